@@ -1,0 +1,102 @@
+ACLOCAL_AMFLAGS = -I build-aux/m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DSYSCONFDIR='"$(sysconfdir)"' \
+	$(CODEC_CFLAGS) $(PROGRAM_CFLAGS)
+# The two -fno flags let loops with sqrtf() or a comparison vectorise. They change no result.
+AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	-fno-math-errno -fno-trapping-math -fno-semantic-interposition
+if WERROR
+AM_CFLAGS += -Werror
+endif
+
+# The engine: all that libspeechcodec holds.
+noinst_LTLIBRARIES = libengine.la
+libengine_la_SOURCES = \
+	dsp/biquad.c dsp/biquad.h dsp/bytes.h dsp/cpu.c dsp/cpu.h dsp/fft.c dsp/fft.h \
+	dsp/fixed.c dsp/fixed.h dsp/framing.h dsp/kernels.c dsp/kernels.h dsp/pitch.c \
+	dsp/pitch.h dsp/random.h dsp/range_coder.c dsp/range_coder.h dsp/spectrogram.c \
+	dsp/spectrogram.h dsp/synthesis.c dsp/synthesis.h dsp/vector.h dsp/vector_kernels.h \
+	models/arena.c models/arena.h models/arithmetic.c models/arithmetic.h models/builtin.c \
+	models/builtin.h models/concealer.c models/concealer.h models/error.c models/error.h \
+	models/heads.c models/heads.h models/linear.c models/linear.h models/loader.c \
+	models/loader.h models/patch_encoder.c models/patch_encoder.h models/prosody.c \
+	models/prosody.h models/pulse_model.c models/pulse_model.h models/quantizer.c \
+	models/quantizer.h models/safetensors.c models/safetensors.h models/stage.c \
+	models/stage.h models/staged_decoder.c models/staged_decoder.h \
+	src/codec/about.c src/codec/compressor.c src/codec/decoder.c src/codec/encoder.c \
+	src/codec/internal.h src/codec/model.c src/codec/packet.c src/codec/speechcodec.h
+libengine_la_LIBADD = $(CODEC_LIBS)
+
+if X86_KERNELS
+AM_CPPFLAGS += -DHAVE_X86_KERNELS
+noinst_LTLIBRARIES += libavx2.la libavx512.la
+libavx2_la_SOURCES = dsp/x86/kernels_avx2.c
+libavx2_la_CFLAGS = $(AM_CFLAGS) -mavx2 -mfma
+libavx512_la_SOURCES = dsp/x86/kernels_avx512.c
+libavx512_la_CFLAGS = $(AM_CFLAGS) -mfma -mavx512f -mavx512bw -mavx512vnni
+libengine_la_LIBADD += libavx2.la libavx512.la
+endif
+
+weights = $(srcdir)/models/builtin/model.safetensors
+BUILT_SOURCES = builtin_weights.h
+CLEANFILES = builtin_weights.h
+builtin_weights.h: $(weights)
+	$(AM_V_GEN){ echo '#define BUILTIN_WEIGHTS_PATH "$(weights)"'; \
+	echo "#define BUILTIN_WEIGHTS_SIZE $$(wc -c <$(weights))"; \
+	echo "#define BUILTIN_WEIGHTS_SHA256 $$(sha256sum <$(weights) | cut -c-64 | sed 's/../0x&,/g')"; \
+	} >$@
+models/builtin.lo: builtin_weights.h
+
+lib_LTLIBRARIES = libspeechcodec.la
+libspeechcodec_la_SOURCES =
+libspeechcodec_la_LIBADD = libengine.la
+libspeechcodec_la_LDFLAGS = -version-info 0:0:0 -export-symbols-regex '^speechcodec_'
+include_HEADERS = src/codec/speechcodec.h
+pkgconfig_DATA = speechcodec.pc
+
+# The program, less its main(), so that tests can link it. It holds its own copy of the engine.
+noinst_LTLIBRARIES += libprogram.la
+libprogram_la_SOURCES = \
+	dsp/resampler.c dsp/resampler.h dsp/ring.c dsp/ring.h \
+	src/options.c src/options.h \
+	src/audio/flac_reader.c src/audio/mp3_reader.c src/audio/ogg_codec.h \
+	src/audio/ogg_opus.c src/audio/ogg_reader.c src/audio/ogg_vorbis.c src/audio/pcm.c \
+	src/audio/pcm.h src/audio/pcm_writer.c src/audio/reader.c src/audio/reader.h \
+	src/audio/sndfile_reader.c src/audio/sndfile_writer.c src/audio/wav_blocks.c \
+	src/audio/wav_blocks.h src/audio/wav_reader.c src/audio/writer.h src/base/clock.h \
+	src/base/log.c src/base/log.h src/base/words.c src/base/words.h src/daemon/daemon.c \
+	src/daemon/daemon.h src/devices/child.c src/devices/child.h src/devices/devices.c \
+	src/devices/devices.h src/devices/driver.c src/devices/pacer.c src/devices/pacer.h \
+	src/devices/shared.h src/devices/supervisor.c src/devices/supervisor.h \
+	src/io/descriptor.c src/io/descriptor.h src/io/input.c src/io/input.h src/io/ogg_page.c \
+	src/io/ogg_page.h src/io/output.c src/io/output.h src/settings/load.c \
+	src/settings/load.h src/settings/settings.c src/settings/settings.h \
+	src/settings/source_text.c src/settings/source_text.h \
+	src/codes/encoding.c src/codes/encoding.h src/codes/npy_header.c src/codes/npy_header.h \
+	src/codes/npy_reader.c src/codes/npy_writer.c src/codes/packets.c src/codes/spch.c \
+	src/codes/spch.h src/codes/spch_reader.c src/codes/spch_writer.c src/codes/stream.c \
+	src/codes/stream.h src/convert/audio_sink.c src/convert/audio_sink.h \
+	src/convert/audio_source.c src/convert/audio_source.h src/convert/canvas.c \
+	src/convert/canvas.h src/convert/convert.c src/convert/detect.c src/convert/detect.h \
+	src/convert/info.c src/convert/job.h src/convert/picture.c src/convert/picture.h \
+	src/convert/progress.c src/convert/progress.h src/convert/sonogram.c \
+	src/convert/sonogram.h
+libprogram_la_LIBADD = libengine.la $(PROGRAM_LIBS)
+
+bin_PROGRAMS = speechd
+speechd_SOURCES = src/speechd.c
+speechd_LDADD = libprogram.la
+
+# Training calls the product's pitch tracker. -rpath makes libtool build a shared object.
+noinst_LTLIBRARIES += libpitchbridge.la
+libpitchbridge_la_SOURCES = train/pitch_bridge.c
+libpitchbridge_la_LIBADD = libengine.la
+libpitchbridge_la_LDFLAGS = -module -avoid-version -shared -rpath /nowhere
+
+dist_man_MANS = \
+	man/speechd.1
+dist_doc_DATA = README.md LICENSE models/builtin/CARD.md \
+	docs/formats.md
+EXTRA_DIST = README $(weights) bench etc examples scripts train
+
+include tests/Makefile.am

@@ -1,0 +1,1 @@
+"""Measures speechd beside its peers."""

@@ -1,0 +1,61 @@
+"""speechd and its peers, each as an encoding command and a decoding one."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from scipy import signal
+
+from .measure import RATE, Audio, Command, convert, delay_of, read_audio, run, shifted
+
+
+@dataclass(frozen=True)
+class Codec:
+    name: str
+    source: Path
+    encode: Command
+    stored: Path
+    decode: Command
+    result: Path
+
+    def _narrow(self) -> bool:
+        """Codec 2 takes bare samples at 8 kHz, and does not remove its delay."""
+        return self.source.suffix == ".raw"
+
+    def prepare(self, audio: Audio) -> None:
+        if self._narrow():
+            soundfile.write(self.source, signal.resample_poly(audio, 1, 2).clip(-1, 1), RATE // 2, "PCM_16")
+        else:
+            soundfile.write(self.source, audio, RATE, "PCM_16")
+
+    def heard(self, original: Audio) -> Audio:
+        if not self._narrow():
+            return shifted(read_audio(self.result), 0, len(original))
+        audio = signal.resample_poly(np.fromfile(self.result, "<i2") / 32768, 2, 1)
+        return shifted(audio, delay_of(original, audio, RATE // 10), len(original))
+
+    def round_trip(self, audio: Audio) -> float:
+        """Returns the processor time of both commands."""
+        self.prepare(audio)
+        self.stored.unlink(missing_ok=True)
+        self.result.unlink(missing_ok=True)
+        return run(self.encode) + run(self.decode)
+
+
+def speechd(work: Path, name: str, *options: object, stored: str = "spch", decoding: Command = ()) -> Codec:
+    source, stream, result = work / "in.wav", work / f"coded.{stored}", work / "out.wav"
+    kind = ["--input-format", "packets"] if stored == "packets" else []
+    decode = convert(stream, result, *kind, *options, *decoding)
+    return Codec(name, source, convert(source, stream, *options), stream, decode, result)
+
+
+def opus(work: Path, kilobits: int) -> Codec:
+    source, stream, result = work / "in.wav", work / "coded.opus", work / "out.wav"
+    encode = ["opusenc", "--quiet", "--speech", "--bitrate", kilobits, source, stream]
+    return Codec(f"Opus, {kilobits} kbit/s", source, encode, stream, ["opusdec", "--quiet", stream, result], result)
+
+
+def codec2(work: Path, mode: str) -> Codec:
+    source, stream, result = work / "in.raw", work / "coded.bin", work / "out.raw"
+    return Codec(f"Codec 2, mode {mode}", source, ["c2enc", mode, source, stream], stream, ["c2dec", mode, stream, result], result)

@@ -1,0 +1,74 @@
+"""Scores, processor time and tables, for all the benchmarks."""
+
+import os
+import resource
+import subprocess
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+from scipy import ndimage, signal
+
+RATE = 16000
+BUILD = Path(os.environ.get("SPEECHD_BUILD", Path(__file__).parent.parent / "build")).absolute()
+SPEECHD = BUILD / "speechd"
+
+Audio = NDArray[np.float64]
+Command = Sequence[object]
+
+
+def read_audio(path: Path) -> Audio:
+    """Returns mono at RATE."""
+    audio, rate = soundfile.read(path, always_2d=True)
+    mono: Audio = signal.resample_poly(audio.mean(1), RATE, rate)
+    return mono
+
+
+def run(command: Command) -> float:
+    """Returns the processor time that the command took, user and system, in seconds."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([str(word) for word in command], check=True, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def convert(*arguments: object) -> Command:
+    return [SPEECHD, "-c", os.devnull, "--file", *arguments]
+
+
+def _envelope(audio: Audio) -> Audio:
+    smooth: Audio = ndimage.uniform_filter1d(np.abs(audio), RATE // 100)
+    return smooth - float(smooth.mean())
+
+
+def delay_of(original: Audio, heard: Audio, most: int) -> int:
+    """By envelopes, since a vocoder does not keep the waveform."""
+    match = signal.correlate(_envelope(heard), _envelope(original), method="fft")
+    return int(match[len(original) - 1 : len(original) + most].argmax())
+
+
+def shifted(heard: Audio, delay: int, length: int) -> Audio:
+    return np.pad(heard, (0, delay + length))[delay : delay + length]
+
+
+def intelligibility(original: Audio, heard: Audio) -> float:
+    from pystoi import stoi
+
+    return float(stoi(original, heard, RATE))
+
+
+def scores(original: Audio, heard: Audio) -> tuple[float, float]:
+    """Wide-band PESQ and STOI."""
+    from pesq import pesq
+
+    return float(pesq(RATE, original, heard, "wb")), intelligibility(original, heard)
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Prints Markdown, each row as soon as it is measured."""
+    print("| " + " | ".join(columns) + " |\n|" + "---|" * len(columns), flush=True)
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+    print()

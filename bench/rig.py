@@ -1,0 +1,152 @@
+"""A private PulseAudio server with a virtual microphone and speaker, and a daemon to run on it.
+
+One recording holds what the microphone was fed (left) and what the speaker played (right) on one
+clock, so their offset is the true round trip.
+"""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from .measure import RATE, SPEECHD, Audio, delay_of, shifted
+
+
+def wait_for(condition: Callable[[], object], seconds: float = 20) -> float:
+    """Returns how long it took."""
+    began = time.monotonic()
+    while not condition():
+        if time.monotonic() - began > seconds:
+            raise TimeoutError(f"still waiting after {seconds} s")
+        time.sleep(0.02)
+    return time.monotonic() - began
+
+
+def end_process(process: subprocess.Popen[bytes] | None) -> None:
+    if process:
+        process.kill()
+        process.wait()
+
+
+class Rig:
+    def __init__(self) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="rig"))
+        self.server: subprocess.Popen[bytes] | None = None
+        (self.folder / "alsa.conf").write_text("pcm.default { type pulse }\npcm.headset { type pulse }\n")
+        self.environment = os.environ | {
+            "HOME": str(self.folder),
+            "XDG_RUNTIME_DIR": str(self.folder),
+            "PULSE_SERVER": f"unix:{self.folder}/pulse.sock",
+            "PULSE_SOURCE": "mic",
+            "PULSE_SINK": "spk",
+            "ALSA_CONFIG_PATH": str(self.folder / "alsa.conf"),
+            "JACK_DEFAULT_SERVER": self.folder.name,
+        }
+
+    def spawn(self, *command: object, log: str = "rig.log") -> subprocess.Popen[bytes]:
+        with (self.folder / log).open("ab") as out:
+            return subprocess.Popen([str(word) for word in command], env=self.environment, stdout=out, stderr=out)
+
+    def start_server(self) -> None:
+        remap = "channels=1 channel_map=mono remix=no master_channel_map"
+        modules = [
+            f"native-protocol-unix socket={self.folder}/pulse.sock auth-anonymous=1",
+            f"null-sink sink_name=rig rate={RATE} format=float32le channels=2 norewinds=1",
+            f"remap-sink sink_name=feed master=rig {remap}=left",
+            f"remap-source source_name=mic master=rig.monitor {remap}=left",
+            f"remap-sink sink_name=spk master=rig {remap}=right",
+        ]
+        loads = [f"--load=module-{module}" for module in modules]
+        self.server = self.spawn("pulseaudio", "-n", "--exit-idle-time=-1", "--use-pid-file=no", "--disable-shm", *loads)
+        wait_for(lambda: self.spawn("pactl", "get-sink-mute", "spk").wait() == 0)
+
+    def close(self) -> None:
+        end_process(self.server)
+        shutil.rmtree(self.folder)
+
+    def say(self, audio: Audio) -> subprocess.Popen[bytes]:
+        soundfile.write(self.folder / "said.wav", audio, RATE, "FLOAT")
+        return self.spawn("paplay", "-d", "feed", "--latency-msec=500", self.folder / "said.wav")
+
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[list[Audio]]:
+        """The list gets the microphone's track and the speaker's when the block ends."""
+        path, tracks = self.folder / "both.raw", list[Audio]()
+        path.unlink(missing_ok=True)
+        options = [f"--rate={RATE}", "--channels=2", "--format=float32le", "--latency-msec=200", "--raw"]
+        recorder = self.spawn("parec", "-d", "rig.monitor", *options, path)
+        try:
+            wait_for(lambda: path.exists() and path.stat().st_size)
+            yield tracks
+            time.sleep(1)
+        finally:
+            recorder.terminate()
+            recorder.wait()
+        samples = np.fromfile(path, "<f4").astype(np.float64)
+        tracks += list(samples[: len(samples) // 2 * 2].reshape(-1, 2).T)
+
+    def round_trip(self, audio: Audio) -> tuple[Audio, Audio]:
+        with self.recording() as tracks:
+            self.say(audio).wait()
+        return tracks[0], tracks[1]
+
+
+@contextlib.contextmanager
+def running_rig() -> Iterator[Rig]:
+    with contextlib.closing(Rig()) as rig:
+        rig.start_server()
+        yield rig
+
+
+class Daemon:
+    def __init__(self, rig: Rig, *options: object) -> None:
+        self.rig = rig
+        (rig.folder / "speechd.log").unlink(missing_ok=True)
+        self.process = rig.spawn(SPEECHD, "-c", os.devnull, *options, log="speechd.log")
+
+    def log(self) -> str:
+        return (self.rig.folder / "speechd.log").read_text()
+
+    def wait_for_audio(self) -> None:
+        wait_for(lambda: "audio is running" in self.log())
+        time.sleep(0.5)
+
+    def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
+        self.process.send_signal(how)
+        return self.process.wait(10)
+
+    def close(self) -> None:
+        end_process(self.process)
+
+
+def delays_ms(said: Audio, heard: Audio, window_seconds: int = 5) -> list[float]:
+    """The delay in each window of speech."""
+    size = window_seconds * RATE
+    first, last = np.flatnonzero(said)[[0, -1]]
+    starts = range(first, max(last - size, first) + 1, size)
+    return [1000 * delay_of(said[s : s + size], heard[s : s + size + RATE], RATE) / RATE for s in starts]
+
+
+def aligned(said: Audio, heard: Audio) -> tuple[Audio, Audio]:
+    first, last = np.flatnonzero(said)[[0, -1]]
+    return said[first:last], shifted(heard, first + delay_of(said, heard, RATE), last - first)
+
+
+def with_room_noise(audio: Audio) -> Audio:
+    """The codec never makes digital silence of this, so any in the result is a dropout."""
+    return audio + np.random.default_rng(0).normal(0, 5e-4, len(audio))
+
+
+def dropouts(said: Audio, heard: Audio) -> int:
+    """Counts runs of 2 ms or more of digital silence, for audio made by with_room_noise()."""
+    silent = aligned(said, heard)[1][RATE // 5 : -RATE // 5] == 0
+    edges = np.flatnonzero(np.diff(silent, prepend=False, append=False))
+    return int((edges[1::2] - edges[::2] >= RATE // 500).sum())

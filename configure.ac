@@ -1,0 +1,37 @@
+AC_INIT([speechd], [0.1.0])
+AC_CONFIG_SRCDIR([src/speechd.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([build-aux/m4])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+AC_CANONICAL_HOST
+
+dnl GCC 12 vectorises the plain loops only at -O3.
+: "${CFLAGS=-O3 -g}"
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([pic-only])
+AC_SEARCH_LIBS([exp], [m])
+
+PKG_CHECK_MODULES([CODEC], [kissfft-float jansson libsodium])
+PKG_CHECK_MODULES([PROGRAM], [portaudio-2.0 sndfile >= 1.1 flac >= 1.4 libmpg123 opus vorbis ogg
+                              speexdsp libconfig libpng])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+PKG_INSTALLDIR
+
+AM_CONDITIONAL([X86_KERNELS], [test "$host_cpu" = x86_64])
+AC_CHECK_HEADER([simde/x86/avx512.h], [have_simde=yes], [have_simde=no], [ ])
+AM_CONDITIONAL([HAVE_SIMDE], [test "$have_simde" = yes])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])
+AC_ARG_ENABLE([fuzzers], [AS_HELP_STRING([--enable-fuzzers], [build the fuzzers (needs clang)])])
+AM_CONDITIONAL([FUZZERS], [test "$enable_fuzzers" = yes])
+
+dnl The settings are in /etc wherever the program is, unless a prefix or a folder is asked for.
+AS_IF([test "$sysconfdir" = '${prefix}/etc'],
+      [AS_CASE([$prefix], [NONE|/usr|/usr/local], [sysconfdir=/etc])])
+
+AC_CONFIG_FILES([Makefile speechcodec.pc:src/codec/speechcodec.pc.in])
+AC_OUTPUT

@@ -1,0 +1,23 @@
+/* Little-endian integers of one to eight bytes, at any address. */
+#ifndef DSP_BYTES_H
+#define DSP_BYTES_H
+
+#include <stdint.h>
+
+static inline uint64_t get_le(const uint8_t *bytes, int size)
+{
+    uint64_t value = 0;
+    for (int i = 0; i < size; i++)
+        value |= (uint64_t)bytes[i] << 8 * i;
+    return value;
+}
+
+/* Returns the place after the value. */
+static inline uint8_t *put_le(uint8_t *bytes, uint64_t value, int size)
+{
+    for (int i = 0; i < size; i++)
+        bytes[i] = (uint8_t)(value >> 8 * i);
+    return bytes + size;
+}
+
+#endif

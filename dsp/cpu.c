@@ -1,0 +1,29 @@
+#include "dsp/cpu.h"
+
+bool cpu_supports(CpuLevel level)
+{
+#ifdef HAVE_X86_KERNELS
+    /* The compiler's test also asks whether the system saves the wide registers. */
+    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    if (level == CPU_AVX2)
+        return avx2;
+    if (level == CPU_AVX512)
+        return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+               __builtin_cpu_supports("avx512vnni");
+#endif
+    return level == CPU_C;
+}
+
+CpuLevel cpu_best_level(void)
+{
+    CpuLevel level = CPU_LEVELS - 1;
+    while (!cpu_supports(level))
+        level--;
+    return level;
+}
+
+const char *cpu_level_name(CpuLevel level)
+{
+    static const char *const names[CPU_LEVELS] = {"c", "avx2", "avx512"};
+    return names[level];
+}

@@ -1,0 +1,13 @@
+/* Which instruction sets this processor and its operating system support. */
+#ifndef DSP_CPU_H
+#define DSP_CPU_H
+
+#include <stdbool.h>
+
+typedef enum { CPU_C, CPU_AVX2, CPU_AVX512, CPU_LEVELS } CpuLevel;
+
+bool cpu_supports(CpuLevel level);
+CpuLevel cpu_best_level(void);
+const char *cpu_level_name(CpuLevel level);
+
+#endif

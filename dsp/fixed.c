@@ -1,0 +1,144 @@
+#include "dsp/fixed.h"
+
+#include <assert.h>
+
+static_assert(-3 >> 1 == -2, "right shifts must round down");
+
+enum { EXP_BITS = 16 };
+
+static int64_t shift_rounding(int64_t x, int bits)
+{
+    return (x + ((int64_t)1 << (bits - 1))) >> bits;
+}
+
+static uint32_t square_root(uint64_t x)
+{
+    uint32_t root = 0;
+    for (uint32_t bit = 1u << 27; bit; bit >>= 1)
+        root |= (uint64_t)(root | bit) * (root | bit) <= x ? bit : 0;
+    return root;
+}
+
+/* e^-x with EXP_BITS fractional bits, for x >= 0: a cubic for 2^-fraction, then a shift. */
+static int32_t exp_negative(int32_t x)
+{
+    const int32_t twos = (x < 12 * FIXED_ONE ? x : 12 * FIXED_ONE) * 23637 >> 14;
+    const int32_t fraction = twos % FIXED_ONE;
+    int32_t y = 15144 - (2586 * fraction >> FIXED_BITS);
+    y = 45326 - (y * fraction >> FIXED_BITS);
+    y = (1 << EXP_BITS) - (y * fraction >> FIXED_BITS);
+    return y >> (twos / FIXED_ONE);
+}
+
+static int32_t largest(const int32_t *x, int count)
+{
+    int32_t top = x[0];
+    for (int i = 1; i < count; i++)
+        top = x[i] > top ? x[i] : top;
+    return top;
+}
+
+int32_t fixed_from_float(float x, int bits, int32_t limit)
+{
+    const double scaled = (double)x * (double)((int64_t)1 << bits);
+    if (scaled >= limit || scaled <= -limit)
+        return scaled > 0 ? limit : -limit;
+    const int64_t halves = (int64_t)(2 * scaled);
+    return (int32_t)((halves + (halves < 0 ? -1 : 1)) / 2);
+}
+
+int fixed_narrow(int16_t *out, const int32_t *in, int32_t limit, int count)
+{
+    int32_t peak = 0;
+    for (int i = 0; i < count; i++) {
+        const int32_t size = in[i] < 0 ? -in[i] : in[i];
+        peak = size > peak ? size : peak;
+    }
+    int dropped = 0;
+    while (peak >> dropped >= limit)
+        dropped++;
+    const int32_t half = 1 << dropped >> 1;
+    for (int i = 0; i < count; i++)
+        out[i] = (int16_t)((in[i] + half) >> dropped);
+    return dropped;
+}
+
+void fixed_widen(int32_t *out, const int32_t *sums, int dropped, const int32_t *scale,
+                 const int32_t *bias, int count)
+{
+    for (int i = 0; i < count; i++)
+        out[i] = fixed_saturate(
+            shift_rounding((int64_t)sums[i] * scale[i], FIXED_SCALE_BITS - dropped) + bias[i]);
+}
+
+void fixed_add(int32_t *x, const int32_t *addend, int count)
+{
+    for (int i = 0; i < count; i++)
+        x[i] = fixed_saturate(x[i] + addend[i]);
+}
+
+void fixed_layer_norm(int32_t *out, const int32_t *in, const int32_t *gain, const int32_t *bias,
+                      int count)
+{
+    const int64_t epsilon = 168; /* 1e-5 */
+    int64_t sum = 0, squares = 0;
+    for (int i = 0; i < count; i++)
+        sum += in[i];
+    const int32_t mean = (int32_t)(sum / count);
+    for (int i = 0; i < count; i++)
+        squares += (int64_t)(in[i] - mean) * (in[i] - mean);
+    /* The deviation has 16 fractional bits, and its inverse 20. */
+    const int64_t inverse = ((int64_t)1 << 36) / square_root((squares / count + epsilon) << 8);
+    for (int i = 0; i < count; i++) {
+        const int64_t normal = shift_rounding((in[i] - mean) * inverse, 20);
+        out[i] = fixed_saturate(shift_rounding(normal * gain[i], FIXED_BITS) + bias[i]);
+    }
+}
+
+void fixed_rotate(int32_t *x, const int32_t *turns, int count)
+{
+    for (int i = 0; i < count; i += 2) {
+        const int64_t a = x[i], b = x[i + 1];
+        x[i] = fixed_saturate(shift_rounding(a * turns[i] - b * turns[i + 1], FIXED_BITS));
+        x[i + 1] = fixed_saturate(shift_rounding(a * turns[i + 1] + b * turns[i], FIXED_BITS));
+    }
+}
+
+void fixed_attend(int32_t *out, const int32_t *query, const int32_t *keys, const int32_t *values,
+                  int32_t *scores, int slots, int count)
+{
+    const int64_t scale = (1 << 2 * FIXED_BITS) / square_root((uint64_t)count << 2 * FIXED_BITS);
+    for (int slot = 0; slot < slots; slot++) {
+        int64_t dot = 0;
+        for (int i = 0; i < count; i++)
+            dot += (int64_t)query[i] * keys[slot * count + i];
+        scores[slot] = fixed_saturate((dot >> FIXED_BITS) * scale >> FIXED_BITS);
+    }
+    const int32_t top = largest(scores, slots);
+    int64_t total = 0;
+    for (int slot = 0; slot < slots; slot++) {
+        scores[slot] = exp_negative(top - scores[slot]);
+        total += scores[slot];
+    }
+    const int64_t share = ((int64_t)1 << 36) / total;
+    for (int i = 0; i < count; i++) {
+        int64_t mix = 0;
+        for (int slot = 0; slot < slots; slot++)
+            mix += (int64_t)scores[slot] * values[slot * count + i];
+        out[i] = (int32_t)shift_rounding(mix * share, 36);
+    }
+}
+
+void fixed_frequencies(uint32_t *cumulative, const int32_t *logits, int count)
+{
+    const int32_t top = largest(logits, count);
+    uint64_t total = 0;
+    for (int i = 0; i < count; i++) {
+        cumulative[i + 1] = exp_negative(top - logits[i]);
+        total += cumulative[i + 1];
+    }
+    const uint64_t share = ((uint64_t)(FIXED_FREQUENCY_TOTAL - count) << 32) / total;
+    cumulative[0] = 0;
+    for (int i = 0; i < count; i++)
+        cumulative[i + 1] = cumulative[i] + 1 + (uint32_t)(cumulative[i + 1] * share >> 32);
+}

@@ -1,0 +1,167 @@
+/* The kernels in plain C: their definition, and what runs where nothing faster can. */
+#include "dsp/kernels.h"
+
+#include <math.h>
+#include <string.h>
+
+static void matmul_f32_c(float *out, const float *in, const float *weights, int tokens, int rows,
+                         int columns)
+{
+    for (int row = 0; row < rows; row += LANES) {
+        const float *panel = weights + (size_t)row * columns;
+        for (int token = 0; token < tokens; token++) {
+            const float *x = in + (size_t)token * columns;
+            float sums[LANES] = {0};
+            for (int column = 0; column < columns; column++)
+                for (int i = 0; i < LANES; i++)
+                    sums[i] += panel[column * LANES + i] * x[column];
+            memcpy(out + (size_t)token * rows + row, sums, sizeof sums);
+        }
+    }
+}
+
+static void matmul_i8_c(int32_t *out, const int16_t *in, const int8_t *weights, int tokens,
+                        int rows, int columns)
+{
+    for (int row = 0; row < rows; row += LANES) {
+        for (int token = 0; token < tokens; token++) {
+            const int16_t *x = in + (size_t)token * columns;
+            const int8_t *pairs = weights + (size_t)row * columns;
+            int32_t sums[LANES] = {0};
+            for (int column = 0; column < columns; column += 2, pairs += 2 * LANES)
+                for (int i = 0; i < LANES; i++)
+                    sums[i] += pairs[2 * i] * x[column] + pairs[2 * i + 1] * x[column + 1];
+            memcpy(out + (size_t)token * rows + row, sums, sizeof sums);
+        }
+    }
+}
+
+static float quantize_c(int16_t *out, const float *in, int32_t limit, int count)
+{
+    float peak = 1e-20f;
+    for (int i = 0; i < count; i++)
+        peak = fabsf(in[i]) > peak ? fabsf(in[i]) : peak;
+    const float scale = (float)limit / peak;
+    for (int i = 0; i < count; i++)
+        out[i] = (int16_t)lrintf(in[i] * scale);
+    return peak / (float)limit;
+}
+
+static void dequantize_c(float *out, const int32_t *sums, float step, const float *scale,
+                         const float *bias, int count)
+{
+    for (int i = 0; i < count; i++)
+        out[i] = (float)sums[i] * step * scale[i] + bias[i];
+}
+
+static void layer_norm_c(float *out, const float *in, const float *gain, const float *bias,
+                         int count)
+{
+    float mean = 0, variance = 0;
+    for (int i = 0; i < count; i++)
+        mean += in[i];
+    mean /= (float)count;
+    for (int i = 0; i < count; i++)
+        variance += (in[i] - mean) * (in[i] - mean);
+    const float scale = 1 / sqrtf(variance / (float)count + 1e-5f);
+    for (int i = 0; i < count; i++)
+        out[i] = (in[i] - mean) * scale * gain[i] + bias[i];
+}
+
+static void gelu_c(float *x, int count)
+{
+    for (int i = 0; i < count; i++)
+        x[i] *= 0.5f + 0.5f * erff(x[i] * (float)M_SQRT1_2);
+}
+
+static void attend_c(float *out, const float *query, const float *keys, const float *values,
+                     float *scores, int slots, int count)
+{
+    const float scale = 1 / sqrtf((float)count);
+    float top = -INFINITY, total = 0;
+    for (int slot = 0; slot < slots; slot++) {
+        float dot = 0;
+        for (int i = 0; i < count; i++)
+            dot += query[i] * keys[slot * count + i];
+        scores[slot] = dot * scale;
+        top = scores[slot] > top ? scores[slot] : top;
+    }
+    for (int slot = 0; slot < slots; slot++) {
+        scores[slot] = expf(scores[slot] - top);
+        total += scores[slot];
+    }
+    memset(out, 0, count * sizeof *out);
+    for (int slot = 0; slot < slots; slot++)
+        for (int i = 0; i < count; i++)
+            out[i] += scores[slot] / total * values[slot * count + i];
+}
+
+static void exp_c(float *x, int count)
+{
+    for (int i = 0; i < count; i++)
+        x[i] = expf(x[i]);
+}
+
+static void log_c(float *x, int count)
+{
+    for (int i = 0; i < count; i++)
+        x[i] = logf(x[i]);
+}
+
+static void sincos_c(float *sines, float *cosines, const float *angles, int count)
+{
+    for (int i = 0; i < count; i++) {
+        const float angle = angles[i];
+        sines[i] = sinf(angle);
+        cosines[i] = cosf(angle);
+    }
+}
+
+static float weighted_dot_c(const float *weights, const float *a, const float *b, int count)
+{
+    float sums[LANES] = {0}, sum = 0;
+    for (int start = 0; start < count; start += LANES)
+        for (int i = 0; i < LANES; i++)
+            sums[i] += weights[start + i] * a[start + i] * b[start + i];
+    for (int i = 0; i < LANES; i++)
+        sum += sums[i];
+    return sum;
+}
+
+static void max_plus_c(float *out, const float *in, const float *matrix, int inputs, int count)
+{
+    for (int j = 0; j < count; j++)
+        out[j] = -INFINITY;
+    for (int i = 0; i < inputs; i++) {
+        for (int j = 0; j < count; j++) {
+            const float sum = in[i] + matrix[i * count + j];
+            out[j] = sum > out[j] ? sum : out[j];
+        }
+    }
+}
+
+void kernels_init(Kernels *kernels, CpuLevel level)
+{
+    *kernels = (Kernels){
+        .matmul_f32 = matmul_f32_c,
+        .matmul_i8 = matmul_i8_c,
+        .quantize = quantize_c,
+        .dequantize = dequantize_c,
+        .layer_norm = layer_norm_c,
+        .gelu = gelu_c,
+        .attend = attend_c,
+        .exp = exp_c,
+        .log = log_c,
+        .sincos = sincos_c,
+        .weighted_dot = weighted_dot_c,
+        .max_plus = max_plus_c,
+    };
+#ifdef HAVE_X86_KERNELS
+    if (level == CPU_AVX2)
+        kernels_init_avx2(kernels);
+    if (level == CPU_AVX512)
+        kernels_init_avx512(kernels);
+#else
+    (void)level;
+#endif
+}

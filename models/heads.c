@@ -1,0 +1,138 @@
+#include "models/heads.h"
+
+#include <string.h>
+
+#include "dsp/fixed.h"
+
+enum {
+    FORECAST = VALUES + FRAME_HOPS + 1,
+    FEATURES = FORECAST + VALUE_CODES + 2,
+};
+
+typedef struct {
+    int count, symbols;
+    int sizes[DIGITS];
+} Fields;
+
+static const Fields *fields_of(int code)
+{
+    static const Fields layouts[] = {
+        {1, CODEBOOK_SIZE, {CODEBOOK_SIZE}},
+        {2, LEVELS + CORRECTIONS, {LEVELS, CORRECTIONS}},
+        {DIGITS, DIGITS * DIGIT_BASE, {DIGIT_BASE, DIGIT_BASE, DIGIT_BASE, DIGIT_BASE, DIGIT_BASE}},
+    };
+    return &layouts[code < PROSODY_CODES ? code : PROSODY_CODES];
+}
+
+static void load_code_head(CodeHead *head, const Loader *loader, int code, int width)
+{
+    const Name name = name_format("heads.codes.%d", code);
+    const int symbols = fields_of(code)->symbols;
+    linear_load(&head->logits, loader, name_format("%s.logits", name.text).text, width, symbols);
+    head->embedding = load_fixed(loader, name_format("%s.embedding", name.text).text, symbols, width);
+    if (fields_of(code)->count > 1)
+        head->pairs = load_fixed(loader, name_format("%s.pairs", name.text).text, symbols, symbols);
+}
+
+void heads_load(Heads *heads, const Loader *any_precision)
+{
+    Loader loader = *any_precision;
+    loader.precision = PRECISION_FIXED;
+    *heads = (Heads){0};
+    stage_load(&heads->frames, &loader, "heads.frames", 1, FEATURES, 0);
+    heads->width = heads->frames.output.outputs - FORECAST;
+    if (heads->width < 1)
+        error_describe(loader.error, "stage heads.frames has too few outputs");
+    stage_load(&heads->local, &loader, "heads.local", 1, heads->width + CODEBOOKS, heads->width);
+    if (heads->local.rope.size != heads->frames.rope.size)
+        error_describe(loader.error, "the two stages of the heads differ in head size");
+    heads->frames.rope.table = heads->local.rope.table =
+        load_fixed(&loader, "heads.rotations", HEADS_MAX_FRAMES, heads->frames.rope.size);
+    for (int code = 0; code < CODEBOOKS; code++)
+        load_code_head(&heads->codes[code], &loader, code, heads->width);
+}
+
+void heads_state_init(HeadsState *state, const Heads *heads, Arena *arena)
+{
+    state->heads = heads;
+    stage_state_init(&state->frames, &heads->frames, 1, arena);
+    stage_state_init(&state->local, &heads->local, 1, arena);
+    state->logits = arena_alloc(arena, CODEBOOK_SIZE, sizeof *state->logits);
+    state->narrow = arena_alloc(arena, PADDED(heads->width), sizeof *state->narrow);
+}
+
+static void describe_frame(int32_t *feature, const Frame *frame)
+{
+    for (int i = 0; i < VALUES; i++)
+        *feature++ = frame->values[i];
+    for (int i = 0; i < FRAME_HOPS; i++)
+        *feature++ = 2 * frame->pitch[i];
+    *feature++ = frame->level / 2 - 5 * FIXED_ONE;
+    for (int code = PROSODY_CODES; code < CODEBOOKS; code++)
+        *feature++ = code >= frame->codebooks ? FIXED_ONE : 0;
+    *feature++ = frame->lost ? FIXED_ONE : 0;
+    *feature = FIXED_ONE;
+}
+
+void heads_read(HeadsState *state, const Frame *previous)
+{
+    Cell *token = stage_input(&state->frames, 0);
+    if (previous) {
+        describe_frame(&token->fixed, previous);
+    } else {
+        memset(token, 0, FEATURES * sizeof *token);
+        stage_reset(&state->frames);
+    }
+    stage_step(&state->frames);
+}
+
+/* Chooses one code's fields, and adds their embeddings to the local stage's next token. */
+static int choose_fields(HeadsState *state, int code, int known, FieldChooser choose, void *context)
+{
+    const CodeHead *head = &state->heads->codes[code];
+    const Fields *fields = fields_of(code);
+    const int width = state->heads->width;
+    int32_t *logits = &state->logits->fixed;
+    linear_apply(&head->logits, state->logits, stage_output(&state->local, 0), 1, state->narrow);
+    int chosen = 0;
+    for (int field = 0, first = 0, unit = 1; field < fields->count; field++) {
+        const int size = fields->sizes[field];
+        uint32_t cumulative[CODEBOOK_SIZE + 1];
+        fixed_frequencies(cumulative, logits + first, size);
+        const int choice = choose(context, cumulative, size, known / unit % size);
+        const int symbol = first + choice;
+        fixed_add(&stage_input(&state->local, 0)->fixed, head->embedding + symbol * width, width);
+        if (head->pairs)
+            fixed_add(logits, head->pairs + symbol * fields->symbols, fields->symbols);
+        chosen += choice * unit;
+        first += size;
+        unit *= size;
+    }
+    return chosen;
+}
+
+void heads_choose_codes(HeadsState *state, uint16_t *codes, int codebooks, FieldChooser choose, void *context)
+{
+    const int width = state->heads->width;
+    Cell *token = stage_input(&state->local, 0), *place = token + width;
+    memcpy(token, stage_output(&state->frames, 0), width * sizeof *token);
+    stage_reset(&state->local);
+    for (int code = 0; code < codebooks; code++) {
+        place[code].fixed = FIXED_ONE;
+        stage_step(&state->local);
+        place[code].fixed = 0;
+        codes[code] = choose_fields(state, code, codes[code], choose, context);
+    }
+}
+
+void heads_forecast(const HeadsState *state, Frame *next, const Frame *previous)
+{
+    const int32_t *values = &stage_output(&state->frames, 0)[state->heads->width].fixed;
+    const int32_t *pitch_change = values + VALUES, level_change = pitch_change[FRAME_HOPS];
+    *next = (Frame){.codebooks = previous->codebooks, .lost = true};
+    for (int i = 0; i < (previous->codebooks - PROSODY_CODES) * DIGITS; i++)
+        next->values[i] = fixed_clamp(values[i], -2 * FIXED_ONE, 2 * FIXED_ONE);
+    for (int i = 0; i < FRAME_HOPS; i++)
+        next->pitch[i] = clamp_pitch(previous->pitch[FRAME_HOPS - 1] + pitch_change[i] / 8);
+    next->level = fixed_clamp(previous->level + level_change, 0, (LEVELS - 1) * FIXED_ONE);
+}

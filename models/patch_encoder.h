@@ -1,0 +1,24 @@
+/* The patch encoder: a stage over four patches of a frame's spectrogram, then one over frames. */
+#ifndef MODELS_PATCH_ENCODER_H
+#define MODELS_PATCH_ENCODER_H
+
+#include "dsp/spectrogram.h"
+#include "models/prosody.h"
+#include "models/stage.h"
+
+typedef struct {
+    Stage patches, frame;
+} PatchEncoder;
+
+typedef struct {
+    StageState patches, frame;
+    Prosody prosody;
+} PatchEncoderState;
+
+void patch_encoder_load(PatchEncoder *encoder, const Loader *loader);
+void patch_encoder_state_init(PatchEncoderState *state, const PatchEncoder *encoder, Arena *arena);
+
+/* Reads only the pitch and level of `frame`. Returns VALUES outputs, valid until the next call. */
+const float *patch_encoder_step(PatchEncoderState *state, const Spectrogram *spectrogram, const Frame *frame);
+
+#endif

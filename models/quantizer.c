@@ -1,0 +1,100 @@
+#include "models/quantizer.h"
+
+#include "dsp/fixed.h"
+
+enum { SEARCH_PATHS = 8 };
+
+typedef struct {
+    float error;
+    int row;
+} Candidate;
+
+void quantizer_load(Quantizer *quantizer, const Loader *loader)
+{
+    quantizer->contours = load_fixed(loader, "contours", CODEBOOK_SIZE, FRAME_HOPS);
+    quantizer->corrections = load_fixed(loader, "corrections", CORRECTIONS, FRAME_HOPS);
+}
+
+static float distance(const float *target, const float *weight, const int32_t *row)
+{
+    float terms[FRAME_HOPS];
+    for (int i = 0; i < FRAME_HOPS; i++)
+        terms[i] = weight[i] * (target[i] - (float)row[i]) * (target[i] - (float)row[i]);
+    return ((terms[0] + terms[4]) + (terms[2] + terms[6])) + ((terms[1] + terms[5]) + (terms[3] + terms[7]));
+}
+
+/* Finds the `count` nearest rows, nearest first. */
+static void search(Candidate *best, int count, const float *target, const float *weight,
+                   const int32_t *table, int rows)
+{
+    for (int i = 0; i < count; i++)
+        best[i] = (Candidate){INFINITY, 0};
+    for (int row = 0; row < rows; row++) {
+        const Candidate next = {distance(target, weight, table + row * FRAME_HOPS), row};
+        if (!(next.error < best[count - 1].error))
+            continue;
+        int place = count - 1;
+        for (; place > 0 && next.error < best[place - 1].error; place--)
+            best[place] = best[place - 1];
+        best[place] = next;
+    }
+}
+
+void quantize_pitch(const Quantizer *quantizer, uint16_t *codes, const float pitch[FRAME_HOPS],
+                    const float weight[FRAME_HOPS])
+{
+    float target[FRAME_HOPS], least = INFINITY;
+    for (int i = 0; i < FRAME_HOPS; i++)
+        target[i] = (pitch[i] - PITCH_CENTRE) * FIXED_ONE;
+    Candidate paths[SEARCH_PATHS];
+    search(paths, SEARCH_PATHS, target, weight, quantizer->contours, CODEBOOK_SIZE);
+    for (int path = 0; path < SEARCH_PATHS; path++) {
+        float rest[FRAME_HOPS];
+        for (int i = 0; i < FRAME_HOPS; i++)
+            rest[i] = target[i] - (float)quantizer->contours[paths[path].row * FRAME_HOPS + i];
+        Candidate correction;
+        search(&correction, 1, rest, weight, quantizer->corrections, CORRECTIONS);
+        if (path == 0 || correction.error < least) {
+            least = correction.error;
+            codes[0] = paths[path].row;
+            codes[1] = correction.row * LEVELS;
+        }
+    }
+}
+
+void quantize_values(uint16_t *codes, const float *outputs)
+{
+    /* Training rounds 1.99 tanh(0.7 z), which passes 1 here. */
+    const float outer = 0.78951695f;
+    for (int code = PROSODY_CODES; code < CODEBOOKS; code++, outputs += DIGITS) {
+        codes[code] = 0;
+        for (int digit = DIGITS - 1; digit >= 0; digit--) {
+            const float z = outputs[digit];
+            codes[code] = codes[code] * DIGIT_BASE + (z >= -outer) + (z >= 0) + (z >= outer);
+        }
+    }
+}
+
+int32_t clamp_pitch(int32_t pitch)
+{
+    return fixed_clamp(pitch, -16 * FIXED_ONE / 10, 17 * FIXED_ONE / 10);
+}
+
+void dequantize_frame(const Quantizer *quantizer, Frame *frame, const uint16_t *codes, int codebooks)
+{
+    *frame = (Frame){.level = codes[1] % LEVELS * FIXED_ONE, .codebooks = codebooks};
+    const int32_t *contour = quantizer->contours + codes[0] * FRAME_HOPS;
+    const int32_t *correction = quantizer->corrections + codes[1] / LEVELS * FRAME_HOPS;
+    for (int i = 0; i < FRAME_HOPS; i++)
+        frame->pitch[i] = clamp_pitch(contour[i] + correction[i]);
+    int32_t *value = frame->values;
+    for (int code = PROSODY_CODES; code < codebooks; code++)
+        for (int digit = 0, rest = codes[code]; digit < DIGITS; digit++, rest /= DIGIT_BASE)
+            *value++ = rest % DIGIT_BASE * FIXED_ONE - 3 * FIXED_ONE / 2;
+}
+
+void frame_pitch(const Frame *frame, float pitch[FRAME_HOPS])
+{
+    for (int i = 0; i < FRAME_HOPS; i++)
+        pitch[i] = fixed_to_float(frame->pitch[i]) + PITCH_CENTRE;
+}

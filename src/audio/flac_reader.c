@@ -1,0 +1,111 @@
+/* FLAC, bare or in Ogg. libsndfile cannot read it from a pipe, nor go on after damage. */
+#include <FLAC/stream_decoder.h>
+#include <math.h>
+#include <string.h>
+
+#include "src/audio/reader.h"
+
+typedef struct {
+    AudioReader *reader;
+    int64_t stated, position; /* in frames of the current file */
+    bool damaged, failed;
+} Flac;
+
+static FLAC__StreamDecoderReadStatus read_bytes(const FLAC__StreamDecoder *decoder, FLAC__byte *bytes, size_t *size, void *context)
+{
+    (void)decoder;
+    Input *input = ((Flac *)context)->reader->input;
+    const size_t held = input_peek(input, 1).size;
+    *size = input_read(input, bytes, held < *size ? held : *size);
+    return *size ? FLAC__STREAM_DECODER_READ_STATUS_CONTINUE : FLAC__STREAM_DECODER_READ_STATUS_END_OF_STREAM;
+}
+
+static int deliver(AudioReader *reader, const FLAC__FrameHeader *header, const FLAC__int32 *const planes[])
+{
+    const float scale = ldexpf(1, 1 - (int)header->bits_per_sample);
+    for (size_t start = 0; start < header->blocksize; start += AUDIO_PIECE) {
+        float samples[AUDIO_PIECE * MAX_CHANNELS], *next = samples;
+        const size_t frames = header->blocksize - start < AUDIO_PIECE ? header->blocksize - start : AUDIO_PIECE;
+        for (size_t i = start; i < start + frames; i++)
+            for (size_t channel = 0; channel < header->channels; channel++)
+                *next++ = scale * (float)planes[channel][i];
+        if (reader_deliver(reader, samples, frames) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int take_frame(Flac *flac, const FLAC__FrameHeader *header, const FLAC__int32 *const planes[])
+{
+    if (reader_begin(flac->reader, "flac", header->sample_rate, header->channels) < 0)
+        return -1;
+    const int64_t start = (int64_t)header->number.sample_number;
+    /* Counting starts again where another file was joined on. Its header is no damage. */
+    if (start == 0 && flac->position > 0)
+        flac->stated = 0;
+    else if ((flac->damaged || (start > flac->position && flac->position > 0)) && reader_fill_gap(flac->reader, start - flac->position) < 0)
+        return -1;
+    flac->damaged = false;
+    flac->position = start + header->blocksize;
+    return deliver(flac->reader, header, planes);
+}
+
+static FLAC__StreamDecoderWriteStatus on_frame(const FLAC__StreamDecoder *decoder, const FLAC__Frame *frame, const FLAC__int32 *const planes[], void *context)
+{
+    (void)decoder;
+    Flac *flac = context;
+    flac->failed = flac->failed || take_frame(flac, &frame->header, planes) < 0;
+    return flac->failed ? FLAC__STREAM_DECODER_WRITE_STATUS_ABORT : FLAC__STREAM_DECODER_WRITE_STATUS_CONTINUE;
+}
+
+static void on_stream_info(const FLAC__StreamDecoder *decoder, const FLAC__StreamMetadata *metadata, void *context)
+{
+    (void)decoder;
+    Flac *flac = context;
+    const FLAC__StreamMetadata_StreamInfo *info = &metadata->data.stream_info;
+    flac->stated = (int64_t)info->total_samples;
+    flac->failed = reader_begin(flac->reader, "flac", info->sample_rate, info->channels) < 0;
+}
+
+static void on_damage(const FLAC__StreamDecoder *decoder, FLAC__StreamDecoderErrorStatus status, void *context)
+{
+    (void)decoder;
+    (void)status;
+    ((Flac *)context)->damaged = true;
+}
+
+static void decode_all(FLAC__StreamDecoder *decoder, Flac *flac)
+{
+    const Input *input = flac->reader->input;
+    int64_t stopped_at = -1;
+    while (!flac->failed && FLAC__stream_decoder_get_state(decoder) != FLAC__STREAM_DECODER_END_OF_STREAM) {
+        if (FLAC__stream_decoder_process_single(decoder) || FLAC__stream_decoder_get_state(decoder) == FLAC__STREAM_DECODER_END_OF_STREAM)
+            continue;
+        /* Damaged metadata stops libFLAC, but the frames after it stand by themselves. */
+        flac->damaged = true;
+        if (input->position == stopped_at || (FLAC__stream_decoder_get_state(decoder) != FLAC__STREAM_DECODER_SEARCH_FOR_FRAME_SYNC && !FLAC__stream_decoder_flush(decoder)))
+            return;
+        stopped_at = input->position;
+    }
+}
+
+int read_flac(AudioReader *reader)
+{
+    FLAC__StreamDecoder *decoder = FLAC__stream_decoder_new();
+    if (!decoder)
+        return FAIL_NO_MEMORY(reader->input->error);
+    Flac flac = {.reader = reader};
+    const bool in_ogg = input_starts_with(reader->input, "OggS");
+    if ((in_ogg ? FLAC__stream_decoder_init_ogg_stream : FLAC__stream_decoder_init_stream)(
+            decoder, read_bytes, NULL, NULL, NULL, NULL, on_frame, on_stream_info, on_damage, &flac) == FLAC__STREAM_DECODER_INIT_STATUS_OK)
+        decode_all(decoder, &flac);
+    FLAC__stream_decoder_delete(decoder);
+    if (flac.failed)
+        return -1;
+    if (!reader->kind)
+        return INPUT_FAIL(reader->input, "the FLAC file is damaged or truncated before its audio begins");
+    /* Bytes after the stated length are a tag. */
+    if (flac.position < flac.stated || (flac.damaged && flac.stated == 0))
+        reader_warn_cut(reader);
+    return 0;
+}

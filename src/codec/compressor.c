@@ -1,0 +1,97 @@
+/* Blocks of codes, range-coded with the heads' probabilities. */
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "dsp/range_coder.h"
+#include "src/codec/internal.h"
+
+static_assert(SPEECHCODEC_MAX_BLOCK_FRAMES <= HEADS_MAX_FRAMES, "a block needs a rotation per frame");
+
+struct SpeechcodecCompressor {
+    const Quantizer *quantizer;
+    Arena arena;
+    HeadsState heads;
+};
+
+int speechcodec_compressor_create(SpeechcodecCompressor **result, const SpeechcodecModel *model)
+{
+    if (!result || !model)
+        return SPEECHCODEC_BAD_ARGUMENT;
+    SpeechcodecCompressor *compressor = *result = calloc(1, sizeof *compressor);
+    if (!compressor)
+        return SPEECHCODEC_NO_MEMORY;
+    compressor->quantizer = &model->pulse.quantizer;
+    heads_state_init(&compressor->heads, &model->pulse.heads, &compressor->arena);
+    if (!compressor->arena.failed)
+        return SPEECHCODEC_OK;
+    speechcodec_compressor_destroy(compressor);
+    *result = NULL;
+    return SPEECHCODEC_NO_MEMORY;
+}
+
+void speechcodec_compressor_destroy(SpeechcodecCompressor *compressor)
+{
+    if (compressor)
+        arena_release(&compressor->arena);
+    free(compressor);
+}
+
+static bool valid_block(int frames, int codebooks)
+{
+    return frames >= 0 && frames <= SPEECHCODEC_MAX_BLOCK_FRAMES && valid_codebooks(codebooks);
+}
+
+/* Readies the heads for frame `index` of a block. */
+static void read_previous(SpeechcodecCompressor *compressor, const uint16_t *codes, int index, int codebooks)
+{
+    Frame previous;
+    if (index > 0)
+        dequantize_frame(compressor->quantizer, &previous, codes + (index - 1) * codebooks, codebooks);
+    heads_read(&compressor->heads, index > 0 ? &previous : NULL);
+}
+
+static int write_field(void *encoder, const uint32_t *cumulative, int count, int known)
+{
+    range_encode(encoder, cumulative, count, known);
+    return known;
+}
+
+static int read_field(void *decoder, const uint32_t *cumulative, int count, int known)
+{
+    (void)known;
+    return range_decode(decoder, cumulative, count);
+}
+
+int speechcodec_compress(SpeechcodecCompressor *compressor, uint8_t *block, size_t capacity, const uint16_t *codes, int frames, int codebooks)
+{
+    if (!compressor || !block || !codes || !valid_block(frames, codebooks) || !valid_codes(codes, frames * codebooks))
+        return SPEECHCODEC_BAD_ARGUMENT;
+    RangeEncoder encoder;
+    range_encoder_init(&encoder, block, capacity);
+    for (int i = 0; i < frames; i++) {
+        uint16_t frame[CODEBOOKS];
+        memcpy(frame, codes + i * codebooks, codebooks * sizeof *frame);
+        read_previous(compressor, codes, i, codebooks);
+        heads_choose_codes(&compressor->heads, frame, codebooks, write_field, &encoder);
+    }
+    const size_t size = range_encoder_finish(&encoder);
+    return size <= capacity ? (int)size : SPEECHCODEC_BUFFER_TOO_SMALL;
+}
+
+int speechcodec_decompress(SpeechcodecCompressor *compressor, uint16_t *codes, int frames, int codebooks, const uint8_t *block, size_t size)
+{
+    if (!compressor || !codes || (size && !block) || !valid_block(frames, codebooks))
+        return SPEECHCODEC_BAD_ARGUMENT;
+    RangeDecoder decoder;
+    range_decoder_init(&decoder, block, size);
+    for (int i = 0; i < frames; i++) {
+        uint16_t frame[CODEBOOKS] = {0};
+        read_previous(compressor, codes, i, codebooks);
+        heads_choose_codes(&compressor->heads, frame, codebooks, read_field, &decoder);
+        if (decoder.overrun)
+            return i;
+        memcpy(codes + i * codebooks, frame, codebooks * sizeof *frame);
+    }
+    return frames;
+}

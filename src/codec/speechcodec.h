@@ -1,0 +1,123 @@
+/*
+ * libspeechcodec: streaming speech coding at 0.5 to 2 kbit/s. See speechcodec(3).
+ *
+ * A model is read-only once open, so threads may share it. Every other object belongs to one stream
+ * and one thread at a time, and must be destroyed before its model is closed. Nothing allocates
+ * after its creation. A negative result is a SpeechcodecError.
+ */
+#ifndef SPEECHCODEC_H
+#define SPEECHCODEC_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SPEECHCODEC_MAX_CODEBOOKS 16
+#define SPEECHCODEC_CODE_BITS 10
+#define SPEECHCODEC_HASH_SIZE 32
+/* The most frames that one call of speechcodec_compress() takes. */
+#define SPEECHCODEC_MAX_BLOCK_FRAMES 64
+
+typedef struct SpeechcodecModel SpeechcodecModel;
+typedef struct SpeechcodecEncoder SpeechcodecEncoder;
+typedef struct SpeechcodecDecoder SpeechcodecDecoder;
+typedef struct SpeechcodecCompressor SpeechcodecCompressor;
+
+typedef enum {
+    SPEECHCODEC_OK = 0,
+    SPEECHCODEC_BAD_ARGUMENT = -1,
+    SPEECHCODEC_NO_MEMORY = -2,
+    SPEECHCODEC_BAD_MODEL = -3,
+    SPEECHCODEC_UNSUPPORTED_CPU = -4,
+    SPEECHCODEC_NOT_FINITE = -5,
+    SPEECHCODEC_BUFFER_TOO_SMALL = -6,
+    SPEECHCODEC_FINISHED = -7
+} SpeechcodecError;
+
+const char *speechcodec_strerror(int error);
+const char *speechcodec_version(void);
+
+/* Flags for speechcodec_model_open(). 0 means int8 weights and the best kernels for this CPU. */
+enum {
+    SPEECHCODEC_CPU_C = 1,
+    SPEECHCODEC_CPU_AVX2 = 2,
+    SPEECHCODEC_CPU_AVX512 = 3,
+    SPEECHCODEC_CPU_NEON = 4,
+    SPEECHCODEC_CPU_MASK = 0xFF,
+    SPEECHCODEC_PRECISION_F32 = 0x100
+};
+
+/*
+ * `name` is "builtin-1", "builtin" or NULL for the built-in model, or else a model's folder.
+ * On failure the cause is written to `message`, unless `message_size` is 0.
+ */
+int speechcodec_model_open(SpeechcodecModel **model, const char *name, unsigned flags,
+                           char *message, size_t message_size);
+void speechcodec_model_close(SpeechcodecModel *model);
+
+typedef enum {
+    SPEECHCODEC_RATE = 0,
+    SPEECHCODEC_CHANNELS = 1,
+    SPEECHCODEC_FRAME_SAMPLES = 2,
+    SPEECHCODEC_FEWEST_CODEBOOKS = 3,
+    SPEECHCODEC_MOST_CODEBOOKS = 4,
+    SPEECHCODEC_ENCODER_LOOKAHEAD = 5, /* samples needed past a frame's end before it is coded */
+    SPEECHCODEC_DECODER_HOLDBACK = 6   /* samples of a frame that come out with the next one */
+} SpeechcodecProperty;
+
+int speechcodec_model_get(const SpeechcodecModel *model, SpeechcodecProperty property);
+const char *speechcodec_model_name(const SpeechcodecModel *model);
+/* The SHA-256 of the weights file. Codes mean the same only to models with the same hash. */
+const uint8_t *speechcodec_model_hash(const SpeechcodecModel *model);
+
+int speechcodec_encoder_create(SpeechcodecEncoder **encoder, const SpeechcodecModel *model);
+void speechcodec_encoder_destroy(SpeechcodecEncoder *encoder);
+/*
+ * Takes any number of samples up to a frame's, with full scale at 1. Returns 1 if that completed a
+ * frame, whose first `codebooks` codes are then in `codes`, and otherwise 0.
+ */
+int speechcodec_encode(SpeechcodecEncoder *encoder, const float *samples, size_t count,
+                       uint16_t *codes, int codebooks);
+/* Ends the stream. Call it until it returns 0: each 1 is one of the remaining frames. */
+int speechcodec_encode_finish(SpeechcodecEncoder *encoder, uint16_t *codes, int codebooks);
+
+/* A flag for speechcodec_decoder_create(): repeat the last frame instead of predicting a lost one. */
+enum { SPEECHCODEC_CONCEAL_REPEAT = 1 };
+
+int speechcodec_decoder_create(SpeechcodecDecoder **decoder, const SpeechcodecModel *model,
+                               unsigned flags);
+void speechcodec_decoder_destroy(SpeechcodecDecoder *decoder);
+/*
+ * Decodes one frame, or conceals a lost one if `codes` is NULL. `samples` has room for a frame.
+ * Returns the number of samples, which the first time is short by the holdback.
+ */
+int speechcodec_decode(SpeechcodecDecoder *decoder, const uint16_t *codes, int codebooks,
+                       float *samples);
+/* Ends the stream, and returns the number of held-back samples now in `samples`. */
+int speechcodec_decode_finish(SpeechcodecDecoder *decoder, float *samples);
+
+/* A packet is one frame at 10 bits a code, high bit first, padded with zeros to whole bytes. */
+#define SPEECHCODEC_PACKET_SIZE(codebooks) (((codebooks) * SPEECHCODEC_CODE_BITS + 7) / 8)
+
+/* Both return the packet's size. */
+int speechcodec_pack(uint8_t *packet, const uint16_t *codes, int codebooks);
+int speechcodec_unpack(uint16_t *codes, const uint8_t *packet, int codebooks);
+
+/* Range-codes blocks of frames without loss. Each block decodes by itself, on any machine. */
+int speechcodec_compressor_create(SpeechcodecCompressor **compressor, const SpeechcodecModel *model);
+void speechcodec_compressor_destroy(SpeechcodecCompressor *compressor);
+/* `codes` is [frames][codebooks]. Returns the block's size. */
+int speechcodec_compress(SpeechcodecCompressor *compressor, uint8_t *block, size_t capacity,
+                         const uint16_t *codes, int frames, int codebooks);
+/* Returns the number of frames recovered, which is less than `frames` if the block is cut short. */
+int speechcodec_decompress(SpeechcodecCompressor *compressor, uint16_t *codes, int frames,
+                           int codebooks, const uint8_t *block, size_t size);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

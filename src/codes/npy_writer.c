@@ -1,0 +1,81 @@
+/* Codes as int16 [frames, codebooks]. The header needs the count, so a pipe gets it all at the end. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "dsp/bytes.h"
+#include "src/codes/npy_header.h"
+#include "src/codes/stream.h"
+#include "src/io/descriptor.h"
+
+typedef struct {
+    FrameSink base;
+    Output *output, *array; /* the same, or `array` is the spool */
+    Output spool;
+    int codebooks;
+    int64_t frames;
+} NpyWriter;
+
+static int begin(FrameSink *base, const Stream *stream)
+{
+    NpyWriter *writer = (NpyWriter *)base;
+    if (writer->codebooks && writer->codebooks != stream->codebooks)
+        return FAIL(writer->output->error, "the joined streams differ in codebooks; choose the fewest with --codebooks");
+    const uint8_t room[NPY_WRITTEN_SIZE] = {0};
+    const size_t size = writer->codebooks ? 0 : sizeof room;
+    writer->codebooks = stream->codebooks;
+    return output_write(writer->array, room, size);
+}
+
+/* A lost frame keeps its place as zeros, which decode to silence. */
+static int frame(FrameSink *base, const uint16_t *codes)
+{
+    NpyWriter *writer = (NpyWriter *)base;
+    uint8_t row[2 * SPEECHCODEC_MAX_CODEBOOKS] = {0};
+    for (int i = 0; codes && i < writer->codebooks; i++)
+        put_le(row + 2 * i, codes[i], 2);
+    writer->frames++;
+    return output_write(writer->array, row, 2 * (size_t)writer->codebooks);
+}
+
+static int copy_spool(NpyWriter *writer)
+{
+    uint8_t bytes[8192];
+    for (int64_t done = 0, got; done < writer->spool.written; done += got) {
+        got = pread(writer->spool.descriptor, bytes, sizeof bytes, done);
+        if (got <= 0)
+            return FAIL(writer->output->error, "cannot read the temporary file back");
+        if (output_write(writer->output, bytes, got) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int finish(FrameSink *base)
+{
+    NpyWriter *writer = (NpyWriter *)base;
+    uint8_t header[NPY_WRITTEN_SIZE];
+    npy_build_header(header, "<i2", writer->frames, writer->codebooks);
+    return output_patch(writer->array, 0, header, sizeof header) < 0 ? -1 : copy_spool(writer);
+}
+
+static void destroy(FrameSink *base)
+{
+    NpyWriter *writer = (NpyWriter *)base;
+    if (writer->spool.descriptor >= 0)
+        close(writer->spool.descriptor);
+    free(writer);
+}
+
+FrameSink *npy_writer_create(Output *output)
+{
+    NpyWriter *writer = sink_create(sizeof *writer, (FrameSink){begin, frame, sink_do_nothing, finish, destroy}, output->error);
+    if (!writer)
+        return NULL;
+    writer->output = output;
+    writer->array = output->seekable ? output : &writer->spool;
+    writer->spool = (Output){.name = "the temporary file", .error = output->error, .descriptor = -1, .seekable = true};
+    if (output->seekable || (writer->spool.descriptor = open_spool(output->error)) >= 0)
+        return &writer->base;
+    free(writer);
+    return NULL;
+}

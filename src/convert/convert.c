@@ -1,0 +1,81 @@
+/* speechd --file: joins a source of frames to a sink. */
+#include <unistd.h>
+
+#include "src/convert/audio_sink.h"
+#include "src/convert/audio_source.h"
+#include "src/convert/picture.h"
+#include "src/convert/progress.h"
+
+typedef struct {
+    const Job *job;
+    Input *input;
+    Output output;
+    Detection detection;
+    SpeechcodecModel *model;
+    FrameSink *sink;
+    const AudioSink *original;
+} Conversion;
+
+static FrameSink *create_sink(Conversion *conversion)
+{
+    Output *output = &conversion->output;
+    AudioWriter *picture = NULL;
+    switch (conversion->job->output_format) {
+    case FORMAT_SPCH:
+        return spch_writer_create(output, conversion->model);
+    case FORMAT_NPY:
+        return npy_writer_create(output);
+    case FORMAT_PACKETS:
+        return packet_writer_create(output);
+    case FORMAT_PNG:
+        picture = picture_create(output, &conversion->original);
+        return picture ? audio_sink_create(output, conversion->model, conversion->job, picture) : NULL;
+    default:
+        return audio_sink_create(output, conversion->model, conversion->job, NULL);
+    }
+}
+
+static int pump(Conversion *conversion)
+{
+    const Job *job = conversion->job;
+    const Detection *detection = &conversion->detection;
+    const bool count_is_stored = detection->read_codes && detection->read_codes != read_packets;
+    Progress progress;
+    const CodeSource source = {
+        .input = conversion->input,
+        .model = conversion->model,
+        .codebooks = count_is_stored && !job->codebooks_chosen ? 0 : job->settings->codec.codebooks,
+        .sink = progress_wrap(&progress, conversion->sink, conversion->input, conversion->model),
+    };
+    const int result = detection->read_codes ? detection->read_codes(&source) : code_audio(&source, detection, job, conversion->original);
+    /* To a reader, a read error looks like the end of the input. */
+    return result < 0 || error_is_set(conversion->input->error) ? -1 : source.sink->finish(source.sink);
+}
+
+static int run(Conversion *conversion, Error *error)
+{
+    const Job *job = conversion->job;
+    if (output_open(&conversion->output, job->output_path, conversion->input, error) < 0)
+        return -1;
+    if (isatty(conversion->output.descriptor))
+        return FAIL(error, "%s: is a terminal, and the result is binary; name a file, or redirect it", conversion->output.name);
+    if (detect_input(&conversion->detection, conversion->input, job) < 0 ||
+        open_model_for(&conversion->model, &conversion->detection, conversion->input, job) < 0)
+        return -1;
+    conversion->sink = create_sink(conversion);
+    return !conversion->sink || pump(conversion) < 0 ? -1 : output_commit(&conversion->output);
+}
+
+int convert_file(const Job *job, Error *error)
+{
+    Conversion conversion = {.job = job, .input = input_open(job->input_path, error)};
+    if (!conversion.input)
+        return -1;
+    const int result = run(&conversion, error);
+    if (conversion.sink)
+        conversion.sink->destroy(conversion.sink);
+    speechcodec_model_close(conversion.model);
+    output_close(&conversion.output);
+    input_close(conversion.input);
+    return result;
+}

@@ -1,0 +1,27 @@
+/* Tells what an input is from its first bytes. */
+#ifndef CONVERT_DETECT_H
+#define CONVERT_DETECT_H
+
+#include "src/codes/spch.h"
+#include "src/convert/job.h"
+
+typedef struct {
+    /* One of these is set, or neither for raw audio. */
+    int (*read_audio)(AudioReader *reader);
+    int (*read_codes)(const CodeSource *source);
+    SpchHeader header; /* version 0 unless the input starts with one */
+    /* Without a header, Ogg pages are ours only if this is the model's serial number. */
+    bool headless;
+    int serial;
+} Detection;
+
+/* Consumes only tags and damage that come before the content. */
+int detect_input(Detection *detection, Input *input, const Job *job);
+
+/* Opens the model that the input and the job call for. */
+int open_model_for(SpeechcodecModel **model, const Detection *detection, Input *input, const Job *job);
+
+/* For inputs without `read_codes`. */
+int read_detected_audio(const Detection *detection, AudioReader *reader, const Job *job);
+
+#endif

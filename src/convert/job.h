@@ -1,0 +1,31 @@
+/* What --file and --info were asked to do. */
+#ifndef CONVERT_JOB_H
+#define CONVERT_JOB_H
+
+#include "src/audio/writer.h"
+#include "src/settings/settings.h"
+
+/* The audio formats come first, as in AudioContainer. */
+typedef enum { FORMAT_SPCH = AUDIO_RAW + 1, FORMAT_NPY, FORMAT_PACKETS, FORMAT_PNG } OutputFormat;
+
+typedef enum { INPUT_BY_CONTENT, INPUT_RAW, INPUT_PACKETS } InputFormat;
+
+typedef struct {
+    const char *input_path, *output_path;
+    const Settings *settings;
+    /* Set on the command line, and so also meant for codes that are already stored. */
+    bool model_chosen, codebooks_chosen;
+    InputFormat input_format;
+    PcmEncoding raw_encoding;
+    AudioFormat raw_format;
+    int output_format; /* an AudioContainer or an OutputFormat */
+    PcmEncoding sample_format;
+    double loss; /* the chance that a frame is lost */
+    uint64_t seed;
+} Job;
+
+int convert_file(const Job *job, Error *error);
+/* Prints to standard output. */
+int describe_file(const Job *job, Error *error);
+
+#endif

@@ -1,0 +1,29 @@
+/* Where a result goes. A regular file appears, or replaces its namesake, only when it is complete. */
+#ifndef IO_OUTPUT_H
+#define IO_OUTPUT_H
+
+#include <limits.h>
+
+#include "src/io/input.h"
+
+typedef struct {
+    const char *name;
+    Error *error;
+    int descriptor;
+    bool seekable;
+    int64_t origin;  /* where the result starts in a seekable file */
+    int64_t written; /* by output_write() */
+    char target[PATH_MAX], temporary[PATH_MAX]; /* empty when writing in place */
+} Output;
+
+/* "-" is standard output. Refuses the file that `input` reads. Call output_close() either way. */
+int output_open(Output *output, const char *path, const Input *input, Error *error);
+/* Throws away a temporary file that was not committed. */
+void output_close(Output *output);
+
+int output_write(Output *output, const void *bytes, size_t size);
+/* Overwrites earlier bytes of a seekable output. */
+int output_patch(Output *output, int64_t offset, const void *bytes, size_t size);
+int output_commit(Output *output);
+
+#endif

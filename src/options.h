@@ -1,0 +1,30 @@
+/* speechd's command line. */
+#ifndef OPTIONS_H
+#define OPTIONS_H
+
+#include "src/convert/job.h"
+#include "src/settings/load.h"
+
+typedef enum {
+    COMMAND_DAEMON,
+    COMMAND_FILE,
+    COMMAND_INFO,
+    COMMAND_LIST_DEVICES,
+    COMMAND_LIST_MODELS,
+    COMMAND_CHECK_CONFIG,
+    COMMAND_HELP,
+    COMMAND_VERSION,
+} Command;
+
+typedef struct {
+    Command command;
+    SettingsOrigin origin;
+    Job job; /* without its settings */
+} Options;
+
+extern const char options_help[];
+
+/* A failure is a wrong call. */
+int options_parse(Options *options, int count, char **arguments, Error *error);
+
+#endif

@@ -1,0 +1,114 @@
+#include "src/settings/load.h"
+
+#include <errno.h>
+#include <libconfig.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "src/settings/source_text.h"
+
+#define DEFAULT_PATH SYSCONFDIR "/speechd.conf"
+
+static SettingValue value_of(const config_setting_t *node)
+{
+    switch (config_setting_type(node)) {
+    case CONFIG_TYPE_INT:
+    case CONFIG_TYPE_INT64:
+        return (SettingValue){VALUE_NUMBER, (double)config_setting_get_int64(node), NULL};
+    case CONFIG_TYPE_FLOAT:
+        return (SettingValue){VALUE_NUMBER, config_setting_get_float(node), NULL};
+    case CONFIG_TYPE_BOOL:
+        return (SettingValue){VALUE_BOOLEAN, config_setting_get_bool(node), NULL};
+    case CONFIG_TYPE_STRING:
+        return (SettingValue){VALUE_TEXT, 0, config_setting_get_string(node)};
+    default:
+        return (SettingValue){VALUE_OTHER, 0, NULL};
+    }
+}
+
+/* An unknown group is entered too, since a whole key makes for a better suggestion. */
+// NOLINTNEXTLINE(misc-no-recursion): only one level of groups is entered.
+static int assign_group(Settings *settings, const config_setting_t *group, const char *prefix, const SourceText *source, Error *error)
+{
+    for (int i = 0; i < config_setting_length(group); i++) {
+        const config_setting_t *node = config_setting_get_elem(group, i);
+        char key[2 * MAX_KEY];
+        snprintf(key, sizeof key, "%.100s%s%.100s", prefix, *prefix ? "." : "", config_setting_name(node));
+        for (char *dot; (dot = strchr(key, KEY_DOT)) != NULL;)
+            *dot = '.';
+        const bool enter = !*prefix && config_setting_is_group(node) && (is_setting_group(key) || config_setting_length(node) > 0);
+        const SourcePlace place = source_text_place(source, config_setting_source_line(node));
+        if ((enter ? assign_group(settings, node, key, source, error) : settings_assign(settings, key, value_of(node), place.text, error)) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int fail_to_parse(const config_t *config, const SourceText *source, Error *error)
+{
+    const char *cause = config_error_text(config);
+    return FAIL(error, "%s: %s%s", source_text_place(source, config_error_line(config)).text, cause,
+                strcmp(cause, "syntax error") == 0 ? "; write KEY = VALUE; with a number, true, false or text in double quotes" : "");
+}
+
+static int read_file(Settings *settings, const char *path, Error *error)
+{
+    SourceText source = {0};
+    config_t config;
+    config_init(&config);
+    int result = source_text_from_file(&source, path, error);
+    if (result == 0)
+        result = config_read_string(&config, source.text) ? assign_group(settings, config_root_setting(&config), "", &source, error)
+                                                          : fail_to_parse(&config, &source, error);
+    config_destroy(&config);
+    source_text_release(&source);
+    return result;
+}
+
+static bool parse_value(config_t *config, const char *value)
+{
+    char line[8 * SETTING_TEXT_SIZE];
+    SourceText source = {0};
+    Error ignored = {0};
+    const bool parsed = snprintf(line, sizeof line, "value = %s", value) < (int)sizeof line &&
+                        source_text_from_string(&source, "", line, &ignored) == 0 && config_read_string(config, source.text) &&
+                        config_setting_length(config_root_setting(config)) == 1;
+    source_text_release(&source);
+    return parsed;
+}
+
+/* A shell removes quotes, so text may come without them. */
+int settings_override(Settings *settings, const Override *override, Error *error)
+{
+    const bool quoted = override->value[0] == '"' && !override->verbatim;
+    SettingValue value = {VALUE_TEXT, 0, override->value};
+    config_t config;
+    config_init(&config);
+    if ((quoted || !setting_takes_text(override->key)) && parse_value(&config, override->value))
+        value = value_of(config_lookup(&config, "value"));
+    else if (quoted)
+        error_describe(error, "%s: the quotes around the value of %s are unbalanced", override->option, override->key);
+    const int result = error_is_set(error) ? -1 : settings_assign(settings, override->key, value, override->option, error);
+    config_destroy(&config);
+    return result;
+}
+
+int settings_load(Settings *settings, const SettingsOrigin *origin, Error *error)
+{
+    settings_init(settings);
+    const bool absent = !origin->path && access(DEFAULT_PATH, F_OK) < 0 && errno == ENOENT;
+    if (!absent && read_file(settings, origin->path ? origin->path : DEFAULT_PATH, error) < 0)
+        return -1;
+    for (int i = 0; i < origin->override_count; i++)
+        if (settings_override(settings, &origin->overrides[i], error) < 0)
+            return -1;
+    return 0;
+}
+
+bool is_overridden(const SettingsOrigin *origin, const char *key)
+{
+    for (int i = 0; i < origin->override_count; i++)
+        if (strcmp(origin->overrides[i].key, key) == 0)
+            return true;
+    return false;
+}

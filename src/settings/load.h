@@ -1,0 +1,27 @@
+/* Settings from a file and from the command line. */
+#ifndef SETTINGS_LOAD_H
+#define SETTINGS_LOAD_H
+
+#include "src/settings/settings.h"
+
+enum { MAX_OVERRIDES = 128, MAX_KEY = 128 };
+
+typedef struct {
+    const char *option; /* as typed, for messages */
+    char key[MAX_KEY];
+    const char *value;
+    bool verbatim; /* text is taken as it stands, even if it starts with a quote */
+} Override;
+
+/* Kept, so that a reload can apply it again. */
+typedef struct {
+    const char *path; /* NULL for the default file, which need not exist */
+    Override overrides[MAX_OVERRIDES];
+    int override_count;
+} SettingsOrigin;
+
+int settings_load(Settings *settings, const SettingsOrigin *origin, Error *error);
+int settings_override(Settings *settings, const Override *override, Error *error);
+bool is_overridden(const SettingsOrigin *origin, const char *key);
+
+#endif

@@ -1,0 +1,194 @@
+#include "src/settings/settings.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "src/base/words.h"
+
+typedef enum { KIND_INTEGER, KIND_BOOLEAN, KIND_CHOICE, KIND_TEXT } Kind;
+
+typedef struct {
+    const char *key;
+    size_t offset;
+    Kind kind;
+    int initial, least, most;
+    bool zero_is_automatic;
+    const char *initial_text;
+    const char *const *choices; /* the first is the default */
+} Setting;
+
+#define KEY(member) #member, offsetof(Settings, member)
+#define CHOICES(...) KIND_CHOICE, .choices = (const char *const[]){__VA_ARGS__, NULL}
+
+/* The keys of a group stay together. */
+static const Setting table[] = {
+    {KEY(mode), CHOICES("loop")},
+    {KEY(audio.input), KIND_TEXT, .initial_text = "default"},
+    {KEY(audio.output), KIND_TEXT, .initial_text = "default"},
+    {KEY(audio.rate), KIND_INTEGER, .least = 8000, .most = 192000, .zero_is_automatic = true},
+    {KEY(audio.channels), KIND_INTEGER, .least = 1, .most = 64, .zero_is_automatic = true},
+    {KEY(audio.latency_ms), KIND_INTEGER, .initial = 40, .least = 5, .most = 500},
+    {KEY(audio.margin_ms), KIND_INTEGER, .initial = 35, .least = 10, .most = 500},
+    {KEY(codec.model), KIND_TEXT, .initial_text = FIRST_MODEL},
+    {KEY(codec.codebooks), KIND_INTEGER, .initial = 16, .least = 4, .most = 16},
+    {KEY(codec.cpu), CHOICES("auto", "c", "avx2", "avx512", "neon")},
+    {KEY(codec.precision), CHOICES("int8", "f32")},
+    {KEY(codec.conceal), CHOICES("heads", "repeat")},
+    {KEY(codec.threads), KIND_INTEGER, .initial = 1, .least = 1, .most = 1024},
+};
+
+static void *field(const Settings *settings, const Setting *setting)
+{
+    return (char *)settings + setting->offset;
+}
+
+void settings_init(Settings *settings)
+{
+    memset(settings, 0, sizeof *settings);
+    for (const Setting *setting = table; setting < table + COUNT_OF(table); setting++) {
+        if (setting->kind == KIND_TEXT)
+            snprintf(field(settings, setting), SETTING_TEXT_SIZE, "%s", setting->initial_text);
+        else
+            *(int *)field(settings, setting) = setting->initial;
+    }
+}
+
+static const Setting *find(const char *key)
+{
+    for (size_t i = 0; i < COUNT_OF(table); i++)
+        if (strcmp(table[i].key, key) == 0)
+            return &table[i];
+    return NULL;
+}
+
+bool setting_takes_text(const char *key)
+{
+    const Setting *setting = find(key);
+    return setting && (setting->kind == KIND_TEXT || setting->kind == KIND_CHOICE);
+}
+
+bool is_setting_group(const char *name)
+{
+    for (size_t i = 0, length = strlen(name); i < COUNT_OF(table); i++)
+        if (strncmp(table[i].key, name, length) == 0 && table[i].key[length] == '.')
+            return true;
+    return false;
+}
+
+static const char *without_group(const char *key)
+{
+    const char *dot = strrchr(key, '.');
+    return dot ? dot + 1 : key;
+}
+
+/* The right name in the wrong group, or in none, counts as a near miss. */
+static const char *nearest_key(const char *typed)
+{
+    const char *nearest = NULL;
+    int least = INT_MAX;
+    for (size_t i = 0; i < COUNT_OF(table); i++) {
+        const int whole = 2 * word_distance(typed, table[i].key);
+        const int last = 3 * word_distance(without_group(typed), without_group(table[i].key)) + 3;
+        if (whole < least || last < least) {
+            least = whole < last ? whole : last;
+            nearest = table[i].key;
+        }
+    }
+    return nearest;
+}
+
+static int assign_integer(int *target, const Setting *setting, SettingValue value, const char *place, Error *error)
+{
+    const double x = value.number;
+    const bool in_range = (x >= setting->least && x <= setting->most) || (x == 0 && setting->zero_is_automatic);
+    if (value.type == VALUE_NUMBER && in_range && x == floor(x)) {
+        *target = (int)x;
+        return 0;
+    }
+    char given[64] = "text";
+    if (value.type == VALUE_NUMBER)
+        snprintf(given, sizeof given, "%.15g", x);
+    return FAIL(error, "%s: %s must be %sa whole number from %d to %d, not %s", place, setting->key, setting->zero_is_automatic ? "0 or " : "",
+                setting->least, setting->most, value.type == VALUE_BOOLEAN ? "true or false" : value.type == VALUE_OTHER ? "a list or group" : given);
+}
+
+static int assign_text(void *target, const Setting *setting, SettingValue value, const char *place, Error *error)
+{
+    if (setting->kind == KIND_CHOICE) {
+        const int choice = value.type == VALUE_TEXT ? word_find(setting->choices, value.text) : -1;
+        if (choice < 0)
+            return FAIL(error, "%s: %s must be %s, not %.64s", place, setting->key, word_list(setting->choices).text,
+                        value.type == VALUE_TEXT ? value.text : "a value without quotes");
+        *(int *)target = choice;
+        return 0;
+    }
+    if (value.type != VALUE_TEXT)
+        return FAIL(error, "%s: %s must be text in double quotes", place, setting->key);
+    if (strlen(value.text) >= SETTING_TEXT_SIZE)
+        return FAIL(error, "%s: %s is longer than %d bytes", place, setting->key, SETTING_TEXT_SIZE - 1);
+    /* Zeros after the text let settings be compared as bytes. */
+    memcpy(memset(target, 0, SETTING_TEXT_SIZE), value.text, strlen(value.text));
+    return 0;
+}
+
+int settings_assign(Settings *settings, const char *key, SettingValue value, const char *place, Error *error)
+{
+    const Setting *setting = find(key);
+    if (!setting && is_setting_group(key))
+        return FAIL(error, "%s: %s is a group, written as %s = { ... };", place, key, key);
+    if (!setting)
+        return FAIL(error, "%s: unknown setting %.100s; did you mean %s?", place, key, nearest_key(key));
+    if (setting->kind == KIND_INTEGER)
+        return assign_integer(field(settings, setting), setting, value, place, error);
+    if (setting->kind != KIND_BOOLEAN)
+        return assign_text(field(settings, setting), setting, value, place, error);
+    if (value.type != VALUE_BOOLEAN)
+        return FAIL(error, "%s: %s must be true or false", place, key);
+    *(int *)field(settings, setting) = value.number != 0;
+    return 0;
+}
+
+static void print_quoted(const char *text, FILE *out)
+{
+    fputc('"', out);
+    for (; *text; text++)
+        fprintf(out, (unsigned char)*text < ' ' ? "\\x%02X" : strchr("\"\\", *text) ? "\\%c" : "%c", *text);
+    fputc('"', out);
+}
+
+static void print_value(const Settings *settings, const Setting *setting, FILE *out)
+{
+    const int *number = field(settings, setting);
+    if (setting->kind == KIND_INTEGER)
+        fprintf(out, "%d", *number);
+    else if (setting->kind == KIND_BOOLEAN)
+        fputs(*number ? "true" : "false", out);
+    else
+        print_quoted(setting->kind == KIND_CHOICE ? setting->choices[*number] : field(settings, setting), out);
+}
+
+void settings_print(const Settings *settings, FILE *out)
+{
+    for (const Setting *setting = table; setting < table + COUNT_OF(table); setting++) {
+        fprintf(out, "%s = ", setting->key);
+        print_value(settings, setting, out);
+        fputs(";\n", out);
+    }
+}
+
+int settings_open_model(const Settings *settings, const char *name, SpeechcodecModel **model, Error *error)
+{
+    const unsigned flags = settings->codec.cpu | (settings->codec.precision ? SPEECHCODEC_PRECISION_F32 : 0);
+    char message[512];
+    const int result = speechcodec_model_open(model, name, flags, message, sizeof message);
+    if (result == SPEECHCODEC_BAD_MODEL)
+        return FAIL(error, "model %s: %s", name, message);
+    return result < 0 ? FAIL(error, "%s", message) : 0;
+}
+
+unsigned settings_decoder_flags(const Settings *settings)
+{
+    return settings->codec.conceal ? SPEECHCODEC_CONCEAL_REPEAT : 0;
+}

@@ -1,0 +1,58 @@
+/* The settings. One table gives their defaults, their limits and their printed form. */
+#ifndef SETTINGS_SETTINGS_H
+#define SETTINGS_SETTINGS_H
+
+#include <stdio.h>
+
+#include "models/error.h"
+#include "src/codec/speechcodec.h"
+
+/* What bare codes mean, in this and every later version. */
+#define FIRST_MODEL "builtin-1"
+
+enum { SETTING_TEXT_SIZE = 1024 };
+
+typedef char SettingText[SETTING_TEXT_SIZE];
+
+typedef enum { MODE_LOOP } Mode;
+
+typedef struct {
+    SettingText input, output;
+    int rate, channels; /* 0 lets the device choose */
+    int latency_ms, margin_ms;
+} AudioSettings;
+
+/* A setting that is one of several words holds that word's index. */
+typedef struct {
+    SettingText model;
+    int codebooks, cpu, precision, conceal, threads;
+} CodecSettings;
+
+typedef struct {
+    int mode;
+    AudioSettings audio;
+    CodecSettings codec;
+} Settings;
+
+typedef struct {
+    enum { VALUE_NUMBER, VALUE_BOOLEAN, VALUE_TEXT, VALUE_OTHER } type;
+    double number;
+    const char *text;
+} SettingValue;
+
+void settings_init(Settings *settings);
+
+/* `place` starts any message, as in "FILE:LINE". */
+int settings_assign(Settings *settings, const char *key, SettingValue value, const char *place, Error *error);
+/* Whether `key` is known, and takes text. */
+bool setting_takes_text(const char *key);
+/* Whether some key starts with `name` and a dot. */
+bool is_setting_group(const char *name);
+
+/* The result is itself a settings file. */
+void settings_print(const Settings *settings, FILE *out);
+
+int settings_open_model(const Settings *settings, const char *name, SpeechcodecModel **model, Error *error);
+unsigned settings_decoder_flags(const Settings *settings);
+
+#endif

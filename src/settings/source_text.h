@@ -1,0 +1,45 @@
+/*
+ * Prepares a settings file for libconfig 1.5, which rejects a byte-order mark, a last comment with no
+ * newline and a dotted key, wraps large integers, and exits if told to include a directory.
+ */
+#ifndef SETTINGS_SOURCE_TEXT_H
+#define SETTINGS_SOURCE_TEXT_H
+
+#include <stdio.h>
+
+#include "models/error.h"
+
+/* libconfig allows this in a name, so it stands in for the dots of a key. */
+#define KEY_DOT '*'
+
+enum { MAX_SOURCE_FILES = 64 };
+
+/* From line `first_line` of the result on, the text is that of `path` from its line `own_line`. */
+typedef struct {
+    int first_line, own_line;
+    const char *path;
+} SourceSpan;
+
+/* Starts as all zeros. */
+typedef struct {
+    char *text;
+    size_t size;
+    FILE *stream;
+    int lines, file_count, span_count;
+    char *paths[MAX_SOURCE_FILES];
+    SourceSpan spans[2 * MAX_SOURCE_FILES];
+} SourceText;
+
+/* Each sets `text`. Call source_text_release() whether or not it succeeds. */
+int source_text_from_file(SourceText *source, const char *path, Error *error);
+int source_text_from_string(SourceText *source, const char *name, const char *text, Error *error);
+void source_text_release(SourceText *source);
+
+typedef struct {
+    char text[512];
+} SourcePlace;
+
+/* "FILE:LINE" for a line of `text`. */
+SourcePlace source_text_place(const SourceText *source, int line);
+
+#endif

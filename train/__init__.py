@@ -1,0 +1,1 @@
+"""The recipe that trains the built-in model. See docs/training.md."""

@@ -1,0 +1,60 @@
+"""Trains a model from folders of audio. Run it again with the same arguments to resume."""
+
+import argparse
+import re
+from pathlib import Path
+
+import torch
+
+from . import corpus, phases
+from .codec import Codec
+from .export import export
+from .heads import Heads
+
+
+def _source(text: str) -> corpus.Source:
+    folder, _, copies = text.rpartition(":")
+    if Path(text).is_dir() or not copies.isdigit():
+        folder, copies = text, "2"
+    source = corpus.Source(Path(folder), int(copies))
+    if not source.files():
+        raise argparse.ArgumentTypeError(f"no audio files under {folder}")
+    return source
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(r"[\w.-]{1,31}", text, re.ASCII):
+        raise argparse.ArgumentTypeError("a name is 1 to 31 letters, digits, dots, dashes or underscores")
+    return text
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/train", description=__doc__)
+    parser.add_argument("output", type=Path, help="the model folder to write")
+    parser.add_argument("sources", type=_source, nargs="+", metavar="folder[:copies]", help="audio, and how many varied copies of it to make (default 2)")
+    parser.add_argument("--name", type=_name, default="custom", help="stored in each stream")
+    parser.add_argument("--minutes", type=float, nargs=3, default=[90, 8, 8], metavar=("CODEC", "HEADS", "DECODER"), help="length of each phase (default 90 8 8)")
+    parser.add_argument("--threads", type=int, default=1)
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = _arguments()
+    torch.set_num_threads(arguments.threads)
+    torch.set_flush_denormal(True)
+    torch.manual_seed(0)
+    work = arguments.output / "work"
+    work.mkdir(parents=True, exist_ok=True)
+    corpus.prepare(arguments.sources, work)
+    data = corpus.Corpus(work)
+    codec, heads = Codec(), Heads(data.contours)
+    codec_minutes, heads_minutes, decoder_minutes = arguments.minutes
+    phases.train_codec(codec, data, codec_minutes, work)
+    phases.train_heads(heads, codec, data, heads_minutes, work)
+    phases.tune_decoder(codec, heads, data, decoder_minutes, work)
+    export(codec, heads, arguments.name, arguments.output)
+    print(f"wrote {arguments.output / 'model.safetensors'}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,96 @@
+"""The encoder's input: three planes of features per hop and a level per frame (dsp/spectrogram.c)."""
+
+import functools
+
+import torch
+from torch import Tensor
+
+from .framing import BINS, FFT, HOP, HOPS, LEVELS, MARGIN, RATE
+
+BANDS = 64
+PERIODICITY_BANDS = 16
+PAIR_WINDOW = 384
+PATCHES = 4
+PATCH_SIZE = HOPS * (2 * BANDS + PERIODICITY_BANDS) // PATCHES
+
+
+@functools.cache
+def mel_edges(bands: int) -> Tensor:
+    """The corners of `bands` triangles, in Hz."""
+    limits = torch.log1p(torch.tensor([30.0, RATE / 2], dtype=torch.float64) / 700)
+    return 700 * torch.expm1(torch.linspace(*limits.tolist(), bands + 2, dtype=torch.float64))
+
+
+@functools.cache
+def mel_filters(bands: int, bins: int) -> Tensor:
+    """[bins, bands]; each filter sums to 1."""
+    hertz = torch.linspace(0, RATE / 2, bins, dtype=torch.float64)[:, None]
+    edges = mel_edges(bands)
+    rising = (hertz - edges[:-2]) / (edges[1:-1] - edges[:-2])
+    falling = (edges[2:] - hertz) / (edges[2:] - edges[1:-1])
+    filters = torch.minimum(rising, falling).clamp_min(0)
+    return (filters / filters.sum(0)).float()
+
+
+def spectrum(frames: Tensor, size: int) -> Tensor:
+    """The Hann-windowed transform, scaled so that white noise keeps its variance as power."""
+    length = frames.shape[-1]
+    result: Tensor = torch.fft.rfft(frames * (torch.hann_window(length) / (0.375 * length) ** 0.5), size)
+    return result
+
+
+def power_of(bins: Tensor) -> Tensor:
+    return bins.real * bins.real + bins.imag * bins.imag
+
+
+def level_amplitude(level: Tensor) -> Tensor:
+    """Levels are 6 dB apart, and the highest stands for an amplitude of 1/2."""
+    return torch.exp2(level - LEVELS)
+
+
+def _cut(audio: Tensor, centres: Tensor, length: int) -> Tensor:
+    clips = torch.arange(len(audio))[:, None]
+    return audio.unfold(1, length, 1)[clips, centres - length // 2]
+
+
+def _envelope(power: Tensor, hertz: Tensor) -> Tensor:
+    """The mean power within half a harmonic spacing of each band's centre."""
+    # Summing from the top keeps the faint upper bins clear of the loud ones' rounding errors.
+    above = torch.nn.functional.pad(power.flip(-1).double().cumsum(-1).flip(-1), (0, 1))
+
+    def power_above(place: Tensor) -> Tensor:
+        index = place.long().clamp_max(BINS - 1)
+        return above.gather(-1, index) - (place - index) * power.gather(-1, index)
+
+    centres, reach = mel_edges(BANDS)[1:-1], hertz[..., None] / 2
+    low, high = (((centres + d) * FFT / RATE + 0.5).clamp(0, BINS) for d in (-reach, reach))
+    return ((power_above(low) - power_above(high)) / (high - low)).float().clamp_min(0)
+
+
+def _patches(planes: list[Tensor]) -> Tensor:
+    """[clips, frames, PATCHES, PATCH_SIZE]: early low, early high, late low and late high."""
+    clips = len(planes[0])
+    halves = torch.cat([plane.unflatten(-1, (2, -1)) for plane in planes], -1)
+    grid = halves.reshape(clips, -1, 2, HOPS // 2, 2, halves.shape[-1])
+    return grid.transpose(3, 4).reshape(clips, -1, PATCHES, PATCH_SIZE)
+
+
+@torch.no_grad()
+def analyse(audio: Tensor, pitch: Tensor) -> tuple[Tensor, Tensor]:
+    """Returns patches and levels for audio with its margins and pitch [clips, frames, HOPS]."""
+    hertz = torch.exp2(pitch.flatten(1))
+    centres = (MARGIN + HOP // 2 + HOP * torch.arange(hertz.shape[1])).expand_as(hertz)
+    mel = power_of(spectrum(_cut(audio, centres, FFT), FFT)) @ mel_filters(BANDS, BINS)
+
+    period = (RATE / hertz).round().long()
+    early = spectrum(_cut(audio, centres - period // 2, PAIR_WINDOW), FFT)
+    late = spectrum(_cut(audio, centres - period // 2 + period, PAIR_WINDOW), FFT)
+    pair_power = (power_of(early) + power_of(late)) / 2
+    cross, wide = early.conj() * late, mel_filters(PERIODICITY_BANDS, BINS)
+    periodicity = torch.hypot(cross.real @ wide, cross.imag @ wide) / (pair_power @ wide + 1e-14)
+
+    frame_power = mel.unflatten(1, (-1, HOPS)).mean((2, 3))
+    level = (torch.log2(frame_power + 1e-20) / 2 + LEVELS).round().clamp(0, LEVELS - 1)
+    unit = level_amplitude(level).repeat_interleave(HOPS, 1)[..., None] ** 2
+    logs = [(torch.log(plane / unit + 1e-5) + 4) / 3 for plane in (mel, _envelope(pair_power, hertz))]
+    return _patches([*logs, 2 * (periodicity - 0.6)]), level

@@ -1,0 +1,56 @@
+"""Writes a model folder. The file's layout is described in docs/formats.md."""
+
+from pathlib import Path
+
+import torch
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from .codec import Codec
+from .heads import MAX_POSITIONS, Heads
+from .layers import HEAD_SIZE, ROPE_BASE, Stage, rotations
+
+FAMILY = "speechd-pulse-1"
+# The product holds pitch in fixed point.
+FIXED_ONE = 4096
+
+
+def _store(stored: dict[str, Tensor], name: str, tensor: Tensor, matrix: bool) -> Tensor:
+    """Adds a matrix as int8 with a scale per row, anything else as fp16. Returns what was kept."""
+    if not matrix:
+        stored[name] = tensor.half().contiguous()
+        return stored[name].float()
+    scale = tensor.abs().amax(1).clamp_min(1e-8) / 127
+    stored[name] = (tensor / scale[:, None]).round().to(torch.int8).contiguous()
+    stored[name + "_scale"] = scale
+    return stored[name] * scale[:, None]
+
+
+def _store_stage(stored: dict[str, Tensor], options: dict[str, str], name: str, stage: Stage) -> None:
+    for key, parameter in stage.named_parameters():
+        parameter.copy_(_store(stored, f"{name}.{key}", parameter, parameter.dim() == 2))
+    settings = {**vars(stage.shape), "head_size": HEAD_SIZE, "rope_base": ROPE_BASE}
+    options.update({f"{name}.{key}": str(value) for key, value in settings.items() if key != "width"})
+
+
+@torch.no_grad()
+def export(codec: Codec, heads: Heads, name: str, folder: Path) -> None:
+    """Also rounds `codec` and the stages of `heads`, in place, to the weights that were stored."""
+    stored: dict[str, Tensor] = {}
+    options = {"family": FAMILY, "name": name}
+    for path, module in [*codec.named_modules(), *nn.ModuleDict({"heads": heads}).named_modules()]:
+        if isinstance(module, Stage):
+            _store_stage(stored, options, path, module)
+    for table in (codec.contours, codec.corrections):
+        table.mul_(FIXED_ONE).round_().div_(FIXED_ONE)
+    for key, buffer in codec.named_buffers():
+        _store(stored, key, buffer, False)
+    for code, tables in enumerate(heads.code_tables()):
+        for key, table in tables.items():
+            suffix = {"rows": "logits.weight", "bias": "logits.bias"}.get(key, key)
+            _store(stored, f"heads.codes.{code}.{suffix}", table, key == "rows")
+    # The integer heads may not call libm, so their rotations are stored.
+    _store(stored, "heads.rotations", torch.view_as_real(rotations(MAX_POSITIONS)).flatten(1), False)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "model.tmp").write_bytes(save(stored, options))
+    (folder / "model.tmp").replace(folder / "model.safetensors")

@@ -1,0 +1,85 @@
+"""The transformer stage that every network is made of (models/stage.c)."""
+
+import functools
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+HEAD_SIZE = 32
+ROPE_BASE = 100
+
+
+@dataclass(frozen=True)
+class Shape:
+    width: int
+    layers: int
+    window: int  # in tokens, the querying token's block included
+    block: int = 1  # tokens of one block see each other
+    activation: str = "gelu"
+
+
+@functools.cache
+def rotations(tokens: int) -> Tensor:
+    """Complex [tokens, HEAD_SIZE / 2]."""
+    speeds = ROPE_BASE ** -(torch.arange(0, HEAD_SIZE, 2, dtype=torch.float64) / HEAD_SIZE)
+    return torch.exp(1j * torch.arange(tokens)[:, None] * speeds).to(torch.complex64)
+
+
+@functools.cache
+def _visible(tokens: int, window: int, block: int) -> Tensor:
+    places = torch.arange(tokens)
+    age = (places // block * block + block - 1)[:, None] - places
+    return (age >= 0) & (age < window)
+
+
+def orthogonal(inputs: int, outputs: int, gain: float = 1.0) -> nn.Linear:
+    linear = nn.Linear(inputs, outputs)
+    nn.init.orthogonal_(linear.weight, gain * max(1, outputs / inputs) ** 0.5)
+    nn.init.zeros_(linear.bias)
+    return linear
+
+
+class Layer(nn.Module):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        width = shape.width
+        self.shape = shape
+        self.attention_norm = nn.LayerNorm(width)
+        self.qkv = orthogonal(width, 3 * width, 0.7)
+        # Small residual branches make the whole codec start as a linear transform coder.
+        self.attention_out = orthogonal(width, width, 0.1)
+        self.feed_norm = nn.LayerNorm(width)
+        self.feed_in = orthogonal(width, 3 * width)
+        self.feed_out = orthogonal(3 * width, width, 0.1)
+
+    def _attend(self, x: Tensor) -> Tensor:
+        tokens = x.shape[1]
+        q, k, v = self.qkv(x).unflatten(-1, (3, -1, HEAD_SIZE)).unbind(2)
+        turn = rotations(tokens)[:, None]
+        q, k = (torch.view_as_real(torch.view_as_complex(t.unflatten(-1, (-1, 2))) * turn).flatten(-2) for t in (q, k))
+        mask = _visible(tokens, self.shape.window, self.shape.block)
+        mixed = functional.scaled_dot_product_attention(q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2), mask)
+        return mixed.transpose(1, 2).flatten(2)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x + self.attention_out(self._attend(self.attention_norm(x)))
+        activation = getattr(functional, self.shape.activation)
+        result: Tensor = x + self.feed_out(activation(self.feed_in(self.feed_norm(x))))
+        return result
+
+
+class Stage(nn.Module):
+    """A linear map in, pre-norm layers with a sliding window, and a linear map out."""
+
+    def __init__(self, inputs: int, shape: Shape, outputs: int, output_gain: float = 1.0) -> None:
+        super().__init__()
+        self.shape = shape
+        self.input = orthogonal(inputs, shape.width)
+        self.layers = nn.Sequential(*(Layer(shape) for _ in range(shape.layers)))
+        self.output = orthogonal(shape.width, outputs, output_gain)
+
+    def forward(self, x: Tensor) -> Tensor:
+        result: Tensor = self.output(self.layers(self.input(x)))
+        return result

@@ -1,0 +1,89 @@
+"""The pulse-and-noise synthesiser that the decoder drives (dsp/synthesis.c), made differentiable."""
+
+import functools
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from .analysis import level_amplitude
+from .framing import BINS, FFT, HOP, HOPS, RATE
+
+PULSE_POINTS, NOISE_POINTS = 64, 40
+GAINS = PULSE_POINTS + NOISE_POINTS
+NOISE_HOPS = 400
+
+
+def flat_noise() -> Tensor:
+    """A loop of white noise whose short-time spectrum is far flatter than chance would make it.
+
+    The ripple of ordinary noise adds to the coding error, and is heard as roughness.
+    """
+    length = NOISE_HOPS * HOP
+    noise = torch.randn(length, generator=torch.Generator().manual_seed(0))
+    for size in (512, 256) * 60 + (512,):
+        window = torch.hann_window(size)
+        looped = torch.cat([noise[-FFT:], noise, noise[:FFT]])
+        bins = torch.stft(looped, size, size // 4, window=window, return_complex=True)
+        noise = torch.istft(torch.sgn(bins), size, size // 4, window=window)[FFT:-FFT]
+    return (noise / noise.std()).half().float()
+
+
+@functools.cache
+def _interpolation(points: int) -> Tensor:
+    """[points, BINS], for points that are evenly spaced in ln(1 + f / 900)."""
+    warped = torch.log1p(torch.linspace(0, RATE / 2, BINS) / 900)
+    place = warped / warped[-1] * (points - 1)
+    return (1 - (place - torch.arange(points)[:, None]).abs()).clamp_min(0)
+
+
+@functools.cache
+def _minimum_phase() -> Tensor:
+    """[PULSE_POINTS, BINS]: the phase that each log gain contributes."""
+    cepstrum = torch.fft.irfft(_interpolation(PULSE_POINTS))
+    phase: Tensor = torch.fft.rfft(2 * cepstrum[:, : FFT // 2], FFT).imag
+    return phase.contiguous()
+
+
+def _pulses(pitch: Tensor) -> Tensor:
+    """Harmonics up to 7900 Hz at the density of unit white noise, from one hop before the first."""
+    knots = torch.cat([pitch[:, :1], pitch, pitch[:, -1:]], 1).double()
+    ramp = torch.arange(HOP, dtype=torch.float64) / HOP
+    hertz = torch.exp2(torch.lerp(knots[:, :-1, None], knots[:, 1:, None], ramp)).flatten(1)
+    turns = torch.cumsum(hertz / RATE, 1)
+    phase, hertz = (2 * math.pi * (turns - turns.round())).float(), hertz.float()
+    phase = torch.where(phase.abs() < 1e-5, 1e-5, phase)
+    count = (7900 / hertz).floor()
+    whole = torch.sin((count - 0.5) * phase) / (2 * torch.sin(phase / 2)) - 0.5
+    fading = (7900 / hertz - count) * torch.cos(count * phase)
+    return (whole + fading) * torch.sqrt(hertz / 4000)
+
+
+def _source_spectra(source: Tensor) -> Tensor:
+    bins: Tensor = torch.fft.rfft(source.unfold(1, 2 * HOP, HOP) * torch.hann_window(2 * HOP), FFT)
+    return bins
+
+
+def _overlap_add(frames: Tensor) -> Tensor:
+    parts = enumerate(frames.split(HOP, -1))
+    shifted = [functional.pad(part, (0, HOP - part.shape[-1], i, 3 - i)) for i, part in parts]
+    return sum(shifted[1:], shifted[0]).flatten(1)
+
+
+def synthesise(outputs: Tensor, pitch: Tensor, level: Tensor, noise: Tensor) -> Tensor:
+    """Audio from outputs [clips, hops, GAINS], pitch [clips, frames, HOPS] and levels.
+
+    `noise` has a hop more samples than the result.
+    """
+    amplitude = (level_amplitude(level) * (level > 0)).repeat_interleave(HOPS, 1)[..., None]
+    pulse_gain, noise_gain = (2 * outputs - 3).clamp(-14, 4).split([PULSE_POINTS, NOISE_POINTS], -1)
+    pulses, hiss = _source_spectra(_pulses(pitch.flatten(1))), _source_spectra(noise)
+    # Real arithmetic, because its gradients are several times cheaper than complex ones.
+    angle = pulse_gain @ _minimum_phase() + torch.atan2(pulses.imag.contiguous(), pulses.real.contiguous())
+    voiced = torch.exp(pulse_gain @ _interpolation(PULSE_POINTS)) * (pulses.real**2 + pulses.imag**2).sqrt()
+    unvoiced = torch.exp(noise_gain @ _interpolation(NOISE_POINTS))
+    real = voiced * torch.cos(angle) + unvoiced * hiss.real.contiguous()
+    imaginary = voiced * torch.sin(angle) + unvoiced * hiss.imag.contiguous()
+    audio = _overlap_add(torch.fft.irfft(torch.complex(real, imaginary)) * amplitude)
+    return audio[:, HOP // 2 : HOP // 2 + outputs.shape[1] * HOP]
