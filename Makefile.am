@@ -15,7 +15,8 @@ libengine_la_SOURCES = \
 	dsp/biquad.c dsp/biquad.h dsp/bytes.h dsp/cpu.c dsp/cpu.h dsp/fft.c dsp/fft.h \
 	dsp/fixed.c dsp/fixed.h dsp/framing.h dsp/kernels.c dsp/kernels.h dsp/pitch.c \
 	dsp/pitch.h dsp/random.h dsp/range_coder.c dsp/range_coder.h dsp/spectrogram.c \
-	dsp/spectrogram.h dsp/synthesis.c dsp/synthesis.h dsp/vector.h dsp/vector_kernels.h \
+	dsp/spectrogram.h dsp/synthesis.c dsp/synthesis.h dsp/vector.h dsp/vector_fixed.h \
+	dsp/vector_kernels.h \
 	models/arena.c models/arena.h models/arithmetic.c models/arithmetic.h models/builtin.c \
 	models/builtin.h models/concealer.c models/concealer.h models/error.c models/error.h \
 	models/heads.c models/heads.h models/linear.c models/linear.h models/loader.c \

@@ -6,17 +6,24 @@ static_assert(-3 >> 1 == -2, "right shifts must round down");
 
 enum { EXP_BITS = 16 };
 
-static int64_t shift_rounding(int64_t x, int bits)
+/* Keeps the low 32 bits, as vector units do. Only absurd weights make that lose anything. */
+static int32_t shift_rounding(int64_t x, int bits)
 {
-    return (x + ((int64_t)1 << (bits - 1))) >> bits;
+    return (int32_t)(uint32_t)((x + ((int64_t)1 << (bits - 1))) >> bits);
 }
 
+static int32_t multiply(int32_t a, int32_t b, int bits)
+{
+    return fixed_saturate(shift_rounding((int64_t)a * b, bits));
+}
+
+/* Rounds down. `x` is above 0. */
 static uint32_t square_root(uint64_t x)
 {
-    uint32_t root = 0;
-    for (uint32_t bit = 1u << 27; bit; bit >>= 1)
-        root |= (uint64_t)(root | bit) * (root | bit) <= x ? bit : 0;
-    return root;
+    uint64_t root = (uint64_t)1 << (65 - __builtin_clzll(x)) / 2;
+    for (uint64_t next; (next = (root + x / root) / 2) < root;)
+        root = next;
+    return (uint32_t)root;
 }
 
 /* e^-x with EXP_BITS fractional bits, for x >= 0: a cubic for 2^-fraction, then a shift. */
@@ -38,64 +45,81 @@ static int32_t largest(const int32_t *x, int count)
     return top;
 }
 
-int32_t fixed_from_float(float x, int bits, int32_t limit)
+int fixed_bits_to_drop(int32_t peak, int32_t limit)
 {
-    const double scaled = (double)x * (double)((int64_t)1 << bits);
-    if (scaled >= limit || scaled <= -limit)
-        return scaled > 0 ? limit : -limit;
-    const int64_t halves = (int64_t)(2 * scaled);
-    return (int32_t)((halves + (halves < 0 ? -1 : 1)) / 2);
+    int dropped = 0;
+    while (peak >> dropped >= limit)
+        dropped++;
+    return dropped;
 }
 
-int fixed_narrow(int16_t *out, const int32_t *in, int32_t limit, int count)
+int32_t fixed_inverse_deviation(int64_t squares, int count)
+{
+    const int64_t epsilon = 168; /* 1e-5 */
+    return (int32_t)(((int64_t)1 << 36) / square_root((squares / count + epsilon) << 8));
+}
+
+void fixed_softmax(int32_t *scores, int slots, int count)
+{
+    const int32_t scale = (int32_t)((1u << 2 * FIXED_BITS) / square_root((uint64_t)count << 2 * FIXED_BITS));
+    for (int slot = 0; slot < slots; slot++)
+        scores[slot] = multiply(scores[slot], scale, FIXED_BITS);
+    const int32_t top = largest(scores, slots);
+    int64_t total = 0;
+    for (int slot = 0; slot < slots; slot++) {
+        scores[slot] = exp_negative(top - scores[slot]);
+        total += scores[slot];
+    }
+    const int32_t share = (int32_t)(((int64_t)1 << (EXP_BITS + 20)) / total);
+    for (int slot = 0; slot < slots; slot++)
+        scores[slot] = multiply(scores[slot], share, 20);
+}
+
+static int narrow(int16_t *out, const int32_t *in, int32_t limit, int count)
 {
     int32_t peak = 0;
     for (int i = 0; i < count; i++) {
         const int32_t size = in[i] < 0 ? -in[i] : in[i];
         peak = size > peak ? size : peak;
     }
-    int dropped = 0;
-    while (peak >> dropped >= limit)
-        dropped++;
-    const int32_t half = 1 << dropped >> 1;
+    const int dropped = fixed_bits_to_drop(peak, limit);
     for (int i = 0; i < count; i++)
-        out[i] = (int16_t)((in[i] + half) >> dropped);
+        out[i] = (int16_t)((in[i] + (1 << dropped >> 1)) >> dropped);
     return dropped;
 }
 
-void fixed_widen(int32_t *out, const int32_t *sums, int dropped, const int32_t *scale,
-                 const int32_t *bias, int count)
+static void widen(int32_t *out, const int32_t *sums, int dropped, const int32_t *scale, const int32_t *bias, int count)
 {
     for (int i = 0; i < count; i++)
-        out[i] = fixed_saturate(
-            shift_rounding((int64_t)sums[i] * scale[i], FIXED_SCALE_BITS - dropped) + bias[i]);
+        out[i] = fixed_saturate(multiply(sums[i], scale[i], FIXED_SCALE_BITS - dropped) + bias[i]);
 }
 
-void fixed_add(int32_t *x, const int32_t *addend, int count)
+static void add(int32_t *x, const int32_t *addend, int count)
 {
     for (int i = 0; i < count; i++)
         x[i] = fixed_saturate(x[i] + addend[i]);
 }
 
-void fixed_layer_norm(int32_t *out, const int32_t *in, const int32_t *gain, const int32_t *bias,
-                      int count)
+static void relu(int32_t *x, int count)
 {
-    const int64_t epsilon = 168; /* 1e-5 */
+    for (int i = 0; i < count; i++)
+        x[i] = x[i] > 0 ? x[i] : 0;
+}
+
+static void layer_norm(int32_t *out, const int32_t *in, const int32_t *gain, const int32_t *bias, int count)
+{
     int64_t sum = 0, squares = 0;
     for (int i = 0; i < count; i++)
         sum += in[i];
     const int32_t mean = (int32_t)(sum / count);
     for (int i = 0; i < count; i++)
         squares += (int64_t)(in[i] - mean) * (in[i] - mean);
-    /* The deviation has 16 fractional bits, and its inverse 20. */
-    const int64_t inverse = ((int64_t)1 << 36) / square_root((squares / count + epsilon) << 8);
-    for (int i = 0; i < count; i++) {
-        const int64_t normal = shift_rounding((in[i] - mean) * inverse, 20);
-        out[i] = fixed_saturate(shift_rounding(normal * gain[i], FIXED_BITS) + bias[i]);
-    }
+    const int32_t inverse = fixed_inverse_deviation(squares, count);
+    for (int i = 0; i < count; i++)
+        out[i] = fixed_saturate(multiply(multiply(in[i] - mean, inverse, 20), gain[i], FIXED_BITS) + bias[i]);
 }
 
-void fixed_rotate(int32_t *x, const int32_t *turns, int count)
+static void rotate(int32_t *x, const int32_t *turns, int count)
 {
     for (int i = 0; i < count; i += 2) {
         const int64_t a = x[i], b = x[i + 1];
@@ -104,30 +128,24 @@ void fixed_rotate(int32_t *x, const int32_t *turns, int count)
     }
 }
 
-void fixed_attend(int32_t *out, const int32_t *query, const int32_t *keys, const int32_t *values,
-                  int32_t *scores, int slots, int count)
+static void attend(int32_t *out, const int32_t *query, const int32_t *keys, const int32_t *values, int32_t *scores, int slots, int count)
 {
-    const int64_t scale = (1 << 2 * FIXED_BITS) / square_root((uint64_t)count << 2 * FIXED_BITS);
     for (int slot = 0; slot < slots; slot++) {
         int64_t dot = 0;
         for (int i = 0; i < count; i++)
             dot += (int64_t)query[i] * keys[slot * count + i];
-        scores[slot] = fixed_saturate((dot >> FIXED_BITS) * scale >> FIXED_BITS);
+        scores[slot] = fixed_saturate(dot >> FIXED_BITS);
     }
-    const int32_t top = largest(scores, slots);
-    int64_t total = 0;
-    for (int slot = 0; slot < slots; slot++) {
-        scores[slot] = exp_negative(top - scores[slot]);
-        total += scores[slot];
-    }
-    const int64_t share = ((int64_t)1 << 36) / total;
+    fixed_softmax(scores, slots, count);
     for (int i = 0; i < count; i++) {
         int64_t mix = 0;
         for (int slot = 0; slot < slots; slot++)
             mix += (int64_t)scores[slot] * values[slot * count + i];
-        out[i] = (int32_t)shift_rounding(mix * share, 36);
+        out[i] = fixed_saturate(shift_rounding(mix, EXP_BITS));
     }
 }
+
+const FixedKernels fixed_kernels_c = {narrow, widen, add, relu, layer_norm, rotate, attend};
 
 void fixed_frequencies(uint32_t *cumulative, const int32_t *logits, int count)
 {

@@ -12,7 +12,7 @@ enum {
     FIXED_ONE = 1 << FIXED_BITS,
     /* Results saturate here, which keeps every intermediate within 64 bits. */
     FIXED_MAX = 1024 * FIXED_ONE,
-    /* A matrix row's scale has this many fractional bits, and is below 1. */
+    /* A matrix row's scale has this many fractional bits, and is at most 1/2. */
     FIXED_SCALE_BITS = 30,
     /* The most that a set of frequencies adds up to. */
     FIXED_FREQUENCY_TOTAL = 1 << 16,
@@ -33,22 +33,43 @@ static inline float fixed_to_float(int32_t x)
     return (float)x / FIXED_ONE;
 }
 
-/* Exact steps only, so it is as portable as the rest. `x` is finite; the result is within +-limit. */
-int32_t fixed_from_float(float x, int bits, int32_t limit);
+/*
+ * Rounds half away from 0, by exact steps only, so it is as portable as the rest. `x` is finite, and
+ * the result is within +-limit, which is a power of two below 2^30.
+ */
+static inline int32_t fixed_from_float(float x, int bits, int32_t limit)
+{
+    const float scaled = x * (float)(1u << bits), top = (float)limit;
+    const int32_t halves = (int32_t)(2 * (scaled > top ? top : scaled < -top ? -top : scaled));
+    return (halves + (halves < 0 ? -1 : 1)) / 2;
+}
 
-/* Drops as few low bits as bring every value within `limit`, and returns how many. */
-int fixed_narrow(int16_t *out, const int32_t *in, int32_t limit, int count);
-/* out = (sums << dropped) * scale + bias */
-void fixed_widen(int32_t *out, const int32_t *sums, int dropped, const int32_t *scale,
-                 const int32_t *bias, int count);
+/* The part of Kernels that works in fixed point. Counts are as there. */
+typedef struct {
+    /* Drops as few low bits as bring every value within `limit`, and returns how many. */
+    int (*narrow)(int16_t *out, const int32_t *in, int32_t limit, int count);
+    /* out = (sums << dropped) * scale + bias */
+    void (*widen)(int32_t *out, const int32_t *sums, int dropped, const int32_t *scale,
+                  const int32_t *bias, int count);
+    /* For any count. */
+    void (*add)(int32_t *x, const int32_t *addend, int count);
+    void (*relu)(int32_t *x, int count);
+    void (*layer_norm)(int32_t *out, const int32_t *in, const int32_t *gain, const int32_t *bias,
+                       int count);
+    /* Turns adjacent pairs by the pairs of cosine and sine in `turns`. */
+    void (*rotate)(int32_t *x, const int32_t *turns, int count);
+    void (*attend)(int32_t *out, const int32_t *query, const int32_t *keys, const int32_t *values,
+                   int32_t *scores, int slots, int count);
+} FixedKernels;
 
-void fixed_add(int32_t *x, const int32_t *addend, int count);
-void fixed_layer_norm(int32_t *out, const int32_t *in, const int32_t *gain, const int32_t *bias,
-                      int count);
-/* Turns adjacent pairs by the pairs of cosine and sine in `turns`. */
-void fixed_rotate(int32_t *x, const int32_t *turns, int count);
-void fixed_attend(int32_t *out, const int32_t *query, const int32_t *keys, const int32_t *values,
-                  int32_t *scores, int slots, int count);
+extern const FixedKernels fixed_kernels_c;
+
+/* The scalar steps that every version of the kernels shares. */
+int fixed_bits_to_drop(int32_t peak, int32_t limit);
+/* With 20 fractional bits. */
+int32_t fixed_inverse_deviation(int64_t squares, int count);
+/* Turns dot products of `count` terms into attention weights with 16 fractional bits. */
+void fixed_softmax(int32_t *scores, int slots, int count);
 
 /* Turns `count` logits into count + 1 cumulative frequencies. No symbol's frequency is 0. */
 void fixed_frequencies(uint32_t *cumulative, const int32_t *logits, int count);

@@ -155,6 +155,7 @@ void kernels_init(Kernels *kernels, CpuLevel level)
         .sincos = sincos_c,
         .weighted_dot = weighted_dot_c,
         .max_plus = max_plus_c,
+        .fixed = fixed_kernels_c,
     };
 #ifdef HAVE_X86_KERNELS
     if (level == CPU_AVX2)

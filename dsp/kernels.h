@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 #include "dsp/cpu.h"
+#include "dsp/fixed.h"
 
 enum { LANES = 16 };
 
@@ -65,6 +66,8 @@ typedef struct {
     float (*weighted_dot)(const float *weights, const float *a, const float *b, int count);
     /* out[j] = the largest in[i] + matrix[i][j], for any number of `inputs`. */
     void (*max_plus)(float *out, const float *in, const float *matrix, int inputs, int count);
+
+    FixedKernels fixed;
 } Kernels;
 
 /* The caller has checked cpu_supports(level). */

@@ -12,6 +12,7 @@
 #include <math.h>
 
 #include "dsp/kernels.h"
+#include "dsp/vector_fixed.h"
 
 #define UNROLL _Pragma("GCC unroll 16")
 
@@ -39,31 +40,35 @@ INLINE void multiply_tile(Product p, size_t token, size_t row, int tokens, int p
     const char *in = (const char *)p.in + token * steps * 4;
     const int8_t *weights = (const int8_t *)p.weights + row * steps * lane_bytes;
     const int vectors = panels * PANEL_VECTORS;
-    Floats sums[TILE_TOKENS][MAX_VECTORS] = {0};
+    /* One of the two is used. Sums that changed type at each step would not stay in registers. */
+    Floats real[TILE_TOKENS][MAX_VECTORS] = {0};
+    Ints whole[TILE_TOKENS][MAX_VECTORS] = {0};
     for (size_t step = 0; step < steps; step++) {
-        Floats w[MAX_VECTORS];
-        UNROLL
-        for (int v = 0; v < vectors; v++) {
-            const size_t lane = (v / PANEL_VECTORS * steps + step) * LANES + v % PANEL_VECTORS * WIDTH;
-            const int8_t *from = weights + lane * lane_bytes;
-            w[v] = p.int8 ? (Floats)load_weight_pairs(from) : load(from);
-        }
+        Ints x[TILE_TOKENS];
         UNROLL
         for (int t = 0; t < tokens; t++) {
             int32_t word;
             memcpy(&word, in + (t * steps + step) * 4, sizeof word);
-            const Ints x = word + (Ints){0};
+            x[t] = word + (Ints){0};
+        }
+        UNROLL
+        for (int v = 0; v < vectors; v++) {
+            const size_t lane = (v / PANEL_VECTORS * steps + step) * LANES + v % PANEL_VECTORS * WIDTH;
+            const int8_t *from = weights + lane * lane_bytes;
             UNROLL
-            for (int v = 0; v < vectors; v++)
-                sums[t][v] = p.int8 ? (Floats)multiply_add_pairs((Ints)w[v], x, (Ints)sums[t][v])
-                                    : multiply_add(w[v], (Floats)x, sums[t][v]);
+            for (int t = 0; t < tokens; t++) {
+                if (p.int8)
+                    whole[t][v] = multiply_add_pairs(load_weight_pairs(from), x[t], whole[t][v]);
+                else
+                    real[t][v] = multiply_add(load(from), (Floats)x[t], real[t][v]);
+            }
         }
     }
     UNROLL
     for (int t = 0; t < tokens; t++) {
         UNROLL
         for (int v = 0; v < vectors; v++)
-            store((char *)p.out + ((token + t) * p.rows + row + v * WIDTH) * 4, sums[t][v]);
+            store((char *)p.out + ((token + t) * p.rows + row + v * WIDTH) * 4, p.int8 ? (Floats)whole[t][v] : real[t][v]);
     }
 }
 
@@ -252,10 +257,17 @@ static float weighted_dot_vector(const float *weights, const float *a, const flo
 static void max_plus_vector(float *out, const float *in, const float *matrix, int inputs, int count)
 {
     for (int j = 0; j < count; j += WIDTH) {
-        Floats best = splat(-INFINITY);
-        for (int i = 0; i < inputs; i++)
-            best = larger(best, load(matrix + i * count + j) + in[i]);
-        store(out + j, best);
+        /* Four chains, to hide the latency of each. */
+        Floats best[4] = {splat(-INFINITY), splat(-INFINITY), splat(-INFINITY), splat(-INFINITY)};
+        int i = 0;
+        for (; i + 4 <= inputs; i += 4) {
+            UNROLL
+            for (int k = 0; k < 4; k++)
+                best[k] = larger(best[k], load(matrix + (i + k) * count + j) + in[i + k]);
+        }
+        for (; i < inputs; i++)
+            best[0] = larger(best[0], load(matrix + i * count + j) + in[i]);
+        store(out + j, larger(larger(best[0], best[1]), larger(best[2], best[3])));
     }
 }
 
@@ -273,6 +285,7 @@ static void use_vector_kernels(Kernels *kernels)
     kernels->sincos = sincos_vector;
     kernels->weighted_dot = weighted_dot_vector;
     kernels->max_plus = max_plus_vector;
+    kernels->fixed = fixed_kernels_vector;
 }
 
 #endif

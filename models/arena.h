@@ -8,8 +8,13 @@
 /* Starts as all zeros. */
 typedef struct {
     struct ArenaBlock *blocks;
+    char *reserved;
+    size_t reserved_size, reserved_used;
     bool failed;
 } Arena;
+
+/* A hint, before any allocation, that about `size` bytes will be used. Huge pages then hold them. */
+void arena_reserve(Arena *arena, size_t size);
 
 /* Returns zeroed memory on a cache line's boundary, or NULL with `failed` set. */
 void *arena_alloc(Arena *arena, size_t count, size_t size);

@@ -3,10 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "dsp/fixed.h"
-
-static void add_real(Cell *x, const Cell *addend, int count)
+static void add_real(const Kernels *kernels, Cell *x, const Cell *addend, int count)
 {
+    (void)kernels;
     for (int i = 0; i < count; i++)
         x[i].real += addend[i].real;
 }
@@ -46,35 +45,30 @@ static void attend_real(const Kernels *kernels, Cell *out, const Cell *query, He
                     cache.slots, cache.size);
 }
 
-static void add_fixed(Cell *x, const Cell *addend, int count)
+static void add_fixed(const Kernels *kernels, Cell *x, const Cell *addend, int count)
 {
-    fixed_add(&x->fixed, &addend->fixed, count);
+    kernels->fixed.add(&x->fixed, &addend->fixed, count);
 }
 
 static void norm_fixed(const Kernels *kernels, Cell *out, const Cell *in, const Norm *norm, int count)
 {
-    (void)kernels;
-    fixed_layer_norm(&out->fixed, &in->fixed, &norm->gain->fixed, &norm->bias->fixed, count);
+    kernels->fixed.layer_norm(&out->fixed, &in->fixed, &norm->gain->fixed, &norm->bias->fixed, count);
 }
 
 static void relu_fixed(const Kernels *kernels, Cell *x, int count)
 {
-    (void)kernels;
-    for (int i = 0; i < count; i++)
-        x[i].fixed = x[i].fixed > 0 ? x[i].fixed : 0;
+    kernels->fixed.relu(&x->fixed, count);
 }
 
 static void rotate_fixed(const Kernels *kernels, Cell *x, int count, const Rope *rope, int64_t position)
 {
-    (void)kernels;
     for (int head = 0; head < count; head += rope->size)
-        fixed_rotate(&x[head].fixed, rope->table + position * rope->size, rope->size);
+        kernels->fixed.rotate(&x[head].fixed, rope->table + position * rope->size, rope->size);
 }
 
 static void attend_fixed(const Kernels *kernels, Cell *out, const Cell *query, HeadCache cache, Cell *scores)
 {
-    (void)kernels;
-    fixed_attend(&out->fixed, &query->fixed, &cache.keys->fixed, &cache.values->fixed,
+    kernels->fixed.attend(&out->fixed, &query->fixed, &cache.keys->fixed, &cache.values->fixed,
                  &scores->fixed, cache.slots, cache.size);
 }
 

@@ -25,7 +25,7 @@ typedef struct {
 } HeadCache;
 
 typedef struct {
-    void (*add)(Cell *x, const Cell *addend, int count);
+    void (*add)(const Kernels *kernels, Cell *x, const Cell *addend, int count);
     void (*norm)(const Kernels *kernels, Cell *out, const Cell *in, const Norm *norm, int count);
     void (*activate)(const Kernels *kernels, Cell *x, int count);
     /* Rotates each head within `count` cells. */

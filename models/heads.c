@@ -94,6 +94,7 @@ static int choose_fields(HeadsState *state, int code, int known, FieldChooser ch
     const int width = state->heads->width;
     int32_t *logits = &state->logits->fixed;
     linear_apply(&head->logits, state->logits, stage_output(&state->local, 0), 1, state->narrow);
+    void (*add)(int32_t *, const int32_t *, int) = head->logits.kernels->fixed.add;
     int chosen = 0;
     for (int field = 0, first = 0, unit = 1; field < fields->count; field++) {
         const int size = fields->sizes[field];
@@ -101,9 +102,9 @@ static int choose_fields(HeadsState *state, int code, int known, FieldChooser ch
         fixed_frequencies(cumulative, logits + first, size);
         const int choice = choose(context, cumulative, size, known / unit % size);
         const int symbol = first + choice;
-        fixed_add(&stage_input(&state->local, 0)->fixed, head->embedding + symbol * width, width);
+        add(&stage_input(&state->local, 0)->fixed, head->embedding + symbol * width, width);
         if (head->pairs)
-            fixed_add(logits, head->pairs + symbol * fields->symbols, fields->symbols);
+            add(logits, head->pairs + symbol * fields->symbols, fields->symbols);
         chosen += choice * unit;
         first += size;
         unit *= size;

@@ -6,18 +6,41 @@
 
 enum { TOKEN_BATCH = 8 };
 
+typedef int16_t Pairs __attribute__((vector_size(16)));
+
+enum { TILE = sizeof(Pairs) / 2 };
+
+/* Transposes TILE rows of TILE pairs of weights, by interleaving three times. */
+static void pack_tile(int8_t *to, const uint8_t *from, size_t columns)
+{
+    Pairs rows[TILE], mixed[TILE];
+    for (int i = 0; i < TILE; i++)
+        memcpy(&rows[i], from + i * columns, sizeof *rows);
+    for (int round = 0; round < 3; round++) {
+        for (int i = 0; i < TILE / 2; i++) {
+            const Pairs a = rows[i], b = rows[i + TILE / 2];
+            mixed[2 * i] = __builtin_shufflevector(a, b, 0, 8, 1, 9, 2, 10, 3, 11);
+            mixed[2 * i + 1] = __builtin_shufflevector(a, b, 4, 12, 5, 13, 6, 14, 7, 15);
+        }
+        memcpy(rows, mixed, sizeof rows);
+    }
+    for (int i = 0; i < TILE; i++)
+        memcpy(to + i * 2 * LANES, &rows[i], sizeof *rows);
+}
+
 static void *pack_int8(const Loader *loader, const Tensor *matrix)
 {
     const size_t columns = matrix->columns, padded = PADDED(columns);
+    const size_t tiled_rows = matrix->rows / TILE * TILE, tiled_columns = columns / LANES * LANES;
     int8_t *packed = loader_alloc(loader, PADDED(matrix->rows), padded);
-    for (size_t row = 0; packed && row < matrix->rows; row++) {
-        const uint8_t *from = matrix->data + row * columns;
-        int8_t *to = packed + packed_i8_index(row, 0, padded);
-        for (size_t column = 0; column + 2 <= columns; column += 2)
-            memcpy(to + column * LANES, from + column, 2);
-        if (columns % 2)
-            to[(columns - 1) * LANES] = (int8_t)from[columns - 1];
-    }
+    if (!packed)
+        return NULL;
+    for (size_t row = 0; row < tiled_rows; row += TILE)
+        for (size_t column = 0; column < tiled_columns; column += sizeof(Pairs))
+            pack_tile(packed + packed_i8_index(row, column, padded), matrix->data + row * columns + column, columns);
+    for (size_t row = 0; row < matrix->rows; row++)
+        for (size_t column = row < tiled_rows ? tiled_columns : 0; column < columns; column++)
+            packed[packed_i8_index(row, column, padded)] = (int8_t)matrix->data[row * columns + column];
     return packed;
 }
 
@@ -49,7 +72,7 @@ void linear_load(Linear *linear, const Loader *loader, const char *name, int inp
     linear->weights = loader->precision == PRECISION_F32 ? pack_f32(loader, &matrix, &scale->real)
                                                          : pack_int8(loader, &matrix);
     for (int row = 0; loader->precision == PRECISION_FIXED && row < outputs; row++)
-        scale[row].fixed = fixed_from_float(scale[row].real, FIXED_SCALE_BITS, 1 << FIXED_SCALE_BITS);
+        scale[row].fixed = fixed_from_float(scale[row].real, FIXED_SCALE_BITS, 1 << (FIXED_SCALE_BITS - 1));
 }
 
 static void apply_f32(const Linear *linear, Cell *out, const Cell *in, int tokens)
@@ -81,11 +104,11 @@ static void apply_fixed(const Linear *linear, Cell *out, const Cell *in, int tok
     const int rows = PADDED(linear->outputs), columns = PADDED(linear->inputs);
     int dropped[TOKEN_BATCH];
     for (int token = 0; token < tokens; token++)
-        dropped[token] = fixed_narrow(narrow + token * columns, &in[token * columns].fixed,
+        dropped[token] = linear->kernels->fixed.narrow(narrow + token * columns, &in[token * columns].fixed,
                                       matmul_i8_limit(columns), columns);
     linear->kernels->matmul_i8(&out->fixed, narrow, linear->weights, tokens, rows, columns);
     for (int token = 0; token < tokens; token++, out += rows)
-        fixed_widen(&out->fixed, &out->fixed, dropped[token], &linear->scale->fixed,
+        linear->kernels->fixed.widen(&out->fixed, &out->fixed, dropped[token], &linear->scale->fixed,
                     &linear->bias->fixed, rows);
 }
 

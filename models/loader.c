@@ -1,6 +1,5 @@
 #include "models/loader.h"
 
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,17 +45,14 @@ static Cell *load_values(const Loader *loader, const char *name, int rows, int c
         return NULL;
     const size_t count = tensor.rows * tensor.columns;
     Cell *cells = loader_alloc(loader, PADDED(count), sizeof *cells);
-    for (size_t i = 0; cells && i < count; i++) {
-        const float value = tensor_value(&tensor, i);
-        if (!isfinite(value)) {
-            error_describe(loader->error, "tensor %s holds a NaN or an infinity", name);
-            return NULL;
-        }
-        if (fixed)
-            cells[i].fixed = fixed_from_float(value, FIXED_BITS, FIXED_MAX);
-        else
-            cells[i].real = value;
+    if (!cells)
+        return NULL;
+    if (!tensor_to_floats(&tensor, &cells->real)) {
+        error_describe(loader->error, "tensor %s holds a NaN or an infinity", name);
+        return NULL;
     }
+    for (size_t i = 0; fixed && i < count; i++)
+        cells[i].fixed = fixed_from_float(cells[i].real, FIXED_BITS, FIXED_MAX);
     return cells;
 }
 

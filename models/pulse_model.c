@@ -26,6 +26,7 @@ int pulse_model_load(PulseModel *model, const uint8_t *bytes, size_t size, CpuLe
     Safetensors file;
     if (safetensors_open(&file, bytes, size, error) < 0)
         return -1;
+    arena_reserve(&model->arena, precision == PRECISION_F32 ? 4 * size : size + size / 4);
     const Loader loader = {&file, &model->kernels, &model->arena, precision, error};
     load_identity(model, &loader);
     quantizer_load(&model->quantizer, &loader);

@@ -90,20 +90,31 @@ static float float_from_bits(uint32_t bits)
     return value;
 }
 
+/* Without branches, so that a loop of it vectorises. Infinities and NaNs come out at 2^16 or more. */
 static float float_from_half(uint32_t half)
 {
-    const uint32_t exponent = half >> 10 & 31, fraction = half & 1023;
-    const float size = exponent == 31  ? NAN
-                       : exponent == 0 ? (float)fraction * 0x1p-24f
-                                       : float_from_bits((exponent + 112) << 23 | fraction << 13);
-    return half >> 15 ? -size : size;
+    const uint32_t size = half & 0x7FFF;
+    const float normal = float_from_bits((size << 13) + (112 << 23));
+    const float value = size < 0x400 ? (float)(int32_t)size * 0x1p-24f : normal;
+    return half >> 15 ? -value : value;
 }
 
-float tensor_value(const Tensor *tensor, size_t index)
+bool tensor_to_floats(const Tensor *tensor, float *restrict values)
 {
+    const size_t count = tensor->rows * tensor->columns;
+    const uint8_t *data = tensor->data;
     if (tensor->type == TENSOR_I8)
-        return (int8_t)tensor->data[index];
+        for (size_t i = 0; i < count; i++)
+            values[i] = (int8_t)data[i];
     if (tensor->type == TENSOR_F16)
-        return float_from_half(get_le(tensor->data + 2 * index, 2));
-    return float_from_bits(get_le(tensor->data + 4 * index, 4));
+        for (size_t i = 0; i < count; i++)
+            values[i] = float_from_half(get_le(data + 2 * i, 2));
+    if (tensor->type == TENSOR_F32)
+        for (size_t i = 0; i < count; i++)
+            values[i] = float_from_bits(get_le(data + 4 * i, 4));
+    const float beyond = tensor->type == TENSOR_F16 ? 0x1p16f : INFINITY;
+    int finite = 1;
+    for (size_t i = 0; i < count; i++)
+        finite &= fabsf(values[i]) < beyond;
+    return finite;
 }

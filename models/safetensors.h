@@ -31,6 +31,7 @@ int safetensors_find(const Safetensors *file, const char *name, Tensor *tensor, 
 /* Returns NULL if there is no such key. */
 const char *safetensors_metadata(const Safetensors *file, const char *key);
 
-float tensor_value(const Tensor *tensor, size_t index);
+/* Converts all of a tensor. Returns false if a value is NaN or infinite. */
+bool tensor_to_floats(const Tensor *tensor, float *values);
 
 #endif

@@ -143,13 +143,13 @@ static void run_layer(StageState *state, int index)
     linear_apply(&layer->qkv, state->wide, state->branch, tokens, state->narrow);
     attend(state, index);
     linear_apply(&layer->attention_out, state->wide, state->branch, tokens, state->narrow);
-    stage->math->add(state->residual, state->wide, tokens * stage->width);
+    stage->math->add(stage->kernels, state->residual, state->wide, tokens * stage->width);
 
     normalise(state, &layer->feed_norm);
     linear_apply(&layer->feed_in, state->wide, state->branch, tokens, state->narrow);
     stage->math->activate(stage->kernels, state->wide, tokens * PADDED(layer->feed_in.outputs));
     linear_apply(&layer->feed_out, state->branch, state->wide, tokens, state->narrow);
-    stage->math->add(state->residual, state->branch, tokens * stage->width);
+    stage->math->add(stage->kernels, state->residual, state->branch, tokens * stage->width);
 }
 
 void stage_step(StageState *state)

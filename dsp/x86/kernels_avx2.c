@@ -42,6 +42,21 @@ INLINE Ints multiply_add_pairs(Ints a, Ints b, Ints sums)
     return sums + (Ints)_mm256_madd_epi16((__m256i)a, (__m256i)b);
 }
 
+INLINE Longs multiply_even(Ints a, Ints b)
+{
+    return (Longs)_mm256_mul_epi32((__m256i)a, (__m256i)b);
+}
+
+INLINE Ints larger_ints(Ints a, Ints b)
+{
+    return (Ints)_mm256_max_epi32((__m256i)a, (__m256i)b);
+}
+
+INLINE Ints smaller_ints(Ints a, Ints b)
+{
+    return (Ints)_mm256_min_epi32((__m256i)a, (__m256i)b);
+}
+
 #include "dsp/vector_kernels.h"
 
 void kernels_init_avx2(Kernels *kernels)

@@ -47,6 +47,21 @@ INLINE Ints multiply_add_pairs(Ints a, Ints b, Ints sums)
     return (Ints)_mm512_dpwssd_epi32((__m512i)sums, (__m512i)a, (__m512i)b);
 }
 
+INLINE Longs multiply_even(Ints a, Ints b)
+{
+    return (Longs)_mm512_mul_epi32((__m512i)a, (__m512i)b);
+}
+
+INLINE Ints larger_ints(Ints a, Ints b)
+{
+    return (Ints)_mm512_max_epi32((__m512i)a, (__m512i)b);
+}
+
+INLINE Ints smaller_ints(Ints a, Ints b)
+{
+    return (Ints)_mm512_min_epi32((__m512i)a, (__m512i)b);
+}
+
 #include "dsp/vector_kernels.h"
 
 void kernels_init_avx512(Kernels *kernels)
