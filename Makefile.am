@@ -82,6 +82,7 @@ libprogram_la_SOURCES = \
 	src/convert/info.c src/convert/job.h src/convert/picture.c src/convert/picture.h \
 	src/convert/progress.c src/convert/progress.h src/convert/sonogram.c \
 	src/convert/sonogram.h
+libprogram_la_CFLAGS = $(AM_CFLAGS)
 libprogram_la_LIBADD = libengine.la $(PROGRAM_LIBS)
 
 bin_PROGRAMS = speechd
@@ -92,12 +93,12 @@ speechd_LDADD = libprogram.la
 noinst_LTLIBRARIES += libpitchbridge.la
 libpitchbridge_la_SOURCES = train/pitch_bridge.c
 libpitchbridge_la_LIBADD = libengine.la
-libpitchbridge_la_LDFLAGS = -module -avoid-version -shared -rpath /nowhere
+libpitchbridge_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 
 dist_man_MANS = \
 	man/speechd.1
 dist_doc_DATA = README.md LICENSE models/builtin/CARD.md \
-	docs/formats.md
+	docs/formats.md \
+	examples/roundtrip.c
 EXTRA_DIST = README $(weights) bench etc examples scripts train
 
-include tests/Makefile.am

@@ -4,6 +4,15 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+/* AddressSanitizer sees overruns only between separate allocations. */
+#if defined(__SANITIZE_ADDRESS__)
+#define CHECKED_MEMORY
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define CHECKED_MEMORY
+#endif
+#endif
+
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
 struct ArenaBlock {
@@ -13,7 +22,7 @@ struct ArenaBlock {
 /* Faulting weights in 4 KiB at a time would be a third of start-up. */
 void arena_reserve(Arena *arena, size_t size)
 {
-#if defined(MADV_HUGEPAGE) && !defined(__SANITIZE_ADDRESS__)
+#if defined(MADV_HUGEPAGE) && !defined(CHECKED_MEMORY)
     size += 2 * (size_t)HUGE_PAGE;
     char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)

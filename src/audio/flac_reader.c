@@ -4,19 +4,38 @@
 #include <string.h>
 
 #include "src/audio/reader.h"
+#include "src/io/ogg_page.h"
 
 typedef struct {
     AudioReader *reader;
     int64_t stated, position; /* in frames of the current file */
     bool damaged, failed;
+    bool in_ogg, last_page;
+    long next_page;
+    size_t page_left;
 } Flac;
+
+/* libFLAC passes over lost pages, and a missing end, without a word. */
+static size_t bytes_of_page(Flac *flac)
+{
+    OggPage page;
+    if (flac->page_left == 0 && !flac->last_page && ogg_peek_page(flac->reader->input, &page) && !page.cut) {
+        if (ogg_page_pageno(&page.ogg) != flac->next_page)
+            input_warn(flac->reader->input, "damaged near %.2f s", flac->reader->seconds);
+        flac->next_page = ogg_page_pageno(&page.ogg) + 1;
+        flac->last_page = ogg_page_eos(&page.ogg);
+        flac->page_left = page.ogg.header_len + page.ogg.body_len;
+    }
+    return flac->page_left;
+}
 
 static FLAC__StreamDecoderReadStatus read_bytes(const FLAC__StreamDecoder *decoder, FLAC__byte *bytes, size_t *size, void *context)
 {
     (void)decoder;
-    Input *input = ((Flac *)context)->reader->input;
-    const size_t held = input_peek(input, 1).size;
-    *size = input_read(input, bytes, held < *size ? held : *size);
+    Flac *flac = context;
+    const size_t held = flac->in_ogg ? bytes_of_page(flac) : input_peek(flac->reader->input, 1).size;
+    *size = input_read(flac->reader->input, bytes, held < *size ? held : *size);
+    flac->page_left -= flac->in_ogg ? *size : 0;
     return *size ? FLAC__STREAM_DECODER_READ_STATUS_CONTINUE : FLAC__STREAM_DECODER_READ_STATUS_END_OF_STREAM;
 }
 
@@ -89,13 +108,13 @@ static void decode_all(FLAC__StreamDecoder *decoder, Flac *flac)
     }
 }
 
-int read_flac(AudioReader *reader)
+/* Returns 1 after the last page of an Ogg stream, which another may follow. */
+static int read_stream(AudioReader *reader, bool in_ogg)
 {
     FLAC__StreamDecoder *decoder = FLAC__stream_decoder_new();
     if (!decoder)
         return FAIL_NO_MEMORY(reader->input->error);
-    Flac flac = {.reader = reader};
-    const bool in_ogg = input_starts_with(reader->input, "OggS");
+    Flac flac = {.reader = reader, .in_ogg = in_ogg};
     if ((in_ogg ? FLAC__stream_decoder_init_ogg_stream : FLAC__stream_decoder_init_stream)(
             decoder, read_bytes, NULL, NULL, NULL, NULL, on_frame, on_stream_info, on_damage, &flac) == FLAC__STREAM_DECODER_INIT_STATUS_OK)
         decode_all(decoder, &flac);
@@ -105,7 +124,17 @@ int read_flac(AudioReader *reader)
     if (!reader->kind)
         return INPUT_FAIL(reader->input, "the FLAC file is damaged or truncated before its audio begins");
     /* Bytes after the stated length are a tag. */
-    if (flac.position < flac.stated || (flac.damaged && flac.stated == 0))
+    if (flac.position < flac.stated || (flac.damaged && flac.stated == 0) || (in_ogg && !flac.last_page))
         reader_warn_cut(reader);
-    return 0;
+    return flac.last_page;
+}
+
+int read_flac(AudioReader *reader)
+{
+    const bool in_ogg = input_starts_with(reader->input, "OggS");
+    int result;
+    do
+        result = read_stream(reader, in_ogg);
+    while (result > 0 && input_starts_with(reader->input, "OggS"));
+    return result < 0 ? -1 : 0;
 }

@@ -8,6 +8,7 @@ typedef struct {
     mpg123_handle *handle;
     int64_t next_offset; /* where the next frame should start */
     int64_t bytes, frames, delivered;
+    bool damaged;
 } Mp3;
 
 static ssize_t read_bytes(void *context, void *bytes, size_t size)
@@ -45,7 +46,20 @@ static int fill_any_gap(Mp3 *mp3)
     mp3->next_offset = offset + info.framesize;
     mp3->bytes += info.framesize;
     mp3->frames++;
-    return missing > 0 ? reader_fill_gap(mp3->reader, missing * mpg123_spf(mp3->handle)) : 0;
+    if (missing <= 0)
+        return 0;
+    mp3->damaged = true;
+    mp3->delivered += missing * mpg123_spf(mp3->handle);
+    return reader_fill_gap(mp3->reader, missing * mpg123_spf(mp3->handle));
+}
+
+/* After a gap the library has lost count, and no longer removes the padding at the end. */
+static size_t without_padding(const Mp3 *mp3, size_t frames)
+{
+    const int64_t length = mpg123_length(mp3->handle), room = length - mp3->delivered;
+    if (!mp3->damaged || length <= 0 || room >= (int64_t)frames || room < -2 * (int64_t)mpg123_spf(mp3->handle))
+        return frames;
+    return room > 0 ? (size_t)room : 0;
 }
 
 static int decode_all(Mp3 *mp3)
@@ -62,7 +76,7 @@ static int decode_all(Mp3 *mp3)
             return -1;
         mpg123_framebyframe_decode(mp3->handle, &index, &audio, &size);
         const size_t frames = size / sizeof(float) / reader->format.channels;
-        if (reader_deliver(reader, (const float *)audio, frames) < 0)
+        if (reader_deliver(reader, (const float *)audio, without_padding(mp3, frames)) < 0)
             return -1;
         mp3->delivered += (int64_t)frames;
     }

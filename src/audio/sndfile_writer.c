@@ -13,6 +13,7 @@ typedef struct {
     Output *output;
     SNDFILE *sound;
     sf_count_t position;
+    bool in_ogg;
 } SndfileWriter;
 
 static const struct {
@@ -63,10 +64,11 @@ static sf_count_t output_put(const void *bytes, sf_count_t count, void *context)
     SndfileWriter *writer = context;
     Output *output = writer->output;
     const sf_count_t behind = output->written - writer->position, old = behind < count ? behind : count;
-    if (error_is_set(output->error) || behind < 0 ||
-        (old > 0 && output->seekable && output_patch(output, writer->position, bytes, old) < 0) ||
-        output_write(output, (const char *)bytes + old, count - old) < 0)
-        return 0;
+    /* A failure shows in the output's error. Told of it, libsndfile would leak its encoder. */
+    if (!error_is_set(output->error) && old > 0 && output->seekable)
+        output_patch(output, writer->position, bytes, old);
+    if (!error_is_set(output->error) && old >= 0)
+        output_write(output, (const char *)bytes + old, count - old);
     writer->position += count;
     return count;
 }
@@ -82,8 +84,8 @@ static int write_samples(AudioWriter *base, const float *interleaved, size_t fra
 static int finish(AudioWriter *base)
 {
     SndfileWriter *writer = (SndfileWriter *)base;
-    /* Without samples, no header would be written. */
-    if (writer->output->written == 0)
+    /* Without samples, these would get no header. Ogg's is written on closing. */
+    if (writer->output->written == 0 && !writer->in_ogg)
         sf_command(writer->sound, SFC_UPDATE_HEADER_NOW, NULL, 0);
     const int status = sf_close(writer->sound);
     writer->sound = NULL;
@@ -108,7 +110,7 @@ AudioWriter *sndfile_writer_create(Output *output, AudioContainer container, Pcm
         return NULL;
     }
     format = nearest_format(container, format);
-    *writer = (SndfileWriter){{format, write_samples, finish, destroy}, output, NULL, 0};
+    *writer = (SndfileWriter){{format, write_samples, finish, destroy}, output, NULL, 0, container == AUDIO_VORBIS || container == AUDIO_OPUS};
     SF_INFO info = {.samplerate = format.rate, .channels = format.channels, .format = containers[container].format};
     if (container == AUDIO_FLAC)
         info.format |= encoding == PCM_S16 ? SF_FORMAT_PCM_16 : SF_FORMAT_PCM_24;

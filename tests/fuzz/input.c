@@ -1,0 +1,112 @@
+/* Fuzzes format detection and every reader, and holds each to what a sink may expect of it. */
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "src/convert/detect.h"
+#include "src/io/descriptor.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
+
+/* Gaps and silence let a few bytes stand for hours, which would only slow the search. */
+enum { ENOUGH = 2000 };
+
+static struct {
+    const Stream *stream;
+    Error error;
+    int calls;
+} seen;
+
+static void require(bool condition)
+{
+    if (!condition)
+        abort();
+}
+
+static int count_call(void)
+{
+    return ++seen.calls < ENOUGH ? 0 : FAIL(&seen.error, "enough");
+}
+
+static int begin_audio(void *context, AudioFormat format)
+{
+    (void)context;
+    require(format.rate >= MIN_RATE && format.rate <= MAX_RATE && format.channels >= 1 && format.channels <= MAX_CHANNELS);
+    return 0;
+}
+
+static int take_samples(void *context, const float *interleaved, size_t frames)
+{
+    (void)context;
+    require(interleaved && frames <= AUDIO_PIECE);
+    return count_call();
+}
+
+static int begin_codes(FrameSink *sink, const Stream *stream)
+{
+    require(!seen.stream && stream->codebooks >= 4 && stream->codebooks <= 16);
+    seen.stream = stream;
+    return begin_audio(sink, stream->format);
+}
+
+static int take_frame(FrameSink *sink, const uint16_t *codes)
+{
+    (void)sink;
+    for (int i = 0; codes && i < seen.stream->codebooks; i++)
+        require(codes[i] < 1024);
+    return count_call();
+}
+
+static int end_codes(FrameSink *sink)
+{
+    (void)sink;
+    require(seen.stream && seen.stream->length >= -1);
+    seen.stream = NULL;
+    return 0;
+}
+
+static int read_all(Input *input)
+{
+    static SpeechcodecModel *model;
+    require(model || speechcodec_model_open(&model, NULL, 0, NULL, 0) == 0);
+    const Job job = {0};
+    Detection detection;
+    if (detect_input(&detection, input, &job) < 0)
+        return -1;
+    FrameSink sink = {begin_codes, take_frame, end_codes, NULL, NULL};
+    AudioReader reader = {.input = input, .sink = {begin_audio, take_samples, NULL}};
+    if (detection.read_codes)
+        return detection.read_codes(&(CodeSource){input, model, 0, &sink});
+    return read_detected_audio(&detection, &reader, &job);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const int file = memfd_create("input", 0);
+    require(write_all(file, data, size) == 0 && lseek(file, 0, SEEK_SET) == 0 && dup2(file, STDIN_FILENO) == 0);
+    close(file);
+    seen.stream = NULL;
+    seen.calls = 0;
+    seen.error.message[0] = '\0';
+    Input *input = input_open("-", &seen.error);
+    require(read_all(input) == 0 ? !seen.stream : error_is_set(&seen.error));
+    input_close(input);
+    return 0;
+}
+
+/* Most mutations get their Ogg checksums repaired, or none would reach what the pages hold. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed)
+{
+    size = LLVMFuzzerMutate(data, size, capacity);
+    for (size_t at = 0; seed % 8 && at + 27 <= size && data[at] == 'O' && at + 27 + data[at + 26] <= size;) {
+        ogg_page page = {data + at, 27 + data[at + 26], data + at + 27 + data[at + 26], 0};
+        for (long i = 27; i < page.header_len; i++)
+            page.body_len += page.header[i];
+        at += page.header_len + page.body_len;
+        if (at <= size)
+            ogg_page_checksum_set(&page);
+    }
+    return size;
+}

@@ -1,0 +1,115 @@
+"""Runs the program, and builds and compares its files."""
+
+import io
+import os
+import struct
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from scipy import signal
+
+from bench.measure import intelligibility
+
+ROOT = Path(__file__).parent.parent
+SPEECH = ROOT / "examples/speech.flac"
+WEIGHTS = ROOT / "models/builtin/model.safetensors"
+FRAME = 1280
+
+# A sanitizer's report must not pass for an expected failure.
+os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
+
+
+class Program:
+    def __init__(self, build, folder):
+        self.build, self.folder, self.said = build, folder, ""
+
+    def command(self, *arguments):
+        return [str(word) for word in (self.build / "speechd", "-c", os.devnull, *arguments)]
+
+    def run(self, *arguments, given=b"", status=0, **options):
+        """Returns standard output, and leaves standard error in `said`."""
+        options.setdefault("stdout", subprocess.PIPE)
+        if "stdin" not in options:
+            options["input"] = given
+        done = subprocess.run(self.command(*arguments), cwd=self.folder, stderr=subprocess.PIPE, timeout=120, **options)
+        self.said = done.stderr.decode(errors="replace")
+        assert done.returncode == status, self.said
+        return done.stdout
+
+    def pipe(self, data, form, *options):
+        return self.run("--file", "--format", form, *options, given=data)
+
+    def codes(self, data, *options):
+        return np.load(io.BytesIO(self.pipe(data, "npy", *options)))
+
+    def audio(self, data, *options):
+        """Through a misnamed file and through a pipe, which must agree. Returns samples and rate."""
+        (self.folder / "in.dat").write_bytes(data)
+        self.run("--file", "in.dat", "out.wav", "--sample-format", "f32", *options)
+        audio, rate = soundfile.read(self.folder / "out.wav", dtype="float32")
+        assert self.pipe(data, "raw", "--sample-format", "f32", *options) == audio.tobytes()
+        return audio.astype(float), rate
+
+    def refuses(self, data, cause, *options, status=1):
+        self.run("--file", "-", "refused.wav", *options, given=data, status=status)
+        assert cause in self.said
+        assert not [path for path in self.folder.iterdir() if "refused" in path.name or path.name.startswith(".")]
+
+    def facts(self, data, *options):
+        return dict(line.split(": ") for line in self.run("--info", "-", *options, given=data).decode().splitlines())
+
+
+def saved(audio, rate=16000, subtype="PCM_16", form="WAV"):
+    file = io.BytesIO()
+    soundfile.write(file, audio, rate, subtype, format=form)
+    return file.getvalue()
+
+
+def npy(array):
+    file = io.BytesIO()
+    np.save(file, array)
+    return file.getvalue()
+
+
+def ffmpeg(audio, options, folder=None):
+    """To a pipe, or to a file in `folder`, where ffmpeg can complete the header."""
+    target = str(folder / "ffmpeg.out") if folder else "-"
+    command = ["ffmpeg", "-v", "error", "-y", "-i", "-", *options.split(), target]
+    piped = subprocess.run(command, input=saved(audio), stdout=subprocess.PIPE, check=True).stdout
+    return Path(target).read_bytes() if folder else piped
+
+
+def with_sizes(wav, riff, data):
+    """For a WAV file with the plain header of 44 bytes."""
+    return wav[:4] + struct.pack("<I", riff) + wav[8:40] + struct.pack("<I", data) + wav[44:]
+
+
+def likeness(original, heard, rate=16000):
+    """STOI, with no search for a delay, so audio out of place scores low."""
+    heard = signal.resample_poly(heard if heard.ndim == 1 else heard.mean(1), 16000, rate)
+    return intelligibility(original, np.resize(heard, len(original)))
+
+
+def ogg_pages(data):
+    pages = []
+    while data:
+        header = 27 + data[26]
+        size = header + sum(data[27:header])
+        pages.append(data[:size])
+        data = data[size:]
+    return pages
+
+
+def with_checksum(page):
+    page, crc = page[:22] + bytes(4) + page[26:], 0
+    for byte in page:
+        crc ^= byte << 24
+        for _ in range(8):
+            crc = (crc << 1 ^ (0x104C11DB7 if crc >> 31 else 0)) & 0xFFFFFFFF
+    return page[:22] + struct.pack("<I", crc) + page[26:]
+
+
+def spoiled(data, start, count=20):
+    return data[:start] + bytes(byte ^ 0x5A for byte in data[start : start + count]) + data[start + count :]

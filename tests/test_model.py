@@ -1,0 +1,122 @@
+"""The built-in model's quality, its agreement with PyTorch, and the recipe that made it."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+import torch
+from safetensors.torch import load_file
+
+from bench.measure import scores
+from train import augment, pitch
+from train.codec import Codec
+from train.corpus import Batch
+from train.framing import MARGIN
+
+from .support import FRAME, ROOT, SPEECH, WEIGHTS, likeness, npy, saved
+
+
+@pytest.fixture(scope="module")
+def reference():
+    stored = load_file(WEIGHTS)
+    codec = Codec().requires_grad_(False)
+    codec.load_state_dict({key: stored[key].float() * stored.get(f"{key}_scale", torch.ones(())).unsqueeze(-1) for key in codec.state_dict()})
+    return codec
+
+
+def decibels(expected, actual):
+    return 10 * np.log10(np.sum(expected**2) / np.sum((expected - actual) ** 2))
+
+
+def meaning(reference, codes):
+    return reference.meaning(torch.from_numpy(codes).long()[None], torch.tensor([16]))
+
+
+def test_the_decoder_matches_pytorch(fast, reference, speech):
+    codes = fast.codes(saved(speech))
+    ours = subprocess.check_output(fast.build / "tests/decoder_outputs", input=codes.tobytes())
+    expected = reference.decoder(meaning(reference, codes)).numpy().ravel()
+    assert decibels(expected, np.frombuffer(ours, np.float32)) > 90
+
+
+def test_the_synthesiser_matches_pytorch(fast, reference, speech):
+    codes = fast.codes(saved(speech))
+    expected = reference.decode(meaning(reference, codes))[0].numpy()
+    assert decibels(expected, fast.audio(npy(codes), "--precision", "f32")[0]) > 40
+
+
+def test_the_encoder_matches_pytorch(fast, reference, speech):
+    audio = np.pad(augment.remove_rumble(speech.astype(np.float32)), (0, -len(speech) % FRAME))
+    indices = pitch.quantize(*map(torch.from_numpy, pitch.track(audio)), reference.contours, reference.corrections)
+    expected = reference.codes(Batch(torch.from_numpy(np.pad(audio, MARGIN))[None], indices[None]))[0]
+    assert np.mean(fast.codes(saved(speech), "--precision", "f32") == expected.numpy()) > 0.99
+
+
+@pytest.mark.parametrize("options", ["--cpu c", "--cpu c --precision f32", "--precision f32"])
+def test_kernels_and_precisions_agree(fast, speech, options):
+    stream = fast.pipe(saved(speech), "spch")
+    assert np.array_equal(fast.codes(stream, *options.split()), fast.codes(stream))
+    assert decibels(fast.audio(stream)[0], fast.audio(stream, *options.split())[0]) > 60
+
+
+def test_quality_rises_with_the_codebooks(fast, speech):
+    marks = np.array([scores(speech, fast.audio(saved(speech), "--codebooks", n)[0]) for n in (4, 8, 16)])
+    assert (np.diff(marks, axis=0) > 0).all()
+    assert (marks[-1] > [2.4, 0.905]).all()
+
+
+def test_the_heads_conceal_better_than_repeating(fast, speech):
+    stream = fast.pipe(saved(speech), "spch")
+
+    def mean_scores(method):
+        options = ["--loss", 10, "--conceal", method, "--seed"]
+        return np.mean([scores(speech, fast.audio(stream, *options, seed)[0]) for seed in range(6)], 0)
+
+    assert (mean_scores("heads") > mean_scores("repeat")).all()
+
+
+def test_loss_is_seeded(speechd, short):
+    one, again, other = (speechd.pipe(saved(short), "raw", "--loss", "30%", "--seed", seed) for seed in (1, 1, 3))
+    assert one == again != other
+    assert not any(speechd.pipe(saved(short), "raw", "--loss", 100))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda data: data[:-1000], "cut short"),
+        (lambda data: b"version 1 of something else", "not a safetensors file"),
+        (lambda data: data.replace(b"speechd-pulse-1", b"speechd-pulse-9"), "family"),
+        (lambda data: data.replace(b'"noise"', b'"noisy"'), "noise is missing"),
+        (lambda data: data.replace(b'"shape":[1024,8]', b'"shape":[2048,4]'), "should be 1024 x 8"),
+        (lambda data: data.replace(b'patches.block":"4"', b'patches.block":"3"'), "evenly"),
+    ],
+)
+def test_a_damaged_model_is_refused(speechd, short, change, cause):
+    (speechd.folder / "model.safetensors").write_bytes(change(WEIGHTS.read_bytes()))
+    speechd.refuses(saved(short), cause, "--model", ".")
+
+
+def test_the_built_in_weights_load_as_a_folder(speechd, short):
+    assert WEIGHTS.stat().st_size <= 16e6
+    assert speechd.pipe(saved(short), "spch", "--model", WEIGHTS.parent) == speechd.pipe(saved(short), "spch")
+
+
+def test_the_recipe_makes_a_model_that_runs(fast, speech):
+    """A few seconds of training on a synthetic voice, so only the plumbing is judged."""
+    (fast.folder / "audio").mkdir()
+    time = np.arange(16000 * 15) / 16000
+    buzz = (140 * time + 3 * np.sin(5 * time)) % 1 - 0.5
+    soundfile.write(fast.folder / "audio/buzz.wav", 0.2 * buzz * np.sin(3 * time) ** 2, 16000)
+    command = [sys.executable, "-m", "train", fast.folder / "mine", fast.folder / "audio", "--name", "mine", "--minutes", *["0.02"] * 4]
+    first = subprocess.check_output(command, cwd=ROOT, text=True)
+    assert "nan" not in first.split() and "heads:" in first
+    assert "heads:" not in subprocess.check_output(command, cwd=ROOT, text=True)
+
+    stream = fast.pipe(SPEECH.read_bytes(), "spch", "--model", "mine")
+    assert fast.facts(stream)["model"] == "mine"
+    fast.refuses(stream, "another model, mine")
+    heard = fast.audio(stream, "--model", "mine")[0]
+    assert len(heard) == len(speech) and likeness(speech, heard) > 0.3

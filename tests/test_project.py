@@ -1,0 +1,119 @@
+"""The C unit tests, the fuzzers, the linters and the installed package."""
+
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from .support import ROOT, SPEECH, ffmpeg, likeness, npy, saved
+
+FOLDERS = ["dsp", "models", "src", "tests", "train", "examples"]
+
+
+def sources(pattern):
+    return sorted(path for folder in FOLDERS for path in (ROOT / folder).rglob(pattern))
+
+
+def check(*command, **options):
+    done = subprocess.run([str(word) for word in command], cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options)
+    assert done.returncode == 0, done.stdout.decode(errors="replace")[-6000:]
+    return done.stdout.decode(errors="replace")
+
+
+def unit_tests():
+    for path in sorted((ROOT / "tests/unit").glob("*.c")):
+        for name in re.findall(r"^TEST\((\w+)\)", path.read_text(), re.MULTILINE):
+            yield path.stem, name
+
+
+@pytest.fixture(scope="module")
+def reports():
+    return {}
+
+
+@pytest.mark.parametrize(("program", "name"), list(unit_tests()))
+def test_unit(speechd, reports, program, name):
+    path = speechd.build / "tests/unit" / program
+    if path not in reports:
+        reports[path] = subprocess.run(path, capture_output=True, text=True)
+    report = reports[path]
+    if f"[  SKIPPED ] {name}" in report.stdout:
+        pytest.skip("this processor lacks the instructions")
+    assert f"[       OK ] {name}" in report.stdout and report.returncode != 99, report.stderr
+
+
+def fuzz(name, seeds, folder, runs):
+    (folder / "seeds").mkdir()
+    for index, seed in enumerate(seeds):
+        (folder / "seeds" / str(index)).write_bytes(seed)
+    options = ["-seed=1", f"-runs={runs}", "-timeout=20", "-close_fd_mask=2", f"-artifact_prefix={folder}/"]
+    assert f"Done {runs} runs" in check(ROOT / "build/sanitized/tests/fuzz" / name, *options, folder / "seeds")
+
+
+def test_fuzz_wav(short, tmp_path):
+    kinds = ["WAV:PCM_16", "WAV:FLOAT", "WAVEX:PCM_24", "RF64:PCM_16", "WAV:ULAW", "WAV:IMA_ADPCM", "WAV:MS_ADPCM", "WAV:GSM610"]
+    seeds = [saved(short[:200], 16000, *reversed(kind.split(":"))) for kind in kinds]
+    fuzz("input", [*seeds, ffmpeg(short[:200], "-f wav") * 2], tmp_path, 60000)
+
+
+def test_fuzz_compressed_audio(short, tmp_path):
+    kinds = ["-f flac", "-f opus -page_duration 20000", "-f ogg -c:a libvorbis", "-f mp3"]
+    fuzz("input", [ffmpeg(short[:1500], f"{kind} -metadata_header_padding 0") for kind in kinds], tmp_path, 10000)
+
+
+def test_fuzz_spch(fast, short, tmp_path):
+    seeds = [fast.pipe(saved(short[:3000]), "spch", "--codebooks", 4), fast.pipe(npy(np.arange(240).reshape(60, 4) * 37 % 1024), "spch")]
+    fuzz("input", [*seeds, seeds[0] * 2], tmp_path, 6000)
+
+
+def test_fuzz_npy(tmp_path):
+    codes = np.arange(24).reshape(4, 6)
+    fuzz("input", [npy(codes.astype("<i2")), npy(np.asfortranarray(codes)), npy(codes[None].astype(">u4"))], tmp_path, 60000)
+
+
+def test_clang_format():
+    check("clang-format", "--dry-run", "-Werror", *sources("*.[ch]"))
+
+
+def test_clang_tidy():
+    packages = check("pkg-config", "--cflags", "kissfft-float", "opus", "libpng").split()
+    flags = ["-std=c11", "-D_GNU_SOURCE", "-DHAVE_X86_KERNELS", '-DSYSCONFDIR="/etc"', '-DPACKAGE_VERSION="0"', "-I.", "-Ibuild", "-Isrc/codec", *packages]
+    x86 = ["-mavx2", "-mfma", "-mavx512f", "-mavx512bw", "-mavx512vnni"]
+    files = [path for path in sources("*.c") if path.parent.name != "x86" or os.uname().machine == "x86_64"]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda path: check("clang-tidy", "--quiet", path, "--", *flags, *(x86 if path.parent.name == "x86" else [])), files))
+
+
+def test_shellcheck():
+    check("shellcheck", "-x", ".ci/run", *(path for path in (ROOT / "scripts").iterdir() if path.suffix != ".txt"))
+
+
+@pytest.mark.parametrize("command", ["ruff check --no-cache", "ruff format --no-cache --check", "mypy"])
+def test_python_is_tidy(command):
+    check(sys.executable, "-m", *command.split())
+
+
+def test_mandoc():
+    check("mandoc", "-Tlint", "-Wwarning", *(ROOT / "man").iterdir())
+
+
+def test_the_demo_prints_its_figures():
+    assert re.search(r"bytes: 1\d\d\d bit/s.*\n.* times real time", check("scripts/demo"))
+    assert (ROOT / "demo/decoded.wav").stat().st_size > SPEECH.stat().st_size
+
+
+def test_the_installed_library_builds_its_example(speech, tmp_path):
+    prefix = ROOT / "build/installed"
+    check("make", "-C", "build/strict", "install")
+    exported = check("nm", "-D", "--defined-only", "-j", prefix / "lib/libspeechcodec.so").split()
+    assert exported and all(name.startswith("speechcodec_") for name in exported)
+
+    environment = os.environ | {"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig", "LD_LIBRARY_PATH": f"{prefix}/lib"}
+    flags = check("pkg-config", "--cflags", "--libs", "speechcodec", env=environment).split()
+    check("cc", prefix / "share/doc/speechd/roundtrip.c", *flags, "-o", tmp_path / "roundtrip")
+    heard = subprocess.check_output(tmp_path / "roundtrip", input=speech.astype(np.float32).tobytes(), env=environment)
+    assert likeness(speech, np.frombuffer(heard, np.float32)) > 0.88

@@ -1,0 +1,201 @@
+/* Checks every version of every kernel against plain C. With --bench, times them instead. */
+#include "dsp/kernels.h"
+
+#include <stdio.h>
+
+#include "src/base/clock.h"
+#include "src/base/words.h"
+#include "tests/unit/unit.h"
+
+void kernels_init_emulated(Kernels *kernels);
+
+enum { MAX_COUNT = 256, MAX_TOKENS = 11, SIZE = MAX_COUNT * MAX_COUNT, ROUNDS = 40 };
+
+static struct {
+    int tokens, rows, count;
+    float a[SIZE], b[SIZE], c[SIZE], positive[MAX_COUNT];
+    int32_t p[SIZE], q[SIZE], r[SIZE], scales[MAX_COUNT], turns[MAX_COUNT];
+    int16_t shorts[SIZE];
+    int8_t bytes[SIZE];
+} in;
+
+typedef union {
+    float real[MAX_TOKENS * MAX_COUNT];
+    int32_t whole[MAX_TOKENS * MAX_COUNT];
+    int16_t narrow[MAX_TOKENS * MAX_COUNT];
+} Result;
+
+static int32_t draw_integer(int32_t limit, bool extreme)
+{
+    return extreme ? (below(8) ? limit : -limit) : below(2 * limit + 1) - limit;
+}
+
+/* Every fourth round holds the largest values allowed, mostly of one sign. */
+static void draw_inputs(int round, int tokens, int rows, int count)
+{
+    const bool extreme = round % 4 == 3;
+    const int32_t range = extreme ? FIXED_MAX : FIXED_ONE << round % 8;
+    in.tokens = tokens;
+    in.rows = rows;
+    in.count = count;
+    for (int i = 0; i < SIZE; i++) {
+        in.a[i] = between(-1, 1) * (extreme ? 40.0f : 3.0f);
+        in.b[i] = between(-1, 1);
+        in.c[i] = between(-1, 1);
+        in.p[i] = draw_integer(range, extreme);
+        in.q[i] = draw_integer(range, extreme);
+        in.r[i] = draw_integer(range, extreme);
+        in.shorts[i] = (int16_t)draw_integer(matmul_i8_limit(count), extreme);
+        in.bytes[i] = (int8_t)(extreme ? -128 : below(256) - 128);
+    }
+    for (int i = 0; i < MAX_COUNT; i++) {
+        in.positive[i] = expf(between(-40, 40));
+        in.scales[i] = draw_integer(1 << (extreme ? FIXED_SCALE_BITS - 1 : 22), extreme);
+        in.turns[i] = draw_integer(FIXED_ONE, extreme);
+    }
+}
+
+static void *copied(Result *out, const void *from)
+{
+    return memcpy(out, from, in.count * sizeof(float));
+}
+
+#define CALL(name, ...) \
+    static void call_##name(const Kernels *k, Result *out) \
+    { \
+        __VA_ARGS__; \
+    }
+
+static Result scratch;
+
+CALL(matmul_f32, k->matmul_f32(out->real, in.a, in.b, in.tokens, in.rows, in.count))
+CALL(matmul_i8, k->matmul_i8(out->whole, in.shorts, in.bytes, in.tokens, in.rows, in.count))
+CALL(quantize, out->real[MAX_COUNT] = k->quantize(out->narrow, in.a, 32767, in.count))
+CALL(dequantize, k->dequantize(out->real, in.p, 1e-4f, in.b, in.c, in.count))
+CALL(layer_norm, k->layer_norm(out->real, in.a, in.b, in.c, in.count))
+CALL(gelu, k->gelu(copied(out, in.a), in.count))
+CALL(attend, k->attend(out->real, in.a, in.b, in.c, scratch.real, 3 * in.tokens, in.count))
+CALL(exp, k->exp(copied(out, in.a), in.count))
+CALL(log, k->log(copied(out, in.positive), in.count))
+CALL(sincos, k->sincos(out->real, out->real + MAX_COUNT, in.a, in.count))
+CALL(weighted_dot, out->real[0] = k->weighted_dot(in.b, in.c, in.c, in.count))
+CALL(max_plus, k->max_plus(out->real, in.a, in.b, 3 * in.tokens, in.count))
+CALL(fixed_narrow, out->whole[MAX_COUNT] = k->fixed.narrow(out->narrow, in.p, 21845, in.count))
+CALL(fixed_widen, k->fixed.widen(out->whole, in.p, in.tokens, in.scales, in.q, in.count))
+CALL(fixed_add, k->fixed.add(copied(out, in.p), in.q, in.count - in.tokens))
+CALL(fixed_relu, k->fixed.relu(copied(out, in.p), in.count))
+CALL(fixed_layer_norm, k->fixed.layer_norm(out->whole, in.p, in.q, in.r, in.count))
+CALL(fixed_rotate, k->fixed.rotate(copied(out, in.p), in.turns, in.count))
+CALL(fixed_attend, k->fixed.attend(out->whole, in.p, in.q, in.r, scratch.whole, 3 * in.tokens, in.count))
+
+#define CASE(name, tolerance) {#name, call_##name, tolerance}
+
+/* The tolerance is a share of the largest result, or of 1 if that is more. 0 demands the same bits. */
+static const struct {
+    const char *name;
+    void (*call)(const Kernels *, Result *);
+    float tolerance;
+} cases[] = {
+    CASE(matmul_f32, 2e-6f), CASE(matmul_i8, 0), CASE(quantize, 0), CASE(dequantize, 1e-6f),
+    CASE(layer_norm, 2e-6f), CASE(gelu, 1e-6f), CASE(attend, 1e-4f), CASE(exp, 1e-6f),
+    CASE(log, 1e-6f), CASE(sincos, 1e-6f), CASE(weighted_dot, 2e-6f), CASE(max_plus, 0),
+    CASE(fixed_narrow, 0), CASE(fixed_widen, 0), CASE(fixed_add, 0), CASE(fixed_relu, 0),
+    CASE(fixed_layer_norm, 0), CASE(fixed_rotate, 0), CASE(fixed_attend, 0),
+};
+
+static bool agree(const Result *ours, const Result *plain, float tolerance)
+{
+    float size = 1;
+    for (size_t i = 0; tolerance > 0 && i < COUNT_OF(plain->real); i++)
+        size = fmaxf(size, fabsf(plain->real[i]));
+    for (size_t i = 0; i < COUNT_OF(plain->real); i++)
+        if (tolerance > 0 ? !(fabsf(ours->real[i] - plain->real[i]) <= tolerance * size) : ours->whole[i] != plain->whole[i])
+            return false;
+    return true;
+}
+
+static void check_against_c(const Kernels *kernels)
+{
+    Kernels plain;
+    kernels_init(&plain, CPU_C);
+    for (int round = 0; round < ROUNDS; round++) {
+        draw_inputs(round, 1 + round % MAX_TOKENS, LANES * (1 + below(MAX_COUNT / LANES)), LANES * (1 + below(MAX_COUNT / LANES)));
+        for (size_t i = 0; i < COUNT_OF(cases); i++) {
+            Result ours = {0}, expected = {0};
+            cases[i].call(kernels, &ours);
+            cases[i].call(&plain, &expected);
+            if (!agree(&ours, &expected, cases[i].tolerance))
+                fail_msg("%s differs from C in round %d", cases[i].name, round);
+        }
+    }
+}
+
+static void check_level(CpuLevel level)
+{
+    if (!cpu_supports(level))
+        skip();
+    Kernels kernels;
+    kernels_init(&kernels, level);
+    check_against_c(&kernels);
+}
+
+TEST(avx2_matches_c_if_this_cpu_has_it)
+{
+    check_level(CPU_AVX2);
+}
+
+TEST(avx512_matches_c_if_this_cpu_has_it)
+{
+    check_level(CPU_AVX512);
+}
+
+TEST(emulated_avx512_matches_c)
+{
+#ifdef HAVE_EMULATED_AVX512
+    Kernels kernels;
+    kernels_init_emulated(&kernels);
+    check_against_c(&kernels);
+#else
+    skip();
+#endif
+}
+
+static double nanoseconds_per_call(size_t index, CpuLevel level)
+{
+    enum { CALLS = 200, TRIES = 20 };
+    Kernels kernels;
+    kernels_init(&kernels, level);
+    double best = INFINITY;
+    for (int try = 0; try < TRIES; try++) {
+        static Result result;
+        const double start = clock_now();
+        for (int call = 0; call < CALLS; call++)
+            cases[index].call(&kernels, &result);
+        best = fmin(best, clock_now() - start);
+    }
+    return 1e9 * best / CALLS;
+}
+
+static int bench(void)
+{
+    draw_inputs(0, 4, MAX_COUNT, MAX_COUNT);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const double plain = nanoseconds_per_call(i, CPU_C);
+        printf("%-18s c %8.0f ns", cases[i].name, plain);
+        for (CpuLevel level = CPU_C + 1; level < CPU_LEVELS; level++)
+            if (cpu_supports(level))
+                printf("   %s %5.1fx", cpu_level_name(level), plain / nanoseconds_per_call(i, level));
+        putchar('\n');
+    }
+    return 0;
+}
+
+int main(int count, char **arguments)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(avx2_matches_c_if_this_cpu_has_it),
+        cmocka_unit_test(avx512_matches_c_if_this_cpu_has_it),
+        cmocka_unit_test(emulated_avx512_matches_c),
+    };
+    return count > 1 && strcmp(arguments[1], "--bench") == 0 ? bench() : cmocka_run_group_tests(tests, NULL, NULL);
+}

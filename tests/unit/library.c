@@ -1,0 +1,185 @@
+/* libspeechcodec, through its public header alone. */
+#include <stdbool.h>
+
+#include "src/codec/speechcodec.h"
+#include "tests/unit/unit.h"
+
+enum { FRAME = 1280, FRAMES = 20, LENGTH = FRAMES * FRAME - 100, CODES = 16 };
+
+static SpeechcodecModel *model;
+static float voice[LENGTH];
+static uint16_t codes[FRAMES][CODES];
+
+static int encode(uint16_t (*result)[CODES], const float *samples, int longest_piece)
+{
+    SpeechcodecEncoder *encoder;
+    assert_int_equal(speechcodec_encoder_create(&encoder, model), 0);
+    int frames = 0;
+    for (int at = 0, piece; at < LENGTH; at += piece) {
+        piece = longest_piece ? below(longest_piece + 1) : FRAME;
+        piece = piece < LENGTH - at ? piece : LENGTH - at;
+        frames += speechcodec_encode(encoder, samples + at, piece, result[frames], CODES);
+    }
+    for (uint16_t last[CODES]; speechcodec_encode_finish(encoder, last, CODES) == 1;)
+        memcpy(result[frames++], last, sizeof last);
+    speechcodec_encoder_destroy(encoder);
+    return frames;
+}
+
+static int set_up(void **state)
+{
+    (void)state;
+    for (int i = 0; i < LENGTH; i++) {
+        const double turns = 0.008 * i + 3 * sin(i / 900.0);
+        voice[i] = (float)((0.15 + 0.1 * sin(i / 700.0)) * (turns - floor(turns) - 0.5)) + between(-0.002, 0.002);
+    }
+    return speechcodec_model_open(&model, NULL, 0, NULL, 0) < 0 || encode(codes, voice, 0) != FRAMES;
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    speechcodec_model_close(model);
+    return 0;
+}
+
+static double power_of(const float *samples, int count)
+{
+    double sum = 0;
+    for (int i = 0; i < count; i++)
+        sum += (double)samples[i] * samples[i];
+    return sum / count;
+}
+
+TEST(any_cutting_gives_the_same_codes)
+{
+    for (int longest = 1; longest <= FRAME; longest = 6 * longest - 1) {
+        uint16_t again[FRAMES][CODES];
+        assert_int_equal(encode(again, voice, longest), FRAMES);
+        assert_memory_equal(again, codes, sizeof codes);
+    }
+}
+
+TEST(decoding_gives_whole_frames_at_the_same_power)
+{
+    static float heard[FRAMES * FRAME];
+    SpeechcodecDecoder *decoder;
+    assert_int_equal(speechcodec_decoder_create(&decoder, model, 0), 0);
+    int count = 0;
+    for (int i = 0; i < FRAMES; i++)
+        count += speechcodec_decode(decoder, codes[i], CODES, heard + count);
+    assert_int_equal(FRAMES * FRAME - count, speechcodec_model_get(model, SPEECHCODEC_DECODER_HOLDBACK));
+    assert_int_equal(count + speechcodec_decode_finish(decoder, heard + count), FRAMES * FRAME);
+    assert_int_equal(speechcodec_decode(decoder, codes[0], CODES, heard), SPEECHCODEC_FINISHED);
+    speechcodec_decoder_destroy(decoder);
+    assert_true(fabs(10 * log10(power_of(heard, LENGTH) / power_of(voice, LENGTH))) < 3);
+}
+
+TEST(a_long_loss_fades_to_silence)
+{
+    for (unsigned flags = 0; flags <= SPEECHCODEC_CONCEAL_REPEAT; flags++) {
+        SpeechcodecDecoder *decoder;
+        assert_int_equal(speechcodec_decoder_create(&decoder, model, flags), 0);
+        for (int i = 0; i < FRAMES; i++) {
+            float heard[FRAME];
+            const int count = speechcodec_decode(decoder, i >= 1 && i < 8 ? codes[i] : NULL, CODES, heard);
+            const double power = power_of(heard, count);
+            assert_true(i == 0 || i > 16 ? power == 0 : i > 8 || power > 1e-5);
+        }
+        speechcodec_decoder_destroy(decoder);
+    }
+}
+
+TEST(random_codes_decode_to_bounded_audio)
+{
+    SpeechcodecDecoder *decoder;
+    assert_int_equal(speechcodec_decoder_create(&decoder, model, 0), 0);
+    for (int i = 0; i < 100; i++) {
+        uint16_t frame[CODES];
+        float heard[FRAME];
+        for (int j = 0; j < CODES; j++)
+            frame[j] = below(1024);
+        const int count = speechcodec_decode(decoder, below(4) ? frame : NULL, 4 + below(13), heard);
+        assert_true(count > 0 && power_of(heard, count) < 100);
+    }
+    speechcodec_decoder_destroy(decoder);
+}
+
+static void check_block_crosses(const SpeechcodecModel *other, const uint16_t *given, int codebooks)
+{
+    SpeechcodecCompressor *ours, *theirs;
+    assert_int_equal(speechcodec_compressor_create(&ours, model) | speechcodec_compressor_create(&theirs, other), 0);
+    uint8_t block[FRAMES * 200];
+    uint16_t back[FRAMES * CODES];
+    const int size = speechcodec_compress(ours, block, sizeof block, given, FRAMES, codebooks);
+    assert_int_equal(speechcodec_decompress(theirs, back, FRAMES, codebooks, block, size), FRAMES);
+    assert_memory_equal(back, given, sizeof *back * FRAMES * codebooks);
+    const int saved = speechcodec_decompress(theirs, back, FRAMES, codebooks, block, size / 2);
+    assert_in_range(saved, 1, FRAMES - 1);
+    assert_memory_equal(back, given, sizeof *back * saved * codebooks);
+    assert_int_equal(speechcodec_compress(ours, block, size - 1, given, FRAMES, codebooks), SPEECHCODEC_BUFFER_TOO_SMALL);
+    speechcodec_compressor_destroy(ours);
+    speechcodec_compressor_destroy(theirs);
+}
+
+TEST(blocks_cross_between_kernels_and_precisions)
+{
+    uint16_t noise[FRAMES * CODES];
+    for (int i = 0; i < FRAMES * CODES; i++)
+        noise[i] = below(1024);
+    SpeechcodecModel *plain;
+    assert_int_equal(speechcodec_model_open(&plain, "builtin", SPEECHCODEC_CPU_C | SPEECHCODEC_PRECISION_F32, NULL, 0), 0);
+    check_block_crosses(plain, (const uint16_t *)codes, CODES);
+    check_block_crosses(plain, noise, 7);
+    speechcodec_model_close(plain);
+}
+
+TEST(packets_are_ten_bits_a_code_high_bit_first)
+{
+    const uint16_t given[] = {1023, 0, 0x2AA, 1, 0x201};
+    const uint8_t expected[] = {0xFF, 0xC0, 0x0A, 0xA8, 0x01, 0x80, 0x40};
+    uint8_t packet[SPEECHCODEC_PACKET_SIZE(5)];
+    uint16_t back[5];
+    assert_int_equal(speechcodec_pack(packet, given, 5), sizeof expected);
+    assert_memory_equal(packet, expected, sizeof expected);
+    assert_int_equal(speechcodec_unpack(back, packet, 5), sizeof expected);
+    assert_memory_equal(back, given, sizeof given);
+}
+
+TEST(wrong_calls_are_refused_and_do_no_harm)
+{
+    SpeechcodecEncoder *encoder;
+    SpeechcodecDecoder *decoder;
+    assert_int_equal(speechcodec_encoder_create(&encoder, model) | speechcodec_decoder_create(&decoder, model, 0), 0);
+    uint16_t frame[CODES] = {1024};
+    float heard[FRAME];
+    assert_int_equal(speechcodec_decode(decoder, frame, CODES, heard), SPEECHCODEC_BAD_ARGUMENT);
+    assert_int_equal(speechcodec_decode(decoder, codes[0], 3, heard), SPEECHCODEC_BAD_ARGUMENT);
+    assert_int_equal(speechcodec_encode(encoder, voice, FRAME + 1, frame, CODES), SPEECHCODEC_BAD_ARGUMENT);
+    assert_int_equal(speechcodec_encode(encoder, (float[]){0.5f, NAN}, 2, frame, CODES), SPEECHCODEC_NOT_FINITE);
+    assert_int_equal(speechcodec_encode(encoder, voice, FRAME, frame, CODES), 0);
+    assert_int_equal(speechcodec_encode(encoder, voice + FRAME, FRAME, frame, CODES), 1);
+    assert_memory_equal(frame, codes[0], sizeof frame);
+    speechcodec_encoder_destroy(encoder);
+    speechcodec_decoder_destroy(decoder);
+
+    SpeechcodecModel *none;
+    char message[100];
+    assert_int_equal(speechcodec_model_open(&none, "no-such-model", 0, message, sizeof message), SPEECHCODEC_BAD_MODEL);
+    assert_null(none);
+    assert_non_null(strstr(message, "No such file"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_cutting_gives_the_same_codes),
+        cmocka_unit_test(decoding_gives_whole_frames_at_the_same_power),
+        cmocka_unit_test(a_long_loss_fades_to_silence),
+        cmocka_unit_test(random_codes_decode_to_bounded_audio),
+        cmocka_unit_test(blocks_cross_between_kernels_and_precisions),
+        cmocka_unit_test(packets_are_ten_bits_a_code_high_bit_first),
+        cmocka_unit_test(wrong_calls_are_refused_and_do_no_harm),
+    };
+    return cmocka_run_group_tests(tests, set_up, tear_down);
+}
