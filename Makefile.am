@@ -18,12 +18,13 @@ libengine_la_SOURCES = \
 	dsp/spectrogram.h dsp/synthesis.c dsp/synthesis.h dsp/vector.h dsp/vector_fixed.h \
 	dsp/vector_kernels.h \
 	models/arena.c models/arena.h models/arithmetic.c models/arithmetic.h models/builtin.c \
-	models/builtin.h models/concealer.c models/concealer.h models/error.c models/error.h \
-	models/heads.c models/heads.h models/linear.c models/linear.h models/loader.c \
-	models/loader.h models/patch_encoder.c models/patch_encoder.h models/prosody.c \
-	models/prosody.h models/pulse_model.c models/pulse_model.h models/quantizer.c \
-	models/quantizer.h models/safetensors.c models/safetensors.h models/stage.c \
-	models/stage.h models/staged_decoder.c models/staged_decoder.h \
+	models/builtin.h models/concealer.c models/concealer.h models/detector.c \
+	models/detector.h models/error.c models/error.h models/heads.c models/heads.h \
+	models/linear.c models/linear.h models/loader.c models/loader.h models/patch_encoder.c \
+	models/patch_encoder.h models/prosody.c models/prosody.h models/pulse_model.c \
+	models/pulse_model.h models/quantizer.c models/quantizer.h models/safetensors.c \
+	models/safetensors.h models/stage.c models/stage.h models/staged_decoder.c \
+	models/staged_decoder.h \
 	src/codec/about.c src/codec/compressor.c src/codec/decoder.c src/codec/encoder.c \
 	src/codec/internal.h src/codec/model.c src/codec/packet.c src/codec/speechcodec.h
 libengine_la_LIBADD = $(CODEC_LIBS)
@@ -65,18 +66,28 @@ libprogram_la_SOURCES = \
 	src/audio/pcm.h src/audio/pcm_writer.c src/audio/reader.c src/audio/reader.h \
 	src/audio/sndfile_reader.c src/audio/sndfile_writer.c src/audio/wav_blocks.c \
 	src/audio/wav_blocks.h src/audio/wav_reader.c src/audio/writer.h src/base/clock.h \
-	src/base/log.c src/base/log.h src/base/words.c src/base/words.h src/daemon/daemon.c \
-	src/daemon/daemon.h src/devices/child.c src/devices/child.h src/devices/devices.c \
-	src/devices/devices.h src/devices/driver.c src/devices/pacer.c src/devices/pacer.h \
-	src/devices/shared.h src/devices/supervisor.c src/devices/supervisor.h \
-	src/io/descriptor.c src/io/descriptor.h src/io/input.c src/io/input.h src/io/ogg_page.c \
-	src/io/ogg_page.h src/io/output.c src/io/output.h src/settings/load.c \
+	src/base/exit.c src/base/exit.h src/base/log.c src/base/log.h src/base/words.c \
+	src/base/words.h src/daemon/chain.c src/daemon/chain.h src/daemon/daemon.c \
+	src/daemon/daemon.h src/daemon/meters.c src/daemon/meters.h src/daemon/notify.c \
+	src/daemon/notify.h src/daemon/player.c src/daemon/player.h src/daemon/signals.c \
+	src/daemon/signals.h src/daemon/status.c src/daemon/status.h src/devices/child.c \
+	src/devices/child.h src/devices/devices.c src/devices/devices.h src/devices/driver.c \
+	src/devices/echo.c src/devices/echo.h src/devices/pacer.c src/devices/pacer.h \
+	src/devices/shared.h src/devices/supervisor.c src/devices/supervisor.h src/io/address.c \
+	src/io/address.h src/io/descriptor.c src/io/descriptor.h src/io/input.c src/io/input.h \
+	src/io/ogg_page.c src/io/ogg_page.h src/io/output.c src/io/output.h src/link/gate.c \
+	src/link/gate.h src/link/jitter.c src/link/jitter.h src/link/key.c src/link/key.h \
+	src/link/link.c src/link/link.h src/link/route.c src/link/route.h src/link/session.c \
+	src/link/session.h src/link/wire.c src/link/wire.h src/settings/load.c \
 	src/settings/load.h src/settings/settings.c src/settings/settings.h \
 	src/settings/source_text.c src/settings/source_text.h \
 	src/codes/encoding.c src/codes/encoding.h src/codes/npy_header.c src/codes/npy_header.h \
 	src/codes/npy_reader.c src/codes/npy_writer.c src/codes/packets.c src/codes/spch.c \
 	src/codes/spch.h src/codes/spch_reader.c src/codes/spch_writer.c src/codes/stream.c \
-	src/codes/stream.h src/convert/audio_sink.c src/convert/audio_sink.h \
+	src/codes/stream.h \
+	src/control/client.c src/control/client.h src/control/server.c src/control/server.h \
+	src/control/socket_path.c src/control/socket_path.h src/convert/activity.c \
+	src/convert/activity.h src/convert/audio_sink.c src/convert/audio_sink.h \
 	src/convert/audio_source.c src/convert/audio_source.h src/convert/canvas.c \
 	src/convert/canvas.h src/convert/convert.c src/convert/detect.c src/convert/detect.h \
 	src/convert/info.c src/convert/job.h src/convert/picture.c src/convert/picture.h \
@@ -85,9 +96,11 @@ libprogram_la_SOURCES = \
 libprogram_la_CFLAGS = $(AM_CFLAGS)
 libprogram_la_LIBADD = libengine.la $(PROGRAM_LIBS)
 
-bin_PROGRAMS = speechd
+bin_PROGRAMS = speechd speechctl
 speechd_SOURCES = src/speechd.c
 speechd_LDADD = libprogram.la
+speechctl_SOURCES = src/speechctl.c
+speechctl_LDADD = libprogram.la
 
 # Training calls the product's pitch tracker. -rpath makes libtool build a shared object.
 noinst_LTLIBRARIES += libpitchbridge.la
@@ -96,9 +109,28 @@ libpitchbridge_la_LIBADD = libengine.la
 libpitchbridge_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 
 dist_man_MANS = \
-	man/speechd.1
-dist_doc_DATA = README.md LICENSE models/builtin/CARD.md \
-	docs/formats.md \
+	man/speechcodec.3 man/speechctl.1 man/speechd.1 man/speechd.conf.5
+dist_doc_DATA = README.md LICENSE models/builtin/CARD.md etc/speechd.conf \
+	docs/formats.md docs/link.md docs/service.md docs/training.md \
 	examples/roundtrip.c
 EXTRA_DIST = README $(weights) bench etc examples scripts train
 
+systemunitdir = $(prefix)/lib/systemd/system
+userunitdir = $(prefix)/lib/systemd/user
+systemunit_DATA = etc/system/speechd.service
+userunit_DATA = etc/user/speechd.service
+CLEANFILES += $(systemunit_DATA) $(userunit_DATA)
+etc/%/speechd.service: $(srcdir)/etc/%/speechd.service.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed 's|@bindir[@]|$(bindir)|' $< >$@
+
+# Settings that are already there stay, and uninstalling removes only an unchanged sample.
+sample = $(srcdir)/etc/speechd.conf
+installed_settings = $(DESTDIR)$(sysconfdir)/speechd.conf
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(sysconfdir)'
+	test -e '$(installed_settings)' || test -L '$(installed_settings)' || \
+		$(INSTALL_DATA) $(sample) '$(installed_settings)'
+uninstall-local:
+	! cmp -s $(sample) '$(installed_settings)' || rm '$(installed_settings)'
+
+include tests/Makefile.am

@@ -4,18 +4,38 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import files, live
-from .measure import read_audio
+from . import activity, files, link, live
+from .measure import Setup, read_audio
 
-PARTS = {part.__name__: part for part in (files.quality, files.loss, files.speed, files.memory, live.live)}
+FILE_PARTS = (
+    files.quality,
+    files.loss,
+    files.bit_errors,
+    files.speed,
+    files.memory,
+    activity.activity,
+)
+PARTS = {
+    part.__name__: part for part in (*FILE_PARTS, live.live, link.link, link.echo, link.long_call)
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("speech", type=Path, help="a folder of WAV or FLAC clips")
-    parser.add_argument("parts", nargs="*", metavar="part", help=f"of {', '.join(PARTS)} (default: all)")
+    parser.add_argument(
+        "parts", nargs="*", metavar="part", help=f"of {', '.join(PARTS)} (default: all)"
+    )
     parser.add_argument("--model", help="a model's folder, instead of the built-in one")
-    arguments = parser.parse_args()
+    parser.add_argument("--meetings", type=Path, help="for activity: recordings with an RTTM file")
+    parser.add_argument(
+        "--noise",
+        type=Path,
+        action="append",
+        default=[],
+        help="for activity: a folder of sounds to mix in",
+    )
+    arguments = parser.parse_intermixed_args()
     paths = sorted(p for p in arguments.speech.rglob("*") if p.suffix.lower() in (".wav", ".flac"))
     if not paths:
         parser.error(f"no WAV or FLAC files under {arguments.speech}")
@@ -25,7 +45,8 @@ def main() -> None:
     for part in arguments.parts or PARTS:
         print(f"## {part}\n")
         with tempfile.TemporaryDirectory() as work:
-            PARTS[part](clips, Path(work), ["--model", arguments.model] if arguments.model else [])
+            options = ["--model", arguments.model] if arguments.model else []
+            PARTS[part](Setup(clips, Path(work), options, arguments.meetings, arguments.noise))
 
 
 if __name__ == "__main__":

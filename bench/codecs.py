@@ -25,7 +25,9 @@ class Codec:
 
     def prepare(self, audio: Audio) -> None:
         if self._narrow():
-            soundfile.write(self.source, signal.resample_poly(audio, 1, 2).clip(-1, 1), RATE // 2, "PCM_16")
+            soundfile.write(
+                self.source, signal.resample_poly(audio, 1, 2).clip(-1, 1), RATE // 2, "PCM_16"
+            )
         else:
             soundfile.write(self.source, audio, RATE, "PCM_16")
 
@@ -43,7 +45,9 @@ class Codec:
         return run(self.encode) + run(self.decode)
 
 
-def speechd(work: Path, name: str, *options: object, stored: str = "spch", decoding: Command = ()) -> Codec:
+def speechd(
+    work: Path, name: str, *options: object, stored: str = "spch", decoding: Command = ()
+) -> Codec:
     source, stream, result = work / "in.wav", work / f"coded.{stored}", work / "out.wav"
     kind = ["--input-format", "packets"] if stored == "packets" else []
     decode = convert(stream, result, *kind, *options, *decoding)
@@ -53,9 +57,23 @@ def speechd(work: Path, name: str, *options: object, stored: str = "spch", decod
 def opus(work: Path, kilobits: int) -> Codec:
     source, stream, result = work / "in.wav", work / "coded.opus", work / "out.wav"
     encode = ["opusenc", "--quiet", "--speech", "--bitrate", kilobits, source, stream]
-    return Codec(f"Opus, {kilobits} kbit/s", source, encode, stream, ["opusdec", "--quiet", stream, result], result)
+    return Codec(
+        f"Opus, {kilobits} kbit/s",
+        source,
+        encode,
+        stream,
+        ["opusdec", "--quiet", stream, result],
+        result,
+    )
 
 
 def codec2(work: Path, mode: str) -> Codec:
     source, stream, result = work / "in.raw", work / "coded.bin", work / "out.raw"
-    return Codec(f"Codec 2, mode {mode}", source, ["c2enc", mode, source, stream], stream, ["c2dec", mode, stream, result], result)
+    return Codec(
+        f"Codec 2, mode {mode}",
+        source,
+        ["c2enc", mode, source, stream],
+        stream,
+        ["c2dec", mode, stream, result],
+        result,
+    )

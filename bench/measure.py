@@ -4,6 +4,7 @@ import os
 import resource
 import subprocess
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,20 @@ from numpy.typing import NDArray
 from scipy import ndimage, signal
 
 RATE = 16000
-BUILD = Path(os.environ.get("SPEECHD_BUILD", Path(__file__).parent.parent / "build")).absolute()
-SPEECHD = BUILD / "speechd"
+FRAME = 1280
+BUILD = Path(__file__).absolute().parent.parent / "build"
 
 Audio = NDArray[np.float64]
 Command = Sequence[object]
+
+
+@dataclass(frozen=True)
+class Setup:
+    clips: list[Audio]
+    work: Path
+    options: list[str]  # for speechd
+    meetings: Path | None
+    noise: list[Path]
 
 
 def read_audio(path: Path) -> Audio:
@@ -35,7 +45,7 @@ def run(command: Command) -> float:
 
 
 def convert(*arguments: object) -> Command:
-    return [SPEECHD, "-c", os.devnull, "--file", *arguments]
+    return [BUILD / "speechd", "-c", os.devnull, "--file", *arguments]
 
 
 def _envelope(audio: Audio) -> Audio:

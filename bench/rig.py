@@ -1,10 +1,11 @@
 """A private PulseAudio server with a virtual microphone and speaker, and a daemon to run on it.
 
 One recording holds what the microphone was fed (left) and what the speaker played (right) on one
-clock, so their offset is the true round trip.
+clock, so their offset is the true round trip. The source `open_mic` hears the speaker as well.
 """
 
 import contextlib
+import json
 import os
 import shutil
 import signal
@@ -13,11 +14,12 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
 
-from .measure import RATE, SPEECHD, Audio, delay_of, shifted
+from .measure import BUILD, RATE, Audio, delay_of, shifted
 
 
 def wait_for(condition: Callable[[], object], seconds: float = 20) -> float:
@@ -40,7 +42,9 @@ class Rig:
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="rig"))
         self.server: subprocess.Popen[bytes] | None = None
-        (self.folder / "alsa.conf").write_text("pcm.default { type pulse }\npcm.headset { type pulse }\n")
+        (self.folder / "alsa.conf").write_text(
+            "pcm.default { type pulse }\npcm.headset { type pulse }\n"
+        )
         self.environment = os.environ | {
             "HOME": str(self.folder),
             "XDG_RUNTIME_DIR": str(self.folder),
@@ -51,9 +55,17 @@ class Rig:
             "JACK_DEFAULT_SERVER": self.folder.name,
         }
 
+    def borrow_speaker(self, other: "Rig") -> None:
+        """Adds the device "far", which plays on the other rig's speaker."""
+        server = other.environment["PULSE_SERVER"]
+        with (self.folder / "alsa.conf").open("a") as devices:
+            devices.write(f'pcm.far {{ type pulse server "{server}" device spk }}\n')
+
     def spawn(self, *command: object, log: str = "rig.log") -> subprocess.Popen[bytes]:
         with (self.folder / log).open("ab") as out:
-            return subprocess.Popen([str(word) for word in command], env=self.environment, stdout=out, stderr=out)
+            return subprocess.Popen(
+                [str(word) for word in command], env=self.environment, stdout=out, stderr=out
+            )
 
     def start_server(self) -> None:
         remap = "channels=1 channel_map=mono remix=no master_channel_map"
@@ -63,9 +75,12 @@ class Rig:
             f"remap-sink sink_name=feed master=rig {remap}=left",
             f"remap-source source_name=mic master=rig.monitor {remap}=left",
             f"remap-sink sink_name=spk master=rig {remap}=right",
+            "remap-source source_name=open_mic master=rig.monitor channels=1 channel_map=mono",
         ]
         loads = [f"--load=module-{module}" for module in modules]
-        self.server = self.spawn("pulseaudio", "-n", "--exit-idle-time=-1", "--use-pid-file=no", "--disable-shm", *loads)
+        self.server = self.spawn(
+            "pulseaudio", "-n", "--exit-idle-time=-1", "--use-pid-file=no", "--disable-shm", *loads
+        )
         wait_for(lambda: self.spawn("pactl", "get-sink-mute", "spk").wait() == 0)
 
     def close(self) -> None:
@@ -81,7 +96,13 @@ class Rig:
         """The list gets the microphone's track and the speaker's when the block ends."""
         path, tracks = self.folder / "both.raw", list[Audio]()
         path.unlink(missing_ok=True)
-        options = [f"--rate={RATE}", "--channels=2", "--format=float32le", "--latency-msec=200", "--raw"]
+        options = [
+            f"--rate={RATE}",
+            "--channels=2",
+            "--format=float32le",
+            "--latency-msec=200",
+            "--raw",
+        ]
         recorder = self.spawn("parec", "-d", "rig.monitor", *options, path)
         try:
             wait_for(lambda: path.exists() and path.stat().st_size)
@@ -106,11 +127,54 @@ def running_rig() -> Iterator[Rig]:
         yield rig
 
 
+def _fields(stat: Path) -> list[str]:
+    """What follows a process's name, or nothing if it has ended."""
+    try:
+        return stat.read_text().rpartition(")")[2].split()
+    except OSError:
+        return []
+
+
+def settings(**groups: dict[str, object]) -> list[str]:
+    """--set options, as from link={"redundancy": 1}."""
+    pairs = (
+        (f"{group}.{key}", value) for group, keys in groups.items() for key, value in keys.items()
+    )
+    return [word for key, value in pairs for word in ("--set", f"{key}={value}")]
+
+
 class Daemon:
-    def __init__(self, rig: Rig, *options: object) -> None:
-        self.rig = rig
+    def __init__(self, rig: Rig, *options: object, build: Path = BUILD) -> None:
+        self.rig, self.build, self.options = rig, build, options
         (rig.folder / "speechd.log").unlink(missing_ok=True)
-        self.process = rig.spawn(SPEECHD, "-c", os.devnull, *options, log="speechd.log")
+        self.process = rig.spawn(build / "speechd", "-c", os.devnull, *options, log="speechd.log")
+
+    def control(self, *arguments: object) -> subprocess.CompletedProcess[str]:
+        command = [str(word) for word in (self.build / "speechctl", "-c", os.devnull, *arguments)]
+        return subprocess.run(command, env=self.rig.environment, capture_output=True, text=True)
+
+    def status(self) -> dict[str, Any]:
+        wait_for(lambda: (self.rig.folder / "speechd/control.sock").exists())
+        status: dict[str, Any] = json.loads(self.control("status", "--json").stdout)
+        return status
+
+    def processes(self) -> list[int]:
+        """The daemon, and its audio process if there is one."""
+        own = self.process.pid
+        stats = (path / "stat" for path in Path("/proc").iterdir() if path.name.isdigit())
+        return [own, *(int(stat.parent.name) for stat in stats if _fields(stat)[1:2] == [str(own)])]
+
+    def processor_seconds(self) -> float:
+        ticks = (
+            sum(map(int, _fields(Path(f"/proc/{pid}/stat"))[11:15])) for pid in self.processes()
+        )
+        return sum(ticks) / os.sysconf("SC_CLK_TCK")
+
+    def megabytes(self) -> list[float]:
+        return [
+            int(_fields(Path(f"/proc/{pid}/stat"))[21]) * os.sysconf("SC_PAGESIZE") / 1e6
+            for pid in self.processes()
+        ]
 
     def log(self) -> str:
         return (self.rig.folder / "speechd.log").read_text()
@@ -132,12 +196,24 @@ def delays_ms(said: Audio, heard: Audio, window_seconds: int = 5) -> list[float]
     size = window_seconds * RATE
     first, last = np.flatnonzero(said)[[0, -1]]
     starts = range(first, max(last - size, first) + 1, size)
-    return [1000 * delay_of(said[s : s + size], heard[s : s + size + RATE], RATE) / RATE for s in starts]
+    return [
+        1000 * delay_of(said[s : s + size], heard[s : s + size + RATE], RATE) / RATE for s in starts
+    ]
 
 
 def aligned(said: Audio, heard: Audio) -> tuple[Audio, Audio]:
     first, last = np.flatnonzero(said)[[0, -1]]
     return said[first:last], shifted(heard, first + delay_of(said, heard, RATE), last - first)
+
+
+def realigned(said: Audio, heard: Audio, window_seconds: int = 4) -> tuple[Audio, Audio]:
+    """As aligned(), but window by window, since a jitter buffer changes the delay."""
+    size, first = window_seconds * RATE, np.flatnonzero(said)[0]
+    delays = enumerate(delays_ms(said, heard, window_seconds))
+    pieces = np.concatenate(
+        [shifted(heard, first + i * size + round(ms * RATE / 1000), size) for i, ms in delays]
+    )
+    return shifted(said, first, len(pieces)), pieces
 
 
 def with_room_noise(audio: Audio) -> Audio:

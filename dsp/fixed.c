@@ -61,7 +61,8 @@ int32_t fixed_inverse_deviation(int64_t squares, int count)
 
 void fixed_softmax(int32_t *scores, int slots, int count)
 {
-    const int32_t scale = (int32_t)((1u << 2 * FIXED_BITS) / square_root((uint64_t)count << 2 * FIXED_BITS));
+    const int32_t scale =
+        (int32_t)((1u << 2 * FIXED_BITS) / square_root((uint64_t)count << 2 * FIXED_BITS));
     for (int slot = 0; slot < slots; slot++)
         scores[slot] = multiply(scores[slot], scale, FIXED_BITS);
     const int32_t top = largest(scores, slots);
@@ -88,7 +89,8 @@ static int narrow(int16_t *out, const int32_t *in, int32_t limit, int count)
     return dropped;
 }
 
-static void widen(int32_t *out, const int32_t *sums, int dropped, const int32_t *scale, const int32_t *bias, int count)
+static void widen(int32_t *out, const int32_t *sums, int dropped, const int32_t *scale,
+                  const int32_t *bias, int count)
 {
     for (int i = 0; i < count; i++)
         out[i] = fixed_saturate(multiply(sums[i], scale[i], FIXED_SCALE_BITS - dropped) + bias[i]);
@@ -106,7 +108,8 @@ static void relu(int32_t *x, int count)
         x[i] = x[i] > 0 ? x[i] : 0;
 }
 
-static void layer_norm(int32_t *out, const int32_t *in, const int32_t *gain, const int32_t *bias, int count)
+static void layer_norm(int32_t *out, const int32_t *in, const int32_t *gain, const int32_t *bias,
+                       int count)
 {
     int64_t sum = 0, squares = 0;
     for (int i = 0; i < count; i++)
@@ -116,7 +119,8 @@ static void layer_norm(int32_t *out, const int32_t *in, const int32_t *gain, con
         squares += (int64_t)(in[i] - mean) * (in[i] - mean);
     const int32_t inverse = fixed_inverse_deviation(squares, count);
     for (int i = 0; i < count; i++)
-        out[i] = fixed_saturate(multiply(multiply(in[i] - mean, inverse, 20), gain[i], FIXED_BITS) + bias[i]);
+        out[i] = fixed_saturate(multiply(multiply(in[i] - mean, inverse, 20), gain[i], FIXED_BITS) +
+                                bias[i]);
 }
 
 static void rotate(int32_t *x, const int32_t *turns, int count)
@@ -128,7 +132,8 @@ static void rotate(int32_t *x, const int32_t *turns, int count)
     }
 }
 
-static void attend(int32_t *out, const int32_t *query, const int32_t *keys, const int32_t *values, int32_t *scores, int slots, int count)
+static void attend(int32_t *out, const int32_t *query, const int32_t *keys, const int32_t *values,
+                   int32_t *scores, int slots, int count)
 {
     for (int slot = 0; slot < slots; slot++) {
         int64_t dot = 0;

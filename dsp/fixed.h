@@ -34,8 +34,8 @@ static inline float fixed_to_float(int32_t x)
 }
 
 /*
- * Rounds half away from 0, by exact steps only, so it is as portable as the rest. `x` is finite, and
- * the result is within +-limit, which is a power of two below 2^30.
+ * Rounds half away from 0, by exact steps only, so it is as portable as the rest. `x` is finite,
+ * and the result is within +-limit, which is a power of two below 2^30.
  */
 static inline int32_t fixed_from_float(float x, int bits, int32_t limit)
 {

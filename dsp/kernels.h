@@ -53,7 +53,8 @@ typedef struct {
                        int count);
     /* The exact form, with erf. */
     void (*gelu)(float *x, int count);
-    /* One query over any number of `slots`, each of `count` values. Overwrites PADDED(slots) scores. */
+    /* One query over any number of `slots`, each of `count` values. Overwrites PADDED(slots)
+     * scores. */
     void (*attend)(float *out, const float *query, const float *keys, const float *values,
                    float *scores, int slots, int count);
 

@@ -89,7 +89,8 @@ static void correlate(PitchTracker *t, int hop)
         energy[i] = t->kernels->weighted_dot(t->window, start + i, start + i, PADDED_WINDOW);
     for (int lag = MIN_LAG; lag <= MAX_LAG; lag++) {
         const int a = -(lag / 2), b = a + lag;
-        const float product = t->kernels->weighted_dot(t->window, start + a, start + b, PADDED_WINDOW);
+        const float product =
+            t->kernels->weighted_dot(t->window, start + a, start + b, PADDED_WINDOW);
         t->correlation[hop][lag - MIN_LAG] = 2 * product / (energy[a] + energy[b] + 1e-14f);
     }
     t->energy[hop] = energy[-17] + energy[18] + 1e-14f;

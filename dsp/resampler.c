@@ -23,7 +23,8 @@ Resampler *resampler_create(int from_rate, int to_rate, SampleHandler handler, v
     Resampler *r = malloc(sizeof *r);
     if (!r)
         return NULL;
-    *r = (Resampler){.handler = handler, .context = context, .from_rate = from_rate, .to_rate = to_rate};
+    *r = (Resampler){
+        .handler = handler, .context = context, .from_rate = from_rate, .to_rate = to_rate};
     if (from_rate == to_rate)
         return r;
     r->speex = speex_resampler_init(1, from_rate, to_rate, QUALITY, NULL);

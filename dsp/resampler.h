@@ -24,7 +24,8 @@ int resampler_delay(const Resampler *resampler);
 /* Rounds up, so that no input is left out. */
 static inline int64_t resampled_length(int64_t length, int from_rate, int to_rate)
 {
-    return length / from_rate * to_rate + (length % from_rate * to_rate + from_rate - 1) / from_rate;
+    return length / from_rate * to_rate +
+           (length % from_rate * to_rate + from_rate - 1) / from_rate;
 }
 
 #endif

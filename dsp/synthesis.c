@@ -33,7 +33,7 @@ struct Synthesiser {
 
     bool started;
     int noise_hop;
-    int to_skip; /* the first window begins before the stream does */
+    int to_skip;  /* the first window begins before the stream does */
     double turns; /* the pulse train's phase */
     HopControl waiting;
     float pulses[2 * HOP];

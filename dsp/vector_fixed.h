@@ -1,7 +1,7 @@
 /*
  * The vector versions of the fixed-point kernels, which give exactly what fixed.c does. Besides
- * vector.h, the including file supplies larger_ints, smaller_ints and multiply_even, which gives the
- * signed 64-bit products of the even lanes.
+ * vector.h, the including file supplies larger_ints, smaller_ints and multiply_even, which gives
+ * the signed 64-bit products of the even lanes.
  */
 #ifndef DSP_VECTOR_FIXED_H
 #define DSP_VECTOR_FIXED_H
@@ -58,16 +58,19 @@ static int narrow_fixed(int16_t *out, const int32_t *in, int32_t limit, int coun
         peak = peaks[i] > peak ? peaks[i] : peak;
     const int dropped = fixed_bits_to_drop(peak, limit);
     for (int i = 0; i < count; i += WIDTH) {
-        const Shorts kept = __builtin_convertvector((load_ints(in + i) + (1 << dropped >> 1)) >> dropped, Shorts);
+        const Shorts kept =
+            __builtin_convertvector((load_ints(in + i) + (1 << dropped >> 1)) >> dropped, Shorts);
         memcpy(out + i, &kept, sizeof kept);
     }
     return dropped;
 }
 
-static void widen_fixed(int32_t *out, const int32_t *sums, int dropped, const int32_t *scale, const int32_t *bias, int count)
+static void widen_fixed(int32_t *out, const int32_t *sums, int dropped, const int32_t *scale,
+                        const int32_t *bias, int count)
 {
     for (int i = 0; i < count; i += WIDTH) {
-        const Ints scaled = multiply_ints(load_ints(sums + i), load_ints(scale + i), FIXED_SCALE_BITS - dropped);
+        const Ints scaled =
+            multiply_ints(load_ints(sums + i), load_ints(scale + i), FIXED_SCALE_BITS - dropped);
         store(out + i, (Floats)saturate(scaled + load_ints(bias + i)));
     }
 }
@@ -87,7 +90,8 @@ static void relu_fixed(int32_t *x, int count)
         store(x + i, (Floats)larger_ints(load_ints(x + i), (Ints){0}));
 }
 
-static void layer_norm_fixed(int32_t *out, const int32_t *in, const int32_t *gain, const int32_t *bias, int count)
+static void layer_norm_fixed(int32_t *out, const int32_t *in, const int32_t *gain,
+                             const int32_t *bias, int count)
 {
     Longs sums = {0}, squares = {0};
     for (int i = 0; i < count; i += WIDTH)
@@ -98,19 +102,23 @@ static void layer_norm_fixed(int32_t *out, const int32_t *in, const int32_t *gai
     const Ints inverse = (Ints){0} + fixed_inverse_deviation(sum_longs(squares), count);
     for (int i = 0; i < count; i += WIDTH) {
         const Ints normal = multiply_ints(load_ints(in + i) - mean, inverse, 20);
-        store(out + i, (Floats)saturate(multiply_ints(normal, load_ints(gain + i), FIXED_BITS) + load_ints(bias + i)));
+        store(out + i, (Floats)saturate(multiply_ints(normal, load_ints(gain + i), FIXED_BITS) +
+                                        load_ints(bias + i)));
     }
 }
 
 static void rotate_fixed(int32_t *x, const int32_t *turns, int count)
 {
     for (int i = 0; i < count; i += WIDTH) {
-        const Ints a = load_ints(x + i), b = odd_lanes(a), cosine = load_ints(turns + i), sine = odd_lanes(cosine);
-        store(x + i, (Floats)join(multiply_even(a, cosine) - multiply_even(b, sine), multiply_even(a, sine) + multiply_even(b, cosine), FIXED_BITS));
+        const Ints a = load_ints(x + i), b = odd_lanes(a), cosine = load_ints(turns + i),
+                   sine = odd_lanes(cosine);
+        store(x + i, (Floats)join(multiply_even(a, cosine) - multiply_even(b, sine),
+                                  multiply_even(a, sine) + multiply_even(b, cosine), FIXED_BITS));
     }
 }
 
-static void attend_fixed(int32_t *out, const int32_t *query, const int32_t *keys, const int32_t *values, int32_t *scores, int slots, int count)
+static void attend_fixed(int32_t *out, const int32_t *query, const int32_t *keys,
+                         const int32_t *values, int32_t *scores, int slots, int count)
 {
     for (int slot = 0; slot < slots; slot++, keys += count) {
         Longs dot = {0};
@@ -122,7 +130,8 @@ static void attend_fixed(int32_t *out, const int32_t *query, const int32_t *keys
     for (int i = 0; i < count; i += WIDTH) {
         Longs even = {0}, odd = {0};
         for (int slot = 0; slot < slots; slot++) {
-            const Ints weight = (Ints){0} + scores[slot], value = load_ints(values + slot * count + i);
+            const Ints weight = (Ints){0} + scores[slot],
+                       value = load_ints(values + slot * count + i);
             even += multiply_even(value, weight);
             odd += multiply_even(odd_lanes(value), weight);
         }
@@ -130,6 +139,7 @@ static void attend_fixed(int32_t *out, const int32_t *query, const int32_t *keys
     }
 }
 
-static const FixedKernels fixed_kernels_vector = {narrow_fixed, widen_fixed, add_fixed, relu_fixed, layer_norm_fixed, rotate_fixed, attend_fixed};
+static const FixedKernels fixed_kernels_vector = {
+    narrow_fixed, widen_fixed, add_fixed, relu_fixed, layer_norm_fixed, rotate_fixed, attend_fixed};
 
 #endif

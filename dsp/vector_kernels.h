@@ -53,7 +53,8 @@ INLINE void multiply_tile(Product p, size_t token, size_t row, int tokens, int p
         }
         UNROLL
         for (int v = 0; v < vectors; v++) {
-            const size_t lane = (v / PANEL_VECTORS * steps + step) * LANES + v % PANEL_VECTORS * WIDTH;
+            const size_t lane =
+                (v / PANEL_VECTORS * steps + step) * LANES + v % PANEL_VECTORS * WIDTH;
             const int8_t *from = weights + lane * lane_bytes;
             UNROLL
             for (int t = 0; t < tokens; t++) {
@@ -68,7 +69,8 @@ INLINE void multiply_tile(Product p, size_t token, size_t row, int tokens, int p
     for (int t = 0; t < tokens; t++) {
         UNROLL
         for (int v = 0; v < vectors; v++)
-            store((char *)p.out + ((token + t) * p.rows + row + v * WIDTH) * 4, p.int8 ? (Floats)whole[t][v] : real[t][v]);
+            store((char *)p.out + ((token + t) * p.rows + row + v * WIDTH) * 4,
+                  p.int8 ? (Floats)whole[t][v] : real[t][v]);
     }
 }
 
@@ -124,8 +126,8 @@ static void dequantize_vector(float *out, const int32_t *sums, float step, const
                               const float *bias, int count)
 {
     for (int i = 0; i < count; i += WIDTH)
-        store(out + i,
-              multiply_add(to_floats((Ints)load(sums + i)) * step, load(scale + i), load(bias + i)));
+        store(out + i, multiply_add(to_floats((Ints)load(sums + i)) * step, load(scale + i),
+                                    load(bias + i)));
 }
 
 static void layer_norm_vector(float *out, const float *in, const float *gain, const float *bias,
@@ -186,8 +188,10 @@ static void log_vector(float *x, int count)
 /* Half turns are taken out, which leaves an angle within a quarter turn of 0 and a sign. */
 static void sincos_vector(float *sines, float *cosines, const float *angles, int count)
 {
-    static const float sine[] = {-1 / 39916800.0f, 1 / 362880.0f, -1 / 5040.0f, 1 / 120.0f, -1 / 6.0f, 1};
-    static const float cosine[] = {1 / 479001600.0f, -1 / 3628800.0f, 1 / 40320.0f, -1 / 720.0f, 1 / 24.0f, -0.5f, 1};
+    static const float sine[] = {-1 / 39916800.0f, 1 / 362880.0f, -1 / 5040.0f,
+                                 1 / 120.0f,       -1 / 6.0f,     1};
+    static const float cosine[] = {
+        1 / 479001600.0f, -1 / 3628800.0f, 1 / 40320.0f, -1 / 720.0f, 1 / 24.0f, -0.5f, 1};
     for (int i = 0; i < count; i += WIDTH) {
         Floats x = load(angles + i);
         const Ints halves = nearest(x * (float)M_1_PI);
@@ -202,10 +206,12 @@ static void sincos_vector(float *sines, float *cosines, const float *angles, int
 /* The normal tail by Abramowitz and Stegun's formula 7.1.26, which is good to 1.5e-7. */
 static void gelu_vector(float *x, int count)
 {
-    static const float terms[] = {1.061405429f, -1.453152027f, 1.421413741f, -0.284496736f, 0.254829592f};
+    static const float terms[] = {1.061405429f, -1.453152027f, 1.421413741f, -0.284496736f,
+                                  0.254829592f};
     for (int i = 0; i < count; i += WIDTH) {
         const Floats v = load(x + i);
-        const Floats t = 1 / multiply_add(magnitude(v), splat(0.3275911f * (float)M_SQRT1_2), splat(1));
+        const Floats t =
+            1 / multiply_add(magnitude(v), splat(0.3275911f * (float)M_SQRT1_2), splat(1));
         const Floats tail = 0.5f * t * polynomial(t, terms, 5) * exp_lanes(-0.5f * v * v);
         store(x + i, v * choose(v < 0, tail, 1 - tail));
     }

@@ -13,7 +13,8 @@ typedef struct {
     bool failed;
 } Arena;
 
-/* A hint, before any allocation, that about `size` bytes will be used. Huge pages then hold them. */
+/* A hint, before any allocation, that about `size` bytes will be used. Huge pages then hold them.
+ */
 void arena_reserve(Arena *arena, size_t size);
 
 /* Returns zeroed memory on a cache line's boundary, or NULL with `failed` set. */

@@ -10,7 +10,8 @@ static void add_real(const Kernels *kernels, Cell *x, const Cell *addend, int co
         x[i].real += addend[i].real;
 }
 
-static void norm_real(const Kernels *kernels, Cell *out, const Cell *in, const Norm *norm, int count)
+static void norm_real(const Kernels *kernels, Cell *out, const Cell *in, const Norm *norm,
+                      int count)
 {
     kernels->layer_norm(&out->real, &in->real, &norm->gain->real, &norm->bias->real, count);
 }
@@ -21,7 +22,8 @@ static void gelu_real(const Kernels *kernels, Cell *x, int count)
 }
 
 /* Whole turns are dropped in double precision, so an endless stream keeps its accuracy. */
-static void rotate_real(const Kernels *kernels, Cell *x, int count, const Rope *rope, int64_t position)
+static void rotate_real(const Kernels *kernels, Cell *x, int count, const Rope *rope,
+                        int64_t position)
 {
     float angles[MAX_HEAD_SIZE / 2], sines[MAX_HEAD_SIZE / 2], cosines[MAX_HEAD_SIZE / 2];
     const int pairs = rope->size / 2;
@@ -39,7 +41,8 @@ static void rotate_real(const Kernels *kernels, Cell *x, int count, const Rope *
     }
 }
 
-static void attend_real(const Kernels *kernels, Cell *out, const Cell *query, HeadCache cache, Cell *scores)
+static void attend_real(const Kernels *kernels, Cell *out, const Cell *query, HeadCache cache,
+                        Cell *scores)
 {
     kernels->attend(&out->real, &query->real, &cache.keys->real, &cache.values->real, &scores->real,
                     cache.slots, cache.size);
@@ -50,9 +53,11 @@ static void add_fixed(const Kernels *kernels, Cell *x, const Cell *addend, int c
     kernels->fixed.add(&x->fixed, &addend->fixed, count);
 }
 
-static void norm_fixed(const Kernels *kernels, Cell *out, const Cell *in, const Norm *norm, int count)
+static void norm_fixed(const Kernels *kernels, Cell *out, const Cell *in, const Norm *norm,
+                       int count)
 {
-    kernels->fixed.layer_norm(&out->fixed, &in->fixed, &norm->gain->fixed, &norm->bias->fixed, count);
+    kernels->fixed.layer_norm(&out->fixed, &in->fixed, &norm->gain->fixed, &norm->bias->fixed,
+                              count);
 }
 
 static void relu_fixed(const Kernels *kernels, Cell *x, int count)
@@ -60,16 +65,18 @@ static void relu_fixed(const Kernels *kernels, Cell *x, int count)
     kernels->fixed.relu(&x->fixed, count);
 }
 
-static void rotate_fixed(const Kernels *kernels, Cell *x, int count, const Rope *rope, int64_t position)
+static void rotate_fixed(const Kernels *kernels, Cell *x, int count, const Rope *rope,
+                         int64_t position)
 {
     for (int head = 0; head < count; head += rope->size)
         kernels->fixed.rotate(&x[head].fixed, rope->table + position * rope->size, rope->size);
 }
 
-static void attend_fixed(const Kernels *kernels, Cell *out, const Cell *query, HeadCache cache, Cell *scores)
+static void attend_fixed(const Kernels *kernels, Cell *out, const Cell *query, HeadCache cache,
+                         Cell *scores)
 {
     kernels->fixed.attend(&out->fixed, &query->fixed, &cache.keys->fixed, &cache.values->fixed,
-                 &scores->fixed, cache.slots, cache.size);
+                          &scores->fixed, cache.slots, cache.size);
 }
 
 const Arithmetic *arithmetic_find(Precision precision, const char *activation)

@@ -1,4 +1,5 @@
-/* Makes up lost frames. The heads run only when a frame is lost, over the last few that were heard. */
+/* Makes up lost frames. The heads run only when a frame is lost, over the last few that were heard.
+ */
 #ifndef MODELS_CONCEALER_H
 #define MODELS_CONCEALER_H
 
@@ -8,7 +9,7 @@ enum { CONCEALER_HISTORY = 10 };
 
 typedef struct {
     HeadsState heads;
-    bool repeat; /* repeat the last frame instead of asking the heads */
+    bool repeat;                      /* repeat the last frame instead of asking the heads */
     Frame history[CONCEALER_HISTORY]; /* oldest first */
     int remembered, lost_in_a_row;
 } Concealer;

@@ -29,7 +29,8 @@ static void load_code_head(CodeHead *head, const Loader *loader, int code, int w
     const Name name = name_format("heads.codes.%d", code);
     const int symbols = fields_of(code)->symbols;
     linear_load(&head->logits, loader, name_format("%s.logits", name.text).text, width, symbols);
-    head->embedding = load_fixed(loader, name_format("%s.embedding", name.text).text, symbols, width);
+    head->embedding =
+        load_fixed(loader, name_format("%s.embedding", name.text).text, symbols, width);
     if (fields_of(code)->count > 1)
         head->pairs = load_fixed(loader, name_format("%s.pairs", name.text).text, symbols, symbols);
 }
@@ -112,7 +113,8 @@ static int choose_fields(HeadsState *state, int code, int known, FieldChooser ch
     return chosen;
 }
 
-void heads_choose_codes(HeadsState *state, uint16_t *codes, int codebooks, FieldChooser choose, void *context)
+void heads_choose_codes(HeadsState *state, uint16_t *codes, int codebooks, FieldChooser choose,
+                        void *context)
 {
     const int width = state->heads->width;
     Cell *token = stage_input(&state->local, 0), *place = token + width;

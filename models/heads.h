@@ -46,7 +46,8 @@ void heads_state_init(HeadsState *state, const Heads *heads, Arena *arena);
 void heads_read(HeadsState *state, const Frame *previous);
 
 /* Passes each field of `codes` through `choose`, and stores what that returns. */
-void heads_choose_codes(HeadsState *state, uint16_t *codes, int codebooks, FieldChooser choose, void *context);
+void heads_choose_codes(HeadsState *state, uint16_t *codes, int codebooks, FieldChooser choose,
+                        void *context);
 /* The expected frame after `previous`, which was the last one read. */
 void heads_forecast(const HeadsState *state, Frame *next, const Frame *previous);
 

@@ -37,10 +37,12 @@ static void *pack_int8(const Loader *loader, const Tensor *matrix)
         return NULL;
     for (size_t row = 0; row < tiled_rows; row += TILE)
         for (size_t column = 0; column < tiled_columns; column += sizeof(Pairs))
-            pack_tile(packed + packed_i8_index(row, column, padded), matrix->data + row * columns + column, columns);
+            pack_tile(packed + packed_i8_index(row, column, padded),
+                      matrix->data + row * columns + column, columns);
     for (size_t row = 0; row < matrix->rows; row++)
         for (size_t column = row < tiled_rows ? tiled_columns : 0; column < columns; column++)
-            packed[packed_i8_index(row, column, padded)] = (int8_t)matrix->data[row * columns + column];
+            packed[packed_i8_index(row, column, padded)] =
+                (int8_t)matrix->data[row * columns + column];
     return packed;
 }
 
@@ -65,14 +67,16 @@ void linear_load(Linear *linear, const Loader *loader, const char *name, int inp
         error_describe(loader->error, "tensor %s.weight should be int8", name);
     linear->outputs = outputs = (int)matrix.rows;
     linear->bias = load_cells(loader, name_format("%s.bias", name).text, outputs, 1);
-    Cell *scale = (Cell *)load_floats(loader, name_format("%s.weight_scale", name).text, outputs, 1);
+    Cell *scale =
+        (Cell *)load_floats(loader, name_format("%s.weight_scale", name).text, outputs, 1);
     if (!scale)
         return;
     linear->scale = scale;
     linear->weights = loader->precision == PRECISION_F32 ? pack_f32(loader, &matrix, &scale->real)
                                                          : pack_int8(loader, &matrix);
     for (int row = 0; loader->precision == PRECISION_FIXED && row < outputs; row++)
-        scale[row].fixed = fixed_from_float(scale[row].real, FIXED_SCALE_BITS, 1 << (FIXED_SCALE_BITS - 1));
+        scale[row].fixed =
+            fixed_from_float(scale[row].real, FIXED_SCALE_BITS, 1 << (FIXED_SCALE_BITS - 1));
 }
 
 static void apply_f32(const Linear *linear, Cell *out, const Cell *in, int tokens)
@@ -99,17 +103,19 @@ static void apply_int8(const Linear *linear, Cell *out, const Cell *in, int toke
                             &linear->bias->real, rows);
 }
 
-static void apply_fixed(const Linear *linear, Cell *out, const Cell *in, int tokens, int16_t *narrow)
+static void apply_fixed(const Linear *linear, Cell *out, const Cell *in, int tokens,
+                        int16_t *narrow)
 {
     const int rows = PADDED(linear->outputs), columns = PADDED(linear->inputs);
     int dropped[TOKEN_BATCH];
     for (int token = 0; token < tokens; token++)
-        dropped[token] = linear->kernels->fixed.narrow(narrow + token * columns, &in[token * columns].fixed,
-                                      matmul_i8_limit(columns), columns);
+        dropped[token] =
+            linear->kernels->fixed.narrow(narrow + token * columns, &in[token * columns].fixed,
+                                          matmul_i8_limit(columns), columns);
     linear->kernels->matmul_i8(&out->fixed, narrow, linear->weights, tokens, rows, columns);
     for (int token = 0; token < tokens; token++, out += rows)
-        linear->kernels->fixed.widen(&out->fixed, &out->fixed, dropped[token], &linear->scale->fixed,
-                    &linear->bias->fixed, rows);
+        linear->kernels->fixed.widen(&out->fixed, &out->fixed, dropped[token],
+                                     &linear->scale->fixed, &linear->bias->fixed, rows);
 }
 
 void linear_apply(const Linear *linear, Cell *out, const Cell *in, int tokens, int16_t *scratch)

@@ -2,9 +2,7 @@
 
 #include <string.h>
 
-/* The patches are early low, early high, late low and late high. */
 enum {
-    PATCHES = 4,
     LATE_PATCHES = 2,
     PATCH_HOPS = FRAME_HOPS / 2,
     PATCH_SIZE = PATCH_HOPS * (MEL_BANDS + PERIODICITY_BANDS / 2),
@@ -42,7 +40,8 @@ static void cut_patch(Cell *to, const Spectrogram *from, int patch)
     to[patch].real = 1;
 }
 
-const float *patch_encoder_step(PatchEncoderState *state, const Spectrogram *spectrogram, const Frame *frame)
+const float *patch_encoder_step(PatchEncoderState *state, const Spectrogram *spectrogram,
+                                const Frame *frame)
 {
     for (int patch = 0; patch < PATCHES; patch++)
         cut_patch(stage_input(&state->patches, patch), spectrogram, patch);
@@ -51,7 +50,8 @@ const float *patch_encoder_step(PatchEncoderState *state, const Spectrogram *spe
     /* The frame's token is its four patches, the previous frame's late two, and the prosody. */
     const int size = state->patches.stage->output.outputs;
     Cell *token = stage_input(&state->frame, 0);
-    Cell *end = append(token + PATCHES * size, token + (PATCHES - LATE_PATCHES) * size, LATE_PATCHES * size);
+    Cell *end = append(token + PATCHES * size, token + (PATCHES - LATE_PATCHES) * size,
+                       LATE_PATCHES * size);
     for (int patch = 0; patch < PATCHES; patch++)
         append(token + patch * size, stage_output(&state->patches, patch), size);
     prosody_next(&state->prosody, end, frame);

@@ -6,6 +6,9 @@
 #include "models/prosody.h"
 #include "models/stage.h"
 
+/* Early low, early high, late low and late high. */
+enum { PATCHES = 4 };
+
 typedef struct {
     Stage patches, frame;
 } PatchEncoder;
@@ -19,6 +22,7 @@ void patch_encoder_load(PatchEncoder *encoder, const Loader *loader);
 void patch_encoder_state_init(PatchEncoderState *state, const PatchEncoder *encoder, Arena *arena);
 
 /* Reads only the pitch and level of `frame`. Returns VALUES outputs, valid until the next call. */
-const float *patch_encoder_step(PatchEncoderState *state, const Spectrogram *spectrogram, const Frame *frame);
+const float *patch_encoder_step(PatchEncoderState *state, const Spectrogram *spectrogram,
+                                const Frame *frame);
 
 #endif

@@ -33,6 +33,7 @@ int pulse_model_load(PulseModel *model, const uint8_t *bytes, size_t size, CpuLe
     patch_encoder_load(&model->encoder, &loader);
     staged_decoder_load(&model->decoder, &loader);
     heads_load(&model->heads, &loader);
+    detector_load(&model->detector, &model->encoder, &loader);
     model->noise = load_floats(&loader, "noise", NOISE_LENGTH, 1);
     safetensors_close(&file);
     return loader_failed(&loader) ? -1 : 0;

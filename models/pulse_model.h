@@ -1,7 +1,8 @@
-/* A whole model of the built-in family, as train/ writes it: three networks and their tables. */
+/* A whole model of the built-in family, as train/ writes it: its networks and their tables. */
 #ifndef MODELS_PULSE_MODEL_H
 #define MODELS_PULSE_MODEL_H
 
+#include "models/detector.h"
 #include "models/heads.h"
 #include "models/patch_encoder.h"
 #include "models/staged_decoder.h"
@@ -17,6 +18,7 @@ typedef struct {
     PatchEncoder encoder;
     StagedDecoder decoder;
     Heads heads;
+    Stage detector;
     const float *noise;
 } PulseModel;
 

@@ -20,7 +20,8 @@ static float distance(const float *target, const float *weight, const int32_t *r
     float terms[FRAME_HOPS];
     for (int i = 0; i < FRAME_HOPS; i++)
         terms[i] = weight[i] * (target[i] - (float)row[i]) * (target[i] - (float)row[i]);
-    return ((terms[0] + terms[4]) + (terms[2] + terms[6])) + ((terms[1] + terms[5]) + (terms[3] + terms[7]));
+    return ((terms[0] + terms[4]) + (terms[2] + terms[6])) +
+           ((terms[1] + terms[5]) + (terms[3] + terms[7]));
 }
 
 /* Finds the `count` nearest rows, nearest first. */
@@ -80,7 +81,8 @@ int32_t clamp_pitch(int32_t pitch)
     return fixed_clamp(pitch, -16 * FIXED_ONE / 10, 17 * FIXED_ONE / 10);
 }
 
-void dequantize_frame(const Quantizer *quantizer, Frame *frame, const uint16_t *codes, int codebooks)
+void dequantize_frame(const Quantizer *quantizer, Frame *frame, const uint16_t *codes,
+                      int codebooks)
 {
     *frame = (Frame){.level = codes[1] % LEVELS * FIXED_ONE, .codebooks = codebooks};
     const int32_t *contour = quantizer->contours + codes[0] * FRAME_HOPS;

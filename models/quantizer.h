@@ -46,7 +46,8 @@ void quantize_pitch(const Quantizer *quantizer, uint16_t *codes, const float pit
 void quantize_values(uint16_t *codes, const float *outputs);
 
 /* Every code is below CODEBOOK_SIZE. */
-void dequantize_frame(const Quantizer *quantizer, Frame *frame, const uint16_t *codes, int codebooks);
+void dequantize_frame(const Quantizer *quantizer, Frame *frame, const uint16_t *codes,
+                      int codebooks);
 
 /* Keeps a frame's pitch within PITCH_MIN and PITCH_MAX. */
 int32_t clamp_pitch(int32_t pitch);

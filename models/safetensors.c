@@ -65,7 +65,8 @@ int safetensors_find(const Safetensors *file, const char *name, Tensor *tensor, 
     const char *type;
     json_int_t start, end;
     if (json_unpack(entry, "{s:s, s:o, s:[II]}", "dtype", &type, "shape", &shape, "data_offsets",
-                    &start, &end) != 0 || start < 0 || end < start)
+                    &start, &end) != 0 ||
+        start < 0 || end < start)
         return FAIL(error, "tensor %s has a damaged description", name);
     if (!read_type(type, &tensor->type))
         return FAIL(error, "tensor %s has the unsupported type %s", name, type);
@@ -90,7 +91,8 @@ static float float_from_bits(uint32_t bits)
     return value;
 }
 
-/* Without branches, so that a loop of it vectorises. Infinities and NaNs come out at 2^16 or more. */
+/* Without branches, so that a loop of it vectorises. Infinities and NaNs come out at 2^16 or more.
+ */
 static float float_from_half(uint32_t half)
 {
     const uint32_t size = half & 0x7FFF;

@@ -15,13 +15,16 @@ static void load_layer(Layer *layer, const Loader *loader, const char *name, int
 {
     layer->attention_norm = load_norm(loader, name, "attention_norm", width);
     linear_load(&layer->qkv, loader, name_format("%s.qkv", name).text, width, 3 * width);
-    linear_load(&layer->attention_out, loader, name_format("%s.attention_out", name).text, width, width);
+    linear_load(&layer->attention_out, loader, name_format("%s.attention_out", name).text, width,
+                width);
     layer->feed_norm = load_norm(loader, name, "feed_norm", width);
     linear_load(&layer->feed_in, loader, name_format("%s.feed_in", name).text, width, 0);
-    linear_load(&layer->feed_out, loader, name_format("%s.feed_out", name).text, layer->feed_in.outputs, width);
+    linear_load(&layer->feed_out, loader, name_format("%s.feed_out", name).text,
+                layer->feed_in.outputs, width);
 }
 
-static int load_option(const Loader *loader, const char *stage, const char *key, int least, int most)
+static int load_option(const Loader *loader, const char *stage, const char *key, int least,
+                       int most)
 {
     return load_integer_option(loader, name_format("%s.%s", stage, key).text, least, most);
 }
@@ -41,17 +44,20 @@ static void load_options(Stage *stage, const Loader *loader, const char *name, i
         error_describe(loader->error, "stage %s cannot use the activation %s", name, activation);
 }
 
-void stage_load(Stage *stage, const Loader *loader, const char *name, int tokens, int inputs, int outputs)
+void stage_load(Stage *stage, const Loader *loader, const char *name, int tokens, int inputs,
+                int outputs)
 {
     *stage = (Stage){.kernels = loader->kernels};
     load_options(stage, loader, name, tokens);
     linear_load(&stage->input, loader, name_format("%s.input", name).text, inputs, 0);
     stage->width = stage->input.outputs;
     if (stage->rope.size % LANES || stage->width % stage->rope.size || tokens % stage->block)
-        error_describe(loader->error, "the heads or blocks of stage %s do not divide it evenly", name);
+        error_describe(loader->error, "the heads or blocks of stage %s do not divide it evenly",
+                       name);
     stage->layers = loader_alloc(loader, stage->layer_count, sizeof *stage->layers);
     for (int i = 0; stage->layers && i < stage->layer_count; i++)
-        load_layer(&stage->layers[i], loader, name_format("%s.layers.%d", name, i).text, stage->width);
+        load_layer(&stage->layers[i], loader, name_format("%s.layers.%d", name, i).text,
+                   stage->width);
     linear_load(&stage->output, loader, name_format("%s.output", name).text, stage->width, outputs);
 }
 
@@ -106,7 +112,8 @@ static void attend_token(StageState *state, int layer, int token, int slots)
     const Stage *stage = state->stage;
     for (int head = 0; head < stage->width; head += stage->rope.size) {
         const size_t offset = cache_offset(stage, layer, head);
-        const HeadCache cache = {state->keys + offset, state->values + offset, slots, stage->rope.size};
+        const HeadCache cache = {state->keys + offset, state->values + offset, slots,
+                                 stage->rope.size};
         stage->math->attend(stage->kernels, state->branch + token * stage->width + head,
                             state->wide + token * 3 * stage->width + head, cache, state->scores);
     }
@@ -130,7 +137,8 @@ static void normalise(StageState *state, const Norm *norm)
 {
     const Stage *stage = state->stage;
     for (int at = 0; at < state->tokens * stage->width; at += stage->width)
-        stage->math->norm(stage->kernels, state->branch + at, state->residual + at, norm, stage->width);
+        stage->math->norm(stage->kernels, state->branch + at, state->residual + at, norm,
+                          stage->width);
 }
 
 static void run_layer(StageState *state, int index)

@@ -35,7 +35,8 @@ typedef struct {
 } StageState;
 
 /* Steps will have `tokens` tokens. 0 for `outputs` accepts any number. */
-void stage_load(Stage *stage, const Loader *loader, const char *name, int tokens, int inputs, int outputs);
+void stage_load(Stage *stage, const Loader *loader, const char *name, int tokens, int inputs,
+                int outputs);
 
 /* Check arena->failed afterwards. */
 void stage_state_init(StageState *state, const Stage *stage, int tokens, Arena *arena);

@@ -24,7 +24,8 @@ void staged_decoder_load(StagedDecoder *decoder, const Loader *loader)
                FRAME_HOPS, inputs + 2 * PITCH_OCTAVES, HOP_CONTROLS);
 }
 
-void staged_decoder_state_init(StagedDecoderState *state, const StagedDecoder *decoder, Arena *arena)
+void staged_decoder_state_init(StagedDecoderState *state, const StagedDecoder *decoder,
+                               Arena *arena)
 {
     for (int i = 0; i < DECODER_STAGES; i++)
         stage_state_init(&state->stages[i], &decoder->stages[i], 1 << i, arena);
@@ -49,11 +50,13 @@ static void describe_frame(StagedDecoderState *state, const Frame *frame)
 /* The last stage is told each hop's pitch, so that it knows where the harmonics fall. */
 static void describe_pitch(StageState *last, const Frame *frame)
 {
-    float angles[FRAME_HOPS][PITCH_OCTAVES], sines[FRAME_HOPS][PITCH_OCTAVES], cosines[FRAME_HOPS][PITCH_OCTAVES];
+    float angles[FRAME_HOPS][PITCH_OCTAVES], sines[FRAME_HOPS][PITCH_OCTAVES],
+        cosines[FRAME_HOPS][PITCH_OCTAVES];
     for (int hop = 0; hop < FRAME_HOPS; hop++)
         for (int i = 0; i < PITCH_OCTAVES; i++)
             angles[hop][i] = fixed_to_float(frame->pitch[hop] * (1 << i));
-    last->stage->kernels->sincos((float *)sines, (float *)cosines, (float *)angles, FRAME_HOPS * PITCH_OCTAVES);
+    last->stage->kernels->sincos((float *)sines, (float *)cosines, (float *)angles,
+                                 FRAME_HOPS * PITCH_OCTAVES);
     for (int hop = 0; hop < FRAME_HOPS; hop++) {
         Cell *waves = stage_input(last, hop) + last->stage->input.inputs - 2 * PITCH_OCTAVES;
         memcpy(waves, sines[hop], sizeof sines[hop]);
@@ -65,10 +68,12 @@ static void split_tokens(StageState *to, const StageState *from)
 {
     const int half = from->stage->output.outputs / 2;
     for (int token = 0; token < to->tokens; token++)
-        memcpy(stage_input(to, token), stage_output(from, token / 2) + token % 2 * half, half * sizeof(Cell));
+        memcpy(stage_input(to, token), stage_output(from, token / 2) + token % 2 * half,
+               half * sizeof(Cell));
 }
 
-void staged_decoder_step(StagedDecoderState *state, float controls[FRAME_HOPS * HOP_CONTROLS], const Frame *frame)
+void staged_decoder_step(StagedDecoderState *state, float controls[FRAME_HOPS * HOP_CONTROLS],
+                         const Frame *frame)
 {
     describe_frame(state, frame);
     describe_pitch(&state->stages[LAST], frame);
@@ -78,5 +83,6 @@ void staged_decoder_step(StagedDecoderState *state, float controls[FRAME_HOPS * 
         stage_step(&state->stages[i]);
     }
     for (int hop = 0; hop < FRAME_HOPS; hop++)
-        memcpy(controls + hop * HOP_CONTROLS, stage_output(&state->stages[LAST], hop), HOP_CONTROLS * sizeof *controls);
+        memcpy(controls + hop * HOP_CONTROLS, stage_output(&state->stages[LAST], hop),
+               HOP_CONTROLS * sizeof *controls);
 }

@@ -18,9 +18,11 @@ typedef struct {
 } StagedDecoderState;
 
 void staged_decoder_load(StagedDecoder *decoder, const Loader *loader);
-void staged_decoder_state_init(StagedDecoderState *state, const StagedDecoder *decoder, Arena *arena);
+void staged_decoder_state_init(StagedDecoderState *state, const StagedDecoder *decoder,
+                               Arena *arena);
 
 /* Gives the synthesiser's controls for each hop of the frame. */
-void staged_decoder_step(StagedDecoderState *state, float controls[FRAME_HOPS * HOP_CONTROLS], const Frame *frame);
+void staged_decoder_step(StagedDecoderState *state, float controls[FRAME_HOPS * HOP_CONTROLS],
+                         const Frame *frame);
 
 #endif

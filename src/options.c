@@ -14,8 +14,8 @@ const char options_help[] =
     "\n"
     "IN is audio, a .spch stream or codes in .npy, recognised by its content.\n"
     "\n"
-    "  --format FORMAT          wav, flac, ogg, opus, mp3, raw, spch, npy, packets or png\n"
-    "                           (default: by OUT's extension, else wav)\n"
+    "  --format FORMAT          wav, flac, ogg, opus, mp3, raw, spch, npy, packets, png\n"
+    "                           or activity (default: by OUT's extension, else wav)\n"
     "  --codebooks N            4 to 16, at 125 bit/s each (default 16)\n"
     "  --model NAME|DIR         builtin-1 (default), or a folder that scripts/train wrote\n"
     "  --sample-format FORMAT   s16 (default), s24 or f32\n"
@@ -33,7 +33,8 @@ const char options_help[] =
     "\n"
     "Example: speechd --file talk.wav talk.spch && speechd --file talk.spch heard.wav\n";
 
-static const char *const formats[] = {"wav", "flac", "ogg", "opus", "mp3", "raw", "spch", "npy", "packets", "png", NULL};
+static const char *const formats[] = {"wav",  "flac", "ogg",     "opus", "mp3",      "raw",
+                                      "spch", "npy",  "packets", "png",  "activity", NULL};
 
 typedef struct Option Option;
 
@@ -49,14 +50,17 @@ typedef struct {
 struct Option {
     const char *name;
     int (*take)(Parser *parser, const Option *option, const char *value); /* NULL for a command */
-    Command command; /* for an option with a value, COMMAND_FILE means that the daemon has no use for it */
+    Command command; /* for an option with a value, COMMAND_FILE means that the daemon has no use
+                        for it */
     const char *key;
 };
 
 static int choose(Parser *parser, const Option *option, const char *const *words, const char *value)
 {
     const int choice = word_find(words, value);
-    return choice >= 0 ? choice : FAIL(parser->error, "%s must be %s, not %s", option->name, word_list(words).text, value);
+    return choice >= 0 ? choice
+                       : FAIL(parser->error, "%s must be %s, not %s", option->name,
+                              word_list(words).text, value);
 }
 
 static int take_config(Parser *parser, const Option *option, const char *value)
@@ -68,18 +72,8 @@ static int take_config(Parser *parser, const Option *option, const char *value)
 
 static int take_setting(Parser *parser, const Option *option, const char *value)
 {
-    SettingsOrigin *origin = &parser->options->origin;
-    const char *equals = strchr(value, '=');
-    if (!option->key && !equals)
-        return FAIL(parser->error, "--set takes KEY=VALUE, not %s", value);
-    if (origin->override_count == MAX_OVERRIDES)
-        return FAIL(parser->error, "more than %d settings on the command line", MAX_OVERRIDES);
-    Override *override = &origin->overrides[origin->override_count++];
-    *override = (Override){option->name, "", option->key ? value : equals + 1 + strspn(equals + 1, " "), option->key != NULL};
-    const char *key = option->key ? option->key : value + strspn(value, " ");
-    snprintf(override->key, sizeof override->key, "%.*s", (int)strcspn(key, "= "), key);
-    Settings trial;
-    return settings_override(&trial, override, parser->error);
+    return settings_add_override(&parser->options->origin, option->name, option->key, value,
+                                 parser->error);
 }
 
 static int take_format(Parser *parser, const Option *option, const char *value)
@@ -96,7 +90,8 @@ static int take_input_format(Parser *parser, const Option *option, const char *v
 
 static int take_sample_format(Parser *parser, const Option *option, const char *value)
 {
-    const int choice = choose(parser, option, (const char *const[]){"s16", "s24", "f32", NULL}, value);
+    const int choice =
+        choose(parser, option, (const char *const[]){"s16", "s24", "f32", NULL}, value);
     parser->options->job.sample_format = choice == 2 ? PCM_F32 : choice == 1 ? PCM_S24 : PCM_S16;
     return choice;
 }
@@ -106,8 +101,12 @@ static int take_raw(Parser *parser, const Option *option, const char *value)
     char type[16], rate_text[16], channels_text[16], extra;
     long long rate, channels;
     if (sscanf(value, "%15[^:]:%15[^:]:%15s%c", type, rate_text, channels_text, &extra) != 3 ||
-        !parse_integer(rate_text, MIN_RATE, MAX_RATE, &rate) || !parse_integer(channels_text, 1, MAX_CHANNELS, &channels))
-        return FAIL(parser->error, "--raw takes TYPE:RATE:CHANNELS, as in s16le:16000:1, with %d to %d Hz and 1 to %d channels", MIN_RATE, MAX_RATE, MAX_CHANNELS);
+        !parse_integer(rate_text, MIN_RATE, MAX_RATE, &rate) ||
+        !parse_integer(channels_text, 1, MAX_CHANNELS, &channels))
+        return FAIL(parser->error,
+                    "--raw takes TYPE:RATE:CHANNELS, as in s16le:16000:1, with %d to %d Hz and 1 "
+                    "to %d channels",
+                    MIN_RATE, MAX_RATE, MAX_CHANNELS);
     Job *job = &parser->options->job;
     const int encoding = choose(parser, option, pcm_names, type);
     job->input_format = INPUT_RAW;
@@ -121,7 +120,8 @@ static int take_loss(Parser *parser, const Option *option, const char *value)
     char *end;
     const double percent = strtod(value, &end);
     if (end == value || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100))
-        return FAIL(parser->error, "%s must be a percentage from 0 to 100, not %s", option->name, value);
+        return FAIL(parser->error, "%s must be a percentage from 0 to 100, not %s", option->name,
+                    value);
     parser->options->job.loss = percent / 100;
     return 0;
 }
@@ -132,7 +132,8 @@ static int take_seed(Parser *parser, const Option *option, const char *value)
     errno = 0;
     parser->options->job.seed = strtoull(value, &end, 10);
     if (end == value || *end || errno || strchr(value, '-'))
-        return FAIL(parser->error, "%s must be a whole number from 0 to 2^64 - 1, not %s", option->name, value);
+        return FAIL(parser->error, "%s must be a whole number from 0 to 2^64 - 1, not %s",
+                    option->name, value);
     return 0;
 }
 
@@ -202,7 +203,8 @@ static int take_option(Parser *parser, const char *argument, const char *next)
         return option->take(parser, option, equals ? equals + 1 : next) < 0 ? -1 : equals ? 1 : 2;
     }
     if (parser->command && parser->command != option && option->command < COMMAND_HELP)
-        return FAIL(parser->error, "%s and %s cannot be combined", parser->command->name, option->name);
+        return FAIL(parser->error, "%s and %s cannot be combined", parser->command->name,
+                    option->name);
     parser->command = option;
     parser->options->command = option->command;
     return equals && take_path(parser, equals + 1) < 0 ? -1 : 1;
@@ -225,7 +227,8 @@ static int complete_job(Parser *parser)
     if (!parser->format_given)
         job->output_format = format_by_extension(job->output_path);
     if (job->loss > 0 && job->output_format >= FORMAT_SPCH && job->output_format != FORMAT_PNG)
-        return FAIL(parser->error, "--loss acts when decoding, so it needs audio or png as the output");
+        return FAIL(parser->error,
+                    "--loss acts when decoding, so it needs audio or png as the output");
     if (job->output_format == AUDIO_FLAC && job->sample_format == PCM_F32)
         return FAIL(parser->error, "flac cannot hold f32 samples; use s24");
     return 0;
@@ -236,7 +239,8 @@ static int check_combination(Parser *parser)
     const Command command = parser->options->command;
     const int most_paths = command == COMMAND_FILE ? 2 : command == COMMAND_INFO ? 1 : 0;
     if (parser->path_count > most_paths)
-        return FAIL(parser->error, "unexpected argument %s%s", parser->paths[most_paths], command == COMMAND_DAEMON ? "; to convert a file, use --file IN OUT" : "");
+        return FAIL(parser->error, "unexpected argument %s%s", parser->paths[most_paths],
+                    command == COMMAND_DAEMON ? "; to convert a file, use --file IN OUT" : "");
     if (command == COMMAND_INFO && parser->path_count == 0)
         return FAIL(parser->error, "--info needs a file, or - for standard input");
     if (most_paths == 0 && parser->conversion_only)

@@ -1,24 +1,22 @@
 /* speechd: the daemon, and the converter that shares its engine. */
-#include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "src/base/log.h"
+#include "src/base/exit.h"
 #include "src/daemon/daemon.h"
 #include "src/devices/devices.h"
 #include "src/options.h"
-
-enum { EXIT_WRONG_CALL = 2 };
 
 static int print_model(const Settings *settings, const char *name, const char *origin, Error *error)
 {
     SpeechcodecModel *model;
     if (settings_open_model(settings, name, &model, error) < 0)
         return -1;
-    printf("%s\t%d Hz mono, %d to %d codebooks\t%s\n", speechcodec_model_name(model), speechcodec_model_get(model, SPEECHCODEC_RATE),
-           speechcodec_model_get(model, SPEECHCODEC_FEWEST_CODEBOOKS), speechcodec_model_get(model, SPEECHCODEC_MOST_CODEBOOKS), origin);
+    printf("%s\t%d Hz mono, %d to %d codebooks\t%s\n", speechcodec_model_name(model),
+           speechcodec_model_get(model, SPEECHCODEC_RATE),
+           speechcodec_model_get(model, SPEECHCODEC_FEWEST_CODEBOOKS),
+           speechcodec_model_get(model, SPEECHCODEC_MOST_CODEBOOKS), origin);
     speechcodec_model_close(model);
     return 0;
 }
@@ -28,7 +26,9 @@ static int list_models(const Settings *settings, Error *error)
     const char *chosen = settings->codec.model;
     if (print_model(settings, FIRST_MODEL, "built in", error) < 0)
         return -1;
-    return strcmp(chosen, FIRST_MODEL) == 0 || strcmp(chosen, "builtin") == 0 ? 0 : print_model(settings, chosen, chosen, error);
+    return strcmp(chosen, FIRST_MODEL) == 0 || strcmp(chosen, "builtin") == 0
+               ? 0
+               : print_model(settings, chosen, chosen, error);
 }
 
 static int check_config(const Settings *settings, Error *error)
@@ -42,7 +42,8 @@ static int check_config(const Settings *settings, Error *error)
 static int run(Options *options, Error *error)
 {
     if (options->command >= COMMAND_HELP) {
-        fputs(options->command == COMMAND_HELP ? options_help : "speechd " PACKAGE_VERSION "\n", stdout);
+        fputs(options->command == COMMAND_HELP ? options_help : "speechd " PACKAGE_VERSION "\n",
+              stdout);
         return 0;
     }
     static Settings settings;
@@ -61,7 +62,7 @@ static int run(Options *options, Error *error)
     case COMMAND_CHECK_CONFIG:
         return check_config(&settings, error);
     default:
-        return daemon_run(&settings, error);
+        return daemon_run(&settings, &options->origin, error);
     }
 }
 
@@ -78,15 +79,7 @@ int main(int count, char **arguments)
     static Options options;
     Error error = {0};
     hold_standard_descriptors();
-    if (options_parse(&options, count, arguments, &error) < 0) {
-        log_error("%s", error.message);
-        log_note("see speechd --help");
-        return EXIT_WRONG_CALL;
-    }
-    int result = run(&options, &error);
-    if (fflush(stdout) != 0 || ferror(stdout))
-        result = FAIL(&error, "standard output: cannot write: %s", strerror(errno));
-    if (result < 0)
-        log_error("%s", error.message);
-    return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+    if (options_parse(&options, count, arguments, &error) < 0)
+        return exit_after_wrong_call(&error);
+    return exit_after(run(&options, &error), &error);
 }

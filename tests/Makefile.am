@@ -1,9 +1,9 @@
 # `make check` runs the C unit tests. scripts/test runs these and all the rest.
 
-EXTRA_DIST += pyproject.toml \
+EXTRA_DIST += pyproject.toml tests/tsan.supp \
 	tests/__init__.py tests/conftest.py tests/support.py tests/test_audio_input.py \
-	tests/test_codes.py tests/test_command_line.py tests/test_live.py tests/test_model.py \
-	tests/test_output.py tests/test_project.py
+	tests/test_codes.py tests/test_command_line.py tests/test_link.py tests/test_live.py \
+	tests/test_model.py tests/test_output.py tests/test_project.py tests/test_service.py
 LDADD = libprogram.la $(CMOCKA_LIBS)
 AM_CPPFLAGS += $(CMOCKA_CFLAGS)
 
@@ -11,7 +11,8 @@ check_PROGRAMS = tests/decoder_outputs
 
 if HAVE_CMOCKA
 TESTS = $(unit_tests)
-unit_tests = tests/unit/dsp tests/unit/kernels tests/unit/library tests/unit/pacer
+unit_tests = tests/unit/dsp tests/unit/jitter tests/unit/kernels tests/unit/library \
+	tests/unit/pacer tests/unit/session
 check_PROGRAMS += $(unit_tests)
 EXTRA_DIST += tests/unit/unit.h
 
@@ -29,7 +30,9 @@ endif
 if FUZZERS
 # Tracing every comparison of the networks would leave the fuzzers a few inputs a second.
 libprogram_la_CFLAGS += -fsanitize=fuzzer-no-link
-fuzzers = tests/fuzz/input
+fuzzers = tests/fuzz/control tests/fuzz/input tests/fuzz/packet
 check_PROGRAMS += $(fuzzers)
+tests_fuzz_control_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_input_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_packet_LDFLAGS = -fsanitize=fuzzer
 endif

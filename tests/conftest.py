@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from bench.rig import running_rig
+
 from .support import ROOT, SPEECH, Program
 
 
@@ -13,6 +15,12 @@ def speechd(request, tmp_path):
 @pytest.fixture
 def fast(tmp_path):
     return Program(ROOT / "build/strict", tmp_path)
+
+
+@pytest.fixture
+def rig():
+    with running_rig() as rig:
+        yield rig
 
 
 @pytest.fixture(scope="session")
@@ -30,5 +38,7 @@ def short(speech):
 
 def pytest_unconfigure(config):
     stats = config.pluginmanager.get_plugin("terminalreporter").stats
-    passed, failed, errors, skipped = (len(stats.get(key, [])) for key in ("passed", "failed", "error", "skipped"))
+    passed, failed, errors, skipped = (
+        len(stats.get(key, [])) for key in ("passed", "failed", "error", "skipped")
+    )
     print(f"{passed} passed, {failed + errors} failed, {skipped} skipped")

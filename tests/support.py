@@ -16,6 +16,8 @@ ROOT = Path(__file__).parent.parent
 SPEECH = ROOT / "examples/speech.flac"
 WEIGHTS = ROOT / "models/builtin/model.safetensors"
 FRAME = 1280
+# Generous buffers for the daemon, so that a busy machine does not decide a result.
+PATIENT = ("--set", "audio.latency_ms=100", "--set", "audio.margin_ms=200")
 
 # A sanitizer's report must not pass for an expected failure.
 os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
@@ -33,7 +35,13 @@ class Program:
         options.setdefault("stdout", subprocess.PIPE)
         if "stdin" not in options:
             options["input"] = given
-        done = subprocess.run(self.command(*arguments), cwd=self.folder, stderr=subprocess.PIPE, timeout=120, **options)
+        done = subprocess.run(
+            self.command(*arguments),
+            cwd=self.folder,
+            stderr=subprocess.PIPE,
+            timeout=120,
+            **options,
+        )
         self.said = done.stderr.decode(errors="replace")
         assert done.returncode == status, self.said
         return done.stdout
@@ -45,7 +53,7 @@ class Program:
         return np.load(io.BytesIO(self.pipe(data, "npy", *options)))
 
     def audio(self, data, *options):
-        """Through a misnamed file and through a pipe, which must agree. Returns samples and rate."""
+        """Through a misnamed file and through a pipe, which must agree."""
         (self.folder / "in.dat").write_bytes(data)
         self.run("--file", "in.dat", "out.wav", "--sample-format", "f32", *options)
         audio, rate = soundfile.read(self.folder / "out.wav", dtype="float32")
@@ -55,10 +63,17 @@ class Program:
     def refuses(self, data, cause, *options, status=1):
         self.run("--file", "-", "refused.wav", *options, given=data, status=status)
         assert cause in self.said
-        assert not [path for path in self.folder.iterdir() if "refused" in path.name or path.name.startswith(".")]
+        assert not [
+            path
+            for path in self.folder.iterdir()
+            if "refused" in path.name or path.name.startswith(".")
+        ]
 
     def facts(self, data, *options):
-        return dict(line.split(": ") for line in self.run("--info", "-", *options, given=data).decode().splitlines())
+        return dict(
+            line.split(": ")
+            for line in self.run("--info", "-", *options, given=data).decode().splitlines()
+        )
 
 
 def saved(audio, rate=16000, subtype="PCM_16", form="WAV"):
@@ -112,4 +127,8 @@ def with_checksum(page):
 
 
 def spoiled(data, start, count=20):
-    return data[:start] + bytes(byte ^ 0x5A for byte in data[start : start + count]) + data[start + count :]
+    return (
+        data[:start]
+        + bytes(byte ^ 0x5A for byte in data[start : start + count])
+        + data[start + count :]
+    )

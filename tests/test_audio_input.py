@@ -44,7 +44,8 @@ def test_audio_beyond_the_stated_size_is_read(speechd, short, stated):
     assert "beyond" in speechd.said
 
 
-LOSSLESS = "WAV:PCM_24 WAV:PCM_32 WAV:FLOAT WAV:DOUBLE WAVEX:PCM_24 WAVEX:FLOAT RF64:PCM_16 FLAC:PCM_16 FLAC:PCM_24 AIFF:PCM_16 AU:PCM_16 CAF:PCM_16 W64:PCM_16"
+LOSSLESS = """WAV:PCM_24 WAV:PCM_32 WAV:FLOAT WAV:DOUBLE WAVEX:PCM_24 WAVEX:FLOAT RF64:PCM_16
+FLAC:PCM_16 FLAC:PCM_24 AIFF:PCM_16 AU:PCM_16 CAF:PCM_16 W64:PCM_16"""
 LOSSY = "PCM_U8 ULAW ALAW IMA_ADPCM MS_ADPCM GSM610"
 
 
@@ -89,7 +90,9 @@ def test_what_ffmpeg_writes(speechd, short, options, to_file):
     assert likeness(short, heard, rate) > 0.85
 
 
-@pytest.mark.parametrize(("rate", "channels"), [(8000, 1), (11025, 2), (22050, 3), (44100, 2), (48000, 6), (192000, 8)])
+@pytest.mark.parametrize(
+    ("rate", "channels"), [(8000, 1), (11025, 2), (22050, 3), (44100, 2), (48000, 6), (192000, 8)]
+)
 def test_rate_channels_and_length_are_kept(speechd, short, rate, channels):
     audio = np.tile(signal.resample_poly(short, rate, 16000)[:, None], channels)
     stream = speechd.pipe(saved(audio, rate), "spch")
@@ -133,7 +136,10 @@ def test_raw_samples(speechd, short):
     assert np.array_equal(speechd.codes(raw, "--raw", "s16le:16000:2"), speechd.codes(saved(short)))
 
 
-@pytest.mark.parametrize("options", ["-f wav", "-f flac", "-f ogg -c:a flac", "-f opus", "-f ogg -c:a libvorbis", "-f mp3"])
+@pytest.mark.parametrize(
+    "options",
+    ["-f wav", "-f flac", "-f ogg -c:a flac", "-f opus", "-f ogg -c:a libvorbis", "-f mp3"],
+)
 @pytest.mark.parametrize("to_file", [False, True])
 def test_joined_files_are_all_read(fast, short, options, to_file):
     one = ffmpeg(short, options, fast.folder if to_file else None)
@@ -148,7 +154,13 @@ def test_joined_files_may_differ_in_rate(speechd, short):
     assert likeness(short, heard[len(short) :]) > 0.85
 
 
-COMPRESSED = ["-f flac", "-f ogg -c:a flac -page_duration 500000", "-f opus", "-f ogg -c:a libvorbis", "-f mp3"]
+COMPRESSED = [
+    "-f flac",
+    "-f ogg -c:a flac -page_duration 500000",
+    "-f opus",
+    "-f ogg -c:a libvorbis",
+    "-f mp3",
+]
 
 
 @pytest.mark.parametrize("options", ["-f wav", "-f wav -c:a adpcm_ms", "-f aiff", *COMPRESSED])

@@ -30,14 +30,22 @@ def test_every_route_gives_the_same_codes_and_audio(speechd, short, codebooks):
 
     assert np.array_equal(speechd.audio(speechd.pipe(wav, "spch", *option))[0], direct)
     assert np.array_equal(speechd.audio(npy(codes))[0][: len(short)], direct)
-    assert np.array_equal(speechd.audio(packets, "--input-format", "packets", *option)[0][: len(short)], direct)
+    assert np.array_equal(
+        speechd.audio(packets, "--input-format", "packets", *option)[0][: len(short)], direct
+    )
 
 
 def test_the_stream_is_laid_out_as_documented(stream, speech):
     pages, digest = ogg_pages(stream), hashlib.sha256(WEIGHTS.read_bytes()).digest()
     assert pages[0][28:] == b"SPCH\1\x10\1" + struct.pack("<I", 16000) + digest[:8] + b"builtin-1"
     assert [page[5] for page in pages] == [2, 0, 0, 0, 4]
-    assert [struct.unpack("<q", page[6:14])[0] for page in pages] == [0, 64000, 128000, 192000, 2 * len(speech)]
+    assert [struct.unpack("<q", page[6:14])[0] for page in pages] == [
+        0,
+        64000,
+        128000,
+        192000,
+        2 * len(speech),
+    ]
     assert all(page[14:18] == digest[:4] and page == with_checksum(page) for page in pages)
     assert pages[3][27 + pages[3][26] :][:3] == bytes([16, BLOCK, 2 * BLOCK])
     assert 8 * len(stream) / (2 * len(speech) / 16000) < 1750
@@ -48,7 +56,12 @@ def test_info(fast, stream, speech):
     assert (facts["format"], facts["model"], facts["codebooks"]) == ("spch", "builtin-1", "16")
     assert (facts["samples"], facts["size"]) == (str(2 * len(speech)), f"{len(stream)} bytes")
     facts = fast.facts(saved(np.zeros((4410, 2)), 44100, form="FLAC"))
-    assert (facts["format"], facts["rate"], facts["channels"], facts["duration"]) == ("flac", "44100 Hz", "2", "0.100 s")
+    assert (facts["format"], facts["rate"], facts["channels"], facts["duration"]) == (
+        "flac",
+        "44100 Hz",
+        "2",
+        "0.100 s",
+    )
 
 
 def test_unlikely_codes_are_stored_packed(speechd):
@@ -133,9 +146,14 @@ def test_arrays_as_numpy_saves_them(speechd, kind):
 
 def test_truncated_arrays_and_packets(speechd):
     codes = np.arange(160, dtype=np.int16).reshape(10, 16)
-    assert np.array_equal(speechd.codes(npy(codes)[:-40]), codes[:8]) and "truncated" in speechd.said
+    assert (
+        np.array_equal(speechd.codes(npy(codes)[:-40]), codes[:8]) and "truncated" in speechd.said
+    )
     assert np.array_equal(speechd.codes(npy(np.asfortranarray(codes))[:-30]), codes[:, :14])
-    assert len(speechd.codes(bytes(50), "--input-format", "packets")) == 2 and "truncated" in speechd.said
+    assert (
+        len(speechd.codes(bytes(50), "--input-format", "packets")) == 2
+        and "truncated" in speechd.said
+    )
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,13 @@ def test_wrong_calls(speechd, arguments, cause):
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [("--file missing.wav", "No such file"), ("--file .", "directory"), ("--file - no/a.wav", "No such file"), ("--file --model nothing", "model nothing"), ("-c missing --check-config", "No such file")],
+    [
+        ("--file missing.wav", "No such file"),
+        ("--file .", "directory"),
+        ("--file - no/a.wav", "No such file"),
+        ("--file --model nothing", "model nothing"),
+        ("-c missing --check-config", "No such file"),
+    ],
 )
 def test_failures(speechd, arguments, cause):
     speechd.run(*arguments.split(), status=1)
@@ -48,7 +54,9 @@ def test_failures(speechd, arguments, cause):
 
 def test_the_manual_has_every_option_and_setting(fast):
     manuals = "".join(path.read_text() for path in (ROOT / "man").iterdir())
-    options = {word.strip(",") for word in fast.run("--help").decode().split() if word.startswith("--")}
+    options = {
+        word.strip(",") for word in fast.run("--help").decode().split() if word.startswith("--")
+    }
     assert not [option for option in options if f"Fl {option[1:]}" not in manuals]
     keys = [line.split()[0] for line in fast.run("--check-config").decode().splitlines()]
     assert not [key for key in keys if f"Ic {key}" not in manuals]
@@ -66,7 +74,7 @@ def settings(speechd, text, *options, status=0):
         b"codec: {codebooks: 8}",
         b"codec.codebooks = 8",
         b"\xef\xbb\xbfcodec = {\r\n  codebooks = 8.0;\r\n};\r\n# the end",
-        b"# old Mac\rcodec.codebooks = 0x8; /* @include \"x\" */ // 99999999999",
+        b'# old Mac\rcodec.codebooks = 0x8; /* @include "x" */ // 99999999999',
         b"codec.codebooks\xc2\xa0= 8L;",
     ],
 )
@@ -77,14 +85,20 @@ def test_settings_as_people_save_them(speechd, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (b"\ncodec = {\n codeboks = 8; };", "a.conf:3: unknown setting codec.codeboks; did you mean codec.codebooks?"),
-        (b"codecs = { model = \"x\"; };", "did you mean codec.model?"),
-        (b"codec.codebooks = 4294967304;", "a.conf:1: codec.codebooks must be a whole number from 4 to 16, not 4294967304"),
+        (
+            b"\ncodec = {\n codeboks = 8; };",
+            "a.conf:3: unknown setting codec.codeboks; did you mean codec.codebooks?",
+        ),
+        (b'codecs = { model = "x"; };', "did you mean codec.model?"),
+        (
+            b"codec.codebooks = 4294967304;",
+            "a.conf:1: codec.codebooks must be a whole number from 4 to 16, not 4294967304",
+        ),
         (b"codec.codebooks = 8.5;", "not 8.5"),
         (b"codec.codebooks = 1e999;", "not inf"),
         (b'codec.codebooks = "8";', "not text"),
         (b"audio.input = 3;", "double quotes"),
-        (b'mode = "lop";', "must be loop"),
+        (b'mode = "lop";', "must be loop or link"),
         (b"\n\nmode = loop;\n", "a.conf:3: syntax error"),
         (b"codec = 3;", "is a group"),
         (b"/* open\ncodec.codebooks = 8;", "a.conf:1: this comment is never closed"),
@@ -112,7 +126,14 @@ def test_includes_start_from_their_file_and_keep_their_lines(speechd):
 
 
 def test_the_command_line_beats_the_file_and_the_result_loads(speechd):
-    options = ["--set", "codec.codebooks = 6", "--set", 'audio.input=My "USB" \\ mic', "--set", 'audio.output="hw:1,0"']
+    options = [
+        "--set",
+        "codec.codebooks = 6",
+        "--set",
+        'audio.input=My "USB" \\ mic',
+        "--set",
+        'audio.output="hw:1,0"',
+    ]
     printed = settings(speechd, b"codec.codebooks = 8;", *options)
     assert "codec.codebooks = 6;" in printed and 'audio.output = "hw:1,0";' in printed
     assert settings(speechd, printed.encode()) == printed
@@ -121,8 +142,14 @@ def test_the_command_line_beats_the_file_and_the_result_loads(speechd):
 def test_the_sample_settings_are_the_defaults(fast):
     sample = (ROOT / "etc/speechd.conf").read_text()
     uncommented = sample.replace("// ", "")
-    assert uncommented.count(" = ") - uncommented.count(" = {") == fast.run("--check-config").count(b"\n")
-    assert settings(fast, sample.encode()) == settings(fast, uncommented.encode()) == settings(fast, b"")
+    assert uncommented.count(" = ") - uncommented.count(" = {") == fast.run("--check-config").count(
+        b"\n"
+    )
+    assert (
+        settings(fast, sample.encode())
+        == settings(fast, uncommented.encode())
+        == settings(fast, b"")
+    )
 
 
 def test_a_settings_file_does_not_change_what_stored_codes_mean(fast, short):

@@ -6,19 +6,14 @@ from contextlib import closing
 import pytest
 
 from bench.measure import intelligibility
-from bench.rig import Daemon, aligned, dropouts, running_rig, with_room_noise
+from bench.rig import Daemon, aligned, dropouts, with_room_noise
 
-# Generous buffers, so that a busy machine does not decide the result.
-PATIENT = ("--set", "audio.latency_ms=100", "--set", "audio.margin_ms=200")
-
-
-@pytest.fixture
-def rig():
-    with running_rig() as rig:
-        yield rig
+from .support import PATIENT
 
 
-@pytest.mark.parametrize("devices", ["", "--set audio.rate=44100 --set audio.channels=2 --set audio.input=HEAD"])
+@pytest.mark.parametrize(
+    "devices", ["", "--set audio.rate=44100 --set audio.channels=2 --set audio.input=HEAD"]
+)
 def test_the_speaker_plays_the_microphone_through_the_codec(rig, speech, devices):
     with closing(Daemon(rig, *PATIENT, *devices.split())) as daemon:
         daemon.wait_for_audio()

@@ -13,17 +13,30 @@ from bench.measure import scores
 from train import augment, pitch
 from train.codec import Codec
 from train.corpus import Batch
+from train.detector import features, new_detector
 from train.framing import MARGIN
 
 from .support import FRAME, ROOT, SPEECH, WEIGHTS, likeness, npy, saved
 
 
+def loaded(network, prefix=""):
+    stored = load_file(WEIGHTS)
+    scales = {
+        key: stored.get(f"{prefix}{key}_scale", torch.ones(())) for key in network.state_dict()
+    }
+    network.load_state_dict(
+        {key: stored[prefix + key].float() * scale[..., None] for key, scale in scales.items()}
+    )
+    return network.requires_grad_(False)
+
+
 @pytest.fixture(scope="module")
 def reference():
-    stored = load_file(WEIGHTS)
-    codec = Codec().requires_grad_(False)
-    codec.load_state_dict({key: stored[key].float() * stored.get(f"{key}_scale", torch.ones(())).unsqueeze(-1) for key in codec.state_dict()})
-    return codec
+    return loaded(Codec())
+
+
+def filtered(speech):
+    return np.pad(augment.remove_rumble(speech.astype(np.float32)), (0, -len(speech) % FRAME))
 
 
 def decibels(expected, actual):
@@ -48,9 +61,13 @@ def test_the_synthesiser_matches_pytorch(fast, reference, speech):
 
 
 def test_the_encoder_matches_pytorch(fast, reference, speech):
-    audio = np.pad(augment.remove_rumble(speech.astype(np.float32)), (0, -len(speech) % FRAME))
-    indices = pitch.quantize(*map(torch.from_numpy, pitch.track(audio)), reference.contours, reference.corrections)
-    expected = reference.codes(Batch(torch.from_numpy(np.pad(audio, MARGIN))[None], indices[None]))[0]
+    audio = filtered(speech)
+    indices = pitch.quantize(
+        *map(torch.from_numpy, pitch.track(audio)), reference.contours, reference.corrections
+    )
+    expected = reference.codes(Batch(torch.from_numpy(np.pad(audio, MARGIN))[None], indices[None]))[
+        0
+    ]
     assert np.mean(fast.codes(saved(speech), "--precision", "f32") == expected.numpy()) > 0.99
 
 
@@ -62,7 +79,9 @@ def test_kernels_and_precisions_agree(fast, speech, options):
 
 
 def test_quality_rises_with_the_codebooks(fast, speech):
-    marks = np.array([scores(speech, fast.audio(saved(speech), "--codebooks", n)[0]) for n in (4, 8, 16)])
+    marks = np.array(
+        [scores(speech, fast.audio(saved(speech), "--codebooks", n)[0]) for n in (4, 8, 16)]
+    )
     assert (np.diff(marks, axis=0) > 0).all()
     assert (marks[-1] > [2.4, 0.905]).all()
 
@@ -72,13 +91,41 @@ def test_the_heads_conceal_better_than_repeating(fast, speech):
 
     def mean_scores(method):
         options = ["--loss", 10, "--conceal", method, "--seed"]
-        return np.mean([scores(speech, fast.audio(stream, *options, seed)[0]) for seed in range(6)], 0)
+        return np.mean(
+            [scores(speech, fast.audio(stream, *options, seed)[0]) for seed in range(6)], 0
+        )
 
     assert (mean_scores("heads") > mean_scores("repeat")).all()
 
 
+def activity(program, data):
+    return np.loadtxt(program.pipe(data, "activity").decode().splitlines())
+
+
+@pytest.mark.parametrize("stored", ["wav", "spch"])
+def test_activity_finds_speech_between_noise(speechd, short, stored):
+    audio = np.pad(short, 25 * FRAME) + np.random.default_rng(0).normal(
+        0, 0.003, len(short) + 50 * FRAME
+    )
+    times, chances = activity(
+        speechd, saved(audio) if stored == "wav" else speechd.pipe(saved(audio), "spch")
+    ).T
+    assert np.allclose(times, 0.08 * np.arange(66))
+    assert chances[5:24].max() < 0.2 and chances[26:39].min() > 0.5 and chances[48:].max() < 0.2
+    assert not activity(speechd, saved(np.zeros(4000)))[:, 1].any()
+
+
+def test_the_detector_matches_pytorch(fast, reference, speech):
+    expected = loaded(new_detector(), "detector.")(
+        features(reference, filtered(speech))[None]
+    ).sigmoid()
+    assert np.abs(activity(fast, saved(speech))[:, 1] - expected.numpy().ravel()).max() < 0.02
+
+
 def test_loss_is_seeded(speechd, short):
-    one, again, other = (speechd.pipe(saved(short), "raw", "--loss", "30%", "--seed", seed) for seed in (1, 1, 3))
+    one, again, other = (
+        speechd.pipe(saved(short), "raw", "--loss", "30%", "--seed", seed) for seed in (1, 1, 3)
+    )
     assert one == again != other
     assert not any(speechd.pipe(saved(short), "raw", "--loss", 100))
 
@@ -101,7 +148,9 @@ def test_a_damaged_model_is_refused(speechd, short, change, cause):
 
 def test_the_built_in_weights_load_as_a_folder(speechd, short):
     assert WEIGHTS.stat().st_size <= 16e6
-    assert speechd.pipe(saved(short), "spch", "--model", WEIGHTS.parent) == speechd.pipe(saved(short), "spch")
+    assert speechd.pipe(saved(short), "spch", "--model", WEIGHTS.parent) == speechd.pipe(
+        saved(short), "spch"
+    )
 
 
 def test_the_recipe_makes_a_model_that_runs(fast, speech):
@@ -110,7 +159,17 @@ def test_the_recipe_makes_a_model_that_runs(fast, speech):
     time = np.arange(16000 * 15) / 16000
     buzz = (140 * time + 3 * np.sin(5 * time)) % 1 - 0.5
     soundfile.write(fast.folder / "audio/buzz.wav", 0.2 * buzz * np.sin(3 * time) ** 2, 16000)
-    command = [sys.executable, "-m", "train", fast.folder / "mine", fast.folder / "audio", "--name", "mine", "--minutes", *["0.02"] * 4]
+    command = [
+        sys.executable,
+        "-m",
+        "train",
+        fast.folder / "mine",
+        fast.folder / "audio",
+        "--name",
+        "mine",
+        "--minutes",
+        *["0.02"] * 4,
+    ]
     first = subprocess.check_output(command, cwd=ROOT, text=True)
     assert "nan" not in first.split() and "heads:" in first
     assert "heads:" not in subprocess.check_output(command, cwd=ROOT, text=True)

@@ -20,12 +20,21 @@ from .support import likeness, saved
 
 def decoded_by_ffmpeg(data):
     command = ["ffmpeg", "-v", "error", "-i", "-", "-ar", "16000", "-ac", "1", "-f", "f64le", "-"]
-    return np.frombuffer(subprocess.run(command, input=data, stdout=subprocess.PIPE, check=True).stdout)
+    return np.frombuffer(
+        subprocess.run(command, input=data, stdout=subprocess.PIPE, check=True).stdout
+    )
 
 
 @pytest.mark.parametrize(
     ("name", "form", "rate"),
-    [("a.WAV", "WAV", 22050), ("a.Flac", "FLAC", 22050), ("a.ogg", "OGG", 22050), ("a.opus", "OGG", 24000), ("a.mp3", "MP3", 22050), ("a", "WAV", 22050)],
+    [
+        ("a.WAV", "WAV", 22050),
+        ("a.Flac", "FLAC", 22050),
+        ("a.ogg", "OGG", 22050),
+        ("a.opus", "OGG", 24000),
+        ("a.mp3", "MP3", 22050),
+        ("a", "WAV", 22050),
+    ],
 )
 def test_audio_files_go_by_their_extension(speechd, short, name, form, rate):
     speechd.run("--file", "-", name, given=saved(np.tile(short[:, None], 2), 22050))
@@ -50,7 +59,9 @@ def test_empty_results_can_be_read_back(speechd, form):
     assert speechd.facts((speechd.folder / f"empty.{form}").read_bytes())["samples"] == "0"
 
 
-@pytest.mark.parametrize(("option", "subtype"), [("s16", "PCM_16"), ("s24", "PCM_24"), ("f32", "FLOAT")])
+@pytest.mark.parametrize(
+    ("option", "subtype"), [("s16", "PCM_16"), ("s24", "PCM_24"), ("f32", "FLOAT")]
+)
 def test_sample_formats_clip_and_agree(speechd, short, option, subtype):
     loud = saved(6 * short, subtype="FLOAT")
     exact = speechd.audio(loud)[0]
@@ -76,7 +87,12 @@ def test_the_picture_has_a_panel_for_each_side(speechd, short):
 @pytest.mark.parametrize("source", ["WAV", "FLAC"])
 def test_output_flows_while_the_input_is_open(fast, speech, form, least, source):
     path = fast.folder / "flowing"
-    with path.open("wb") as out, subprocess.Popen(fast.command("--file", "--format", form), stdin=subprocess.PIPE, stdout=out) as process:
+    with (
+        path.open("wb") as out,
+        subprocess.Popen(
+            fast.command("--file", "--format", form), stdin=subprocess.PIPE, stdout=out
+        ) as process,
+    ):
         process.stdin.write(saved(speech, form=source))
         process.stdin.flush()
         wait_for(lambda: path.stat().st_size >= least)
@@ -113,7 +129,14 @@ def test_a_failed_write_is_named_and_keeps_the_old_file(speechd, short, form):
     assert "No space left" in speechd.said
     path = speechd.folder / f"a.{form}"
     path.write_bytes(b"old")
-    speechd.run("--file", "-", path, given=saved(short), status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200)))
+    speechd.run(
+        "--file",
+        "-",
+        path,
+        given=saved(short),
+        status=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200)),
+    )
     assert "too large" in speechd.said
     assert list(speechd.folder.iterdir()) == [path] and path.read_bytes() == b"old"
 
@@ -135,7 +158,12 @@ def test_a_terminal_gets_progress_but_no_binary(speechd, short):
     screen, terminal = pty.openpty()
     speechd.run("--file", "a.wav", stdout=terminal, status=1)
     assert "terminal" in speechd.said
-    subprocess.run(speechd.command("--file", "a.wav", "a.spch"), cwd=speechd.folder, stderr=terminal, check=True)
+    subprocess.run(
+        speechd.command("--file", "a.wav", "a.spch"),
+        cwd=speechd.folder,
+        stderr=terminal,
+        check=True,
+    )
     os.close(terminal)
     shown = b""
     while b"\n" not in shown:
@@ -148,7 +176,11 @@ def test_memory_is_flat(fast, speech):
     def peak(repeats):
         command = ["time", "-f", "%M", *fast.command("--file", "--raw", "s16le:16000:1")]
         raw = (speech * 32768).astype("<i2").tobytes() * repeats
-        return int(subprocess.run(command, input=raw, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True).stderr)
+        return int(
+            subprocess.run(
+                command, input=raw, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True
+            ).stderr
+        )
 
     minute, quarter_hour = peak(9), peak(127)
     assert quarter_hour < min(minute + 1000, 40e6 / 1024)

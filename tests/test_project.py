@@ -1,7 +1,9 @@
 """The C unit tests, the fuzzers, the linters and the installed package."""
 
+import hashlib
 import os
 import re
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from .support import ROOT, SPEECH, ffmpeg, likeness, npy, saved
+from .support import ROOT, SPEECH, WEIGHTS, ffmpeg, likeness, npy, saved
 
 FOLDERS = ["dsp", "models", "src", "tests", "train", "examples"]
 
@@ -19,7 +21,13 @@ def sources(pattern):
 
 
 def check(*command, **options):
-    done = subprocess.run([str(word) for word in command], cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options)
+    done = subprocess.run(
+        [str(word) for word in command],
+        cwd=ROOT,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        **options,
+    )
     assert done.returncode == 0, done.stdout.decode(errors="replace")[-6000:]
     return done.stdout.decode(errors="replace")
 
@@ -50,29 +58,79 @@ def fuzz(name, seeds, folder, runs):
     (folder / "seeds").mkdir()
     for index, seed in enumerate(seeds):
         (folder / "seeds" / str(index)).write_bytes(seed)
-    options = ["-seed=1", f"-runs={runs}", "-timeout=20", "-close_fd_mask=2", f"-artifact_prefix={folder}/"]
-    assert f"Done {runs} runs" in check(ROOT / "build/sanitized/tests/fuzz" / name, *options, folder / "seeds")
+    options = [
+        "-seed=1",
+        f"-runs={runs}",
+        "-timeout=20",
+        "-close_fd_mask=2",
+        f"-artifact_prefix={folder}/",
+    ]
+    assert f"Done {runs} runs" in check(
+        ROOT / "build/sanitized/tests/fuzz" / name, *options, folder / "seeds"
+    )
 
 
 def test_fuzz_wav(short, tmp_path):
-    kinds = ["WAV:PCM_16", "WAV:FLOAT", "WAVEX:PCM_24", "RF64:PCM_16", "WAV:ULAW", "WAV:IMA_ADPCM", "WAV:MS_ADPCM", "WAV:GSM610"]
+    kinds = [
+        "WAV:PCM_16",
+        "WAV:FLOAT",
+        "WAVEX:PCM_24",
+        "RF64:PCM_16",
+        "WAV:ULAW",
+        "WAV:IMA_ADPCM",
+        "WAV:MS_ADPCM",
+        "WAV:GSM610",
+    ]
     seeds = [saved(short[:200], 16000, *reversed(kind.split(":"))) for kind in kinds]
     fuzz("input", [*seeds, ffmpeg(short[:200], "-f wav") * 2], tmp_path, 60000)
 
 
 def test_fuzz_compressed_audio(short, tmp_path):
     kinds = ["-f flac", "-f opus -page_duration 20000", "-f ogg -c:a libvorbis", "-f mp3"]
-    fuzz("input", [ffmpeg(short[:1500], f"{kind} -metadata_header_padding 0") for kind in kinds], tmp_path, 10000)
+    fuzz(
+        "input",
+        [ffmpeg(short[:1500], f"{kind} -metadata_header_padding 0") for kind in kinds],
+        tmp_path,
+        10000,
+    )
 
 
 def test_fuzz_spch(fast, short, tmp_path):
-    seeds = [fast.pipe(saved(short[:3000]), "spch", "--codebooks", 4), fast.pipe(npy(np.arange(240).reshape(60, 4) * 37 % 1024), "spch")]
+    seeds = [
+        fast.pipe(saved(short[:3000]), "spch", "--codebooks", 4),
+        fast.pipe(npy(np.arange(240).reshape(60, 4) * 37 % 1024), "spch"),
+    ]
     fuzz("input", [*seeds, seeds[0] * 2], tmp_path, 6000)
 
 
 def test_fuzz_npy(tmp_path):
     codes = np.arange(24).reshape(4, 6)
-    fuzz("input", [npy(codes.astype("<i2")), npy(np.asfortranarray(codes)), npy(codes[None].astype(">u4"))], tmp_path, 60000)
+    fuzz(
+        "input",
+        [npy(codes.astype("<i2")), npy(np.asfortranarray(codes)), npy(codes[None].astype(">u4"))],
+        tmp_path,
+        60000,
+    )
+
+
+def test_fuzz_link_packets(tmp_path):
+    start = b"\0\x80\x60\0\1\0\0\5\0ssrc\1\0" + hashlib.sha256(WEIGHTS.read_bytes()).digest()[:4]
+    audio, hello = start + b"\4\x23\0\4" + bytes(range(15)), start + b"\4\x20\0\1" + bytes(24)
+    fuzz(
+        "packet",
+        [b"".join(bytes([len(p) - 1]) + p for p in (hello, audio, audio))],
+        tmp_path,
+        100000,
+    )
+
+
+def test_fuzz_control_requests(tmp_path):
+    fuzz(
+        "control",
+        [b'{"command": "status"}', b'{"command": "\\u00e9\xc3\xa9", "x": [1.5, null]}'],
+        tmp_path,
+        100000,
+    )
 
 
 def test_clang_format():
@@ -81,18 +139,51 @@ def test_clang_format():
 
 def test_clang_tidy():
     packages = check("pkg-config", "--cflags", "kissfft-float", "opus", "libpng").split()
-    flags = ["-std=c11", "-D_GNU_SOURCE", "-DHAVE_X86_KERNELS", '-DSYSCONFDIR="/etc"', '-DPACKAGE_VERSION="0"', "-I.", "-Ibuild", "-Isrc/codec", *packages]
+    flags = [
+        "-std=c11",
+        "-D_GNU_SOURCE",
+        "-DHAVE_X86_KERNELS",
+        '-DSYSCONFDIR="/etc"',
+        '-DPACKAGE_VERSION="0"',
+        "-I.",
+        "-Ibuild",
+        "-Isrc/codec",
+        *packages,
+    ]
     x86 = ["-mavx2", "-mfma", "-mavx512f", "-mavx512bw", "-mavx512vnni"]
-    files = [path for path in sources("*.c") if path.parent.name != "x86" or os.uname().machine == "x86_64"]
+    files = [
+        path
+        for path in sources("*.c")
+        if path.parent.name != "x86" or os.uname().machine == "x86_64"
+    ]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(lambda path: check("clang-tidy", "--quiet", path, "--", *flags, *(x86 if path.parent.name == "x86" else [])), files))
+        list(
+            pool.map(
+                lambda path: check(
+                    "clang-tidy",
+                    "--quiet",
+                    path,
+                    "--",
+                    *flags,
+                    *(x86 if path.parent.name == "x86" else []),
+                ),
+                files,
+            )
+        )
 
 
 def test_shellcheck():
-    check("shellcheck", "-x", ".ci/run", *(path for path in (ROOT / "scripts").iterdir() if path.suffix != ".txt"))
+    check(
+        "shellcheck",
+        "-x",
+        ".ci/run",
+        *(path for path in (ROOT / "scripts").iterdir() if path.suffix != ".txt"),
+    )
 
 
-@pytest.mark.parametrize("command", ["ruff check --no-cache", "ruff format --no-cache --check", "mypy"])
+@pytest.mark.parametrize(
+    "command", ["ruff check --no-cache", "ruff format --no-cache --check", "mypy"]
+)
 def test_python_is_tidy(command):
     check(sys.executable, "-m", *command.split())
 
@@ -106,14 +197,44 @@ def test_the_demo_prints_its_figures():
     assert (ROOT / "demo/decoded.wav").stat().st_size > SPEECH.stat().st_size
 
 
-def test_the_installed_library_builds_its_example(speech, tmp_path):
-    prefix = ROOT / "build/installed"
+@pytest.fixture
+def prefix():
+    shutil.rmtree(ROOT / "build/installed", ignore_errors=True)
     check("make", "-C", "build/strict", "install")
+    return ROOT / "build/installed"
+
+
+def test_installing_never_touches_existing_settings(prefix):
+    settings = prefix / "etc/speechd.conf"
+    assert settings.read_text() == (ROOT / "etc/speechd.conf").read_text()
+    settings.write_text("codec.codebooks = 5;")
+    check("make", "-C", "build/strict", "install")
+    assert "codec.codebooks = 5;" in check(prefix / "bin/speechd", "--check-config")
+    check("make", "-C", "build/strict", "uninstall")
+    assert [path for path in prefix.rglob("*") if path.is_file()] == [settings]
+    settings.unlink()
+
+
+@pytest.mark.parametrize("scope", ["system", "user"])
+def test_the_units_verify(prefix, scope, tmp_path):
+    unit = prefix / "lib/systemd" / scope / "speechd.service"
+    environment = os.environ | {"XDG_RUNTIME_DIR": str(tmp_path)}
+    assert "speechd" not in check(
+        "systemd-analyze", "verify", f"--{scope}", "--man=no", unit, env=environment
+    )
+
+
+def test_the_installed_library_builds_its_example(prefix, speech, tmp_path):
     exported = check("nm", "-D", "--defined-only", "-j", prefix / "lib/libspeechcodec.so").split()
     assert exported and all(name.startswith("speechcodec_") for name in exported)
 
-    environment = os.environ | {"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig", "LD_LIBRARY_PATH": f"{prefix}/lib"}
+    environment = os.environ | {
+        "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",
+        "LD_LIBRARY_PATH": f"{prefix}/lib",
+    }
     flags = check("pkg-config", "--cflags", "--libs", "speechcodec", env=environment).split()
     check("cc", prefix / "share/doc/speechd/roundtrip.c", *flags, "-o", tmp_path / "roundtrip")
-    heard = subprocess.check_output(tmp_path / "roundtrip", input=speech.astype(np.float32).tobytes(), env=environment)
+    heard = subprocess.check_output(
+        tmp_path / "roundtrip", input=speech.astype(np.float32).tobytes(), env=environment
+    )
     assert likeness(speech, np.frombuffer(heard, np.float32)) > 0.88

@@ -8,8 +8,10 @@ import torch
 
 from . import corpus, phases
 from .codec import Codec
+from .detector import train_detector
 from .export import export
 from .heads import Heads
+from .scenes import Scenes
 
 
 def _source(text: str) -> corpus.Source:
@@ -24,16 +26,39 @@ def _source(text: str) -> corpus.Source:
 
 def _name(text: str) -> str:
     if not re.fullmatch(r"[\w.-]{1,31}", text, re.ASCII):
-        raise argparse.ArgumentTypeError("a name is 1 to 31 letters, digits, dots, dashes or underscores")
+        raise argparse.ArgumentTypeError(
+            "a name is 1 to 31 letters, digits, dots, dashes or underscores"
+        )
     return text
 
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/train", description=__doc__)
     parser.add_argument("output", type=Path, help="the model folder to write")
-    parser.add_argument("sources", type=_source, nargs="+", metavar="folder[:copies]", help="audio, and how many varied copies of it to make (default 2)")
+    parser.add_argument(
+        "sources",
+        type=_source,
+        nargs="+",
+        metavar="folder[:copies]",
+        help="audio, and how many varied copies of it to make (default 2)",
+    )
     parser.add_argument("--name", type=_name, default="custom", help="stored in each stream")
-    parser.add_argument("--minutes", type=float, nargs=3, default=[90, 8, 8], metavar=("CODEC", "HEADS", "DECODER"), help="length of each phase (default 90 8 8)")
+    parser.add_argument(
+        "--noise",
+        type=_source,
+        action="append",
+        default=[],
+        metavar="folder",
+        help="sounds or music without speech, for the speech detector; may be repeated",
+    )
+    parser.add_argument(
+        "--minutes",
+        type=float,
+        nargs=4,
+        default=[85, 8, 8, 4],
+        metavar=("CODEC", "HEADS", "DECODER", "DETECTOR"),
+        help="length of each phase (default 85 8 8 4)",
+    )
     parser.add_argument("--threads", type=int, default=1)
     return parser.parse_args()
 
@@ -48,11 +73,13 @@ def main() -> None:
     corpus.prepare(arguments.sources, work)
     data = corpus.Corpus(work)
     codec, heads = Codec(), Heads(data.contours)
-    codec_minutes, heads_minutes, decoder_minutes = arguments.minutes
+    codec_minutes, heads_minutes, decoder_minutes, detector_minutes = arguments.minutes
     phases.train_codec(codec, data, codec_minutes, work)
     phases.train_heads(heads, codec, data, heads_minutes, work)
     phases.tune_decoder(codec, heads, data, decoder_minutes, work)
-    export(codec, heads, arguments.name, arguments.output)
+    scenes = Scenes(arguments.sources, arguments.noise)
+    detector = train_detector(codec, scenes, detector_minutes, work)
+    export(codec, heads, detector, arguments.name, arguments.output)
     print(f"wrote {arguments.output / 'model.safetensors'}")
 
 

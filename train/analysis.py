@@ -1,4 +1,4 @@
-"""The encoder's input: three planes of features per hop and a level per frame (dsp/spectrogram.c)."""
+"""The encoder's input: features per hop and a level per frame (dsp/spectrogram.c)."""
 
 import functools
 
@@ -18,7 +18,7 @@ PATCH_SIZE = HOPS * (2 * BANDS + PERIODICITY_BANDS) // PATCHES
 def mel_edges(bands: int) -> Tensor:
     """The corners of `bands` triangles, in Hz."""
     limits = torch.log1p(torch.tensor([30.0, RATE / 2], dtype=torch.float64) / 700)
-    return 700 * torch.expm1(torch.linspace(*limits.tolist(), bands + 2, dtype=torch.float64))
+    return 700 * torch.expm1(torch.linspace(limits[0], limits[1], bands + 2, dtype=torch.float64))
 
 
 @functools.cache
@@ -35,7 +35,9 @@ def mel_filters(bands: int, bins: int) -> Tensor:
 def spectrum(frames: Tensor, size: int) -> Tensor:
     """The Hann-windowed transform, scaled so that white noise keeps its variance as power."""
     length = frames.shape[-1]
-    result: Tensor = torch.fft.rfft(frames * (torch.hann_window(length) / (0.375 * length) ** 0.5), size)
+    result: Tensor = torch.fft.rfft(
+        frames * (torch.hann_window(length) / (0.375 * length) ** 0.5), size
+    )
     return result
 
 
@@ -92,5 +94,7 @@ def analyse(audio: Tensor, pitch: Tensor) -> tuple[Tensor, Tensor]:
     frame_power = mel.unflatten(1, (-1, HOPS)).mean((2, 3))
     level = (torch.log2(frame_power + 1e-20) / 2 + LEVELS).round().clamp(0, LEVELS - 1)
     unit = level_amplitude(level).repeat_interleave(HOPS, 1)[..., None] ** 2
-    logs = [(torch.log(plane / unit + 1e-5) + 4) / 3 for plane in (mel, _envelope(pair_power, hertz))]
+    logs = [
+        (torch.log(plane / unit + 1e-5) + 4) / 3 for plane in (mel, _envelope(pair_power, hertz))
+    ]
     return _patches([*logs, 2 * (periodicity - 0.6)]), level

@@ -1,6 +1,7 @@
 """Turns one recording into another plausible one: a new voice, microphone, room and noise."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft, ndimage, signal
 
 from .framing import RATE
@@ -16,39 +17,51 @@ def remove_rumble(audio: Floats) -> Floats:
     return filtered
 
 
-def _with_rms(audio: Floats, rms: float) -> Floats:
+def with_rms(audio: Floats, rms: float) -> Floats:
     return audio * np.float32(rms / (audio.std() + 1e-12))
 
 
-def _random_response(bins: int, spread_db: float, tilt_db: float, rng: np.random.Generator) -> Floats:
+def random_response(
+    bins: int, spread_db: float, tilt_db: float, rng: np.random.Generator
+) -> Floats:
     """A smooth random magnitude response that falls by `tilt_db` across the band."""
     knots = rng.normal(0, spread_db, 9) - np.linspace(0, tilt_db, 9)
     place = np.sqrt(np.linspace(0, 64, bins, dtype=np.float32))
     return np.exp(np.interp(place, np.arange(9), knots / 8.686).astype(np.float32))
 
 
-def _band_limit(bins: int, rng: np.random.Generator) -> Floats:
+def band_limit(bins: int, rng: np.random.Generator) -> Floats:
     """A telephone, or a lossy coder's low-pass."""
-    low, high = (rng.uniform(100, 300), 3600) if rng.random() < 0.5 else (1, rng.uniform(4e3, 7.6e3))
+    low, high = (
+        (rng.uniform(100, 300), 3600) if rng.random() < 0.5 else (1, rng.uniform(4e3, 7.6e3))
+    )
     hertz = np.linspace(1, RATE / 2, bins)
-    response: Floats = (1 / ((1 + (low / hertz) ** 4) * (1 + (hertz / high) ** 60))).astype(np.float32)
+    response: Floats = (1 / ((1 + (low / hertz) ** 4) * (1 + (hertz / high) ** 60))).astype(
+        np.float32
+    )
     return response
 
 
-def _room(rng: np.random.Generator) -> Floats:
+def room(rng: np.random.Generator, echo_db: float) -> Floats:
+    """An impulse response whose reflections hold `echo_db` more energy than the direct sound."""
     length = int(rng.uniform(0.15, 0.6) * RATE)
     tail = rng.standard_normal(length) * np.exp(np.linspace(0, -6.9, length))
     tail[:40] = 0
-    tail *= 10 ** (-rng.uniform(3, 18) / 20) / np.linalg.norm(tail)
+    tail *= 10 ** (echo_db / 20) / np.linalg.norm(tail)
     tail[0] = 1
     return tail.astype(np.float32)
 
 
-def _noise(size: int, rng: np.random.Generator) -> Floats:
+def coloured_noise(size: int, rng: np.random.Generator) -> Floats:
     spectrum = rng.standard_normal(size + 2, np.float32).view(np.complex64)
-    coloured = fft.irfft(spectrum * _random_response(len(spectrum), 4, rng.uniform(0, 35), rng))
+    noise: Floats = fft.irfft(spectrum * random_response(len(spectrum), 4, rng.uniform(0, 35), rng))
+    return noise
+
+
+def _noise(size: int, rng: np.random.Generator) -> Floats:
+    coloured = coloured_noise(size, rng)
     snr_db = rng.uniform(10, 25) if rng.random() < 0.2 else rng.uniform(25, 55)
-    return _with_rms(coloured, SPEECH_RMS * 10 ** (-snr_db / 20))
+    return with_rms(coloured, SPEECH_RMS * 10 ** (-snr_db / 20))
 
 
 def _gate(audio: Floats) -> Floats:
@@ -59,21 +72,30 @@ def _gate(audio: Floats) -> Floats:
     return gated
 
 
-def augment(audio: Floats, rate: int, rng: np.random.Generator) -> Floats:
-    """Returns a variation at RATE and SPEECH_RMS. One transform resamples and filters."""
+def varied_spectrum(
+    audio: Floats, rate: int, octaves: float, rng: np.random.Generator
+) -> tuple[NDArray[np.complex64], int]:
+    """Resamples to RATE, up to `octaves` off pitch, and equalises. Also returns the new length."""
     size = fft.next_fast_len(len(audio) + rate // 8, real=True)
-    stretch = np.exp(rng.uniform(-0.16, 0.16)) * RATE / rate
+    stretch = 2 ** rng.uniform(-octaves, octaves) * RATE / rate
     new_size = 2 * fft.next_fast_len(int(size * stretch / 2))
     bins = new_size // 2 + 1
     spectrum = fft.rfft(audio - audio.mean(), size)[:bins]
     spectrum = np.pad(spectrum, (0, bins - len(spectrum)))
-    spectrum *= _random_response(bins, rng.uniform(0, 5), rng.normal(0, 5), rng)
+    spectrum *= random_response(bins, rng.uniform(0, 5), rng.normal(0, 5), rng)
+    return spectrum, len(audio) * new_size // size
+
+
+def augment(audio: Floats, rate: int, rng: np.random.Generator) -> Floats:
+    """Returns a variation at RATE and SPEECH_RMS."""
+    spectrum, length = varied_spectrum(audio, rate, 0.23, rng)
+    bins, new_size = len(spectrum), 2 * len(spectrum) - 2
     if rng.random() < 0.15:
-        spectrum *= fft.rfft(_room(rng), new_size)
+        spectrum *= fft.rfft(room(rng, -rng.uniform(3, 18)), new_size)
     if rng.random() < 0.12:
-        spectrum *= _band_limit(bins, rng)
-    varied = _with_rms(fft.irfft(spectrum), SPEECH_RMS)
+        spectrum *= band_limit(bins, rng)
+    varied = with_rms(fft.irfft(spectrum), SPEECH_RMS)
     if rng.random() < 0.5:
         varied += _noise(new_size, rng)
-    varied = _with_rms(remove_rumble(varied[: len(audio) * new_size // size]), SPEECH_RMS)
+    varied = with_rms(remove_rumble(varied[:length]), SPEECH_RMS)
     return _gate(varied) if rng.random() < 0.05 else varied

@@ -8,7 +8,17 @@ from torch import Tensor, nn
 from . import pitch
 from .analysis import PATCH_SIZE, PATCHES, analyse
 from .corpus import Batch
-from .framing import CONTOURS, CORRECTIONS, DIGITS, HOP, HOPS, LEVELS, PITCH_CENTRE, SHAPE_CODES, VALUES
+from .framing import (
+    CONTOURS,
+    CORRECTIONS,
+    DIGITS,
+    HOP,
+    HOPS,
+    LEVELS,
+    PITCH_CENTRE,
+    SHAPE_CODES,
+    VALUES,
+)
 from .layers import Shape, Stage
 from .synthesis import GAINS, NOISE_HOPS, synthesise
 
@@ -34,7 +44,7 @@ def previous(x: Tensor) -> Tensor:
 
 
 def prosody(track: Tensor, level: Tensor) -> Tensor:
-    """Pitch, and the level relative to the last frame's and to the recent peak, and a start flag."""
+    """Pitch, the level against the last frame's and the recent peak, and a start flag."""
     step = torch.diff(level, dim=1, prepend=level[:, :1])
     decay = torch.arange(level.shape[1]) / 16
     below_peak = (level + decay).cummax(1).values - decay - level
@@ -46,16 +56,24 @@ def prosody(track: Tensor, level: Tensor) -> Tensor:
 class Encoder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.patches = Stage(PATCH_SIZE + PATCHES, Shape(160, 1, 3 * PATCHES, PATCHES), PATCH_OUTPUTS)
+        self.patches = Stage(
+            PATCH_SIZE + PATCHES, Shape(160, 1, 3 * PATCHES, PATCHES), PATCH_OUTPUTS
+        )
         self.frame = Stage(6 * PATCH_OUTPUTS + PROSODY, Shape(256, 2, 6), VALUES)
+
+    def embed(self, patches: Tensor) -> Tensor:
+        """Returns each frame's patch tokens, joined."""
+        places = torch.eye(PATCHES).expand(*patches.shape[:2], -1, -1)
+        tokens: Tensor = self.patches(torch.cat([patches, places], -1).flatten(1, 2))
+        return tokens.reshape(*patches.shape[:2], -1)
 
     def forward(self, patches: Tensor, context: Tensor) -> Tensor:
         """Returns unrounded values in (-2, 2)."""
-        places = torch.eye(PATCHES).expand(*patches.shape[:2], -1, -1)
-        tokens = self.patches(torch.cat([patches, places], -1).flatten(1, 2))
-        joined = tokens.reshape(*context.shape[:2], -1)
+        joined = self.embed(patches)
         late_half = joined[..., 2 * PATCH_OUTPUTS :]
-        return 1.99 * torch.tanh(0.7 * self.frame(torch.cat([joined, previous(late_half), context], -1)))
+        return 1.99 * torch.tanh(
+            0.7 * self.frame(torch.cat([joined, previous(late_half), context], -1))
+        )
 
 
 class Decoder(nn.Module):
@@ -91,7 +109,9 @@ def round_values(values: Tensor) -> Tensor:
 
 def keep_codebooks(track: Tensor, level: Tensor, values: Tensor, codebooks: Tensor) -> Frames:
     """Frames that hold only each clip's first `codebooks` codes."""
-    absent = (torch.arange(SHAPE_CODES) + 2 >= codebooks[:, None, None]).expand(*level.shape, -1).float()
+    absent = (
+        (torch.arange(SHAPE_CODES) + 2 >= codebooks[:, None, None]).expand(*level.shape, -1).float()
+    )
     kept = values * (1 - absent).repeat_interleave(DIGITS, -1)
     return Frames(track, level, kept, absent, torch.zeros_like(level))
 
@@ -128,7 +148,9 @@ class Codec(nn.Module):
         indices = torch.stack([codes[..., 0], codes[..., 1] // LEVELS], -1)
         track = pitch.dequantize(indices, self.contours, self.corrections)
         digits = codes[..., 2:, None] // 4 ** torch.arange(DIGITS) % 4
-        return keep_codebooks(track, (codes[..., 1] % LEVELS).float(), digits.flatten(2) - 1.5, codebooks)
+        return keep_codebooks(
+            track, (codes[..., 1] % LEVELS).float(), digits.flatten(2) - 1.5, codebooks
+        )
 
     def decode(self, frames: Frames, noise_start: int = 0) -> Tensor:
         """Returns audio. All clips share one stretch of the noise loop."""

@@ -33,7 +33,7 @@ class Batch:
     pitch_indices: Tensor  # [clips, frames, 2]
 
 
-def _pieces(path: Path) -> tuple[list[pitch.Floats], int]:
+def read_pieces(path: Path) -> tuple[list[pitch.Floats], int]:
     """Cuts a file into mono pieces, each of which is then varied by itself."""
     try:
         audio, rate = soundfile.read(path, dtype="float32", always_2d=True)
@@ -50,7 +50,7 @@ def _write_variations(sources: list[Source], audio_path: Path) -> tuple[Tensor, 
     tracks = []
     with audio_path.open("wb") as out:
         for source in sources:
-            for pieces, rate in map(_pieces, source.files()):
+            for pieces, rate in map(read_pieces, source.files()):
                 for piece in pieces * source.copies:
                     audio = augment(piece, rate, rng)
                     audio = audio[: len(audio) // FRAME * FRAME]

@@ -26,19 +26,26 @@ def _store(stored: dict[str, Tensor], name: str, tensor: Tensor, matrix: bool) -
     return stored[name] * scale[:, None]
 
 
-def _store_stage(stored: dict[str, Tensor], options: dict[str, str], name: str, stage: Stage) -> None:
+def _store_stage(
+    stored: dict[str, Tensor], options: dict[str, str], name: str, stage: Stage
+) -> None:
     for key, parameter in stage.named_parameters():
         parameter.copy_(_store(stored, f"{name}.{key}", parameter, parameter.dim() == 2))
     settings = {**vars(stage.shape), "head_size": HEAD_SIZE, "rope_base": ROPE_BASE}
-    options.update({f"{name}.{key}": str(value) for key, value in settings.items() if key != "width"})
+    options.update(
+        {f"{name}.{key}": str(value) for key, value in settings.items() if key != "width"}
+    )
 
 
 @torch.no_grad()
-def export(codec: Codec, heads: Heads, name: str, folder: Path) -> None:
+def export(codec: Codec, heads: Heads, detector: Stage, name: str, folder: Path) -> None:
     """Also rounds `codec` and the stages of `heads`, in place, to the weights that were stored."""
     stored: dict[str, Tensor] = {}
     options = {"family": FAMILY, "name": name}
-    for path, module in [*codec.named_modules(), *nn.ModuleDict({"heads": heads}).named_modules()]:
+    for path, module in [
+        *codec.named_modules(),
+        *nn.ModuleDict({"heads": heads, "detector": detector}).named_modules(),
+    ]:
         if isinstance(module, Stage):
             _store_stage(stored, options, path, module)
     for table in (codec.contours, codec.corrections):
@@ -50,7 +57,9 @@ def export(codec: Codec, heads: Heads, name: str, folder: Path) -> None:
             suffix = {"rows": "logits.weight", "bias": "logits.bias"}.get(key, key)
             _store(stored, f"heads.codes.{code}.{suffix}", table, key == "rows")
     # The integer heads may not call libm, so their rotations are stored.
-    _store(stored, "heads.rotations", torch.view_as_real(rotations(MAX_POSITIONS)).flatten(1), False)
+    _store(
+        stored, "heads.rotations", torch.view_as_real(rotations(MAX_POSITIONS)).flatten(1), False
+    )
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "model.tmp").write_bytes(save(stored, options))
     (folder / "model.tmp").replace(folder / "model.safetensors")

@@ -12,7 +12,7 @@ SAVE_SECONDS = 60
 
 
 def _orthogonalise(update: Tensor) -> Tensor:
-    """Pushes all singular values towards 1 by Newton-Schulz steps, in fp32 for CPUs without bf16."""
+    """Pushes all singular values towards 1 by Newton-Schulz steps, without needing bf16."""
     tall = update.shape[0] > update.shape[1]
     x = update.T if tall else update
     x = x / (x.norm() + 1e-12)
@@ -20,7 +20,7 @@ def _orthogonalise(update: Tensor) -> Tensor:
         gram = x @ x.T
         square = gram @ gram
         if step == 0:
-            # A far tighter bound on the largest singular value than the norm; it saves a step or two.
+            # This bounds the top singular value far more tightly than the norm, saving steps.
             bound = max(float(square.norm()) ** 0.25, 1e-3)
             x, gram, square = x / bound, gram / bound**2, square / bound**4
         x = torch.addmm(x, -4.775 * gram + 2.0315 * square, x, beta=3.4445)
@@ -42,12 +42,20 @@ class Optimiser:
             if matrix.grad is not None:
                 momentum.lerp_(matrix.grad, 0.07)
                 update = _orthogonalise(matrix.grad.lerp(momentum, 0.93))
-                matrix.mul_(1 - 0.02 * rate).sub_(update, alpha=0.2 * rate * max(matrix.shape) ** 0.5)
+                matrix.mul_(1 - 0.02 * rate).sub_(
+                    update, alpha=0.2 * rate * max(matrix.shape) ** 0.5
+                )
         self.adam.param_groups[0]["lr"] = rate
         self.adam.step()
 
 
-def fit(model: nn.Module, loss_at: Callable[[float], Tensor], minutes: float, rate: float, checkpoint: Path) -> None:
+def fit(
+    model: nn.Module,
+    loss_at: Callable[[float], Tensor],
+    minutes: float,
+    rate: float,
+    checkpoint: Path,
+) -> None:
     """Trains for `minutes` in all, carrying on from `checkpoint` if it exists.
 
     `loss_at` is given the fraction of the run that is done, and draws its own batch.
@@ -66,7 +74,7 @@ def fit(model: nn.Module, loss_at: Callable[[float], Tensor], minutes: float, ra
             done = seconds / (60 * minutes)
             model.zero_grad()
             loss = loss_at(done)
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
             step += 1
             if nn.utils.clip_grad_norm_(model.parameters(), 2).isfinite():
                 optimiser.step(rate * min(step / WARM_UP_STEPS, 1, (1 - done) / 0.7))
@@ -76,4 +84,8 @@ def fit(model: nn.Module, loss_at: Callable[[float], Tensor], minutes: float, ra
         torch.save(state, checkpoint.with_suffix(".tmp"))
         checkpoint.with_suffix(".tmp").replace(checkpoint)
         mean = sum(losses) / len(losses)
-        print(f"{checkpoint.stem}: {seconds / 60:.0f} of {minutes:g} min, step {step}, loss {mean:.4f}", flush=True)
+        print(
+            f"{checkpoint.stem}: {seconds / 60:.0f} of {minutes:g} min, step {step}, "
+            f"loss {mean:.4f}",
+            flush=True,
+        )

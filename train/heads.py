@@ -12,7 +12,19 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .codec import Frames, previous
-from .framing import CODEBOOKS, CONTOURS, CORRECTIONS, DIGITS, HOPS, LEVELS, PITCH_CENTRE, PITCH_MAX, PITCH_MIN, SHAPE_CODES, VALUES
+from .framing import (
+    CODEBOOKS,
+    CONTOURS,
+    CORRECTIONS,
+    DIGITS,
+    HOPS,
+    LEVELS,
+    PITCH_CENTRE,
+    PITCH_MAX,
+    PITCH_MIN,
+    SHAPE_CODES,
+    VALUES,
+)
 from .layers import Shape, Stage, orthogonal
 
 FIELDS = [[CONTOURS], [LEVELS, CORRECTIONS]] + [[4] * DIGITS] * SHAPE_CODES
@@ -27,7 +39,9 @@ def _features(frames: Frames) -> Tensor:
     """The global stage's tokens: each frame's predecessor, and a flag that there is one."""
     level = frames.level[..., None]
     parts = [frames.values, 2 * (frames.pitch - PITCH_CENTRE), (level - 10) / 2]
-    return previous(torch.cat([*parts, frames.absent, frames.lost[..., None], torch.ones_like(level)], -1))
+    return previous(
+        torch.cat([*parts, frames.absent, frames.lost[..., None], torch.ones_like(level)], -1)
+    )
 
 
 def _symbols(code: Tensor, fields: list[int]) -> Tensor:
@@ -52,7 +66,12 @@ class CodeHead(nn.Module):
     def tables(self) -> dict[str, Tensor]:
         field = torch.arange(len(self.fields)).repeat_interleave(torch.tensor(self.fields))
         pairs = 4 * self.pairs * (field[:, None] < field)
-        return {"embedding": self.embedding, "rows": self.rows, "bias": 4 * self.bias, "pairs": pairs}
+        return {
+            "embedding": self.embedding,
+            "rows": self.rows,
+            "bias": 4 * self.bias,
+            "pairs": pairs,
+        }
 
 
 class ContourHead(nn.Module):
@@ -63,24 +82,40 @@ class ContourHead(nn.Module):
     def __init__(self, contours: Tensor) -> None:
         super().__init__()
         centre = contours.mean(-1, keepdim=True)
-        angles = torch.cat([contours[:, :1], centre], -1)[..., None] * torch.tensor([2.0, 4, 8, 16, 32])
+        angles = torch.cat([contours[:, :1], centre], -1)[..., None] * torch.tensor(
+            [2.0, 4, 8, 16, 32]
+        )
         waves = [angles.sin().flatten(1), angles.cos().flatten(1)]
-        self.register_buffer("contours", torch.cat([2 * contours, (8 * (contours - centre)).tanh(), *waves], -1))
-        self.describe = nn.Sequential(orthogonal(self.contours.shape[1], 128), nn.GELU(), orthogonal(128, CONTOUR_FEATURES))
+        self.register_buffer(
+            "contours", torch.cat([2 * contours, (8 * (contours - centre)).tanh(), *waves], -1)
+        )
+        self.describe = nn.Sequential(
+            orthogonal(self.contours.shape[1], 128), nn.GELU(), orthogonal(128, CONTOUR_FEATURES)
+        )
         self.embedding = orthogonal(CONTOUR_FEATURES, LOCAL_WIDTH, 0.5)
         self.rows = orthogonal(CONTOUR_FEATURES, LOCAL_WIDTH, 0.05)
         self.bias = nn.Parameter(torch.zeros(CONTOURS))
 
     def tables(self) -> dict[str, Tensor]:
         described = self.describe(self.contours)
-        return {"embedding": self.embedding(described), "rows": self.rows(described), "bias": 4 * self.bias}
+        return {
+            "embedding": self.embedding(described),
+            "rows": self.rows(described),
+            "bias": 4 * self.bias,
+        }
 
 
 class Heads(nn.Module):
     def __init__(self, contours: Tensor) -> None:
         super().__init__()
-        self.frames = Stage(FEATURES, Shape(192, 2, 10, activation="relu"), LOCAL_WIDTH + FORECAST, 0.5)
-        self.local = Stage(LOCAL_WIDTH + CODEBOOKS, Shape(LOCAL_WIDTH, 1, CODEBOOKS, activation="relu"), LOCAL_WIDTH)
+        self.frames = Stage(
+            FEATURES, Shape(192, 2, 10, activation="relu"), LOCAL_WIDTH + FORECAST, 0.5
+        )
+        self.local = Stage(
+            LOCAL_WIDTH + CODEBOOKS,
+            Shape(LOCAL_WIDTH, 1, CODEBOOKS, activation="relu"),
+            LOCAL_WIDTH,
+        )
         self.codes = nn.ModuleList([ContourHead(contours), *map(CodeHead, FIELDS[1:])])
 
     def code_tables(self) -> list[dict[str, Tensor]]:
@@ -88,7 +123,9 @@ class Heads(nn.Module):
 
     def read(self, frames: Frames) -> tuple[Tensor, Frames]:
         """From the frames before each frame: the local stage's context, and a forecast."""
-        context, values, pitch, level = self.frames(_features(frames)).split([LOCAL_WIDTH, VALUES, HOPS, 1], -1)
+        context, values, pitch, level = self.frames(_features(frames)).split(
+            [LOCAL_WIDTH, VALUES, HOPS, 1], -1
+        )
         pitch = (previous(frames.pitch)[..., -1:] + pitch / 8).clamp(PITCH_MIN, PITCH_MAX)
         level = previous(frames.level) + level[..., 0]
         values = values * (1 - frames.absent).repeat_interleave(DIGITS, -1)
@@ -97,13 +134,20 @@ class Heads(nn.Module):
     def bits(self, context: Tensor, codes: Tensor) -> Tensor:
         """What each code costs, [frames, CODEBOOKS], for context [frames, LOCAL_WIDTH]."""
         tables = self.code_tables()
-        symbols = [_symbols(code, fields) for code, fields in zip(codes.unbind(-1), FIELDS, strict=True)]
-        chosen = [torch.zeros(len(s), len(t["bias"])).scatter_(1, s, 1) for s, t in zip(symbols, tables, strict=True)]
+        symbols = [
+            _symbols(code, fields) for code, fields in zip(codes.unbind(-1), FIELDS, strict=True)
+        ]
+        chosen = [
+            torch.zeros(len(s), len(t["bias"])).scatter_(1, s, 1)
+            for s, t in zip(symbols, tables, strict=True)
+        ]
         embedded = [c @ t["embedding"] for c, t in zip(chosen[:-1], tables, strict=False)]
         known = torch.stack([context, *embedded], 1).cumsum(1)
         hidden = self.local(torch.cat([known, torch.eye(CODEBOOKS).expand(len(known), -1, -1)], -1))
         costs = []
-        for state, table, picks, fields in zip(hidden.unbind(1), tables, chosen, FIELDS, strict=True):
+        for state, table, picks, fields in zip(
+            hidden.unbind(1), tables, chosen, FIELDS, strict=True
+        ):
             logits = functional.linear(state, table["rows"], table["bias"])
             if "pairs" in table:
                 logits = logits + picks @ table["pairs"]

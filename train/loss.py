@@ -22,7 +22,7 @@ class _Power(torch.autograd.Function):
         return power_of(bins)
 
     @staticmethod
-    def backward(ctx: FunctionCtx, gradient: Tensor) -> Tensor:  # type: ignore[override]
+    def backward(ctx: FunctionCtx, gradient: Tensor) -> Tensor:
         (bins,) = ctx.saved_tensors  # type: ignore[attr-defined]
         size = 2 * (bins.shape[-1] - 1)
         scaled = bins * gradient
@@ -33,7 +33,7 @@ class _Power(torch.autograd.Function):
 
 
 def _log_power(audio: Tensor, window: int, hop: int, bands: int) -> Tensor:
-    power: Tensor = _Power.apply(audio.unfold(1, window, hop))  # type: ignore[no-untyped-call]
+    power: Tensor = _Power.apply(audio.unfold(1, window, hop))
     if bands:
         power = power @ mel_filters(bands, window // 2 + 1)
     return torch.log(192 * (power + FLOOR))
@@ -49,6 +49,10 @@ def spectral_loss(decoded: Tensor, original: Tensor) -> Tensor:
     for window, hop, bands, weight in RESOLUTIONS:
         ours, theirs = (_log_power(audio, window, hop, bands) for audio in (decoded, original))
         error = torch.exp(0.2 * ours) - torch.exp(0.2 * theirs)
-        distance = 4 * error.abs().mean() + 20 * error.square().mean() + 0.12 * (ours - theirs).abs().mean()
+        distance = (
+            4 * error.abs().mean()
+            + 20 * error.square().mean()
+            + 0.12 * (ours - theirs).abs().mean()
+        )
         total = total + weight * distance
     return total

@@ -1,4 +1,4 @@
-"""The three phases of training: the codec, its heads, and the decoder on concealed frames."""
+"""The phases of training: the codec, its heads, and the decoder on concealed frames."""
 
 from pathlib import Path
 
@@ -28,7 +28,11 @@ def _decoding_loss(codec: Codec, frames: Frames, batch: Batch) -> Tensor:
 
 
 def train_codec(codec: Codec, corpus: Corpus, minutes: float, work: Path) -> None:
-    codec.contours, codec.corrections, codec.noise = corpus.contours, corpus.corrections, flat_noise()
+    codec.contours, codec.corrections, codec.noise = (
+        corpus.contours,
+        corpus.corrections,
+        flat_noise(),
+    )
 
     def loss_at(done: float) -> Tensor:
         batch = corpus.draw(CLIPS, CLIP_FRAMES)
@@ -55,7 +59,10 @@ def _draw_losses(clips: int, frames: int, chance: float) -> Tensor:
 def _encode_clips(codec: Codec, corpus: Corpus, frames: int, cache: Path) -> Tensor:
     if not cache.exists():
         batches = range(max(1, frames // (4 * MAX_POSITIONS)))
-        torch.save(torch.cat([codec.codes(corpus.draw(4, MAX_POSITIONS)).short() for _ in batches]), cache.with_suffix(".tmp"))
+        torch.save(
+            torch.cat([codec.codes(corpus.draw(4, MAX_POSITIONS)).short() for _ in batches]),
+            cache.with_suffix(".tmp"),
+        )
         cache.with_suffix(".tmp").replace(cache)
     codes: Tensor = torch.load(cache)
     return codes
@@ -81,7 +88,9 @@ def _forecast_error(forecast: Frames, truth: Frames) -> Tensor:
 
 
 def train_heads(heads: Heads, codec: Codec, corpus: Corpus, minutes: float, work: Path) -> None:
-    pool = _encode_clips(codec, corpus, min(corpus.frames, int(minutes * 50_000)), work / "codes.pt")
+    pool = _encode_clips(
+        codec, corpus, min(corpus.frames, int(minutes * 50_000)), work / "codes.pt"
+    )
 
     def loss_at(_: float) -> Tensor:
         codes, codebooks = _draw_codes(pool), _draw_codebooks(HEADS_CLIPS)
@@ -89,9 +98,12 @@ def train_heads(heads: Heads, codec: Codec, corpus: Corpus, minutes: float, work
         if torch.rand(()) < 0.2:
             heard = heads.conceal(frames, _draw_losses(HEADS_CLIPS, HEADS_FRAMES, 0.12))
         context, forecast = heads.read(heard)
-        bits = heads.bits(context.flatten(0, 1), codes.flatten(0, 1)).unflatten(0, (HEADS_CLIPS, -1))
+        bits = heads.bits(context.flatten(0, 1), codes.flatten(0, 1)).unflatten(
+            0, (HEADS_CLIPS, -1)
+        )
         sent = torch.arange(CODEBOOKS) < codebooks[:, None, None]
-        return ((bits * sent).sum(-1).mean() + _forecast_error(forecast, frames)) / CODEBOOKS
+        cost: Tensor = (bits * sent).sum(-1).mean()
+        return (cost + _forecast_error(forecast, frames)) / CODEBOOKS
 
     fit(heads, loss_at, minutes, 3e-3, work / "heads.pt")
 
@@ -102,6 +114,8 @@ def tune_decoder(codec: Codec, heads: Heads, corpus: Corpus, minutes: float, wor
     def loss_at(_: float) -> Tensor:
         batch = corpus.draw(CLIPS, CLIP_FRAMES)
         frames = codec.meaning(codec.codes(batch), _draw_codebooks(CLIPS))
-        return _decoding_loss(codec, heads.conceal(frames, _draw_losses(CLIPS, CLIP_FRAMES, 0.03)), batch)
+        return _decoding_loss(
+            codec, heads.conceal(frames, _draw_losses(CLIPS, CLIP_FRAMES, 0.03)), batch
+        )
 
     fit(codec.decoder, loss_at, minutes, 2e-4, work / "decoder.pt")

@@ -1,4 +1,4 @@
-"""The pulse-and-noise synthesiser that the decoder drives (dsp/synthesis.c), made differentiable."""
+"""The pulse-and-noise synthesiser (dsp/synthesis.c), made differentiable."""
 
 import functools
 import math
@@ -80,8 +80,13 @@ def synthesise(outputs: Tensor, pitch: Tensor, level: Tensor, noise: Tensor) -> 
     pulse_gain, noise_gain = (2 * outputs - 3).clamp(-14, 4).split([PULSE_POINTS, NOISE_POINTS], -1)
     pulses, hiss = _source_spectra(_pulses(pitch.flatten(1))), _source_spectra(noise)
     # Real arithmetic, because its gradients are several times cheaper than complex ones.
-    angle = pulse_gain @ _minimum_phase() + torch.atan2(pulses.imag.contiguous(), pulses.real.contiguous())
-    voiced = torch.exp(pulse_gain @ _interpolation(PULSE_POINTS)) * (pulses.real**2 + pulses.imag**2).sqrt()
+    angle = pulse_gain @ _minimum_phase() + torch.atan2(
+        pulses.imag.contiguous(), pulses.real.contiguous()
+    )
+    voiced = (
+        torch.exp(pulse_gain @ _interpolation(PULSE_POINTS))
+        * (pulses.real**2 + pulses.imag**2).sqrt()
+    )
     unvoiced = torch.exp(noise_gain @ _interpolation(NOISE_POINTS))
     real = voiced * torch.cos(angle) + unvoiced * hiss.real.contiguous()
     imaginary = voiced * torch.sin(angle) + unvoiced * hiss.imag.contiguous()

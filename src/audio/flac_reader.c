@@ -19,7 +19,8 @@ typedef struct {
 static size_t bytes_of_page(Flac *flac)
 {
     OggPage page;
-    if (flac->page_left == 0 && !flac->last_page && ogg_peek_page(flac->reader->input, &page) && !page.cut) {
+    if (flac->page_left == 0 && !flac->last_page && ogg_peek_page(flac->reader->input, &page) &&
+        !page.cut) {
         if (ogg_page_pageno(&page.ogg) != flac->next_page)
             input_warn(flac->reader->input, "damaged near %.2f s", flac->reader->seconds);
         flac->next_page = ogg_page_pageno(&page.ogg) + 1;
@@ -29,22 +30,27 @@ static size_t bytes_of_page(Flac *flac)
     return flac->page_left;
 }
 
-static FLAC__StreamDecoderReadStatus read_bytes(const FLAC__StreamDecoder *decoder, FLAC__byte *bytes, size_t *size, void *context)
+static FLAC__StreamDecoderReadStatus read_bytes(const FLAC__StreamDecoder *decoder,
+                                                FLAC__byte *bytes, size_t *size, void *context)
 {
     (void)decoder;
     Flac *flac = context;
-    const size_t held = flac->in_ogg ? bytes_of_page(flac) : input_peek(flac->reader->input, 1).size;
+    const size_t held =
+        flac->in_ogg ? bytes_of_page(flac) : input_peek(flac->reader->input, 1).size;
     *size = input_read(flac->reader->input, bytes, held < *size ? held : *size);
     flac->page_left -= flac->in_ogg ? *size : 0;
-    return *size ? FLAC__STREAM_DECODER_READ_STATUS_CONTINUE : FLAC__STREAM_DECODER_READ_STATUS_END_OF_STREAM;
+    return *size ? FLAC__STREAM_DECODER_READ_STATUS_CONTINUE
+                 : FLAC__STREAM_DECODER_READ_STATUS_END_OF_STREAM;
 }
 
-static int deliver(AudioReader *reader, const FLAC__FrameHeader *header, const FLAC__int32 *const planes[])
+static int deliver(AudioReader *reader, const FLAC__FrameHeader *header,
+                   const FLAC__int32 *const planes[])
 {
     const float scale = ldexpf(1, 1 - (int)header->bits_per_sample);
     for (size_t start = 0; start < header->blocksize; start += AUDIO_PIECE) {
         float samples[AUDIO_PIECE * MAX_CHANNELS], *next = samples;
-        const size_t frames = header->blocksize - start < AUDIO_PIECE ? header->blocksize - start : AUDIO_PIECE;
+        const size_t frames =
+            header->blocksize - start < AUDIO_PIECE ? header->blocksize - start : AUDIO_PIECE;
         for (size_t i = start; i < start + frames; i++)
             for (size_t channel = 0; channel < header->channels; channel++)
                 *next++ = scale * (float)planes[channel][i];
@@ -54,7 +60,8 @@ static int deliver(AudioReader *reader, const FLAC__FrameHeader *header, const F
     return 0;
 }
 
-static int take_frame(Flac *flac, const FLAC__FrameHeader *header, const FLAC__int32 *const planes[])
+static int take_frame(Flac *flac, const FLAC__FrameHeader *header,
+                      const FLAC__int32 *const planes[])
 {
     if (reader_begin(flac->reader, "flac", header->sample_rate, header->channels) < 0)
         return -1;
@@ -62,22 +69,27 @@ static int take_frame(Flac *flac, const FLAC__FrameHeader *header, const FLAC__i
     /* Counting starts again where another file was joined on. Its header is no damage. */
     if (start == 0 && flac->position > 0)
         flac->stated = 0;
-    else if ((flac->damaged || (start > flac->position && flac->position > 0)) && reader_fill_gap(flac->reader, start - flac->position) < 0)
+    else if ((flac->damaged || (start > flac->position && flac->position > 0)) &&
+             reader_fill_gap(flac->reader, start - flac->position) < 0)
         return -1;
     flac->damaged = false;
     flac->position = start + header->blocksize;
     return deliver(flac->reader, header, planes);
 }
 
-static FLAC__StreamDecoderWriteStatus on_frame(const FLAC__StreamDecoder *decoder, const FLAC__Frame *frame, const FLAC__int32 *const planes[], void *context)
+static FLAC__StreamDecoderWriteStatus on_frame(const FLAC__StreamDecoder *decoder,
+                                               const FLAC__Frame *frame,
+                                               const FLAC__int32 *const planes[], void *context)
 {
     (void)decoder;
     Flac *flac = context;
     flac->failed = flac->failed || take_frame(flac, &frame->header, planes) < 0;
-    return flac->failed ? FLAC__STREAM_DECODER_WRITE_STATUS_ABORT : FLAC__STREAM_DECODER_WRITE_STATUS_CONTINUE;
+    return flac->failed ? FLAC__STREAM_DECODER_WRITE_STATUS_ABORT
+                        : FLAC__STREAM_DECODER_WRITE_STATUS_CONTINUE;
 }
 
-static void on_stream_info(const FLAC__StreamDecoder *decoder, const FLAC__StreamMetadata *metadata, void *context)
+static void on_stream_info(const FLAC__StreamDecoder *decoder, const FLAC__StreamMetadata *metadata,
+                           void *context)
 {
     (void)decoder;
     Flac *flac = context;
@@ -86,7 +98,8 @@ static void on_stream_info(const FLAC__StreamDecoder *decoder, const FLAC__Strea
     flac->failed = reader_begin(flac->reader, "flac", info->sample_rate, info->channels) < 0;
 }
 
-static void on_damage(const FLAC__StreamDecoder *decoder, FLAC__StreamDecoderErrorStatus status, void *context)
+static void on_damage(const FLAC__StreamDecoder *decoder, FLAC__StreamDecoderErrorStatus status,
+                      void *context)
 {
     (void)decoder;
     (void)status;
@@ -97,12 +110,16 @@ static void decode_all(FLAC__StreamDecoder *decoder, Flac *flac)
 {
     const Input *input = flac->reader->input;
     int64_t stopped_at = -1;
-    while (!flac->failed && FLAC__stream_decoder_get_state(decoder) != FLAC__STREAM_DECODER_END_OF_STREAM) {
-        if (FLAC__stream_decoder_process_single(decoder) || FLAC__stream_decoder_get_state(decoder) == FLAC__STREAM_DECODER_END_OF_STREAM)
+    while (!flac->failed &&
+           FLAC__stream_decoder_get_state(decoder) != FLAC__STREAM_DECODER_END_OF_STREAM) {
+        if (FLAC__stream_decoder_process_single(decoder) ||
+            FLAC__stream_decoder_get_state(decoder) == FLAC__STREAM_DECODER_END_OF_STREAM)
             continue;
         /* Damaged metadata stops libFLAC, but the frames after it stand by themselves. */
         flac->damaged = true;
-        if (input->position == stopped_at || (FLAC__stream_decoder_get_state(decoder) != FLAC__STREAM_DECODER_SEARCH_FOR_FRAME_SYNC && !FLAC__stream_decoder_flush(decoder)))
+        if (input->position == stopped_at || (FLAC__stream_decoder_get_state(decoder) !=
+                                                  FLAC__STREAM_DECODER_SEARCH_FOR_FRAME_SYNC &&
+                                              !FLAC__stream_decoder_flush(decoder)))
             return;
         stopped_at = input->position;
     }
@@ -116,15 +133,18 @@ static int read_stream(AudioReader *reader, bool in_ogg)
         return FAIL_NO_MEMORY(reader->input->error);
     Flac flac = {.reader = reader, .in_ogg = in_ogg};
     if ((in_ogg ? FLAC__stream_decoder_init_ogg_stream : FLAC__stream_decoder_init_stream)(
-            decoder, read_bytes, NULL, NULL, NULL, NULL, on_frame, on_stream_info, on_damage, &flac) == FLAC__STREAM_DECODER_INIT_STATUS_OK)
+            decoder, read_bytes, NULL, NULL, NULL, NULL, on_frame, on_stream_info, on_damage,
+            &flac) == FLAC__STREAM_DECODER_INIT_STATUS_OK)
         decode_all(decoder, &flac);
     FLAC__stream_decoder_delete(decoder);
     if (flac.failed)
         return -1;
     if (!reader->kind)
-        return INPUT_FAIL(reader->input, "the FLAC file is damaged or truncated before its audio begins");
+        return INPUT_FAIL(reader->input,
+                          "the FLAC file is damaged or truncated before its audio begins");
     /* Bytes after the stated length are a tag. */
-    if (flac.position < flac.stated || (flac.damaged && flac.stated == 0) || (in_ogg && !flac.last_page))
+    if (flac.position < flac.stated || (flac.damaged && flac.stated == 0) ||
+        (in_ogg && !flac.last_page))
         reader_warn_cut(reader);
     return flac.last_page;
 }

@@ -19,10 +19,14 @@ static ssize_t read_bytes(void *context, void *bytes, size_t size)
 static int open_decoder(Mp3 *mp3)
 {
     mpg123_handle *handle = mp3->handle;
-    const long flags = MPG123_QUIET | MPG123_GAPLESS | MPG123_FORCE_FLOAT | MPG123_SEEKBUFFER | MPG123_NO_PEEK_END;
-    if (mpg123_param(handle, MPG123_FLAGS, flags, 0) || mpg123_param(handle, MPG123_RESYNC_LIMIT, -1, 0) ||
-        mpg123_replace_reader_handle(handle, read_bytes, NULL, NULL) || mpg123_open_handle(handle, mp3->reader->input))
-        return INPUT_FAIL(mp3->reader->input, "cannot start the MP3 decoder: %s", mpg123_strerror(handle));
+    const long flags =
+        MPG123_QUIET | MPG123_GAPLESS | MPG123_FORCE_FLOAT | MPG123_SEEKBUFFER | MPG123_NO_PEEK_END;
+    if (mpg123_param(handle, MPG123_FLAGS, flags, 0) ||
+        mpg123_param(handle, MPG123_RESYNC_LIMIT, -1, 0) ||
+        mpg123_replace_reader_handle(handle, read_bytes, NULL, NULL) ||
+        mpg123_open_handle(handle, mp3->reader->input))
+        return INPUT_FAIL(mp3->reader->input, "cannot start the MP3 decoder: %s",
+                          mpg123_strerror(handle));
     return 0;
 }
 
@@ -42,7 +46,8 @@ static int fill_any_gap(Mp3 *mp3)
     const int64_t offset = mpg123_framepos(mp3->handle), skipped = offset - mp3->next_offset;
     const bool after_tag = mpg123_meta_check(mp3->handle) & MPG123_NEW_ID3;
     mpg123_meta_free(mp3->handle);
-    const int64_t missing = mp3->bytes && !after_tag ? (skipped * mp3->frames + mp3->bytes / 2) / mp3->bytes : 0;
+    const int64_t missing =
+        mp3->bytes && !after_tag ? (skipped * mp3->frames + mp3->bytes / 2) / mp3->bytes : 0;
     mp3->next_offset = offset + info.framesize;
     mp3->bytes += info.framesize;
     mp3->frames++;
@@ -57,7 +62,8 @@ static int fill_any_gap(Mp3 *mp3)
 static size_t without_padding(const Mp3 *mp3, size_t frames)
 {
     const int64_t length = mpg123_length(mp3->handle), room = length - mp3->delivered;
-    if (!mp3->damaged || length <= 0 || room >= (int64_t)frames || room < -2 * (int64_t)mpg123_spf(mp3->handle))
+    if (!mp3->damaged || length <= 0 || room >= (int64_t)frames ||
+        room < -2 * (int64_t)mpg123_spf(mp3->handle))
         return frames;
     return room > 0 ? (size_t)room : 0;
 }
@@ -66,7 +72,8 @@ static int decode_all(Mp3 *mp3)
 {
     AudioReader *reader = mp3->reader;
     int status;
-    while ((status = mpg123_framebyframe_next(mp3->handle)) == MPG123_OK || status == MPG123_NEW_FORMAT) {
+    while ((status = mpg123_framebyframe_next(mp3->handle)) == MPG123_OK ||
+           status == MPG123_NEW_FORMAT) {
         if ((status == MPG123_NEW_FORMAT || !reader->kind) && change_format(mp3) < 0)
             return -1;
         unsigned char *audio = NULL;
@@ -81,8 +88,10 @@ static int decode_all(Mp3 *mp3)
         mp3->delivered += (int64_t)frames;
     }
     if (!reader->kind)
-        return INPUT_FAIL(reader->input, "unknown format: it starts like MP3, but holds no MP3 audio");
-    if (status != MPG123_DONE || mp3->delivered + mpg123_spf(mp3->handle) < mpg123_length(mp3->handle))
+        return INPUT_FAIL(reader->input,
+                          "unknown format: it starts like MP3, but holds no MP3 audio");
+    if (status != MPG123_DONE ||
+        mp3->delivered + mpg123_spf(mp3->handle) < mpg123_length(mp3->handle))
         reader_warn_cut(reader);
     return 0;
 }

@@ -35,14 +35,18 @@ static bool read_header(void *state, int index, ogg_packet *packet, OggFormat *f
     opus->rate = decoding_rate(get_le(head + 12, 4));
     const int step = GRANULE_RATE / opus->rate;
     *format = (OggFormat){opus->rate, channels, step, (int)get_le(head + 10, 2) / step};
-    opus->decoder = opus_multistream_decoder_create(opus->rate, channels, mapped ? head[19] : 1, mapped ? head[20] : channels - 1,
-                                                    mapped ? head + MAPPING_AT : plain_mapping, NULL);
-    return opus->decoder && opus_multistream_decoder_ctl(opus->decoder, OPUS_SET_GAIN((int16_t)get_le(head + 16, 2))) == OPUS_OK;
+    opus->decoder = opus_multistream_decoder_create(
+        opus->rate, channels, mapped ? head[19] : 1, mapped ? head[20] : channels - 1,
+        mapped ? head + MAPPING_AT : plain_mapping, NULL);
+    return opus->decoder &&
+           opus_multistream_decoder_ctl(opus->decoder,
+                                        OPUS_SET_GAIN((int16_t)get_le(head + 16, 2))) == OPUS_OK;
 }
 
 static int measure(void *state, ogg_packet *packet)
 {
-    const int frames = opus_packet_get_nb_samples(packet->packet, (opus_int32)packet->bytes, ((Opus *)state)->rate);
+    const int frames = opus_packet_get_nb_samples(packet->packet, (opus_int32)packet->bytes,
+                                                  ((Opus *)state)->rate);
     return frames > 0 ? frames : 0;
 }
 
@@ -50,7 +54,9 @@ static int decode(void *state, ogg_packet *packet, float *interleaved)
 {
     if (packet->bytes == 0)
         return 0;
-    return opus_multistream_decode_float(((Opus *)state)->decoder, packet->packet, (opus_int32)packet->bytes, interleaved, OGG_MAX_PACKET_FRAMES, 0);
+    return opus_multistream_decode_float(((Opus *)state)->decoder, packet->packet,
+                                         (opus_int32)packet->bytes, interleaved,
+                                         OGG_MAX_PACKET_FRAMES, 0);
 }
 
 static void restart(void *state)
@@ -63,4 +69,5 @@ static void release(void *state)
     opus_multistream_decoder_destroy(((Opus *)state)->decoder);
 }
 
-const OggCodec ogg_opus = {"opus", "OpusHead", 2, sizeof(Opus), read_header, measure, decode, restart, release};
+const OggCodec ogg_opus = {"opus",  "OpusHead", 2,       sizeof(Opus), read_header,
+                           measure, decode,     restart, release};

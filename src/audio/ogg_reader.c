@@ -40,7 +40,9 @@ static void close_stream(Stream *stream)
 static int open_stream(Ogg *ogg, const OggPage *page)
 {
     Stream *stream = &ogg->stream;
-    const OggCodec *codec = ogg_body_starts_with(page, ogg_opus.magic) ? &ogg_opus : ogg_body_starts_with(page, ogg_vorbis.magic) ? &ogg_vorbis : NULL;
+    const OggCodec *codec = ogg_body_starts_with(page, ogg_opus.magic)     ? &ogg_opus
+                            : ogg_body_starts_with(page, ogg_vorbis.magic) ? &ogg_vorbis
+                                                                           : NULL;
     /* Streams that begin together are tracks, of which the first with audio is read. */
     if (!codec || (stream->codec && stream->headers_read < stream->codec->header_packets))
         return 0;
@@ -94,19 +96,22 @@ static int play_packet(Ogg *ogg, ogg_packet *packet, int expected, int64_t end)
     frames = room < 0 ? 0 : room < frames ? room : frames;
     const int64_t dropped = frames < stream->to_drop ? frames : stream->to_drop;
     stream->to_drop -= dropped;
-    return reader_deliver(ogg->reader, ogg->samples + dropped * stream->format.channels, frames - dropped);
+    return reader_deliver(ogg->reader, ogg->samples + dropped * stream->format.channels,
+                          frames - dropped);
 }
 
 /* A page's granule position is where its last packet ends, or, on the last page, where to stop. */
 static int play_page(Ogg *ogg, const OggPage *page, ogg_packet *packets, int count)
 {
     Stream *stream = &ogg->stream;
-    const int64_t granule = ogg_page_granulepos(&page->ogg), end = granule / stream->format.granules_per_frame;
+    const int64_t granule = ogg_page_granulepos(&page->ogg),
+                  end = granule / stream->format.granules_per_frame;
     const bool timed = granule >= 0 && granule < INT64_MAX / 4, last = ogg_page_eos(&page->ogg);
     int lengths[MAX_PAGE_PACKETS], total = 0;
     for (int i = 0; i < count; i++)
         total += lengths[i] = stream->codec->measure(stream->state, &packets[i]);
-    if (timed && !page->cut && (stream->hole || (!stream->timed && !last)) && move_to(ogg, end - total) < 0)
+    if (timed && !page->cut && (stream->hole || (!stream->timed && !last)) &&
+        move_to(ogg, end - total) < 0)
         return -1;
     stream->timed = true;
     for (int i = 0; i < count; i++)
@@ -150,11 +155,14 @@ static int take_page(Ogg *ogg, OggPage *page)
     if (page->cut)
         drop_missing_segments(page);
     note_hole(stream, page);
-    if (ogg_stream_pagein(&stream->packets, &page->ogg) != 0 || stream->packets.body_fill > MAX_PACKET_BYTES)
-        return INPUT_FAIL(ogg->reader->input, "an Ogg packet is larger than %d MiB", MAX_PACKET_BYTES >> 20);
+    if (ogg_stream_pagein(&stream->packets, &page->ogg) != 0 ||
+        stream->packets.body_fill > MAX_PACKET_BYTES)
+        return INPUT_FAIL(ogg->reader->input, "an Ogg packet is larger than %d MiB",
+                          MAX_PACKET_BYTES >> 20);
     ogg_packet packets[MAX_PAGE_PACKETS];
     int count = 0;
-    for (int got; count < MAX_PAGE_PACKETS && (got = ogg_stream_packetout(&stream->packets, &packets[count])) != 0;) {
+    for (int got; count < MAX_PAGE_PACKETS &&
+                  (got = ogg_stream_packetout(&stream->packets, &packets[count])) != 0;) {
         if (got > 0 && stream->headers_read == stream->codec->header_packets)
             count++;
         else if (got > 0 && take_header(ogg, &packets[count]) < 0)
@@ -177,7 +185,8 @@ static int read_pages(Ogg *ogg)
             return -1;
     }
     if (!reader->kind)
-        return INPUT_FAIL(reader->input, "unknown format: an Ogg file with no sound header for Vorbis, Opus, FLAC or this model's spch");
+        return INPUT_FAIL(reader->input, "unknown format: an Ogg file with no sound header for "
+                                         "Vorbis, Opus, FLAC or this model's spch");
     if (ogg->stream.codec)
         reader_warn_cut(reader);
     return 0;

@@ -21,14 +21,16 @@ static bool read_header(void *state, int index, ogg_packet *packet, OggFormat *f
     if (vorbis_synthesis_headerin(&vorbis->info, &vorbis->comment, packet) != 0)
         return false;
     *format = (OggFormat){vorbis->info.rate, vorbis->info.channels, 1, 0};
-    return index < HEADERS - 1 || (vorbis_synthesis_init(&vorbis->dsp, &vorbis->info) == 0 && vorbis_block_init(&vorbis->dsp, &vorbis->block) == 0);
+    return index < HEADERS - 1 || (vorbis_synthesis_init(&vorbis->dsp, &vorbis->info) == 0 &&
+                                   vorbis_block_init(&vorbis->dsp, &vorbis->block) == 0);
 }
 
 /* A packet finishes the overlap of its block with the one before. */
 static int measure(void *state, ogg_packet *packet)
 {
     Vorbis *vorbis = state;
-    const long size = vorbis_packet_blocksize(&vorbis->info, packet), last = vorbis->last_block_size;
+    const long size = vorbis_packet_blocksize(&vorbis->info, packet),
+               last = vorbis->last_block_size;
     if (size <= 0)
         return 0;
     vorbis->last_block_size = size;
@@ -42,7 +44,8 @@ static int decode(void *state, ogg_packet *packet, float *interleaved)
     packet->granulepos = -1;
     if (packet->bytes == 0)
         return 0;
-    if (vorbis_synthesis(&vorbis->block, packet) != 0 || vorbis_synthesis_blockin(&vorbis->dsp, &vorbis->block) != 0)
+    if (vorbis_synthesis(&vorbis->block, packet) != 0 ||
+        vorbis_synthesis_blockin(&vorbis->dsp, &vorbis->block) != 0)
         return -1;
     float **planes;
     const int frames = vorbis_synthesis_pcmout(&vorbis->dsp, &planes);
@@ -69,4 +72,5 @@ static void release(void *state)
     vorbis_info_clear(&vorbis->info);
 }
 
-const OggCodec ogg_vorbis = {"vorbis", "\001vorbis", HEADERS, sizeof(Vorbis), read_header, measure, decode, restart, release};
+const OggCodec ogg_vorbis = {"vorbis", "\001vorbis", HEADERS, sizeof(Vorbis), read_header,
+                             measure,  decode,       restart, release};

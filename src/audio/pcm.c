@@ -45,7 +45,7 @@ void pcm_decode(float *samples, const uint8_t *bytes, size_t count, PcmEncoding 
         samples[i] = decode_sample(bytes, i, encoding);
 }
 
-static int32_t to_integer(float sample, float full_scale)
+int32_t pcm_integer(float sample, float full_scale)
 {
     const float x = sample * full_scale, top = full_scale - 1;
     return (int32_t)lrintf(x > top ? top : x < -full_scale ? -full_scale : x);
@@ -57,9 +57,9 @@ void pcm_encode(uint8_t *bytes, const float *samples, size_t count, PcmEncoding 
         uint32_t bits;
         memcpy(&bits, samples + i, sizeof bits);
         if (encoding == PCM_S16)
-            bytes = put_le(bytes, to_integer(samples[i], 0x1p15f), 2);
+            bytes = put_le(bytes, pcm_integer(samples[i], 0x1p15f), 2);
         else if (encoding == PCM_S24)
-            bytes = put_le(bytes, to_integer(samples[i], 0x1p23f), 3);
+            bytes = put_le(bytes, pcm_integer(samples[i], 0x1p23f), 3);
         else
             bytes = put_le(bytes, bits, 4);
     }

@@ -15,6 +15,9 @@ void pcm_decode(float *samples, const uint8_t *bytes, size_t count, PcmEncoding 
 /* For PCM_S16, PCM_S24 and PCM_F32. The integers are clipped. */
 void pcm_encode(uint8_t *bytes, const float *samples, size_t count, PcmEncoding encoding);
 
+/* Rounds and clips. */
+int32_t pcm_integer(float sample, float full_scale);
+
 void mix_channels(float *mono, const float *interleaved, size_t frames, int channels);
 void copy_to_channels(float *interleaved, const float *mono, size_t frames, int channels);
 

@@ -43,13 +43,16 @@ static uint8_t *put_format(uint8_t *at, const PcmWriter *writer)
 
 static size_t build_header(uint8_t *header, const PcmWriter *writer, bool complete)
 {
-    const uint64_t data_size = writer->data_size, riff_size = writer->header_size - 8 + data_size + data_size % 2;
+    const uint64_t data_size = writer->data_size,
+                   riff_size = writer->header_size - 8 + data_size + data_size % 2;
     const bool large = complete && riff_size >= 0xFFFF0000, sized = complete && !large;
-    uint8_t *at = mempcpy(put_chunk(header, large ? "RF64" : "RIFF", sized ? riff_size : UINT32_MAX), "WAVE", 4);
+    uint8_t *at = mempcpy(
+        put_chunk(header, large ? "RF64" : "RIFF", sized ? riff_size : UINT32_MAX), "WAVE", 4);
     if (writer->output->seekable) {
         at = memset(put_chunk(at, large ? "ds64" : "JUNK", DS64_SIZE), 0, DS64_SIZE);
         if (large)
-            put_le(put_le(put_le(at, riff_size, 8), data_size, 8), data_size / frame_size(writer), 8);
+            put_le(put_le(put_le(at, riff_size, 8), data_size, 8), data_size / frame_size(writer),
+                   8);
         at += DS64_SIZE;
     }
     return put_chunk(put_format(at, writer), "data", sized ? data_size : UINT32_MAX) - header;
@@ -80,14 +83,16 @@ static void destroy(AudioWriter *base)
     free(base);
 }
 
-AudioWriter *pcm_writer_create(Output *output, AudioContainer container, PcmEncoding encoding, AudioFormat format)
+AudioWriter *pcm_writer_create(Output *output, AudioContainer container, PcmEncoding encoding,
+                               AudioFormat format)
 {
     PcmWriter *writer = malloc(sizeof *writer);
     if (!writer) {
         error_describe(output->error, "out of memory");
         return NULL;
     }
-    *writer = (PcmWriter){{format, write_samples, finish, destroy}, output, encoding, container == AUDIO_WAV, 0, 0};
+    *writer = (PcmWriter){
+        {format, write_samples, finish, destroy}, output, encoding, container == AUDIO_WAV, 0, 0};
     uint8_t header[MAX_HEADER];
     writer->header_size = writer->has_header ? build_header(header, writer, false) : 0;
     if (output_write(output, header, writer->header_size) == 0)

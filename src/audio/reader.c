@@ -7,9 +7,11 @@
 int reader_begin(AudioReader *reader, const char *kind, int64_t rate, int64_t channels)
 {
     if (rate < MIN_RATE || rate > MAX_RATE)
-        return INPUT_FAIL(reader->input, "a sample rate of %" PRId64 " Hz is outside %d to %d", rate, MIN_RATE, MAX_RATE);
+        return INPUT_FAIL(reader->input, "a sample rate of %" PRId64 " Hz is outside %d to %d",
+                          rate, MIN_RATE, MAX_RATE);
     if (channels < 1 || channels > MAX_CHANNELS)
-        return INPUT_FAIL(reader->input, "%" PRId64 " channels are outside 1 to %d", channels, MAX_CHANNELS);
+        return INPUT_FAIL(reader->input, "%" PRId64 " channels are outside 1 to %d", channels,
+                          MAX_CHANNELS);
     reader->kind = kind;
     if (rate == reader->format.rate && channels == reader->format.channels)
         return 0;
@@ -23,7 +25,8 @@ static int check_finite(AudioReader *reader, const float *interleaved, size_t fr
     for (size_t i = 0; i < frames * channels; i++) {
         if (!isfinite(interleaved[i])) {
             const size_t frame = i / channels;
-            return INPUT_FAIL(reader->input, "the sample at %.3f s is %s", reader->seconds + (double)frame / reader->format.rate,
+            return INPUT_FAIL(reader->input, "the sample at %.3f s is %s",
+                              reader->seconds + (double)frame / reader->format.rate,
                               isnan(interleaved[i]) ? "NaN (not a number)" : "infinite");
         }
     }
@@ -38,7 +41,8 @@ static size_t next_piece(size_t frames)
 int reader_deliver(AudioReader *reader, const float *interleaved, size_t frames)
 {
     for (size_t piece; (piece = next_piece(frames)) > 0; frames -= piece) {
-        if (check_finite(reader, interleaved, piece) < 0 || reader->sink.samples(reader->sink.context, interleaved, piece) < 0)
+        if (check_finite(reader, interleaved, piece) < 0 ||
+            reader->sink.samples(reader->sink.context, interleaved, piece) < 0)
             return -1;
         reader->seconds += (double)piece / reader->format.rate;
         interleaved += piece * reader->format.channels;
@@ -46,7 +50,8 @@ int reader_deliver(AudioReader *reader, const float *interleaved, size_t frames)
     return 0;
 }
 
-int reader_deliver_pcm(AudioReader *reader, const uint8_t *bytes, size_t frames, PcmEncoding encoding)
+int reader_deliver_pcm(AudioReader *reader, const uint8_t *bytes, size_t frames,
+                       PcmEncoding encoding)
 {
     for (size_t piece; (piece = next_piece(frames)) > 0; frames -= piece) {
         float samples[AUDIO_PIECE * MAX_CHANNELS];
@@ -66,7 +71,8 @@ int reader_fill_gap(AudioReader *reader, int64_t frames)
         input_warn(reader->input, "damaged at %.2f s", reader->seconds);
         return 0;
     }
-    input_warn(reader->input, "damaged at %.2f s; silence stands in for %.2f s", reader->seconds, (double)frames / reader->format.rate);
+    input_warn(reader->input, "damaged at %.2f s; silence stands in for %.2f s", reader->seconds,
+               (double)frames / reader->format.rate);
     for (size_t piece; (piece = next_piece(frames)) > 0; frames -= (int64_t)piece)
         if (reader_deliver(reader, silence, piece) < 0)
             return -1;

@@ -44,7 +44,8 @@ int read_with_sndfile(AudioReader *reader);
 /* For the readers themselves. */
 int reader_begin(AudioReader *reader, const char *kind, int64_t rate, int64_t channels);
 int reader_deliver(AudioReader *reader, const float *interleaved, size_t frames);
-int reader_deliver_pcm(AudioReader *reader, const uint8_t *bytes, size_t frames, PcmEncoding encoding);
+int reader_deliver_pcm(AudioReader *reader, const uint8_t *bytes, size_t frames,
+                       PcmEncoding encoding);
 /* Warns of damage, and plays silence for what it took, so that the rest keeps its place in time. */
 int reader_fill_gap(AudioReader *reader, int64_t frames);
 void reader_warn_cut(AudioReader *reader);

@@ -12,7 +12,8 @@ static const char *kind_of(const SF_INFO *info)
     case SF_FORMAT_AU:
         return "au";
     default:
-        return sf_command(NULL, SFC_GET_FORMAT_INFO, &format, sizeof format) == 0 ? format.name : "audio";
+        return sf_command(NULL, SFC_GET_FORMAT_INFO, &format, sizeof format) == 0 ? format.name
+                                                                                  : "audio";
     }
 }
 
@@ -34,7 +35,8 @@ static int deliver_all(AudioReader *reader, SNDFILE *sound, const SF_INFO *info)
         if (reader_deliver(reader, samples, got) < 0)
             return -1;
     if (total < info->frames || was_shortened(sound))
-        input_warn(reader->input, "truncated, or its header states a wrong size; kept %.2f s", reader->seconds);
+        input_warn(reader->input, "truncated, or its header states a wrong size; kept %.2f s",
+                   reader->seconds);
     return 0;
 }
 
@@ -45,7 +47,8 @@ int read_with_sndfile(AudioReader *reader)
     SF_INFO info = {0};
     SNDFILE *sound = sf_open_fd(reader->input->descriptor, SFM_READ, &info, SF_FALSE);
     if (!sound)
-        return INPUT_FAIL(reader->input, "unknown format, or a damaged header: %s", sf_strerror(NULL));
+        return INPUT_FAIL(reader->input, "unknown format, or a damaged header: %s",
+                          sf_strerror(NULL));
     const int result = deliver_all(reader, sound, &info);
     sf_close(sound);
     return result;

@@ -22,8 +22,12 @@ static const struct {
 } containers[] = {
     [AUDIO_FLAC] = {SF_FORMAT_FLAC, MAX_CHANNELS, {0}},
     [AUDIO_VORBIS] = {SF_FORMAT_OGG | SF_FORMAT_VORBIS, MAX_CHANNELS, {0}},
-    [AUDIO_OPUS] = {SF_FORMAT_OGG | SF_FORMAT_OPUS, MAX_CHANNELS, {8000, 12000, 16000, 24000, 48000}},
-    [AUDIO_MP3] = {SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III, 2, {8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000}},
+    [AUDIO_OPUS] = {SF_FORMAT_OGG | SF_FORMAT_OPUS,
+                    MAX_CHANNELS,
+                    {8000, 12000, 16000, 24000, 48000}},
+    [AUDIO_MP3] = {SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III,
+                   2,
+                   {8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000}},
 };
 
 static AudioFormat nearest_format(AudioContainer container, AudioFormat wanted)
@@ -55,7 +59,9 @@ static sf_count_t output_tell(void *context)
 static sf_count_t output_seek(sf_count_t offset, int whence, void *context)
 {
     SndfileWriter *writer = context;
-    writer->position = offset + (whence == SEEK_CUR ? writer->position : whence == SEEK_END ? writer->output->written : 0);
+    writer->position = offset + (whence == SEEK_CUR   ? writer->position
+                                 : whence == SEEK_END ? writer->output->written
+                                                      : 0);
     return writer->position;
 }
 
@@ -63,7 +69,8 @@ static sf_count_t output_put(const void *bytes, sf_count_t count, void *context)
 {
     SndfileWriter *writer = context;
     Output *output = writer->output;
-    const sf_count_t behind = output->written - writer->position, old = behind < count ? behind : count;
+    const sf_count_t behind = output->written - writer->position,
+                     old = behind < count ? behind : count;
     /* A failure shows in the output's error. Told of it, libsndfile would leak its encoder. */
     if (!error_is_set(output->error) && old > 0 && output->seekable)
         output_patch(output, writer->position, bytes, old);
@@ -76,8 +83,10 @@ static sf_count_t output_put(const void *bytes, sf_count_t count, void *context)
 static int write_samples(AudioWriter *base, const float *interleaved, size_t frames)
 {
     SndfileWriter *writer = (SndfileWriter *)base;
-    if (sf_writef_float(writer->sound, interleaved, (sf_count_t)frames) != (sf_count_t)frames || error_is_set(writer->output->error))
-        return FAIL(writer->output->error, "%s: cannot encode: %s", writer->output->name, sf_strerror(writer->sound));
+    if (sf_writef_float(writer->sound, interleaved, (sf_count_t)frames) != (sf_count_t)frames ||
+        error_is_set(writer->output->error))
+        return FAIL(writer->output->error, "%s: cannot encode: %s", writer->output->name,
+                    sf_strerror(writer->sound));
     return 0;
 }
 
@@ -90,7 +99,8 @@ static int finish(AudioWriter *base)
     const int status = sf_close(writer->sound);
     writer->sound = NULL;
     if (status != 0 || error_is_set(writer->output->error))
-        return FAIL(writer->output->error, "%s: cannot encode: %s", writer->output->name, sf_error_number(status));
+        return FAIL(writer->output->error, "%s: cannot encode: %s", writer->output->name,
+                    sf_error_number(status));
     return 0;
 }
 
@@ -102,7 +112,8 @@ static void destroy(AudioWriter *base)
     free(writer);
 }
 
-AudioWriter *sndfile_writer_create(Output *output, AudioContainer container, PcmEncoding encoding, AudioFormat format)
+AudioWriter *sndfile_writer_create(Output *output, AudioContainer container, PcmEncoding encoding,
+                                   AudioFormat format)
 {
     SndfileWriter *writer = malloc(sizeof *writer);
     if (!writer) {
@@ -110,8 +121,14 @@ AudioWriter *sndfile_writer_create(Output *output, AudioContainer container, Pcm
         return NULL;
     }
     format = nearest_format(container, format);
-    *writer = (SndfileWriter){{format, write_samples, finish, destroy}, output, NULL, 0, container == AUDIO_VORBIS || container == AUDIO_OPUS};
-    SF_INFO info = {.samplerate = format.rate, .channels = format.channels, .format = containers[container].format};
+    *writer = (SndfileWriter){{format, write_samples, finish, destroy},
+                              output,
+                              NULL,
+                              0,
+                              container == AUDIO_VORBIS || container == AUDIO_OPUS};
+    SF_INFO info = {.samplerate = format.rate,
+                    .channels = format.channels,
+                    .format = containers[container].format};
     if (container == AUDIO_FLAC)
         info.format |= encoding == PCM_S16 ? SF_FORMAT_PCM_16 : SF_FORMAT_PCM_24;
     SF_VIRTUAL_IO io = {output_size, output_seek, NULL, output_put, output_tell};

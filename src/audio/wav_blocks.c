@@ -48,7 +48,8 @@ static uint8_t *append(uint8_t *to, const void *from, size_t size)
 }
 
 /* Returns the number of blocks in the file, with a partial one made whole by zeros. */
-static size_t build_file(MemoryFile *file, const WavBlocks *blocks, const uint8_t *bytes, size_t size)
+static size_t build_file(MemoryFile *file, const WavBlocks *blocks, const uint8_t *bytes,
+                         size_t size)
 {
     const size_t format_size = blocks->format_size + blocks->format_size % 2;
     const size_t count = (blocks->primer_size + size + blocks->size - 1) / blocks->size;
@@ -85,12 +86,15 @@ static void keep_primer(WavBlocks *blocks, const MemoryFile *file, size_t count)
 /* The encodings with blocks of many samples state how many. */
 static int64_t frames_per_block(const WavBlocks *blocks, const SF_INFO *info, size_t count)
 {
-    const bool stated = blocks->tag != TAG_ALAW && blocks->tag != TAG_MULAW && blocks->format_size >= 20;
-    const int64_t measured = info->frames / (int64_t)count, claimed = (int64_t)get_le(blocks->format + 18, 2);
+    const bool stated =
+        blocks->tag != TAG_ALAW && blocks->tag != TAG_MULAW && blocks->format_size >= 20;
+    const int64_t measured = info->frames / (int64_t)count,
+                  claimed = (int64_t)get_le(blocks->format + 18, 2);
     return stated && claimed > 0 && claimed < measured ? claimed : measured;
 }
 
-int wav_blocks_decode(WavBlocks *blocks, AudioReader *reader, const uint8_t *bytes, size_t size, bool last)
+int wav_blocks_decode(WavBlocks *blocks, AudioReader *reader, const uint8_t *bytes, size_t size,
+                      bool last)
 {
     if (size == 0)
         return 0;
@@ -102,7 +106,8 @@ int wav_blocks_decode(WavBlocks *blocks, AudioReader *reader, const uint8_t *byt
     if (!sound || info.channels != reader->format.channels) {
         if (sound)
             sf_close(sound);
-        return INPUT_FAIL(reader->input, "the WAV encoding 0x%04X is damaged or not supported", blocks->tag);
+        return INPUT_FAIL(reader->input, "the WAV encoding 0x%04X is damaged or not supported",
+                          blocks->tag);
     }
     const int64_t per_block = frames_per_block(blocks, &info, count);
     const int64_t first = (int64_t)(blocks->primer_size / blocks->size) * per_block;

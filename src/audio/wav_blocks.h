@@ -1,4 +1,5 @@
-/* The compressed encodings of WAV (mu-law, A-law, ADPCM, GSM), decoded by libsndfile as they arrive. */
+/* The compressed encodings of WAV (mu-law, A-law, ADPCM, GSM), decoded by libsndfile as they
+ * arrive. */
 #ifndef AUDIO_WAV_BLOCKS_H
 #define AUDIO_WAV_BLOCKS_H
 
@@ -25,6 +26,7 @@ typedef struct {
 } WavBlocks;
 
 /* `size` is whole blocks, except at the end. `last` means that the header says so too. */
-int wav_blocks_decode(WavBlocks *blocks, AudioReader *reader, const uint8_t *bytes, size_t size, bool last);
+int wav_blocks_decode(WavBlocks *blocks, AudioReader *reader, const uint8_t *bytes, size_t size,
+                      bool last);
 
 #endif

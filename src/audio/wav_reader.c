@@ -25,13 +25,17 @@ typedef struct {
 
 static bool is_placeholder(int64_t size)
 {
-    return size == 0 || (size >= 0x7FFF0000 && size <= 0x800000FF) || (size >= 0xFFFF0000 && size <= 0xFFFFFFFF);
+    return size == 0 || (size >= 0x7FFF0000 && size <= 0x800000FF) ||
+           (size >= 0xFFFF0000 && size <= 0xFFFFFFFF);
 }
 
 static bool choose_encoding(Wav *wav, int tag, int sample_size)
 {
-    wav->encoding = tag == TAG_PCM ? (PcmEncoding)(PCM_U8 + sample_size - 1) : sample_size == 4 ? PCM_F32 : PCM_F64;
-    return tag == TAG_PCM ? sample_size >= 1 && sample_size <= 4 : sample_size == 4 || sample_size == 8;
+    wav->encoding = tag == TAG_PCM     ? (PcmEncoding)(PCM_U8 + sample_size - 1)
+                    : sample_size == 4 ? PCM_F32
+                                       : PCM_F64;
+    return tag == TAG_PCM ? sample_size >= 1 && sample_size <= 4
+                          : sample_size == 4 || sample_size == 8;
 }
 
 static int read_format(Wav *wav, int64_t size)
@@ -87,8 +91,13 @@ static int read_header(Wav *wav)
     while (input_read(wav->input, header, CHUNK_HEADER) == CHUNK_HEADER) {
         const int64_t size = (int64_t)get_le(header + 4, 4);
         if (memcmp(header, "data", 4) == 0) {
-            wav->data_size = wav->long_data_size ? wav->long_data_size : is_placeholder(size) ? UNKNOWN : size;
-            return wav->blocks.size ? 0 : INPUT_FAIL(wav->input, "the WAV file has no format chunk before its audio");
+            wav->data_size = wav->long_data_size    ? wav->long_data_size
+                             : is_placeholder(size) ? UNKNOWN
+                                                    : size;
+            return wav->blocks.size
+                       ? 0
+                       : INPUT_FAIL(wav->input,
+                                    "the WAV file has no format chunk before its audio");
         }
         if (read_chunk(wav, header, size) < 0)
             return -1;
@@ -113,7 +122,8 @@ static bool could_be_file(const uint8_t *bytes, size_t size)
 /* These end audio of unknown size. They are long enough not to occur in it by chance. */
 static bool could_be_marker(const uint8_t *bytes, size_t size)
 {
-    return (bytes[0] == 'R' || bytes[0] == 'L') && (could_be_file(bytes, size) || could_match(bytes, size, "LIST????INFO"));
+    return (bytes[0] == 'R' || bytes[0] == 'L') &&
+           (could_be_file(bytes, size) || could_match(bytes, size, "LIST????INFO"));
 }
 
 /* Returns how many of the bytes at hand are surely audio: 0 only at its end. */
@@ -133,17 +143,21 @@ static size_t audio_before_marker(Wav *wav)
     return size;
 }
 
-/* Reads up to `*left` bytes, and lowers it by what it found. Ends with at most one partial block. */
+/* Reads up to `*left` bytes, and lowers it by what it found. Ends with at most one partial block.
+ */
 static int read_audio(Wav *wav, int64_t *left)
 {
     const size_t block = wav->blocks.size, batch = block * (WAV_BATCH / block + 1);
     for (size_t size = block; *left > 0 && size >= block;) {
-        size = *left == UNKNOWN ? audio_before_marker(wav) : input_peek(wav->input, *left < (int64_t)block ? (size_t)*left : block).size;
+        size = *left == UNKNOWN
+                   ? audio_before_marker(wav)
+                   : input_peek(wav->input, *left < (int64_t)block ? (size_t)*left : block).size;
         size = (int64_t)size > *left ? (size_t)*left : size;
         size = size > batch ? batch : size >= block ? size / block * block : size;
         const uint8_t *bytes = input_peek(wav->input, 0).bytes;
         if ((wav->plain ? reader_deliver_pcm(wav->reader, bytes, size / block, wav->encoding)
-                        : wav_blocks_decode(&wav->blocks, wav->reader, bytes, size, *left == (int64_t)size)) < 0)
+                        : wav_blocks_decode(&wav->blocks, wav->reader, bytes, size,
+                                            *left == (int64_t)size)) < 0)
             return -1;
         input_skip(wav->input, (int64_t)size);
         *left -= *left == UNKNOWN ? 0 : (int64_t)size;
@@ -153,27 +167,32 @@ static int read_audio(Wav *wav, int64_t *left)
 
 static bool is_chunk(const Wav *wav, const uint8_t *header, int64_t position)
 {
-    static const char *const usual[] = {"LIST", "id3 ", "cue ", "JUNK", "bext", "iXML", "PEAK", "smpl", "_PMX", NULL};
+    static const char *const usual[] = {"LIST", "id3 ", "cue ", "JUNK", "bext",
+                                        "iXML", "PEAK", "smpl", "_PMX", NULL};
     char name[5] = "";
     for (int i = 0; i < 4; i++)
         if (!isprint(name[i] = (char)header[i]))
             return false;
-    return position + CHUNK_HEADER + (int64_t)get_le(header + 4, 4) <= wav->riff_end || word_find(usual, name) >= 0;
+    return position + CHUNK_HEADER + (int64_t)get_le(header + 4, 4) <= wav->riff_end ||
+           word_find(usual, name) >= 0;
 }
 
 static bool is_tag(Bytes held)
 {
-    return (could_match(held.bytes, held.size, "ID3") && held.bytes[3] <= 4) || could_match(held.bytes, held.size, "APETAGEX");
+    return (could_match(held.bytes, held.size, "ID3") && held.bytes[3] <= 4) ||
+           could_match(held.bytes, held.size, "APETAGEX");
 }
 
 /* True if the next thing, after up to one block of padding, is not audio. Skips that padding. */
 static bool metadata_follows(Wav *wav)
 {
-    const size_t most = wav->data_size == UNKNOWN ? 0 : (size_t)wav->data_size % wav->blocks.size + 1;
+    const size_t most =
+        wav->data_size == UNKNOWN ? 0 : (size_t)wav->data_size % wav->blocks.size + 1;
     const Bytes held = input_peek(wav->input, most + FILE_HEADER);
     for (size_t pad = 0; pad <= most && pad + CHUNK_HEADER <= held.size; pad++) {
         const Bytes rest = {held.bytes + pad, held.size - pad};
-        if (could_be_file(rest.bytes, rest.size) || is_tag(rest) || is_chunk(wav, rest.bytes, wav->input->position + (int64_t)pad)) {
+        if (could_be_file(rest.bytes, rest.size) || is_tag(rest) ||
+            is_chunk(wav, rest.bytes, wav->input->position + (int64_t)pad)) {
             input_skip(wav->input, (int64_t)pad);
             return true;
         }
@@ -181,14 +200,17 @@ static bool metadata_follows(Wav *wav)
     return false;
 }
 
-/* What tools leave at the very end: a few stray bytes, zeros up to a disk block, or an ID3v1 tag. */
+/* What tools leave at the very end: a few stray bytes, zeros up to a disk block, or an ID3v1 tag.
+ */
 static bool only_padding_follows(Input *input)
 {
     enum { DISK_BLOCK = 4096, ID3V1_SIZE = 128 };
     const Bytes held = input_peek(input, DISK_BLOCK);
-    if (held.size < CHUNK_HEADER || (held.size <= ID3V1_SIZE + 1 && memmem(held.bytes, 4, "TAG", 3)))
+    if (held.size < CHUNK_HEADER ||
+        (held.size <= ID3V1_SIZE + 1 && memmem(held.bytes, 4, "TAG", 3)))
         return true;
-    return held.size < DISK_BLOCK && held.bytes[0] == 0 && memcmp(held.bytes, held.bytes + 1, held.size - 1) == 0;
+    return held.size < DISK_BLOCK && held.bytes[0] == 0 &&
+           memcmp(held.bytes, held.bytes + 1, held.size - 1) == 0;
 }
 
 static int read_data(Wav *wav)
@@ -205,7 +227,8 @@ static int read_data(Wav *wav)
         reader_warn_cut(wav->reader);
     if (left > 0 || metadata_follows(wav) || only_padding_follows(wav->input))
         return 0;
-    input_warn(wav->input, "the header states only %.2f s; reading the audio beyond that too", wav->reader->seconds);
+    input_warn(wav->input, "the header states only %.2f s; reading the audio beyond that too",
+               wav->reader->seconds);
     left = UNKNOWN;
     return read_audio(wav, &left);
 }

@@ -5,7 +5,14 @@
 #include "src/audio/reader.h"
 #include "src/io/output.h"
 
-typedef enum { AUDIO_WAV, AUDIO_FLAC, AUDIO_VORBIS, AUDIO_OPUS, AUDIO_MP3, AUDIO_RAW } AudioContainer;
+typedef enum {
+    AUDIO_WAV,
+    AUDIO_FLAC,
+    AUDIO_VORBIS,
+    AUDIO_OPUS,
+    AUDIO_MP3,
+    AUDIO_RAW
+} AudioContainer;
 
 typedef struct AudioWriter AudioWriter;
 
@@ -18,10 +25,13 @@ struct AudioWriter {
 };
 
 /* Both return NULL on failure. */
-AudioWriter *pcm_writer_create(Output *output, AudioContainer container, PcmEncoding encoding, AudioFormat format);
-AudioWriter *sndfile_writer_create(Output *output, AudioContainer container, PcmEncoding encoding, AudioFormat format);
+AudioWriter *pcm_writer_create(Output *output, AudioContainer container, PcmEncoding encoding,
+                               AudioFormat format);
+AudioWriter *sndfile_writer_create(Output *output, AudioContainer container, PcmEncoding encoding,
+                                   AudioFormat format);
 
-static inline AudioWriter *audio_writer_create(Output *output, AudioContainer container, PcmEncoding encoding, AudioFormat format)
+static inline AudioWriter *audio_writer_create(Output *output, AudioContainer container,
+                                               PcmEncoding encoding, AudioFormat format)
 {
     const bool plain = container == AUDIO_WAV || container == AUDIO_RAW;
     return (plain ? pcm_writer_create : sndfile_writer_create)(output, container, encoding, format);

@@ -6,7 +6,8 @@
 #include "dsp/range_coder.h"
 #include "src/codec/internal.h"
 
-static_assert(SPEECHCODEC_MAX_BLOCK_FRAMES <= HEADS_MAX_FRAMES, "a block needs a rotation per frame");
+static_assert(SPEECHCODEC_MAX_BLOCK_FRAMES <= HEADS_MAX_FRAMES,
+              "a block needs a rotation per frame");
 
 struct SpeechcodecCompressor {
     const Quantizer *quantizer;
@@ -43,11 +44,13 @@ static bool valid_block(int frames, int codebooks)
 }
 
 /* Readies the heads for frame `index` of a block. */
-static void read_previous(SpeechcodecCompressor *compressor, const uint16_t *codes, int index, int codebooks)
+static void read_previous(SpeechcodecCompressor *compressor, const uint16_t *codes, int index,
+                          int codebooks)
 {
     Frame previous;
     if (index > 0)
-        dequantize_frame(compressor->quantizer, &previous, codes + (index - 1) * codebooks, codebooks);
+        dequantize_frame(compressor->quantizer, &previous, codes + (index - 1) * codebooks,
+                         codebooks);
     heads_read(&compressor->heads, index > 0 ? &previous : NULL);
 }
 
@@ -63,9 +66,11 @@ static int read_field(void *decoder, const uint32_t *cumulative, int count, int 
     return range_decode(decoder, cumulative, count);
 }
 
-int speechcodec_compress(SpeechcodecCompressor *compressor, uint8_t *block, size_t capacity, const uint16_t *codes, int frames, int codebooks)
+int speechcodec_compress(SpeechcodecCompressor *compressor, uint8_t *block, size_t capacity,
+                         const uint16_t *codes, int frames, int codebooks)
 {
-    if (!compressor || !block || !codes || !valid_block(frames, codebooks) || !valid_codes(codes, frames * codebooks))
+    if (!compressor || !block || !codes || !valid_block(frames, codebooks) ||
+        !valid_codes(codes, frames * codebooks))
         return SPEECHCODEC_BAD_ARGUMENT;
     RangeEncoder encoder;
     range_encoder_init(&encoder, block, capacity);
@@ -79,7 +84,8 @@ int speechcodec_compress(SpeechcodecCompressor *compressor, uint8_t *block, size
     return size <= capacity ? (int)size : SPEECHCODEC_BUFFER_TOO_SMALL;
 }
 
-int speechcodec_decompress(SpeechcodecCompressor *compressor, uint16_t *codes, int frames, int codebooks, const uint8_t *block, size_t size)
+int speechcodec_decompress(SpeechcodecCompressor *compressor, uint16_t *codes, int frames,
+                           int codebooks, const uint8_t *block, size_t size)
 {
     if (!compressor || !codes || (size && !block) || !valid_block(frames, codebooks))
         return SPEECHCODEC_BAD_ARGUMENT;

@@ -14,7 +14,8 @@ struct SpeechcodecDecoder {
     bool finished;
 };
 
-int speechcodec_decoder_create(SpeechcodecDecoder **result, const SpeechcodecModel *model, unsigned flags)
+int speechcodec_decoder_create(SpeechcodecDecoder **result, const SpeechcodecModel *model,
+                               unsigned flags)
 {
     if (!result || !model || flags & ~(unsigned)SPEECHCODEC_CONCEAL_REPEAT)
         return SPEECHCODEC_BAD_ARGUMENT;
@@ -22,7 +23,8 @@ int speechcodec_decoder_create(SpeechcodecDecoder **result, const SpeechcodecMod
     if (!decoder)
         return SPEECHCODEC_NO_MEMORY;
     const PulseModel *pulse = decoder->model = &model->pulse;
-    concealer_init(&decoder->concealer, &pulse->heads, flags & SPEECHCODEC_CONCEAL_REPEAT, &decoder->arena);
+    concealer_init(&decoder->concealer, &pulse->heads, flags & SPEECHCODEC_CONCEAL_REPEAT,
+                   &decoder->arena);
     staged_decoder_state_init(&decoder->network, &pulse->decoder, &decoder->arena);
     decoder->synthesiser = synthesiser_create(&pulse->kernels, pulse->noise);
     if (decoder->synthesiser && !decoder->arena.failed)
@@ -46,13 +48,16 @@ static int render(SpeechcodecDecoder *decoder, float *samples, const Frame *fram
     float controls[FRAME_HOPS * HOP_CONTROLS], pitch[FRAME_HOPS];
     staged_decoder_step(&decoder->network, controls, frame);
     frame_pitch(frame, pitch);
-    const float amplitude = frame->level > 0 ? gain * level_amplitude(fixed_to_float(frame->level)) : 0;
+    const float amplitude =
+        frame->level > 0 ? gain * level_amplitude(fixed_to_float(frame->level)) : 0;
     return synthesise_frame(decoder->synthesiser, samples, controls, pitch, amplitude);
 }
 
-int speechcodec_decode(SpeechcodecDecoder *decoder, const uint16_t *codes, int codebooks, float *samples)
+int speechcodec_decode(SpeechcodecDecoder *decoder, const uint16_t *codes, int codebooks,
+                       float *samples)
 {
-    if (!decoder || !samples || (codes && !(valid_codebooks(codebooks) && valid_codes(codes, codebooks))))
+    if (!decoder || !samples ||
+        (codes && !(valid_codebooks(codebooks) && valid_codes(codes, codebooks))))
         return SPEECHCODEC_BAD_ARGUMENT;
     if (decoder->finished)
         return SPEECHCODEC_FINISHED;

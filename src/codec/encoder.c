@@ -17,15 +17,18 @@ struct SpeechcodecEncoder {
     PitchTracker *tracker;
     Analyser *analyser;
     PatchEncoderState network;
+    StageState detector;
+    float activity; /* negative if the detector is off */
     bool started, finished;
     int uncoded; /* samples taken that no frame covers yet */
     /* The margin before the next frame, then the uncoded samples. */
     float span[ANALYSIS_SPAN + FRAME];
 };
 
-int speechcodec_encoder_create(SpeechcodecEncoder **result, const SpeechcodecModel *model)
+int speechcodec_encoder_create(SpeechcodecEncoder **result, const SpeechcodecModel *model,
+                               unsigned flags)
 {
-    if (!result || !model)
+    if (!result || !model || flags & ~(unsigned)SPEECHCODEC_DETECT_SPEECH)
         return SPEECHCODEC_BAD_ARGUMENT;
     SpeechcodecEncoder *encoder = *result = calloc(1, sizeof *encoder);
     if (!encoder)
@@ -35,6 +38,8 @@ int speechcodec_encoder_create(SpeechcodecEncoder **result, const SpeechcodecMod
     encoder->tracker = pitch_tracker_create(&model->pulse.kernels);
     encoder->analyser = analyser_create(&model->pulse.kernels);
     patch_encoder_state_init(&encoder->network, &model->pulse.encoder, &encoder->arena);
+    stage_state_init(&encoder->detector, &model->pulse.detector, 1, &encoder->arena);
+    encoder->activity = flags & SPEECHCODEC_DETECT_SPEECH ? 0 : -1;
     if (encoder->tracker && encoder->analyser && !encoder->arena.failed)
         return SPEECHCODEC_OK;
     speechcodec_encoder_destroy(encoder);
@@ -68,6 +73,8 @@ static void code_span(SpeechcodecEncoder *encoder, uint16_t codes[CODEBOOKS])
     codes[1] += spectrogram.level;
     dequantize_frame(quantizer, &frame, codes, PROSODY_CODES);
     quantize_values(codes, patch_encoder_step(&encoder->network, &spectrogram, &frame));
+    if (encoder->activity >= 0)
+        encoder->activity = fmaxf(detector_step(&encoder->detector, &encoder->network), 0);
 }
 
 static void emit_frame(SpeechcodecEncoder *encoder, uint16_t *codes, int codebooks)
@@ -83,7 +90,9 @@ static void take_samples(SpeechcodecEncoder *encoder, const float *samples, size
 {
     float *end = encoder->span + ANALYSIS_MARGIN + encoder->uncoded;
     for (size_t i = 0; i < count; i++)
-        end[i] = samples[i] > SAMPLE_LIMIT ? SAMPLE_LIMIT : samples[i] < -SAMPLE_LIMIT ? -SAMPLE_LIMIT : samples[i];
+        end[i] = samples[i] > SAMPLE_LIMIT    ? SAMPLE_LIMIT
+                 : samples[i] < -SAMPLE_LIMIT ? -SAMPLE_LIMIT
+                                              : samples[i];
     if (!encoder->started && count > 0) {
         /* Otherwise a DC offset would begin with a click. */
         biquad_settle_highpass(&encoder->highpass, end[0]);
@@ -93,7 +102,8 @@ static void take_samples(SpeechcodecEncoder *encoder, const float *samples, size
     encoder->uncoded += (int)count;
 }
 
-int speechcodec_encode(SpeechcodecEncoder *encoder, const float *samples, size_t count, uint16_t *codes, int codebooks)
+int speechcodec_encode(SpeechcodecEncoder *encoder, const float *samples, size_t count,
+                       uint16_t *codes, int codebooks)
 {
     if (!encoder || (count && !samples) || count > FRAME || !codes || !valid_codebooks(codebooks))
         return SPEECHCODEC_BAD_ARGUMENT;
@@ -120,4 +130,9 @@ int speechcodec_encode_finish(SpeechcodecEncoder *encoder, uint16_t *codes, int 
     memset(encoder->span + filled, 0, (ANALYSIS_SPAN - filled) * sizeof *encoder->span);
     emit_frame(encoder, codes, codebooks);
     return 1;
+}
+
+float speechcodec_encoder_activity(const SpeechcodecEncoder *encoder)
+{
+    return encoder ? encoder->activity : -1;
 }

@@ -22,7 +22,8 @@ typedef struct {
 static int choose_engine(Engine *engine, unsigned flags, Error *error)
 {
     const unsigned cpu = flags & SPEECHCODEC_CPU_MASK;
-    if (flags & ~(unsigned)(SPEECHCODEC_CPU_MASK | SPEECHCODEC_PRECISION_F32) || cpu > SPEECHCODEC_CPU_NEON) {
+    if (flags & ~(unsigned)(SPEECHCODEC_CPU_MASK | SPEECHCODEC_PRECISION_F32) ||
+        cpu > SPEECHCODEC_CPU_NEON) {
         error_describe(error, "unknown flags 0x%X", flags);
         return SPEECHCODEC_BAD_ARGUMENT;
     }
@@ -31,7 +32,8 @@ static int choose_engine(Engine *engine, unsigned flags, Error *error)
     if (cpu == SPEECHCODEC_CPU_NEON)
         error_describe(error, "this version has no neon kernels");
     else if (!cpu_supports(engine->cpu))
-        error_describe(error, "this processor cannot run the %s kernels", cpu_level_name(engine->cpu));
+        error_describe(error, "this processor cannot run the %s kernels",
+                       cpu_level_name(engine->cpu));
     return error_is_set(error) ? SPEECHCODEC_UNSUPPORTED_CPU : SPEECHCODEC_OK;
 }
 
@@ -43,7 +45,8 @@ static int load_descriptor(SpeechcodecModel *model, int descriptor, Engine engin
     void *bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (bytes == MAP_FAILED)
         return FAIL(error, "cannot read " WEIGHTS_FILE ": %s", strerror(errno));
-    const int result = pulse_model_load(&model->pulse, bytes, status.st_size, engine.cpu, engine.precision, error);
+    const int result =
+        pulse_model_load(&model->pulse, bytes, status.st_size, engine.cpu, engine.precision, error);
     if (result == 0)
         crypto_hash_sha256(model->hash, bytes, status.st_size);
     munmap(bytes, status.st_size);
@@ -56,8 +59,9 @@ static int load_folder(SpeechcodecModel *model, const char *path, Engine engine,
     if (folder < 0)
         return FAIL(error, "neither builtin-1 nor a model's folder: %s", strerror(errno));
     const int descriptor = openat(folder, WEIGHTS_FILE, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    const int result = descriptor < 0 ? FAIL(error, "cannot open " WEIGHTS_FILE ": %s", strerror(errno))
-                                      : load_descriptor(model, descriptor, engine, error);
+    const int result = descriptor < 0
+                           ? FAIL(error, "cannot open " WEIGHTS_FILE ": %s", strerror(errno))
+                           : load_descriptor(model, descriptor, engine, error);
     if (descriptor >= 0)
         close(descriptor);
     close(folder);
@@ -72,7 +76,8 @@ static int load(SpeechcodecModel *model, const char *name, unsigned flags, Error
         return result;
     if (!name || strcmp(name, "builtin") == 0 || strcmp(name, "builtin-1") == 0) {
         memcpy(model->hash, builtin_weights_sha256, sizeof model->hash);
-        result = pulse_model_load(&model->pulse, builtin_weights, builtin_weights_size, engine.cpu, engine.precision, error);
+        result = pulse_model_load(&model->pulse, builtin_weights, builtin_weights_size, engine.cpu,
+                                  engine.precision, error);
     } else {
         result = load_folder(model, name, engine, error);
     }
@@ -81,7 +86,8 @@ static int load(SpeechcodecModel *model, const char *name, unsigned flags, Error
     return model->pulse.arena.failed ? SPEECHCODEC_NO_MEMORY : SPEECHCODEC_BAD_MODEL;
 }
 
-int speechcodec_model_open(SpeechcodecModel **model, const char *name, unsigned flags, char *message, size_t message_size)
+int speechcodec_model_open(SpeechcodecModel **model, const char *name, unsigned flags,
+                           char *message, size_t message_size)
 {
     Error error = {0};
     int result = SPEECHCODEC_BAD_ARGUMENT;
@@ -90,7 +96,8 @@ int speechcodec_model_open(SpeechcodecModel **model, const char *name, unsigned 
         result = *model ? load(*model, name, flags, &error) : SPEECHCODEC_NO_MEMORY;
     }
     if (result < 0 && message)
-        snprintf(message, message_size, "%s", error_is_set(&error) ? error.message : speechcodec_strerror(result));
+        snprintf(message, message_size, "%s",
+                 error_is_set(&error) ? error.message : speechcodec_strerror(result));
     if (result < 0 && model) {
         speechcodec_model_close(*model);
         *model = NULL;

@@ -3,7 +3,8 @@
 
 int speechcodec_pack(uint8_t *packet, const uint16_t *codes, int codebooks)
 {
-    if (!packet || !codes || codebooks < 1 || codebooks > CODEBOOKS || !valid_codes(codes, codebooks))
+    if (!packet || !codes || codebooks < 1 || codebooks > CODEBOOKS ||
+        !valid_codes(codes, codebooks))
         return SPEECHCODEC_BAD_ARGUMENT;
     uint32_t pending = 0;
     int bits = 0, size = 0;

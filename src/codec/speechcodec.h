@@ -73,7 +73,11 @@ const char *speechcodec_model_name(const SpeechcodecModel *model);
 /* The SHA-256 of the weights file. Codes mean the same only to models with the same hash. */
 const uint8_t *speechcodec_model_hash(const SpeechcodecModel *model);
 
-int speechcodec_encoder_create(SpeechcodecEncoder **encoder, const SpeechcodecModel *model);
+/* A flag for speechcodec_encoder_create(): also run the speech detector. The codes are the same. */
+enum { SPEECHCODEC_DETECT_SPEECH = 1 };
+
+int speechcodec_encoder_create(SpeechcodecEncoder **encoder, const SpeechcodecModel *model,
+                               unsigned flags);
 void speechcodec_encoder_destroy(SpeechcodecEncoder *encoder);
 /*
  * Takes any number of samples up to a frame's, with full scale at 1. Returns 1 if that completed a
@@ -83,8 +87,12 @@ int speechcodec_encode(SpeechcodecEncoder *encoder, const float *samples, size_t
                        uint16_t *codes, int codebooks);
 /* Ends the stream. Call it until it returns 0: each 1 is one of the remaining frames. */
 int speechcodec_encode_finish(SpeechcodecEncoder *encoder, uint16_t *codes, int codebooks);
+/* The probability that the latest frame holds speech. Negative without SPEECHCODEC_DETECT_SPEECH.
+ */
+float speechcodec_encoder_activity(const SpeechcodecEncoder *encoder);
 
-/* A flag for speechcodec_decoder_create(): repeat the last frame instead of predicting a lost one. */
+/* A flag for speechcodec_decoder_create(): repeat the last frame instead of predicting a lost one.
+ */
 enum { SPEECHCODEC_CONCEAL_REPEAT = 1 };
 
 int speechcodec_decoder_create(SpeechcodecDecoder **decoder, const SpeechcodecModel *model,
@@ -100,14 +108,15 @@ int speechcodec_decode(SpeechcodecDecoder *decoder, const uint16_t *codes, int c
 int speechcodec_decode_finish(SpeechcodecDecoder *decoder, float *samples);
 
 /* A packet is one frame at 10 bits a code, high bit first, padded with zeros to whole bytes. */
-#define SPEECHCODEC_PACKET_SIZE(codebooks) (((codebooks) * SPEECHCODEC_CODE_BITS + 7) / 8)
+#define SPEECHCODEC_PACKET_SIZE(codebooks) (((codebooks)*SPEECHCODEC_CODE_BITS + 7) / 8)
 
 /* Both return the packet's size. */
 int speechcodec_pack(uint8_t *packet, const uint16_t *codes, int codebooks);
 int speechcodec_unpack(uint16_t *codes, const uint8_t *packet, int codebooks);
 
 /* Range-codes blocks of frames without loss. Each block decodes by itself, on any machine. */
-int speechcodec_compressor_create(SpeechcodecCompressor **compressor, const SpeechcodecModel *model);
+int speechcodec_compressor_create(SpeechcodecCompressor **compressor,
+                                  const SpeechcodecModel *model);
 void speechcodec_compressor_destroy(SpeechcodecCompressor *compressor);
 /* `codes` is [frames][codebooks]. Returns the block's size. */
 int speechcodec_compress(SpeechcodecCompressor *compressor, uint8_t *block, size_t capacity,

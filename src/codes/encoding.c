@@ -21,18 +21,23 @@ static int encode(void *context, const float *samples, size_t count)
     Encoding *encoding = context;
     uint16_t codes[SPEECHCODEC_MAX_CODEBOOKS];
     if (speechcodec_encode(encoding->encoder, samples, count, codes, encoding->codebooks) == 1)
-        return encoding->handler(encoding->context, codes);
+        return encoding->handler(encoding->context, codes,
+                                 speechcodec_encoder_activity(encoding->encoder));
     return 0;
 }
 
-Encoding *encoding_create(const SpeechcodecModel *model, int rate, FrameHandler handler, void *context)
+Encoding *encoding_create(const SpeechcodecModel *model, unsigned flags, int rate,
+                          FrameHandler handler, void *context)
 {
     Encoding *encoding = malloc(sizeof *encoding);
     if (!encoding)
         return NULL;
-    *encoding = (Encoding){.codebooks = speechcodec_model_get(model, SPEECHCODEC_MOST_CODEBOOKS), .handler = handler, .context = context};
-    encoding->resampler = resampler_create(rate, speechcodec_model_get(model, SPEECHCODEC_RATE), encode, encoding);
-    if (encoding->resampler && speechcodec_encoder_create(&encoding->encoder, model) == 0)
+    *encoding = (Encoding){.codebooks = speechcodec_model_get(model, SPEECHCODEC_MOST_CODEBOOKS),
+                           .handler = handler,
+                           .context = context};
+    encoding->resampler =
+        resampler_create(rate, speechcodec_model_get(model, SPEECHCODEC_RATE), encode, encoding);
+    if (encoding->resampler && speechcodec_encoder_create(&encoding->encoder, model, flags) == 0)
         return encoding;
     encoding_destroy(encoding);
     return NULL;
@@ -66,7 +71,9 @@ int encoding_finish(Encoding *encoding)
 {
     int result = resampler_finish(encoding->resampler);
     uint16_t codes[SPEECHCODEC_MAX_CODEBOOKS];
-    while (result == 0 && speechcodec_encode_finish(encoding->encoder, codes, encoding->codebooks) == 1)
-        result = encoding->handler(encoding->context, codes);
+    while (result == 0 &&
+           speechcodec_encode_finish(encoding->encoder, codes, encoding->codebooks) == 1)
+        result = encoding->handler(encoding->context, codes,
+                                   speechcodec_encoder_activity(encoding->encoder));
     return result;
 }

@@ -6,12 +6,13 @@
 #include "src/codec/speechcodec.h"
 
 /* Gets all of the model's codes; a prefix of them is a frame too. -1 stops the caller. */
-typedef int (*FrameHandler)(void *context, const uint16_t *codes);
+typedef int (*FrameHandler)(void *context, const uint16_t *codes, float activity);
 
 typedef struct Encoding Encoding;
 
-/* Returns NULL when memory runs out. */
-Encoding *encoding_create(const SpeechcodecModel *model, int rate, FrameHandler handler, void *context);
+/* `flags` are the encoder's. Returns NULL when memory runs out. */
+Encoding *encoding_create(const SpeechcodecModel *model, unsigned flags, int rate,
+                          FrameHandler handler, void *context);
 void encoding_destroy(Encoding *encoding);
 
 /* The samples are finite. Both fail only if the handler does. */

@@ -35,7 +35,8 @@ static bool parse_shape(NpyHeader *header, const char *text)
     for (header->dimensions = 0; *(text += strspn(text, " ,L")) != ')'; header->dimensions++) {
         char *end;
         const long long length = strtoll(text, &end, 10);
-        if (end == text || length < 0 || length > 1LL << 48 || header->dimensions == NPY_MAX_DIMENSIONS)
+        if (end == text || length < 0 || length > 1LL << 48 ||
+            header->dimensions == NPY_MAX_DIMENSIONS)
             return false;
         header->shape[header->dimensions] = length;
         text = end;
@@ -48,11 +49,13 @@ int npy_read_header(NpyHeader *header, Input *input)
     uint8_t start[VERSION_AT + 2] = {0}, length[4] = {0};
     input_read(input, start, sizeof start);
     if (start[VERSION_AT] > 3)
-        return INPUT_FAIL(input, "the npy format version %d is newer than this program reads", start[VERSION_AT]);
+        return INPUT_FAIL(input, "the npy format version %d is newer than this program reads",
+                          start[VERSION_AT]);
     input_read(input, length, start[VERSION_AT] == 1 ? 2 : 4);
     const size_t size = get_le(length, 4);
     char text[MAX_TEXT + 1] = "";
-    if (size > MAX_TEXT || input_read(input, text, size) < size || !parse_shape(header, value_of(text, "shape")))
+    if (size > MAX_TEXT || input_read(input, text, size) < size ||
+        !parse_shape(header, value_of(text, "shape")))
         return INPUT_FAIL(input, "the npy header is damaged or truncated");
     if (!parse_type(header, value_of(text, "descr")))
         return INPUT_FAIL(input, "the npy array does not hold plain numbers");
@@ -63,7 +66,10 @@ int npy_read_header(NpyHeader *header, Input *input)
 void npy_build_header(uint8_t bytes[NPY_WRITTEN_SIZE], const char *type, int64_t rows, int columns)
 {
     char *text = (char *)put_le(mempcpy(bytes, NPY_MAGIC "\1", 8), NPY_WRITTEN_SIZE - 10, 2);
-    const int length = snprintf(text, NPY_WRITTEN_SIZE - 10, "{'descr': '%s', 'fortran_order': False, 'shape': (%" PRId64 ", %d), }", type, rows, columns);
+    const int length =
+        snprintf(text, NPY_WRITTEN_SIZE - 10,
+                 "{'descr': '%s', 'fortran_order': False, 'shape': (%" PRId64 ", %d), }", type,
+                 rows, columns);
     memset(text + length, ' ', NPY_WRITTEN_SIZE - 10 - length);
     bytes[NPY_WRITTEN_SIZE - 1] = '\n';
 }

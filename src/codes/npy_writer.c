@@ -1,4 +1,5 @@
-/* Codes as int16 [frames, codebooks]. The header needs the count, so a pipe gets it all at the end. */
+/* Codes as int16 [frames, codebooks]. The header needs the count, so a pipe gets it all at the end.
+ */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -19,7 +20,8 @@ static int begin(FrameSink *base, const Stream *stream)
 {
     NpyWriter *writer = (NpyWriter *)base;
     if (writer->codebooks && writer->codebooks != stream->codebooks)
-        return FAIL(writer->output->error, "the joined streams differ in codebooks; choose the fewest with --codebooks");
+        return FAIL(writer->output->error,
+                    "the joined streams differ in codebooks; choose the fewest with --codebooks");
     const uint8_t room[NPY_WRITTEN_SIZE] = {0};
     const size_t size = writer->codebooks ? 0 : sizeof room;
     writer->codebooks = stream->codebooks;
@@ -68,12 +70,14 @@ static void destroy(FrameSink *base)
 
 FrameSink *npy_writer_create(Output *output)
 {
-    NpyWriter *writer = sink_create(sizeof *writer, (FrameSink){begin, frame, sink_do_nothing, finish, destroy}, output->error);
+    NpyWriter *writer = sink_create(
+        sizeof *writer, (FrameSink){begin, frame, sink_do_nothing, finish, destroy}, output->error);
     if (!writer)
         return NULL;
     writer->output = output;
     writer->array = output->seekable ? output : &writer->spool;
-    writer->spool = (Output){.name = "the temporary file", .error = output->error, .descriptor = -1, .seekable = true};
+    writer->spool = (Output){
+        .name = "the temporary file", .error = output->error, .descriptor = -1, .seekable = true};
     if (output->seekable || (writer->spool.descriptor = open_spool(output->error)) >= 0)
         return &writer->base;
     free(writer);

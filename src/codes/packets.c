@@ -11,7 +11,8 @@ static int begin(FrameSink *base, const Stream *stream)
 {
     PacketWriter *writer = (PacketWriter *)base;
     if (writer->codebooks && writer->codebooks != stream->codebooks)
-        return FAIL(writer->output->error, "the joined streams differ in codebooks; choose the fewest with --codebooks");
+        return FAIL(writer->output->error,
+                    "the joined streams differ in codebooks; choose the fewest with --codebooks");
     writer->codebooks = stream->codebooks;
     return 0;
 }
@@ -28,7 +29,9 @@ static int frame(FrameSink *base, const uint16_t *codes)
 
 FrameSink *packet_writer_create(Output *output)
 {
-    PacketWriter *writer = sink_create(sizeof *writer, (FrameSink){begin, frame, sink_do_nothing, sink_do_nothing, sink_free}, output->error);
+    PacketWriter *writer = sink_create(
+        sizeof *writer, (FrameSink){begin, frame, sink_do_nothing, sink_do_nothing, sink_free},
+        output->error);
     if (writer)
         writer->output = output;
     return (FrameSink *)writer;
@@ -50,6 +53,8 @@ int read_packets(const CodeSource *source)
             return -1;
     }
     if (got > 0)
-        input_warn(source->input, "ends inside a packet of %zu bytes: it is truncated, or --codebooks is not %d", size, stream.codebooks);
+        input_warn(source->input,
+                   "ends inside a packet of %zu bytes: it is truncated, or --codebooks is not %d",
+                   size, stream.codebooks);
     return sink->end(sink);
 }

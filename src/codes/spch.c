@@ -23,15 +23,20 @@ int spch_get_header(SpchHeader *header, const OggPage *page, Input *input)
     const uint8_t *bytes = page->ogg.body;
     const size_t size = page->ogg.body_len;
     if (size > 4 && bytes[4] > SPCH_VERSION)
-        return INPUT_FAIL(input, "the stream has format version %d, which is newer than this program's %d; upgrade speechd", bytes[4], SPCH_VERSION);
+        return INPUT_FAIL(input,
+                          "the stream has format version %d, which is newer than this program's "
+                          "%d; upgrade speechd",
+                          bytes[4], SPCH_VERSION);
     if (page->cut)
         return INPUT_FAIL(input, "the stream is truncated inside its header");
     if (size <= NAME_AT || size > SPCH_MAX_HEADER)
         return INPUT_FAIL(input, "the stream's header is damaged");
     const uint64_t rate = get_le(bytes + 7, 4);
-    if (bytes[4] == 0 || bytes[5] < 1 || bytes[5] > SPEECHCODEC_MAX_CODEBOOKS || bytes[6] < 1 || bytes[6] > MAX_CHANNELS || rate < MIN_RATE || rate > MAX_RATE)
+    if (bytes[4] == 0 || bytes[5] < 1 || bytes[5] > SPEECHCODEC_MAX_CODEBOOKS || bytes[6] < 1 ||
+        bytes[6] > MAX_CHANNELS || rate < MIN_RATE || rate > MAX_RATE)
         return INPUT_FAIL(input, "the stream's header is damaged");
-    *header = (SpchHeader){.version = bytes[4], .codebooks = bytes[5], .format = {(int)rate, bytes[6]}};
+    *header =
+        (SpchHeader){.version = bytes[4], .codebooks = bytes[5], .format = {(int)rate, bytes[6]}};
     memcpy(header->hash, bytes + 11, SPCH_HASH_SIZE);
     memcpy(header->model, bytes + NAME_AT, size - NAME_AT);
     make_printable(header->model);
@@ -55,7 +60,8 @@ size_t spch_get_block_header(SpchBlock *block, Bytes packet)
     if (packet.size < 2)
         return 0;
     *block = (SpchBlock){packet.bytes[0] & ~PACKED, packet.bytes[0] & PACKED, packet.bytes[1], 0};
-    if (block->codebooks > SPEECHCODEC_MAX_CODEBOOKS || block->frames > SPEECHCODEC_MAX_BLOCK_FRAMES)
+    if (block->codebooks > SPEECHCODEC_MAX_CODEBOOKS ||
+        block->frames > SPEECHCODEC_MAX_BLOCK_FRAMES)
         return 0;
     for (size_t at = 2; at < packet.size && at < SPCH_MAX_BLOCK_HEADER; at++) {
         block->first_frame |= (int64_t)(packet.bytes[at] & ~MORE) << 7 * (at - 2);

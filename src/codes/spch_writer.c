@@ -22,7 +22,8 @@ typedef struct {
 static int write_page(SpchWriter *writer, ogg_packet packet)
 {
     ogg_page page;
-    if (ogg_stream_packetin(&writer->pages, &packet) != 0 || !ogg_stream_flush(&writer->pages, &page))
+    if (ogg_stream_packetin(&writer->pages, &packet) != 0 ||
+        !ogg_stream_flush(&writer->pages, &page))
         return FAIL_NO_MEMORY(writer->output->error);
     if (output_write(writer->output, page.header, page.header_len) < 0)
         return -1;
@@ -32,7 +33,8 @@ static int write_page(SpchWriter *writer, ogg_packet packet)
 static int begin(FrameSink *base, const Stream *stream)
 {
     SpchWriter *writer = (SpchWriter *)base;
-    SpchHeader header = {.version = SPCH_VERSION, .codebooks = stream->codebooks, .format = stream->format};
+    SpchHeader header = {
+        .version = SPCH_VERSION, .codebooks = stream->codebooks, .format = stream->format};
     memcpy(header.hash, speechcodec_model_hash(writer->model), SPCH_HASH_SIZE);
     snprintf(header.model, sizeof header.model, "%s", speechcodec_model_name(writer->model));
     ogg_stream_clear(&writer->pages);
@@ -42,14 +44,18 @@ static int begin(FrameSink *base, const Stream *stream)
     writer->block = (SpchBlock){.codebooks = stream->codebooks};
     writer->frames = 0;
     uint8_t bytes[SPCH_MAX_HEADER];
-    return write_page(writer, (ogg_packet){.packet = bytes, .bytes = (long)spch_put_header(bytes, &header), .b_o_s = 1});
+    return write_page(
+        writer,
+        (ogg_packet){.packet = bytes, .bytes = (long)spch_put_header(bytes, &header), .b_o_s = 1});
 }
 
 static int build_payload(SpchWriter *writer, uint8_t *payload)
 {
     SpchBlock *block = &writer->block;
-    const int codebooks = block->codebooks, packed_size = block->frames * SPEECHCODEC_PACKET_SIZE(codebooks);
-    const int size = speechcodec_compress(writer->compressor, payload, packed_size, writer->codes, block->frames, codebooks);
+    const int codebooks = block->codebooks,
+              packed_size = block->frames * SPEECHCODEC_PACKET_SIZE(codebooks);
+    const int size = speechcodec_compress(writer->compressor, payload, packed_size, writer->codes,
+                                          block->frames, codebooks);
     block->packed = size < 0;
     for (int i = 0; block->packed && i < block->frames; i++)
         payload += speechcodec_pack(payload, writer->codes + i * codebooks, codebooks);
@@ -63,11 +69,15 @@ static int write_block(SpchWriter *writer, bool last)
     const int payload_size = build_payload(writer, payload);
     const size_t header_size = spch_put_block_header(bytes, block);
     memcpy(bytes + header_size, payload, payload_size);
-    int64_t end = frames_to_samples(writer->model, block->first_frame + block->frames, writer->stream->format.rate);
+    int64_t end = frames_to_samples(writer->model, block->first_frame + block->frames,
+                                    writer->stream->format.rate);
     if (last && writer->stream->length >= 0)
         end = writer->stream->length;
     block->frames = 0;
-    return write_page(writer, (ogg_packet){.packet = bytes, .bytes = (long)header_size + payload_size, .e_o_s = last, .granulepos = end});
+    return write_page(writer, (ogg_packet){.packet = bytes,
+                                           .bytes = (long)header_size + payload_size,
+                                           .e_o_s = last,
+                                           .granulepos = end});
 }
 
 /* A full block waits for one more frame, so that the last frame is always on the last page. */
@@ -75,11 +85,13 @@ static int frame(FrameSink *base, const uint16_t *codes)
 {
     SpchWriter *writer = (SpchWriter *)base;
     SpchBlock *block = &writer->block;
-    if ((codes ? block->frames == SPCH_BLOCK_FRAMES : block->frames > 0) && write_block(writer, false) < 0)
+    if ((codes ? block->frames == SPCH_BLOCK_FRAMES : block->frames > 0) &&
+        write_block(writer, false) < 0)
         return -1;
     writer->frames++;
     if (codes)
-        memcpy(writer->codes + block->frames++ * block->codebooks, codes, block->codebooks * sizeof *codes);
+        memcpy(writer->codes + block->frames++ * block->codebooks, codes,
+               block->codebooks * sizeof *codes);
     block->first_frame = writer->frames - block->frames;
     return 0;
 }
@@ -99,7 +111,8 @@ static void destroy(FrameSink *base)
 
 FrameSink *spch_writer_create(Output *output, const SpeechcodecModel *model)
 {
-    SpchWriter *writer = sink_create(sizeof *writer, (FrameSink){begin, frame, end, sink_do_nothing, destroy}, output->error);
+    SpchWriter *writer = sink_create(
+        sizeof *writer, (FrameSink){begin, frame, end, sink_do_nothing, destroy}, output->error);
     if (!writer)
         return NULL;
     writer->output = output;

@@ -26,9 +26,11 @@ void *sink_create(size_t size, FrameSink methods, Error *error)
 Stream stream_of_codes(const CodeSource *source, int stored)
 {
     if (source->codebooks > stored)
-        input_warn(source->input, "has only %d of the %d codebooks asked for", stored, source->codebooks);
+        input_warn(source->input, "has only %d of the %d codebooks asked for", stored,
+                   source->codebooks);
     return (Stream){
-        .format = {speechcodec_model_get(source->model, SPEECHCODEC_RATE), speechcodec_model_get(source->model, SPEECHCODEC_CHANNELS)},
+        .format = {speechcodec_model_get(source->model, SPEECHCODEC_RATE),
+                   speechcodec_model_get(source->model, SPEECHCODEC_CHANNELS)},
         .codebooks = source->codebooks && source->codebooks < stored ? source->codebooks : stored,
         .length = -1,
     };
@@ -36,7 +38,8 @@ Stream stream_of_codes(const CodeSource *source, int stored)
 
 double frame_seconds(const SpeechcodecModel *model)
 {
-    return (double)speechcodec_model_get(model, SPEECHCODEC_FRAME_SAMPLES) / speechcodec_model_get(model, SPEECHCODEC_RATE);
+    return (double)speechcodec_model_get(model, SPEECHCODEC_FRAME_SAMPLES) /
+           speechcodec_model_get(model, SPEECHCODEC_RATE);
 }
 
 int64_t frames_to_samples(const SpeechcodecModel *model, int64_t frames, int rate)

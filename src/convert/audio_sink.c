@@ -24,7 +24,9 @@ static int write_mono(void *context, const float *samples, size_t count)
     DecodingSink *sink = context;
     const AudioFormat format = sink->writer->format;
     if (sink->stream->length >= 0) {
-        const int64_t room = resampled_length(sink->stream->length, sink->stream->format.rate, format.rate) - sink->written;
+        const int64_t room =
+            resampled_length(sink->stream->length, sink->stream->format.rate, format.rate) -
+            sink->written;
         count = room < 0 ? 0 : (uint64_t)room < count ? (size_t)room : count;
     }
     sink->written += (int64_t)count;
@@ -48,14 +50,17 @@ static void release_stream(DecodingSink *sink)
 
 static int open_writer(DecodingSink *sink, AudioFormat wanted)
 {
-    sink->writer = audio_writer_create(sink->output, sink->job->output_format, sink->job->sample_format, wanted);
+    sink->writer = audio_writer_create(sink->output, sink->job->output_format,
+                                       sink->job->sample_format, wanted);
     if (!sink->writer)
         return -1;
     const AudioFormat format = sink->writer->format;
     if (format.rate != wanted.rate)
-        log_note("%s: the format cannot hold %d Hz, so it gets %d Hz", sink->output->name, wanted.rate, format.rate);
+        log_note("%s: the format cannot hold %d Hz, so it gets %d Hz", sink->output->name,
+                 wanted.rate, format.rate);
     if (format.channels != wanted.channels)
-        log_note("%s: the format cannot hold %d channels, so it gets %d", sink->output->name, wanted.channels, format.channels);
+        log_note("%s: the format cannot hold %d channels, so it gets %d", sink->output->name,
+                 wanted.channels, format.channels);
     return 0;
 }
 
@@ -67,8 +72,11 @@ static int begin(FrameSink *base, const Stream *stream)
     release_stream(sink);
     sink->stream = stream;
     sink->written = 0;
-    sink->resampler = resampler_create(speechcodec_model_get(sink->model, SPEECHCODEC_RATE), sink->writer->format.rate, write_mono, sink);
-    if (!sink->resampler || speechcodec_decoder_create(&sink->decoder, sink->model, settings_decoder_flags(sink->job->settings)) < 0)
+    sink->resampler = resampler_create(speechcodec_model_get(sink->model, SPEECHCODEC_RATE),
+                                       sink->writer->format.rate, write_mono, sink);
+    if (!sink->resampler ||
+        speechcodec_decoder_create(&sink->decoder, sink->model,
+                                   settings_decoder_flags(sink->job->settings)) < 0)
         return FAIL_NO_MEMORY(sink->output->error);
     return 0;
 }
@@ -84,13 +92,16 @@ static int frame(FrameSink *base, const uint16_t *codes)
 {
     DecodingSink *sink = (DecodingSink *)base;
     const bool lost = random_fraction(&sink->random) < sink->job->loss;
-    return play(sink, speechcodec_decode(sink->decoder, lost ? NULL : codes, sink->stream->codebooks, sink->decoded));
+    return play(sink, speechcodec_decode(sink->decoder, lost ? NULL : codes,
+                                         sink->stream->codebooks, sink->decoded));
 }
 
 static int end(FrameSink *base)
 {
     DecodingSink *sink = (DecodingSink *)base;
-    return play(sink, speechcodec_decode_finish(sink->decoder, sink->decoded)) < 0 ? -1 : resampler_finish(sink->resampler);
+    return play(sink, speechcodec_decode_finish(sink->decoder, sink->decoded)) < 0
+               ? -1
+               : resampler_finish(sink->resampler);
 }
 
 static int finish(FrameSink *base)
@@ -108,10 +119,13 @@ static void destroy(FrameSink *base)
     free(sink);
 }
 
-FrameSink *audio_sink_create(Output *output, const SpeechcodecModel *model, const Job *job, AudioWriter *writer)
+FrameSink *audio_sink_create(Output *output, const SpeechcodecModel *model, const Job *job,
+                             AudioWriter *writer)
 {
-    const size_t size = sizeof(DecodingSink) + speechcodec_model_get(model, SPEECHCODEC_FRAME_SAMPLES) * sizeof(float);
-    DecodingSink *sink = sink_create(size, (FrameSink){begin, frame, end, finish, destroy}, output->error);
+    const size_t size = sizeof(DecodingSink) +
+                        speechcodec_model_get(model, SPEECHCODEC_FRAME_SAMPLES) * sizeof(float);
+    DecodingSink *sink =
+        sink_create(size, (FrameSink){begin, frame, end, finish, destroy}, output->error);
     if (!sink) {
         if (writer)
             writer->destroy(writer);

@@ -6,6 +6,7 @@
 #include "src/convert/job.h"
 
 /* Takes over `writer`. If that is NULL, the first stream's format opens one on `output`. */
-FrameSink *audio_sink_create(Output *output, const SpeechcodecModel *model, const Job *job, AudioWriter *writer);
+FrameSink *audio_sink_create(Output *output, const SpeechcodecModel *model, const Job *job,
+                             AudioWriter *writer);
 
 #endif

@@ -5,16 +5,18 @@
 typedef struct {
     const CodeSource *source;
     const AudioSink *original;
+    unsigned encoder_flags;
     Encoding *encoding;
     Stream stream;
     int64_t taken;
     bool told_of_mix;
 } AudioSource;
 
-static int pass_frame(void *context, const uint16_t *codes)
+static int pass_frame(void *context, const uint16_t *codes, float activity)
 {
-    FrameSink *sink = ((AudioSource *)context)->source->sink;
-    return sink->frame(sink, codes);
+    AudioSource *audio = context;
+    audio->stream.activity = activity;
+    return audio->source->sink->frame(audio->source->sink, codes);
 }
 
 static int end_stream(AudioSource *audio)
@@ -35,15 +37,18 @@ static int begin_stream(void *context, AudioFormat format)
     if (end_stream(audio) < 0)
         return -1;
     if (format.channels > 1 && !audio->told_of_mix) {
-        log_note("%s: %s codes one channel, so the %d channels are mixed", source->input->name, speechcodec_model_name(source->model), format.channels);
+        log_note("%s: %s codes one channel, so the %d channels are mixed", source->input->name,
+                 speechcodec_model_name(source->model), format.channels);
         audio->told_of_mix = true;
     }
-    audio->stream = (Stream){format, source->codebooks, -1};
+    audio->stream = (Stream){format, source->codebooks, -1, 0};
     audio->taken = 0;
-    audio->encoding = encoding_create(source->model, format.rate, pass_frame, audio);
+    audio->encoding =
+        encoding_create(source->model, audio->encoder_flags, format.rate, pass_frame, audio);
     if (!audio->encoding)
         return FAIL_NO_MEMORY(source->input->error);
-    if (audio->original && audio->original->begin(audio->original->context, (AudioFormat){format.rate, 1}) < 0)
+    if (audio->original &&
+        audio->original->begin(audio->original->context, (AudioFormat){format.rate, 1}) < 0)
         return -1;
     return source->sink->begin(source->sink, &audio->stream);
 }
@@ -59,9 +64,13 @@ static int take_samples(void *context, const float *interleaved, size_t frames)
     return encoding_push(audio->encoding, mono, frames);
 }
 
-int code_audio(const CodeSource *source, const Detection *detection, const Job *job, const AudioSink *original)
+int code_audio(const CodeSource *source, const Detection *detection, const Job *job,
+               const AudioSink *original)
 {
-    AudioSource audio = {.source = source, .original = original};
+    AudioSource audio = {.source = source,
+                         .original = original,
+                         .encoder_flags =
+                             job->output_format == FORMAT_ACTIVITY ? SPEECHCODEC_DETECT_SPEECH : 0};
     AudioReader reader = {.input = source->input, .sink = {begin_stream, take_samples, &audio}};
     const int result = read_detected_audio(detection, &reader, job) < 0 ? -1 : end_stream(&audio);
     encoding_destroy(audio.encoding);

@@ -5,6 +5,7 @@
 #include "src/convert/detect.h"
 
 /* `original` may be NULL. It is shown the mono audio that goes into the encoder. */
-int code_audio(const CodeSource *source, const Detection *detection, const Job *job, const AudioSink *original);
+int code_audio(const CodeSource *source, const Detection *detection, const Job *job,
+               const AudioSink *original);
 
 #endif

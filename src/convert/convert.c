@@ -1,6 +1,7 @@
 /* speechd --file: joins a source of frames to a sink. */
 #include <unistd.h>
 
+#include "src/convert/activity.h"
 #include "src/convert/audio_sink.h"
 #include "src/convert/audio_source.h"
 #include "src/convert/picture.h"
@@ -19,7 +20,7 @@ typedef struct {
 static FrameSink *create_sink(Conversion *conversion)
 {
     Output *output = &conversion->output;
-    AudioWriter *picture = NULL;
+    AudioWriter *listener = NULL;
     switch (conversion->job->output_format) {
     case FORMAT_SPCH:
         return spch_writer_create(output, conversion->model);
@@ -28,8 +29,15 @@ static FrameSink *create_sink(Conversion *conversion)
     case FORMAT_PACKETS:
         return packet_writer_create(output);
     case FORMAT_PNG:
-        picture = picture_create(output, &conversion->original);
-        return picture ? audio_sink_create(output, conversion->model, conversion->job, picture) : NULL;
+        listener = picture_create(output, &conversion->original);
+        return listener ? audio_sink_create(output, conversion->model, conversion->job, listener)
+                        : NULL;
+    case FORMAT_ACTIVITY:
+        if (!conversion->detection.read_codes)
+            return activity_sink_create(output, conversion->model);
+        listener = activity_listener_create(output, conversion->model);
+        return listener ? audio_sink_create(output, conversion->model, conversion->job, listener)
+                        : NULL;
     default:
         return audio_sink_create(output, conversion->model, conversion->job, NULL);
     }
@@ -45,11 +53,17 @@ static int pump(Conversion *conversion)
         .input = conversion->input,
         .model = conversion->model,
         .codebooks = count_is_stored && !job->codebooks_chosen ? 0 : job->settings->codec.codebooks,
-        .sink = progress_wrap(&progress, conversion->sink, conversion->input, conversion->model),
+        .sink =
+            isatty(conversion->output.descriptor)
+                ? conversion->sink
+                : progress_wrap(&progress, conversion->sink, conversion->input, conversion->model),
     };
-    const int result = detection->read_codes ? detection->read_codes(&source) : code_audio(&source, detection, job, conversion->original);
+    const int result = detection->read_codes
+                           ? detection->read_codes(&source)
+                           : code_audio(&source, detection, job, conversion->original);
     /* To a reader, a read error looks like the end of the input. */
-    return result < 0 || error_is_set(conversion->input->error) ? -1 : source.sink->finish(source.sink);
+    return result < 0 || error_is_set(conversion->input->error) ? -1
+                                                                : source.sink->finish(source.sink);
 }
 
 static int run(Conversion *conversion, Error *error)
@@ -57,8 +71,10 @@ static int run(Conversion *conversion, Error *error)
     const Job *job = conversion->job;
     if (output_open(&conversion->output, job->output_path, conversion->input, error) < 0)
         return -1;
-    if (isatty(conversion->output.descriptor))
-        return FAIL(error, "%s: is a terminal, and the result is binary; name a file, or redirect it", conversion->output.name);
+    if (isatty(conversion->output.descriptor) && job->output_format != FORMAT_ACTIVITY)
+        return FAIL(error,
+                    "%s: is a terminal, and the result is binary; name a file, or redirect it",
+                    conversion->output.name);
     if (detect_input(&conversion->detection, conversion->input, job) < 0 ||
         open_model_for(&conversion->model, &conversion->detection, conversion->input, job) < 0)
         return -1;

@@ -35,14 +35,17 @@ static const struct {
 
 static bool matches(Bytes held, size_t offset, const char *magic)
 {
-    return held.size >= offset + strlen(magic) && memcmp(held.bytes + offset, magic, strlen(magic)) == 0;
+    return held.size >= offset + strlen(magic) &&
+           memcmp(held.bytes + offset, magic, strlen(magic)) == 0;
 }
 
 /* Taggers put ID3 in front of any format. Returns whether there was a tag. */
 static bool skip_tags(Input *input)
 {
     bool tagged = false;
-    for (Bytes held; (held = input_peek(input, ID3_HEADER)).size >= ID3_HEADER && matches(held, 0, "ID3") && held.bytes[3] <= 4; tagged = true) {
+    for (Bytes held; (held = input_peek(input, ID3_HEADER)).size >= ID3_HEADER &&
+                     matches(held, 0, "ID3") && held.bytes[3] <= 4;
+         tagged = true) {
         int64_t size = 0;
         for (int i = 6; i < ID3_HEADER; i++)
             size = size << 7 | (held.bytes[i] & 0x7F);
@@ -60,11 +63,14 @@ static size_t mpeg_frame_size(const uint8_t *bytes)
         {0, 32, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384},
     };
     static const int rates[4] = {44100, 48000, 32000}, divisors[4] = {4, 0, 2, 1};
-    const int divisor = divisors[bytes[1] >> 3 & 3], layer = 4 - (bytes[1] >> 1 & 3), rate = rates[bytes[2] >> 2 & 3];
+    const int divisor = divisors[bytes[1] >> 3 & 3], layer = 4 - (bytes[1] >> 1 & 3),
+              rate = rates[bytes[2] >> 2 & 3];
     if (bytes[0] != 0xFF || bytes[1] < 0xE0 || !divisor || !rate || (layer != 2 && layer != 3))
         return 0;
     const int speed = kilobits[divisor > 1 ? 0 : 4 - layer][bytes[2] >> 4];
-    return speed ? (layer == 3 && divisor > 1 ? 72000 : 144000) * speed / (rate / divisor) + (bytes[2] >> 1 & 1) : 0;
+    return speed ? (layer == 3 && divisor > 1 ? 72000 : 144000) * speed / (rate / divisor) +
+                       (bytes[2] >> 1 & 1)
+                 : 0;
 }
 
 /* Raw samples can look like one frame, but hardly like a chain of them. */
@@ -86,9 +92,11 @@ static int detect_ogg(Detection *detection, Input *input)
 {
     OggPage page;
     if (!ogg_peek_page(input, &page))
-        return INPUT_FAIL(input, "the Ogg stream is truncated or damaged before its first whole page");
+        return INPUT_FAIL(input,
+                          "the Ogg stream is truncated or damaged before its first whole page");
     if (!ogg_page_bos(&page.ogg)) {
-        *detection = (Detection){.read_codes = read_spch, .headless = true, .serial = ogg_page_serialno(&page.ogg)};
+        *detection = (Detection){
+            .read_codes = read_spch, .headless = true, .serial = ogg_page_serialno(&page.ogg)};
     } else if (ogg_body_starts_with(&page, SPCH_MAGIC)) {
         detection->read_codes = read_spch;
         return spch_get_header(&detection->header, &page, input);
@@ -132,7 +140,10 @@ static int detect_by_content(Detection *detection, Input *input)
         if (!matches(held, signatures[i].offset, signatures[i].magic))
             continue;
         if (signatures[i].foreign)
-            return INPUT_FAIL(input, "the format %s is not supported; convert it first, as in: ffmpeg -i IN -f wav - | speechd --file - OUT", signatures[i].foreign);
+            return INPUT_FAIL(input,
+                              "the format %s is not supported; convert it first, as in: ffmpeg -i "
+                              "IN -f wav - | speechd --file - OUT",
+                              signatures[i].foreign);
         detection->read_audio = signatures[i].read;
         return 0;
     }
@@ -151,7 +162,8 @@ static int detect_by_content(Detection *detection, Input *input)
 
 int detect_input(Detection *detection, Input *input, const Job *job)
 {
-    *detection = (Detection){.read_codes = job->input_format == INPUT_PACKETS ? read_packets : NULL};
+    *detection =
+        (Detection){.read_codes = job->input_format == INPUT_PACKETS ? read_packets : NULL};
     if (job->input_format == INPUT_BY_CONTENT && detect_by_content(detection, input) < 0)
         return -1;
     return error_is_set(input->error) ? -1 : 0;
@@ -162,20 +174,28 @@ static bool needs_builtin(const Detection *detection, const Job *job)
 {
     return detection->read_codes == read_npy || detection->read_codes == read_packets ||
            strcmp(detection->header.model, FIRST_MODEL) == 0 ||
-           (!detection->read_codes && (job->output_format == FORMAT_NPY || job->output_format == FORMAT_PACKETS));
+           (!detection->read_codes &&
+            (job->output_format == FORMAT_NPY || job->output_format == FORMAT_PACKETS));
 }
 
-int open_model_for(SpeechcodecModel **model, const Detection *detection, Input *input, const Job *job)
+int open_model_for(SpeechcodecModel **model, const Detection *detection, Input *input,
+                   const Job *job)
 {
-    const char *name = !job->model_chosen && needs_builtin(detection, job) ? FIRST_MODEL : job->settings->codec.model;
+    const char *name = !job->model_chosen && needs_builtin(detection, job)
+                           ? FIRST_MODEL
+                           : job->settings->codec.model;
     if (settings_open_model(job->settings, name, model, input->error) < 0)
         return -1;
     if (detection->headless && detection->serial != spch_serial(speechcodec_model_hash(*model)))
-        return INPUT_FAIL(input, "the Ogg stream's header is damaged or missing, and its pages are not from the model %s", name);
+        return INPUT_FAIL(input,
+                          "the Ogg stream's header is damaged or missing, and its pages are not "
+                          "from the model %s",
+                          name);
     return 0;
 }
 
 int read_detected_audio(const Detection *detection, AudioReader *reader, const Job *job)
 {
-    return detection->read_audio ? detection->read_audio(reader) : read_raw(reader, job->raw_encoding, job->raw_format);
+    return detection->read_audio ? detection->read_audio(reader)
+                                 : read_raw(reader, job->raw_encoding, job->raw_format);
 }

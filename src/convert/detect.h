@@ -19,7 +19,8 @@ typedef struct {
 int detect_input(Detection *detection, Input *input, const Job *job);
 
 /* Opens the model that the input and the job call for. */
-int open_model_for(SpeechcodecModel **model, const Detection *detection, Input *input, const Job *job);
+int open_model_for(SpeechcodecModel **model, const Detection *detection, Input *input,
+                   const Job *job);
 
 /* For inputs without `read_codes`. */
 int read_detected_audio(const Detection *detection, AudioReader *reader, const Job *job);

@@ -52,7 +52,11 @@ static int end_codes(FrameSink *base)
 {
     Tally *tally = (Tally *)base;
     const Stream *stream = tally->stream;
-    const int64_t length = stream->length >= 0 ? stream->length : frames_to_samples(tally->model, tally->frames - tally->frames_at_begin, stream->format.rate);
+    const int64_t length =
+        stream->length >= 0
+            ? stream->length
+            : frames_to_samples(tally->model, tally->frames - tally->frames_at_begin,
+                                stream->format.rate);
     tally->samples += length;
     tally->seconds += (double)length / stream->format.rate;
     return 0;
@@ -68,7 +72,8 @@ static void print_extent(const Tally *tally, const Input *input)
     const int64_t size = S_ISREG(input->status.st_mode) ? input->status.st_size : input->position;
     if (tally->streams > 1)
         printf("joined streams: %d\n", tally->streams);
-    printf("samples: %" PRId64 "\nduration: %.3f s\nsize: %" PRId64 " bytes\n", tally->samples, tally->seconds, size);
+    printf("samples: %" PRId64 "\nduration: %.3f s\nsize: %" PRId64 " bytes\n", tally->samples,
+           tally->seconds, size);
     if (tally->seconds > 0)
         printf("bit rate: %.0f bit/s\n", 8 * (double)size / tally->seconds);
 }
@@ -94,16 +99,23 @@ static void print_header(const SpchHeader *header)
     putchar('\n');
 }
 
-static int describe_codes(Input *input, const Detection *detection, const SpeechcodecModel *model, const Job *job)
+static int describe_codes(Input *input, const Detection *detection, const SpeechcodecModel *model,
+                          const Job *job)
 {
     const SpchHeader *header = &detection->header;
     const bool packets = detection->read_codes == read_packets;
-    const bool foreign = header->version && memcmp(header->hash, speechcodec_model_hash(model), SPCH_HASH_SIZE) != 0;
-    Tally tally = {{begin_codes, count_frame, end_codes, NULL, NULL}, model, .first = {header->format, header->codebooks, -1}};
-    const CodeSource source = {input, model, packets ? job->settings->codec.codebooks : 0, &tally.base};
+    const bool foreign =
+        header->version && memcmp(header->hash, speechcodec_model_hash(model), SPCH_HASH_SIZE) != 0;
+    Tally tally = {{begin_codes, count_frame, end_codes, NULL, NULL},
+                   model,
+                   .first = {header->format, header->codebooks, -1, 0}};
+    const CodeSource source = {input, model, packets ? job->settings->codec.codebooks : 0,
+                               &tally.base};
     if (!foreign && (detection->read_codes(&source) < 0 || error_is_set(input->error)))
         return -1;
-    printf("format: %s\n", packets ? "packets" : detection->read_codes == read_npy ? "npy" : "spch");
+    printf("format: %s\n", packets                             ? "packets"
+                           : detection->read_codes == read_npy ? "npy"
+                                                               : "spch");
     if (header->version)
         print_header(header);
     printf("codebooks: %d\n", tally.first.codebooks);
@@ -128,7 +140,9 @@ int describe_file(const Job *job, Error *error)
     if (result == 0 && !detection.read_codes)
         result = describe_audio(input, &detection, job);
     else if (result == 0)
-        result = open_model_for(&model, &detection, input, job) < 0 ? -1 : describe_codes(input, &detection, model, job);
+        result = open_model_for(&model, &detection, input, job) < 0
+                     ? -1
+                     : describe_codes(input, &detection, model, job);
     speechcodec_model_close(model);
     input_close(input);
     return result;

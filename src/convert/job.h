@@ -6,7 +6,13 @@
 #include "src/settings/settings.h"
 
 /* The audio formats come first, as in AudioContainer. */
-typedef enum { FORMAT_SPCH = AUDIO_RAW + 1, FORMAT_NPY, FORMAT_PACKETS, FORMAT_PNG } OutputFormat;
+typedef enum {
+    FORMAT_SPCH = AUDIO_RAW + 1,
+    FORMAT_NPY,
+    FORMAT_PACKETS,
+    FORMAT_PNG,
+    FORMAT_ACTIVITY
+} OutputFormat;
 
 typedef enum { INPUT_BY_CONTENT, INPUT_RAW, INPUT_PACKETS } InputFormat;
 

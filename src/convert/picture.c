@@ -9,7 +9,14 @@
 
 #define RANGE_DB 80.0f
 
-enum { LEFT = 52, RIGHT = 16, TITLE = 26, FOOT = 28, PLOT_WIDTH = 1200, PANEL = TITLE + SONOGRAM_ROWS };
+enum {
+    LEFT = 52,
+    RIGHT = 16,
+    TITLE = 26,
+    FOOT = 28,
+    PLOT_WIDTH = 1200,
+    PANEL = TITLE + SONOGRAM_ROWS
+};
 
 typedef struct {
     AudioWriter base;
@@ -48,20 +55,24 @@ static float peak_power(const Sonogram *sonogram)
     return peak;
 }
 
-static void draw_panel(Canvas *canvas, int top, const char *title, const Sonogram *sonogram, float peak)
+static void draw_panel(Canvas *canvas, int top, const char *title, const Sonogram *sonogram,
+                       float peak)
 {
     const int bottom = top + PANEL - 1;
     canvas_text(canvas, LEFT, top + (TITLE - GLYPH_HEIGHT) / 2, title);
     for (int x = 0; x < PLOT_WIDTH; x++) {
         for (int row = 0; row < SONOGRAM_ROWS; row++) {
-            const float decibels = 10 * log10f(sonogram_power(sonogram, sonogram->hops * x / PLOT_WIDTH, row) / peak + 1e-20f);
+            const float decibels =
+                10 * log10f(sonogram_power(sonogram, sonogram->hops * x / PLOT_WIDTH, row) / peak +
+                            1e-20f);
             canvas_set(canvas, LEFT + x, bottom - row, (int)(255 * (1 + decibels / RANGE_DB)));
         }
     }
     for (int kilohertz = 0; kilohertz <= 8; kilohertz += 2) {
         char label[16];
         snprintf(label, sizeof label, "%d KHZ", kilohertz);
-        canvas_text(canvas, 6, bottom - GLYPH_HEIGHT - kilohertz * (SONOGRAM_ROWS - GLYPH_HEIGHT) / 8, label);
+        canvas_text(canvas, 6,
+                    bottom - GLYPH_HEIGHT - kilohertz * (SONOGRAM_ROWS - GLYPH_HEIGHT) / 8, label);
     }
 }
 
@@ -93,7 +104,8 @@ static int finish(AudioWriter *base)
     if (panels == 2)
         draw_panel(canvas, 0, "BEFORE", picture->before, peak);
     draw_panel(canvas, (panels - 1) * PANEL, "AFTER", picture->after, peak);
-    draw_time_axis(canvas, panels * PANEL, (double)picture->after->hops * SONOGRAM_HOP / SPEECH_RATE);
+    draw_time_axis(canvas, panels * PANEL,
+                   (double)picture->after->hops * SONOGRAM_HOP / SPEECH_RATE);
     const int result = canvas_save(canvas, picture->output);
     free(canvas);
     return result;
@@ -112,7 +124,12 @@ AudioWriter *picture_create(Output *output, const AudioSink **original)
 {
     Picture *picture = malloc(sizeof *picture);
     if (picture) {
-        *picture = (Picture){{{SPEECH_RATE, 1}, take_decoded, finish, destroy}, output, {begin_original, take_original, picture}, NULL, sonogram_create(), sonogram_create()};
+        *picture = (Picture){{{SPEECH_RATE, 1}, take_decoded, finish, destroy},
+                             output,
+                             {begin_original, take_original, picture},
+                             NULL,
+                             sonogram_create(),
+                             sonogram_create()};
         *original = &picture->original;
         if (picture->before && picture->after)
             return &picture->base;

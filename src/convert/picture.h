@@ -4,7 +4,8 @@
 
 #include "src/audio/writer.h"
 
-/* The writer takes the decoded audio, and `original` the source's if there is any. NULL on failure. */
+/* The writer takes the decoded audio, and `original` the source's if there is any. NULL on failure.
+ */
 AudioWriter *picture_create(Output *output, const AudioSink **original);
 
 #endif

@@ -13,13 +13,17 @@ static void describe(const Progress *progress, char *text, size_t size, bool don
 {
     const Input *input = progress->input;
     int used = 0;
-    if (done || (S_ISREG(input->status.st_mode) && input->position <= input->status.st_size && input->position > 0)) {
-        const int percent = done ? 100 : (int)(100.0 * (double)input->position / (double)input->status.st_size);
+    if (done || (S_ISREG(input->status.st_mode) && input->position <= input->status.st_size &&
+                 input->position > 0)) {
+        const int percent =
+            done ? 100 : (int)(100.0 * (double)input->position / (double)input->status.st_size);
         const int filled = percent * BAR_WIDTH / 100;
-        used = snprintf(text, size, "[%.*s%*s] %3d%%  ", filled, "########################", BAR_WIDTH - filled, "", percent);
+        used = snprintf(text, size, "[%.*s%*s] %3d%%  ", filled, "########################",
+                        BAR_WIDTH - filled, "", percent);
     }
     const long seconds = (long)progress->seconds;
-    snprintf(text + used, size - used, "%ld:%02ld:%02ld  %.0fx real time", seconds / 3600, seconds / 60 % 60, seconds % 60,
+    snprintf(text + used, size - used, "%ld:%02ld:%02ld  %.0fx real time", seconds / 3600,
+             seconds / 60 % 60, seconds % 60,
              progress->seconds / (clock_now() - progress->started));
 }
 
@@ -60,8 +64,10 @@ static int finish(FrameSink *base)
     return 0;
 }
 
-FrameSink *progress_wrap(Progress *progress, FrameSink *next, const Input *input, const SpeechcodecModel *model)
+FrameSink *progress_wrap(Progress *progress, FrameSink *next, const Input *input,
+                         const SpeechcodecModel *model)
 {
-    *progress = (Progress){{begin, frame, end, finish, NULL}, next, input, frame_seconds(model), 0, clock_now(), 0};
+    *progress = (Progress){
+        {begin, frame, end, finish, NULL}, next, input, frame_seconds(model), 0, clock_now(), 0};
     return isatty(STDERR_FILENO) ? &progress->base : next;
 }

@@ -11,7 +11,9 @@ typedef struct {
     double frame_seconds, seconds, started, next_draw;
 } Progress;
 
-/* Returns `next` itself unless standard error is a terminal. Either way, `next` stays the caller's. */
-FrameSink *progress_wrap(Progress *progress, FrameSink *next, const Input *input, const SpeechcodecModel *model);
+/* Returns `next` itself unless standard error is a terminal. Either way, `next` stays the caller's.
+ */
+FrameSink *progress_wrap(Progress *progress, FrameSink *next, const Input *input,
+                         const SpeechcodecModel *model);
 
 #endif

@@ -30,7 +30,8 @@ static void merge_columns(Sonogram *sonogram)
     enum { HALF = SONOGRAM_COLUMNS / 2 };
     for (int column = 0; column < HALF; column++)
         for (int row = 0; row < SONOGRAM_ROWS; row++)
-            sonogram->power[column][row] = sonogram->power[2 * column][row] + sonogram->power[2 * column + 1][row];
+            sonogram->power[column][row] =
+                sonogram->power[2 * column][row] + sonogram->power[2 * column + 1][row];
     memset(sonogram->power[HALF], 0, sizeof sonogram->power / 2);
     sonogram->hops_per_column *= 2;
 }
@@ -43,7 +44,8 @@ static void add_hop(Sonogram *sonogram)
     fft_forward(sonogram->fft, &spectrum, sonogram->samples, sonogram->window, FFT_SIZE);
     float *column = sonogram->power[sonogram->hops++ / sonogram->hops_per_column];
     for (int row = 0; row < SONOGRAM_ROWS; row++)
-        column[row] += spectrum.real[row] * spectrum.real[row] + spectrum.imaginary[row] * spectrum.imaginary[row];
+        column[row] += spectrum.real[row] * spectrum.real[row] +
+                       spectrum.imaginary[row] * spectrum.imaginary[row];
     sonogram->held -= SONOGRAM_HOP;
     memmove(sonogram->samples, sonogram->samples + SONOGRAM_HOP, sonogram->held * sizeof(float));
 }
@@ -63,6 +65,8 @@ float sonogram_power(const Sonogram *sonogram, int64_t hop, int row)
 {
     if (hop >= sonogram->hops)
         return 0;
-    const int64_t column = hop / sonogram->hops_per_column, rest = sonogram->hops - column * sonogram->hops_per_column;
-    return sonogram->power[column][row] / (float)(rest < sonogram->hops_per_column ? rest : sonogram->hops_per_column);
+    const int64_t column = hop / sonogram->hops_per_column,
+                  rest = sonogram->hops - column * sonogram->hops_per_column;
+    return sonogram->power[column][row] /
+           (float)(rest < sonogram->hops_per_column ? rest : sonogram->hops_per_column);
 }

@@ -24,6 +24,10 @@ pid_t child_start(void)
         return child;
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
         _exit(1);
+    /* The daemon decides when it ends, even if a terminal or systemd signals both. */
+    signal(SIGINT, SIG_IGN);
+    signal(SIGTERM, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
     prctl(PR_SET_NAME, "speechd-audio");
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     /* ALSA and JACK print up to a hundred lines at each start. */
@@ -54,5 +58,6 @@ bool child_finish(pid_t child, double patience)
         ends_within(child, KILL_PATIENCE);
     }
     int status;
-    return waitpid(child, &status, WNOHANG) == child && WIFEXITED(status) && WEXITSTATUS(status) == 0;
+    return waitpid(child, &status, WNOHANG) == child && WIFEXITED(status) &&
+           WEXITSTATUS(status) == 0;
 }

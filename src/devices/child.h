@@ -7,7 +7,8 @@
 
 /* As fork(). The child ends with _exit(). */
 pid_t child_start(void);
-/* Gives the child `patience` seconds to end, then kills it. Returns whether it ended with status 0. */
+/* Gives the child `patience` seconds to end, then kills it. Returns whether it ended with status 0.
+ */
 bool child_finish(pid_t child, double patience);
 /* Does not collect its status. */
 bool child_has_ended(pid_t child);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "src/devices/child.h"
+#include "src/devices/echo.h"
 #include "src/devices/pacer.h"
 #include "src/devices/supervisor.h"
 
@@ -12,7 +13,7 @@
 /* More than this in the capture ring is what a stall left, and too old to be worth hearing. */
 #define STALE_SECONDS 0.25
 
-enum { PIECE = 512 };
+enum { PIECE = 512, REFERENCE = DIRECTIONS, PATHS };
 
 struct Devices {
     Supervisor supervisor;
@@ -20,28 +21,34 @@ struct Devices {
     SampleHandler heard;
     void *context;
     unsigned start; /* the supervisor's start that the rest belongs to */
-    Resampler *resamplers[DIRECTIONS];
+    Resampler *resamplers[PATHS];
+    EchoCanceller *echo;
     Pacer pacer;
     bool playing;
-    unsigned misses_seen;
+    unsigned misses_seen, faults_seen;
+    int queued; /* when the last frame came */
+    int64_t dropouts;
 };
 
-Devices *devices_create(const AudioSettings *settings, int rate, SampleHandler heard, void *context)
+Devices *devices_create(const AudioSettings *settings, bool cancel_echo, int rate,
+                        SampleHandler heard, void *context)
 {
     Devices *devices = malloc(sizeof *devices);
     if (!devices)
         return NULL;
     *devices = (Devices){.rate = rate, .heard = heard, .context = context};
-    supervisor_init(&devices->supervisor, settings, rate);
+    supervisor_init(&devices->supervisor, settings, rate, cancel_echo);
     return devices;
 }
 
-static void release_resamplers(Devices *devices)
+static void release_filters(Devices *devices)
 {
-    for (int i = 0; i < DIRECTIONS; i++) {
+    for (int i = 0; i < PATHS; i++) {
         resampler_destroy(devices->resamplers[i]);
         devices->resamplers[i] = NULL;
     }
+    echo_destroy(devices->echo);
+    devices->echo = NULL;
 }
 
 void devices_destroy(Devices *devices)
@@ -49,7 +56,7 @@ void devices_destroy(Devices *devices)
     if (!devices)
         return;
     supervisor_stop(&devices->supervisor);
-    release_resamplers(devices);
+    release_filters(devices);
     free(devices);
 }
 
@@ -69,29 +76,47 @@ static int queue_playback(void *context, const float *samples, size_t count)
     return 0;
 }
 
+static bool create_filters(Devices *devices)
+{
+    const int rate = devices->rate, in_rate = endpoint(devices, CAPTURE)->rate,
+              out_rate = endpoint(devices, PLAYBACK)->rate;
+    Resampler **resamplers = devices->resamplers;
+    resamplers[PLAYBACK] = resampler_create(rate, out_rate, queue_playback, devices);
+    if (!endpoint(devices, PLAYBACK)->copy) {
+        resamplers[CAPTURE] = resampler_create(in_rate, rate, devices->heard, devices->context);
+        return resamplers[CAPTURE] && resamplers[PLAYBACK];
+    }
+    devices->echo = echo_create(rate, devices->heard, devices->context);
+    resamplers[CAPTURE] = resampler_create(in_rate, rate, echo_heard, devices->echo);
+    resamplers[REFERENCE] = resampler_create(out_rate, rate, echo_played, devices->echo);
+    return devices->echo && resamplers[CAPTURE] && resamplers[PLAYBACK] && resamplers[REFERENCE];
+}
+
 static void adopt_new_devices(Devices *devices)
 {
-    release_resamplers(devices);
-    devices->resamplers[CAPTURE] = resampler_create(endpoint(devices, CAPTURE)->rate, devices->rate, devices->heard, devices->context);
-    devices->resamplers[PLAYBACK] = resampler_create(devices->rate, endpoint(devices, PLAYBACK)->rate, queue_playback, devices);
+    release_filters(devices);
     pacer_init(&devices->pacer, devices->rate, devices->supervisor.settings.margin_ms);
     devices->playing = false;
-    if (devices->resamplers[CAPTURE] && devices->resamplers[PLAYBACK])
+    devices->faults_seen = 0;
+    /* Neither ring's backlog from start-up is worth the delay. */
+    ring_read(endpoint(devices, CAPTURE)->ring, NULL, RING_CAPACITY);
+    if (endpoint(devices, PLAYBACK)->copy)
+        ring_read(endpoint(devices, PLAYBACK)->copy, NULL, RING_CAPACITY);
+    if (create_filters(devices))
         devices->start = devices->supervisor.starts;
 }
 
-static void drain_capture(Devices *devices)
+static void drain(Ring *ring, const Endpoint *end, Resampler *resampler)
 {
-    Endpoint *end = endpoint(devices, CAPTURE);
-    size_t left = ring_count(end->ring);
+    size_t left = ring_count(ring);
     if ((double)left > (STALE_SECONDS + end->latency) * end->rate)
-        left -= ring_read(end->ring, NULL, left);
+        left -= ring_read(ring, NULL, left);
     for (size_t count; left > 0; left -= count) {
         float samples[PIECE];
-        count = ring_read(end->ring, samples, left < PIECE ? left : PIECE);
+        count = ring_read(ring, samples, left < PIECE ? left : PIECE);
         for (size_t i = 0; i < count; i++)
             samples[i] = isfinite(samples[i]) ? fminf(fmaxf(samples[i], -1), 1) : 0;
-        resampler_push(devices->resamplers[CAPTURE], samples, count);
+        resampler_push(resampler, samples, count);
     }
 }
 
@@ -100,27 +125,50 @@ void devices_poll(Devices *devices, double now)
     supervisor_poll(&devices->supervisor, now);
     if (devices->supervisor.running && !is_ready(devices))
         adopt_new_devices(devices);
-    if (is_ready(devices))
-        drain_capture(devices);
-}
-
-double devices_poll_interval(const Devices *devices)
-{
-    return devices->supervisor.running ? 0.004 : 0.05;
+    if (!is_ready(devices))
+        return;
+    const Endpoint *in = endpoint(devices, CAPTURE), *out = endpoint(devices, PLAYBACK);
+    const unsigned faults = in->faults + out->faults;
+    devices->dropouts += faults - devices->faults_seen;
+    devices->faults_seen = faults;
+    if (devices->echo)
+        drain(out->copy, out, devices->resamplers[REFERENCE]);
+    drain(in->ring, in, devices->resamplers[CAPTURE]);
 }
 
 void devices_play(Devices *devices, float *samples, int count)
 {
-    if (!is_ready(devices))
+    if (!is_ready(devices) || count == 0)
         return;
     Endpoint *end = endpoint(devices, PLAYBACK);
     const int queued = (int)((int64_t)ring_count(end->ring) * devices->rate / end->rate);
-    const bool starved = !devices->playing || end->misses != devices->misses_seen;
-    const Pacing pacing = pacer_next(&devices->pacer, queued, starved, count);
+    const bool ran_dry = end->misses != devices->misses_seen;
+    const Pacing pacing = pacer_next(&devices->pacer, queued, ran_dry || !devices->playing, count);
     ring_write(end->ring, NULL, (size_t)pacing.silence * end->rate / devices->rate);
-    resampler_push(devices->resamplers[PLAYBACK], samples, pacer_splice(samples, count, pacing.change));
+    resampler_push(devices->resamplers[PLAYBACK], samples,
+                   pacer_splice(samples, count, pacing.change));
+    devices->dropouts += ran_dry && devices->playing;
+    devices->queued = queued + pacing.silence;
     devices->misses_seen = end->misses;
     devices->playing = true;
+}
+
+void devices_rest(Devices *devices)
+{
+    devices->playing = false;
+}
+
+DeviceStatus devices_status(const Devices *devices)
+{
+    const Supervisor *supervisor = &devices->supervisor;
+    DeviceStatus status = {NULL, supervisor->problem.message, devices->dropouts,
+                           supervisor->starts - (supervisor->starts > 0), 0};
+    if (supervisor->running) {
+        status.ends = supervisor->shared->ends;
+        status.delay = status.ends[CAPTURE].latency + status.ends[PLAYBACK].latency +
+                       (double)devices->queued / devices->rate;
+    }
+    return status;
 }
 
 int devices_print(Error *error)
@@ -129,6 +177,7 @@ int devices_print(Error *error)
     if (child == 0)
         _exit(driver_print_devices() == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
     if (child < 0 || !child_finish(child, LIST_SECONDS))
-        return FAIL(error, "found no audio devices: there is no sound card, and no sound server answers");
+        return FAIL(error,
+                    "found no audio devices: there is no sound card, and no sound server answers");
     return 0;
 }

@@ -3,21 +3,31 @@
 #define DEVICES_DEVICES_H
 
 #include "dsp/resampler.h"
-#include "src/settings/settings.h"
+#include "src/devices/shared.h"
 
 typedef struct Devices Devices;
 
 /* `heard` gets finite samples. Returns NULL when memory runs out. */
-Devices *devices_create(const AudioSettings *settings, int rate, SampleHandler heard, void *context);
+Devices *devices_create(const AudioSettings *settings, bool cancel_echo, int rate,
+                        SampleHandler heard, void *context);
 void devices_destroy(Devices *devices);
 
 /* Opens or reopens the devices as needed, and passes on what was heard. Never waits. */
 void devices_poll(Devices *devices, double now);
-/* The seconds after which devices_poll() is due again. */
-double devices_poll_interval(const Devices *devices);
 
-/* Queues a frame. `samples` has room for PACER_MAX_GROWTH more, and may be changed. */
+/* Queues up to a frame. `samples` has room for PACER_MAX_GROWTH more, and may be changed. */
 void devices_play(Devices *devices, float *samples, int count);
+/* Says that the next frame begins anew, so that the silence before it is no dropout. */
+void devices_rest(Devices *devices);
+
+typedef struct {
+    const Endpoint *ends; /* NULL while audio does not flow; valid until the next poll */
+    const char *problem;
+    int64_t dropouts, restarts;
+    double delay; /* in the devices' buffers and ours, in seconds */
+} DeviceStatus;
+
+DeviceStatus devices_status(const Devices *devices);
 
 /* Lists the devices on standard output. */
 int devices_print(Error *error);

@@ -11,7 +11,9 @@ enum { PERIODS_PER_SECOND = 100, PIECE = 512, WATCH_MS = 20 };
 
 static const char *const direction_names[DIRECTIONS] = {"input", "output"};
 
-static int on_capture(const void *input, void *output, unsigned long frames, const PaStreamCallbackTimeInfo *time, PaStreamCallbackFlags flags, void *context)
+static int on_capture(const void *input, void *output, unsigned long frames,
+                      const PaStreamCallbackTimeInfo *time, PaStreamCallbackFlags flags,
+                      void *context)
 {
     (void)output;
     (void)time;
@@ -27,7 +29,9 @@ static int on_capture(const void *input, void *output, unsigned long frames, con
     return paContinue;
 }
 
-static int on_playback(const void *input, void *output, unsigned long frames, const PaStreamCallbackTimeInfo *time, PaStreamCallbackFlags flags, void *context)
+static int on_playback(const void *input, void *output, unsigned long frames,
+                       const PaStreamCallbackTimeInfo *time, PaStreamCallbackFlags flags,
+                       void *context)
 {
     (void)input;
     (void)time;
@@ -36,6 +40,8 @@ static int on_playback(const void *input, void *output, unsigned long frames, co
         float mono[PIECE] = {0};
         const size_t count = frames - start < PIECE ? frames - start : PIECE;
         end->misses += ring_read(end->ring, mono, count) < count;
+        if (end->copy)
+            ring_write(end->copy, mono, count);
         copy_to_channels((float *)output + start * end->channels, mono, count, end->channels);
     }
     end->faults += (flags & paOutputUnderflow) != 0;
@@ -70,18 +76,22 @@ static PaDeviceIndex find_device(const char *name, int direction)
     return found;
 }
 
-static PaError open_as(PaStream **stream, Endpoint *end, int direction, PaDeviceIndex device, double latency)
+static PaError open_as(PaStream **stream, Endpoint *end, int direction, PaDeviceIndex device,
+                       double latency)
 {
     const PaStreamParameters wanted = {device, end->channels, paFloat32, latency, NULL};
     const bool capture = direction == CAPTURE;
-    return Pa_OpenStream(stream, capture ? &wanted : NULL, capture ? NULL : &wanted, end->rate, end->rate / PERIODS_PER_SECOND,
-                         paDitherOff, capture ? on_capture : on_playback, end);
+    return Pa_OpenStream(stream, capture ? &wanted : NULL, capture ? NULL : &wanted, end->rate,
+                         end->rate / PERIODS_PER_SECOND, paDitherOff,
+                         capture ? on_capture : on_playback, end);
 }
 
 /* Mono at the codec's rate needs no conversion, so it is tried first. */
-static PaError open_best(PaStream **stream, Endpoint *end, int direction, PaDeviceIndex device, const AudioSettings *settings, int preferred_rate)
+static PaError open_best(PaStream **stream, Endpoint *end, int direction, PaDeviceIndex device,
+                         const AudioSettings *settings, int preferred_rate)
 {
-    const int rates[] = {preferred_rate, (int)Pa_GetDeviceInfo(device)->defaultSampleRate, 48000, 44100};
+    const int rates[] = {preferred_rate, (int)Pa_GetDeviceInfo(device)->defaultSampleRate, 48000,
+                         44100};
     const int channels[] = {1, 2, most_channels(device, direction)};
     PaError status = paInvalidSampleRate;
     for (size_t i = 0; i < (settings->rate ? 1 : COUNT_OF(rates)); i++) {
@@ -96,23 +106,28 @@ static PaError open_best(PaStream **stream, Endpoint *end, int direction, PaDevi
     return status;
 }
 
-static int open_stream(PaStream **stream, SharedAudio *shared, int direction, const AudioSettings *settings, int preferred_rate)
+static int open_stream(PaStream **stream, SharedAudio *shared, int direction,
+                       const AudioSettings *settings, int preferred_rate)
 {
     const char *name = direction == CAPTURE ? settings->input : settings->output;
     const PaDeviceIndex device = find_device(name, direction);
     if (device == paNoDevice)
-        return FAIL(&shared->failure, "there is no %s device \"%.200s\" (see speechd --list-devices)", direction_names[direction], name);
+        return FAIL(&shared->failure,
+                    "there is no %s device \"%.200s\" (see speechd --list-devices)",
+                    direction_names[direction], name);
     Endpoint *end = &shared->ends[direction];
     snprintf(end->name, sizeof end->name, "%s", Pa_GetDeviceInfo(device)->name);
     const PaError status = open_best(stream, end, direction, device, settings, preferred_rate);
     if (status != paNoError)
-        return FAIL(&shared->failure, "cannot open the %s device \"%s\": %s", direction_names[direction], end->name, Pa_GetErrorText(status));
+        return FAIL(&shared->failure, "cannot open the %s device \"%s\": %s",
+                    direction_names[direction], end->name, Pa_GetErrorText(status));
     const PaStreamInfo *info = Pa_GetStreamInfo(*stream);
     end->latency = direction == CAPTURE ? info->inputLatency : info->outputLatency;
     return 0;
 }
 
-static int start(PaStream *streams[DIRECTIONS], SharedAudio *shared, const AudioSettings *settings, int preferred_rate)
+static int start(PaStream *streams[DIRECTIONS], SharedAudio *shared, const AudioSettings *settings,
+                 int preferred_rate)
 {
     PaError status = Pa_Initialize();
     for (int i = 0; status == paNoError && i < DIRECTIONS; i++)
@@ -120,7 +135,9 @@ static int start(PaStream *streams[DIRECTIONS], SharedAudio *shared, const Audio
             return -1;
     for (int i = DIRECTIONS - 1; status == paNoError && i >= 0; i--)
         status = Pa_StartStream(streams[i]);
-    return status == paNoError ? 0 : FAIL(&shared->failure, "cannot start audio: %s", Pa_GetErrorText(status));
+    return status == paNoError
+               ? 0
+               : FAIL(&shared->failure, "cannot start audio: %s", Pa_GetErrorText(status));
 }
 
 /* After an underrun a sound server keeps the extra delay, and PortAudio spins, until a restart. */
@@ -164,7 +181,8 @@ int driver_print_devices(void)
         make_printable(name);
         printf("%s\t%s, %d in%s, %d out%s, %.0f Hz\n", name, Pa_GetHostApiInfo(info->hostApi)->name,
                info->maxInputChannels, device == default_device(CAPTURE) ? " (default)" : "",
-               info->maxOutputChannels, device == default_device(PLAYBACK) ? " (default)" : "", info->defaultSampleRate);
+               info->maxOutputChannels, device == default_device(PLAYBACK) ? " (default)" : "",
+               info->defaultSampleRate);
     }
     return fflush(stdout) == 0 ? 0 : -1;
 }

@@ -24,10 +24,13 @@ static int samples_in(const Pacer *pacer, int milliseconds)
 /* Two samples in an 80 ms frame follow clocks up to 1500 ppm apart. */
 static void close_window(Pacer *pacer)
 {
-    const int spare = pacer->lowest - pacer->margin, lack = pacer->margin - pacer->total / pacer->frames;
+    const int spare = pacer->lowest - pacer->margin,
+              lack = pacer->margin - pacer->total / pacer->frames;
     const int tolerance = samples_in(pacer, SLIP_BEYOND_MS), half_margin = pacer->margin / 2;
     pacer->excess = spare > samples_in(pacer, CUT_BEYOND_MS) ? spare : 0;
-    pacer->slip = spare > tolerance ? -PACER_MAX_GROWTH : lack > (tolerance < half_margin ? tolerance : half_margin) ? PACER_MAX_GROWTH : 0;
+    pacer->slip = spare > tolerance                                            ? -PACER_MAX_GROWTH
+                  : lack > (tolerance < half_margin ? tolerance : half_margin) ? PACER_MAX_GROWTH
+                                                                               : 0;
     pacer->frames = pacer->total = 0;
 }
 
@@ -59,7 +62,8 @@ static int best_joint(const float *samples, int count, int distance)
     int best = 0;
     float least = INFINITY;
     for (int i = 0; i + distance + 1 < count; i++) {
-        const float mismatch = fabsf(samples[i] - samples[i + distance]) + fabsf(samples[i + 1] - samples[i + distance + 1]);
+        const float mismatch = fabsf(samples[i] - samples[i + distance]) +
+                               fabsf(samples[i + 1] - samples[i + distance + 1]);
         if (mismatch < least) {
             least = mismatch;
             best = i + 1;
@@ -75,7 +79,8 @@ int pacer_splice(float *samples, int count, int change)
         return change < 0 ? 0 : count;
     const int joint = best_joint(samples, count, distance);
     if (change < 0)
-        memmove(samples + joint, samples + joint + distance, (count - joint - distance) * sizeof *samples);
+        memmove(samples + joint, samples + joint + distance,
+                (count - joint - distance) * sizeof *samples);
     else
         memmove(samples + joint + distance, samples + joint, (count - joint) * sizeof *samples);
     return count + change;

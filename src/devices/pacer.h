@@ -1,6 +1,6 @@
 /*
- * Keeps the playback queue at a set margin when frames arrive. The clocks of two devices drift apart,
- * and a stall leaves a backlog; either would otherwise end in a dropout or a growing delay.
+ * Keeps the playback queue at a set margin when frames arrive. The clocks of two devices drift
+ * apart, and a stall leaves a backlog; either would otherwise end in a dropout or a growing delay.
  */
 #ifndef DEVICES_PACER_H
 #define DEVICES_PACER_H

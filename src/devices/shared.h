@@ -1,6 +1,7 @@
 /*
- * PortAudio runs in a child process, because it can hang for ever when a sound server stops, and can
- * abort while listing devices. A process can always be killed. This is the memory the two share.
+ * PortAudio runs in a child process, because it can hang for ever when a sound server stops, and
+ * can abort while listing devices. A process can always be killed. This is the memory the two
+ * share.
  */
 #ifndef DEVICES_SHARED_H
 #define DEVICES_SHARED_H
@@ -22,8 +23,9 @@ typedef struct {
     double latency; /* in seconds, as the device reports it */
 
     Ring *ring; /* mono, at `rate` */
+    Ring *copy; /* of what was played, gaps included, for echo cancelling */
     atomic_uint frames;
-    atomic_uint faults;  /* overruns or underruns that the device reported */
+    atomic_uint faults; /* overruns or underruns that the device reported */
     atomic_uint misses; /* callbacks that found the ring full, or empty */
 } Endpoint;
 

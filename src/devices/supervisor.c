@@ -17,15 +17,20 @@
 #define STOP_SECONDS 0.3
 #define LOG_SECONDS 10.0
 
-void supervisor_init(Supervisor *supervisor, const AudioSettings *settings, int preferred_rate)
+void supervisor_init(Supervisor *supervisor, const AudioSettings *settings, int preferred_rate,
+                     bool copy_playback)
 {
-    *supervisor = (Supervisor){.settings = *settings, .preferred_rate = preferred_rate, .back_off = FIRST_BACK_OFF, .last_logged = -INFINITY};
+    *supervisor = (Supervisor){.settings = *settings,
+                               .preferred_rate = preferred_rate,
+                               .copy_playback = copy_playback,
+                               .back_off = FIRST_BACK_OFF,
+                               .last_logged = -INFINITY};
     error_describe(&supervisor->problem, "the devices are being opened");
 }
 
 static size_t shared_size(void)
 {
-    return sizeof(SharedAudio) + DIRECTIONS * ring_bytes(RING_CAPACITY);
+    return sizeof(SharedAudio) + (DIRECTIONS + 1) * ring_bytes(RING_CAPACITY);
 }
 
 static void end_attempt(Supervisor *supervisor, double patience)
@@ -64,15 +69,20 @@ static void give_up(Supervisor *supervisor, double now, const char *cause)
 
 static void begin_attempt(Supervisor *supervisor, double now)
 {
-    SharedAudio *shared = mmap(NULL, shared_size(), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    SharedAudio *shared =
+        mmap(NULL, shared_size(), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED) {
         give_up(supervisor, now, "out of memory");
         return;
     }
     for (int i = 0; i < DIRECTIONS; i++) {
-        shared->ends[i].ring = ring_init((char *)(shared + 1) + i * ring_bytes(RING_CAPACITY), RING_CAPACITY);
+        shared->ends[i].ring =
+            ring_init((char *)(shared + 1) + i * ring_bytes(RING_CAPACITY), RING_CAPACITY);
         supervisor->frames_seen[i] = 0;
     }
+    if (supervisor->copy_playback)
+        shared->ends[PLAYBACK].copy =
+            ring_init((char *)(shared + 1) + DIRECTIONS * ring_bytes(RING_CAPACITY), RING_CAPACITY);
     supervisor->shared = shared;
     supervisor->age = supervisor->window = 0;
     supervisor->child = child_start();
@@ -86,9 +96,11 @@ static void begin_attempt(Supervisor *supervisor, double now)
 
 static void announce(Supervisor *supervisor)
 {
-    const Endpoint *in = &supervisor->shared->ends[CAPTURE], *out = &supervisor->shared->ends[PLAYBACK];
+    const Endpoint *in = &supervisor->shared->ends[CAPTURE],
+                   *out = &supervisor->shared->ends[PLAYBACK];
     if (supervisor->starts++ == 0 || supervisor->problem_logged)
-        log_note("audio is running: from \"%s\" (%d Hz, %d ch) to \"%s\" (%d Hz, %d ch)", in->name, in->rate, in->channels, out->name, out->rate, out->channels);
+        log_note("audio is running: from \"%s\" (%d Hz, %d ch) to \"%s\" (%d Hz, %d ch)", in->name,
+                 in->rate, in->channels, out->name, out->rate, out->channels);
     supervisor->running = true;
     supervisor->problem_logged = false;
     supervisor->problem = (Error){0};
@@ -118,14 +130,16 @@ static const char *find_problem(Supervisor *supervisor, double pause)
     if (shared->state == DRIVER_FAILED)
         return shared->failure.message;
     if (ended)
-        return supervisor->running ? "the audio process ended" : "PortAudio crashed while opening the devices (is there any?)";
-    if (!supervisor->running && shared->state == DRIVER_RUNNING && shared->ends[CAPTURE].frames && shared->ends[PLAYBACK].frames)
+        return supervisor->running ? "the audio process ended"
+                                   : "PortAudio crashed while opening the devices (is there any?)";
+    if (!supervisor->running && shared->state == DRIVER_RUNNING && shared->ends[CAPTURE].frames &&
+        shared->ends[PLAYBACK].frames)
         announce(supervisor);
     if (!supervisor->running)
         return supervisor->age > START_SECONDS ? "the audio devices do not answer" : NULL;
-    if (supervisor->window < STALL_SECONDS && pause < STALL_SECONDS)
+    if (supervisor->window < STALL_SECONDS)
         return NULL;
-    const char *problem = check_progress(supervisor, supervisor->window + pause);
+    const char *problem = check_progress(supervisor, supervisor->window);
     supervisor->window = 0;
     /* A long pause of the daemon itself says nothing about the devices. */
     return pause < STALL_SECONDS ? problem : NULL;

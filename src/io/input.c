@@ -54,7 +54,8 @@ static void fill(Input *input)
         memmove(input->buffer, input->buffer + input->start, input->end);
         input->start = 0;
     }
-    const ssize_t got = read_some(input->descriptor, input->buffer + input->end, sizeof input->buffer - input->end);
+    const ssize_t got =
+        read_some(input->descriptor, input->buffer + input->end, sizeof input->buffer - input->end);
     if (got < 0)
         input_describe_failure(input, "cannot read: %s", strerror(errno));
     if (got <= 0)
@@ -111,7 +112,8 @@ int64_t input_make_seekable(Input *input)
     const int spool = open_spool(input->error);
     if (spool < 0)
         return -1;
-    for (Bytes held; (held = input_peek(input, 1)).size > 0; input_skip(input, (int64_t)held.size)) {
+    for (Bytes held; (held = input_peek(input, 1)).size > 0;
+         input_skip(input, (int64_t)held.size)) {
         if (write_all(spool, held.bytes, held.size) < 0) {
             input_describe_failure(input, "cannot make a temporary copy: %s", strerror(errno));
             break;
@@ -142,5 +144,6 @@ void input_warn(Input *input, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    log_warning("%s: %s", input->name, input->warnings++ < MAX_WARNINGS ? text : "further warnings are not shown");
+    log_warning("%s: %s", input->name,
+                input->warnings++ < MAX_WARNINGS ? text : "further warnings are not shown");
 }

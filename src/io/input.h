@@ -33,8 +33,8 @@ Input *input_open(const char *path, Error *error);
 void input_close(Input *input);
 
 /*
- * Waits for `wanted` bytes, and returns all that are at hand: fewer only at the end, or after a read
- * error. They stay valid until the next peek.
+ * Waits for `wanted` bytes, and returns all that are at hand: fewer only at the end, or after a
+ * read error. They stay valid until the next peek.
  */
 Bytes input_peek(Input *input, size_t wanted);
 /* Returns how many bytes there were to skip. */

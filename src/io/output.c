@@ -109,14 +109,18 @@ static int write_beside(Output *output, const char *path, const struct stat *exi
 int output_open(Output *output, const char *path, const Input *input, Error *error)
 {
     const bool standard = strcmp(path, "-") == 0;
-    *output = (Output){.name = standard ? "standard output" : path, .error = error, .descriptor = -1};
+    *output =
+        (Output){.name = standard ? "standard output" : path, .error = error, .descriptor = -1};
     /* A file size limit then fails a write with a message, like a full disk. */
     signal(SIGXFSZ, SIG_IGN);
     struct stat existing, standard_output;
     if ((standard ? fstat(STDOUT_FILENO, &existing) : stat(path, &existing)) < 0)
-        return standard || errno != ENOENT ? fail_with_errno(output) : write_beside(output, path, NULL);
+        return standard || errno != ENOENT ? fail_with_errno(output)
+                                           : write_beside(output, path, NULL);
     if (S_ISREG(existing.st_mode) && same_file(&existing, &input->status))
-        return FAIL(error, "%s: is the same file as the input, which would be lost; choose another name", output->name);
+        return FAIL(error,
+                    "%s: is the same file as the input, which would be lost; choose another name",
+                    output->name);
     if (fstat(STDOUT_FILENO, &standard_output) == 0 && same_file(&existing, &standard_output))
         return write_in_place(output, dup(STDOUT_FILENO));
     if (!S_ISREG(existing.st_mode))

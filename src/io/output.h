@@ -1,4 +1,5 @@
-/* Where a result goes. A regular file appears, or replaces its namesake, only when it is complete. */
+/* Where a result goes. A regular file appears, or replaces its namesake, only when it is complete.
+ */
 #ifndef IO_OUTPUT_H
 #define IO_OUTPUT_H
 
@@ -11,8 +12,8 @@ typedef struct {
     Error *error;
     int descriptor;
     bool seekable;
-    int64_t origin;  /* where the result starts in a seekable file */
-    int64_t written; /* by output_write() */
+    int64_t origin;                             /* where the result starts in a seekable file */
+    int64_t written;                            /* by output_write() */
     char target[PATH_MAX], temporary[PATH_MAX]; /* empty when writing in place */
 } Output;
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <libconfig.h>
+#include <regex.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -28,17 +29,21 @@ static SettingValue value_of(const config_setting_t *node)
 
 /* An unknown group is entered too, since a whole key makes for a better suggestion. */
 // NOLINTNEXTLINE(misc-no-recursion): only one level of groups is entered.
-static int assign_group(Settings *settings, const config_setting_t *group, const char *prefix, const SourceText *source, Error *error)
+static int assign_group(Settings *settings, const config_setting_t *group, const char *prefix,
+                        const SourceText *source, Error *error)
 {
     for (int i = 0; i < config_setting_length(group); i++) {
         const config_setting_t *node = config_setting_get_elem(group, i);
         char key[2 * MAX_KEY];
-        snprintf(key, sizeof key, "%.100s%s%.100s", prefix, *prefix ? "." : "", config_setting_name(node));
+        snprintf(key, sizeof key, "%.100s%s%.100s", prefix, *prefix ? "." : "",
+                 config_setting_name(node));
         for (char *dot; (dot = strchr(key, KEY_DOT)) != NULL;)
             *dot = '.';
-        const bool enter = !*prefix && config_setting_is_group(node) && (is_setting_group(key) || config_setting_length(node) > 0);
+        const bool enter = !*prefix && config_setting_is_group(node) &&
+                           (is_setting_group(key) || config_setting_length(node) > 0);
         const SourcePlace place = source_text_place(source, config_setting_source_line(node));
-        if ((enter ? assign_group(settings, node, key, source, error) : settings_assign(settings, key, value_of(node), place.text, error)) < 0)
+        if ((enter ? assign_group(settings, node, key, source, error)
+                   : settings_assign(settings, key, value_of(node), place.text, error)) < 0)
             return -1;
     }
     return 0;
@@ -48,7 +53,9 @@ static int fail_to_parse(const config_t *config, const SourceText *source, Error
 {
     const char *cause = config_error_text(config);
     return FAIL(error, "%s: %s%s", source_text_place(source, config_error_line(config)).text, cause,
-                strcmp(cause, "syntax error") == 0 ? "; write KEY = VALUE; with a number, true, false or text in double quotes" : "");
+                strcmp(cause, "syntax error") == 0
+                    ? "; write KEY = VALUE; with a number, true, false or text in double quotes"
+                    : "");
 }
 
 static int read_file(Settings *settings, const char *path, Error *error)
@@ -58,8 +65,9 @@ static int read_file(Settings *settings, const char *path, Error *error)
     config_init(&config);
     int result = source_text_from_file(&source, path, error);
     if (result == 0)
-        result = config_read_string(&config, source.text) ? assign_group(settings, config_root_setting(&config), "", &source, error)
-                                                          : fail_to_parse(&config, &source, error);
+        result = config_read_string(&config, source.text)
+                     ? assign_group(settings, config_root_setting(&config), "", &source, error)
+                     : fail_to_parse(&config, &source, error);
     config_destroy(&config);
     source_text_release(&source);
     return result;
@@ -71,14 +79,15 @@ static bool parse_value(config_t *config, const char *value)
     SourceText source = {0};
     Error ignored = {0};
     const bool parsed = snprintf(line, sizeof line, "value = %s", value) < (int)sizeof line &&
-                        source_text_from_string(&source, "", line, &ignored) == 0 && config_read_string(config, source.text) &&
+                        source_text_from_string(&source, "", line, &ignored) == 0 &&
+                        config_read_string(config, source.text) &&
                         config_setting_length(config_root_setting(config)) == 1;
     source_text_release(&source);
     return parsed;
 }
 
 /* A shell removes quotes, so text may come without them. */
-int settings_override(Settings *settings, const Override *override, Error *error)
+static int settings_override(Settings *settings, const Override *override, Error *error)
 {
     const bool quoted = override->value[0] == '"' && !override->verbatim;
     SettingValue value = {VALUE_TEXT, 0, override->value};
@@ -87,10 +96,50 @@ int settings_override(Settings *settings, const Override *override, Error *error
     if ((quoted || !setting_takes_text(override->key)) && parse_value(&config, override->value))
         value = value_of(config_lookup(&config, "value"));
     else if (quoted)
-        error_describe(error, "%s: the quotes around the value of %s are unbalanced", override->option, override->key);
-    const int result = error_is_set(error) ? -1 : settings_assign(settings, override->key, value, override->option, error);
+        error_describe(error, "%s: the quotes around the value of %s are unbalanced",
+                       override->option, override->key);
+    const int result = error_is_set(error) ? -1
+                                           : settings_assign(settings, override->key, value,
+                                                             override->option, error);
     config_destroy(&config);
     return result;
+}
+
+int settings_add_override(SettingsOrigin *origin, const char *option, const char *key,
+                          const char *text, Error *error)
+{
+    const char *equals = strchr(text, '=');
+    if (!key && !equals)
+        return FAIL(error, "%s takes KEY=VALUE, not %s", option, text);
+    if (origin->override_count == MAX_OVERRIDES)
+        return FAIL(error, "more than %d settings on the command line", MAX_OVERRIDES);
+    Override *override = &origin->overrides[origin->override_count++];
+    *override =
+        (Override){option, "", key ? text : equals + 1 + strspn(equals + 1, " "), key != NULL};
+    key = key ? key : text + strspn(text, " ");
+    snprintf(override->key, sizeof override->key, "%.*s", (int)strcspn(key, "= "), key);
+    Settings trial;
+    return settings_override(&trial, override, error);
+}
+
+void settings_salvage_socket(Settings *settings, const SettingsOrigin *origin)
+{
+    SourceText source = {0};
+    Error ignored = {0};
+    regex_t pattern;
+    regmatch_t match[2];
+    settings_init(settings);
+    source_text_from_file(&source, origin->path ? origin->path : DEFAULT_PATH, &ignored);
+    if (source.stream && fflush(source.stream) == 0 &&
+        regcomp(&pattern, "socket[[:space:]]*[=:][[:space:]]*\"([^\"]*)\"", REG_EXTENDED) == 0) {
+        if (regexec(&pattern, source.text, 2, match, 0) == 0)
+            snprintf(settings->control.socket, SETTING_TEXT_SIZE, "%.*s",
+                     (int)(match[1].rm_eo - match[1].rm_so), source.text + match[1].rm_so);
+        regfree(&pattern);
+    }
+    source_text_release(&source);
+    for (int i = 0; i < origin->override_count; i++)
+        settings_override(settings, &origin->overrides[i], &(Error){0});
 }
 
 int settings_load(Settings *settings, const SettingsOrigin *origin, Error *error)

@@ -21,7 +21,12 @@ typedef struct {
 } SettingsOrigin;
 
 int settings_load(Settings *settings, const SettingsOrigin *origin, Error *error);
-int settings_override(Settings *settings, const Override *override, Error *error);
+/* Checks it at once. Without a `key`, `text` is KEY=VALUE. */
+int settings_add_override(SettingsOrigin *origin, const char *option, const char *key,
+                          const char *text, Error *error);
+/* Finds control.socket even in a file that does not load, since a refused reload leaves one behind.
+ */
+void settings_salvage_socket(Settings *settings, const SettingsOrigin *origin);
 bool is_overridden(const SettingsOrigin *origin, const char *key);
 
 #endif

@@ -20,11 +20,15 @@ typedef struct {
 } Setting;
 
 #define KEY(member) #member, offsetof(Settings, member)
-#define CHOICES(...) KIND_CHOICE, .choices = (const char *const[]){__VA_ARGS__, NULL}
+#define CHOICES(...)                                                                               \
+    KIND_CHOICE, .choices = (const char *const[])                                                  \
+    {                                                                                              \
+        __VA_ARGS__, NULL                                                                          \
+    }
 
 /* The keys of a group stay together. */
 static const Setting table[] = {
-    {KEY(mode), CHOICES("loop")},
+    {KEY(mode), CHOICES("loop", "link")},
     {KEY(audio.input), KIND_TEXT, .initial_text = "default"},
     {KEY(audio.output), KIND_TEXT, .initial_text = "default"},
     {KEY(audio.rate), KIND_INTEGER, .least = 8000, .most = 192000, .zero_is_automatic = true},
@@ -37,6 +41,14 @@ static const Setting table[] = {
     {KEY(codec.precision), CHOICES("int8", "f32")},
     {KEY(codec.conceal), CHOICES("heads", "repeat")},
     {KEY(codec.threads), KIND_INTEGER, .initial = 1, .least = 1, .most = 1024},
+    {KEY(link.listen), KIND_TEXT, .initial_text = ""},
+    {KEY(link.peer), KIND_TEXT, .initial_text = ""},
+    {KEY(link.key_file), KIND_TEXT, .initial_text = ""},
+    {KEY(link.insecure), KIND_BOOLEAN, .initial = false},
+    {KEY(link.redundancy), KIND_INTEGER, .initial = 2, .least = 0, .most = 8},
+    {KEY(link.skip_pauses), KIND_BOOLEAN, .initial = true},
+    {KEY(link.cancel_echo), KIND_BOOLEAN, .initial = true},
+    {KEY(control.socket), KIND_TEXT, .initial_text = ""},
 };
 
 static void *field(const Settings *settings, const Setting *setting)
@@ -99,10 +111,12 @@ static const char *nearest_key(const char *typed)
     return nearest;
 }
 
-static int assign_integer(int *target, const Setting *setting, SettingValue value, const char *place, Error *error)
+static int assign_integer(int *target, const Setting *setting, SettingValue value,
+                          const char *place, Error *error)
 {
     const double x = value.number;
-    const bool in_range = (x >= setting->least && x <= setting->most) || (x == 0 && setting->zero_is_automatic);
+    const bool in_range =
+        (x >= setting->least && x <= setting->most) || (x == 0 && setting->zero_is_automatic);
     if (value.type == VALUE_NUMBER && in_range && x == floor(x)) {
         *target = (int)x;
         return 0;
@@ -110,16 +124,21 @@ static int assign_integer(int *target, const Setting *setting, SettingValue valu
     char given[64] = "text";
     if (value.type == VALUE_NUMBER)
         snprintf(given, sizeof given, "%.15g", x);
-    return FAIL(error, "%s: %s must be %sa whole number from %d to %d, not %s", place, setting->key, setting->zero_is_automatic ? "0 or " : "",
-                setting->least, setting->most, value.type == VALUE_BOOLEAN ? "true or false" : value.type == VALUE_OTHER ? "a list or group" : given);
+    return FAIL(error, "%s: %s must be %sa whole number from %d to %d, not %s", place, setting->key,
+                setting->zero_is_automatic ? "0 or " : "", setting->least, setting->most,
+                value.type == VALUE_BOOLEAN ? "true or false"
+                : value.type == VALUE_OTHER ? "a list or group"
+                                            : given);
 }
 
-static int assign_text(void *target, const Setting *setting, SettingValue value, const char *place, Error *error)
+static int assign_text(void *target, const Setting *setting, SettingValue value, const char *place,
+                       Error *error)
 {
     if (setting->kind == KIND_CHOICE) {
         const int choice = value.type == VALUE_TEXT ? word_find(setting->choices, value.text) : -1;
         if (choice < 0)
-            return FAIL(error, "%s: %s must be %s, not %.64s", place, setting->key, word_list(setting->choices).text,
+            return FAIL(error, "%s: %s must be %s, not %.64s", place, setting->key,
+                        word_list(setting->choices).text,
                         value.type == VALUE_TEXT ? value.text : "a value without quotes");
         *(int *)target = choice;
         return 0;
@@ -127,19 +146,22 @@ static int assign_text(void *target, const Setting *setting, SettingValue value,
     if (value.type != VALUE_TEXT)
         return FAIL(error, "%s: %s must be text in double quotes", place, setting->key);
     if (strlen(value.text) >= SETTING_TEXT_SIZE)
-        return FAIL(error, "%s: %s is longer than %d bytes", place, setting->key, SETTING_TEXT_SIZE - 1);
+        return FAIL(error, "%s: %s is longer than %d bytes", place, setting->key,
+                    SETTING_TEXT_SIZE - 1);
     /* Zeros after the text let settings be compared as bytes. */
     memcpy(memset(target, 0, SETTING_TEXT_SIZE), value.text, strlen(value.text));
     return 0;
 }
 
-int settings_assign(Settings *settings, const char *key, SettingValue value, const char *place, Error *error)
+int settings_assign(Settings *settings, const char *key, SettingValue value, const char *place,
+                    Error *error)
 {
     const Setting *setting = find(key);
     if (!setting && is_setting_group(key))
         return FAIL(error, "%s: %s is a group, written as %s = { ... };", place, key, key);
     if (!setting)
-        return FAIL(error, "%s: unknown setting %.100s; did you mean %s?", place, key, nearest_key(key));
+        return FAIL(error, "%s: unknown setting %.100s; did you mean %s?", place, key,
+                    nearest_key(key));
     if (setting->kind == KIND_INTEGER)
         return assign_integer(field(settings, setting), setting, value, place, error);
     if (setting->kind != KIND_BOOLEAN)
@@ -154,7 +176,11 @@ static void print_quoted(const char *text, FILE *out)
 {
     fputc('"', out);
     for (; *text; text++)
-        fprintf(out, (unsigned char)*text < ' ' ? "\\x%02X" : strchr("\"\\", *text) ? "\\%c" : "%c", *text);
+        fprintf(out,
+                (unsigned char)*text < ' ' ? "\\x%02X"
+                : strchr("\"\\", *text)    ? "\\%c"
+                                           : "%c",
+                *text);
     fputc('"', out);
 }
 
@@ -166,7 +192,9 @@ static void print_value(const Settings *settings, const Setting *setting, FILE *
     else if (setting->kind == KIND_BOOLEAN)
         fputs(*number ? "true" : "false", out);
     else
-        print_quoted(setting->kind == KIND_CHOICE ? setting->choices[*number] : field(settings, setting), out);
+        print_quoted(setting->kind == KIND_CHOICE ? setting->choices[*number]
+                                                  : field(settings, setting),
+                     out);
 }
 
 void settings_print(const Settings *settings, FILE *out)
@@ -178,9 +206,11 @@ void settings_print(const Settings *settings, FILE *out)
     }
 }
 
-int settings_open_model(const Settings *settings, const char *name, SpeechcodecModel **model, Error *error)
+int settings_open_model(const Settings *settings, const char *name, SpeechcodecModel **model,
+                        Error *error)
 {
-    const unsigned flags = settings->codec.cpu | (settings->codec.precision ? SPEECHCODEC_PRECISION_F32 : 0);
+    const unsigned flags =
+        settings->codec.cpu | (settings->codec.precision ? SPEECHCODEC_PRECISION_F32 : 0);
     char message[512];
     const int result = speechcodec_model_open(model, name, flags, message, sizeof message);
     if (result == SPEECHCODEC_BAD_MODEL)

@@ -14,7 +14,7 @@ enum { SETTING_TEXT_SIZE = 1024 };
 
 typedef char SettingText[SETTING_TEXT_SIZE];
 
-typedef enum { MODE_LOOP } Mode;
+typedef enum { MODE_LOOP, MODE_LINK } Mode;
 
 typedef struct {
     SettingText input, output;
@@ -29,9 +29,18 @@ typedef struct {
 } CodecSettings;
 
 typedef struct {
+    SettingText listen, peer, key_file;
+    int insecure, redundancy, skip_pauses, cancel_echo;
+} LinkSettings;
+
+typedef struct {
     int mode;
     AudioSettings audio;
     CodecSettings codec;
+    LinkSettings link;
+    struct {
+        SettingText socket;
+    } control;
 } Settings;
 
 typedef struct {
@@ -43,7 +52,8 @@ typedef struct {
 void settings_init(Settings *settings);
 
 /* `place` starts any message, as in "FILE:LINE". */
-int settings_assign(Settings *settings, const char *key, SettingValue value, const char *place, Error *error);
+int settings_assign(Settings *settings, const char *key, SettingValue value, const char *place,
+                    Error *error);
 /* Whether `key` is known, and takes text. */
 bool setting_takes_text(const char *key);
 /* Whether some key starts with `name` and a dot. */
@@ -52,7 +62,8 @@ bool is_setting_group(const char *name);
 /* The result is itself a settings file. */
 void settings_print(const Settings *settings, FILE *out);
 
-int settings_open_model(const Settings *settings, const char *name, SpeechcodecModel **model, Error *error);
+int settings_open_model(const Settings *settings, const char *name, SpeechcodecModel **model,
+                        Error *error);
 unsigned settings_decoder_flags(const Settings *settings);
 
 #endif

@@ -17,7 +17,8 @@ typedef struct {
     Error *error;
 } Scanner;
 
-static int scan_file(SourceText *source, const char *path, const char *place, int depth, Error *error);
+static int scan_file(SourceText *source, const char *path, const char *place, int depth,
+                     Error *error);
 
 static void copy(Scanner *scanner, size_t length)
 {
@@ -31,7 +32,8 @@ static void copy(Scanner *scanner, size_t length)
 static void start_span(Scanner *scanner)
 {
     SourceText *source = scanner->source;
-    source->spans[source->span_count++] = (SourceSpan){source->lines + 1, scanner->line, scanner->path};
+    source->spans[source->span_count++] =
+        (SourceSpan){source->lines + 1, scanner->line, scanner->path};
 }
 
 /* The length of the string at `text` with its quotes, or 0 if it does not end. */
@@ -59,7 +61,9 @@ static int scan_include(Scanner *scanner)
     if (scanner->depth == MAX_DEPTH || scanner->source->file_count == MAX_SOURCE_FILES)
         return FAIL(scanner->error, "%stoo many includes; does a file include itself?", place);
     const char *slash = strrchr(scanner->path, '/');
-    snprintf(path, sizeof path, "%.*s%.*s", slash && *name != '/' ? (int)(slash + 1 - scanner->path) : 0, scanner->path, length, name);
+    snprintf(path, sizeof path, "%.*s%.*s",
+             slash && *name != '/' ? (int)(slash + 1 - scanner->path) : 0, scanner->path, length,
+             name);
     fputc('\n', scanner->source->stream);
     scanner->source->lines++;
     if (scan_file(scanner->source, path, place, scanner->depth + 1, scanner->error) < 0)
@@ -94,11 +98,13 @@ static int scan_token(Scanner *scanner)
     } else if (strncmp(at, "/*", 2) == 0) {
         const char *end = strstr(at + 2, "*/");
         if (!end)
-            return FAIL(scanner->error, "%s:%d: this comment is never closed", scanner->path, scanner->line);
+            return FAIL(scanner->error, "%s:%d: this comment is never closed", scanner->path,
+                        scanner->line);
         copy(scanner, end + 2 - at);
     } else if (*at == '"') {
         if (string_length(at) == 0)
-            return FAIL(scanner->error, "%s:%d: a closing quote is missing", scanner->path, scanner->line);
+            return FAIL(scanner->error, "%s:%d: a closing quote is missing", scanner->path,
+                        scanner->line);
         copy(scanner, string_length(at));
     } else if (strncmp(at, INCLUDE, strlen(INCLUDE)) == 0) {
         return scan_include(scanner);
@@ -115,7 +121,8 @@ static int scan_token(Scanner *scanner)
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-static int scan_text(SourceText *source, const char *name, const char *text, int depth, Error *error)
+static int scan_text(SourceText *source, const char *name, const char *text, int depth,
+                     Error *error)
 {
     char *path = source->paths[source->file_count++] = strdup(name);
     if (!source->stream)
@@ -159,12 +166,14 @@ static int read_text(char *text, const char *path, const char *place, Error *err
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-static int scan_file(SourceText *source, const char *path, const char *place, int depth, Error *error)
+static int scan_file(SourceText *source, const char *path, const char *place, int depth,
+                     Error *error)
 {
     char *text = malloc(MAX_FILE_SIZE + 1);
     if (!text)
         return FAIL_NO_MEMORY(error);
-    const int result = read_text(text, path, place, error) < 0 ? -1 : scan_text(source, path, text, depth, error);
+    const int result =
+        read_text(text, path, place, error) < 0 ? -1 : scan_text(source, path, text, depth, error);
     free(text);
     return result;
 }
@@ -195,6 +204,7 @@ SourcePlace source_text_place(const SourceText *source, int line)
         span--;
     SourcePlace place;
     line = line < source->lines ? line : source->lines;
-    snprintf(place.text, sizeof place.text, "%s:%d", span->path, span->own_line + line - span->first_line);
+    snprintf(place.text, sizeof place.text, "%s:%d", span->path,
+             span->own_line + line - span->first_line);
     return place;
 }

@@ -1,6 +1,6 @@
 /*
- * Prepares a settings file for libconfig 1.5, which rejects a byte-order mark, a last comment with no
- * newline and a dotted key, wraps large integers, and exits if told to include a directory.
+ * Prepares a settings file for libconfig 1.5, which rejects a byte-order mark, a last comment with
+ * no newline and a dotted key, wraps large integers, and exits if told to include a directory.
  */
 #ifndef SETTINGS_SOURCE_TEXT_H
 #define SETTINGS_SOURCE_TEXT_H

@@ -33,7 +33,8 @@ static int count_call(void)
 static int begin_audio(void *context, AudioFormat format)
 {
     (void)context;
-    require(format.rate >= MIN_RATE && format.rate <= MAX_RATE && format.channels >= 1 && format.channels <= MAX_CHANNELS);
+    require(format.rate >= MIN_RATE && format.rate <= MAX_RATE && format.channels >= 1 &&
+            format.channels <= MAX_CHANNELS);
     return 0;
 }
 
@@ -85,7 +86,8 @@ static int read_all(Input *input)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const int file = memfd_create("input", 0);
-    require(write_all(file, data, size) == 0 && lseek(file, 0, SEEK_SET) == 0 && dup2(file, STDIN_FILENO) == 0);
+    require(write_all(file, data, size) == 0 && lseek(file, 0, SEEK_SET) == 0 &&
+            dup2(file, STDIN_FILENO) == 0);
     close(file);
     seen.stream = NULL;
     seen.calls = 0;
@@ -100,7 +102,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed)
 {
     size = LLVMFuzzerMutate(data, size, capacity);
-    for (size_t at = 0; seed % 8 && at + 27 <= size && data[at] == 'O' && at + 27 + data[at + 26] <= size;) {
+    for (size_t at = 0;
+         seed % 8 && at + 27 <= size && data[at] == 'O' && at + 27 + data[at + 26] <= size;) {
         ogg_page page = {data + at, 27 + data[at + 26], data + at + 27 + data[at + 26], 0};
         for (long i = 27; i < page.header_len; i++)
             page.body_len += page.header[i];

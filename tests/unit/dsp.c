@@ -21,7 +21,8 @@ static double draw_fields(void)
     double bits = 0;
     for (int i = 0; i < SYMBOLS; i++) {
         int32_t logits[MAX_CHOICES];
-        const int count = fields[i].count = below(4) ? 2 + below(6) : MAX_CHOICES, spread = FIXED_ONE << below(11);
+        const int count = fields[i].count = below(4) ? 2 + below(6) : MAX_CHOICES,
+                  spread = FIXED_ONE << below(11);
         for (int j = 0; j < count; j++)
             logits[j] = below(spread);
         fixed_frequencies(fields[i].cumulative, logits, count);
@@ -68,7 +69,8 @@ TEST(frequencies_follow_the_softmax)
     fixed_frequencies(cumulative, logits, 4);
     const double total = 1 + exp(1) + exp(-2) + exp(2.5);
     for (int i = 0; i < 4; i++)
-        assert_true(fabs((cumulative[i + 1] - cumulative[i]) / 65536.0 - exp((double)logits[i] / FIXED_ONE) / total) < 3e-4);
+        assert_true(fabs((cumulative[i + 1] - cumulative[i]) / 65536.0 -
+                         exp((double)logits[i] / FIXED_ONE) / total) < 3e-4);
 }
 
 enum { RING_TOTAL = 200000 };

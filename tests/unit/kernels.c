@@ -60,10 +60,10 @@ static void *copied(Result *out, const void *from)
     return memcpy(out, from, in.count * sizeof(float));
 }
 
-#define CALL(name, ...) \
-    static void call_##name(const Kernels *k, Result *out) \
-    { \
-        __VA_ARGS__; \
+#define CALL(name, ...)                                                                            \
+    static void call_##name(const Kernels *k, Result *out)                                         \
+    {                                                                                              \
+        __VA_ARGS__;                                                                               \
     }
 
 static Result scratch;
@@ -86,21 +86,28 @@ CALL(fixed_add, k->fixed.add(copied(out, in.p), in.q, in.count - in.tokens))
 CALL(fixed_relu, k->fixed.relu(copied(out, in.p), in.count))
 CALL(fixed_layer_norm, k->fixed.layer_norm(out->whole, in.p, in.q, in.r, in.count))
 CALL(fixed_rotate, k->fixed.rotate(copied(out, in.p), in.turns, in.count))
-CALL(fixed_attend, k->fixed.attend(out->whole, in.p, in.q, in.r, scratch.whole, 3 * in.tokens, in.count))
+CALL(fixed_attend,
+     k->fixed.attend(out->whole, in.p, in.q, in.r, scratch.whole, 3 * in.tokens, in.count))
 
-#define CASE(name, tolerance) {#name, call_##name, tolerance}
+#define CASE(name, tolerance)                                                                      \
+    {                                                                                              \
+#name, call_##name, tolerance                                                              \
+    }
 
-/* The tolerance is a share of the largest result, or of 1 if that is more. 0 demands the same bits. */
+/* The tolerance is a share of the largest result, or of 1 if that is more. 0 demands the same bits.
+ */
 static const struct {
     const char *name;
     void (*call)(const Kernels *, Result *);
     float tolerance;
 } cases[] = {
-    CASE(matmul_f32, 2e-6f), CASE(matmul_i8, 0), CASE(quantize, 0), CASE(dequantize, 1e-6f),
-    CASE(layer_norm, 2e-6f), CASE(gelu, 1e-6f), CASE(attend, 1e-4f), CASE(exp, 1e-6f),
-    CASE(log, 1e-6f), CASE(sincos, 1e-6f), CASE(weighted_dot, 2e-6f), CASE(max_plus, 0),
-    CASE(fixed_narrow, 0), CASE(fixed_widen, 0), CASE(fixed_add, 0), CASE(fixed_relu, 0),
-    CASE(fixed_layer_norm, 0), CASE(fixed_rotate, 0), CASE(fixed_attend, 0),
+    CASE(matmul_f32, 2e-6f), CASE(matmul_i8, 0),        CASE(quantize, 0),
+    CASE(dequantize, 1e-6f), CASE(layer_norm, 2e-6f),   CASE(gelu, 1e-6f),
+    CASE(attend, 1e-4f),     CASE(exp, 1e-6f),          CASE(log, 1e-6f),
+    CASE(sincos, 1e-6f),     CASE(weighted_dot, 2e-6f), CASE(max_plus, 0),
+    CASE(fixed_narrow, 0),   CASE(fixed_widen, 0),      CASE(fixed_add, 0),
+    CASE(fixed_relu, 0),     CASE(fixed_layer_norm, 0), CASE(fixed_rotate, 0),
+    CASE(fixed_attend, 0),
 };
 
 static bool agree(const Result *ours, const Result *plain, float tolerance)
@@ -109,7 +116,8 @@ static bool agree(const Result *ours, const Result *plain, float tolerance)
     for (size_t i = 0; tolerance > 0 && i < COUNT_OF(plain->real); i++)
         size = fmaxf(size, fabsf(plain->real[i]));
     for (size_t i = 0; i < COUNT_OF(plain->real); i++)
-        if (tolerance > 0 ? !(fabsf(ours->real[i] - plain->real[i]) <= tolerance * size) : ours->whole[i] != plain->whole[i])
+        if (tolerance > 0 ? !(fabsf(ours->real[i] - plain->real[i]) <= tolerance * size)
+                          : ours->whole[i] != plain->whole[i])
             return false;
     return true;
 }
@@ -119,7 +127,8 @@ static void check_against_c(const Kernels *kernels)
     Kernels plain;
     kernels_init(&plain, CPU_C);
     for (int round = 0; round < ROUNDS; round++) {
-        draw_inputs(round, 1 + round % MAX_TOKENS, LANES * (1 + below(MAX_COUNT / LANES)), LANES * (1 + below(MAX_COUNT / LANES)));
+        draw_inputs(round, 1 + round % MAX_TOKENS, LANES * (1 + below(MAX_COUNT / LANES)),
+                    LANES * (1 + below(MAX_COUNT / LANES)));
         for (size_t i = 0; i < COUNT_OF(cases); i++) {
             Result ours = {0}, expected = {0};
             cases[i].call(kernels, &ours);
@@ -184,7 +193,8 @@ static int bench(void)
         printf("%-18s c %8.0f ns", cases[i].name, plain);
         for (CpuLevel level = CPU_C + 1; level < CPU_LEVELS; level++)
             if (cpu_supports(level))
-                printf("   %s %5.1fx", cpu_level_name(level), plain / nanoseconds_per_call(i, level));
+                printf("   %s %5.1fx", cpu_level_name(level),
+                       plain / nanoseconds_per_call(i, level));
         putchar('\n');
     }
     return 0;
@@ -197,5 +207,7 @@ int main(int count, char **arguments)
         cmocka_unit_test(avx512_matches_c_if_this_cpu_has_it),
         cmocka_unit_test(emulated_avx512_matches_c),
     };
-    return count > 1 && strcmp(arguments[1], "--bench") == 0 ? bench() : cmocka_run_group_tests(tests, NULL, NULL);
+    return count > 1 && strcmp(arguments[1], "--bench") == 0
+               ? bench()
+               : cmocka_run_group_tests(tests, NULL, NULL);
 }

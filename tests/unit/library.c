@@ -13,7 +13,7 @@ static uint16_t codes[FRAMES][CODES];
 static int encode(uint16_t (*result)[CODES], const float *samples, int longest_piece)
 {
     SpeechcodecEncoder *encoder;
-    assert_int_equal(speechcodec_encoder_create(&encoder, model), 0);
+    assert_int_equal(speechcodec_encoder_create(&encoder, model, 0), 0);
     int frames = 0;
     for (int at = 0, piece; at < LENGTH; at += piece) {
         piece = longest_piece ? below(longest_piece + 1) : FRAME;
@@ -31,9 +31,11 @@ static int set_up(void **state)
     (void)state;
     for (int i = 0; i < LENGTH; i++) {
         const double turns = 0.008 * i + 3 * sin(i / 900.0);
-        voice[i] = (float)((0.15 + 0.1 * sin(i / 700.0)) * (turns - floor(turns) - 0.5)) + between(-0.002, 0.002);
+        voice[i] = (float)((0.15 + 0.1 * sin(i / 700.0)) * (turns - floor(turns) - 0.5)) +
+                   between(-0.002, 0.002);
     }
-    return speechcodec_model_open(&model, NULL, 0, NULL, 0) < 0 || encode(codes, voice, 0) != FRAMES;
+    return speechcodec_model_open(&model, NULL, 0, NULL, 0) < 0 ||
+           encode(codes, voice, 0) != FRAMES;
 }
 
 static int tear_down(void **state)
@@ -68,7 +70,8 @@ TEST(decoding_gives_whole_frames_at_the_same_power)
     int count = 0;
     for (int i = 0; i < FRAMES; i++)
         count += speechcodec_decode(decoder, codes[i], CODES, heard + count);
-    assert_int_equal(FRAMES * FRAME - count, speechcodec_model_get(model, SPEECHCODEC_DECODER_HOLDBACK));
+    assert_int_equal(FRAMES * FRAME - count,
+                     speechcodec_model_get(model, SPEECHCODEC_DECODER_HOLDBACK));
     assert_int_equal(count + speechcodec_decode_finish(decoder, heard + count), FRAMES * FRAME);
     assert_int_equal(speechcodec_decode(decoder, codes[0], CODES, heard), SPEECHCODEC_FINISHED);
     speechcodec_decoder_destroy(decoder);
@@ -82,7 +85,8 @@ TEST(a_long_loss_fades_to_silence)
         assert_int_equal(speechcodec_decoder_create(&decoder, model, flags), 0);
         for (int i = 0; i < FRAMES; i++) {
             float heard[FRAME];
-            const int count = speechcodec_decode(decoder, i >= 1 && i < 8 ? codes[i] : NULL, CODES, heard);
+            const int count =
+                speechcodec_decode(decoder, i >= 1 && i < 8 ? codes[i] : NULL, CODES, heard);
             const double power = power_of(heard, count);
             assert_true(i == 0 || i > 16 ? power == 0 : i > 8 || power > 1e-5);
         }
@@ -99,7 +103,8 @@ TEST(random_codes_decode_to_bounded_audio)
         float heard[FRAME];
         for (int j = 0; j < CODES; j++)
             frame[j] = below(1024);
-        const int count = speechcodec_decode(decoder, below(4) ? frame : NULL, 4 + below(13), heard);
+        const int count =
+            speechcodec_decode(decoder, below(4) ? frame : NULL, 4 + below(13), heard);
         assert_true(count > 0 && power_of(heard, count) < 100);
     }
     speechcodec_decoder_destroy(decoder);
@@ -108,7 +113,9 @@ TEST(random_codes_decode_to_bounded_audio)
 static void check_block_crosses(const SpeechcodecModel *other, const uint16_t *given, int codebooks)
 {
     SpeechcodecCompressor *ours, *theirs;
-    assert_int_equal(speechcodec_compressor_create(&ours, model) | speechcodec_compressor_create(&theirs, other), 0);
+    assert_int_equal(speechcodec_compressor_create(&ours, model) |
+                         speechcodec_compressor_create(&theirs, other),
+                     0);
     uint8_t block[FRAMES * 200];
     uint16_t back[FRAMES * CODES];
     const int size = speechcodec_compress(ours, block, sizeof block, given, FRAMES, codebooks);
@@ -117,7 +124,8 @@ static void check_block_crosses(const SpeechcodecModel *other, const uint16_t *g
     const int saved = speechcodec_decompress(theirs, back, FRAMES, codebooks, block, size / 2);
     assert_in_range(saved, 1, FRAMES - 1);
     assert_memory_equal(back, given, sizeof *back * saved * codebooks);
-    assert_int_equal(speechcodec_compress(ours, block, size - 1, given, FRAMES, codebooks), SPEECHCODEC_BUFFER_TOO_SMALL);
+    assert_int_equal(speechcodec_compress(ours, block, size - 1, given, FRAMES, codebooks),
+                     SPEECHCODEC_BUFFER_TOO_SMALL);
     speechcodec_compressor_destroy(ours);
     speechcodec_compressor_destroy(theirs);
 }
@@ -128,7 +136,9 @@ TEST(blocks_cross_between_kernels_and_precisions)
     for (int i = 0; i < FRAMES * CODES; i++)
         noise[i] = below(1024);
     SpeechcodecModel *plain;
-    assert_int_equal(speechcodec_model_open(&plain, "builtin", SPEECHCODEC_CPU_C | SPEECHCODEC_PRECISION_F32, NULL, 0), 0);
+    assert_int_equal(speechcodec_model_open(&plain, "builtin",
+                                            SPEECHCODEC_CPU_C | SPEECHCODEC_PRECISION_F32, NULL, 0),
+                     0);
     check_block_crosses(plain, (const uint16_t *)codes, CODES);
     check_block_crosses(plain, noise, 7);
     speechcodec_model_close(plain);
@@ -150,13 +160,17 @@ TEST(wrong_calls_are_refused_and_do_no_harm)
 {
     SpeechcodecEncoder *encoder;
     SpeechcodecDecoder *decoder;
-    assert_int_equal(speechcodec_encoder_create(&encoder, model) | speechcodec_decoder_create(&decoder, model, 0), 0);
+    assert_int_equal(speechcodec_encoder_create(&encoder, model, 0) |
+                         speechcodec_decoder_create(&decoder, model, 0),
+                     0);
     uint16_t frame[CODES] = {1024};
     float heard[FRAME];
     assert_int_equal(speechcodec_decode(decoder, frame, CODES, heard), SPEECHCODEC_BAD_ARGUMENT);
     assert_int_equal(speechcodec_decode(decoder, codes[0], 3, heard), SPEECHCODEC_BAD_ARGUMENT);
-    assert_int_equal(speechcodec_encode(encoder, voice, FRAME + 1, frame, CODES), SPEECHCODEC_BAD_ARGUMENT);
-    assert_int_equal(speechcodec_encode(encoder, (float[]){0.5f, NAN}, 2, frame, CODES), SPEECHCODEC_NOT_FINITE);
+    assert_int_equal(speechcodec_encode(encoder, voice, FRAME + 1, frame, CODES),
+                     SPEECHCODEC_BAD_ARGUMENT);
+    assert_int_equal(speechcodec_encode(encoder, (float[]){0.5f, NAN}, 2, frame, CODES),
+                     SPEECHCODEC_NOT_FINITE);
     assert_int_equal(speechcodec_encode(encoder, voice, FRAME, frame, CODES), 0);
     assert_int_equal(speechcodec_encode(encoder, voice + FRAME, FRAME, frame, CODES), 1);
     assert_memory_equal(frame, codes[0], sizeof frame);
@@ -165,7 +179,8 @@ TEST(wrong_calls_are_refused_and_do_no_harm)
 
     SpeechcodecModel *none;
     char message[100];
-    assert_int_equal(speechcodec_model_open(&none, "no-such-model", 0, message, sizeof message), SPEECHCODEC_BAD_MODEL);
+    assert_int_equal(speechcodec_model_open(&none, "no-such-model", 0, message, sizeof message),
+                     SPEECHCODEC_BAD_MODEL);
     assert_null(none);
     assert_non_null(strstr(message, "No such file"));
 }

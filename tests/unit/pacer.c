@@ -3,7 +3,13 @@
 
 #include "tests/unit/unit.h"
 
-enum { RATE = 16000, FRAME = 1280, CALLBACK = 160, MARGIN_MS = 40, DAY_FRAMES = 24 * 3600 * RATE / FRAME };
+enum {
+    RATE = 16000,
+    FRAME = 1280,
+    CALLBACK = 160,
+    MARGIN_MS = 40,
+    DAY_FRAMES = 24 * 3600 * RATE / FRAME
+};
 
 typedef struct {
     Pacer pacer;

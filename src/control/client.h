@@ -1,0 +1,13 @@
+/* speechctl's side of the control socket. */
+#ifndef CONTROL_CLIENT_H
+#define CONTROL_CLIENT_H
+
+#include <jansson.h>
+
+#include "models/error.h"
+
+/* An empty `path` tries the usual places. Returns the reply, or NULL if there is none or it is an
+ * error. */
+json_t *control_request(const char *path, const char *command, Error *error);
+
+#endif

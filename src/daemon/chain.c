@@ -1,0 +1,110 @@
+#include "src/daemon/chain.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/base/clock.h"
+
+static void play(Chain *chain, Playout playout)
+{
+    int count;
+    float *samples = player_render(chain->player, playout, &count);
+    level_add(&chain->meters->output, samples, count);
+    chain->meters->concealed_frames += playout.kind == PLAY_LOST;
+    devices_play(chain->devices, samples, count);
+}
+
+static int take_frame(void *context, const uint16_t *codes, float speech)
+{
+    Chain *chain = context;
+    chain->meters->speech = speech;
+    if (chain->link) {
+        link_send_frame(chain->link, codes, speech, clock_now());
+    } else {
+        LinkFrame frame = {.codebooks = chain->settings.codec.codebooks};
+        memcpy(frame.codes, codes, sizeof frame.codes);
+        play(chain, (Playout){PLAY_FRAME, &frame, 1});
+    }
+    return 0;
+}
+
+static int create_link(Chain *chain, Error *error)
+{
+    Route route;
+    if (route_resolve(&route, &chain->settings.link, error) < 0)
+        return -1;
+    chain->link = malloc(sizeof *chain->link);
+    return chain->link ? link_init(chain->link, &route, chain->model, &chain->settings,
+                                   &chain->meters->link, error)
+                       : FAIL_NO_MEMORY(error);
+}
+
+static int create_parts(Chain *chain, Error *error)
+{
+    const Settings *settings = &chain->settings;
+    if (settings_open_model(settings, settings->codec.model, &chain->model, error) < 0)
+        return -1;
+    chain->encoding =
+        encoding_create(chain->model, SPEECHCODEC_DETECT_SPEECH,
+                        speechcodec_model_get(chain->model, SPEECHCODEC_RATE), take_frame, chain);
+    chain->player = player_create(chain->model, settings_decoder_flags(settings));
+    if (!chain->encoding || !chain->player)
+        return FAIL_NO_MEMORY(error);
+    return settings->mode == MODE_LINK ? create_link(chain, error) : 0;
+}
+
+Chain *chain_create(const Settings *settings, Meters *meters, Error *error)
+{
+    Chain *chain = malloc(sizeof *chain);
+    if (!chain) {
+        error_describe(error, "out of memory");
+        return NULL;
+    }
+    *chain = (Chain){.settings = *settings, .meters = meters};
+    if (create_parts(chain, error) == 0)
+        return chain;
+    chain_destroy(chain);
+    return NULL;
+}
+
+void chain_destroy(Chain *chain)
+{
+    if (!chain)
+        return;
+    if (chain->link)
+        link_unbind(chain->link);
+    free(chain->link);
+    player_destroy(chain->player);
+    encoding_destroy(chain->encoding);
+    speechcodec_model_close(chain->model);
+    free(chain);
+}
+
+bool chain_can_become(const Chain *running, const Chain *wanted)
+{
+    const CodecSettings *a = &running->settings.codec, *b = &wanted->settings.codec;
+    return running->settings.mode == wanted->settings.mode && a->cpu == b->cpu &&
+           a->precision == b->precision && a->conceal == b->conceal &&
+           memcmp(speechcodec_model_hash(running->model), speechcodec_model_hash(wanted->model),
+                  SPEECHCODEC_HASH_SIZE) == 0 &&
+           (!running->link || route_equal(&running->link->route, &wanted->link->route));
+}
+
+void chain_hear(Chain *chain, const float *samples, size_t count)
+{
+    encoding_push(chain->encoding, samples, count);
+}
+
+void chain_poll(Chain *chain, double now)
+{
+    Link *link = chain->link;
+    if (!link)
+        return;
+    link_poll(link, now);
+    if (!link->connected)
+        player_forget_noise(chain->player);
+    if (!link->jitter.running)
+        devices_rest(chain->devices);
+    for (Playout playout; (playout = jitter_take(&link->jitter, now)).kind != PLAY_NOTHING;)
+        play(chain, playout);
+}

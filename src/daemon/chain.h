@@ -1,0 +1,31 @@
+/* The way from the microphone to the speaker: straight through the codec, or by way of a peer. */
+#ifndef DAEMON_CHAIN_H
+#define DAEMON_CHAIN_H
+
+#include "src/codes/encoding.h"
+#include "src/daemon/meters.h"
+#include "src/daemon/player.h"
+#include "src/devices/devices.h"
+
+typedef struct {
+    Settings settings;
+    Meters *meters;
+    Devices *devices; /* the owner sets this before use */
+    SpeechcodecModel *model;
+    Encoding *encoding;
+    Player *player;
+    Link *link; /* NULL in loop mode; not yet bound */
+} Chain;
+
+/* Opens no device and no socket. Returns NULL on failure. */
+Chain *chain_create(const Settings *settings, Meters *meters, Error *error);
+void chain_destroy(Chain *chain);
+
+/* Whether `running` can take the settings of `wanted` and carry on without a break. */
+bool chain_can_become(const Chain *running, const Chain *wanted);
+
+void chain_hear(Chain *chain, const float *samples, size_t count);
+/* Takes in packets, and plays what is due. */
+void chain_poll(Chain *chain, double now);
+
+#endif

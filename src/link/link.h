@@ -1,0 +1,48 @@
+/* One end of a call: frames out to a peer, and the peer's frames back in order and on time. */
+#ifndef LINK_LINK_H
+#define LINK_LINK_H
+
+#include "src/link/gate.h"
+#include "src/link/jitter.h"
+#include "src/link/route.h"
+#include "src/link/session.h"
+
+/* They outlive a link, so that a reload does not clear them. */
+typedef struct {
+    int64_t sent, received, lost, late, replayed, rejected; /* packets */
+    int64_t bytes_sent, bytes_received;                     /* with IP and UDP headers */
+} LinkCounts;
+
+typedef struct {
+    Route route;
+    const SpeechcodecModel *model;
+    const Settings *settings; /* read afresh for each frame */
+    LinkCounts *counts;
+    int socket;
+    Address peer;
+    Session session;
+    Gate gate;
+    JitterBuffer jitter;
+
+    uint32_t timestamp, peer_timestamp;
+    int64_t peer_frame;
+    int peer_codebooks;
+    double last_frame, last_sent, last_hello, last_heard;
+    bool connected;
+    Error problem; /* the latest mismatch or failure to send */
+    double problem_seen, last_logged;
+} Link;
+
+/* The link has no socket until link_bind(). */
+int link_init(Link *link, const Route *route, const SpeechcodecModel *model,
+              const Settings *settings, LinkCounts *counts, Error *error);
+int link_bind(Link *link, Error *error);
+void link_unbind(Link *link);
+
+/* Takes all of a frame's codes, and its probability of speech. */
+void link_send_frame(Link *link, const uint16_t *codes, float speech, double now);
+/* Reads what has arrived into `jitter`, and keeps the peer aware of us. Never waits. */
+void link_poll(Link *link, double now);
+void link_receive(Link *link, const uint8_t *packet, size_t size, const Address *from, double now);
+
+#endif

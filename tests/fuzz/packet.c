@@ -1,0 +1,52 @@
+/* Fuzzes a link's receiving side with a run of packets: each is a size, a delay and its bytes. */
+#include <stdlib.h>
+
+#include "src/link/link.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void play_what_is_due(Link *link, double now)
+{
+    int turns = 0;
+    for (Playout playout; (playout = jitter_take(&link->jitter, now)).kind != PLAY_NOTHING;)
+        if (++turns > 10000 || !(playout.share >= 0 && playout.share <= 1) ||
+            (playout.frame && playout.frame->codebooks < 4))
+            abort();
+}
+
+/* A packet that parses is also sealed and sent again, to get behind the seal. */
+static void receive(Link links[2], const uint8_t *packet, size_t size, double now)
+{
+    const Address nowhere = {0};
+    link_receive(&links[0], packet, size, &nowhere, now);
+    link_receive(&links[1], packet, size, &nowhere, now);
+    Message message;
+    uint8_t sealed[WIRE_MAX_SIZE];
+    if (wire_read(&message, packet, size, NULL) != WIRE_GOOD)
+        return;
+    if (message.marker)
+        message.echo = links[1].session.challenge;
+    link_receive(&links[1], sealed, wire_write(sealed, &message, links[1].route.key), &nowhere,
+                 now);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static SpeechcodecModel *model;
+    static Settings settings;
+    static Link links[2];
+    LinkCounts counts = {0};
+    settings_init(&settings);
+    if (!model && speechcodec_model_open(&model, NULL, 0, NULL, 0) < 0)
+        abort();
+    for (int i = 0; i < 2; i++)
+        link_init(&links[i], &(Route){.keyed = i}, model, &settings, &counts, &(Error){0});
+    double now = 1000;
+    for (size_t at = 0; at + 2 <= size && at + 2 + data[at] <= size; at += 2 + data[at]) {
+        now += 0.0001 * data[at + 1] * data[at + 1];
+        receive(links, data + at + 2, data[at], now);
+        play_what_is_due(&links[0], now);
+        play_what_is_due(&links[1], now);
+    }
+    return 0;
+}

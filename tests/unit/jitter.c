@@ -1,0 +1,184 @@
+/* The gate and the jitter buffer, across a simulated network. A frame's codes hold its number. */
+#include "src/link/jitter.h"
+
+#include "src/link/gate.h"
+#include "tests/unit/unit.h"
+
+#define FRAME 0.08
+#define TICK 0.004
+
+enum { IN_FLIGHT = 512 };
+
+typedef struct {
+    int redundancy;
+    double seconds, loss, jitter, duplicates, drift_ppm;
+    double outage_start, outage_end; /* packets sent between are lost, or held if `stalls` */
+    bool stalls, no_pauses;
+} Scenario;
+
+typedef struct {
+    int64_t spoken, heard, packets;
+    double least_delay, most_delay, last_delay;
+    double played; /* seconds of audio, less the time that has passed */
+} Outcome;
+
+static struct {
+    double arrival; /* 0 if the place is free */
+    int64_t newest;
+    Message message;
+} flights[IN_FLIGHT];
+
+static int flights_used;
+
+/* Three seconds of speech, which the detector notices two frames late, and two of pause. */
+static bool is_speech(const Scenario *scenario, int64_t index, int lateness)
+{
+    return scenario->no_pauses || index % 62 >= 25 + lateness;
+}
+
+static void send_frame(const Scenario *scenario, Gate *gate, int64_t index, double now,
+                       Outcome *outcome)
+{
+    const uint16_t codes[SPEECHCODEC_MAX_CODEBOOKS] = {index % 1024, index / 1024 % 1024,
+                                                       index >> 20};
+    Message message = {.redundancy = scenario->redundancy};
+    outcome->spoken += is_speech(scenario, index, 0);
+    if (!gate_step(gate, &message, codes, is_speech(scenario, index, 2)))
+        return;
+    outcome->packets++;
+    const bool out = now >= scenario->outage_start && now < scenario->outage_end;
+    if (between(0, 1) < scenario->loss || (out && !scenario->stalls))
+        return;
+    for (int copies = 1 + (between(0, 1) < scenario->duplicates), i = 0; copies > 0; i++) {
+        if (flights[i].arrival > 0)
+            continue;
+        flights[i].arrival =
+            (out ? scenario->outage_end : now) + 0.001 + between(0, scenario->jitter);
+        flights[i].newest = index;
+        flights[i].message = message;
+        flights_used = i < flights_used ? flights_used : i + 1;
+        copies--;
+    }
+}
+
+static void receive(JitterBuffer *jitter, double now)
+{
+    for (int i = 0; i < flights_used; i++) {
+        if (flights[i].arrival > 0 && flights[i].arrival <= now) {
+            flights[i].arrival = 0;
+            jitter_put(jitter, &flights[i].message, flights[i].newest, now);
+        }
+    }
+}
+
+static void note_frame(const Scenario *scenario, const LinkFrame *frame, double now, int64_t *last,
+                       Outcome *outcome)
+{
+    const int64_t index = frame->codes[0] + (frame->codes[1] << 10) + (frame->codes[2] << 20);
+    assert_true(index > *last);
+    *last = index;
+    outcome->heard += is_speech(scenario, index, 0);
+    outcome->last_delay = now - (double)index * FRAME * (1 + 1e-6 * scenario->drift_ppm);
+    outcome->least_delay = fmin(outcome->least_delay, outcome->last_delay);
+    outcome->most_delay = fmax(outcome->most_delay, outcome->last_delay);
+}
+
+static Outcome simulate(Scenario scenario)
+{
+    static JitterBuffer jitter;
+    jitter_init(&jitter, FRAME);
+    memset(flights, 0, sizeof flights);
+    flights_used = 0;
+    Gate gate = {0};
+    Outcome outcome = {.least_delay = INFINITY};
+    int64_t next = 0, last = -1, ticks = 0;
+    for (double now; (now = TICK * (double)ticks) < scenario.seconds; ticks++) {
+        if (now >= (double)next * FRAME * (1 + 1e-6 * scenario.drift_ppm))
+            send_frame(&scenario, &gate, next++, now, &outcome);
+        receive(&jitter, now);
+        for (Playout playout; (playout = jitter_take(&jitter, now)).kind != PLAY_NOTHING;) {
+            outcome.played += playout.share * FRAME;
+            if (playout.frame)
+                note_frame(&scenario, playout.frame, now, &last, &outcome);
+        }
+    }
+    outcome.played -= scenario.seconds;
+    return outcome;
+}
+
+static double share_heard(Outcome outcome)
+{
+    return (double)outcome.heard / (double)outcome.spoken;
+}
+
+TEST(no_word_is_clipped_and_pauses_send_little)
+{
+    for (int redundancy = 0; redundancy <= MAX_REDUNDANCY; redundancy++) {
+        const Outcome outcome = simulate((Scenario){redundancy, .seconds = 100 * 62 * FRAME + 1.5});
+        assert_int_equal(outcome.heard, outcome.spoken);
+        assert_true(outcome.packets < outcome.spoken + 6 * 100L);
+        assert_true(outcome.most_delay < fmax(redundancy, 2) * FRAME + 0.025);
+    }
+}
+
+TEST(repeats_cover_random_loss_at_a_steady_delay)
+{
+    const Outcome outcome = simulate((Scenario){2, .seconds = 600, .loss = 0.2});
+    assert_true(share_heard(outcome) > 0.97);
+    assert_true(outcome.most_delay - outcome.least_delay < 0.01);
+}
+
+TEST(the_buffer_grows_to_cover_jitter)
+{
+    for (int no_pauses = 0; no_pauses < 2; no_pauses++) {
+        const Outcome outcome = simulate((Scenario){0, .seconds = 600, .jitter = 0.2,
+                                                    .duplicates = 0.2, .no_pauses = no_pauses});
+        assert_true(share_heard(outcome) > 0.96);
+        assert_true(outcome.most_delay < 0.55 && fabs(outcome.played) < 0.5);
+    }
+}
+
+TEST(the_delay_comes_back_after_an_outage_or_a_stall)
+{
+    for (int i = 0; i < 12; i++) {
+        const double length = (double[]){0.5, 2, 10}[i / 4];
+        const Outcome outcome =
+            simulate((Scenario){2, .seconds = 60, .outage_start = 13, .outage_end = 13 + length,
+                                .stalls = i % 2, .no_pauses = i / 2 % 2});
+        assert_true((double)(outcome.spoken - outcome.heard) * FRAME < length + 1);
+        assert_true(outcome.last_delay < 0.35);
+    }
+}
+
+TEST(a_day_of_drift_leaves_the_delay_bounded)
+{
+    for (int i = 0; i < 2; i++) {
+        const Outcome outcome = simulate(
+            (Scenario){2, .seconds = 24 * 3600, .jitter = 0.01, .drift_ppm = i ? 200 : -200});
+        assert_true(share_heard(outcome) > 0.9999 && fabs(outcome.played) < 0.5);
+        assert_true(outcome.least_delay > 0.14 && outcome.most_delay < 0.24);
+    }
+}
+
+TEST(drift_is_followed_without_pauses_too)
+{
+    for (int i = 0; i < 2; i++) {
+        const Outcome outcome = simulate(
+            (Scenario){2, .seconds = 3600, .drift_ppm = i ? 500 : -500, .no_pauses = true});
+        assert_true(share_heard(outcome) > 0.999);
+        assert_true(outcome.least_delay > 0.08 && outcome.most_delay < 0.35);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(no_word_is_clipped_and_pauses_send_little),
+        cmocka_unit_test(repeats_cover_random_loss_at_a_steady_delay),
+        cmocka_unit_test(the_buffer_grows_to_cover_jitter),
+        cmocka_unit_test(the_delay_comes_back_after_an_outage_or_a_stall),
+        cmocka_unit_test(a_day_of_drift_leaves_the_delay_bounded),
+        cmocka_unit_test(drift_is_followed_without_pauses_too),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
