@@ -39,6 +39,8 @@ static int32_t exp_negative(int32_t x)
 
 static int32_t largest(const int32_t *x, int count)
 {
+    if (count < 1)
+        __builtin_unreachable();
     int32_t top = x[0];
     for (int i = 1; i < count; i++)
         top = x[i] > top ? x[i] : top;

@@ -109,7 +109,7 @@ void synthesiser_destroy(Synthesiser *synthesiser)
 static void advance_phase(Synthesiser *s, float *hertz, float *half_phase, float from, float to)
 {
     const double ratio = exp2(((double)to - from) / HOP);
-    double step = exp2(from) / SPEECH_RATE, turns = s->turns;
+    double step = exp2((double)from) / SPEECH_RATE, turns = s->turns;
     for (int i = 0; i < HOP; i++) {
         turns += step;
         if (turns > 0.5)

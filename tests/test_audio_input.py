@@ -2,6 +2,7 @@
 
 import io
 import struct
+import subprocess
 
 import numpy as np
 import pytest
@@ -179,6 +180,16 @@ def test_audio_after_damage_keeps_its_place(fast, speech, options):
     assert "damaged" in fast.said
     assert len(heard) == len(speech)
     assert likeness(speech[-40000:], heard[-40000:]) > 0.85
+
+
+@pytest.mark.parametrize("options", ["-f wav -c:a adpcm_ms", *COMPRESSED])
+def test_a_file_cut_in_its_header_gets_a_message(speechd, short, options):
+    data = ffmpeg(short, options, speechd.folder)
+    for size in range(3, 200, 19):
+        done = subprocess.run(
+            speechd.command("--info", "-"), input=data[:size], capture_output=True, timeout=60
+        )
+        assert done.returncode in (0, 1) and done.stderr
 
 
 def test_a_broadcast_joined_midway_starts_at_once(fast, speech):

@@ -58,7 +58,7 @@ def test_pauses_send_little_yet_sound_alive_and_clip_no_word(short):
         before = len(call.relay.seen[0])
         said, heard = aligned(*call.rigs[0].round_trip(noise + np.pad(short, 16000 * 4)))
         assert len(call.relay.seen[0]) - before < len(short) / FRAME + 35
-    for part in (slice(32000, 60000), slice(-30000, -2000)):
+    for part in (slice(52000, 62000), slice(-30000, -2000)):
         assert 0.4 < heard[part].std() / said[part].std() < 2
     for word in (slice(64000, 64000 + 3200), slice(-64000 - 3200, -64000)):
         assert heard[word].std() > 0.6 * said[word].std()

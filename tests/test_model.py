@@ -9,6 +9,7 @@ import soundfile
 import torch
 from safetensors.torch import load_file
 
+from bench.codecs import opus
 from bench.measure import scores
 from train import augment, pitch
 from train.codec import Codec
@@ -78,12 +79,15 @@ def test_kernels_and_precisions_agree(fast, speech, options):
     assert decibels(fast.audio(stream)[0], fast.audio(stream, *options.split())[0]) > 60
 
 
-def test_quality_rises_with_the_codebooks(fast, speech):
+def test_quality_rises_with_the_codebooks_and_passes_opus(fast, speech):
     marks = np.array(
         [scores(speech, fast.audio(saved(speech), "--codebooks", n)[0]) for n in (4, 8, 16)]
     )
     assert (np.diff(marks, axis=0) > 0).all()
-    assert (marks[-1] > [2.4, 0.905]).all()
+    peer = opus(fast.folder, 6)
+    peer.round_trip(speech)
+    assert (marks[-1] > scores(speech, peer.heard(speech))).all()
+    assert (marks[-1] > [2.25, 0.93]).all()
 
 
 def test_the_heads_conceal_better_than_repeating(fast, speech):

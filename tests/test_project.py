@@ -28,7 +28,7 @@ def check(*command, **options):
         stderr=subprocess.STDOUT,
         **options,
     )
-    assert done.returncode == 0, done.stdout.decode(errors="replace")[-6000:]
+    assert done.returncode == 0, done.stdout.decode(errors="replace")[-3000:]
     return done.stdout.decode(errors="replace")
 
 

@@ -109,16 +109,16 @@ static void on_damage(const FLAC__StreamDecoder *decoder, FLAC__StreamDecoderErr
 static void decode_all(FLAC__StreamDecoder *decoder, Flac *flac)
 {
     const Input *input = flac->reader->input;
-    int64_t stopped_at = -1;
-    while (!flac->failed &&
-           FLAC__stream_decoder_get_state(decoder) != FLAC__STREAM_DECODER_END_OF_STREAM) {
-        if (FLAC__stream_decoder_process_single(decoder) ||
-            FLAC__stream_decoder_get_state(decoder) == FLAC__STREAM_DECODER_END_OF_STREAM)
+    for (int64_t stopped_at = -1;;) {
+        const bool went_on = FLAC__stream_decoder_process_single(decoder);
+        const FLAC__StreamDecoderState state = FLAC__stream_decoder_get_state(decoder);
+        if (flac->failed || state == FLAC__STREAM_DECODER_END_OF_STREAM)
+            return;
+        if (went_on && state < FLAC__STREAM_DECODER_END_OF_STREAM)
             continue;
         /* Damaged metadata stops libFLAC, but the frames after it stand by themselves. */
         flac->damaged = true;
-        if (input->position == stopped_at || (FLAC__stream_decoder_get_state(decoder) !=
-                                                  FLAC__STREAM_DECODER_SEARCH_FOR_FRAME_SYNC &&
+        if (input->position == stopped_at || (state != FLAC__STREAM_DECODER_SEARCH_FOR_FRAME_SYNC &&
                                               !FLAC__stream_decoder_flush(decoder)))
             return;
         stopped_at = input->position;

@@ -30,7 +30,7 @@ typedef struct {
 
 static void close_stream(Stream *stream)
 {
-    if (stream->state)
+    if (stream->codec && stream->state)
         stream->codec->release(stream->state);
     free(stream->state);
     ogg_stream_clear(&stream->packets);

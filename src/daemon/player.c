@@ -6,7 +6,7 @@
 
 #include "src/devices/pacer.h"
 
-enum { NOISE_FRAMES = 6 };
+enum { NOISE_FRAMES = 3 };
 
 struct Player {
     SpeechcodecDecoder *decoder;

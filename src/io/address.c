@@ -35,7 +35,7 @@ int address_resolve(Address *address, const char *text, int preferred, const cha
     struct addrinfo *found;
     const int status =
         getaddrinfo(*host && strcmp(host, "*") != 0 ? host : NULL, port, &hints, &found);
-    if (status != 0)
+    if (status != 0 || !found)
         return FAIL(error, "%s: cannot find %s: %s", key, host, gai_strerror(status));
     const struct addrinfo *chosen = found;
     while (chosen && chosen->ai_family != preferred)

@@ -18,19 +18,18 @@ typedef struct {
     const SpeechcodecModel *model;
     const Settings *settings; /* read afresh for each frame */
     LinkCounts *counts;
-    int socket;
-    Address peer;
     Session session;
     Gate gate;
     JitterBuffer jitter;
+    Address peer;
+    int socket;
 
     uint32_t timestamp, peer_timestamp;
-    int64_t peer_frame;
     int peer_codebooks;
-    double last_frame, last_sent, last_hello, last_heard;
     bool connected;
     Error problem; /* the latest mismatch or failure to send */
-    double problem_seen, last_logged;
+    int64_t peer_frame;
+    double last_frame, last_sent, last_hello, last_heard, problem_seen, last_logged;
 } Link;
 
 /* The link has no socket until link_bind(). */
