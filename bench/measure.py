@@ -48,14 +48,18 @@ def convert(*arguments: object) -> Command:
     return [BUILD / "speechd", "-c", os.devnull, "--file", *arguments]
 
 
-def _envelope(audio: Audio) -> Audio:
-    smooth: Audio = ndimage.uniform_filter1d(np.abs(audio), RATE // 100)
+def _envelope(audio: Audio, low_hertz: int) -> Audio:
+    band = signal.sosfiltfilt(
+        signal.butter(2, [low_hertz, 2 * low_hertz], "band", fs=RATE, output="sos"), audio
+    )
+    smooth: Audio = np.abs(ndimage.gaussian_filter1d(band**2, RATE / 250)) ** 0.25
     return smooth - float(smooth.mean())
 
 
 def delay_of(original: Audio, heard: Audio, most: int) -> int:
-    """By envelopes, since a vocoder does not keep the waveform."""
-    match = signal.correlate(_envelope(heard), _envelope(original), method="fft")
+    """By the envelopes of four octaves, since a vocoder does not keep the waveform."""
+    pairs = ((_envelope(heard, low), _envelope(original, low)) for low in (250, 500, 1000, 2000))
+    match = np.sum([signal.correlate(*pair, method="fft") for pair in pairs], 0)
     return int(match[len(original) - 1 : len(original) + most].argmax())
 
 

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #define HISTORY_SECONDS 8.0
-#define SLACK 0.015       /* beyond the expected arrival, for scheduling at both ends */
 #define GROW_BEYOND 0.015 /* smaller errors are left alone, so the delay stays steady */
 #define SHRINK_BEYOND 0.04
 #define MAX_JITTER 0.5 /* a packet slower than the quickest by more than this is an outlier */
@@ -36,7 +35,7 @@ static double usual_transit(const JitterBuffer *jitter)
 
 static double wanted_offset(const JitterBuffer *jitter)
 {
-    return usual_transit(jitter) + jitter->repeat_wait + SLACK;
+    return usual_transit(jitter) + jitter->repeat_wait;
 }
 
 static void restart(JitterBuffer *jitter, int64_t oldest, double transit)
@@ -45,7 +44,7 @@ static void restart(JitterBuffer *jitter, int64_t oldest, double transit)
         jitter->slots[i].index = INT64_MIN;
     jitter->running = jitter->in_pause = true;
     jitter->history_count = jitter->late_in_a_row = 0;
-    jitter->offset = transit + jitter->repeat_wait + SLACK;
+    jitter->offset = transit + jitter->repeat_wait;
     jitter->last_played = jitter->newest = oldest - 1;
     jitter->next = oldest;
 }
@@ -76,7 +75,9 @@ bool jitter_put(JitterBuffer *jitter, const Message *message, int64_t newest, do
 {
     const int64_t oldest = newest - message->frame_count + 1;
     const double transit = now - (double)newest * jitter->frame_seconds;
-    jitter->repeat_wait = message->redundancy * jitter->frame_seconds;
+    /* Scheduling at both ends needs some slack, but little if only a last repeat depends on it. */
+    jitter->repeat_wait =
+        message->redundancy * jitter->frame_seconds + (message->redundancy ? 0.005 : 0.02);
     if (timing_is_lost(jitter, newest, transit))
         restart(jitter, oldest, transit);
     const int entry = (int)(jitter->history_count++ % JITTER_HISTORY);
@@ -136,7 +137,7 @@ Playout jitter_take(JitterBuffer *jitter, double now)
         return stretch(jitter, fmin(error / length, 1));
     if (unheard && error < -SHRINK_BEYOND)
         return advance(jitter, fmax(1 + error / length, 0));
-    if (error > length || (!frame && error > GROW_BEYOND + SLACK))
+    if (error > length || (!frame && error > 2 * GROW_BEYOND))
         return stretch(jitter, 1);
     return advance(jitter, error < -2 * length ? 0 : 1);
 }
