@@ -16,7 +16,8 @@ FILE_PARTS = (
     activity.activity,
 )
 PARTS = {
-    part.__name__: part for part in (*FILE_PARTS, live.live, link.link, link.echo, link.long_call)
+    part.__name__: part
+    for part in (*FILE_PARTS, live.live, live.recovery, link.link, link.echo, link.long_call)
 }
 
 

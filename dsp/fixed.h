@@ -40,8 +40,9 @@ static inline float fixed_to_float(int32_t x)
 static inline int32_t fixed_from_float(float x, int bits, int32_t limit)
 {
     const float scaled = x * (float)(1u << bits), top = (float)limit;
-    const int32_t halves = (int32_t)(2 * (scaled > top ? top : scaled < -top ? -top : scaled));
-    return (halves + (halves < 0 ? -1 : 1)) / 2;
+    const float below = scaled < top ? scaled : top, within = below > -top ? below : -top;
+    const int32_t halves = (int32_t)(2 * within);
+    return (halves + (halves >= 0)) >> 1;
 }
 
 /* The part of Kernels that works in fixed point. Counts are as there. */

@@ -9,4 +9,7 @@ extern const uint32_t builtin_weights_size;
 /* Taken at build time, to keep start-up short. */
 extern const uint8_t builtin_weights_sha256[32];
 
+/* Takes the weights' pages out of resident memory. They come back from the file if read again. */
+void builtin_weights_evict(void);
+
 #endif

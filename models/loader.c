@@ -51,8 +51,9 @@ static Cell *load_values(const Loader *loader, const char *name, int rows, int c
         error_describe(loader->error, "tensor %s holds a NaN or an infinity", name);
         return NULL;
     }
-    for (size_t i = 0; fixed && i < count; i++)
-        cells[i].fixed = fixed_from_float(cells[i].real, FIXED_BITS, FIXED_MAX);
+    if (fixed)
+        for (size_t i = 0; i < count; i++)
+            cells[i].fixed = fixed_from_float(cells[i].real, FIXED_BITS, FIXED_MAX);
     return cells;
 }
 

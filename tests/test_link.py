@@ -117,7 +117,8 @@ def test_mismatches_are_reported(tmp_path, short):
         expect("different keys")
         call.restart(0, *settings(link={"key_file": ""}))
         expect("not encrypted")
-        assert call.ends[1].log().count("mismatch") < 4
+        assert all(f"{kind} mismatch" in call.ends[1].log() for kind in ("version", "model"))
+        assert call.ends[1].log().count("warning") <= 7
 
 
 def test_one_end_may_only_listen_and_the_other_only_call(rig):

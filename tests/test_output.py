@@ -7,6 +7,7 @@ import resource
 import signal
 import struct
 import subprocess
+import tty
 import wave
 
 import numpy as np
@@ -170,6 +171,16 @@ def test_a_terminal_gets_progress_but_no_binary(speechd, short):
         shown += os.read(screen, 4096)
     os.close(screen)
     assert b"#] 100%" in shown
+
+
+def test_packets_cross_a_serial_line(speechd, short):
+    expected = speechd.pipe(saved(short), "packets")
+    far, line = pty.openpty()
+    tty.setraw(line)
+    speechd.run("--file", "-", os.ttyname(line), "--format", "packets", given=saved(short))
+    with open(far, "rb") as received:
+        assert received.read(len(expected)) == expected
+    os.close(line)
 
 
 def test_memory_is_flat(fast, speech):

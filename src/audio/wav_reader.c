@@ -127,11 +127,11 @@ static bool could_be_marker(const uint8_t *bytes, size_t size)
 }
 
 /* Returns how many of the bytes at hand are surely audio: 0 only at its end. */
-static size_t audio_before_marker(Wav *wav)
+static size_t audio_before_marker(Wav *wav, size_t most)
 {
     Bytes held = input_peek(wav->input, wav->blocks.size);
     size_t size = 0;
-    for (; size < held.size; size++) {
+    for (; size < held.size && size < most; size++) {
         if (!could_be_marker(held.bytes + size, held.size - size))
             continue;
         if (size >= wav->blocks.size)
@@ -150,7 +150,7 @@ static int read_audio(Wav *wav, int64_t *left)
     const size_t block = wav->blocks.size, batch = block * (WAV_BATCH / block + 1);
     for (size_t size = block; *left > 0 && size >= block;) {
         size = *left == UNKNOWN
-                   ? audio_before_marker(wav)
+                   ? audio_before_marker(wav, batch)
                    : input_peek(wav->input, *left < (int64_t)block ? (size_t)*left : block).size;
         size = (int64_t)size > *left ? (size_t)*left : size;
         size = size > batch ? batch : size >= block ? size / block * block : size;

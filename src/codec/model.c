@@ -78,6 +78,7 @@ static int load(SpeechcodecModel *model, const char *name, unsigned flags, Error
         memcpy(model->hash, builtin_weights_sha256, sizeof model->hash);
         result = pulse_model_load(&model->pulse, builtin_weights, builtin_weights_size, engine.cpu,
                                   engine.precision, error);
+        builtin_weights_evict();
     } else {
         result = load_folder(model, name, engine, error);
     }

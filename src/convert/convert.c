@@ -6,6 +6,7 @@
 #include "src/convert/audio_source.h"
 #include "src/convert/picture.h"
 #include "src/convert/progress.h"
+#include "src/io/descriptor.h"
 
 typedef struct {
     const Job *job;
@@ -71,7 +72,9 @@ static int run(Conversion *conversion, Error *error)
     const Job *job = conversion->job;
     if (output_open(&conversion->output, job->output_path, conversion->input, error) < 0)
         return -1;
-    if (isatty(conversion->output.descriptor) && job->output_format != FORMAT_ACTIVITY)
+    const int descriptor = conversion->output.descriptor;
+    const bool serial = job->output_format == FORMAT_PACKETS && is_raw_line(descriptor);
+    if (isatty(descriptor) && job->output_format != FORMAT_ACTIVITY && !serial)
         return FAIL(error,
                     "%s: is a terminal, and the result is binary; name a file, or redirect it",
                     conversion->output.name);

@@ -108,19 +108,27 @@ static void announce(Supervisor *supervisor)
 }
 
 /* Only the callbacks' progress shows every way in which a device can be lost. */
-static const char *check_progress(Supervisor *supervisor, double elapsed)
+static const char *check_progress(Supervisor *supervisor)
 {
     const char *problem = NULL;
     for (int i = 0; i < DIRECTIONS; i++) {
-        const Endpoint *end = &supervisor->shared->ends[i];
-        const unsigned frames = end->frames, moved = frames - supervisor->frames_seen[i];
-        supervisor->frames_seen[i] = frames;
-        if (moved == 0)
+        const unsigned frames = supervisor->shared->ends[i].frames;
+        if (frames == supervisor->frames_seen[i])
             problem = i == CAPTURE ? "the input device stopped" : "the output device stopped";
-        else if (moved > 8 * elapsed * end->rate)
-            problem = "a device does not keep time (is it a null device?)";
+        supervisor->frames_seen[i] = frames;
     }
     return problem;
+}
+
+/* ALSA's null device calls back as fast as it can, which would take a whole core. */
+static bool runs_away(const Supervisor *supervisor)
+{
+    for (int i = 0; i < DIRECTIONS && supervisor->shared->state == DRIVER_RUNNING; i++) {
+        const Endpoint *end = &supervisor->shared->ends[i];
+        if (end->frames > (2 * supervisor->age + STEADY_SECONDS) * end->rate)
+            return true;
+    }
+    return false;
 }
 
 static const char *find_problem(Supervisor *supervisor, double pause)
@@ -132,6 +140,8 @@ static const char *find_problem(Supervisor *supervisor, double pause)
     if (ended)
         return supervisor->running ? "the audio process ended"
                                    : "PortAudio crashed while opening the devices (is there any?)";
+    if (runs_away(supervisor))
+        return "a device does not keep time (is it a null device?)";
     if (!supervisor->running && shared->state == DRIVER_RUNNING && shared->ends[CAPTURE].frames &&
         shared->ends[PLAYBACK].frames)
         announce(supervisor);
@@ -139,7 +149,7 @@ static const char *find_problem(Supervisor *supervisor, double pause)
         return supervisor->age > START_SECONDS ? "the audio devices do not answer" : NULL;
     if (supervisor->window < STALL_SECONDS)
         return NULL;
-    const char *problem = check_progress(supervisor, supervisor->window);
+    const char *problem = check_progress(supervisor);
     supervisor->window = 0;
     /* A long pause of the daemon itself says nothing about the devices. */
     return pause < STALL_SECONDS ? problem : NULL;

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <termios.h>
 #include <unistd.h>
 
 static bool should_retry(int descriptor, short event)
@@ -35,6 +36,13 @@ int write_all(int descriptor, const void *bytes, size_t size)
             return -1;
     }
     return 0;
+}
+
+bool is_raw_line(int descriptor)
+{
+    struct termios modes;
+    return tcgetattr(descriptor, &modes) == 0 && !(modes.c_lflag & ICANON) &&
+           !(modes.c_oflag & OPOST);
 }
 
 int open_spool(Error *error)

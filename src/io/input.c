@@ -16,13 +16,14 @@ static int attach(Input *input, const char *path)
 {
     const bool standard = strcmp(path, "-") == 0;
     input->name = standard ? "standard input" : path;
-    input->descriptor = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    input->descriptor = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (input->descriptor < 0 || fstat(input->descriptor, &input->status) < 0)
         return INPUT_FAIL(input, "cannot open: %s", strerror(errno));
     if (S_ISDIR(input->status.st_mode))
         return INPUT_FAIL(input, "is a directory");
-    if (standard && isatty(input->descriptor))
-        return INPUT_FAIL(input, "is a terminal; name a file, or pipe one in");
+    if (isatty(input->descriptor) && !is_raw_line(input->descriptor))
+        return INPUT_FAIL(
+            input, "is a terminal; name a file, pipe one in, or put a serial line in raw mode");
     return 0;
 }
 

@@ -17,7 +17,7 @@
 #define LOG_SECONDS 30.0
 #define CAPTURE_GAP_SECONDS 0.4
 
-enum { PACKETS_PER_POLL = 64 };
+enum { PACKETS_PER_POLL = 64, LOG_BURST = 5 };
 
 int link_init(Link *link, const Route *route, const SpeechcodecModel *model,
               const Settings *settings, LinkCounts *counts, Error *error)
@@ -27,8 +27,7 @@ int link_init(Link *link, const Route *route, const SpeechcodecModel *model,
                    .settings = settings,
                    .counts = counts,
                    .socket = -1,
-                   .peer = route->peer,
-                   .last_logged = -INFINITY};
+                   .peer = route->peer};
     if (sodium_init() < 0)
         return FAIL(error, "the system has no source of random numbers");
     session_init(&link->session, route->keyed);
@@ -58,10 +57,12 @@ PRINTF_LIKE(3) static void report(Link *link, double now, const char *format, ..
     va_start(arguments, format);
     vsnprintf(problem.message, sizeof problem.message, format, arguments);
     va_end(arguments);
-    if (strcmp(problem.message, link->problem.message) != 0 &&
-        now - link->last_logged >= LOG_SECONDS) {
+    link->log_debt = fmax(link->log_debt, now);
+    if (strcmp(problem.message, link->logged.message) != 0 &&
+        link->log_debt < now + LOG_BURST * LOG_SECONDS) {
         log_warning("link: %s", problem.message);
-        link->last_logged = now;
+        link->logged = problem;
+        link->log_debt += LOG_SECONDS;
     }
     link->problem = problem;
     link->problem_seen = now;
@@ -238,7 +239,7 @@ static void watch_peer(Link *link, double now)
         link->connected = false;
     }
     if (now - link->problem_seen > LOG_SECONDS)
-        link->problem.message[0] = '\0';
+        link->problem.message[0] = link->logged.message[0] = '\0';
     const bool calling = link->route.keyed && !link->session.has_peer;
     if (now - link->last_sent >= (calling ? CALLING_SECONDS : KEEP_ALIVE_SECONDS))
         send_hello(link, NULL, calling, &link->peer, now);

@@ -28,8 +28,10 @@ typedef struct {
     int peer_codebooks;
     bool connected;
     Error problem; /* the latest mismatch or failure to send */
+    Error logged;
     int64_t peer_frame;
-    double last_frame, last_sent, last_hello, last_heard, problem_seen, last_logged;
+    double last_frame, last_sent, last_hello, last_heard, problem_seen;
+    double log_debt; /* when the warnings so far will be paid off, at one for every 30 s */
 } Link;
 
 /* The link has no socket until link_bind(). */
