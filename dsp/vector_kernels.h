@@ -79,6 +79,8 @@ INLINE void multiply_tokens(Product p, size_t token, int tokens, int panels)
     size_t row = 0;
     for (; row + panels * LANES <= p.rows; row += panels * LANES)
         multiply_tile(p, token, row, tokens, panels);
+    for (; panels > 2 && row + 2 * LANES <= p.rows; row += 2 * LANES)
+        multiply_tile(p, token, row, tokens, 2);
     for (; row < p.rows; row += LANES)
         multiply_tile(p, token, row, tokens, 1);
 }

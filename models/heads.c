@@ -57,7 +57,7 @@ void heads_state_init(HeadsState *state, const Heads *heads, Arena *arena)
 {
     state->heads = heads;
     stage_state_init(&state->frames, &heads->frames, 1, arena);
-    stage_state_init(&state->local, &heads->local, 1, arena);
+    stage_state_init(&state->local, &heads->local, CODEBOOKS, arena);
     state->logits = arena_alloc(arena, CODEBOOK_SIZE, sizeof *state->logits);
     state->narrow = arena_alloc(arena, PADDED(heads->width), sizeof *state->narrow);
 }
@@ -87,25 +87,23 @@ void heads_read(HeadsState *state, const Frame *previous)
     stage_step(&state->frames);
 }
 
-/* Chooses one code's fields, and adds their embeddings to the local stage's next token. */
-static int choose_fields(HeadsState *state, int code, int known, FieldChooser choose, void *context)
+/* Chooses one code's fields, given the local stage's output for it. */
+static int choose_fields(HeadsState *state, const Cell *hidden, int code, int known,
+                         FieldChooser choose, void *context)
 {
     const CodeHead *head = &state->heads->codes[code];
     const Fields *fields = fields_of(code);
-    const int width = state->heads->width;
     int32_t *logits = &state->logits->fixed;
-    linear_apply(&head->logits, state->logits, stage_output(&state->local, 0), 1, state->narrow);
-    void (*add)(int32_t *, const int32_t *, int) = head->logits.kernels->fixed.add;
+    linear_apply(&head->logits, state->logits, hidden, 1, state->narrow);
     int chosen = 0;
     for (int field = 0, first = 0, unit = 1; field < fields->count; field++) {
         const int size = fields->sizes[field];
         uint32_t cumulative[CODEBOOK_SIZE + 1];
         fixed_frequencies(cumulative, logits + first, size);
         const int choice = choose(context, cumulative, size, known / unit % size);
-        const int symbol = first + choice;
-        add(&stage_input(&state->local, 0)->fixed, head->embedding + symbol * width, width);
         if (head->pairs)
-            add(logits, head->pairs + symbol * fields->symbols, fields->symbols);
+            head->logits.kernels->fixed.add(
+                logits, head->pairs + (first + choice) * fields->symbols, fields->symbols);
         chosen += choice * unit;
         first += size;
         unit *= size;
@@ -113,19 +111,52 @@ static int choose_fields(HeadsState *state, int code, int known, FieldChooser ch
     return chosen;
 }
 
+/* A code's token is the context plus the embeddings of all earlier codes, and then its place. */
+static void build_token(HeadsState *state, Cell *token, const Cell *before, int code,
+                        const uint16_t *codes)
+{
+    const Heads *heads = state->heads;
+    memmove(token, code ? before : stage_output(&state->frames, 0), heads->width * sizeof *token);
+    for (int place = 0; place < CODEBOOKS; place++)
+        token[heads->width + place].fixed = place == code ? FIXED_ONE : 0;
+    if (code == 0)
+        return;
+    const Fields *fields = fields_of(code - 1);
+    for (int field = 0, first = 0, rest = codes[code - 1]; field < fields->count; field++) {
+        const int size = fields->sizes[field];
+        const int32_t *embedding =
+            heads->codes[code - 1].embedding + (first + rest % size) * heads->width;
+        heads->local.kernels->fixed.add(&token->fixed, embedding, heads->width);
+        first += size;
+        rest /= size;
+    }
+}
+
 void heads_choose_codes(HeadsState *state, uint16_t *codes, int codebooks, FieldChooser choose,
                         void *context)
 {
-    const int width = state->heads->width;
-    Cell *token = stage_input(&state->local, 0), *place = token + width;
-    memcpy(token, stage_output(&state->frames, 0), width * sizeof *token);
-    stage_reset(&state->local);
+    StageState *local = &state->local;
+    stage_reset(local);
+    local->tokens = 1;
     for (int code = 0; code < codebooks; code++) {
-        place[code].fixed = FIXED_ONE;
-        stage_step(&state->local);
-        place[code].fixed = 0;
-        codes[code] = choose_fields(state, code, codes[code], choose, context);
+        build_token(state, stage_input(local, 0), stage_input(local, 0), code, codes);
+        stage_step(local);
+        codes[code] = choose_fields(state, stage_output(local, 0), code, 0, choose, context);
     }
+}
+
+void heads_follow_codes(HeadsState *state, const uint16_t *codes, int codebooks,
+                        FieldChooser choose, void *context)
+{
+    StageState *local = &state->local;
+    stage_reset(local);
+    local->tokens = codebooks;
+    for (int code = 0; code < codebooks; code++)
+        build_token(state, stage_input(local, code), stage_input(local, code ? code - 1 : 0), code,
+                    codes);
+    stage_step(local);
+    for (int code = 0; code < codebooks; code++)
+        choose_fields(state, stage_output(local, code), code, codes[code], choose, context);
 }
 
 void heads_forecast(const HeadsState *state, Frame *next, const Frame *previous)

@@ -45,9 +45,13 @@ void heads_state_init(HeadsState *state, const Heads *heads, Arena *arena);
 /* Reads the frame before the one to predict. NULL forgets all frames, and comes first. */
 void heads_read(HeadsState *state, const Frame *previous);
 
-/* Passes each field of `codes` through `choose`, and stores what that returns. */
+/* Has `choose` pick each field in turn, and stores the codes. */
 void heads_choose_codes(HeadsState *state, uint16_t *codes, int codebooks, FieldChooser choose,
                         void *context);
+/* Shows `choose` the same frequencies for codes that are known, which lets one step take them all.
+ */
+void heads_follow_codes(HeadsState *state, const uint16_t *codes, int codebooks,
+                        FieldChooser choose, void *context);
 /* The expected frame after `previous`, which was the last one read. */
 void heads_forecast(const HeadsState *state, Frame *next, const Frame *previous);
 

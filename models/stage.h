@@ -27,7 +27,7 @@ typedef struct {
 /* One stream's caches and working memory. */
 typedef struct {
     const Stage *stage;
-    int tokens; /* in each step */
+    int tokens; /* in each step; it may be set lower than it began */
     int64_t position;
     Cell *keys, *values; /* [layer][head][window][head size], a ring over the window */
     Cell *in, *out, *residual, *branch, *wide, *scores;

@@ -75,10 +75,9 @@ int speechcodec_compress(SpeechcodecCompressor *compressor, uint8_t *block, size
     RangeEncoder encoder;
     range_encoder_init(&encoder, block, capacity);
     for (int i = 0; i < frames; i++) {
-        uint16_t frame[CODEBOOKS];
-        memcpy(frame, codes + i * codebooks, codebooks * sizeof *frame);
         read_previous(compressor, codes, i, codebooks);
-        heads_choose_codes(&compressor->heads, frame, codebooks, write_field, &encoder);
+        heads_follow_codes(&compressor->heads, codes + i * codebooks, codebooks, write_field,
+                           &encoder);
     }
     const size_t size = range_encoder_finish(&encoder);
     return size <= capacity ? (int)size : SPEECHCODEC_BUFFER_TOO_SMALL;

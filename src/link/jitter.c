@@ -3,6 +3,7 @@
 #include <math.h>
 
 #define HISTORY_SECONDS 8.0
+#define SLACK 0.015       /* beyond the expected arrival, for scheduling at both ends */
 #define GROW_BEYOND 0.015 /* smaller errors are left alone, so the delay stays steady */
 #define SHRINK_BEYOND 0.04
 #define MAX_JITTER 0.5 /* a packet slower than the quickest by more than this is an outlier */
@@ -75,9 +76,7 @@ bool jitter_put(JitterBuffer *jitter, const Message *message, int64_t newest, do
 {
     const int64_t oldest = newest - message->frame_count + 1;
     const double transit = now - (double)newest * jitter->frame_seconds;
-    /* Scheduling at both ends needs some slack, but little if only a last repeat depends on it. */
-    jitter->repeat_wait =
-        message->redundancy * jitter->frame_seconds + (message->redundancy ? 0.005 : 0.02);
+    jitter->repeat_wait = message->redundancy * jitter->frame_seconds + SLACK;
     if (timing_is_lost(jitter, newest, transit))
         restart(jitter, oldest, transit);
     const int entry = (int)(jitter->history_count++ % JITTER_HISTORY);
