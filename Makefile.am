@@ -111,7 +111,7 @@ libpitchbridge_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 dist_man_MANS = \
 	man/speechcodec.3 man/speechctl.1 man/speechd.1 man/speechd.conf.5
 dist_doc_DATA = README.md LICENSE models/builtin/CARD.md etc/speechd.conf \
-	docs/formats.md docs/link.md docs/service.md docs/training.md \
+	docs/benchmarks.md docs/formats.md docs/link.md docs/service.md docs/training.md \
 	examples/roundtrip.c
 EXTRA_DIST = README $(weights) bench etc examples scripts train
 

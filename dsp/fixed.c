@@ -39,8 +39,6 @@ static int32_t exp_negative(int32_t x)
 
 static int32_t largest(const int32_t *x, int count)
 {
-    if (count < 1)
-        __builtin_unreachable();
     int32_t top = x[0];
     for (int i = 1; i < count; i++)
         top = x[i] > top ? x[i] : top;
@@ -73,6 +71,7 @@ void fixed_softmax(int32_t *scores, int slots, int count)
         scores[slot] = exp_negative(top - scores[slot]);
         total += scores[slot];
     }
+    assert(total > 0);
     const int32_t share = (int32_t)(((int64_t)1 << (EXP_BITS + 20)) / total);
     for (int slot = 0; slot < slots; slot++)
         scores[slot] = multiply(scores[slot], share, 20);
@@ -162,6 +161,7 @@ void fixed_frequencies(uint32_t *cumulative, const int32_t *logits, int count)
         cumulative[i + 1] = exp_negative(top - logits[i]);
         total += cumulative[i + 1];
     }
+    assert(total > 0);
     const uint64_t share = ((uint64_t)(FIXED_FREQUENCY_TOTAL - count) << 32) / total;
     cumulative[0] = 0;
     for (int i = 0; i < count; i++)
