@@ -27,6 +27,6 @@ install_python() {
     install_packages python3-venv python3-dev
     echo "Installing the Python packages of $2" >&2
     python3 -m venv "build/$1"
-    "build/$1/bin/pip" install -q --disable-pip-version-check -r "$2" >&2
+    "build/$1/bin/pip" install -q --no-compile --disable-pip-version-check -r "$2" >&2
     cp "$2" "build/$1/requirements.txt"
 }

@@ -120,8 +120,20 @@ static void drain(Ring *ring, const Endpoint *end, Resampler *resampler)
     }
 }
 
+/* When the audio process is held up along with the daemon, nothing else notices the gap. */
+static void count_hold_up(Devices *devices, double now)
+{
+    const AudioSettings *settings = &devices->supervisor.settings;
+    const double buffered = STALE_SECONDS + (settings->margin_ms + settings->latency_ms) / 1000.0;
+    if (devices->playing && is_ready(devices) && now - devices->supervisor.last_poll > buffered) {
+        devices->dropouts++;
+        devices->playing = false;
+    }
+}
+
 void devices_poll(Devices *devices, double now)
 {
+    count_hold_up(devices, now);
     supervisor_poll(&devices->supervisor, now);
     if (devices->supervisor.running && !is_ready(devices))
         adopt_new_devices(devices);
