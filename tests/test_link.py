@@ -140,7 +140,9 @@ def test_one_end_may_only_listen_and_the_other_only_call(rig):
 
 def test_the_echo_is_cancelled(speech):
     audio = with_room_noise(np.tile(speech, 2))
-    assert echo_decibels(audio, "--set", "audio.margin_ms=150") < -20
+    assert (
+        echo_decibels(audio, "--set", "audio.margin_ms=150", "--set", "audio.latency_ms=60") < -20
+    )
 
 
 def test_a_call_has_no_data_races(short, tmp_path):

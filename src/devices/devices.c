@@ -25,7 +25,8 @@ struct Devices {
     EchoCanceller *echo;
     Pacer pacer;
     bool playing;
-    unsigned misses_seen, faults_seen;
+    unsigned misses_seen, faults_seen, captured;
+    double last_capture;
     int queued; /* when the last frame came */
     int64_t dropouts;
 };
@@ -120,15 +121,20 @@ static void drain(Ring *ring, const Endpoint *end, Resampler *resampler)
     }
 }
 
-/* When the audio process is held up along with the daemon, nothing else notices the gap. */
+/* A device does not always report the gap when the audio process is held up. */
 static void count_hold_up(Devices *devices, double now)
 {
-    const AudioSettings *settings = &devices->supervisor.settings;
-    const double buffered = STALE_SECONDS + (settings->margin_ms + settings->latency_ms) / 1000.0;
-    if (devices->playing && is_ready(devices) && now - devices->supervisor.last_poll > buffered) {
+    if (!is_ready(devices))
+        return;
+    const Endpoint *in = endpoint(devices, CAPTURE);
+    if (in->frames == devices->captured)
+        return;
+    if (devices->playing && now - devices->last_capture > STALE_SECONDS + in->latency) {
         devices->dropouts++;
         devices->playing = false;
     }
+    devices->captured = in->frames;
+    devices->last_capture = now;
 }
 
 void devices_poll(Devices *devices, double now)
