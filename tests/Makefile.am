@@ -11,7 +11,7 @@ check_PROGRAMS = tests/decoder_outputs
 
 if HAVE_CMOCKA
 TESTS = $(unit_tests)
-unit_tests = tests/unit/dsp tests/unit/jitter tests/unit/kernels tests/unit/library \
+unit_tests = tests/unit/dsp tests/unit/echo tests/unit/jitter tests/unit/kernels tests/unit/library \
 	tests/unit/pacer tests/unit/session
 check_PROGRAMS += $(unit_tests)
 EXTRA_DIST += tests/unit/unit.h

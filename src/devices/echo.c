@@ -2,7 +2,9 @@
 
 #include <speex/speex_echo.h>
 #include <speex/speex_preprocess.h>
+#include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "dsp/ring.h"
 #include "src/audio/pcm.h"
@@ -11,6 +13,8 @@ enum {
     MAX_BLOCK = 480,
     TAIL_BLOCKS = 25, /* of 10 ms: the devices' round trip and the room's echo */
     WINDOW_BLOCKS = 100,
+    HARMLESS_WAIT_BLOCKS = 2,
+    MAX_WAIT_BLOCKS = 15,
     REFERENCE_CAPACITY = 1 << 15,
 };
 
@@ -21,8 +25,9 @@ struct EchoCanceller {
     void *context;
     Ring *reference;
     size_t block, held;
-    size_t blocks, least_spare; /* of the reference, over the current window */
-    float heard[MAX_BLOCK];
+    size_t blocks, least_spare, late_blocks; /* of the reference, over the current window */
+    bool aligned;
+    float heard[(MAX_WAIT_BLOCKS + 1) * MAX_BLOCK];
 };
 
 EchoCanceller *echo_create(int rate, SampleHandler cleaned, void *context)
@@ -60,17 +65,30 @@ int echo_played(void *canceller, const float *samples, size_t count)
 }
 
 /*
- * The filter needs the reference to come before its echo, by a steady time. Running dry delays the
- * reference until it no longer does; a backlog that is never used is thrown away.
+ * The filter needs the reference to come before its echo, by a steady time: each shift costs it
+ * seconds of learning. So the microphone waits for a reference that is late now and then. One that
+ * is much later often may run dry for a window, which delays it until it no longer does. A backlog
+ * that is never used is thrown away.
  */
+static bool is_block_due(const EchoCanceller *echo)
+{
+    const bool patient = echo->aligned && ring_count(echo->reference) < echo->block;
+    return echo->held >= (patient ? MAX_WAIT_BLOCKS + 1 : 1) * echo->block;
+}
+
 static void take_reference(EchoCanceller *echo, float *block)
 {
     ring_read(echo->reference, block, echo->block);
     const size_t spare = ring_count(echo->reference);
     echo->least_spare = echo->blocks == 0 || spare < echo->least_spare ? spare : echo->least_spare;
+    echo->late_blocks += echo->held > (HARMLESS_WAIT_BLOCKS + 1) * echo->block;
     echo->blocks = (echo->blocks + 1) % WINDOW_BLOCKS;
-    if (echo->blocks == 0 && echo->least_spare > 2 * echo->block)
+    if (echo->blocks > 0)
+        return;
+    if (echo->least_spare > 2 * echo->block)
         ring_read(echo->reference, NULL, echo->least_spare);
+    echo->aligned = echo->late_blocks < WINDOW_BLOCKS / 4;
+    echo->late_blocks = 0;
 }
 
 static int clean_block(EchoCanceller *echo)
@@ -86,7 +104,8 @@ static int clean_block(EchoCanceller *echo)
     speex_preprocess_run(echo->suppressor, cleaned);
     for (size_t i = 0; i < echo->block; i++)
         samples[i] = (float)cleaned[i] * 0x1p-15f;
-    echo->held = 0;
+    echo->held -= echo->block;
+    memmove(echo->heard, echo->heard + echo->block, echo->held * sizeof *echo->heard);
     return echo->cleaned(echo->context, samples, echo->block);
 }
 
@@ -95,8 +114,9 @@ int echo_heard(void *canceller, const float *samples, size_t count)
     EchoCanceller *echo = canceller;
     for (size_t i = 0; i < count; i++) {
         echo->heard[echo->held++] = samples[i];
-        if (echo->held == echo->block && clean_block(echo) < 0)
-            return -1;
+        while (is_block_due(echo))
+            if (clean_block(echo) < 0)
+                return -1;
     }
     return 0;
 }
