@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DSYSCONFDIR='"$(sysconfdir)"' \
-	$(CODEC_CFLAGS) $(PROGRAM_CFLAGS)
+	$(CODEC_CFLAGS) $(PROGRAM_CFLAGS) $(CURL_CFLAGS)
 # The two -fno flags let loops with sqrtf() or a comparison vectorise. They change no result.
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-fno-math-errno -fno-trapping-math -fno-semantic-interposition
@@ -12,21 +12,27 @@ endif
 # The engine: all that libspeechcodec holds.
 noinst_LTLIBRARIES = libengine.la
 libengine_la_SOURCES = \
-	dsp/biquad.c dsp/biquad.h dsp/bytes.h dsp/cpu.c dsp/cpu.h dsp/fft.c dsp/fft.h \
-	dsp/fixed.c dsp/fixed.h dsp/framing.h dsp/kernels.c dsp/kernels.h dsp/pitch.c \
-	dsp/pitch.h dsp/random.h dsp/range_coder.c dsp/range_coder.h dsp/spectrogram.c \
-	dsp/spectrogram.h dsp/synthesis.c dsp/synthesis.h dsp/vector.h dsp/vector_fixed.h \
-	dsp/vector_kernels.h \
-	models/arena.c models/arena.h models/arithmetic.c models/arithmetic.h models/builtin.c \
-	models/builtin.h models/concealer.c models/concealer.h models/detector.c \
-	models/detector.h models/error.c models/error.h models/heads.c models/heads.h \
-	models/linear.c models/linear.h models/loader.c models/loader.h models/patch_encoder.c \
-	models/patch_encoder.h models/prosody.c models/prosody.h models/pulse_model.c \
-	models/pulse_model.h models/quantizer.c models/quantizer.h models/safetensors.c \
-	models/safetensors.h models/stage.c models/stage.h models/staged_decoder.c \
-	models/staged_decoder.h \
+	dsp/biquad.c dsp/biquad.h dsp/bytes.h dsp/cpu.c dsp/cpu.h dsp/fft.c dsp/fft.h dsp/fixed.c \
+	dsp/fixed.h dsp/framing.h dsp/kernels.c dsp/kernels.h dsp/pitch.c dsp/pitch.h dsp/random.h \
+	dsp/range_coder.c dsp/range_coder.h dsp/spectrogram.c dsp/spectrogram.h dsp/synthesis.c \
+	dsp/synthesis.h dsp/vector.h dsp/vector_fixed.h dsp/vector_kernels.h dsp/vector_matmul.h \
+	dsp/workers.c dsp/workers.h \
+	models/arena.c models/arena.h models/arithmetic.c models/arithmetic.h models/attention.c \
+	models/attention.h models/builtin.c models/builtin.h models/cascade.c models/cascade.h \
+	models/concealer.c models/concealer.h models/detector.c models/detector.h models/engine.h \
+	models/error.c models/error.h models/heads.c models/heads.h models/linear.c \
+	models/linear.h models/loader.c models/loader.h models/moss_codec.c models/moss_codec.h \
+	models/packing.c models/packing.h models/patch_encoder.c models/patch_encoder.h \
+	models/prosody.c models/prosody.h models/pulse_model.c models/pulse_model.h \
+	models/quantizer.c models/quantizer.h models/residual_quantizer.c \
+	models/residual_quantizer.h models/stage.c models/stage.h models/stage_loader.c \
+	models/stage_loader.h models/staged_decoder.c models/staged_decoder.h \
+	models/weights/checkpoint.c models/weights/checkpoint.h models/weights/mapping.c \
+	models/weights/mapping.h models/weights/safetensors.c models/weights/safetensors.h \
+	models/weights/tensor.c models/weights/tensor.h \
 	src/codec/about.c src/codec/compressor.c src/codec/decoder.c src/codec/encoder.c \
-	src/codec/internal.h src/codec/model.c src/codec/packet.c src/codec/speechcodec.h
+	src/codec/internal.h src/codec/model.c src/codec/moss_streams.c src/codec/packet.c \
+	src/codec/pulse_decoder.c src/codec/pulse_encoder.c src/codec/speechcodec.h
 libengine_la_LIBADD = $(CODEC_LIBS)
 
 if X86_KERNELS
@@ -60,39 +66,51 @@ pkgconfig_DATA = speechcodec.pc
 noinst_LTLIBRARIES += libprogram.la
 libprogram_la_SOURCES = \
 	dsp/resampler.c dsp/resampler.h dsp/ring.c dsp/ring.h \
-	src/options.c src/options.h \
-	src/audio/flac_reader.c src/audio/mp3_reader.c src/audio/ogg_codec.h \
-	src/audio/ogg_opus.c src/audio/ogg_reader.c src/audio/ogg_vorbis.c src/audio/pcm.c \
-	src/audio/pcm.h src/audio/pcm_writer.c src/audio/reader.c src/audio/reader.h \
-	src/audio/sndfile_reader.c src/audio/sndfile_writer.c src/audio/wav_blocks.c \
-	src/audio/wav_blocks.h src/audio/wav_reader.c src/audio/writer.h src/base/clock.h \
-	src/base/exit.c src/base/exit.h src/base/log.c src/base/log.h src/base/words.c \
-	src/base/words.h src/daemon/chain.c src/daemon/chain.h src/daemon/daemon.c \
-	src/daemon/daemon.h src/daemon/meters.c src/daemon/meters.h src/daemon/notify.c \
-	src/daemon/notify.h src/daemon/player.c src/daemon/player.h src/daemon/signals.c \
-	src/daemon/signals.h src/daemon/status.c src/daemon/status.h src/devices/child.c \
-	src/devices/child.h src/devices/devices.c src/devices/devices.h src/devices/driver.c \
-	src/devices/echo.c src/devices/echo.h src/devices/pacer.c src/devices/pacer.h \
-	src/devices/shared.h src/devices/supervisor.c src/devices/supervisor.h src/io/address.c \
-	src/io/address.h src/io/descriptor.c src/io/descriptor.h src/io/input.c src/io/input.h \
-	src/io/ogg_page.c src/io/ogg_page.h src/io/output.c src/io/output.h src/link/gate.c \
-	src/link/gate.h src/link/jitter.c src/link/jitter.h src/link/key.c src/link/key.h \
-	src/link/link.c src/link/link.h src/link/route.c src/link/route.h src/link/session.c \
-	src/link/session.h src/link/wire.c src/link/wire.h src/settings/load.c \
-	src/settings/load.h src/settings/settings.c src/settings/settings.h \
-	src/settings/source_text.c src/settings/source_text.h \
+	models/clip_encoder.c models/clip_encoder.h models/language_model.c \
+	models/language_model.h models/sampler.c models/sampler.h models/speech_heads.c \
+	models/speech_heads.h models/speech_model.c models/speech_model.h \
+	models/text/byte_tokenizer.c models/text/byte_tokenizer.h models/text/merging.c \
+	models/text/merging.h models/text/sentencepiece.c models/text/sentencepiece.h \
+	models/text/splitter.c models/text/splitter.h models/text/utf8.c models/text/utf8.h \
+	models/weights/binder.c models/weights/binder.h models/weights/bundle.c \
+	models/weights/bundle.h models/weights/constants.c models/weights/constants.h \
+	models/weights/import.c models/weights/import.h models/weights/mil.c models/weights/mil.h \
+	models/weights/pickle.c models/weights/pickle.h models/weights/torch_archive.c \
+	models/weights/torch_archive.h models/weights/zip.c models/weights/zip.h \
+	src/audio/flac_reader.c src/audio/mp3_reader.c src/audio/ogg_codec.h src/audio/ogg_opus.c \
+	src/audio/ogg_reader.c src/audio/ogg_vorbis.c src/audio/pcm.c src/audio/pcm.h \
+	src/audio/pcm_writer.c src/audio/reader.c src/audio/reader.h src/audio/sndfile_reader.c \
+	src/audio/sndfile_writer.c src/audio/wav_blocks.c src/audio/wav_blocks.h \
+	src/audio/wav_reader.c src/audio/writer.h \
+	src/base/clock.h src/base/exit.c src/base/exit.h src/base/log.c src/base/log.h \
+	src/base/words.c src/base/words.h \
 	src/codes/encoding.c src/codes/encoding.h src/codes/npy_header.c src/codes/npy_header.h \
 	src/codes/npy_reader.c src/codes/npy_writer.c src/codes/packets.c src/codes/spch.c \
 	src/codes/spch.h src/codes/spch_reader.c src/codes/spch_writer.c src/codes/stream.c \
 	src/codes/stream.h \
 	src/control/client.c src/control/client.h src/control/server.c src/control/server.h \
-	src/control/socket_path.c src/control/socket_path.h src/convert/activity.c \
-	src/convert/activity.h src/convert/audio_sink.c src/convert/audio_sink.h \
-	src/convert/audio_source.c src/convert/audio_source.h src/convert/canvas.c \
-	src/convert/canvas.h src/convert/convert.c src/convert/detect.c src/convert/detect.h \
-	src/convert/info.c src/convert/job.h src/convert/picture.c src/convert/picture.h \
-	src/convert/progress.c src/convert/progress.h src/convert/sonogram.c \
-	src/convert/sonogram.h
+	src/control/socket_path.c src/control/socket_path.h \
+	src/convert/activity.c src/convert/activity.h src/convert/audio_sink.c \
+	src/convert/audio_sink.h src/convert/audio_source.c src/convert/audio_source.h \
+	src/convert/canvas.c src/convert/canvas.h src/convert/convert.c src/convert/detect.c \
+	src/convert/detect.h src/convert/info.c src/convert/job.h src/convert/picture.c \
+	src/convert/picture.h src/convert/progress.c src/convert/progress.h src/convert/sonogram.c \
+	src/convert/sonogram.h \
+	src/daemon/chain.c src/daemon/chain.h src/daemon/daemon.c src/daemon/daemon.h \
+	src/daemon/meters.c src/daemon/meters.h src/daemon/notify.c src/daemon/notify.h \
+	src/daemon/player.c src/daemon/player.h src/daemon/signals.c src/daemon/signals.h \
+	src/daemon/status.c src/daemon/status.h \
+	src/devices/child.c src/devices/child.h src/devices/devices.c src/devices/devices.h \
+	src/devices/driver.c src/devices/echo.c src/devices/echo.h src/devices/pacer.c \
+	src/devices/pacer.h src/devices/shared.h src/devices/supervisor.c src/devices/supervisor.h \
+	src/io/address.c src/io/address.h src/io/descriptor.c src/io/descriptor.h src/io/input.c \
+	src/io/input.h src/io/ogg_page.c src/io/ogg_page.h src/io/output.c src/io/output.h \
+	src/link/gate.c src/link/gate.h src/link/jitter.c src/link/jitter.h src/link/key.c \
+	src/link/key.h src/link/link.c src/link/link.h src/link/route.c src/link/route.h \
+	src/link/session.c src/link/session.h src/link/wire.c src/link/wire.h \
+	src/options.c src/options.h \
+	src/settings/load.c src/settings/load.h src/settings/settings.c src/settings/settings.h \
+	src/settings/source_text.c src/settings/source_text.h
 libprogram_la_CFLAGS = $(AM_CFLAGS)
 libprogram_la_LIBADD = libengine.la $(PROGRAM_LIBS)
 

@@ -12,10 +12,14 @@ AC_PROG_CC
 AM_PROG_AR
 LT_INIT([pic-only])
 AC_SEARCH_LIBS([exp], [m])
+AC_SEARCH_LIBS([pthread_create], [pthread])
+AC_SEARCH_LIBS([dlopen], [dl])
 
 PKG_CHECK_MODULES([CODEC], [kissfft-float jansson libsodium])
 PKG_CHECK_MODULES([PROGRAM], [portaudio-2.0 sndfile >= 1.1 flac >= 1.4 libmpg123 opus vorbis ogg
-                              speexdsp libconfig libpng])
+                              speexdsp libconfig libpng libpcre2-8])
+dnl Only its headers: --fetch loads the library, which would triple every other start-up.
+PKG_CHECK_MODULES([CURL], [libcurl >= 7.61])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 PKG_INSTALLDIR

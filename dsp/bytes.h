@@ -3,6 +3,7 @@
 #define DSP_BYTES_H
 
 #include <stdint.h>
+#include <string.h>
 
 static inline uint64_t get_le(const uint8_t *bytes, int size)
 {
@@ -18,6 +19,13 @@ static inline uint8_t *put_le(uint8_t *bytes, uint64_t value, int size)
     for (int i = 0; i < size; i++)
         bytes[i] = (uint8_t)(value >> 8 * i);
     return bytes + size;
+}
+
+static inline uint8_t *put_float_le(uint8_t *bytes, float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return put_le(bytes, bits, sizeof bits);
 }
 
 #endif

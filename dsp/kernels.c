@@ -4,34 +4,32 @@
 #include <math.h>
 #include <string.h>
 
-static void matmul_f32_c(float *out, const float *in, const float *weights, int tokens, int rows,
-                         int columns)
+static void matmul_f32_c(float *out, const float *in, const float *weights, ProductShape shape)
 {
-    for (int row = 0; row < rows; row += LANES) {
-        const float *panel = weights + (size_t)row * columns;
-        for (int token = 0; token < tokens; token++) {
-            const float *x = in + (size_t)token * columns;
+    for (int row = 0; row < shape.rows; row += LANES) {
+        const float *panel = weights + (size_t)row * shape.columns;
+        for (int token = 0; token < shape.tokens; token++) {
+            const float *x = in + (size_t)token * shape.columns;
             float sums[LANES] = {0};
-            for (int column = 0; column < columns; column++)
+            for (int column = 0; column < shape.columns; column++)
                 for (int i = 0; i < LANES; i++)
                     sums[i] += panel[column * LANES + i] * x[column];
-            memcpy(out + (size_t)token * rows + row, sums, sizeof sums);
+            memcpy(out + (size_t)token * shape.out_stride + row, sums, sizeof sums);
         }
     }
 }
 
-static void matmul_i8_c(int32_t *out, const int16_t *in, const int8_t *weights, int tokens,
-                        int rows, int columns)
+static void matmul_i8_c(int32_t *out, const int16_t *in, const int8_t *weights, ProductShape shape)
 {
-    for (int row = 0; row < rows; row += LANES) {
-        for (int token = 0; token < tokens; token++) {
-            const int16_t *x = in + (size_t)token * columns;
-            const int8_t *pairs = weights + (size_t)row * columns;
+    for (int row = 0; row < shape.rows; row += LANES) {
+        for (int token = 0; token < shape.tokens; token++) {
+            const int16_t *x = in + (size_t)token * shape.columns;
+            const int8_t *pairs = weights + (size_t)row * shape.columns;
             int32_t sums[LANES] = {0};
-            for (int column = 0; column < columns; column += 2, pairs += 2 * LANES)
+            for (int column = 0; column < shape.columns; column += 2, pairs += 2 * LANES)
                 for (int i = 0; i < LANES; i++)
                     sums[i] += pairs[2 * i] * x[column] + pairs[2 * i + 1] * x[column + 1];
-            memcpy(out + (size_t)token * rows + row, sums, sizeof sums);
+            memcpy(out + (size_t)token * shape.out_stride + row, sums, sizeof sums);
         }
     }
 }
@@ -55,7 +53,7 @@ static void dequantize_c(float *out, const int32_t *sums, float step, const floa
 }
 
 static void layer_norm_c(float *out, const float *in, const float *gain, const float *bias,
-                         int count)
+                         float epsilon, int count)
 {
     float mean = 0, variance = 0;
     for (int i = 0; i < count; i++)
@@ -63,9 +61,19 @@ static void layer_norm_c(float *out, const float *in, const float *gain, const f
     mean /= (float)count;
     for (int i = 0; i < count; i++)
         variance += (in[i] - mean) * (in[i] - mean);
-    const float scale = 1 / sqrtf(variance / (float)count + 1e-5f);
+    const float scale = 1 / sqrtf(variance / (float)count + epsilon);
     for (int i = 0; i < count; i++)
         out[i] = (in[i] - mean) * scale * gain[i] + bias[i];
+}
+
+static void rms_norm_c(float *out, const float *in, const float *gain, float epsilon, int count)
+{
+    float squares = 0;
+    for (int i = 0; i < count; i++)
+        squares += in[i] * in[i];
+    const float scale = 1 / sqrtf(squares / (float)count + epsilon);
+    for (int i = 0; i < count; i++)
+        out[i] = in[i] * scale * gain[i];
 }
 
 static void gelu_c(float *x, int count)
@@ -74,26 +82,47 @@ static void gelu_c(float *x, int count)
         x[i] *= 0.5f + 0.5f * erff(x[i] * (float)M_SQRT1_2);
 }
 
-static void attend_c(float *out, const float *query, const float *keys, const float *values,
-                     float *scores, int slots, int count)
+static void gelu_tanh_c(float *x, int count)
 {
-    const float scale = 1 / sqrtf((float)count);
+    for (int i = 0; i < count; i++)
+        x[i] *= 0.5f + 0.5f * tanhf(GELU_SLOPE * x[i] * (1 + GELU_CUBIC * x[i] * x[i]));
+}
+
+static void swiglu_c(float *out, const float *gate, const float *up, int count)
+{
+    for (int i = 0; i < count; i++)
+        out[i] = gate[i] / (1 + expf(-gate[i])) * up[i];
+}
+
+static void attend_query(float *out, const float *query, SlotRun visible, const HeadCache *cache,
+                         float *scores)
+{
+    const int size = cache->size, slots = PADDED(cache->filled);
+    const float *values = cache->values, scale = 1 / sqrtf((float)size);
+    matmul_f32_c(scores, query, cache->keys, (ProductShape){1, slots, size, slots});
     float top = -INFINITY, total = 0;
-    for (int slot = 0; slot < slots; slot++) {
-        float dot = 0;
-        for (int i = 0; i < count; i++)
-            dot += query[i] * keys[slot * count + i];
-        scores[slot] = dot * scale;
-        top = scores[slot] > top ? scores[slot] : top;
+    for (int i = 0; i < visible.count; i++)
+        top = fmaxf(top, scores[(visible.first + i) % cache->ring]);
+    memset(out, 0, size * sizeof *out);
+    for (int i = 0; i < visible.count; i++) {
+        const int slot = (visible.first + i) % cache->ring;
+        const float weight = expf((scores[slot] - top) * scale);
+        total += weight;
+        for (int start = 0; start < size; start += LANES) {
+            const float *lanes = values + packed_f32_index(start, slot, PADDED(cache->ring));
+            for (int j = 0; j < LANES; j++)
+                out[start + j] += weight * lanes[j];
+        }
     }
-    for (int slot = 0; slot < slots; slot++) {
-        scores[slot] = expf(scores[slot] - top);
-        total += scores[slot];
-    }
-    memset(out, 0, count * sizeof *out);
-    for (int slot = 0; slot < slots; slot++)
-        for (int i = 0; i < count; i++)
-            out[i] += scores[slot] / total * values[slot * count + i];
+    for (int i = 0; i < size; i++)
+        out[i] /= total;
+}
+
+static void attend_c(float *out, const float *queries, const SlotRun *visible, int count,
+                     const HeadCache *cache, float *scores)
+{
+    for (int i = 0; i < count; i++)
+        attend_query(out + i * cache->size, queries + i * cache->size, visible[i], cache, scores);
 }
 
 static void exp_c(float *x, int count)
@@ -148,7 +177,10 @@ void kernels_init(Kernels *kernels, CpuLevel level)
         .quantize = quantize_c,
         .dequantize = dequantize_c,
         .layer_norm = layer_norm_c,
+        .rms_norm = rms_norm_c,
         .gelu = gelu_c,
+        .gelu_tanh = gelu_tanh_c,
+        .swiglu = swiglu_c,
         .attend = attend_c,
         .exp = exp_c,
         .log = log_c,

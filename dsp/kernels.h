@@ -38,11 +38,34 @@ static inline int32_t matmul_i8_limit(int columns)
 }
 
 typedef struct {
-    /* out[tokens][rows] = in[tokens][columns] . weights, for any number of tokens. */
-    void (*matmul_f32)(float *out, const float *in, const float *weights, int tokens, int rows,
-                       int columns);
-    void (*matmul_i8)(int32_t *out, const int16_t *in, const int8_t *weights, int tokens, int rows,
-                      int columns);
+    int tokens, rows, columns; /* any number of tokens */
+    int out_stride;            /* from one token's results to the next's */
+} ProductShape;
+
+/*
+ * One head's keys and values, in a ring of any number of slots with room for PADDED(ring). They are
+ * packed as matrices: a row of `keys` is a slot, and so is a column of `values`.
+ */
+typedef struct {
+    void *keys, *values;
+    int size, ring;
+    int filled; /* no query sees a slot from here on */
+} HeadCache;
+
+/* At least one slot. A run may wrap round the ring. */
+typedef struct {
+    int first, count;
+} SlotRun;
+
+enum { MAX_QUERIES = 36 };
+
+#define GELU_SLOPE 0.7978845608f
+#define GELU_CUBIC 0.044715f
+
+typedef struct {
+    /* out[tokens][rows] = in[tokens][columns] . weights */
+    void (*matmul_f32)(float *out, const float *in, const float *weights, ProductShape shape);
+    void (*matmul_i8)(int32_t *out, const int16_t *in, const int8_t *weights, ProductShape shape);
     /* Scales `in` so that its largest magnitude is `limit`, and returns the size of one step. */
     float (*quantize)(int16_t *out, const float *in, int32_t limit, int count);
     /* out = sums * step * scale + bias */
@@ -50,13 +73,16 @@ typedef struct {
                        const float *bias, int count);
 
     void (*layer_norm)(float *out, const float *in, const float *gain, const float *bias,
-                       int count);
+                       float epsilon, int count);
+    void (*rms_norm)(float *out, const float *in, const float *gain, float epsilon, int count);
     /* The exact form, with erf. */
     void (*gelu)(float *x, int count);
-    /* One query over any number of `slots`, each of `count` values. Overwrites PADDED(slots)
-     * scores. */
-    void (*attend)(float *out, const float *query, const float *keys, const float *values,
-                   float *scores, int slots, int count);
+    void (*gelu_tanh)(float *x, int count);
+    /* out = gate * sigmoid(gate) * up. `out` may be `gate`, or start anywhere before it. */
+    void (*swiglu)(float *out, const float *gate, const float *up, int count);
+    /* From 1 to MAX_QUERIES queries. `scores` has room for PADDED(cache->filled) for each. */
+    void (*attend)(float *out, const float *queries, const SlotRun *visible, int count,
+                   const HeadCache *cache, float *scores);
 
     void (*exp)(float *x, int count);
     /* For positive, normal numbers. */

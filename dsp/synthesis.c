@@ -150,7 +150,8 @@ static void filter_pulses(Synthesiser *s, Spectrum *out, const float *log_gains)
     float gain[PADDED_BINS], phase[PADDED_BINS], sines[PADDED_BINS], cosines[PADDED_BINS];
     interpolate(&s->pulse_points, gain, log_gains);
     s->kernels->exp(gain, PADDED_BINS);
-    s->kernels->matmul_f32(phase, log_gains, s->minimum_phase, 1, PADDED_BINS, PULSE_POINTS);
+    s->kernels->matmul_f32(phase, log_gains, s->minimum_phase,
+                           (ProductShape){1, PADDED_BINS, PULSE_POINTS, PADDED_BINS});
     s->kernels->sincos(sines, cosines, phase, PADDED_BINS);
     fft_forward(s->fft, out, s->pulses, s->window, 2 * HOP);
     for (int i = 0; i < PADDED_BINS; i++) {

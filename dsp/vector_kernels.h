@@ -1,6 +1,6 @@
 /*
  * The body of the vector kernels, built once per instruction set. The including file supplies
- * vector.h, the tile size that its registers hold, and these:
+ * vector.h, the TILE_PANELS that its registers hold, and these:
  *
  *   multiply_add, larger, nearest, sum_lanes
  *   load_weight_pairs    2 * WIDTH int8 weights, widened to 16 bits
@@ -13,99 +13,14 @@
 
 #include "dsp/kernels.h"
 #include "dsp/vector_fixed.h"
+#include "dsp/vector_matmul.h"
 
-#define UNROLL _Pragma("GCC unroll 16")
-
-enum {
-    PANEL_VECTORS = LANES / WIDTH,
-    /* A lone token takes more panels at once, to have enough independent sums. */
-    LONE_PANELS = 4,
-    MAX_VECTORS = LONE_PANELS * PANEL_VECTORS,
-};
-
-typedef struct {
-    void *out;
-    const void *in, *weights;
-    size_t rows, columns;
-    bool int8;
-} Product;
-
-/*
- * One step takes a float column or a pair of int8 columns. Either way a token's input is four
- * bytes, a lane's sum is four bytes, and only the weights' load and the multiply differ.
- */
-INLINE void multiply_tile(Product p, size_t token, size_t row, int tokens, int panels)
+INLINE float largest_lane(Floats x)
 {
-    const size_t steps = p.int8 ? p.columns / 2 : p.columns, lane_bytes = p.int8 ? 2 : 4;
-    const char *in = (const char *)p.in + token * steps * 4;
-    const int8_t *weights = (const int8_t *)p.weights + row * steps * lane_bytes;
-    const int vectors = panels * PANEL_VECTORS;
-    /* One of the two is used. Sums that changed type at each step would not stay in registers. */
-    Floats real[TILE_TOKENS][MAX_VECTORS] = {0};
-    Ints whole[TILE_TOKENS][MAX_VECTORS] = {0};
-    for (size_t step = 0; step < steps; step++) {
-        Ints x[TILE_TOKENS];
-        UNROLL
-        for (int t = 0; t < tokens; t++) {
-            int32_t word;
-            memcpy(&word, in + (t * steps + step) * 4, sizeof word);
-            x[t] = word + (Ints){0};
-        }
-        UNROLL
-        for (int v = 0; v < vectors; v++) {
-            const size_t lane =
-                (v / PANEL_VECTORS * steps + step) * LANES + v % PANEL_VECTORS * WIDTH;
-            const int8_t *from = weights + lane * lane_bytes;
-            UNROLL
-            for (int t = 0; t < tokens; t++) {
-                if (p.int8)
-                    whole[t][v] = multiply_add_pairs(load_weight_pairs(from), x[t], whole[t][v]);
-                else
-                    real[t][v] = multiply_add(load(from), (Floats)x[t], real[t][v]);
-            }
-        }
-    }
-    UNROLL
-    for (int t = 0; t < tokens; t++) {
-        UNROLL
-        for (int v = 0; v < vectors; v++)
-            store((char *)p.out + ((token + t) * p.rows + row + v * WIDTH) * 4,
-                  p.int8 ? (Floats)whole[t][v] : real[t][v]);
-    }
-}
-
-INLINE void multiply_tokens(Product p, size_t token, int tokens, int panels)
-{
-    size_t row = 0;
-    for (; row + panels * LANES <= p.rows; row += panels * LANES)
-        multiply_tile(p, token, row, tokens, panels);
-    for (; panels > 2 && row + 2 * LANES <= p.rows; row += 2 * LANES)
-        multiply_tile(p, token, row, tokens, 2);
-    for (; row < p.rows; row += LANES)
-        multiply_tile(p, token, row, tokens, 1);
-}
-
-INLINE void multiply(Product p, int tokens)
-{
-    int token = 0;
-    for (; token + TILE_TOKENS <= tokens; token += TILE_TOKENS)
-        multiply_tokens(p, token, TILE_TOKENS, TILE_PANELS);
-    for (; token + 2 <= tokens; token += 2)
-        multiply_tokens(p, token, 2, 2 * TILE_PANELS < LONE_PANELS ? 2 * TILE_PANELS : LONE_PANELS);
-    if (token < tokens)
-        multiply_tokens(p, token, 1, LONE_PANELS);
-}
-
-static void matmul_f32_vector(float *out, const float *in, const float *weights, int tokens,
-                              int rows, int columns)
-{
-    multiply((Product){out, in, weights, rows, columns, false}, tokens);
-}
-
-static void matmul_i8_vector(int32_t *out, const int16_t *in, const int8_t *weights, int tokens,
-                             int rows, int columns)
-{
-    multiply((Product){out, in, weights, rows, columns, true}, tokens);
+    float largest = x[0];
+    for (int i = 1; i < WIDTH; i++)
+        largest = x[i] > largest ? x[i] : largest;
+    return largest;
 }
 
 static float quantize_vector(int16_t *out, const float *in, int32_t limit, int count)
@@ -113,10 +28,7 @@ static float quantize_vector(int16_t *out, const float *in, int32_t limit, int c
     Floats peaks = splat(1e-20f);
     for (int i = 0; i < count; i += WIDTH)
         peaks = larger(magnitude(load(in + i)), peaks);
-    float peak = peaks[0];
-    for (int i = 1; i < WIDTH; i++)
-        peak = peaks[i] > peak ? peaks[i] : peak;
-    const float scale = (float)limit / peak;
+    const float peak = largest_lane(peaks), scale = (float)limit / peak;
     for (int i = 0; i < count; i += WIDTH) {
         const Shorts steps = __builtin_convertvector(nearest(load(in + i) * scale), Shorts);
         memcpy(out + i, &steps, sizeof steps);
@@ -133,7 +45,7 @@ static void dequantize_vector(float *out, const int32_t *sums, float step, const
 }
 
 static void layer_norm_vector(float *out, const float *in, const float *gain, const float *bias,
-                              int count)
+                              float epsilon, int count)
 {
     Floats sums = {0}, squares = {0};
     for (int i = 0; i < count; i += WIDTH)
@@ -141,9 +53,20 @@ static void layer_norm_vector(float *out, const float *in, const float *gain, co
     const float mean = sum_lanes(sums) / (float)count;
     for (int i = 0; i < count; i += WIDTH)
         squares = multiply_add(load(in + i) - mean, load(in + i) - mean, squares);
-    const float scale = 1 / sqrtf(sum_lanes(squares) / (float)count + 1e-5f);
+    const float scale = 1 / sqrtf(sum_lanes(squares) / (float)count + epsilon);
     for (int i = 0; i < count; i += WIDTH)
         store(out + i, multiply_add((load(in + i) - mean) * scale, load(gain + i), load(bias + i)));
+}
+
+static void rms_norm_vector(float *out, const float *in, const float *gain, float epsilon,
+                            int count)
+{
+    Floats squares = {0};
+    for (int i = 0; i < count; i += WIDTH)
+        squares = multiply_add(load(in + i), load(in + i), squares);
+    const float scale = 1 / sqrtf(sum_lanes(squares) / (float)count + epsilon);
+    for (int i = 0; i < count; i += WIDTH)
+        store(out + i, load(in + i) * scale * load(gain + i));
 }
 
 /* `terms` start with the highest power's. */
@@ -219,32 +142,81 @@ static void gelu_vector(float *x, int count)
     }
 }
 
-static void attend_vector(float *out, const float *query, const float *keys, const float *values,
-                          float *scores, int slots, int count)
+INLINE Floats times_sigmoid(Floats x, Floats of)
 {
-    const float scale = 1 / sqrtf((float)count);
-    float top = -INFINITY;
-    for (int slot = 0; slot < slots; slot++, keys += count) {
-        Floats dot = {0};
-        for (int i = 0; i < count; i += WIDTH)
-            dot = multiply_add(load(query + i), load(keys + i), dot);
-        scores[slot] = sum_lanes(dot) * scale;
-        top = scores[slot] > top ? scores[slot] : top;
-    }
-    for (int slot = slots; slot % WIDTH; slot++)
-        scores[slot] = -INFINITY;
-    Floats totals = {0};
-    for (int slot = 0; slot < slots; slot += WIDTH) {
-        store(scores + slot, exp_lanes(load(scores + slot) - top));
-        totals += load(scores + slot);
-    }
-    const float share = 1 / sum_lanes(totals);
+    return x / (1 + exp_lanes(-larger(of, splat(-60))));
+}
+
+static void gelu_tanh_vector(float *x, int count)
+{
     for (int i = 0; i < count; i += WIDTH) {
-        Floats mix = {0};
-        for (int slot = 0; slot < slots; slot++)
-            mix = multiply_add(splat(scores[slot]), load(values + slot * count + i), mix);
-        store(out + i, mix * share);
+        const Floats v = load(x + i);
+        store(x + i, times_sigmoid(v, 2 * GELU_SLOPE * v * (1 + GELU_CUBIC * v * v)));
     }
+}
+
+static void swiglu_vector(float *out, const float *gate, const float *up, int count)
+{
+    for (int i = 0; i < count; i += WIDTH)
+        store(out + i, times_sigmoid(load(gate + i), load(gate + i)) * load(up + i));
+}
+
+/*
+ * e^(scale x) for x <= 0, to 3e-7 and in fewer steps than exp_lanes(). Adding 1.5 * 2^23 leaves the
+ * whole powers of two in the low bits, from where they are added to the exponent.
+ */
+INLINE Floats softmax_weight(Floats x, float scale)
+{
+    static const float power_of_two[] = {1.326472731e-3f, 9.671512991e-3f, 5.550733581e-2f,
+                                         2.402224243e-1f, 6.931470037e-1f, 1};
+    x = larger(x * (scale * (float)M_LOG2E), splat(-80));
+    const Floats shifted = x + 0x1.8p23f;
+    return (Floats)((Bits)polynomial(x - (shifted - 0x1.8p23f), power_of_two, 6) +
+                    ((Bits)shifted << 23));
+}
+
+/* Turns scores into weights, and returns what they add up to. */
+INLINE float weigh_scores(float *scores, float scale, int count)
+{
+    Floats tops[2] = {splat(-INFINITY), splat(-INFINITY)}, totals = {0};
+    for (int i = 0; i < count; i += LANES) {
+        UNROLL
+        for (int v = 0; v < PANEL_VECTORS; v++)
+            tops[v] = larger(tops[v], load(scores + i + v * WIDTH));
+    }
+    const float top = largest_lane(larger(tops[0], tops[1]));
+    for (int i = 0; i < count; i += WIDTH) {
+        const Floats weights = softmax_weight(load(scores + i) - top, scale);
+        store(scores + i, weights);
+        totals += weights;
+    }
+    return sum_lanes(totals);
+}
+
+static void hide_scores(float *scores, int from, int to)
+{
+    for (int slot = from; slot < to; slot++)
+        scores[slot] = -INFINITY;
+}
+
+static void attend_vector(float *out, const float *queries, const SlotRun *visible, int count,
+                          const HeadCache *cache, float *scores)
+{
+    const int size = cache->size, slots = PADDED(cache->filled);
+    float shares[MAX_QUERIES];
+    multiply_floats(scores, queries, cache->keys, (ProductShape){count, slots, size, slots}, size);
+    for (int query = 0; query < count; query++) {
+        float *row = scores + query * slots;
+        const int first = visible[query].first, end = first + visible[query].count;
+        hide_scores(row, end > cache->ring ? end - cache->ring : 0, first);
+        hide_scores(row, end > cache->ring ? cache->ring : end, slots);
+        shares[query] = 1 / weigh_scores(row, 1 / sqrtf((float)size), slots);
+    }
+    multiply_floats(out, scores, cache->values, (ProductShape){count, size, slots, size},
+                    PADDED(cache->ring));
+    for (int query = 0; query < count; query++, out += size)
+        for (int i = 0; i < size; i += WIDTH)
+            store(out + i, load(out + i) * shares[query]);
 }
 
 static float weighted_dot_vector(const float *weights, const float *a, const float *b, int count)
@@ -286,7 +258,10 @@ static void use_vector_kernels(Kernels *kernels)
     kernels->quantize = quantize_vector;
     kernels->dequantize = dequantize_vector;
     kernels->layer_norm = layer_norm_vector;
+    kernels->rms_norm = rms_norm_vector;
     kernels->gelu = gelu_vector;
+    kernels->gelu_tanh = gelu_tanh_vector;
+    kernels->swiglu = swiglu_vector;
     kernels->attend = attend_vector;
     kernels->exp = exp_vector;
     kernels->log = log_vector;

@@ -24,11 +24,12 @@ void arena_reserve(Arena *arena, size_t size)
 {
 #if defined(MADV_HUGEPAGE) && !defined(CHECKED_MEMORY)
     size += 2 * (size_t)HUGE_PAGE;
-    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (memory == MAP_FAILED)
         return;
     madvise(memory, size, MADV_HUGEPAGE);
-    *arena = (Arena){NULL, memory, size, HUGE_PAGE - (uintptr_t)memory % HUGE_PAGE, false};
+    *arena = (Arena){NULL, memory, size, HUGE_PAGE - (uintptr_t)memory % HUGE_PAGE, 0, false};
 #else
     (void)arena;
     (void)size;
@@ -39,6 +40,7 @@ void *arena_alloc(Arena *arena, size_t count, size_t size)
 {
     const bool possible = count <= SIZE_MAX / 2 / size;
     const size_t bytes = (count * size / CACHE_LINE + 1) * CACHE_LINE;
+    arena->total += bytes;
     if (possible && bytes <= arena->reserved_size - arena->reserved_used) {
         arena->reserved_used += bytes;
         return arena->reserved + arena->reserved_used - bytes;

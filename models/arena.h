@@ -10,11 +10,11 @@ typedef struct {
     struct ArenaBlock *blocks;
     char *reserved;
     size_t reserved_size, reserved_used;
+    size_t total; /* of all that was asked for */
     bool failed;
 } Arena;
 
-/* A hint, before any allocation, that about `size` bytes will be used. Huge pages then hold them.
- */
+/* Before any allocation: puts the first `size` bytes that are asked for on huge pages. */
 void arena_reserve(Arena *arena, size_t size);
 
 /* Returns zeroed memory on a cache line's boundary, or NULL with `failed` set. */

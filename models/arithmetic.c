@@ -3,6 +3,30 @@
 #include <math.h>
 #include <string.h>
 
+/* Whole turns are dropped in double precision, so an endless stream keeps its accuracy. */
+static void compute_turns(const Rope *rope, const Kernels *kernels, Cell *out, int64_t position)
+{
+    float angles[MAX_HEAD_SIZE / 2], sines[MAX_HEAD_SIZE / 2], cosines[MAX_HEAD_SIZE / 2];
+    const int pairs = rope->size / 2;
+    for (int i = 0; i < PADDED(pairs); i++) {
+        const double turns = (double)position * rope->turns_per_token[i];
+        angles[i] = (float)(2 * M_PI * (turns - (double)(int64_t)turns));
+    }
+    kernels->sincos(sines, cosines, angles, PADDED(pairs));
+    memcpy(out, cosines, pairs * sizeof *out);
+    memcpy(out + pairs, sines, pairs * sizeof *out);
+}
+
+const Cell *rope_turns(const Rope *rope, const Kernels *kernels, Cell *out, int64_t first,
+                       int count)
+{
+    if (rope->table)
+        return rope->table + first * rope->size;
+    for (int i = 0; rope->style != ROPE_NONE && i < count; i++)
+        compute_turns(rope, kernels, out + i * rope->size, first + i);
+    return out;
+}
+
 static void add_real(const Kernels *kernels, Cell *x, const Cell *addend, int count)
 {
     (void)kernels;
@@ -13,39 +37,50 @@ static void add_real(const Kernels *kernels, Cell *x, const Cell *addend, int co
 static void norm_real(const Kernels *kernels, Cell *out, const Cell *in, const Norm *norm,
                       int count)
 {
-    kernels->layer_norm(&out->real, &in->real, &norm->gain->real, &norm->bias->real, count);
+    if (norm->bias)
+        kernels->layer_norm(&out->real, &in->real, &norm->gain->real, &norm->bias->real,
+                            norm->epsilon, count);
+    else
+        kernels->rms_norm(&out->real, &in->real, &norm->gain->real, norm->epsilon, count);
 }
 
-static void gelu_real(const Kernels *kernels, Cell *x, int count)
+static inline void turn_pairs(float *restrict first, float *restrict second, int stride,
+                              const float *restrict turns, int pairs)
 {
-    kernels->gelu(&x->real, count);
+    for (int i = 0; i < pairs; i++) {
+        const float a = first[stride * i], b = second[stride * i];
+        first[stride * i] = a * turns[i] - b * turns[pairs + i];
+        second[stride * i] = a * turns[pairs + i] + b * turns[i];
+    }
 }
 
-/* Whole turns are dropped in double precision, so an endless stream keeps its accuracy. */
 static void rotate_real(const Kernels *kernels, Cell *x, int count, const Rope *rope,
-                        int64_t position)
+                        const Cell *turns)
 {
-    float angles[MAX_HEAD_SIZE / 2], sines[MAX_HEAD_SIZE / 2], cosines[MAX_HEAD_SIZE / 2];
+    (void)kernels;
     const int pairs = rope->size / 2;
-    for (int i = 0; i < PADDED(pairs); i++) {
-        const double turns = (double)position * rope->turns_per_token[i];
-        angles[i] = (float)(2 * M_PI * (turns - (double)(int64_t)turns));
-    }
-    kernels->sincos(sines, cosines, angles, PADDED(pairs));
     for (float *head = &x->real; head < &x[count].real; head += rope->size) {
-        for (int i = 0; i < pairs; i++) {
-            const float a = head[2 * i], b = head[2 * i + 1];
-            head[2 * i] = a * cosines[i] - b * sines[i];
-            head[2 * i + 1] = a * sines[i] + b * cosines[i];
-        }
+        if (rope->style == ROPE_NEIGHBOURS)
+            turn_pairs(head, head + 1, 2, &turns->real, pairs);
+        else if (rope->style == ROPE_HALVES)
+            turn_pairs(head, head + pairs, 1, &turns->real, pairs);
     }
 }
 
-static void attend_real(const Kernels *kernels, Cell *out, const Cell *query, HeadCache cache,
-                        Cell *scores)
+static void remember_real(const HeadCache *cache, int slot, const Cell *key, const Cell *value)
 {
-    kernels->attend(&out->real, &query->real, &cache.keys->real, &cache.values->real, &scores->real,
-                    cache.slots, cache.size);
+    float *lane = (float *)cache->keys + packed_f32_index(slot, 0, cache->size);
+    for (int i = 0; i < cache->size; i++)
+        lane[i * LANES] = key[i].real;
+    for (int i = 0; i < cache->size; i += LANES)
+        memcpy((float *)cache->values + packed_f32_index(i, slot, PADDED(cache->ring)), value + i,
+               LANES * sizeof *value);
+}
+
+static void attend_real(const Kernels *kernels, Cell *out, const Cell *queries,
+                        const SlotRun *visible, int count, const HeadCache *cache, Cell *scores)
+{
+    kernels->attend(&out->real, &queries->real, visible, count, cache, &scores->real);
 }
 
 static void add_fixed(const Kernels *kernels, Cell *x, const Cell *addend, int count)
@@ -60,30 +95,33 @@ static void norm_fixed(const Kernels *kernels, Cell *out, const Cell *in, const 
                               count);
 }
 
-static void relu_fixed(const Kernels *kernels, Cell *x, int count)
-{
-    kernels->fixed.relu(&x->fixed, count);
-}
-
 static void rotate_fixed(const Kernels *kernels, Cell *x, int count, const Rope *rope,
-                         int64_t position)
+                         const Cell *turns)
 {
     for (int head = 0; head < count; head += rope->size)
-        kernels->fixed.rotate(&x[head].fixed, rope->table + position * rope->size, rope->size);
+        kernels->fixed.rotate(&x[head].fixed, &turns->fixed, rope->size);
 }
 
-static void attend_fixed(const Kernels *kernels, Cell *out, const Cell *query, HeadCache cache,
-                         Cell *scores)
+/* The fixed-point kernel reads slot after slot, not panels. */
+static void remember_fixed(const HeadCache *cache, int slot, const Cell *key, const Cell *value)
 {
-    kernels->fixed.attend(&out->fixed, &query->fixed, &cache.keys->fixed, &cache.values->fixed,
-                          &scores->fixed, cache.slots, cache.size);
+    memcpy((Cell *)cache->keys + slot * cache->size, key, cache->size * sizeof *key);
+    memcpy((Cell *)cache->values + slot * cache->size, value, cache->size * sizeof *value);
 }
 
-const Arithmetic *arithmetic_find(Precision precision, const char *activation)
+static void attend_fixed(const Kernels *kernels, Cell *out, const Cell *queries,
+                         const SlotRun *visible, int count, const HeadCache *cache, Cell *scores)
 {
-    static const Arithmetic real = {add_real, norm_real, gelu_real, rotate_real, attend_real};
-    static const Arithmetic fixed = {add_fixed, norm_fixed, relu_fixed, rotate_fixed, attend_fixed};
-    if (precision == PRECISION_FIXED)
-        return strcmp(activation, "relu") == 0 ? &fixed : NULL;
-    return strcmp(activation, "gelu") == 0 ? &real : NULL;
+    for (int i = 0; i < count; i++)
+        kernels->fixed.attend(&out[i * cache->size].fixed, &queries[i * cache->size].fixed,
+                              cache->keys, cache->values, &scores->fixed, visible[i].count,
+                              cache->size);
+}
+
+const Arithmetic *arithmetic_of(Precision precision)
+{
+    static const Arithmetic real = {add_real, norm_real, rotate_real, remember_real, attend_real};
+    static const Arithmetic fixed = {add_fixed, norm_fixed, rotate_fixed, remember_fixed,
+                                     attend_fixed};
+    return precision == PRECISION_FIXED ? &fixed : &real;
 }

@@ -6,35 +6,43 @@
 
 enum { MAX_HEAD_SIZE = 128 };
 
+/* Without a bias it is an RMS norm, which fixed point lacks. */
 typedef struct {
     const Cell *gain, *bias;
+    float epsilon;
 } Norm;
 
-/* Rotary position embedding for heads of `size`. */
+/* Which two values of a head turn together. Fixed point has only neighbours. */
+typedef enum { ROPE_NONE, ROPE_NEIGHBOURS, ROPE_HALVES } RopeStyle;
+
+/*
+ * Rotary position embedding. A position's turns are `size` cells: the cosines and then the sines,
+ * or in fixed point each cosine beside its sine.
+ */
 typedef struct {
-    int size;
+    RopeStyle style;
+    int size; /* of a head */
     double turns_per_token[MAX_HEAD_SIZE / 2];
-    /* Fixed point may not call libm, so it reads stored rotations, a row per position. */
-    const int32_t *table;
+    /* The turns of every position, if they are stored. Fixed point may not call libm, so needs it.
+     */
+    const Cell *table;
 } Rope;
 
-/* One head's keys and values, `size` cells for each of `slots` tokens. */
-typedef struct {
-    const Cell *keys, *values;
-    int slots, size;
-} HeadCache;
+/* `out` has room for the turns of `count` positions. Returns it, or a place in the table. */
+const Cell *rope_turns(const Rope *rope, const Kernels *kernels, Cell *out, int64_t first,
+                       int count);
 
 typedef struct {
     void (*add)(const Kernels *kernels, Cell *x, const Cell *addend, int count);
     void (*norm)(const Kernels *kernels, Cell *out, const Cell *in, const Norm *norm, int count);
-    void (*activate)(const Kernels *kernels, Cell *x, int count);
     /* Rotates each head within `count` cells. */
-    void (*rotate)(const Kernels *kernels, Cell *x, int count, const Rope *rope, int64_t position);
-    void (*attend)(const Kernels *kernels, Cell *out, const Cell *query, HeadCache cache,
-                   Cell *scores);
+    void (*rotate)(const Kernels *kernels, Cell *x, int count, const Rope *rope, const Cell *turns);
+    void (*remember)(const HeadCache *cache, int slot, const Cell *key, const Cell *value);
+    /* In fixed point, a query sees the whole ring or a run from slot 0. */
+    void (*attend)(const Kernels *kernels, Cell *out, const Cell *queries, const SlotRun *visible,
+                   int count, const HeadCache *cache, Cell *scores);
 } Arithmetic;
 
-/* Returns NULL if the precision has no such activation. */
-const Arithmetic *arithmetic_find(Precision precision, const char *activation);
+const Arithmetic *arithmetic_of(Precision precision);
 
 #endif

@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-/* Forecasts blur after two frames. From there each is 6 dB down, until the rest are silent. */
-enum { FULL_GAIN_FRAMES = 2, AUDIBLE_FRAMES = 8 };
-
 void concealer_init(Concealer *concealer, const Heads *heads, bool repeat, Arena *arena)
 {
     *concealer = (Concealer){.repeat = repeat};
@@ -38,11 +35,10 @@ float concealer_invent(Concealer *concealer, Frame *frame)
 {
     *frame = concealer->remembered ? concealer->history[concealer->remembered - 1]
                                    : (Frame){.codebooks = CODEBOOKS};
-    if (frame->level == 0 || concealer->lost_in_a_row == AUDIBLE_FRAMES)
+    if (frame->level == 0 || concealment_gain(concealer->lost_in_a_row + 1) == 0)
         return 0;
     if (!concealer->repeat)
         forecast(concealer, frame);
     remember(concealer, frame);
-    const int fading = ++concealer->lost_in_a_row - FULL_GAIN_FRAMES;
-    return fading > 0 ? 1.0f / (float)(1 << fading) : 1;
+    return concealment_gain(++concealer->lost_in_a_row);
 }

@@ -14,6 +14,15 @@ typedef struct {
     int remembered, lost_in_a_row;
 } Concealer;
 
+/* What is made up blurs after two frames. From there each is 6 dB down, until the rest are silent.
+ */
+static inline float concealment_gain(int lost_in_a_row)
+{
+    enum { FULL_GAIN_FRAMES = 2, AUDIBLE_FRAMES = 8 };
+    const int fading = lost_in_a_row - FULL_GAIN_FRAMES;
+    return lost_in_a_row > AUDIBLE_FRAMES ? 0 : fading > 0 ? 1.0f / (float)(1 << fading) : 1;
+}
+
 void concealer_init(Concealer *concealer, const Heads *heads, bool repeat, Arena *arena);
 
 /* Takes note of a frame that arrived. */

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "models/stage_loader.h"
+
 void detector_load(Stage *detector, const PatchEncoder *encoder, const Loader *loader)
 {
     stage_load(detector, loader, "detector", 1,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "dsp/fixed.h"
+#include "models/stage_loader.h"
 
 enum {
     FORECAST = VALUES + FRAME_HOPS + 1,
@@ -37,18 +38,19 @@ static void load_code_head(CodeHead *head, const Loader *loader, int code, int w
 
 void heads_load(Heads *heads, const Loader *any_precision)
 {
-    Loader loader = *any_precision;
-    loader.precision = PRECISION_FIXED;
+    const Loader loader = loader_at(any_precision, PRECISION_FIXED);
     *heads = (Heads){0};
     stage_load(&heads->frames, &loader, "heads.frames", 1, FEATURES, 0);
     heads->width = heads->frames.output.outputs - FORECAST;
     if (heads->width < 1)
         error_describe(loader.error, "stage heads.frames has too few outputs");
     stage_load(&heads->local, &loader, "heads.local", 1, heads->width + CODEBOOKS, heads->width);
+    if (heads->local.window.length < CODEBOOKS)
+        error_describe(loader.error, "the window of stage heads.local does not cover a frame");
     if (heads->local.rope.size != heads->frames.rope.size)
         error_describe(loader.error, "the two stages of the heads differ in head size");
     heads->frames.rope.table = heads->local.rope.table =
-        load_fixed(&loader, "heads.rotations", HEADS_MAX_FRAMES, heads->frames.rope.size);
+        load_cells(&loader, "heads.rotations", HEADS_MAX_FRAMES, heads->frames.rope.size);
     for (int code = 0; code < CODEBOOKS; code++)
         load_code_head(&heads->codes[code], &loader, code, heads->width);
 }
@@ -102,7 +104,7 @@ static int choose_fields(HeadsState *state, const Cell *hidden, int code, int kn
         fixed_frequencies(cumulative, logits + first, size);
         const int choice = choose(context, cumulative, size, known / unit % size);
         if (head->pairs)
-            head->logits.kernels->fixed.add(
+            head->logits.engine->kernels.fixed.add(
                 logits, head->pairs + (first + choice) * fields->symbols, fields->symbols);
         chosen += choice * unit;
         first += size;
@@ -126,7 +128,7 @@ static void build_token(HeadsState *state, Cell *token, const Cell *before, int 
         const int size = fields->sizes[field];
         const int32_t *embedding =
             heads->codes[code - 1].embedding + (first + rest % size) * heads->width;
-        heads->local.kernels->fixed.add(&token->fixed, embedding, heads->width);
+        heads->local.engine->kernels.fixed.add(&token->fixed, embedding, heads->width);
         first += size;
         rest /= size;
     }

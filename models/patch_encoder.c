@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "models/stage_loader.h"
+
 enum {
     LATE_PATCHES = 2,
     PATCH_HOPS = FRAME_HOPS / 2,

@@ -9,22 +9,17 @@
 
 enum { MAX_MODEL_NAME = 31 };
 
-/* The networks point at `kernels`, so a loaded model may not move. */
 typedef struct {
     char name[MAX_MODEL_NAME + 1];
-    Kernels kernels;
-    Arena arena;
     Quantizer quantizer;
     PatchEncoder encoder;
-    StagedDecoder decoder;
+    Cascade decoder;
     Heads heads;
     Stage detector;
     const float *noise;
 } PulseModel;
 
-/* Copies what it needs from `bytes`. Call pulse_model_release() whether or not it succeeds. */
-int pulse_model_load(PulseModel *model, const uint8_t *bytes, size_t size, CpuLevel cpu,
-                     Precision precision, Error *error);
-void pulse_model_release(PulseModel *model);
+/* Leaves out the networks of a direction that is not wanted. */
+void pulse_model_load(PulseModel *model, const Loader *loader, bool encoding, bool decoding);
 
 #endif

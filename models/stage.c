@@ -1,65 +1,10 @@
 #include "models/stage.h"
 
-#include <math.h>
 #include <string.h>
 
-enum { MAX_LAYERS = 64, MAX_WINDOW = 1024 };
+#include "models/attention.h"
 
-static Norm load_norm(const Loader *loader, const char *layer, const char *name, int width)
-{
-    const Cell *gain = load_cells(loader, name_format("%s.%s.weight", layer, name).text, width, 1);
-    return (Norm){gain, load_cells(loader, name_format("%s.%s.bias", layer, name).text, width, 1)};
-}
-
-static void load_layer(Layer *layer, const Loader *loader, const char *name, int width)
-{
-    layer->attention_norm = load_norm(loader, name, "attention_norm", width);
-    linear_load(&layer->qkv, loader, name_format("%s.qkv", name).text, width, 3 * width);
-    linear_load(&layer->attention_out, loader, name_format("%s.attention_out", name).text, width,
-                width);
-    layer->feed_norm = load_norm(loader, name, "feed_norm", width);
-    linear_load(&layer->feed_in, loader, name_format("%s.feed_in", name).text, width, 0);
-    linear_load(&layer->feed_out, loader, name_format("%s.feed_out", name).text,
-                layer->feed_in.outputs, width);
-}
-
-static int load_option(const Loader *loader, const char *stage, const char *key, int least,
-                       int most)
-{
-    return load_integer_option(loader, name_format("%s.%s", stage, key).text, least, most);
-}
-
-static void load_options(Stage *stage, const Loader *loader, const char *name, int tokens)
-{
-    stage->layer_count = load_option(loader, name, "layers", 1, MAX_LAYERS);
-    stage->block = load_option(loader, name, "block", 1, tokens);
-    stage->window = load_option(loader, name, "window", stage->block, MAX_WINDOW);
-    stage->rope.size = load_option(loader, name, "head_size", LANES, MAX_HEAD_SIZE);
-    const double base = load_option(loader, name, "rope_base", 1, INT32_MAX);
-    for (int i = 0; i < stage->rope.size / 2; i++)
-        stage->rope.turns_per_token[i] = pow(base, -2.0 * i / stage->rope.size) / (2 * M_PI);
-    const char *activation = load_text_option(loader, name_format("%s.activation", name).text);
-    stage->math = arithmetic_find(loader->precision, activation);
-    if (!stage->math)
-        error_describe(loader->error, "stage %s cannot use the activation %s", name, activation);
-}
-
-void stage_load(Stage *stage, const Loader *loader, const char *name, int tokens, int inputs,
-                int outputs)
-{
-    *stage = (Stage){.kernels = loader->kernels};
-    load_options(stage, loader, name, tokens);
-    linear_load(&stage->input, loader, name_format("%s.input", name).text, inputs, 0);
-    stage->width = stage->input.outputs;
-    if (stage->rope.size % LANES || stage->width % stage->rope.size || tokens % stage->block)
-        error_describe(loader->error, "the heads or blocks of stage %s do not divide it evenly",
-                       name);
-    stage->layers = loader_alloc(loader, stage->layer_count, sizeof *stage->layers);
-    for (int i = 0; stage->layers && i < stage->layer_count; i++)
-        load_layer(&stage->layers[i], loader, name_format("%s.layers.%d", name, i).text,
-                   stage->width);
-    linear_load(&stage->output, loader, name_format("%s.output", name).text, stage->width, outputs);
-}
+enum { PAST_TAPS = CONVOLUTION_TAPS - 1 };
 
 static size_t widest_vector(const Stage *stage)
 {
@@ -70,102 +15,120 @@ static size_t widest_vector(const Stage *stage)
     return PADDED(widest);
 }
 
+size_t stage_history_size(const Stage *stage)
+{
+    for (int i = 0; i < stage->layer_count; i++)
+        if (stage->layers[i].taps)
+            return (size_t)stage->layer_count * PAST_TAPS * stage->width;
+    return 0;
+}
+
 void stage_state_init(StageState *state, const Stage *stage, int tokens, Arena *arena)
 {
-    const size_t cached = (size_t)stage->layer_count * stage->window * stage->width;
     const size_t step = tokens * sizeof(Cell);
     *state = (StageState){.stage = stage, .tokens = tokens};
-    state->keys = arena_alloc(arena, cached, sizeof(Cell));
-    state->values = arena_alloc(arena, cached, sizeof(Cell));
-    state->in = arena_alloc(arena, PADDED(stage->input.inputs), step);
-    state->out = arena_alloc(arena, PADDED(stage->output.outputs), step);
+    attention_state_init(state, arena);
+    state->history = arena_alloc(arena, stage_history_size(stage), sizeof *state->history);
     state->residual = arena_alloc(arena, stage->width, step);
     state->branch = arena_alloc(arena, stage->width, step);
     state->wide = arena_alloc(arena, widest_vector(stage), step);
-    state->scores = arena_alloc(arena, PADDED(stage->window), sizeof(Cell));
+    state->turns = arena_alloc(arena, stage->rope.size, step);
     state->narrow = arena_alloc(arena, widest_vector(stage), tokens * sizeof(int16_t));
+    state->in = stage->input.weights ? arena_alloc(arena, PADDED(stage->input.inputs), step)
+                                     : state->residual;
+    state->out = stage->output.weights ? arena_alloc(arena, PADDED(stage->output.outputs), step)
+                                       : state->residual;
 }
 
-/* `head` counts cells, so it goes up by the head size. */
-static size_t cache_offset(const Stage *stage, int layer, int head)
+void stage_reset(StageState *state)
 {
-    return ((size_t)layer * stage->width + head) * stage->window;
+    state->position = 0;
+    memset(state->history, 0, stage_history_size(state->stage) * sizeof *state->history);
 }
 
-/* Rotates a token's query and key, and puts its key and value in place of the oldest. */
-static void cache_token(StageState *state, int layer, int token)
+static void convolve(StageState *state, int layer)
 {
-    const Stage *stage = state->stage;
-    const int width = stage->width, size = stage->rope.size;
-    const int64_t position = state->position + token;
-    Cell *qkv = state->wide + token * 3 * width;
-    stage->math->rotate(stage->kernels, qkv, 2 * width, &stage->rope, position);
-    for (int head = 0; head < width; head += size) {
-        const size_t slot = cache_offset(stage, layer, head) + position % stage->window * size;
-        memcpy(state->keys + slot, qkv + width + head, size * sizeof(Cell));
-        memcpy(state->values + slot, qkv + 2 * width + head, size * sizeof(Cell));
+    const int width = state->stage->width;
+    const float *taps = state->stage->layers[layer].taps;
+    float *older = state->history + (size_t)layer * PAST_TAPS * width, *old = older + width;
+    for (int token = 0; token < state->tokens; token++) {
+        const Cell *in_gate = state->wide + token * 3 * width, *out_gate = in_gate + width,
+                   *signal = out_gate + width;
+        Cell *out = state->branch + token * width;
+        for (int i = 0; i < width; i++) {
+            const float *tap = taps + CONVOLUTION_TAPS * i, now = in_gate[i].real * signal[i].real;
+            out[i].real = out_gate[i].real * (tap[0] * older[i] + tap[1] * old[i] + tap[2] * now);
+            older[i] = old[i];
+            old[i] = now;
+        }
     }
 }
 
-static void attend_token(StageState *state, int layer, int token, int slots)
+/* Leaves `size` cells for each token. SwiGLU starts with twice as many. */
+static void activate(StageState *state, int size)
 {
-    const Stage *stage = state->stage;
-    for (int head = 0; head < stage->width; head += stage->rope.size) {
-        const size_t offset = cache_offset(stage, layer, head);
-        const HeadCache cache = {state->keys + offset, state->values + offset, slots,
-                                 stage->rope.size};
-        stage->math->attend(stage->kernels, state->branch + token * stage->width + head,
-                            state->wide + token * 3 * stage->width + head, cache, state->scores);
+    const Kernels *kernels = &state->stage->engine->kernels;
+    float *x = &state->wide->real;
+    switch (state->stage->activation) {
+    case ACTIVATION_GELU:
+        kernels->gelu(x, state->tokens * size);
+        break;
+    case ACTIVATION_GELU_TANH:
+        kernels->gelu_tanh(x, state->tokens * size);
+        break;
+    case ACTIVATION_SWIGLU:
+        for (int at = 0; at < state->tokens * size; at += size)
+            kernels->swiglu(x + at, x + 2 * at, x + 2 * at + size, size);
+        break;
+    case ACTIVATION_RELU:
+        kernels->fixed.relu(&state->wide->fixed, state->tokens * size);
+        break;
     }
 }
 
-/* The cache is filled a block at a time, so it always holds exactly what a query may see. */
-static void attend(StageState *state, int layer)
-{
-    const Stage *stage = state->stage;
-    for (int start = 0; start < state->tokens; start += stage->block) {
-        const int end = start + stage->block;
-        const int64_t seen = state->position + end;
-        for (int token = start; token < end; token++)
-            cache_token(state, layer, token);
-        for (int token = start; token < end; token++)
-            attend_token(state, layer, token, seen < stage->window ? (int)seen : stage->window);
-    }
-}
-
-static void normalise(StageState *state, const Norm *norm)
+static void normalise(StageState *state, Cell *out, const Norm *norm)
 {
     const Stage *stage = state->stage;
     for (int at = 0; at < state->tokens * stage->width; at += stage->width)
-        stage->math->norm(stage->kernels, state->branch + at, state->residual + at, norm,
+        stage->math->norm(&stage->engine->kernels, out + at, state->residual + at, norm,
                           stage->width);
 }
 
-static void run_layer(StageState *state, int index)
+static void run_layer(StageState *state, int index, const Cell *turns)
 {
     const Stage *stage = state->stage;
     const Layer *layer = &stage->layers[index];
+    const Kernels *kernels = &stage->engine->kernels;
     const int tokens = state->tokens;
 
-    normalise(state, &layer->attention_norm);
-    linear_apply(&layer->qkv, state->wide, state->branch, tokens, state->narrow);
-    attend(state, index);
-    linear_apply(&layer->attention_out, state->wide, state->branch, tokens, state->narrow);
-    stage->math->add(stage->kernels, state->residual, state->wide, tokens * stage->width);
+    normalise(state, state->branch, &layer->mix_norm);
+    linear_apply(&layer->mix_in, state->wide, state->branch, tokens, state->narrow);
+    if (layer->taps)
+        convolve(state, index);
+    else
+        attend(state, index, turns);
+    linear_apply(&layer->mix_out, state->wide, state->branch, tokens, state->narrow);
+    stage->math->add(kernels, state->residual, state->wide, tokens * stage->width);
 
-    normalise(state, &layer->feed_norm);
+    normalise(state, state->branch, &layer->feed_norm);
     linear_apply(&layer->feed_in, state->wide, state->branch, tokens, state->narrow);
-    stage->math->activate(stage->kernels, state->wide, tokens * PADDED(layer->feed_in.outputs));
+    activate(state, PADDED(layer->feed_out.inputs));
     linear_apply(&layer->feed_out, state->branch, state->wide, tokens, state->narrow);
-    stage->math->add(stage->kernels, state->residual, state->branch, tokens * stage->width);
+    stage->math->add(kernels, state->residual, state->branch, tokens * stage->width);
 }
 
 void stage_step(StageState *state)
 {
     const Stage *stage = state->stage;
-    linear_apply(&stage->input, state->residual, state->in, state->tokens, state->narrow);
+    const Cell *turns = rope_turns(&stage->rope, &stage->engine->kernels, state->turns,
+                                   state->position, state->tokens);
+    if (stage->input.weights)
+        linear_apply(&stage->input, state->residual, state->in, state->tokens, state->narrow);
     for (int layer = 0; layer < stage->layer_count; layer++)
-        run_layer(state, layer);
-    linear_apply(&stage->output, state->out, state->residual, state->tokens, state->narrow);
+        run_layer(state, layer, turns);
+    if (stage->final_norm.gain)
+        normalise(state, state->residual, &stage->final_norm);
+    if (stage->output.weights)
+        linear_apply(&stage->output, state->out, state->residual, state->tokens, state->narrow);
     state->position += state->tokens;
 }

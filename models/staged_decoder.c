@@ -3,19 +3,22 @@
 #include <string.h>
 
 #include "dsp/fixed.h"
+#include "models/stage_loader.h"
 
 enum {
-    LAST = DECODER_STAGES - 1,
+    LAST = CASCADE_STAGES - 1,
     FRAME_FEATURES = 2 * VALUES + VALUE_CODES + 1 + PROSODY_FEATURES,
     PITCH_OCTAVES = 4,
 };
 
-void staged_decoder_load(StagedDecoder *decoder, const Loader *loader)
+void staged_decoder_load(Cascade *decoder, const Loader *loader)
 {
     int inputs = FRAME_FEATURES;
+    *decoder = (Cascade){.tokens = {1, 2, 4, FRAME_HOPS}};
     for (int i = 0; i < LAST; i++) {
         Stage *stage = &decoder->stages[i];
-        stage_load(stage, loader, name_format("decoder.stages.%d", i).text, 1 << i, inputs, 0);
+        stage_load(stage, loader, name_format("decoder.stages.%d", i).text, decoder->tokens[i],
+                   inputs, 0);
         if (stage->output.outputs % 2)
             error_describe(loader->error, "the outputs of decoder stage %d do not split in two", i);
         inputs = stage->output.outputs / 2;
@@ -24,18 +27,16 @@ void staged_decoder_load(StagedDecoder *decoder, const Loader *loader)
                FRAME_HOPS, inputs + 2 * PITCH_OCTAVES, HOP_CONTROLS);
 }
 
-void staged_decoder_state_init(StagedDecoderState *state, const StagedDecoder *decoder,
-                               Arena *arena)
+void staged_decoder_state_init(StagedDecoderState *state, const Cascade *decoder, Arena *arena)
 {
-    for (int i = 0; i < DECODER_STAGES; i++)
-        stage_state_init(&state->stages[i], &decoder->stages[i], 1 << i, arena);
+    cascade_state_init(&state->cascade, decoder, arena);
     state->prosody = (Prosody){0};
 }
 
 /* The values, half the previous frame's, flags for absent codes and for loss, and the prosody. */
 static void describe_frame(StagedDecoderState *state, const Frame *frame)
 {
-    Cell *token = stage_input(&state->stages[0], 0);
+    Cell *token = cascade_inputs(&state->cascade).cells;
     for (int i = 0; i < VALUES; i++) {
         token[VALUES + i].real = 0.5f * token[i].real;
         token[i].real = fixed_to_float(frame->values[i]);
@@ -55,8 +56,8 @@ static void describe_pitch(StageState *last, const Frame *frame)
     for (int hop = 0; hop < FRAME_HOPS; hop++)
         for (int i = 0; i < PITCH_OCTAVES; i++)
             angles[hop][i] = fixed_to_float(frame->pitch[hop] * (1 << i));
-    last->stage->kernels->sincos((float *)sines, (float *)cosines, (float *)angles,
-                                 FRAME_HOPS * PITCH_OCTAVES);
+    last->stage->engine->kernels.sincos((float *)sines, (float *)cosines, (float *)angles,
+                                        FRAME_HOPS * PITCH_OCTAVES);
     for (int hop = 0; hop < FRAME_HOPS; hop++) {
         Cell *waves = stage_input(last, hop) + last->stage->input.inputs - 2 * PITCH_OCTAVES;
         memcpy(waves, sines[hop], sizeof sines[hop]);
@@ -64,25 +65,14 @@ static void describe_pitch(StageState *last, const Frame *frame)
     }
 }
 
-static void split_tokens(StageState *to, const StageState *from)
-{
-    const int half = from->stage->output.outputs / 2;
-    for (int token = 0; token < to->tokens; token++)
-        memcpy(stage_input(to, token), stage_output(from, token / 2) + token % 2 * half,
-               half * sizeof(Cell));
-}
-
 void staged_decoder_step(StagedDecoderState *state, float controls[FRAME_HOPS * HOP_CONTROLS],
                          const Frame *frame)
 {
+    StageState *last = &state->cascade.stages[LAST];
     describe_frame(state, frame);
-    describe_pitch(&state->stages[LAST], frame);
-    for (int i = 0; i < DECODER_STAGES; i++) {
-        if (i > 0)
-            split_tokens(&state->stages[i], &state->stages[i - 1]);
-        stage_step(&state->stages[i]);
-    }
+    describe_pitch(last, frame);
+    cascade_step(&state->cascade);
     for (int hop = 0; hop < FRAME_HOPS; hop++)
-        memcpy(controls + hop * HOP_CONTROLS, stage_output(&state->stages[LAST], hop),
+        memcpy(controls + hop * HOP_CONTROLS, stage_output(last, hop),
                HOP_CONTROLS * sizeof *controls);
 }

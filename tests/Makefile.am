@@ -21,7 +21,7 @@ check_LTLIBRARIES = tests/libemulated.la
 tests_libemulated_la_SOURCES = dsp/x86/kernels_avx512.c
 tests_libemulated_la_CPPFLAGS = $(AM_CPPFLAGS) -DEMULATE_AVX512 \
 	-Dkernels_init_avx512=kernels_init_emulated
-tests_libemulated_la_CFLAGS = $(AM_CFLAGS) -Wno-psabi -O1 -fno-sanitize=all
+tests_libemulated_la_CFLAGS = $(AM_CFLAGS) -Wno-psabi -Og -fno-sanitize=all
 tests_unit_kernels_CPPFLAGS = $(AM_CPPFLAGS) -DHAVE_EMULATED_AVX512
 tests_unit_kernels_LDADD = tests/libemulated.la $(LDADD)
 endif

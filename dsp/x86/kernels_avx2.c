@@ -6,7 +6,6 @@
 #include <immintrin.h>
 
 #define WIDTH 8
-#define TILE_TOKENS 4
 #define TILE_PANELS 1
 #include "dsp/vector.h"
 
@@ -39,7 +38,10 @@ INLINE Ints load_weight_pairs(const int8_t *pairs)
 
 INLINE Ints multiply_add_pairs(Ints a, Ints b, Ints sums)
 {
-    return sums + (Ints)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+    sums += (Ints)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+    /* Keeps the compiler from doing all the multiplies first, which spills the sums. */
+    __asm__ volatile("" : "+x"(sums));
+    return sums;
 }
 
 INLINE Longs multiply_even(Ints a, Ints b)

@@ -10,7 +10,6 @@
 #endif
 
 #define WIDTH 16
-#define TILE_TOKENS 4
 #define TILE_PANELS 4
 #include "dsp/vector.h"
 

@@ -1,7 +1,6 @@
 #include "src/audio/pcm.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "dsp/bytes.h"
 
@@ -54,14 +53,12 @@ int32_t pcm_integer(float sample, float full_scale)
 void pcm_encode(uint8_t *bytes, const float *samples, size_t count, PcmEncoding encoding)
 {
     for (size_t i = 0; i < count; i++) {
-        uint32_t bits;
-        memcpy(&bits, samples + i, sizeof bits);
         if (encoding == PCM_S16)
             bytes = put_le(bytes, pcm_integer(samples[i], 0x1p15f), 2);
         else if (encoding == PCM_S24)
             bytes = put_le(bytes, pcm_integer(samples[i], 0x1p23f), 3);
         else
-            bytes = put_le(bytes, bits, 4);
+            bytes = put_float_le(bytes, samples[i]);
     }
 }
 

@@ -18,6 +18,8 @@ const char *speechcodec_strerror(int error)
         return "the result does not fit in the buffer";
     case SPEECHCODEC_FINISHED:
         return "the stream has already ended";
+    case SPEECHCODEC_NOT_IN_MODEL:
+        return "the model has no such part, or was opened without it";
     default:
         return error >= 0 ? "success" : "unknown error";
     }

@@ -10,7 +10,7 @@ static_assert(SPEECHCODEC_MAX_BLOCK_FRAMES <= HEADS_MAX_FRAMES,
               "a block needs a rotation per frame");
 
 struct SpeechcodecCompressor {
-    const Quantizer *quantizer;
+    const SpeechcodecModel *model;
     Arena arena;
     HeadsState heads;
 };
@@ -19,10 +19,13 @@ int speechcodec_compressor_create(SpeechcodecCompressor **result, const Speechco
 {
     if (!result || !model)
         return SPEECHCODEC_BAD_ARGUMENT;
+    *result = NULL;
+    if (!model->properties[SPEECHCODEC_HAS_HEADS])
+        return SPEECHCODEC_NOT_IN_MODEL;
     SpeechcodecCompressor *compressor = *result = calloc(1, sizeof *compressor);
     if (!compressor)
         return SPEECHCODEC_NO_MEMORY;
-    compressor->quantizer = &model->pulse.quantizer;
+    compressor->model = model;
     heads_state_init(&compressor->heads, &model->pulse.heads, &compressor->arena);
     if (!compressor->arena.failed)
         return SPEECHCODEC_OK;
@@ -38,9 +41,10 @@ void speechcodec_compressor_destroy(SpeechcodecCompressor *compressor)
     free(compressor);
 }
 
-static bool valid_block(int frames, int codebooks)
+static bool valid_block(const SpeechcodecModel *model, int frames, int codebooks)
 {
-    return frames >= 0 && frames <= SPEECHCODEC_MAX_BLOCK_FRAMES && valid_codebooks(codebooks);
+    return frames >= 0 && frames <= SPEECHCODEC_MAX_BLOCK_FRAMES &&
+           valid_codebooks(model, codebooks);
 }
 
 /* Readies the heads for frame `index` of a block. */
@@ -49,8 +53,8 @@ static void read_previous(SpeechcodecCompressor *compressor, const uint16_t *cod
 {
     Frame previous;
     if (index > 0)
-        dequantize_frame(compressor->quantizer, &previous, codes + (index - 1) * codebooks,
-                         codebooks);
+        dequantize_frame(&compressor->model->pulse.quantizer, &previous,
+                         codes + (index - 1) * codebooks, codebooks);
     heads_read(&compressor->heads, index > 0 ? &previous : NULL);
 }
 
@@ -69,7 +73,7 @@ static int read_field(void *decoder, const uint32_t *cumulative, int count, int 
 int speechcodec_compress(SpeechcodecCompressor *compressor, uint8_t *block, size_t capacity,
                          const uint16_t *codes, int frames, int codebooks)
 {
-    if (!compressor || !block || !codes || !valid_block(frames, codebooks) ||
+    if (!compressor || !block || !codes || !valid_block(compressor->model, frames, codebooks) ||
         !valid_codes(codes, frames * codebooks))
         return SPEECHCODEC_BAD_ARGUMENT;
     RangeEncoder encoder;
@@ -86,7 +90,8 @@ int speechcodec_compress(SpeechcodecCompressor *compressor, uint8_t *block, size
 int speechcodec_decompress(SpeechcodecCompressor *compressor, uint16_t *codes, int frames,
                            int codebooks, const uint8_t *block, size_t size)
 {
-    if (!compressor || !codes || (size && !block) || !valid_block(frames, codebooks))
+    if (!compressor || !codes || (size && !block) ||
+        !valid_block(compressor->model, frames, codebooks))
         return SPEECHCODEC_BAD_ARGUMENT;
     RangeDecoder decoder;
     range_decoder_init(&decoder, block, size);

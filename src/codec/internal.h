@@ -2,17 +2,76 @@
 #ifndef CODEC_INTERNAL_H
 #define CODEC_INTERNAL_H
 
+#include "models/moss_codec.h"
 #include "models/pulse_model.h"
 #include "src/codec/speechcodec.h"
 
+/* Float audio may pass full scale. Beyond this it is clipped, so that no power overflows. */
+#define SAMPLE_LIMIT 8.0f
+
+enum { PROPERTIES = SPEECHCODEC_HAS_HEADS + 1 };
+
+/* A family's encoder or decoder starts with one of these two. Arguments come to it checked. */
+struct SpeechcodecEncoder {
+    const SpeechcodecModel *model;
+    Arena arena;
+    float activity; /* negative if the detector is off */
+    bool finished;
+};
+
+struct SpeechcodecDecoder {
+    const SpeechcodecModel *model;
+    Arena arena;
+    bool finished;
+};
+
+/* `init` gets zeros after the start, and fails only for lack of memory. `release` may be NULL. */
+typedef struct {
+    size_t size;
+    bool (*init)(SpeechcodecEncoder *encoder);
+    void (*release)(SpeechcodecEncoder *encoder);
+    int (*encode)(SpeechcodecEncoder *encoder, const float *samples, size_t count, uint16_t *codes,
+                  int codebooks);
+    int (*finish)(SpeechcodecEncoder *encoder, uint16_t *codes, int codebooks);
+} EncoderMethods;
+
+typedef struct {
+    size_t size;
+    bool (*init)(SpeechcodecDecoder *decoder, unsigned flags);
+    void (*release)(SpeechcodecDecoder *decoder);
+    int (*decode)(SpeechcodecDecoder *decoder, const uint16_t *codes, int codebooks,
+                  float *samples);
+    int (*finish)(SpeechcodecDecoder *decoder, float *samples); /* NULL if nothing is held back */
+} DecoderMethods;
+
+extern const EncoderMethods pulse_encoder_methods, moss_encoder_methods;
+extern const DecoderMethods pulse_decoder_methods, moss_decoder_methods;
+
 struct SpeechcodecModel {
-    PulseModel pulse;
+    Engine engine;
+    const char *name;
+    const int *properties;
+    const EncoderMethods *encoder; /* either is NULL if its networks were left out */
+    const DecoderMethods *decoder;
+    union {
+        PulseModel pulse;
+        MossCodec moss;
+    };
     uint8_t hash[SPEECHCODEC_HASH_SIZE];
 };
 
-static inline bool valid_codebooks(int codebooks)
+/* Reads the flags of speechcodec_model_open() that concern the engine. Returns a SpeechcodecError.
+ */
+int engine_options_from_flags(EngineOptions *options, unsigned flags, Error *error);
+
+static inline float limit_sample(float x)
 {
-    return codebooks >= MIN_CODEBOOKS && codebooks <= CODEBOOKS;
+    return x > SAMPLE_LIMIT ? SAMPLE_LIMIT : x < -SAMPLE_LIMIT ? -SAMPLE_LIMIT : x;
+}
+
+static inline bool valid_codebooks(const SpeechcodecModel *model, int codebooks)
+{
+    return codebooks >= model->properties[SPEECHCODEC_FEWEST_CODEBOOKS] && codebooks <= CODEBOOKS;
 }
 
 static inline bool valid_codes(const uint16_t *codes, int count)

@@ -1,90 +1,136 @@
 /* Finds, opens and describes a model. */
 #include <errno.h>
-#include <fcntl.h>
-#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "models/builtin.h"
+#include "models/weights/safetensors.h"
 #include "src/codec/internal.h"
 
-#define WEIGHTS_FILE "model.safetensors"
+#define BOTH_PRECISIONS (SPEECHCODEC_PRECISION_F32 | SPEECHCODEC_PRECISION_INT8)
+#define KNOWN_FLAGS                                                                                \
+    (SPEECHCODEC_CPU_MASK | BOTH_PRECISIONS | SPEECHCODEC_NO_ENCODER | SPEECHCODEC_NO_DECODER |    \
+     SPEECHCODEC_NO_HASH | SPEECHCODEC_THREADS(0x7FFF))
 
-typedef struct {
-    CpuLevel cpu;
-    Precision precision;
-} Engine;
-
-static int choose_engine(Engine *engine, unsigned flags, Error *error)
+int engine_options_from_flags(EngineOptions *options, unsigned flags, Error *error)
 {
     const unsigned cpu = flags & SPEECHCODEC_CPU_MASK;
-    if (flags & ~(unsigned)(SPEECHCODEC_CPU_MASK | SPEECHCODEC_PRECISION_F32) ||
-        cpu > SPEECHCODEC_CPU_NEON) {
+    if (flags & ~KNOWN_FLAGS || cpu > SPEECHCODEC_CPU_NEON ||
+        (flags & BOTH_PRECISIONS) == BOTH_PRECISIONS) {
         error_describe(error, "unknown flags 0x%X", flags);
         return SPEECHCODEC_BAD_ARGUMENT;
     }
-    engine->precision = flags & SPEECHCODEC_PRECISION_F32 ? PRECISION_F32 : PRECISION_INT8;
-    engine->cpu = cpu ? (CpuLevel)(cpu - SPEECHCODEC_CPU_C) : cpu_best_level();
+    options->precision = flags & SPEECHCODEC_PRECISION_F32    ? PRECISION_F32
+                         : flags & SPEECHCODEC_PRECISION_INT8 ? PRECISION_INT8
+                                                              : PRECISION_AUTO;
+    options->threads = (int)(flags / SPEECHCODEC_THREADS(1));
+    options->cpu = cpu ? (CpuLevel)(cpu - SPEECHCODEC_CPU_C) : cpu_best_level();
     if (cpu == SPEECHCODEC_CPU_NEON)
         error_describe(error, "this version has no neon kernels");
-    else if (!cpu_supports(engine->cpu))
+    else if (!cpu_supports(options->cpu))
         error_describe(error, "this processor cannot run the %s kernels",
-                       cpu_level_name(engine->cpu));
+                       cpu_level_name(options->cpu));
     return error_is_set(error) ? SPEECHCODEC_UNSUPPORTED_CPU : SPEECHCODEC_OK;
 }
 
-static int load_descriptor(SpeechcodecModel *model, int descriptor, Engine engine, Error *error)
+/* Its products are too small to share between threads. */
+static void load_pulse(SpeechcodecModel *model, const Checkpoint *file, EngineOptions options,
+                       unsigned flags, Error *error)
 {
-    struct stat status;
-    if (fstat(descriptor, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
-        return FAIL(error, WEIGHTS_FILE " is empty, or not a file");
-    void *bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (bytes == MAP_FAILED)
-        return FAIL(error, "cannot read " WEIGHTS_FILE ": %s", strerror(errno));
-    const int result =
-        pulse_model_load(&model->pulse, bytes, status.st_size, engine.cpu, engine.precision, error);
-    if (result == 0)
-        crypto_hash_sha256(model->hash, bytes, status.st_size);
-    munmap(bytes, status.st_size);
-    return result;
+    static const int properties[PROPERTIES] = {
+        [SPEECHCODEC_RATE] = SPEECH_RATE,
+        [SPEECHCODEC_CHANNELS] = 1,
+        [SPEECHCODEC_FRAME_SAMPLES] = FRAME,
+        [SPEECHCODEC_FEWEST_CODEBOOKS] = MIN_CODEBOOKS,
+        [SPEECHCODEC_MOST_CODEBOOKS] = CODEBOOKS,
+        [SPEECHCODEC_ENCODER_LOOKAHEAD] = ANALYSIS_MARGIN,
+        [SPEECHCODEC_DECODER_HOLDBACK] = SYNTHESIS_DELAY,
+        [SPEECHCODEC_HAS_DETECTOR] = true,
+        [SPEECHCODEC_HAS_HEADS] = true,
+    };
+    options.threads = 1;
+    const Loader loader = loader_begin(&model->engine, file, options, PRECISION_INT8, error);
+    model->name = model->pulse.name;
+    model->properties = properties;
+    model->encoder = flags & SPEECHCODEC_NO_ENCODER ? NULL : &pulse_encoder_methods;
+    model->decoder = flags & SPEECHCODEC_NO_DECODER ? NULL : &pulse_decoder_methods;
+    pulse_model_load(&model->pulse, &loader, model->encoder, model->decoder);
 }
 
-static int load_folder(SpeechcodecModel *model, const char *path, Engine engine, Error *error)
+/* Codes are fragile, and no trained weights have shown that an int8 encoder keeps them. */
+static void load_moss(SpeechcodecModel *model, const Checkpoint *file, EngineOptions options,
+                      unsigned flags, Error *error)
 {
-    const int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0)
+    static const int properties[PROPERTIES] = {
+        [SPEECHCODEC_RATE] = MOSS_RATE,           [SPEECHCODEC_CHANNELS] = MOSS_CHANNELS,
+        [SPEECHCODEC_FRAME_SAMPLES] = MOSS_FRAME, [SPEECHCODEC_FEWEST_CODEBOOKS] = 1,
+        [SPEECHCODEC_MOST_CODEBOOKS] = CODEBOOKS,
+    };
+    const Loader loader = loader_begin(&model->engine, file, options, PRECISION_INT8, error);
+    const Loader exact = loader_at(&loader, precision_or(options.precision, PRECISION_F32));
+    model->name = "moss-nano";
+    model->properties = properties;
+    model->encoder = flags & SPEECHCODEC_NO_ENCODER ? NULL : &moss_encoder_methods;
+    model->decoder = flags & SPEECHCODEC_NO_DECODER ? NULL : &moss_decoder_methods;
+    if (model->encoder)
+        moss_load_encoder(&model->moss, &exact);
+    if (model->decoder)
+        moss_load_decoder(&model->moss, &loader);
+    if (model->encoder || model->decoder)
+        residual_quantizer_load(&model->moss.quantizer, &loader, model->moss.latent_size,
+                                model->encoder);
+}
+
+static int open_folder(Checkpoint *file, const char *path, Error *error)
+{
+    struct stat status;
+    errno = ENOTDIR;
+    if (stat(path, &status) < 0 || !S_ISDIR(status.st_mode))
         return FAIL(error, "neither builtin-1 nor a model's folder: %s", strerror(errno));
-    const int descriptor = openat(folder, WEIGHTS_FILE, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    const int result = descriptor < 0
-                           ? FAIL(error, "cannot open " WEIGHTS_FILE ": %s", strerror(errno))
-                           : load_descriptor(model, descriptor, engine, error);
-    if (descriptor >= 0)
-        close(descriptor);
-    close(folder);
-    return result;
+    if (folder_has(path, BUNDLE_GRAPH))
+        return FAIL(error, "a Core ML bundle holds one network and not a whole codec; "
+                           "speechd --network runs it");
+    if (checkpoint_read_config(file, path, error) < 0)
+        return -1;
+    const bool foreign = file->options && !checkpoint_is(file, TYPE_MOSS_CODEC);
+    return foreign ? 0 : checkpoint_open_safetensors(file, path, error);
+}
+
+static void load_networks(SpeechcodecModel *model, const Checkpoint *file, EngineOptions options,
+                          unsigned flags, Error *error)
+{
+    if (checkpoint_is(file, TYPE_PULSE))
+        load_pulse(model, file, options, flags, error);
+    else if (checkpoint_is(file, TYPE_MOSS_CODEC))
+        load_moss(model, file, options, flags, error);
+    else
+        error_describe(error, "the model's family is %.64s, and a codec's is %s or %s",
+                       checkpoint_type(file), TYPE_PULSE, TYPE_MOSS_CODEC);
 }
 
 static int load(SpeechcodecModel *model, const char *name, unsigned flags, Error *error)
 {
-    Engine engine;
-    int result = choose_engine(&engine, flags, error);
+    EngineOptions options;
+    const int result = engine_options_from_flags(&options, flags, error);
     if (result < 0)
         return result;
-    if (!name || strcmp(name, "builtin") == 0 || strcmp(name, "builtin-1") == 0) {
+    const bool builtin = !name || strcmp(name, "builtin") == 0 || strcmp(name, "builtin-1") == 0;
+    Checkpoint file = {0};
+    if ((builtin ? safetensors_read(&file, builtin_weights, builtin_weights_size, error)
+                 : open_folder(&file, name, error)) == 0)
+        load_networks(model, &file, options, flags, error);
+    if (builtin) {
         memcpy(model->hash, builtin_weights_sha256, sizeof model->hash);
-        result = pulse_model_load(&model->pulse, builtin_weights, builtin_weights_size, engine.cpu,
-                                  engine.precision, error);
         builtin_weights_evict();
-    } else {
-        result = load_folder(model, name, engine, error);
+    } else if (!error_is_set(error) && !(flags & SPEECHCODEC_NO_HASH)) {
+        mapping_hash(&file.file, model->hash);
     }
-    if (result == 0)
-        return SPEECHCODEC_OK;
-    return model->pulse.arena.failed ? SPEECHCODEC_NO_MEMORY : SPEECHCODEC_BAD_MODEL;
+    checkpoint_close(&file);
+    return !error_is_set(error)         ? SPEECHCODEC_OK
+           : model->engine.arena.failed ? SPEECHCODEC_NO_MEMORY
+                                        : SPEECHCODEC_BAD_MODEL;
 }
 
 int speechcodec_model_open(SpeechcodecModel **model, const char *name, unsigned flags,
@@ -109,29 +155,19 @@ int speechcodec_model_open(SpeechcodecModel **model, const char *name, unsigned 
 void speechcodec_model_close(SpeechcodecModel *model)
 {
     if (model)
-        pulse_model_release(&model->pulse);
+        engine_release(&model->engine);
     free(model);
 }
 
 int speechcodec_model_get(const SpeechcodecModel *model, SpeechcodecProperty property)
 {
-    static const int values[] = {
-        [SPEECHCODEC_RATE] = SPEECH_RATE,
-        [SPEECHCODEC_CHANNELS] = 1,
-        [SPEECHCODEC_FRAME_SAMPLES] = FRAME,
-        [SPEECHCODEC_FEWEST_CODEBOOKS] = MIN_CODEBOOKS,
-        [SPEECHCODEC_MOST_CODEBOOKS] = CODEBOOKS,
-        [SPEECHCODEC_ENCODER_LOOKAHEAD] = ANALYSIS_MARGIN,
-        [SPEECHCODEC_DECODER_HOLDBACK] = SYNTHESIS_DELAY,
-    };
-    if (!model || (size_t)property >= sizeof values / sizeof *values)
-        return SPEECHCODEC_BAD_ARGUMENT;
-    return values[property];
+    return model && (size_t)property < PROPERTIES ? model->properties[property]
+                                                  : SPEECHCODEC_BAD_ARGUMENT;
 }
 
 const char *speechcodec_model_name(const SpeechcodecModel *model)
 {
-    return model ? model->pulse.name : NULL;
+    return model ? model->name : NULL;
 }
 
 const uint8_t *speechcodec_model_hash(const SpeechcodecModel *model)

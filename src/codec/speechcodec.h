@@ -3,7 +3,8 @@
  *
  * A model is read-only once open, so threads may share it. Every other object belongs to one stream
  * and one thread at a time, and must be destroyed before its model is closed. Nothing allocates
- * after its creation. A negative result is a SpeechcodecError.
+ * after its creation. A negative result is a SpeechcodecError. Channels are interleaved, and a
+ * count of samples is for one channel.
  */
 #ifndef SPEECHCODEC_H
 #define SPEECHCODEC_H
@@ -34,21 +35,30 @@ typedef enum {
     SPEECHCODEC_UNSUPPORTED_CPU = -4,
     SPEECHCODEC_NOT_FINITE = -5,
     SPEECHCODEC_BUFFER_TOO_SMALL = -6,
-    SPEECHCODEC_FINISHED = -7
+    SPEECHCODEC_FINISHED = -7,
+    SPEECHCODEC_NOT_IN_MODEL = -8
 } SpeechcodecError;
 
 const char *speechcodec_strerror(int error);
 const char *speechcodec_version(void);
 
-/* Flags for speechcodec_model_open(). 0 means int8 weights and the best kernels for this CPU. */
+/* Flags for speechcodec_model_open(). 0 means the model's own precision and the best kernels. */
 enum {
     SPEECHCODEC_CPU_C = 1,
     SPEECHCODEC_CPU_AVX2 = 2,
     SPEECHCODEC_CPU_AVX512 = 3,
     SPEECHCODEC_CPU_NEON = 4,
     SPEECHCODEC_CPU_MASK = 0xFF,
-    SPEECHCODEC_PRECISION_F32 = 0x100
+    SPEECHCODEC_PRECISION_F32 = 0x100,
+    SPEECHCODEC_PRECISION_INT8 = 0x200,
+    /* These save time and memory. Without its hash, a model from a folder has one of all zeros. */
+    SPEECHCODEC_NO_ENCODER = 0x400,
+    SPEECHCODEC_NO_DECODER = 0x800,
+    SPEECHCODEC_NO_HASH = 0x1000
 };
+
+/* A further flag: the most threads for a large model. Without it, one for each core up to four. */
+#define SPEECHCODEC_THREADS(count) ((unsigned)(count) << 16)
 
 /*
  * `name` is "builtin-1", "builtin" or NULL for the built-in model, or else a model's folder.
@@ -65,7 +75,9 @@ typedef enum {
     SPEECHCODEC_FEWEST_CODEBOOKS = 3,
     SPEECHCODEC_MOST_CODEBOOKS = 4,
     SPEECHCODEC_ENCODER_LOOKAHEAD = 5, /* samples needed past a frame's end before it is coded */
-    SPEECHCODEC_DECODER_HOLDBACK = 6   /* samples of a frame that come out with the next one */
+    SPEECHCODEC_DECODER_HOLDBACK = 6,  /* samples of a frame that come out with the next one */
+    SPEECHCODEC_HAS_DETECTOR = 7,
+    SPEECHCODEC_HAS_HEADS = 8 /* which a compressor needs, and which predict lost frames */
 } SpeechcodecProperty;
 
 int speechcodec_model_get(const SpeechcodecModel *model, SpeechcodecProperty property);

@@ -9,7 +9,7 @@
 
 void kernels_init_emulated(Kernels *kernels);
 
-enum { MAX_COUNT = 256, MAX_TOKENS = 11, SIZE = MAX_COUNT * MAX_COUNT, ROUNDS = 40 };
+enum { MAX_COUNT = 256, MAX_TOKENS = 13, SIZE = MAX_COUNT * MAX_COUNT, ROUNDS = 40 };
 
 static struct {
     int tokens, rows, count;
@@ -68,13 +68,32 @@ static void *copied(Result *out, const void *from)
 
 static Result scratch;
 
-CALL(matmul_f32, k->matmul_f32(out->real, in.a, in.b, in.tokens, in.rows, in.count))
-CALL(matmul_i8, k->matmul_i8(out->whole, in.shorts, in.bytes, in.tokens, in.rows, in.count))
+static ProductShape shape(void)
+{
+    return (ProductShape){in.tokens, in.rows, in.count, MAX_COUNT};
+}
+
+/* The ring is no multiple of LANES, and the runs differ in length and wrap round it. */
+static void attend(const Kernels *k, float *out)
+{
+    const int ring = in.rows - 3;
+    SlotRun visible[MAX_TOKENS];
+    for (int i = 0; i < in.tokens; i++)
+        visible[i] = (SlotRun){7 * i % ring, ring - i % ring};
+    const HeadCache cache = {in.b, in.c, in.count, ring, ring};
+    k->attend(out, in.a, visible, in.tokens, &cache, scratch.real);
+}
+
+CALL(matmul_f32, k->matmul_f32(out->real, in.a, in.b, shape()))
+CALL(matmul_i8, k->matmul_i8(out->whole, in.shorts, in.bytes, shape()))
 CALL(quantize, out->real[MAX_COUNT] = k->quantize(out->narrow, in.a, 32767, in.count))
 CALL(dequantize, k->dequantize(out->real, in.p, 1e-4f, in.b, in.c, in.count))
-CALL(layer_norm, k->layer_norm(out->real, in.a, in.b, in.c, in.count))
+CALL(layer_norm, k->layer_norm(out->real, in.a, in.b, in.c, 1e-5f, in.count))
+CALL(rms_norm, k->rms_norm(out->real, in.a, in.b, 0.5f, in.count))
 CALL(gelu, k->gelu(copied(out, in.a), in.count))
-CALL(attend, k->attend(out->real, in.a, in.b, in.c, scratch.real, 3 * in.tokens, in.count))
+CALL(gelu_tanh, k->gelu_tanh(copied(out, in.a), in.count))
+CALL(swiglu, k->swiglu(out->real, in.a, in.b, in.count))
+CALL(attend, attend(k, out->real))
 CALL(exp, k->exp(copied(out, in.a), in.count))
 CALL(log, k->log(copied(out, in.positive), in.count))
 CALL(sincos, k->sincos(out->real, out->real + MAX_COUNT, in.a, in.count))
@@ -107,7 +126,8 @@ static const struct {
     CASE(sincos, 1e-6f),     CASE(weighted_dot, 2e-6f), CASE(max_plus, 0),
     CASE(fixed_narrow, 0),   CASE(fixed_widen, 0),      CASE(fixed_add, 0),
     CASE(fixed_relu, 0),     CASE(fixed_layer_norm, 0), CASE(fixed_rotate, 0),
-    CASE(fixed_attend, 0),
+    CASE(fixed_attend, 0),   CASE(rms_norm, 2e-6f),     CASE(gelu_tanh, 1e-6f),
+    CASE(swiglu, 1e-6f),
 };
 
 static bool agree(const Result *ours, const Result *plain, float tolerance)
