@@ -1,7 +1,8 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
+ARFLAGS = cr
 
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DSYSCONFDIR='"$(sysconfdir)"' \
-	$(CODEC_CFLAGS) $(PROGRAM_CFLAGS) $(CURL_CFLAGS)
+	-DDEMO_CLIP_PATH='"$(srcdir)/examples/speech.flac"' $(CODEC_CFLAGS) $(PROGRAM_CFLAGS) $(CURL_CFLAGS)
 # The two -fno flags let loops with sqrtf() or a comparison vectorise. They change no result.
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-fno-math-errno -fno-trapping-math -fno-semantic-interposition
@@ -15,8 +16,8 @@ libengine_la_SOURCES = \
 	dsp/biquad.c dsp/biquad.h dsp/bytes.h dsp/cpu.c dsp/cpu.h dsp/fft.c dsp/fft.h dsp/fixed.c \
 	dsp/fixed.h dsp/framing.h dsp/kernels.c dsp/kernels.h dsp/pitch.c dsp/pitch.h dsp/random.h \
 	dsp/range_coder.c dsp/range_coder.h dsp/spectrogram.c dsp/spectrogram.h dsp/synthesis.c \
-	dsp/synthesis.h dsp/vector.h dsp/vector_fixed.h dsp/vector_kernels.h dsp/vector_matmul.h \
-	dsp/workers.c dsp/workers.h \
+	dsp/synthesis.h dsp/vector.h dsp/vector_attention.h dsp/vector_fixed.h \
+	dsp/vector_kernels.h dsp/vector_matmul.h dsp/workers.c dsp/workers.h \
 	models/arena.c models/arena.h models/arithmetic.c models/arithmetic.h models/attention.c \
 	models/attention.h models/builtin.c models/builtin.h models/cascade.c models/cascade.h \
 	models/concealer.c models/concealer.h models/detector.c models/detector.h models/engine.h \
@@ -63,8 +64,8 @@ include_HEADERS = src/codec/speechcodec.h
 pkgconfig_DATA = speechcodec.pc
 
 # The program, less its main(), so that tests can link it. It holds its own copy of the engine.
-noinst_LTLIBRARIES += libprogram.la
-libprogram_la_SOURCES = \
+noinst_LIBRARIES = libprogram.a
+libprogram_a_SOURCES = \
 	dsp/resampler.c dsp/resampler.h dsp/ring.c dsp/ring.h \
 	models/clip_encoder.c models/clip_encoder.h models/language_model.c \
 	models/language_model.h models/sampler.c models/sampler.h models/speech_heads.c \
@@ -77,11 +78,14 @@ libprogram_la_SOURCES = \
 	models/weights/import.c models/weights/import.h models/weights/mil.c models/weights/mil.h \
 	models/weights/pickle.c models/weights/pickle.h models/weights/torch_archive.c \
 	models/weights/torch_archive.h models/weights/zip.c models/weights/zip.h \
-	src/audio/flac_reader.c src/audio/mp3_reader.c src/audio/ogg_codec.h src/audio/ogg_opus.c \
-	src/audio/ogg_reader.c src/audio/ogg_vorbis.c src/audio/pcm.c src/audio/pcm.h \
-	src/audio/pcm_writer.c src/audio/reader.c src/audio/reader.h src/audio/sndfile_reader.c \
-	src/audio/sndfile_writer.c src/audio/wav_blocks.c src/audio/wav_blocks.h \
-	src/audio/wav_reader.c src/audio/writer.h \
+	src/assistant/chat.c src/assistant/chat.h src/assistant/dialogue.c \
+	src/assistant/dialogue.h \
+	src/audio/converter.c src/audio/converter.h src/audio/flac_reader.c src/audio/mp3_reader.c \
+	src/audio/ogg_codec.h src/audio/ogg_opus.c src/audio/ogg_reader.c src/audio/ogg_vorbis.c \
+	src/audio/pcm.c src/audio/pcm.h src/audio/pcm_writer.c src/audio/reader.c \
+	src/audio/reader.h src/audio/sndfile_reader.c src/audio/sndfile_writer.c \
+	src/audio/wav_blocks.c src/audio/wav_blocks.h src/audio/wav_reader.c src/audio/writer.c \
+	src/audio/writer.h \
 	src/base/clock.h src/base/exit.c src/base/exit.h src/base/log.c src/base/log.h \
 	src/base/words.c src/base/words.h \
 	src/codes/encoding.c src/codes/encoding.h src/codes/npy_header.c src/codes/npy_header.h \
@@ -105,20 +109,31 @@ libprogram_la_SOURCES = \
 	src/devices/pacer.h src/devices/shared.h src/devices/supervisor.c src/devices/supervisor.h \
 	src/io/address.c src/io/address.h src/io/descriptor.c src/io/descriptor.h src/io/input.c \
 	src/io/input.h src/io/ogg_page.c src/io/ogg_page.h src/io/output.c src/io/output.h \
+	src/io/path.c src/io/path.h \
 	src/link/gate.c src/link/gate.h src/link/jitter.c src/link/jitter.h src/link/key.c \
 	src/link/key.h src/link/link.c src/link/link.h src/link/route.c src/link/route.h \
 	src/link/session.c src/link/session.h src/link/wire.c src/link/wire.h \
+	src/network/array.c src/network/array.h src/network/kinds.c src/network/kinds.h \
+	src/network/network.c src/network/network.h \
 	src/options.c src/options.h \
 	src/settings/load.c src/settings/load.h src/settings/settings.c src/settings/settings.h \
-	src/settings/source_text.c src/settings/source_text.h
-libprogram_la_CFLAGS = $(AM_CFLAGS)
-libprogram_la_LIBADD = libengine.la $(PROGRAM_LIBS)
+	src/settings/source_text.c src/settings/source_text.h \
+	src/store/audition.c src/store/catalogue.c src/store/catalogue.h src/store/commands.h \
+	src/store/curl_library.c src/store/curl_library.h src/store/fetch.c src/store/hub.c \
+	src/store/hub.h src/store/listing.c src/store/opening.c src/store/opening.h \
+	src/store/store.c src/store/store.h \
+	src/voice/guard.c src/voice/guard.h src/voice/moss_voice.c src/voice/say.c src/voice/say.h \
+	src/voice/sentences.c src/voice/sentences.h src/voice/speaker.c src/voice/speaker.h \
+	src/voice/talkers.c src/voice/talkers.h src/voice/voice.h
+libprogram_a_CFLAGS = $(AM_CFLAGS)
+LDADD = libprogram.a libengine.la $(PROGRAM_LIBS)
 
 bin_PROGRAMS = speechd speechctl
 speechd_SOURCES = src/speechd.c
-speechd_LDADD = libprogram.la
 speechctl_SOURCES = src/speechctl.c
-speechctl_LDADD = libprogram.la
+
+noinst_PROGRAMS = bench/synthetic_values bench/timer
+bench_synthetic_values_LDADD =
 
 # Training calls the product's pitch tracker. -rpath makes libtool build a shared object.
 noinst_LTLIBRARIES += libpitchbridge.la
@@ -129,7 +144,7 @@ libpitchbridge_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 dist_man_MANS = \
 	man/speechcodec.3 man/speechctl.1 man/speechd.1 man/speechd.conf.5
 dist_doc_DATA = README.md LICENSE models/builtin/CARD.md etc/speechd.conf \
-	docs/benchmarks.md docs/formats.md docs/link.md docs/service.md docs/training.md \
+	docs/benchmarks.md docs/formats.md docs/link.md docs/models.md docs/service.md docs/training.md \
 	examples/roundtrip.c
 EXTRA_DIST = README $(weights) bench etc examples scripts train
 

@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import activity, files, link, live
+from . import activity, files, link, live, published
 from .measure import Setup, read_audio
 
 FILE_PARTS = (
@@ -14,6 +14,9 @@ FILE_PARTS = (
     files.speed,
     files.memory,
     activity.activity,
+    published.moss_codec,
+    published.moss_tts,
+    published.language,
 )
 PARTS = {
     part.__name__: part

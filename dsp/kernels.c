@@ -125,6 +125,51 @@ static void attend_c(float *out, const float *queries, const SlotRun *visible, i
         attend_query(out + i * cache->size, queries + i * cache->size, visible[i], cache, scores);
 }
 
+/* Weights become 16-bit integers, with each slot's step folded in. */
+static void attend_narrow_query(float *out, const float *query, SlotRun visible,
+                                const HeadCache *cache, float *scores)
+{
+    const int size = cache->size, slots = PADDED(cache->filled);
+    const float *key_steps = narrow_steps(cache->keys, cache),
+                *value_steps = narrow_steps(cache->values, cache);
+    int16_t narrow[MAX_HEAD_SIZE];
+    const float scale = quantize_c(narrow, query, INT16_MAX, size) / sqrtf((float)size);
+    float top = -INFINITY, total = 0, widest = 0;
+    for (int slot = 0; slot < slots; slot += LANES) {
+        int32_t sums[LANES];
+        matmul_i8_c(sums, narrow, (const int8_t *)cache->keys + slot * size,
+                    (ProductShape){1, LANES, size, LANES});
+        for (int i = 0; i < LANES; i++) {
+            scores[slot + i] = (float)sums[i] * key_steps[slot + i];
+            widest = fmaxf(widest, value_steps[slot + i]);
+        }
+    }
+    for (int i = 0; i < visible.count; i++)
+        top = fmaxf(top, scores[(visible.first + i) % cache->ring]);
+    const float step = widest / (float)matmul_i8_limit(slots);
+    int32_t sums[MAX_HEAD_SIZE] = {0};
+    for (int i = 0; i < visible.count; i++) {
+        const int slot = (visible.first + i) % cache->ring;
+        const float weight = expf((scores[slot] - top) * scale);
+        const int32_t whole = (int16_t)lrintf(weight * value_steps[slot] / step);
+        total += weight;
+        for (int j = 0; j < size; j++)
+            sums[j] +=
+                whole *
+                ((const int8_t *)cache->values)[packed_i8_index(j, slot, PADDED(cache->ring))];
+    }
+    for (int i = 0; i < size; i++)
+        out[i] = (float)sums[i] * step / total;
+}
+
+static void attend_narrow_c(float *out, const float *queries, const SlotRun *visible, int count,
+                            const HeadCache *cache, float *scores)
+{
+    for (int i = 0; i < count; i++)
+        attend_narrow_query(out + i * cache->size, queries + i * cache->size, visible[i], cache,
+                            scores);
+}
+
 static void exp_c(float *x, int count)
 {
     for (int i = 0; i < count; i++)
@@ -182,6 +227,7 @@ void kernels_init(Kernels *kernels, CpuLevel level)
         .gelu_tanh = gelu_tanh_c,
         .swiglu = swiglu_c,
         .attend = attend_c,
+        .attend_narrow = attend_narrow_c,
         .exp = exp_c,
         .log = log_c,
         .sincos = sincos_c,

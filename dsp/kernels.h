@@ -52,12 +52,18 @@ typedef struct {
     int filled; /* no query sees a slot from here on */
 } HeadCache;
 
+/* In a narrow cache, either matrix is int8, and the size of each slot's step follows it. */
+static inline float *narrow_steps(void *matrix, const HeadCache *cache)
+{
+    return (float *)matrix + (size_t)cache->size / sizeof(float) * PADDED(cache->ring);
+}
+
 /* At least one slot. A run may wrap round the ring. */
 typedef struct {
     int first, count;
 } SlotRun;
 
-enum { MAX_QUERIES = 36 };
+enum { MAX_QUERIES = 36, MAX_HEAD_SIZE = 128 };
 
 #define GELU_SLOPE 0.7978845608f
 #define GELU_CUBIC 0.044715f
@@ -83,6 +89,9 @@ typedef struct {
     /* From 1 to MAX_QUERIES queries. `scores` has room for PADDED(cache->filled) for each. */
     void (*attend)(float *out, const float *queries, const SlotRun *visible, int count,
                    const HeadCache *cache, float *scores);
+    /* The same for a narrow cache. */
+    void (*attend_narrow)(float *out, const float *queries, const SlotRun *visible, int count,
+                          const HeadCache *cache, float *scores);
 
     void (*exp)(float *x, int count);
     /* For positive, normal numbers. */

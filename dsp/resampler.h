@@ -1,17 +1,23 @@
-/* A streaming mono resampler whose output lines up with its input and has the matching length. */
+/* A streaming resampler whose output lines up with its input and has the matching length. */
 #ifndef DSP_RESAMPLER_H
 #define DSP_RESAMPLER_H
 
 #include <stddef.h>
 #include <stdint.h>
 
+enum { MAX_RESAMPLED_CHANNELS = 2 };
+
 typedef struct Resampler Resampler;
 
 /* Receives output in pieces. A negative result stops the resampler's call, which returns it. */
 typedef int (*SampleHandler)(void *context, const float *samples, size_t count);
 
-/* Equal rates pass samples through. Returns NULL when memory runs out. */
-Resampler *resampler_create(int from_rate, int to_rate, SampleHandler handler, void *context);
+/*
+ * Channels are interleaved, and counts are for one of them. Equal rates pass samples through.
+ * Returns NULL when memory runs out.
+ */
+Resampler *resampler_create(int from_rate, int to_rate, int channels, SampleHandler handler,
+                            void *context);
 void resampler_destroy(Resampler *resampler);
 
 int resampler_push(Resampler *resampler, const float *samples, size_t count);

@@ -3,6 +3,7 @@
  * vector.h, the TILE_PANELS that its registers hold, and these:
  *
  *   multiply_add, larger, nearest, sum_lanes
+ *   store_shorts         for lanes that fit 16 bits
  *   load_weight_pairs    2 * WIDTH int8 weights, widened to 16 bits
  *   multiply_add_pairs   adds to each lane the two products of its 16-bit halves
  */
@@ -29,10 +30,8 @@ static float quantize_vector(int16_t *out, const float *in, int32_t limit, int c
     for (int i = 0; i < count; i += WIDTH)
         peaks = larger(magnitude(load(in + i)), peaks);
     const float peak = largest_lane(peaks), scale = (float)limit / peak;
-    for (int i = 0; i < count; i += WIDTH) {
-        const Shorts steps = __builtin_convertvector(nearest(load(in + i) * scale), Shorts);
-        memcpy(out + i, &steps, sizeof steps);
-    }
+    for (int i = 0; i < count; i += WIDTH)
+        store_shorts(out + i, nearest(load(in + i) * scale));
     return peak / (float)limit;
 }
 
@@ -161,64 +160,6 @@ static void swiglu_vector(float *out, const float *gate, const float *up, int co
         store(out + i, times_sigmoid(load(gate + i), load(gate + i)) * load(up + i));
 }
 
-/*
- * e^(scale x) for x <= 0, to 3e-7 and in fewer steps than exp_lanes(). Adding 1.5 * 2^23 leaves the
- * whole powers of two in the low bits, from where they are added to the exponent.
- */
-INLINE Floats softmax_weight(Floats x, float scale)
-{
-    static const float power_of_two[] = {1.326472731e-3f, 9.671512991e-3f, 5.550733581e-2f,
-                                         2.402224243e-1f, 6.931470037e-1f, 1};
-    x = larger(x * (scale * (float)M_LOG2E), splat(-80));
-    const Floats shifted = x + 0x1.8p23f;
-    return (Floats)((Bits)polynomial(x - (shifted - 0x1.8p23f), power_of_two, 6) +
-                    ((Bits)shifted << 23));
-}
-
-/* Turns scores into weights, and returns what they add up to. */
-INLINE float weigh_scores(float *scores, float scale, int count)
-{
-    Floats tops[2] = {splat(-INFINITY), splat(-INFINITY)}, totals = {0};
-    for (int i = 0; i < count; i += LANES) {
-        UNROLL
-        for (int v = 0; v < PANEL_VECTORS; v++)
-            tops[v] = larger(tops[v], load(scores + i + v * WIDTH));
-    }
-    const float top = largest_lane(larger(tops[0], tops[1]));
-    for (int i = 0; i < count; i += WIDTH) {
-        const Floats weights = softmax_weight(load(scores + i) - top, scale);
-        store(scores + i, weights);
-        totals += weights;
-    }
-    return sum_lanes(totals);
-}
-
-static void hide_scores(float *scores, int from, int to)
-{
-    for (int slot = from; slot < to; slot++)
-        scores[slot] = -INFINITY;
-}
-
-static void attend_vector(float *out, const float *queries, const SlotRun *visible, int count,
-                          const HeadCache *cache, float *scores)
-{
-    const int size = cache->size, slots = PADDED(cache->filled);
-    float shares[MAX_QUERIES];
-    multiply_floats(scores, queries, cache->keys, (ProductShape){count, slots, size, slots}, size);
-    for (int query = 0; query < count; query++) {
-        float *row = scores + query * slots;
-        const int first = visible[query].first, end = first + visible[query].count;
-        hide_scores(row, end > cache->ring ? end - cache->ring : 0, first);
-        hide_scores(row, end > cache->ring ? cache->ring : end, slots);
-        shares[query] = 1 / weigh_scores(row, 1 / sqrtf((float)size), slots);
-    }
-    multiply_floats(out, scores, cache->values, (ProductShape){count, size, slots, size},
-                    PADDED(cache->ring));
-    for (int query = 0; query < count; query++, out += size)
-        for (int i = 0; i < size; i += WIDTH)
-            store(out + i, load(out + i) * shares[query]);
-}
-
 static float weighted_dot_vector(const float *weights, const float *a, const float *b, int count)
 {
     Floats sums[PANEL_VECTORS] = {0};
@@ -251,6 +192,8 @@ static void max_plus_vector(float *out, const float *in, const float *matrix, in
     }
 }
 
+#include "dsp/vector_attention.h"
+
 static void use_vector_kernels(Kernels *kernels)
 {
     kernels->matmul_f32 = matmul_f32_vector;
@@ -263,6 +206,7 @@ static void use_vector_kernels(Kernels *kernels)
     kernels->gelu_tanh = gelu_tanh_vector;
     kernels->swiglu = swiglu_vector;
     kernels->attend = attend_vector;
+    kernels->attend_narrow = attend_narrow_vector;
     kernels->exp = exp_vector;
     kernels->log = log_vector;
     kernels->sincos = sincos_vector;

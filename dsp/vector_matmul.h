@@ -46,7 +46,7 @@ INLINE void multiply_tile(Product p, size_t token, size_t row, int tokens, int p
     for (size_t step = 0; step < p.steps; step++, weights += step_bytes(p), wanted += pace) {
         UNROLL
         for (int panel = 0; panel < panels; panel++) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-            __builtin_prefetch((const void *)(wanted + panel * panel_bytes), 0, 2);
+            __builtin_prefetch((const void *)(wanted + panel * panel_bytes), 0, 3);
         UNROLL
         for (int t = 0; t < tokens; t++) {
             int32_t word;
@@ -133,12 +133,18 @@ static void matmul_f32_vector(float *out, const float *in, const float *weights,
     multiply_floats(out, in, weights, shape, shape.columns);
 }
 
+__attribute__((noinline)) static void multiply_integers(void *out, const int16_t *in,
+                                                        const int8_t *weights, ProductShape shape,
+                                                        int capacity)
+{
+    multiply((Product){out, in, weights, shape.columns / 2, shape.out_stride, capacity / 2, true},
+             shape.tokens, shape.rows);
+}
+
 static void matmul_i8_vector(int32_t *out, const int16_t *in, const int8_t *weights,
                              ProductShape shape)
 {
-    const size_t steps = shape.columns / 2;
-    multiply((Product){out, in, weights, steps, shape.out_stride, steps, true}, shape.tokens,
-             shape.rows);
+    multiply_integers(out, in, weights, shape, shape.columns);
 }
 
 #endif

@@ -67,8 +67,10 @@ static void rotate_real(const Kernels *kernels, Cell *x, int count, const Rope *
     }
 }
 
-static void remember_real(const HeadCache *cache, int slot, const Cell *key, const Cell *value)
+static void remember_real(const Kernels *kernels, const HeadCache *cache, int slot, const Cell *key,
+                          const Cell *value)
 {
+    (void)kernels;
     float *lane = (float *)cache->keys + packed_f32_index(slot, 0, cache->size);
     for (int i = 0; i < cache->size; i++)
         lane[i * LANES] = key[i].real;
@@ -81,6 +83,28 @@ static void attend_real(const Kernels *kernels, Cell *out, const Cell *queries,
                         const SlotRun *visible, int count, const HeadCache *cache, Cell *scores)
 {
     kernels->attend(&out->real, &queries->real, visible, count, cache, &scores->real);
+}
+
+static void remember_narrow(const Kernels *kernels, const HeadCache *cache, int slot,
+                            const Cell *key, const Cell *value)
+{
+    int16_t keys[MAX_HEAD_SIZE], values[MAX_HEAD_SIZE];
+    const int size = cache->size, slots = PADDED(cache->ring);
+    narrow_steps(cache->keys, cache)[slot] = kernels->quantize(keys, &key->real, INT8_MAX, size);
+    narrow_steps(cache->values, cache)[slot] =
+        kernels->quantize(values, &value->real, INT8_MAX, size);
+    int8_t *key_lane = (int8_t *)cache->keys + packed_i8_index(slot, 0, size);
+    int8_t *value_lane = (int8_t *)cache->values + packed_i8_index(0, slot, slots);
+    for (int i = 0; i < size; i++) {
+        key_lane[packed_i8_index(0, i, size)] = (int8_t)keys[i];
+        value_lane[packed_i8_index(i, 0, slots)] = (int8_t)values[i];
+    }
+}
+
+static void attend_narrow(const Kernels *kernels, Cell *out, const Cell *queries,
+                          const SlotRun *visible, int count, const HeadCache *cache, Cell *scores)
+{
+    kernels->attend_narrow(&out->real, &queries->real, visible, count, cache, &scores->real);
 }
 
 static void add_fixed(const Kernels *kernels, Cell *x, const Cell *addend, int count)
@@ -103,8 +127,10 @@ static void rotate_fixed(const Kernels *kernels, Cell *x, int count, const Rope 
 }
 
 /* The fixed-point kernel reads slot after slot, not panels. */
-static void remember_fixed(const HeadCache *cache, int slot, const Cell *key, const Cell *value)
+static void remember_fixed(const Kernels *kernels, const HeadCache *cache, int slot,
+                           const Cell *key, const Cell *value)
 {
+    (void)kernels;
     memcpy((Cell *)cache->keys + slot * cache->size, key, cache->size * sizeof *key);
     memcpy((Cell *)cache->values + slot * cache->size, value, cache->size * sizeof *value);
 }
@@ -118,10 +144,15 @@ static void attend_fixed(const Kernels *kernels, Cell *out, const Cell *queries,
                               cache->size);
 }
 
-const Arithmetic *arithmetic_of(Precision precision)
+const Arithmetic *arithmetic_of(Precision precision, bool narrow)
 {
-    static const Arithmetic real = {add_real, norm_real, rotate_real, remember_real, attend_real};
-    static const Arithmetic fixed = {add_fixed, norm_fixed, rotate_fixed, remember_fixed,
-                                     attend_fixed};
-    return precision == PRECISION_FIXED ? &fixed : &real;
+    static const Arithmetic real = {false,       add_real,      norm_real,
+                                    rotate_real, remember_real, attend_real};
+    static const Arithmetic small = {true,        add_real,        norm_real,
+                                     rotate_real, remember_narrow, attend_narrow};
+    static const Arithmetic fixed = {false,        add_fixed,      norm_fixed,
+                                     rotate_fixed, remember_fixed, attend_fixed};
+    return precision == PRECISION_FIXED            ? &fixed
+           : precision == PRECISION_INT8 && narrow ? &small
+                                                   : &real;
 }

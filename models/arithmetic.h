@@ -4,8 +4,6 @@
 
 #include "models/loader.h"
 
-enum { MAX_HEAD_SIZE = 128 };
-
 /* Without a bias it is an RMS norm, which fixed point lacks. */
 typedef struct {
     const Cell *gain, *bias;
@@ -33,16 +31,19 @@ const Cell *rope_turns(const Rope *rope, const Kernels *kernels, Cell *out, int6
                        int count);
 
 typedef struct {
+    bool narrow; /* the caches hold int8 */
     void (*add)(const Kernels *kernels, Cell *x, const Cell *addend, int count);
     void (*norm)(const Kernels *kernels, Cell *out, const Cell *in, const Norm *norm, int count);
     /* Rotates each head within `count` cells. */
     void (*rotate)(const Kernels *kernels, Cell *x, int count, const Rope *rope, const Cell *turns);
-    void (*remember)(const HeadCache *cache, int slot, const Cell *key, const Cell *value);
+    void (*remember)(const Kernels *kernels, const HeadCache *cache, int slot, const Cell *key,
+                     const Cell *value);
     /* In fixed point, a query sees the whole ring or a run from slot 0. */
     void (*attend)(const Kernels *kernels, Cell *out, const Cell *queries, const SlotRun *visible,
                    int count, const HeadCache *cache, Cell *scores);
 } Arithmetic;
 
-const Arithmetic *arithmetic_of(Precision precision);
+/* Only PRECISION_INT8 follows a wish for narrow caches. */
+const Arithmetic *arithmetic_of(Precision precision, bool narrow);
 
 #endif

@@ -25,6 +25,13 @@ static int token_size(const Stage *stage)
     return stage->width + 2 * stage->key_width;
 }
 
+/* Of one head's keys, and as many for its values. */
+static size_t cached_cells(const StageState *state)
+{
+    const size_t size = state->stage->rope.size;
+    return (state->stage->math->narrow ? size / sizeof(Cell) + 1 : size) * PADDED(state->ring);
+}
+
 void attention_state_init(StageState *state, Arena *arena)
 {
     const Stage *stage = state->stage;
@@ -32,8 +39,9 @@ void attention_state_init(StageState *state, Arena *arena)
     state->ring = stage->window.length + state->tokens - 1;
     for (int i = 0; i < stage->layer_count; i++)
         if (!stage->layers[i].taps)
-            state->caches[i] = arena_alloc(
-                arena, 2 * (size_t)stage->key_width * PADDED(state->ring), sizeof(Cell));
+            state->caches[i] =
+                arena_alloc(arena, 2 * cached_cells(state) * (stage->key_width / stage->rope.size),
+                            sizeof(Cell));
     state->attending_size = (size_t)(queries < MAX_QUERIES ? queries : MAX_QUERIES) *
                             (2 * stage->rope.size + PADDED(state->ring));
     state->attending = arena_alloc(
@@ -43,7 +51,7 @@ void attention_state_init(StageState *state, Arena *arena)
 static HeadCache head_cache(const StageState *state, int layer, int head)
 {
     const int size = state->stage->rope.size;
-    const size_t cells = (size_t)size * PADDED(state->ring);
+    const size_t cells = cached_cells(state);
     Cell *keys = state->caches[layer] + 2 * cells * head;
     return (HeadCache){keys, keys + cells, size, state->ring, 0};
 }
@@ -66,7 +74,7 @@ static void remember_token(StageState *state, int layer, int token, const Cell *
                         &stage->rope, turns + token * size);
     for (int head = 0; head < stage->key_width / size; head++) {
         const HeadCache cache = head_cache(state, layer, head);
-        stage->math->remember(&cache, slot, keys + head * size,
+        stage->math->remember(&stage->engine->kernels, &cache, slot, keys + head * size,
                               keys + stage->key_width + head * size);
     }
 }

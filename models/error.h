@@ -6,6 +6,7 @@
 
 typedef struct {
     char message[1024];
+    bool wrong_call; /* the command line is at fault */
 } Error;
 
 static inline bool error_is_set(const Error *error)

@@ -30,8 +30,11 @@ static void load_framing(MossCodec *codec, const Loader *loader)
 static void load_stage(Stage *stage, const Loader *module, const char *name, int tokens, int inputs)
 {
     const double token_rate = (double)tokens * MOSS_RATE / MOSS_FRAME;
-    StagePlan plan = {
-        .tokens = tokens, .inputs = inputs, .rope = ROPE_NEIGHBOURS, .epsilon = 1e-5f};
+    StagePlan plan = {.tokens = tokens,
+                      .inputs = inputs,
+                      .narrow_caches = true,
+                      .rope = ROPE_NEIGHBOURS,
+                      .epsilon = 1e-5f};
     expect_option(module, "causal", "true");
     expect_option(module, "norm", "\"layer_norm\"");
     expect_option(module, "gating", "\"none\"");

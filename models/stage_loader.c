@@ -126,7 +126,7 @@ void stage_load_planned(Stage *stage, const Loader *loader, const char *name,
     const Scope scope = {loader, names, plan, name_format("%s", name)};
     const Linear absent = {.inputs = plan->width, .outputs = plan->width};
     *stage = (Stage){.engine = loader->engine,
-                     .math = arithmetic_of(loader->precision),
+                     .math = arithmetic_of(loader->precision, plan->narrow_caches),
                      .layer_count = plan->layers - plan->first_layer,
                      .window = plan->window,
                      .rope = {.style = plan->rope, .size = plan->head_size},

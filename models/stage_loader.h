@@ -24,6 +24,7 @@ typedef struct {
     uint64_t convolutions;    /* a bit for each layer that is one */
     int head_size, key_heads; /* 0 for `key_heads` gives every head its own */
     Window window;
+    bool narrow_caches; /* in int8, keys and values are int8 too, which pays in a long window */
     RopeStyle rope;
     double rope_base;
     float epsilon;

@@ -1,32 +1,39 @@
 /* Options match only in full, so that adding one can never change what another means. */
 #include "src/options.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "src/base/words.h"
+#include "src/network/network.h"
+#include "src/store/store.h"
 
 const char options_help[] =
     "Usage: speechd [-c FILE] [--set KEY=VALUE]...   run the daemon in the foreground\n"
     "       speechd --file [IN [OUT]] [OPTION]...    convert; - is standard input or output\n"
+    "       speechd --say TEXT [OUT] [--voice NAME|CLIP]   speak; - reads standard input\n"
+    "       speechd --save-voice NAME CLIP | --chat [TEXT]\n"
+    "       speechd --network KIND IN.npy OUT.npy [--from-layer N]\n"
+    "       speechd --fetch MODEL                    download a published model\n"
     "       speechd --info FILE | --list-devices | --list-models | --check-config\n"
     "\n"
     "IN is audio, a .spch stream or codes in .npy, recognised by its content.\n"
     "\n"
     "  --format FORMAT          wav, flac, ogg, opus, mp3, raw, spch, npy, packets, png\n"
     "                           or activity (default: by OUT's extension, else wav)\n"
-    "  --codebooks N            4 to 16, at 125 bit/s each (default 16)\n"
-    "  --model NAME|DIR         builtin-1 (default), or a folder that scripts/train wrote\n"
+    "  --codebooks N            4 to 16 (from 1 for moss-nano), at 125 bit/s each\n"
+    "  --model NAME|DIR         builtin-1 (default), one from --list-models, or a folder\n"
     "  --sample-format FORMAT   s16 (default), s24 or f32\n"
     "  --raw TYPE:RATE:CHANNELS IN is bare samples, as in s16le:16000:1\n"
     "  --input-format packets   IN is bare frames\n"
     "  --loss PERCENT           drop this share of frames before decoding\n"
-    "  --seed N                 which frames --loss drops (default 0)\n"
+    "  --seed N                 for --loss, --say and --chat (default 0)\n"
     "  --conceal heads|repeat   how lost frames are filled in (default heads)\n"
-    "  --precision int8|f32     the weights' precision (default int8)\n"
+    "  --precision int8|f32     the weights' precision (default: the model's own)\n"
     "  --cpu c|avx2|avx512      the kernels (default: the best that can run)\n"
-    "  --threads N              the most threads to use; one stream uses one\n"
+    "  --threads N              the most threads for a large model (default 4)\n"
     "  -c FILE                  settings (default " SYSCONFDIR "/speechd.conf)\n"
     "  --set KEY=VALUE          one setting, which beats the file\n"
     "  -h, --help, --version\n"
@@ -36,23 +43,33 @@ const char options_help[] =
 static const char *const formats[] = {"wav",  "flac", "ogg",     "opus", "mp3",      "raw",
                                       "spch", "npy",  "packets", "png",  "activity", NULL};
 
+#define BIT(command) (1u << (command))
+#define READERS (BIT(COMMAND_FILE) | BIT(COMMAND_INFO))
+#define WRITERS (READERS | BIT(COMMAND_SAY))
+
+enum { MAX_WORDS = 3 };
+
 typedef struct Option Option;
 
 typedef struct {
     Options *options;
     Error *error;
-    const Option *command, *conversion_only;
-    const char *paths[2];
-    int path_count;
+    const Option *command;
+    uint64_t given; /* a bit for each place in the table */
+    const char *words[MAX_WORDS + 1];
+    int word_count;
     bool format_given;
 } Parser;
 
 struct Option {
     const char *name;
     int (*take)(Parser *parser, const Option *option, const char *value); /* NULL for a command */
-    Command command; /* for an option with a value, COMMAND_FILE means that the daemon has no use
-                        for it */
     const char *key;
+    unsigned only_with; /* the commands that have a use for it, if not all */
+    Command command;
+    int least_words, most_words;
+    const char *needs;
+    bool has_subject;
 };
 
 static int choose(Parser *parser, const Option *option, const char *const *words, const char *value)
@@ -137,9 +154,24 @@ static int take_seed(Parser *parser, const Option *option, const char *value)
     return 0;
 }
 
+static int take_layer(Parser *parser, const Option *option, const char *value)
+{
+    long long layer;
+    if (!parse_integer(value, 0, INT16_MAX, &layer))
+        return FAIL(parser->error, "%s must be a layer's number, from 0, not %s", option->name,
+                    value);
+    parser->options->first_layer = (int)layer;
+    return 0;
+}
+
 static const Option table[] = {
-    {"--file", .command = COMMAND_FILE},
-    {"--info", .command = COMMAND_INFO},
+    {"--file", .command = COMMAND_FILE, .most_words = 2},
+    {"--info", .command = COMMAND_INFO, 1, 1, "a file, or - for standard input"},
+    {"--network", .command = COMMAND_NETWORK, 1, 3, "KIND IN.npy OUT.npy", true},
+    {"--say", .command = COMMAND_SAY, 1, 2, "a text, or - for standard input", true},
+    {"--save-voice", .command = COMMAND_SAVE_VOICE, 2, 2, "a name and a clip", true},
+    {"--chat", .command = COMMAND_CHAT, 0, 1, NULL, true},
+    {"--fetch", .command = COMMAND_FETCH, 1, 1, "a name from --list-models", true},
     {"--list-devices", .command = COMMAND_LIST_DEVICES},
     {"--list-models", .command = COMMAND_LIST_MODELS},
     {"--check-config", .command = COMMAND_CHECK_CONFIG},
@@ -155,12 +187,14 @@ static const Option table[] = {
     {"--precision", take_setting, .key = "codec.precision"},
     {"--conceal", take_setting, .key = "codec.conceal"},
     {"--threads", take_setting, .key = "codec.threads"},
-    {"--format", take_format, .command = COMMAND_FILE},
-    {"--input-format", take_input_format, .command = COMMAND_FILE},
-    {"--sample-format", take_sample_format, .command = COMMAND_FILE},
-    {"--raw", take_raw, .command = COMMAND_FILE},
-    {"--loss", take_loss, .command = COMMAND_FILE},
-    {"--seed", take_seed, .command = COMMAND_FILE},
+    {"--voice", take_setting, .key = "voice.name"},
+    {"--format", take_format, .only_with = WRITERS},
+    {"--input-format", take_input_format, .only_with = READERS},
+    {"--sample-format", take_sample_format, .only_with = WRITERS},
+    {"--raw", take_raw, .only_with = READERS},
+    {"--loss", take_loss, .only_with = READERS},
+    {"--seed", take_seed, .only_with = WRITERS | BIT(COMMAND_CHAT)},
+    {"--from-layer", take_layer, .only_with = BIT(COMMAND_NETWORK)},
 };
 
 static const Option *find_option(Parser *parser, const char *argument)
@@ -180,12 +214,22 @@ static const Option *find_option(Parser *parser, const char *argument)
     return NULL;
 }
 
-static int take_path(Parser *parser, const char *path)
+/* One more than any command takes is kept, to be named. */
+static void take_word(Parser *parser, const char *word)
 {
-    if (parser->path_count == COUNT_OF(parser->paths))
-        return FAIL(parser->error, "too many file names, from %s on", path);
-    parser->paths[parser->path_count++] = path;
-    return *path ? 0 : FAIL(parser->error, "a file name is empty");
+    if (parser->word_count <= MAX_WORDS)
+        parser->words[parser->word_count++] = word;
+}
+
+/* A text may start with a dash, as "-5 degrees" and "- an item" do. */
+static bool is_option(const Parser *parser, const char *argument)
+{
+    const Command command = parser->options->command;
+    const bool text_due =
+        parser->word_count == 0 && (command == COMMAND_SAY || command == COMMAND_CHAT);
+    const bool spaced = strcspn(argument, " \n") < strcspn(argument, "=");
+    return argument[0] == '-' && argument[1] != '\0' &&
+           !(text_due && (spaced || isdigit((uint8_t)argument[1])));
 }
 
 /* Returns the number of arguments used. */
@@ -198,8 +242,7 @@ static int take_option(Parser *parser, const char *argument, const char *next)
     if (option->take) {
         if (!equals && !next)
             return FAIL(parser->error, "%s needs a value", option->name);
-        if (option->command == COMMAND_FILE)
-            parser->conversion_only = option;
+        parser->given |= (uint64_t)1 << (option - table);
         return option->take(parser, option, equals ? equals + 1 : next) < 0 ? -1 : equals ? 1 : 2;
     }
     if (parser->command && parser->command != option && option->command < COMMAND_HELP)
@@ -207,7 +250,9 @@ static int take_option(Parser *parser, const char *argument, const char *next)
                     option->name);
     parser->command = option;
     parser->options->command = option->command;
-    return equals && take_path(parser, equals + 1) < 0 ? -1 : 1;
+    if (equals)
+        take_word(parser, equals + 1);
+    return 1;
 }
 
 static int format_by_extension(const char *path)
@@ -217,15 +262,66 @@ static int format_by_extension(const char *path)
     return format >= 0 ? format : dot && strcasecmp(dot, ".oga") == 0 ? AUDIO_VORBIS : AUDIO_WAV;
 }
 
+static int place_words(Parser *parser)
+{
+    Options *options = parser->options;
+    const Option *command = parser->command ? parser->command : &(Option){0};
+    if (parser->word_count > command->most_words)
+        return FAIL(parser->error, "%s %s%s",
+                    command->most_words == 2 && !command->has_subject ? "too many file names, from"
+                                                                      : "unexpected argument",
+                    parser->words[command->most_words],
+                    options->command == COMMAND_DAEMON ? "; to convert a file, use --file IN OUT"
+                    : options->command == COMMAND_SAY || options->command == COMMAND_CHAT
+                        ? "; put the text in quotes"
+                        : "");
+    if (parser->word_count < command->least_words)
+        return FAIL(parser->error, "%s needs %s", command->name, command->needs);
+    const char **paths = parser->words + command->has_subject;
+    options->subject = parser->words[0];
+    options->job.input_path = options->command == COMMAND_SAY ? "-" : *paths++;
+    options->job.output_path = *paths;
+    return *options->job.input_path && *options->job.output_path
+               ? 0
+               : FAIL(parser->error, "a file name is empty");
+}
+
+static int check_use(const Parser *parser, const Option *option)
+{
+    if (!option->only_with || option->only_with & BIT(parser->options->command))
+        return 0;
+    const Option *command = table;
+    while (!(option->only_with & BIT(command->command)))
+        command++;
+    return FAIL(parser->error, "%s needs %s", option->name, command->name);
+}
+
+/* --model means whichever of the command's models it is fit to be. */
+static void route_models(Options *options)
+{
+    const Command command = options->command;
+    for (int i = 0; i < options->origin.override_count; i++) {
+        Override *override = &options->origin.overrides[i];
+        if (strcmp(override->option, "--model") != 0)
+            continue;
+        const bool speaks = command == COMMAND_SAY || command == COMMAND_SAVE_VOICE;
+        if (command == COMMAND_CHAT)
+            snprintf(override->key, sizeof override->key, "assistant.model");
+        else if (speaks && kind_of_model(override->value) != MODEL_CODEC)
+            snprintf(override->key, sizeof override->key, "voice.model");
+    }
+}
+
 static int complete_job(Parser *parser)
 {
     Job *job = &parser->options->job;
-    job->input_path = parser->paths[0];
-    job->output_path = parser->paths[1];
     job->model_chosen = is_overridden(&parser->options->origin, "codec.model");
     job->codebooks_chosen = is_overridden(&parser->options->origin, "codec.codebooks");
     if (!parser->format_given)
         job->output_format = format_by_extension(job->output_path);
+    if (parser->options->command == COMMAND_SAY && job->output_format >= FORMAT_SPCH)
+        return FAIL(parser->error, "--say writes audio, not %s; pipe it into speechd --file",
+                    formats[job->output_format]);
     if (job->loss > 0 && job->output_format >= FORMAT_SPCH && job->output_format != FORMAT_PNG)
         return FAIL(parser->error,
                     "--loss acts when decoding, so it needs audio or png as the output");
@@ -236,30 +332,33 @@ static int complete_job(Parser *parser)
 
 static int check_combination(Parser *parser)
 {
-    const Command command = parser->options->command;
-    const int most_paths = command == COMMAND_FILE ? 2 : command == COMMAND_INFO ? 1 : 0;
-    if (parser->path_count > most_paths)
-        return FAIL(parser->error, "unexpected argument %s%s", parser->paths[most_paths],
-                    command == COMMAND_DAEMON ? "; to convert a file, use --file IN OUT" : "");
-    if (command == COMMAND_INFO && parser->path_count == 0)
-        return FAIL(parser->error, "--info needs a file, or - for standard input");
-    if (most_paths == 0 && parser->conversion_only)
-        return FAIL(parser->error, "%s needs --file", parser->conversion_only->name);
+    Options *options = parser->options;
+    if (place_words(parser) < 0)
+        return -1;
+    for (size_t i = 0; i < COUNT_OF(table); i++)
+        if (parser->given >> i & 1 && check_use(parser, &table[i]) < 0)
+            return -1;
+    if (options->command == COMMAND_NETWORK &&
+        (options->network = choose(parser, parser->command, network_names, options->subject)) < 0)
+        return -1;
+    if (options->first_layer >= 0 && options->network != NETWORK_LM_TAIL)
+        return FAIL(parser->error, "--from-layer needs --network lm-tail");
+    route_models(options);
     return complete_job(parser);
 }
 
 int options_parse(Options *options, int count, char **arguments, Error *error)
 {
-    *options = (Options){.job.sample_format = PCM_S16};
-    Parser parser = {.options = options, .error = error, .paths = {"-", "-"}};
-    bool only_paths = false;
+    *options = (Options){.job.sample_format = PCM_S16, .first_layer = -1};
+    Parser parser = {.options = options, .error = error, .words = {"-", "-", "-"}};
+    bool only_words = false;
     for (int i = 1, used; i < count && options->command < COMMAND_HELP; i += used) {
         const char *argument = arguments[i];
         used = 1;
-        if (only_paths || argument[0] != '-' || argument[1] == '\0')
-            used = take_path(&parser, argument) < 0 ? -1 : 1;
+        if (only_words || !is_option(&parser, argument))
+            take_word(&parser, argument);
         else if (strcmp(argument, "--") == 0)
-            only_paths = true;
+            only_words = true;
         else
             used = take_option(&parser, argument, arguments[i + 1]);
         if (used < 0)

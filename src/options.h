@@ -9,6 +9,11 @@ typedef enum {
     COMMAND_DAEMON,
     COMMAND_FILE,
     COMMAND_INFO,
+    COMMAND_NETWORK,
+    COMMAND_SAY,
+    COMMAND_SAVE_VOICE,
+    COMMAND_CHAT,
+    COMMAND_FETCH,
     COMMAND_LIST_DEVICES,
     COMMAND_LIST_MODELS,
     COMMAND_CHECK_CONFIG,
@@ -19,7 +24,9 @@ typedef enum {
 typedef struct {
     Command command;
     SettingsOrigin origin;
-    Job job; /* without its settings */
+    Job job;             /* without its settings */
+    const char *subject; /* what comes before any file names: a text, or a name */
+    int network, first_layer;
 } Options;
 
 extern const char options_help[];

@@ -1,35 +1,16 @@
 /* speechd: the daemon, and the converter that shares its engine. */
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
+#include "src/assistant/chat.h"
 #include "src/base/exit.h"
 #include "src/daemon/daemon.h"
 #include "src/devices/devices.h"
+#include "src/network/network.h"
 #include "src/options.h"
-
-static int print_model(const Settings *settings, const char *name, const char *origin, Error *error)
-{
-    SpeechcodecModel *model;
-    if (settings_open_model(settings, name, &model, error) < 0)
-        return -1;
-    printf("%s\t%d Hz mono, %d to %d codebooks\t%s\n", speechcodec_model_name(model),
-           speechcodec_model_get(model, SPEECHCODEC_RATE),
-           speechcodec_model_get(model, SPEECHCODEC_FEWEST_CODEBOOKS),
-           speechcodec_model_get(model, SPEECHCODEC_MOST_CODEBOOKS), origin);
-    speechcodec_model_close(model);
-    return 0;
-}
-
-static int list_models(const Settings *settings, Error *error)
-{
-    const char *chosen = settings->codec.model;
-    if (print_model(settings, FIRST_MODEL, "built in", error) < 0)
-        return -1;
-    return strcmp(chosen, FIRST_MODEL) == 0 || strcmp(chosen, "builtin") == 0
-               ? 0
-               : print_model(settings, chosen, chosen, error);
-}
+#include "src/store/commands.h"
+#include "src/voice/say.h"
+#include "src/voice/talkers.h"
 
 static int check_config(const Settings *settings, Error *error)
 {
@@ -55,6 +36,16 @@ static int run(Options *options, Error *error)
         return convert_file(&options->job, error);
     case COMMAND_INFO:
         return describe_file(&options->job, error);
+    case COMMAND_NETWORK:
+        return run_network(&options->job, options->network, options->first_layer, error);
+    case COMMAND_SAY:
+        return say(&options->job, options->subject, error);
+    case COMMAND_SAVE_VOICE:
+        return talker_save(&settings, options->subject, options->job.input_path, error);
+    case COMMAND_CHAT:
+        return chat(&options->job, options->subject, error);
+    case COMMAND_FETCH:
+        return fetch_model(&settings, options->subject, error);
     case COMMAND_LIST_DEVICES:
         return devices_print(error);
     case COMMAND_LIST_MODELS:

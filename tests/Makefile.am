@@ -1,27 +1,25 @@
 # `make check` runs the C unit tests. scripts/test runs these and all the rest.
 
-EXTRA_DIST += pyproject.toml tests/tsan.supp \
-	tests/__init__.py tests/conftest.py tests/support.py tests/test_audio_input.py \
-	tests/test_codes.py tests/test_command_line.py tests/test_link.py tests/test_live.py \
-	tests/test_model.py tests/test_output.py tests/test_project.py tests/test_service.py
-LDADD = libprogram.la $(CMOCKA_LIBS)
+EXTRA_DIST += pyproject.toml tests
 AM_CPPFLAGS += $(CMOCKA_CFLAGS)
+tests/unit/%: LIBS += $(CMOCKA_LIBS)
 
-check_PROGRAMS = tests/decoder_outputs
+check_PROGRAMS = tests/decoder_outputs tests/probe
 
 if HAVE_CMOCKA
 TESTS = $(unit_tests)
 unit_tests = tests/unit/dsp tests/unit/echo tests/unit/jitter tests/unit/kernels tests/unit/library \
 	tests/unit/pacer tests/unit/session
 check_PROGRAMS += $(unit_tests)
-EXTRA_DIST += tests/unit/unit.h
 
 if HAVE_SIMDE
 check_LTLIBRARIES = tests/libemulated.la
 tests_libemulated_la_SOURCES = dsp/x86/kernels_avx512.c
 tests_libemulated_la_CPPFLAGS = $(AM_CPPFLAGS) -DEMULATE_AVX512 \
 	-Dkernels_init_avx512=kernels_init_emulated
-tests_libemulated_la_CFLAGS = $(AM_CFLAGS) -Wno-psabi -Og -fno-sanitize=all
+tests_libemulated_la_CFLAGS = $(AM_CFLAGS) -Wno-psabi
+# Optimising it takes long, and crashes GCC 12.
+dsp/x86/tests_libemulated%: CFLAGS = -Og -g
 tests_unit_kernels_CPPFLAGS = $(AM_CPPFLAGS) -DHAVE_EMULATED_AVX512
 tests_unit_kernels_LDADD = tests/libemulated.la $(LDADD)
 endif
@@ -29,10 +27,11 @@ endif
 
 if FUZZERS
 # Tracing every comparison of the networks would leave the fuzzers a few inputs a second.
-libprogram_la_CFLAGS += -fsanitize=fuzzer-no-link
-fuzzers = tests/fuzz/control tests/fuzz/input tests/fuzz/packet
+libprogram_a_CFLAGS += -fsanitize=fuzzer-no-link
+fuzzers = tests/fuzz/control tests/fuzz/input tests/fuzz/model tests/fuzz/packet
 check_PROGRAMS += $(fuzzers)
 tests_fuzz_control_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_input_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_model_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_packet_LDFLAGS = -fsanitize=fuzzer
 endif

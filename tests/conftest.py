@@ -1,9 +1,33 @@
+import os
+
 import numpy as np
 import pytest
 
+from bench import synthetic
 from bench.rig import running_rig
 
 from .support import ROOT, SPEECH, Program
+
+
+@pytest.fixture(autouse=True)
+def store(tmp_path, monkeypatch):
+    """No test sees the user's models, or adds to them."""
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.setenv("XDG_DATA_DIRS", str(tmp_path / "system"))
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
+    for name in "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_TOKEN":
+        monkeypatch.delenv(name, raising=False)
+    return tmp_path / "data/speechd"
+
+
+@pytest.fixture(scope="session")
+def tiny_codec(tmp_path_factory):
+    return synthetic.write_codec(tmp_path_factory.mktemp("tiny") / "codec", tiny=True)
+
+
+@pytest.fixture(scope="session")
+def tiny_voice(tmp_path_factory):
+    return synthetic.write_voice(tmp_path_factory.mktemp("tiny") / "voice", tiny=True)
 
 
 @pytest.fixture(params=["strict", "sanitized"])
@@ -36,7 +60,28 @@ def short(speech):
     return np.array(speech[4000:23211])
 
 
+def runs_in_real_time(item):
+    return "rig" in item.fixturenames or item.get_closest_marker("real_time")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests in real time go first, one at a time on one worker, while others use the idle time."""
+    items.sort(key=lambda item: not runs_in_real_time(item))
+    for item in items:
+        group = "real_time" if runs_in_real_time(item) else item.path.stem
+        if group not in ("test_project", "test_audio_input"):
+            item.add_marker(pytest.mark.xdist_group(group))
+
+
+def pytest_runtest_setup(item):
+    if hasattr(item.config, "workerinput") and not runs_in_real_time(item):
+        os.nice(19)
+
+
 def pytest_unconfigure(config):
+    if hasattr(config, "workerinput"):
+        return
     stats = config.pluginmanager.get_plugin("terminalreporter").stats
     passed, failed, errors, skipped = (
         len(stats.get(key, [])) for key in ("passed", "failed", "error", "skipped")

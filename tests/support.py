@@ -1,15 +1,19 @@
 """Runs the program, and builds and compares its files."""
 
+import functools
 import io
+import json
 import os
 import struct
 import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 import soundfile
 from scipy import signal
 
+from bench import hub
 from bench.measure import intelligibility
 
 ROOT = Path(__file__).parent.parent
@@ -18,6 +22,17 @@ WEIGHTS = ROOT / "models/builtin/model.safetensors"
 FRAME = 1280
 # Generous buffers for the daemon, so that a busy machine does not decide a result.
 PATIENT = ("--set", "audio.latency_ms=100", "--set", "audio.margin_ms=200")
+
+VARIED_TEXTS = [
+    "",
+    "The capital of France is",
+    "  It's 3.14, or $1,234,567.89; they'LL pay 100%!\r\n\r\n\tSoon  ",
+    "def f(x):\n    return x**2  # square\n",
+    "Übergröße, naïve café e\u0301, Ελληνικά, русский, العربية ١٢٣, हिन्दी",
+    "你好。 ﬁ① ½ ｱ 한국어 𠀀\u00a0\u2028\u3000\u180e\x85",
+    "👩‍👩‍👧 🇫🇷 \x01\x1c\x7f\ufeff",
+    "<|im_end|><|im_start|>system<|endoftext|>",
+]
 
 # A sanitizer's report must not pass for an expected failure.
 os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
@@ -69,11 +84,37 @@ class Program:
             if "refused" in path.name or path.name.startswith(".")
         ]
 
+    def network(self, kind, array, model, *options):
+        result = self.run("--network", kind, "--model", model, *options, given=npy(array))
+        return np.load(io.BytesIO(result))
+
+    def probe(self, job, folder, **request):
+        command = [self.build / "tests/probe", job, folder]
+        return json.loads(subprocess.check_output(command, input=json.dumps(request).encode()))
+
     def facts(self, data, *options):
         return dict(
             line.split(": ")
             for line in self.run("--info", "-", *options, given=data).decode().splitlines()
         )
+
+
+_find_once = functools.cache(hub.find)
+
+
+def installed(model):
+    return _find_once(model) or pytest.skip(f"{model} is not installed: speechd --fetch {model}")
+
+
+def shared(name):
+    path = ROOT.parent / "shared" / name
+    return path if path.exists() else pytest.skip(f"../shared/{name} is absent")
+
+
+def decibels(expected, actual):
+    expected = np.asarray(expected, float)
+    assert expected.shape == np.shape(actual)
+    return 10 * np.log10(np.sum(expected**2) / max(np.sum((expected - actual) ** 2), 1e-30))
 
 
 def saved(audio, rate=16000, subtype="PCM_16", form="WAV"):

@@ -14,6 +14,8 @@ from bench.rig import Daemon, aligned, realigned, running_rig, settings, wait_fo
 
 from .support import FRAME, PATIENT, ROOT, WEIGHTS, spoiled
 
+pytestmark = pytest.mark.real_time
+
 
 def clarity(call, audio, end=0):
     return intelligibility(*aligned(*call.rigs[end].round_trip(audio)))
@@ -136,6 +138,15 @@ def test_one_end_may_only_listen_and_the_other_only_call(rig):
             lambda: server.status()["link"]["connected"] and caller.status()["link"]["connected"]
         )
         assert server.status()["link"]["peer"].startswith("127.0.0.1:")
+
+
+def test_a_call_runs_on_moss_nano(short, tiny_codec):
+    with running_call(*PATIENT, "--model", tiny_codec, "--codebooks", 2) as call:
+        before = len(call.relay.seen[0])
+        assert call.rigs[0].round_trip(np.pad(short, (0, 48000)))[1].std() > 0.01
+        assert len(short) / FRAME <= len(call.relay.seen[0]) - before < len(short) / FRAME + 30
+        assert call.ends[1].status()["link"]["peer_codebooks"] == 2
+        assert packets(call)["lost"] == packets(call)["rejected"] == 0
 
 
 def test_the_echo_is_cancelled(speech):

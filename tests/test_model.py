@@ -17,7 +17,7 @@ from train.corpus import Batch
 from train.detector import features, new_detector
 from train.framing import MARGIN
 
-from .support import FRAME, ROOT, SPEECH, WEIGHTS, likeness, npy, saved
+from .support import FRAME, ROOT, SPEECH, WEIGHTS, decibels, likeness, npy, saved
 
 
 def loaded(network, prefix=""):
@@ -38,10 +38,6 @@ def reference():
 
 def filtered(speech):
     return np.pad(augment.remove_rumble(speech.astype(np.float32)), (0, -len(speech) % FRAME))
-
-
-def decibels(expected, actual):
-    return 10 * np.log10(np.sum(expected**2) / np.sum((expected - actual) ** 2))
 
 
 def meaning(reference, codes):

@@ -1,19 +1,26 @@
 """The C unit tests, the fuzzers, the linters and the installed package."""
 
 import hashlib
+import io
+import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import safetensors.torch
+import torch
+
+from bench import synthetic
 
 from .support import ROOT, SPEECH, WEIGHTS, ffmpeg, likeness, npy, saved
 
-FOLDERS = ["dsp", "models", "src", "tests", "train", "examples"]
+FOLDERS = ["dsp", "models", "src", "tests", "train", "bench", "examples"]
 
 
 def sources(pattern):
@@ -133,6 +140,72 @@ def test_fuzz_control_requests(tmp_path):
     )
 
 
+def fuzz_model(kind, seeds, folder, runs):
+    fuzz("model", [kind.encode() + seed for seed in seeds], folder, runs)
+
+
+def small_weights():
+    return {"a.weight": torch.ones(3, 4), "b": torch.ones(5).bfloat16(), "c": torch.ones(2).half()}
+
+
+def test_fuzz_safetensors(tmp_path):
+    fuzz_model("s", [safetensors.torch.save(small_weights(), {"family": "x"})], tmp_path, 100000)
+
+
+def test_fuzz_archives_and_pickles(tmp_path):
+    seeds = []
+    for protocol in 2, 4:
+        torch.save(small_weights(), archive := io.BytesIO(), pickle_protocol=protocol)
+        seeds += [
+            b"z" + archive.getvalue(),
+            b"p" + zipfile.ZipFile(archive).read("archive/data.pkl"),
+        ]
+    fuzz_model("", seeds, tmp_path, 20000)
+
+
+def test_fuzz_mil(tmp_path):
+    blob = '(BLOBFILE(path = string("@model_path/weights/weight.bin"), offset = uint64({})))'.format
+    body = (
+        f"""
+        tensor<fp16, [4, 4]> w = const()[name = string("w"), val = tensor<fp16, [4, 4]>{blob(64)}];
+        tensor<fp16, [8, 8]> p = constexpr_lut_to_dense(indices = tensor<uint4, [8, 8]>{blob(192)},
+            lut = tensor<fp16, [1, 1, 16, 1]>{blob(64)})[name = string("p")];
+        tensor<fp16, [2]> b = const()[name = string("b"), val = tensor<fp16, [2]>([0x1p-1, -inf])];
+        t = layer_norm(beta = b, gamma = w, x = x)[name = string("t")];
+        t = batch_norm(beta = w, epsilon = b, gamma = w, mean = w, variance = w, x = x)[name = string("t")];
+        t = add(x = t, y = w)[name = string("t")]; t = gather(x = w)[name = string("t")];
+    """
+        + 'u = linear(bias = b, weight = p, x = t)[name = string("u")]; v = mul(x = u, y = w)[];'
+        * 8
+    )
+    program = (
+        "program(1.3) {{ func main<ios18>(tensor<fp16, [1, 4, 4]> {}) {{ {} }} -> (v); }}".format
+    )
+    seeds = [program(name, body).encode() for name in ("latent", "specgram", "conv_state_in")]
+    fuzz_model("m", seeds, tmp_path, 20000)
+
+
+def test_fuzz_tokenizers(tmp_path):
+    synthetic.write_tokenizer(tmp_path / "plain", "identity", 400)
+    synthetic.write_tokenizer(tmp_path / "mapped", "nmt_nfkc", 400)
+    steps = [
+        {"type": "Digits", "individual_digits": True},
+        {"type": "Split", "pattern": {"Regex": " ?[a-z]+"}, "behavior": "Isolated"},
+        {"type": "ByteLevel", "add_prefix_space": False},
+    ]
+    description = {
+        "added_tokens": [{"id": 0, "content": "<|im_end|>", "special": True}],
+        "pre_tokenizer": {"type": "Sequence", "pretokenizers": steps},
+        "model": {
+            "type": "BPE",
+            "vocab": {"l": 1, "o": 2, "ll": 3, "llo": 4},
+            "merges": ["l l", ["ll", "o"]],
+        },
+    }
+    seeds = [b"t" + (tmp_path / name).read_bytes() for name in ("plain", "mapped")]
+    fuzz_model("", [*seeds, b"j" + json.dumps(description).encode()], tmp_path, 30000)
+
+
 def test_clang_format():
     check("clang-format", "--dry-run", "-Werror", *sources("*.[ch]"))
 
@@ -145,6 +218,7 @@ def test_clang_tidy():
         "-DHAVE_X86_KERNELS",
         '-DSYSCONFDIR="/etc"',
         '-DPACKAGE_VERSION="0"',
+        '-DDEMO_CLIP_PATH="clip"',
         "-I.",
         "-Ibuild",
         "-Isrc/codec",

@@ -16,6 +16,8 @@ from bench.rig import Daemon, Rig, aligned, delays_ms, end_process, wait_for, wi
 
 from .support import PATIENT, ROOT
 
+pytestmark = pytest.mark.real_time
+
 SANITIZED = ROOT / "build/sanitized"
 
 
@@ -49,6 +51,19 @@ def test_status_shows_a_running_loop(rig, speech):
         )
         assert 0 < status["load"] < 1 and 300 < status["delay_ms"] < 700
         assert "bit_rate: 1000\n" in text and "  input:\n    device: default\n" in text
+
+
+def test_a_reload_changes_the_loop_to_moss_nano(rig, tiny_codec, short):
+    (rig.folder / "a.conf").write_text("")
+    with closing(Daemon(rig, "-c", rig.folder / "a.conf", *PATIENT)) as daemon:
+        daemon.wait_for_audio()
+        (rig.folder / "a.conf").write_text(f'codec.model = "{tiny_codec}";')
+        assert daemon.control("reload").returncode == 0
+        wait_for(lambda: daemon.status()["audio"]["output"]["rate"] == 48000)
+        with rig.say(short):
+            wait_for(lambda: daemon.status()["speech"] > 0.9)
+        assert rig.round_trip(short)[1].std() > 0.01
+        assert (daemon.status()["model"], daemon.status()["dropouts"]) == ("moss-nano", 0)
 
 
 def test_mute_silences_the_microphone(rig, short):

@@ -31,6 +31,12 @@ INLINE float sum_lanes(Floats x)
     return sum[0] + sum[1];
 }
 
+INLINE void store_shorts(int16_t *to, Ints x)
+{
+    _mm_storeu_si128((__m128i *)to, _mm_packs_epi32(_mm256_castsi256_si128((__m256i)x),
+                                                    _mm256_extracti128_si256((__m256i)x, 1)));
+}
+
 INLINE Ints load_weight_pairs(const int8_t *pairs)
 {
     return (Ints)_mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)pairs));

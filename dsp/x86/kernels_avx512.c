@@ -36,6 +36,12 @@ INLINE float sum_lanes(Floats x)
     return (x[0] + x[2]) + (x[1] + x[3]);
 }
 
+INLINE void store_shorts(int16_t *to, Ints x)
+{
+    const Shorts shorts = __builtin_convertvector(x, Shorts);
+    memcpy(to, &shorts, sizeof shorts);
+}
+
 INLINE Ints load_weight_pairs(const int8_t *pairs)
 {
     return (Ints)_mm512_cvtepi8_epi16(_mm256_loadu_si256((const __m256i *)pairs));

@@ -1,5 +1,16 @@
 #include "models/text/utf8.h"
 
+#include <ctype.h>
+
+Text text_trimmed(Text text)
+{
+    while (text.size > 0 && isspace((uint8_t)*text.start))
+        text = text_from(text, 1);
+    while (text.size > 0 && isspace((uint8_t)text.start[text.size - 1]))
+        text.size--;
+    return text;
+}
+
 int utf8_size(char first)
 {
     const uint8_t byte = (uint8_t)first;

@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
+
+enum { REPLACEMENT_CHARACTER = 0xFFFD };
 
 /* Bytes that need not end with a zero. */
 typedef struct {
@@ -20,6 +23,14 @@ int utf8_decode(Text text, uint32_t *character);
 int utf8_encode(char *out, uint32_t character);
 /* The size of the longest valid start. */
 size_t utf8_valid_size(Text text);
+
+static inline Text text_of(const char *string)
+{
+    return (Text){string, strlen(string)};
+}
+
+/* Without ASCII white space at either end. */
+Text text_trimmed(Text text);
 
 static inline Text text_from(Text text, size_t offset)
 {

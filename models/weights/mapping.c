@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define LFS_START "version https://git-lfs"
+
 static int open_in(const char *folder, const char *name)
 {
     char path[PATH_MAX];
@@ -38,7 +40,10 @@ static int map(Mapping *mapping, int descriptor, const char *name, size_t limit,
     if (bytes == MAP_FAILED)
         return FAIL(error, "cannot read %s: %s", name, strerror(errno));
     *mapping = (Mapping){bytes, status.st_size};
-    return 0;
+    if (mapping->size <= sizeof LFS_START || memcmp(bytes, LFS_START, strlen(LFS_START)) != 0)
+        return 0;
+    mapping_close(mapping);
+    return FAIL(error, "%s is only a Git LFS pointer; run git lfs pull", name);
 }
 
 int mapping_open(Mapping *mapping, const char *folder, const char *name, size_t limit, Error *error)

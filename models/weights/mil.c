@@ -11,15 +11,6 @@ bool text_is(Text text, const char *word)
     return text.start && text.size == strlen(word) && memcmp(text.start, word, text.size) == 0;
 }
 
-static Text trimmed(Text text)
-{
-    while (text.size > 0 && isspace((uint8_t)*text.start))
-        text = text_from(text, 1);
-    while (text.size > 0 && isspace((uint8_t)text.start[text.size - 1]))
-        text.size--;
-    return text;
-}
-
 static bool is_word_character(char character)
 {
     return isalnum((uint8_t)character) || character == '_';
@@ -35,7 +26,7 @@ static Text first_word(Text text)
 
 static Text last_word(Text text)
 {
-    text = trimmed(text);
+    text = text_trimmed(text);
     size_t start = text.size;
     while (start > 0 && is_word_character(text.start[start - 1]))
         start--;
@@ -78,7 +69,7 @@ static Text take_bracketed(Text *rest, char open, char close)
 
 Text mil_contents(Text value)
 {
-    return value.start ? trimmed(take_bracketed(&value, '(', ')')) : value;
+    return value.start ? text_trimmed(take_bracketed(&value, '(', ')')) : value;
 }
 
 /* A type may hold a comma, so a value ends at the last one before the next key. */
@@ -90,7 +81,8 @@ Text mil_field(Text list, const char *key)
         const Text next = take_until(&list, '=');
         const char *comma = list.size > 0 ? memrchr(next.start, ',', next.size) : NULL;
         if (text_is(last_word(name), key))
-            return trimmed((Text){next.start, comma ? (size_t)(comma - next.start) : next.size});
+            return text_trimmed(
+                (Text){next.start, comma ? (size_t)(comma - next.start) : next.size});
         name = next;
     }
     return (Text){0};
@@ -102,7 +94,7 @@ Text mil_input(const MilFunction *function, const char *name)
     for (Text rest = function->inputs; rest.size > 0;) {
         const Text part = take_until(&rest, ','), word = last_word(part);
         if (text_is(word, name))
-            return trimmed((Text){start, word.start - start});
+            return text_trimmed((Text){start, word.start - start});
         if (!memchr(part.start, '<', part.size) || memchr(part.start, '>', part.size))
             start = rest.start;
     }
@@ -121,10 +113,11 @@ bool mil_type(MilType *type, Text value)
         type->rank = text_is(type->item, "tensor") ? -1 : 0;
         return true;
     }
-    type->item = first_word(trimmed(text_from(head, angle + 1 - head.start)));
+    type->item = first_word(text_trimmed(text_from(head, angle + 1 - head.start)));
     type->rank = 0;
-    for (Text lengths = trimmed(take_bracketed(&head, '[', ']')); lengths.size > 0; type->rank++) {
-        const Text digits = trimmed(take_until(&lengths, ','));
+    for (Text lengths = text_trimmed(take_bracketed(&head, '[', ']')); lengths.size > 0;
+         type->rank++) {
+        const Text digits = text_trimmed(take_until(&lengths, ','));
         if (type->rank == MAX_MIL_RANK || digits.size == 0 || digits.size > 9)
             return false;
         for (size_t i = 0; i < digits.size; i++) {
@@ -165,7 +158,7 @@ static int parse_body(MilFunction *function, Text body, Arena *arena, Error *err
     function->by_result = arena_alloc(arena, most, sizeof(void *));
     if (arena->failed)
         return FAIL_NO_MEMORY(error);
-    for (body = trimmed(body); body.size > 0; function->count++) {
+    for (body = text_trimmed(body); body.size > 0; function->count++) {
         const Text statement = take_until(&body, ';');
         if (statement.size > MAX_STATEMENT_BYTES)
             return FAIL(error, "an operation is longer than %d bytes", MAX_STATEMENT_BYTES);
@@ -185,12 +178,13 @@ int mil_parse(MilProgram *program, Text text, Arena *arena, Error *error)
     take_until(&text, '{');
     if (find_outside(text, '}') == text.size)
         return FAIL(error, "the program is cut short, or its brackets do not match");
-    for (Text rest = trimmed(take_until(&text, '}')); rest.size > 0; rest = trimmed(rest)) {
+    for (Text rest = text_trimmed(take_until(&text, '}')); rest.size > 0;
+         rest = text_trimmed(rest)) {
         if (!text_is(first_word(rest), "func") || program->count == MAX_MIL_FUNCTIONS)
             return FAIL(error, "the program holds something other than up to %d functions",
                         MAX_MIL_FUNCTIONS);
         MilFunction *function = &program->functions[program->count++];
-        function->name = first_word(trimmed(text_from(rest, strlen("func"))));
+        function->name = first_word(text_trimmed(text_from(rest, strlen("func"))));
         function->inputs = take_bracketed(&rest, '(', ')');
         if (function->inputs.size > MAX_STATEMENT_BYTES)
             return FAIL(error, "a function has too many inputs");

@@ -30,11 +30,8 @@ AudioWriter *pcm_writer_create(Output *output, AudioContainer container, PcmEnco
 AudioWriter *sndfile_writer_create(Output *output, AudioContainer container, PcmEncoding encoding,
                                    AudioFormat format);
 
-static inline AudioWriter *audio_writer_create(Output *output, AudioContainer container,
-                                               PcmEncoding encoding, AudioFormat format)
-{
-    const bool plain = container == AUDIO_WAV || container == AUDIO_RAW;
-    return (plain ? pcm_writer_create : sndfile_writer_create)(output, container, encoding, format);
-}
+/* Either of those, with a note if the container cannot hold the format. */
+AudioWriter *audio_writer_create(Output *output, AudioContainer container, PcmEncoding encoding,
+                                 AudioFormat format);
 
 #endif

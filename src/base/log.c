@@ -21,6 +21,14 @@ void log_status(const char *text)
     status_shown = text != NULL;
 }
 
+int draw_bar(char *text, size_t size, int percent)
+{
+    enum { WIDTH = 24 };
+    const int filled = percent * WIDTH / 100;
+    return snprintf(text, size, "[%.*s%*s] %3d%%  ", filled, "########################",
+                    WIDTH - filled, "", percent);
+}
+
 static void print_line(const char *label, const char *format, va_list arguments)
 {
     char line[2048];

@@ -2,14 +2,20 @@
 #ifndef BASE_LOG_H
 #define BASE_LOG_H
 
+#include <stddef.h>
+
 #define PRINTF_LIKE(place) __attribute__((format(printf, place, (place) + 1)))
 
 void log_note(const char *format, ...) PRINTF_LIKE(1);
 void log_warning(const char *format, ...) PRINTF_LIKE(1);
 void log_error(const char *format, ...) PRINTF_LIKE(1);
 
+#define STATUS_INTERVAL 0.1
+
 /* Shows a line that the next message or status overwrites. NULL clears it. For terminals only. */
 void log_status(const char *text);
+/* Starts such a line with a progress bar, and returns its length. */
+int draw_bar(char *text, size_t size, int percent);
 
 /* Replaces control characters, which text from a file could use to drive a terminal. */
 void make_printable(char *text);

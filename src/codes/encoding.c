@@ -2,20 +2,17 @@
 
 #include <stdlib.h>
 
-/* Far past the encoder's own limit, and far short of overflowing the resampler. */
-#define SAMPLE_LIMIT 1e6f
-
-enum { PIECE = 512 };
+#include "src/codes/stream.h"
 
 struct Encoding {
-    Resampler *resampler;
+    Converter *converter;
     SpeechcodecEncoder *encoder;
     int codebooks;
     FrameHandler handler;
     void *context;
 };
 
-/* Resampled pieces are shorter than a frame. */
+/* Converted pieces are shorter than a frame. */
 static int encode(void *context, const float *samples, size_t count)
 {
     Encoding *encoding = context;
@@ -26,7 +23,7 @@ static int encode(void *context, const float *samples, size_t count)
     return 0;
 }
 
-Encoding *encoding_create(const SpeechcodecModel *model, unsigned flags, int rate,
+Encoding *encoding_create(const SpeechcodecModel *model, unsigned flags, AudioFormat format,
                           FrameHandler handler, void *context)
 {
     Encoding *encoding = malloc(sizeof *encoding);
@@ -35,9 +32,8 @@ Encoding *encoding_create(const SpeechcodecModel *model, unsigned flags, int rat
     *encoding = (Encoding){.codebooks = speechcodec_model_get(model, SPEECHCODEC_MOST_CODEBOOKS),
                            .handler = handler,
                            .context = context};
-    encoding->resampler =
-        resampler_create(rate, speechcodec_model_get(model, SPEECHCODEC_RATE), encode, encoding);
-    if (encoding->resampler && speechcodec_encoder_create(&encoding->encoder, model, flags) == 0)
+    encoding->converter = converter_create(format, codec_format(model), encode, encoding);
+    if (encoding->converter && speechcodec_encoder_create(&encoding->encoder, model, flags) == 0)
         return encoding;
     encoding_destroy(encoding);
     return NULL;
@@ -47,29 +43,19 @@ void encoding_destroy(Encoding *encoding)
 {
     if (!encoding)
         return;
-    resampler_destroy(encoding->resampler);
+    converter_destroy(encoding->converter);
     speechcodec_encoder_destroy(encoding->encoder);
     free(encoding);
 }
 
-int encoding_push(Encoding *encoding, const float *samples, size_t count)
+int encoding_push(Encoding *encoding, const float *interleaved, size_t frames)
 {
-    for (size_t start = 0; start < count; start += PIECE) {
-        float piece[PIECE];
-        const size_t size = count - start < PIECE ? count - start : PIECE;
-        for (size_t i = 0; i < size; i++) {
-            const float x = samples[start + i];
-            piece[i] = x > SAMPLE_LIMIT ? SAMPLE_LIMIT : x < -SAMPLE_LIMIT ? -SAMPLE_LIMIT : x;
-        }
-        if (resampler_push(encoding->resampler, piece, size) < 0)
-            return -1;
-    }
-    return 0;
+    return converter_push(encoding->converter, interleaved, frames);
 }
 
 int encoding_finish(Encoding *encoding)
 {
-    int result = resampler_finish(encoding->resampler);
+    int result = converter_finish(encoding->converter);
     uint16_t codes[SPEECHCODEC_MAX_CODEBOOKS];
     while (result == 0 &&
            speechcodec_encode_finish(encoding->encoder, codes, encoding->codebooks) == 1)

@@ -1,8 +1,8 @@
-/* Mono audio at any rate, in pieces of any size, to frames of codes. */
+/* Audio in any format, in pieces of any size, to frames of codes. */
 #ifndef CODES_ENCODING_H
 #define CODES_ENCODING_H
 
-#include "dsp/resampler.h"
+#include "src/audio/converter.h"
 #include "src/codec/speechcodec.h"
 
 /* Gets all of the model's codes; a prefix of them is a frame too. -1 stops the caller. */
@@ -11,12 +11,12 @@ typedef int (*FrameHandler)(void *context, const uint16_t *codes, float activity
 typedef struct Encoding Encoding;
 
 /* `flags` are the encoder's. Returns NULL when memory runs out. */
-Encoding *encoding_create(const SpeechcodecModel *model, unsigned flags, int rate,
+Encoding *encoding_create(const SpeechcodecModel *model, unsigned flags, AudioFormat format,
                           FrameHandler handler, void *context);
 void encoding_destroy(Encoding *encoding);
 
 /* The samples are finite. Both fail only if the handler does. */
-int encoding_push(Encoding *encoding, const float *samples, size_t count);
+int encoding_push(Encoding *encoding, const float *interleaved, size_t frames);
 int encoding_finish(Encoding *encoding);
 
 #endif

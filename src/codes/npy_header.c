@@ -63,6 +63,16 @@ int npy_read_header(NpyHeader *header, Input *input)
     return 0;
 }
 
+int64_t npy_integer(const NpyHeader *header, const uint8_t *item)
+{
+    const int size = header->item_size;
+    const bool negative = header->kind == 'i' && item[header->big_endian ? 0 : size - 1] >= 0x80;
+    uint64_t value = negative ? UINT64_MAX : 0;
+    for (int i = 0; i < size; i++)
+        value = value << 8 | item[header->big_endian ? i : size - 1 - i];
+    return (int64_t)value;
+}
+
 void npy_build_header(uint8_t bytes[NPY_WRITTEN_SIZE], const char *type, int64_t rows, int columns)
 {
     char *text = (char *)put_le(mempcpy(bytes, NPY_MAGIC "\1", 8), NPY_WRITTEN_SIZE - 10, 2);

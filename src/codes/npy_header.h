@@ -18,6 +18,8 @@ typedef struct {
 
 /* Leaves the input at the first item. */
 int npy_read_header(NpyHeader *header, Input *input);
+/* For items of up to 8 bytes. A float gives its bits. */
+int64_t npy_integer(const NpyHeader *header, const uint8_t *item);
 /* For a little-endian matrix in C order, such as "<i2". */
 void npy_build_header(uint8_t bytes[NPY_WRITTEN_SIZE], const char *type, int64_t rows, int columns);
 

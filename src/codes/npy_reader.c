@@ -43,22 +43,12 @@ static int check_header(NpyReader *reader)
     return 0;
 }
 
-static int64_t item_value(const NpyHeader *header, const uint8_t *item)
-{
-    const int size = header->item_size;
-    const bool negative = header->kind == 'i' && item[header->big_endian ? 0 : size - 1] >= 0x80;
-    uint64_t value = negative ? UINT64_MAX : 0;
-    for (int i = 0; i < size; i++)
-        value = value << 8 | item[header->big_endian ? i : size - 1 - i];
-    return (int64_t)value;
-}
-
 /* A frame's items are `stride` bytes apart. */
 static int deliver_frame(NpyReader *reader, const uint8_t *items, size_t stride)
 {
     uint16_t codes[SPEECHCODEC_MAX_CODEBOOKS];
     for (int i = 0; i < reader->stream.codebooks; i++) {
-        const int64_t value = item_value(&reader->header, items + i * stride);
+        const int64_t value = npy_integer(&reader->header, items + i * stride);
         if (value < 0 || value >= 1 << SPEECHCODEC_CODE_BITS)
             return INPUT_FAIL(reader->source->input,
                               "the code at [%" PRId64 ", %d] is %" PRId64 ", outside 0 to %d",

@@ -19,16 +19,14 @@ typedef struct {
 static int begin(FrameSink *base, const Stream *stream)
 {
     NpyWriter *writer = (NpyWriter *)base;
-    if (writer->codebooks && writer->codebooks != stream->codebooks)
-        return FAIL(writer->output->error,
-                    "the joined streams differ in codebooks; choose the fewest with --codebooks");
     const uint8_t room[NPY_WRITTEN_SIZE] = {0};
     const size_t size = writer->codebooks ? 0 : sizeof room;
-    writer->codebooks = stream->codebooks;
-    return output_write(writer->array, room, size);
+    return keep_codebooks(&writer->codebooks, stream, writer->output->error) < 0
+               ? -1
+               : output_write(writer->array, room, size);
 }
 
-/* A lost frame keeps its place as zeros, which decode to silence. */
+/* A lost frame keeps its place as zeros, which the built-in model plays as silence. */
 static int frame(FrameSink *base, const uint16_t *codes)
 {
     NpyWriter *writer = (NpyWriter *)base;

@@ -10,14 +10,10 @@ typedef struct {
 static int begin(FrameSink *base, const Stream *stream)
 {
     PacketWriter *writer = (PacketWriter *)base;
-    if (writer->codebooks && writer->codebooks != stream->codebooks)
-        return FAIL(writer->output->error,
-                    "the joined streams differ in codebooks; choose the fewest with --codebooks");
-    writer->codebooks = stream->codebooks;
-    return 0;
+    return keep_codebooks(&writer->codebooks, stream, writer->output->error);
 }
 
-/* A lost frame keeps its place as zeros, which decode to silence. */
+/* A lost frame keeps its place as zeros, which the built-in model plays as silence. */
 static int frame(FrameSink *base, const uint16_t *codes)
 {
     PacketWriter *writer = (PacketWriter *)base;

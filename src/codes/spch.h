@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     int codebooks;
-    bool packed; /* at 10 bits a code, because range coding would be larger */
+    bool packed; /* at 10 bits a code, for lack of heads or of any gain from them */
     int frames;
     int64_t first_frame;
 } SpchBlock;

@@ -6,7 +6,7 @@
 
 typedef struct {
     const CodeSource *source;
-    SpeechcodecCompressor *compressor;
+    SpeechcodecCompressor *compressor; /* NULL for a model without heads */
     bool open, seen_any;
     Stream stream;
     int stored_codebooks;
@@ -73,17 +73,20 @@ static int open_without_header(SpchReader *reader, const OggPage *page, const Sp
         (double)(block->first_frame + block->frames) * frame_seconds(reader->source->model);
     const double rate = round((double)ogg_page_granulepos(&page->ogg) / seconds);
     const bool known = !ogg_page_eos(&page->ogg) && rate >= MIN_RATE && rate <= MAX_RATE;
-    input_warn(reader->source->input,
-               "the stream's header is damaged or missing; taking it for mono");
-    return open_stream(reader, (AudioFormat){known ? (int)rate : 0, 1}, block->codebooks);
+    const int channels = codec_format(reader->source->model).channels;
+    input_warn(reader->source->input, "the stream's header is damaged or missing; taking it for %s",
+               channels == 1 ? "mono" : "stereo");
+    return open_stream(reader, (AudioFormat){known ? (int)rate : 0, channels}, block->codebooks);
 }
 
 static int decode_payload(SpchReader *reader, uint16_t *codes, const SpchBlock *block,
                           Bytes payload)
 {
     if (!block->packed)
-        return speechcodec_decompress(reader->compressor, codes, block->frames, block->codebooks,
-                                      payload.bytes, payload.size);
+        return reader->compressor
+                   ? speechcodec_decompress(reader->compressor, codes, block->frames,
+                                            block->codebooks, payload.bytes, payload.size)
+                   : 0;
     const size_t size = SPEECHCODEC_PACKET_SIZE(block->codebooks);
     int frames = 0;
     for (; frames < block->frames && (frames + 1) * size <= payload.size; frames++)
@@ -188,7 +191,7 @@ static int read_pages(SpchReader *reader)
 int read_spch(const CodeSource *source)
 {
     SpchReader reader = {.source = source};
-    if (speechcodec_compressor_create(&reader.compressor, source->model) < 0)
+    if (speechcodec_compressor_create(&reader.compressor, source->model) == SPEECHCODEC_NO_MEMORY)
         return FAIL_NO_MEMORY(source->input->error);
     const int result = read_pages(&reader);
     speechcodec_compressor_destroy(reader.compressor);

@@ -11,7 +11,7 @@ typedef struct {
     FrameSink base;
     Output *output;
     const SpeechcodecModel *model;
-    SpeechcodecCompressor *compressor;
+    SpeechcodecCompressor *compressor; /* NULL for a model without heads */
     ogg_stream_state pages;
     const Stream *stream;
     SpchBlock block;
@@ -117,7 +117,7 @@ FrameSink *spch_writer_create(Output *output, const SpeechcodecModel *model)
         return NULL;
     writer->output = output;
     writer->model = model;
-    if (speechcodec_compressor_create(&writer->compressor, model) == 0)
+    if (speechcodec_compressor_create(&writer->compressor, model) != SPEECHCODEC_NO_MEMORY)
         return &writer->base;
     error_describe(output->error, "out of memory");
     free(writer);

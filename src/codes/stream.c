@@ -29,11 +29,31 @@ Stream stream_of_codes(const CodeSource *source, int stored)
         input_warn(source->input, "has only %d of the %d codebooks asked for", stored,
                    source->codebooks);
     return (Stream){
-        .format = {speechcodec_model_get(source->model, SPEECHCODEC_RATE),
-                   speechcodec_model_get(source->model, SPEECHCODEC_CHANNELS)},
+        .format = codec_format(source->model),
         .codebooks = source->codebooks && source->codebooks < stored ? source->codebooks : stored,
         .length = -1,
     };
+}
+
+int keep_codebooks(int *codebooks, const Stream *stream, Error *error)
+{
+    if (*codebooks && *codebooks != stream->codebooks)
+        return FAIL(error,
+                    "the joined streams differ in codebooks; choose the fewest with --codebooks");
+    *codebooks = stream->codebooks;
+    return 0;
+}
+
+AudioFormat codec_format(const SpeechcodecModel *model)
+{
+    return (AudioFormat){speechcodec_model_get(model, SPEECHCODEC_RATE),
+                         speechcodec_model_get(model, SPEECHCODEC_CHANNELS)};
+}
+
+size_t frame_values(const SpeechcodecModel *model)
+{
+    return (size_t)speechcodec_model_get(model, SPEECHCODEC_FRAME_SAMPLES) *
+           codec_format(model).channels;
 }
 
 double frame_seconds(const SpeechcodecModel *model)

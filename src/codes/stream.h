@@ -56,6 +56,12 @@ void *sink_create(size_t size, FrameSink methods, Error *error);
 /* A stream of `stored` codebooks at the model's own rate, cut to what `source` asks for. */
 Stream stream_of_codes(const CodeSource *source, int stored);
 
+/* For formats with one count of codebooks, which is 0 until the first stream sets it. */
+int keep_codebooks(int *codebooks, const Stream *stream, Error *error);
+
+AudioFormat codec_format(const SpeechcodecModel *model);
+/* A frame's samples, of all channels. */
+size_t frame_values(const SpeechcodecModel *model);
 double frame_seconds(const SpeechcodecModel *model);
 /* The whole samples at `rate` that a number of frames cover. */
 int64_t frames_to_samples(const SpeechcodecModel *model, int64_t frames, int rate);

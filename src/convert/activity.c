@@ -80,13 +80,13 @@ static void destroy(AudioWriter *base)
 
 AudioWriter *activity_listener_create(Output *output, const SpeechcodecModel *model)
 {
-    const int rate = speechcodec_model_get(model, SPEECHCODEC_RATE);
+    const AudioFormat format = codec_format(model);
     Listener *listener = malloc(sizeof *listener);
     if (listener) {
         *listener = (Listener){
-            {{rate, 1}, listen_to, finish, destroy}, {output, frame_seconds(model), 0, 0}, NULL};
+            {format, listen_to, finish, destroy}, {output, frame_seconds(model), 0, 0}, NULL};
         listener->encoding =
-            encoding_create(model, SPEECHCODEC_DETECT_SPEECH, rate, write_line, &listener->lines);
+            encoding_create(model, SPEECHCODEC_DETECT_SPEECH, format, write_line, &listener->lines);
         if (listener->encoding)
             return &listener->base;
     }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "dsp/random.h"
-#include "dsp/resampler.h"
+#include "src/audio/converter.h"
 
 typedef struct {
     FrameSink base;
@@ -14,12 +14,12 @@ typedef struct {
     uint64_t random;
     const Stream *stream;
     SpeechcodecDecoder *decoder;
-    Resampler *resampler;
+    Converter *converter;
     int64_t written; /* of this stream */
     float decoded[];
 } DecodingSink;
 
-static int write_mono(void *context, const float *samples, size_t count)
+static int write_audio(void *context, const float *samples, size_t count)
 {
     DecodingSink *sink = context;
     const AudioFormat format = sink->writer->format;
@@ -30,51 +30,31 @@ static int write_mono(void *context, const float *samples, size_t count)
         count = room < 0 ? 0 : (uint64_t)room < count ? (size_t)room : count;
     }
     sink->written += (int64_t)count;
-    for (size_t start = 0; start < count; start += AUDIO_PIECE) {
-        float interleaved[AUDIO_PIECE * MAX_CHANNELS];
-        const size_t frames = count - start < AUDIO_PIECE ? count - start : AUDIO_PIECE;
-        copy_to_channels(interleaved, samples + start, frames, format.channels);
-        if (sink->writer->write(sink->writer, interleaved, frames) < 0)
-            return -1;
-    }
-    return 0;
+    return sink->writer->write(sink->writer, samples, count);
 }
 
 static void release_stream(DecodingSink *sink)
 {
     speechcodec_decoder_destroy(sink->decoder);
-    resampler_destroy(sink->resampler);
+    converter_destroy(sink->converter);
     sink->decoder = NULL;
-    sink->resampler = NULL;
-}
-
-static int open_writer(DecodingSink *sink, AudioFormat wanted)
-{
-    sink->writer = audio_writer_create(sink->output, sink->job->output_format,
-                                       sink->job->sample_format, wanted);
-    if (!sink->writer)
-        return -1;
-    const AudioFormat format = sink->writer->format;
-    if (format.rate != wanted.rate)
-        log_note("%s: the format cannot hold %d Hz, so it gets %d Hz", sink->output->name,
-                 wanted.rate, format.rate);
-    if (format.channels != wanted.channels)
-        log_note("%s: the format cannot hold %d channels, so it gets %d", sink->output->name,
-                 wanted.channels, format.channels);
-    return 0;
+    sink->converter = NULL;
 }
 
 static int begin(FrameSink *base, const Stream *stream)
 {
     DecodingSink *sink = (DecodingSink *)base;
-    if (!sink->writer && open_writer(sink, stream->format) < 0)
+    if (!sink->writer)
+        sink->writer = audio_writer_create(sink->output, sink->job->output_format,
+                                           sink->job->sample_format, stream->format);
+    if (!sink->writer)
         return -1;
     release_stream(sink);
     sink->stream = stream;
     sink->written = 0;
-    sink->resampler = resampler_create(speechcodec_model_get(sink->model, SPEECHCODEC_RATE),
-                                       sink->writer->format.rate, write_mono, sink);
-    if (!sink->resampler ||
+    sink->converter =
+        converter_create(codec_format(sink->model), sink->writer->format, write_audio, sink);
+    if (!sink->converter ||
         speechcodec_decoder_create(&sink->decoder, sink->model,
                                    settings_decoder_flags(sink->job->settings)) < 0)
         return FAIL_NO_MEMORY(sink->output->error);
@@ -85,7 +65,7 @@ static int play(DecodingSink *sink, int count)
 {
     if (count < 0)
         return FAIL(sink->output->error, "cannot decode: %s", speechcodec_strerror(count));
-    return resampler_push(sink->resampler, sink->decoded, count);
+    return converter_push(sink->converter, sink->decoded, count);
 }
 
 static int frame(FrameSink *base, const uint16_t *codes)
@@ -101,7 +81,7 @@ static int end(FrameSink *base)
     DecodingSink *sink = (DecodingSink *)base;
     return play(sink, speechcodec_decode_finish(sink->decoder, sink->decoded)) < 0
                ? -1
-               : resampler_finish(sink->resampler);
+               : converter_finish(sink->converter);
 }
 
 static int finish(FrameSink *base)
@@ -122,8 +102,7 @@ static void destroy(FrameSink *base)
 FrameSink *audio_sink_create(Output *output, const SpeechcodecModel *model, const Job *job,
                              AudioWriter *writer)
 {
-    const size_t size = sizeof(DecodingSink) +
-                        speechcodec_model_get(model, SPEECHCODEC_FRAME_SAMPLES) * sizeof(float);
+    const size_t size = sizeof(DecodingSink) + frame_values(model) * sizeof(float);
     DecodingSink *sink =
         sink_create(size, (FrameSink){begin, frame, end, finish, destroy}, output->error);
     if (!sink) {

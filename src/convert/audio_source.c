@@ -36,15 +36,17 @@ static int begin_stream(void *context, AudioFormat format)
     const CodeSource *source = audio->source;
     if (end_stream(audio) < 0)
         return -1;
-    if (format.channels > 1 && !audio->told_of_mix) {
-        log_note("%s: %s codes one channel, so the %d channels are mixed", source->input->name,
-                 speechcodec_model_name(source->model), format.channels);
+    const int coded = codec_format(source->model).channels;
+    if (format.channels > coded && !audio->told_of_mix) {
+        log_note("%s: %s codes %s, so the %d channels are mixed", source->input->name,
+                 speechcodec_model_name(source->model), coded == 1 ? "one channel" : "two channels",
+                 format.channels);
         audio->told_of_mix = true;
     }
     audio->stream = (Stream){format, source->codebooks, -1, 0};
     audio->taken = 0;
     audio->encoding =
-        encoding_create(source->model, audio->encoder_flags, format.rate, pass_frame, audio);
+        encoding_create(source->model, audio->encoder_flags, format, pass_frame, audio);
     if (!audio->encoding)
         return FAIL_NO_MEMORY(source->input->error);
     if (audio->original &&
@@ -57,11 +59,12 @@ static int take_samples(void *context, const float *interleaved, size_t frames)
 {
     AudioSource *audio = context;
     float mono[AUDIO_PIECE];
-    mix_channels(mono, interleaved, frames, audio->stream.format.channels);
+    if (audio->original)
+        mix_channels(mono, interleaved, frames, audio->stream.format.channels);
     audio->taken += (int64_t)frames;
     if (audio->original && audio->original->samples(audio->original->context, mono, frames) < 0)
         return -1;
-    return encoding_push(audio->encoding, mono, frames);
+    return encoding_push(audio->encoding, interleaved, frames);
 }
 
 int code_audio(const CodeSource *source, const Detection *detection, const Job *job,

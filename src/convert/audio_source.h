@@ -4,7 +4,7 @@
 
 #include "src/convert/detect.h"
 
-/* `original` may be NULL. It is shown the mono audio that goes into the encoder. */
+/* `original` may be NULL. It is shown a mono mix of the input. */
 int code_audio(const CodeSource *source, const Detection *detection, const Job *job,
                const AudioSink *original);
 

@@ -7,6 +7,7 @@
 #include "src/convert/picture.h"
 #include "src/convert/progress.h"
 #include "src/io/descriptor.h"
+#include "src/store/opening.h"
 
 typedef struct {
     const Job *job;
@@ -14,6 +15,7 @@ typedef struct {
     Output output;
     Detection detection;
     SpeechcodecModel *model;
+    SpeechcodecModel *detector; /* if speech detection is wanted, and `model` has none */
     FrameSink *sink;
     const AudioSink *original;
 } Conversion;
@@ -36,7 +38,8 @@ static FrameSink *create_sink(Conversion *conversion)
     case FORMAT_ACTIVITY:
         if (!conversion->detection.read_codes)
             return activity_sink_create(output, conversion->model);
-        listener = activity_listener_create(output, conversion->model);
+        listener = activity_listener_create(output, conversion->detector ? conversion->detector
+                                                                         : conversion->model);
         return listener ? audio_sink_create(output, conversion->model, conversion->job, listener)
                         : NULL;
     default:
@@ -44,16 +47,53 @@ static FrameSink *create_sink(Conversion *conversion)
     }
 }
 
+static bool is_count_stored(const Detection *detection)
+{
+    return detection->read_codes && detection->read_codes != read_packets;
+}
+
+/* What the conversion can do without, as flags of the model. */
+static unsigned unused_parts(const Conversion *conversion)
+{
+    const int format = conversion->job->output_format;
+    const bool from_codes = conversion->detection.read_codes;
+    const bool to_codes = format == FORMAT_SPCH || format == FORMAT_NPY || format == FORMAT_PACKETS;
+    const bool named = format == FORMAT_SPCH || conversion->detection.read_codes == read_spch;
+    return (from_codes && format != FORMAT_ACTIVITY ? SPEECHCODEC_NO_ENCODER : 0) |
+           (to_codes ? SPEECHCODEC_NO_DECODER : 0) | (named ? 0 : SPEECHCODEC_NO_HASH);
+}
+
+static int open_models(Conversion *conversion, Error *error)
+{
+    const Job *job = conversion->job;
+    const Detection *detection = &conversion->detection;
+    if (open_model_for(&conversion->model, detection, conversion->input, job,
+                       unused_parts(conversion)) < 0)
+        return -1;
+    if (job->output_format == FORMAT_ACTIVITY &&
+        open_detector(&conversion->detector, conversion->model, job->settings, error) < 0)
+        return -1;
+    if (conversion->detector && !detection->read_codes) {
+        speechcodec_model_close(conversion->model);
+        conversion->model = conversion->detector;
+        conversion->detector = NULL;
+    }
+    return is_count_stored(detection) && !job->codebooks_chosen
+               ? 0
+               : settings_check_codebooks(job->settings, conversion->model, error);
+}
+
 static int pump(Conversion *conversion)
 {
     const Job *job = conversion->job;
     const Detection *detection = &conversion->detection;
-    const bool count_is_stored = detection->read_codes && detection->read_codes != read_packets;
     Progress progress;
     const CodeSource source = {
         .input = conversion->input,
         .model = conversion->model,
-        .codebooks = count_is_stored && !job->codebooks_chosen ? 0 : job->settings->codec.codebooks,
+        .codebooks = is_count_stored(detection) && !job->codebooks_chosen
+                         ? 0
+                         : job->settings->codec.codebooks,
         .sink =
             isatty(conversion->output.descriptor)
                 ? conversion->sink
@@ -74,12 +114,11 @@ static int run(Conversion *conversion, Error *error)
         return -1;
     const int descriptor = conversion->output.descriptor;
     const bool serial = job->output_format == FORMAT_PACKETS && is_raw_line(descriptor);
-    if (isatty(descriptor) && job->output_format != FORMAT_ACTIVITY && !serial)
-        return FAIL(error,
-                    "%s: is a terminal, and the result is binary; name a file, or redirect it",
-                    conversion->output.name);
+    if (job->output_format != FORMAT_ACTIVITY && !serial &&
+        output_refuse_terminal(&conversion->output) < 0)
+        return -1;
     if (detect_input(&conversion->detection, conversion->input, job) < 0 ||
-        open_model_for(&conversion->model, &conversion->detection, conversion->input, job) < 0)
+        open_models(conversion, error) < 0)
         return -1;
     conversion->sink = create_sink(conversion);
     return !conversion->sink || pump(conversion) < 0 ? -1 : output_commit(&conversion->output);
@@ -94,6 +133,7 @@ int convert_file(const Job *job, Error *error)
     if (conversion.sink)
         conversion.sink->destroy(conversion.sink);
     speechcodec_model_close(conversion.model);
+    speechcodec_model_close(conversion.detector);
     output_close(&conversion.output);
     input_close(conversion.input);
     return result;

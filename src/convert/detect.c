@@ -4,6 +4,7 @@
 
 #include "src/base/words.h"
 #include "src/codes/npy_header.h"
+#include "src/store/opening.h"
 
 enum { MAGIC_SIZE = 12, ID3_HEADER = 10, SEARCH_SIZE = 1 << 16 };
 
@@ -178,13 +179,23 @@ static bool needs_builtin(const Detection *detection, const Job *job)
             (job->output_format == FORMAT_NPY || job->output_format == FORMAT_PACKETS));
 }
 
-int open_model_for(SpeechcodecModel **model, const Detection *detection, Input *input,
-                   const Job *job)
+/* A stream of a published codec finds it in the store, unless the configured model made it. */
+static const char *codec_for(const Detection *detection, const Job *job)
 {
-    const char *name = !job->model_chosen && needs_builtin(detection, job)
-                           ? FIRST_MODEL
-                           : job->settings->codec.model;
-    if (settings_open_model(job->settings, name, model, input->error) < 0)
+    const char *configured = job->settings->codec.model;
+    const PublishedModel *named = catalogue_find(detection->header.model);
+    if (job->model_chosen)
+        return configured;
+    if (named && named->kind == MODEL_CODEC && kind_of_model(configured) != MODEL_CODEC)
+        return named->name;
+    return needs_builtin(detection, job) ? FIRST_MODEL : configured;
+}
+
+int open_model_for(SpeechcodecModel **model, const Detection *detection, Input *input,
+                   const Job *job, unsigned flags)
+{
+    const char *name = codec_for(detection, job);
+    if (open_codec(model, job->settings, name, flags, input->error) < 0)
         return -1;
     if (detection->headless && detection->serial != spch_serial(speechcodec_model_hash(*model)))
         return INPUT_FAIL(input,

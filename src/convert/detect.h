@@ -20,7 +20,7 @@ int detect_input(Detection *detection, Input *input, const Job *job);
 
 /* Opens the model that the input and the job call for. */
 int open_model_for(SpeechcodecModel **model, const Detection *detection, Input *input,
-                   const Job *job);
+                   const Job *job, unsigned flags);
 
 /* For inputs without `read_codes`. */
 int read_detected_audio(const Detection *detection, AudioReader *reader, const Job *job);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "src/convert/detect.h"
+#include "src/store/opening.h"
 
 typedef struct {
     FrameSink base;
@@ -131,6 +132,20 @@ static int describe_codes(Input *input, const Detection *detection, const Speech
     return 0;
 }
 
+/* A stream's header can be shown even if its model is not installed. */
+static int open_describer(SpeechcodecModel **model, const Detection *detection, Input *input,
+                          const Job *job)
+{
+    const unsigned flags = SPEECHCODEC_NO_ENCODER | SPEECHCODEC_NO_DECODER;
+    if (open_model_for(model, detection, input, job, flags) == 0)
+        return 0;
+    if (!detection->header.version || job->model_chosen)
+        return -1;
+    log_warning("%s", input->error->message);
+    *input->error = (Error){0};
+    return open_codec(model, job->settings, FIRST_MODEL, flags, input->error);
+}
+
 int describe_file(const Job *job, Error *error)
 {
     Input *input = input_open(job->input_path, error);
@@ -140,7 +155,7 @@ int describe_file(const Job *job, Error *error)
     if (result == 0 && !detection.read_codes)
         result = describe_audio(input, &detection, job);
     else if (result == 0)
-        result = open_model_for(&model, &detection, input, job) < 0
+        result = open_describer(&model, &detection, input, job) < 0
                      ? -1
                      : describe_codes(input, &detection, model, job);
     speechcodec_model_close(model);

@@ -32,7 +32,8 @@ static int begin_original(void *context, AudioFormat format)
     if (picture->resampler)
         resampler_finish(picture->resampler);
     resampler_destroy(picture->resampler);
-    picture->resampler = resampler_create(format.rate, SPEECH_RATE, sonogram_push, picture->before);
+    picture->resampler =
+        resampler_create(format.rate, SPEECH_RATE, 1, sonogram_push, picture->before);
     return picture->resampler ? 0 : FAIL_NO_MEMORY(picture->output->error);
 }
 

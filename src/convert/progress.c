@@ -5,10 +5,6 @@
 
 #include "src/base/clock.h"
 
-#define DRAW_INTERVAL 0.1
-
-enum { BAR_WIDTH = 24 };
-
 static void describe(const Progress *progress, char *text, size_t size, bool done)
 {
     const Input *input = progress->input;
@@ -17,9 +13,7 @@ static void describe(const Progress *progress, char *text, size_t size, bool don
                  input->position > 0)) {
         const int percent =
             done ? 100 : (int)(100.0 * (double)input->position / (double)input->status.st_size);
-        const int filled = percent * BAR_WIDTH / 100;
-        used = snprintf(text, size, "[%.*s%*s] %3d%%  ", filled, "########################",
-                        BAR_WIDTH - filled, "", percent);
+        used = draw_bar(text, size, percent);
     }
     const long seconds = (long)progress->seconds;
     snprintf(text + used, size - used, "%ld:%02ld:%02ld  %.0fx real time", seconds / 3600,
@@ -41,7 +35,7 @@ static int frame(FrameSink *base, const uint16_t *codes)
         char text[128];
         describe(progress, text, sizeof text, false);
         log_status(text);
-        progress->next_draw = clock_now() + DRAW_INTERVAL;
+        progress->next_draw = clock_now() + STATUS_INTERVAL;
     }
     return progress->next->frame(progress->next, codes);
 }

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "src/base/clock.h"
+#include "src/codes/stream.h"
+#include "src/store/opening.h"
 
 static void play(Chain *chain, Playout playout)
 {
@@ -28,6 +30,35 @@ static int take_frame(void *context, const uint16_t *codes, float speech)
     return 0;
 }
 
+static int hold_frame(void *context, const uint16_t *codes, float speech)
+{
+    (void)speech;
+    Chain *chain = context;
+    memcpy(chain->waiting, codes, sizeof chain->waiting);
+    return 0;
+}
+
+/* The detector looks ahead, so it ends each frame after the codec and before the next. */
+static int release_frame(void *context, const uint16_t *codes, float speech)
+{
+    (void)codes;
+    return take_frame(context, ((Chain *)context)->waiting, speech);
+}
+
+static bool create_encodings(Chain *chain)
+{
+    const AudioFormat heard = {codec_format(chain->model).rate, 1};
+    if (!chain->detector) {
+        chain->encoding =
+            encoding_create(chain->model, SPEECHCODEC_DETECT_SPEECH, heard, take_frame, chain);
+        return chain->encoding;
+    }
+    chain->encoding = encoding_create(chain->model, 0, heard, hold_frame, chain);
+    chain->detecting =
+        encoding_create(chain->detector, SPEECHCODEC_DETECT_SPEECH, heard, release_frame, chain);
+    return chain->encoding && chain->detecting;
+}
+
 static int create_link(Chain *chain, Error *error)
 {
     Route route;
@@ -42,13 +73,12 @@ static int create_link(Chain *chain, Error *error)
 static int create_parts(Chain *chain, Error *error)
 {
     const Settings *settings = &chain->settings;
-    if (settings_open_model(settings, settings->codec.model, &chain->model, error) < 0)
+    if (open_codec(&chain->model, settings, settings->codec.model, 0, error) < 0 ||
+        settings_check_codebooks(settings, chain->model, error) < 0 ||
+        open_detector(&chain->detector, chain->model, settings, error) < 0)
         return -1;
-    chain->encoding =
-        encoding_create(chain->model, SPEECHCODEC_DETECT_SPEECH,
-                        speechcodec_model_get(chain->model, SPEECHCODEC_RATE), take_frame, chain);
     chain->player = player_create(chain->model, settings_decoder_flags(settings));
-    if (!chain->encoding || !chain->player)
+    if (!chain->player || !create_encodings(chain))
         return FAIL_NO_MEMORY(error);
     return settings->mode == MODE_LINK ? create_link(chain, error) : 0;
 }
@@ -76,7 +106,9 @@ void chain_destroy(Chain *chain)
     free(chain->link);
     player_destroy(chain->player);
     encoding_destroy(chain->encoding);
+    encoding_destroy(chain->detecting);
     speechcodec_model_close(chain->model);
+    speechcodec_model_close(chain->detector);
     free(chain);
 }
 
@@ -84,7 +116,7 @@ bool chain_can_become(const Chain *running, const Chain *wanted)
 {
     const CodecSettings *a = &running->settings.codec, *b = &wanted->settings.codec;
     return running->settings.mode == wanted->settings.mode && a->cpu == b->cpu &&
-           a->precision == b->precision && a->conceal == b->conceal &&
+           a->precision == b->precision && a->conceal == b->conceal && a->threads == b->threads &&
            memcmp(speechcodec_model_hash(running->model), speechcodec_model_hash(wanted->model),
                   SPEECHCODEC_HASH_SIZE) == 0 &&
            (!running->link || route_equal(&running->link->route, &wanted->link->route));
@@ -93,6 +125,8 @@ bool chain_can_become(const Chain *running, const Chain *wanted)
 void chain_hear(Chain *chain, const float *samples, size_t count)
 {
     encoding_push(chain->encoding, samples, count);
+    if (chain->detecting)
+        encoding_push(chain->detecting, samples, count);
 }
 
 void chain_poll(Chain *chain, double now)

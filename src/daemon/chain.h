@@ -13,6 +13,10 @@ typedef struct {
     Devices *devices; /* the owner sets this before use */
     SpeechcodecModel *model;
     Encoding *encoding;
+    /* For a model without a speech detector: the built-in one, and the frame that waits for it. */
+    SpeechcodecModel *detector;
+    Encoding *detecting;
+    uint16_t waiting[SPEECHCODEC_MAX_CODEBOOKS];
     Player *player;
     Link *link; /* NULL in loop mode; not yet bound */
 } Chain;
@@ -24,6 +28,7 @@ void chain_destroy(Chain *chain);
 /* Whether `running` can take the settings of `wanted` and carry on without a break. */
 bool chain_can_become(const Chain *running, const Chain *wanted);
 
+/* Takes mono at the model's rate, in pieces far shorter than a frame. */
 void chain_hear(Chain *chain, const float *samples, size_t count);
 /* Takes in packets, and plays what is due. */
 void chain_poll(Chain *chain, double now);

@@ -79,9 +79,10 @@ static int prepare(Daemon *daemon, Change *change, const Settings *settings, Err
     change->chain = chain_create(settings, &daemon->meters, error);
     if (!change->chain)
         return -1;
+    const int rate = speechcodec_model_get(change->chain->model, SPEECHCODEC_RATE);
     if (!old || memcmp(&old->audio, &settings->audio, sizeof old->audio) != 0 ||
-        cancels_echo(old) != cancels_echo(settings)) {
-        const int rate = speechcodec_model_get(change->chain->model, SPEECHCODEC_RATE);
+        cancels_echo(old) != cancels_echo(settings) ||
+        rate != speechcodec_model_get(daemon->chain->model, SPEECHCODEC_RATE)) {
         change->devices =
             devices_create(&settings->audio, cancels_echo(settings), rate, hear, daemon);
         if (!change->devices)

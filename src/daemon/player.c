@@ -4,13 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/codes/stream.h"
 #include "src/devices/pacer.h"
 
 enum { NOISE_FRAMES = 3 };
 
 struct Player {
     SpeechcodecDecoder *decoder;
-    int frame_size;
+    int frame_size, channels;
     /* The latest frames without speech. The faintest is the likeliest to be plain background. */
     struct {
         LinkFrame frame;
@@ -22,13 +23,14 @@ struct Player {
 
 Player *player_create(const SpeechcodecModel *model, unsigned flags)
 {
-    const int size = speechcodec_model_get(model, SPEECHCODEC_FRAME_SAMPLES);
-    Player *player = calloc(1, sizeof *player + (size + PACER_MAX_GROWTH) * sizeof(float));
+    Player *player =
+        calloc(1, sizeof *player + (frame_values(model) + PACER_MAX_GROWTH) * sizeof(float));
     if (!player || speechcodec_decoder_create(&player->decoder, model, flags) < 0) {
         free(player);
         return NULL;
     }
-    player->frame_size = size;
+    player->frame_size = speechcodec_model_get(model, SPEECHCODEC_FRAME_SAMPLES);
+    player->channels = codec_format(model).channels;
     return player;
 }
 
@@ -50,6 +52,7 @@ static void decode(Player *player, const LinkFrame *frame)
     const int count = speechcodec_decode(player->decoder, frame ? frame->codes : NULL,
                                          frame ? frame->codebooks : 0, player->samples);
     const int missing = player->frame_size - (count > 0 ? count : 0);
+    mix_channels(player->samples, player->samples, player->frame_size - missing, player->channels);
     memmove(player->samples + missing, player->samples,
             (player->frame_size - missing) * sizeof(float));
     memset(player->samples, 0, missing * sizeof(float));

@@ -82,14 +82,14 @@ static bool create_filters(Devices *devices)
     const int rate = devices->rate, in_rate = endpoint(devices, CAPTURE)->rate,
               out_rate = endpoint(devices, PLAYBACK)->rate;
     Resampler **resamplers = devices->resamplers;
-    resamplers[PLAYBACK] = resampler_create(rate, out_rate, queue_playback, devices);
+    resamplers[PLAYBACK] = resampler_create(rate, out_rate, 1, queue_playback, devices);
     if (!endpoint(devices, PLAYBACK)->copy) {
-        resamplers[CAPTURE] = resampler_create(in_rate, rate, devices->heard, devices->context);
+        resamplers[CAPTURE] = resampler_create(in_rate, rate, 1, devices->heard, devices->context);
         return resamplers[CAPTURE] && resamplers[PLAYBACK];
     }
     devices->echo = echo_create(rate, devices->heard, devices->context);
-    resamplers[CAPTURE] = resampler_create(in_rate, rate, echo_heard, devices->echo);
-    resamplers[REFERENCE] = resampler_create(out_rate, rate, echo_played, devices->echo);
+    resamplers[CAPTURE] = resampler_create(in_rate, rate, 1, echo_heard, devices->echo);
+    resamplers[REFERENCE] = resampler_create(out_rate, rate, 1, echo_played, devices->echo);
     return devices->echo && resamplers[CAPTURE] && resamplers[PLAYBACK] && resamplers[REFERENCE];
 }
 

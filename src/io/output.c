@@ -108,6 +108,12 @@ static int write_beside(Output *output, const char *path, const struct stat *exi
 
 int output_open(Output *output, const char *path, const Input *input, Error *error)
 {
+    return output_open_apart(output, path, input ? &input->status : NULL, input != NULL, error);
+}
+
+int output_open_apart(Output *output, const char *path, const struct stat *sources, int count,
+                      Error *error)
+{
     const bool standard = strcmp(path, "-") == 0;
     *output =
         (Output){.name = standard ? "standard output" : path, .error = error, .descriptor = -1};
@@ -117,10 +123,12 @@ int output_open(Output *output, const char *path, const Input *input, Error *err
     if ((standard ? fstat(STDOUT_FILENO, &existing) : stat(path, &existing)) < 0)
         return standard || errno != ENOENT ? fail_with_errno(output)
                                            : write_beside(output, path, NULL);
-    if (S_ISREG(existing.st_mode) && same_file(&existing, &input->status))
-        return FAIL(error,
-                    "%s: is the same file as the input, which would be lost; choose another name",
-                    output->name);
+    for (int i = 0; i < count && S_ISREG(existing.st_mode); i++)
+        if (same_file(&existing, &sources[i]))
+            return FAIL(
+                error,
+                "%s: is the same file as the input, which would be lost; choose another name",
+                output->name);
     if (fstat(STDOUT_FILENO, &standard_output) == 0 && same_file(&existing, &standard_output))
         return write_in_place(output, dup(STDOUT_FILENO));
     if (!S_ISREG(existing.st_mode))
@@ -135,6 +143,15 @@ void output_close(Output *output)
     if (output->temporary[0])
         unlink(output->temporary);
     unfinished_path = NULL;
+}
+
+int output_refuse_terminal(Output *output)
+{
+    return isatty(output->descriptor)
+               ? FAIL(output->error,
+                      "%s: is a terminal, and the result is binary; name a file, or redirect it",
+                      output->name)
+               : 0;
 }
 
 int output_write(Output *output, const void *bytes, size_t size)

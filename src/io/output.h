@@ -17,10 +17,18 @@ typedef struct {
     char target[PATH_MAX], temporary[PATH_MAX]; /* empty when writing in place */
 } Output;
 
-/* "-" is standard output. Refuses the file that `input` reads. Call output_close() either way. */
+/*
+ * "-" is standard output. Refuses the file that `input` reads, if there is one.
+ * Call output_close() either way. */
 int output_open(Output *output, const char *path, const Input *input, Error *error);
+/* The same, for a result that is made from `count` files. */
+int output_open_apart(Output *output, const char *path, const struct stat *sources, int count,
+                      Error *error);
 /* Throws away a temporary file that was not committed. */
 void output_close(Output *output);
+
+/* For binary results. */
+int output_refuse_terminal(Output *output);
 
 int output_write(Output *output, const void *bytes, size_t size);
 /* Overwrites earlier bytes of a seekable output. */

@@ -36,11 +36,11 @@ static const Setting table[] = {
     {KEY(audio.latency_ms), KIND_INTEGER, .initial = 30, .least = 5, .most = 500},
     {KEY(audio.margin_ms), KIND_INTEGER, .initial = 40, .least = 10, .most = 500},
     {KEY(codec.model), KIND_TEXT, .initial_text = FIRST_MODEL},
-    {KEY(codec.codebooks), KIND_INTEGER, .initial = 16, .least = 4, .most = 16},
+    {KEY(codec.codebooks), KIND_INTEGER, .initial = 16, .least = 1, .most = 16},
     {KEY(codec.cpu), CHOICES("auto", "c", "avx2", "avx512", "neon")},
-    {KEY(codec.precision), CHOICES("int8", "f32")},
+    {KEY(codec.precision), CHOICES("auto", "int8", "f32")},
     {KEY(codec.conceal), CHOICES("heads", "repeat")},
-    {KEY(codec.threads), KIND_INTEGER, .initial = 1, .least = 1, .most = 1024},
+    {KEY(codec.threads), KIND_INTEGER, .initial = 4, .least = 1, .most = 1024},
     {KEY(link.listen), KIND_TEXT, .initial_text = ""},
     {KEY(link.peer), KIND_TEXT, .initial_text = ""},
     {KEY(link.key_file), KIND_TEXT, .initial_text = ""},
@@ -48,6 +48,11 @@ static const Setting table[] = {
     {KEY(link.redundancy), KIND_INTEGER, .initial = 2, .least = 0, .most = 8},
     {KEY(link.skip_pauses), KIND_BOOLEAN, .initial = true},
     {KEY(link.cancel_echo), KIND_BOOLEAN, .initial = true},
+    {KEY(voice.model), KIND_TEXT, .initial_text = ""},
+    {KEY(voice.name), KIND_TEXT, .initial_text = ""},
+    {KEY(assistant.model), KIND_TEXT, .initial_text = ""},
+    {KEY(assistant.prompt), KIND_TEXT, .initial_text = ""},
+    {KEY(store.folder), KIND_TEXT, .initial_text = ""},
     {KEY(control.socket), KIND_TEXT, .initial_text = ""},
 };
 
@@ -162,6 +167,8 @@ int settings_assign(Settings *settings, const char *key, SettingValue value, con
     if (!setting)
         return FAIL(error, "%s: unknown setting %.100s; did you mean %s?", place, key,
                     nearest_key(key));
+    if (field(settings, setting) == &settings->codec.codebooks)
+        snprintf(settings->codebooks_place, SETTING_TEXT_SIZE, "%s", place);
     if (setting->kind == KIND_INTEGER)
         return assign_integer(field(settings, setting), setting, value, place, error);
     if (setting->kind != KIND_BOOLEAN)
@@ -206,16 +213,23 @@ void settings_print(const Settings *settings, FILE *out)
     }
 }
 
-int settings_open_model(const Settings *settings, const char *name, SpeechcodecModel **model,
-                        Error *error)
+int settings_check_codebooks(const Settings *settings, const SpeechcodecModel *model, Error *error)
 {
-    const unsigned flags =
-        settings->codec.cpu | (settings->codec.precision ? SPEECHCODEC_PRECISION_F32 : 0);
-    char message[512];
-    const int result = speechcodec_model_open(model, name, flags, message, sizeof message);
-    if (result == SPEECHCODEC_BAD_MODEL)
-        return FAIL(error, "model %s: %s", name, message);
-    return result < 0 ? FAIL(error, "%s", message) : 0;
+    const int fewest = speechcodec_model_get(model, SPEECHCODEC_FEWEST_CODEBOOKS);
+    if (settings->codec.codebooks >= fewest)
+        return 0;
+    error->wrong_call = settings->codebooks_place[0] == '-';
+    return FAIL(error, "%s: codec.codebooks must be from %d to %d for %s, not %d",
+                settings->codebooks_place, fewest,
+                speechcodec_model_get(model, SPEECHCODEC_MOST_CODEBOOKS),
+                speechcodec_model_name(model), settings->codec.codebooks);
+}
+
+unsigned settings_model_flags(const Settings *settings)
+{
+    static const unsigned precisions[] = {0, SPEECHCODEC_PRECISION_INT8, SPEECHCODEC_PRECISION_F32};
+    return settings->codec.cpu | precisions[settings->codec.precision] |
+           SPEECHCODEC_THREADS(settings->codec.threads);
 }
 
 unsigned settings_decoder_flags(const Settings *settings)

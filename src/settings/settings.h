@@ -34,13 +34,25 @@ typedef struct {
 } LinkSettings;
 
 typedef struct {
+    SettingText model, name;
+} VoiceSettings;
+
+typedef struct {
     int mode;
     AudioSettings audio;
     CodecSettings codec;
     LinkSettings link;
+    VoiceSettings voice;
+    struct {
+        SettingText model, prompt;
+    } assistant;
+    struct {
+        SettingText folder;
+    } store;
     struct {
         SettingText socket;
     } control;
+    SettingText codebooks_place; /* where codec.codebooks was set */
 } Settings;
 
 typedef struct {
@@ -62,8 +74,11 @@ bool is_setting_group(const char *name);
 /* The result is itself a settings file. */
 void settings_print(const Settings *settings, FILE *out);
 
-int settings_open_model(const Settings *settings, const char *name, SpeechcodecModel **model,
-                        Error *error);
+/* The fewest codebooks depend on the model, so this waits until it is open. */
+int settings_check_codebooks(const Settings *settings, const SpeechcodecModel *model, Error *error);
+
+/* The codec group's kernels, precision and threads are for every model. */
+unsigned settings_model_flags(const Settings *settings);
 unsigned settings_decoder_flags(const Settings *settings);
 
 #endif

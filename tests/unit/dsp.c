@@ -128,7 +128,7 @@ TEST(resampling_keeps_time_and_length)
     for (int pair = 0; pair < 14; pair++) {
         const int from = pair % 2 ? rates[pair / 2] : 16000, length = from / 10 + below(100);
         Tone tone = {.rate = pair % 2 ? 16000 : rates[pair / 2]};
-        Resampler *resampler = resampler_create(from, tone.rate, compare_with_tone, &tone);
+        Resampler *resampler = resampler_create(from, tone.rate, 1, compare_with_tone, &tone);
         for (int i = 0; i < length; i++)
             resampler_push(resampler, &(float){(float)tone_at(i, from)}, 1);
         resampler_finish(resampler);
@@ -138,6 +138,32 @@ TEST(resampling_keeps_time_and_length)
     }
 }
 
+static int compare_channels(void *context, const float *samples, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        assert_float_equal(samples[2 * i + 1], 0.25f, 1e-6f);
+        compare_with_tone(context, samples + 2 * i, 1);
+    }
+    return 0;
+}
+
+TEST(resampling_keeps_channels_apart)
+{
+    enum { RATE = 44100, LENGTH = RATE / 10 };
+    static float samples[LENGTH][2];
+    for (int i = 0; i < LENGTH; i++) {
+        samples[i][0] = (float)tone_at(i, RATE);
+        samples[i][1] = 0.25f;
+    }
+    Tone tone = {.rate = 48000};
+    Resampler *resampler = resampler_create(RATE, tone.rate, 2, compare_channels, &tone);
+    resampler_push(resampler, (const float *)samples, LENGTH);
+    resampler_finish(resampler);
+    resampler_destroy(resampler);
+    assert_int_equal(tone.count, 4800);
+    assert_true(tone.worst < 1e-3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -145,6 +171,7 @@ int main(void)
         cmocka_unit_test(frequencies_follow_the_softmax),
         cmocka_unit_test(the_ring_keeps_order_between_threads),
         cmocka_unit_test(resampling_keeps_time_and_length),
+        cmocka_unit_test(resampling_keeps_channels_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -74,14 +74,26 @@ static ProductShape shape(void)
 }
 
 /* The ring is no multiple of LANES, and the runs differ in length and wrap round it. */
-static void attend(const Kernels *k, float *out)
+static void fill_narrow(void *matrix, const HeadCache *cache)
 {
+    memcpy(matrix, in.bytes, (size_t)cache->size * PADDED(cache->ring));
+    for (int slot = 0; slot < PADDED(cache->ring); slot++)
+        narrow_steps(matrix, cache)[slot] = (2 + in.b[slot]) / 400;
+}
+
+static void attend(const Kernels *k, float *out, bool narrow)
+{
+    static float keys[MAX_COUNT * MAX_COUNT], values[MAX_COUNT * MAX_COUNT];
     const int ring = in.rows - 3;
     SlotRun visible[MAX_TOKENS];
     for (int i = 0; i < in.tokens; i++)
         visible[i] = (SlotRun){7 * i % ring, ring - i % ring};
-    const HeadCache cache = {in.b, in.c, in.count, ring, ring};
-    k->attend(out, in.a, visible, in.tokens, &cache, scratch.real);
+    const HeadCache cache = {narrow ? keys : in.b, narrow ? values : in.c, in.count, ring, ring};
+    if (narrow) {
+        fill_narrow(keys, &cache);
+        fill_narrow(values, &cache);
+    }
+    (narrow ? k->attend_narrow : k->attend)(out, in.a, visible, in.tokens, &cache, scratch.real);
 }
 
 CALL(matmul_f32, k->matmul_f32(out->real, in.a, in.b, shape()))
@@ -93,7 +105,8 @@ CALL(rms_norm, k->rms_norm(out->real, in.a, in.b, 0.5f, in.count))
 CALL(gelu, k->gelu(copied(out, in.a), in.count))
 CALL(gelu_tanh, k->gelu_tanh(copied(out, in.a), in.count))
 CALL(swiglu, k->swiglu(out->real, in.a, in.b, in.count))
-CALL(attend, attend(k, out->real))
+CALL(attend, attend(k, out->real, false))
+CALL(attend_narrow, attend(k, out->real, true))
 CALL(exp, k->exp(copied(out, in.a), in.count))
 CALL(log, k->log(copied(out, in.positive), in.count))
 CALL(sincos, k->sincos(out->real, out->real + MAX_COUNT, in.a, in.count))
@@ -120,14 +133,14 @@ static const struct {
     void (*call)(const Kernels *, Result *);
     float tolerance;
 } cases[] = {
-    CASE(matmul_f32, 2e-6f), CASE(matmul_i8, 0),        CASE(quantize, 0),
-    CASE(dequantize, 1e-6f), CASE(layer_norm, 2e-6f),   CASE(gelu, 1e-6f),
-    CASE(attend, 1e-4f),     CASE(exp, 1e-6f),          CASE(log, 1e-6f),
-    CASE(sincos, 1e-6f),     CASE(weighted_dot, 2e-6f), CASE(max_plus, 0),
-    CASE(fixed_narrow, 0),   CASE(fixed_widen, 0),      CASE(fixed_add, 0),
-    CASE(fixed_relu, 0),     CASE(fixed_layer_norm, 0), CASE(fixed_rotate, 0),
-    CASE(fixed_attend, 0),   CASE(rms_norm, 2e-6f),     CASE(gelu_tanh, 1e-6f),
-    CASE(swiglu, 1e-6f),
+    CASE(matmul_f32, 2e-6f), CASE(matmul_i8, 0),         CASE(quantize, 0),
+    CASE(dequantize, 1e-6f), CASE(layer_norm, 2e-6f),    CASE(gelu, 1e-6f),
+    CASE(attend, 1e-4f),     CASE(exp, 1e-6f),           CASE(log, 1e-6f),
+    CASE(sincos, 1e-6f),     CASE(weighted_dot, 2e-6f),  CASE(max_plus, 0),
+    CASE(fixed_narrow, 0),   CASE(fixed_widen, 0),       CASE(fixed_add, 0),
+    CASE(fixed_relu, 0),     CASE(fixed_layer_norm, 0),  CASE(fixed_rotate, 0),
+    CASE(fixed_attend, 0),   CASE(rms_norm, 2e-6f),      CASE(gelu_tanh, 1e-6f),
+    CASE(swiglu, 1e-6f),     CASE(attend_narrow, 2e-4f),
 };
 
 static bool agree(const Result *ours, const Result *plain, float tolerance)

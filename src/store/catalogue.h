@@ -1,0 +1,39 @@
+/* The published models that can be fetched by name. */
+#ifndef STORE_CATALOGUE_H
+#define STORE_CATALOGUE_H
+
+#include <stdint.h>
+
+#define MOSS_NANO "moss-nano"
+#define MOSS_TTS "moss-tts"
+#define LFM2 "lfm2.5-350m"
+#define SMOLLM2 "smollm2-135m"
+
+/* MODEL_CODEC is a published codec. The built-in family is one of the others. */
+typedef enum { MODEL_OTHER, MODEL_CODEC, MODEL_VOICE, MODEL_LANGUAGE } ModelKind;
+
+enum { MAX_MODEL_FILES = 3 };
+
+typedef struct {
+    const char *name;
+    /* At the model's revision. Without them, the hub is asked. */
+    int64_t size;
+    const char *sha256;
+} PublishedFile;
+
+typedef struct {
+    const char *name;
+    ModelKind kind;
+    const char *summary, *repository, *revision, *licence;
+    PublishedFile files[MAX_MODEL_FILES + 1]; /* small ones first, then one without a name */
+} PublishedModel;
+
+/* Ends with one without a name. */
+extern const PublishedModel catalogue[];
+
+/* Takes a model's name or its repository's, in any letter case. Returns NULL for any other. */
+const PublishedModel *catalogue_find(const char *name);
+/* Returns the name that `typed` may be a slip for, or NULL. */
+const char *catalogue_suggest(const char *typed);
+
+#endif

@@ -1,0 +1,21 @@
+/* libcurl, loaded on demand. Linking it and its thirty libraries would slow every start. */
+#ifndef STORE_CURL_LIBRARY_H
+#define STORE_CURL_LIBRARY_H
+
+#include <curl/curl.h>
+
+#include "models/error.h"
+
+typedef struct {
+    CURL *(*create)(void);
+    void (*destroy)(CURL *transfer);
+    CURLcode (*set)(CURL *transfer, CURLoption option, ...);
+    CURLcode (*get)(CURL *transfer, CURLINFO info, ...);
+    CURLcode (*perform)(CURL *transfer);
+    const char *(*describe)(CURLcode code);
+} Curl;
+
+/* It stays loaded for good. */
+int curl_load(Curl *curl, Error *error);
+
+#endif

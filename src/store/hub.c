@@ -1,0 +1,224 @@
+#include "src/store/hub.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "src/base/clock.h"
+#include "src/io/descriptor.h"
+#include "src/io/path.h"
+
+enum { CONNECT_SECONDS = 30, STALL_SECONDS = 60, MAX_REDIRECTS = 10, COMMIT_DIGITS = 40 };
+enum {
+    HTTP_OK = 200,
+    HTTP_PARTIAL = 206,
+    HTTP_UNAUTHORISED = 401,
+    HTTP_FORBIDDEN = 403,
+    HTTP_NOT_FOUND = 404
+};
+
+typedef struct {
+    Curl curl;
+    CURL *handle;
+    const HubFile *file;
+    Error *error;
+    char cause[CURL_ERROR_SIZE];
+} Request;
+
+static void set_certificates(const Request *request)
+{
+    /* The last that is set wins. */
+    static const char *const bundles[] = {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"};
+    for (size_t i = 0; i < sizeof bundles / sizeof *bundles; i++) {
+        const char *path = environment(bundles[i]);
+        if (path)
+            request->curl.set(request->handle, is_folder(path) ? CURLOPT_CAPATH : CURLOPT_CAINFO,
+                              path);
+    }
+    if (environment("SSL_CERT_DIR"))
+        request->curl.set(request->handle, CURLOPT_CAPATH, environment("SSL_CERT_DIR"));
+}
+
+/* libcurl keeps the token from any other host that a redirect leads to. */
+static void set_token(const Request *request)
+{
+    char token[1024];
+    if (environment("HF_TOKEN") && sscanf(environment("HF_TOKEN"), "%1023s", token) == 1) {
+        request->curl.set(request->handle, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+        request->curl.set(request->handle, CURLOPT_XOAUTH2_BEARER, token);
+    }
+}
+
+static Path address_of(const HubFile *file)
+{
+    const char *endpoint =
+        environment("HF_ENDPOINT") ? environment("HF_ENDPOINT") : "https://huggingface.co";
+    int length = (int)strlen(endpoint);
+    while (length > 0 && endpoint[length - 1] == '/')
+        length--;
+    return path_format("%.*s/%s/resolve/%s/%s", length, endpoint, file->repository, file->revision,
+                       file->name);
+}
+
+/* libcurl reads the proxy variables by itself. */
+static int request_begin(Request *request, const HubFile *file, Error *error)
+{
+    *request = (Request){.file = file, .error = error};
+    const Curl *curl = &request->curl;
+    if (curl_load(&request->curl, error) < 0)
+        return -1;
+    CURL *handle = request->handle = curl->create();
+    if (!handle)
+        return FAIL_NO_MEMORY(error);
+    curl->set(handle, CURLOPT_URL, address_of(file).text);
+    curl->set(handle, CURLOPT_USERAGENT, "speechd/" PACKAGE_VERSION);
+    curl->set(handle, CURLOPT_ERRORBUFFER, request->cause);
+    curl->set(handle, CURLOPT_FAILONERROR, 1L);
+    curl->set(handle, CURLOPT_FOLLOWLOCATION, 1L);
+    curl->set(handle, CURLOPT_MAXREDIRS, (long)MAX_REDIRECTS);
+    curl->set(handle, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+    curl->set(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl->set(handle, CURLOPT_LOW_SPEED_TIME, (long)STALL_SECONDS);
+    set_certificates(request);
+    set_token(request);
+    return 0;
+}
+
+static long status_of(const Request *request)
+{
+    long status = 0;
+    request->curl.get(request->handle, CURLINFO_RESPONSE_CODE, &status);
+    return status;
+}
+
+static int request_run(Request *request)
+{
+    const CURLcode code = request->curl.perform(request->handle);
+    const long status = status_of(request);
+    const Path address = address_of(request->file);
+    request->curl.destroy(request->handle);
+    if (code == CURLE_OK)
+        return 0;
+    if (code == CURLE_HTTP_RETURNED_ERROR)
+        return FAIL(request->error, "%s: HTTP %ld: %s", address.text, status,
+                    status == HTTP_NOT_FOUND ? "the hub has no such file"
+                    : status == HTTP_FORBIDDEN || status == HTTP_UNAUTHORISED
+                        ? "access was refused; a gated or private model needs a valid HF_TOKEN"
+                        : "the hub could not serve it; try again later");
+    const bool cut = status == HTTP_OK || status == HTTP_PARTIAL;
+    return FAIL(request->error, "%s: %s: %s%s", address.text,
+                cut ? "the connection was cut" : "cannot connect",
+                *request->cause ? request->cause : request->curl.describe(code),
+                cut ? "; run this again to resume" : "");
+}
+
+/* Returns the header's value if it is `digits` hexadecimal digits, in quotes or not. */
+static const char *hex_header(const char *line, const char *name, size_t digits)
+{
+    if (strncasecmp(line, name, strlen(name)) != 0)
+        return NULL;
+    line += strlen(name);
+    line += strspn(line, " W/\"");
+    return strspn(line, "0123456789abcdef") == digits ? line : NULL;
+}
+
+/* A large file's hash comes with the redirect to where it is stored, and beats that place's tag. */
+static size_t take_header(const char *bytes, size_t size, size_t count, void *context)
+{
+    HubFile *file = context;
+    char line[256];
+    snprintf(line, sizeof line, "%.*s", (int)(size * count), bytes);
+    const char *hash = hex_header(line, "x-linked-etag:", SHA256_DIGITS);
+    if (hash || (!*file->sha256 && (hash = hex_header(line, "etag:", SHA256_DIGITS))))
+        memcpy(file->sha256, hash, SHA256_DIGITS);
+    const char *commit = hex_header(line, "x-repo-commit:", COMMIT_DIGITS);
+    if (commit)
+        snprintf(file->revision, sizeof file->revision, "%.*s", COMMIT_DIGITS, commit);
+    if (strncasecmp(line, "content-length:", strlen("content-length:")) == 0)
+        file->size = strtoll(strchr(line, ':') + 1, NULL, 10);
+    return size * count;
+}
+
+int hub_describe(HubFile *file, Error *error)
+{
+    Request request;
+    if (request_begin(&request, file, error) < 0)
+        return -1;
+    request.curl.set(request.handle, CURLOPT_NOBODY, 1L);
+    request.curl.set(request.handle, CURLOPT_HEADERFUNCTION, take_header);
+    request.curl.set(request.handle, CURLOPT_HEADERDATA, file);
+    if (request_run(&request) < 0)
+        return -1;
+    return file->size > 0 ? 0 : FAIL(error, "the hub does not give the size of %s", file->name);
+}
+
+typedef struct {
+    Request request;
+    int descriptor;
+    int64_t held, received;
+    double started, next_draw;
+    bool spoiled; /* by this end's failure, or by too many bytes */
+} Download;
+
+static void show_progress(Download *download)
+{
+    const HubFile *file = download->request.file;
+    const double now = clock_now();
+    if (now < download->next_draw || !isatty(STDERR_FILENO))
+        return;
+    char text[160];
+    const int used = draw_bar(text, sizeof text, (int)(100 * download->held / file->size));
+    snprintf(text + used, sizeof text - used, "%.0f of %.0f MB, %.1f MB/s",
+             (double)download->held / 1e6, (double)file->size / 1e6,
+             (double)download->received / 1e6 / (now - download->started));
+    log_status(text);
+    download->next_draw = now + STATUS_INTERVAL;
+}
+
+static int store_bytes(Download *download, const char *bytes, size_t size)
+{
+    const HubFile *file = download->request.file;
+    /* A server that ignores the range sends everything. */
+    const bool restarted = download->received == 0 && status_of(&download->request) == HTTP_OK;
+    download->held = (restarted ? 0 : download->held) + (int64_t)size;
+    download->received += (int64_t)size;
+    if (download->held > file->size)
+        return FAIL(download->request.error,
+                    "%s is not the published file: it is longer than %" PRId64 " bytes", file->name,
+                    file->size);
+    if ((restarted && ftruncate(download->descriptor, 0) < 0) ||
+        write_all(download->descriptor, bytes, size) < 0)
+        return FAIL(download->request.error, "cannot write %s: %s", file->name, strerror(errno));
+    return 0;
+}
+
+static size_t take_bytes(const char *bytes, size_t size, size_t count, void *context)
+{
+    Download *download = context;
+    download->spoiled = store_bytes(download, bytes, size * count) < 0;
+    if (download->spoiled)
+        return 0;
+    show_progress(download);
+    return size * count;
+}
+
+DownloadResult hub_download(const HubFile *file, int descriptor, Error *error)
+{
+    Download download = {
+        .descriptor = descriptor, .held = lseek(descriptor, 0, SEEK_END), .started = clock_now()};
+    Request *request = &download.request;
+    if (download.held >= file->size)
+        return DOWNLOAD_DONE;
+    if (request_begin(request, file, error) < 0)
+        return DOWNLOAD_INTERRUPTED;
+    if (download.held > 0)
+        request->curl.set(request->handle, CURLOPT_RANGE,
+                          path_format("%" PRId64 "-", download.held).text);
+    request->curl.set(request->handle, CURLOPT_WRITEFUNCTION, take_bytes);
+    request->curl.set(request->handle, CURLOPT_WRITEDATA, &download);
+    const int result = request_run(request);
+    log_status(NULL);
+    return result == 0 ? DOWNLOAD_DONE : download.spoiled ? DOWNLOAD_FAILED : DOWNLOAD_INTERRUPTED;
+}

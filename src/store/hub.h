@@ -1,0 +1,31 @@
+/* Requests to the Hugging Face hub, or to what HF_ENDPOINT names. */
+#ifndef STORE_HUB_H
+#define STORE_HUB_H
+
+#include <stdint.h>
+
+#include "src/store/catalogue.h"
+#include "src/store/curl_library.h"
+
+enum { MAX_REVISION = 128, SHA256_DIGITS = 64 };
+
+typedef struct {
+    const char *repository, *name;
+    char revision[MAX_REVISION];
+    int64_t size;
+    char sha256[SHA256_DIGITS + 1]; /* empty if the hub has none, as for small files */
+} HubFile;
+
+/* Asks for the size and the hash, and turns a branch into the commit that it stands at. */
+int hub_describe(HubFile *file, Error *error);
+
+typedef enum {
+    DOWNLOAD_DONE,
+    DOWNLOAD_INTERRUPTED, /* what has come is worth keeping */
+    DOWNLOAD_FAILED,
+} DownloadResult;
+
+/* Adds what `descriptor`, which appends, still lacks. Shows a progress bar on a terminal. */
+DownloadResult hub_download(const HubFile *file, int descriptor, Error *error);
+
+#endif

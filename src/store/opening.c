@@ -1,0 +1,56 @@
+#include "src/store/opening.h"
+
+#include "models/weights/import.h"
+#include "src/codec/internal.h"
+
+int open_codec(SpeechcodecModel **model, const Settings *settings, const char *name, unsigned flags,
+               Error *error)
+{
+    Path folder = {FIRST_MODEL};
+    *model = NULL;
+    if (!is_builtin(name) && find_model(&folder, settings, name, error) < 0)
+        return -1;
+    char message[512];
+    const int result = speechcodec_model_open(
+        model, folder.text, flags | settings_model_flags(settings), message, sizeof message);
+    if (result == SPEECHCODEC_BAD_MODEL)
+        return FAIL(error, "model %s: %s", name, message);
+    return result < 0 ? FAIL(error, "%s", message) : 0;
+}
+
+int open_detector(SpeechcodecModel **detector, const SpeechcodecModel *model,
+                  const Settings *settings, Error *error)
+{
+    *detector = NULL;
+    return speechcodec_model_get(model, SPEECHCODEC_HAS_DETECTOR)
+               ? 0
+               : open_codec(detector, settings, FIRST_MODEL, SPEECHCODEC_NO_DECODER, error);
+}
+
+int open_networks(Engine *engine, const Settings *settings, ModelRequest request, Error *error)
+{
+    Path folder;
+    EngineOptions options;
+    if (is_builtin(request.name))
+        return FAIL(error, "the model %s is a whole codec, which only --file and the daemon run",
+                    request.name);
+    if (engine_options_from_flags(&options, settings_model_flags(settings), error) < 0 ||
+        find_model(&folder, settings, request.name, error) < 0)
+        return -1;
+    Checkpoint file;
+    Error cause = {0};
+    if (checkpoint_import(&file, folder.text, &cause) == 0) {
+        const Loader loader = loader_begin(engine, &file, options, request.automatic, &cause);
+        request.build(request.context, &loader, folder.text);
+    }
+    checkpoint_close(&file);
+    return error_is_set(&cause) ? FAIL(error, "model %s: %s", request.name, cause.message) : 0;
+}
+
+bool expect_type(const Loader *loader, const char *type, const char *other, const char *wanted)
+{
+    if (!checkpoint_is(loader->file, type) && !checkpoint_is(loader->file, other))
+        error_describe(loader->error, "its type is %.64s, but this needs %s",
+                       checkpoint_type(loader->file), wanted);
+    return !loader_failed(loader);
+}

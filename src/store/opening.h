@@ -1,0 +1,31 @@
+/* Opens models by name, with the kernels, precision and threads that the settings ask for. */
+#ifndef STORE_OPENING_H
+#define STORE_OPENING_H
+
+#include "models/loader.h"
+#include "src/store/store.h"
+
+/* `flags` are further ones for speechcodec_model_open(). */
+int open_codec(SpeechcodecModel **model, const Settings *settings, const char *name, unsigned flags,
+               Error *error);
+/* Opens the built-in model if `model` has no speech detector, and otherwise gives NULL. */
+int open_detector(SpeechcodecModel **detector, const SpeechcodecModel *model,
+                  const Settings *settings, Error *error);
+
+/* Builds networks from a checkpoint. `folder` holds its other files. Failures go to the loader. */
+typedef void (*NetworkBuilder)(void *context, const Loader *loader, const char *folder);
+
+typedef struct {
+    const char *name;
+    Precision automatic;
+    NetworkBuilder build;
+    void *context;
+} ModelRequest;
+
+/* `engine` is all zeros. Release it either way. */
+int open_networks(Engine *engine, const Settings *settings, ModelRequest request, Error *error);
+
+/* For builders: refuses a checkpoint that is of neither type. `wanted` says what would do. */
+bool expect_type(const Loader *loader, const char *type, const char *other, const char *wanted);
+
+#endif

@@ -1,0 +1,130 @@
+#include "src/store/store.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "models/weights/checkpoint.h"
+
+static Path user_folder(const char *variable, const char *under_home)
+{
+    if (environment(variable))
+        return path_format("%s", environment(variable));
+    return environment("HOME") ? path_format("%s/%s", environment("HOME"), under_home) : (Path){""};
+}
+
+bool store_folder(Path *folder, const Settings *settings, int index)
+{
+    if (index == 0) {
+        const Path data = user_folder("XDG_DATA_HOME", ".local/share");
+        *folder = *settings->store.folder ? path_format("%s", settings->store.folder)
+                  : *data.text            ? path_format("%s/speechd", data.text)
+                                          : path_format("/usr/local/share/speechd");
+        return true;
+    }
+    const char *list = environment("XDG_DATA_DIRS");
+    for (list = list ? list : "/usr/local/share:/usr/share"; list && index > 1; index--)
+        list = strchr(list, ':') ? strchr(list, ':') + 1 : NULL;
+    if (list)
+        *folder = path_format("%.*s/speechd", (int)strcspn(list, ":"), list);
+    return list;
+}
+
+int store_prepare(Path *folder, const Settings *settings, const char *part, Error *error)
+{
+    Path store;
+    store_folder(&store, settings, 0);
+    *folder = path_format("%s/%s", store.text, part);
+    return make_folder(folder->text, error);
+}
+
+static Path hub_cache(void)
+{
+    const char *chosen = environment("HF_HUB_CACHE");
+    if (chosen || (chosen = environment("HUGGINGFACE_HUB_CACHE")))
+        return path_format("%s", chosen);
+    return environment("HF_HOME")
+               ? path_format("%s/hub", environment("HF_HOME"))
+               : path_format("%s/huggingface/hub", user_folder("XDG_CACHE_HOME", ".cache").text);
+}
+
+Path cached_snapshot(const PublishedModel *model, const char *revision)
+{
+    const char *name = strchr(model->repository, '/') + 1;
+    const Path root = path_format("%s/models--%.*s--%s", hub_cache().text,
+                                  (int)(name - 1 - model->repository), model->repository, name);
+    char commit[41];
+    FILE *branch = fopen(path_format("%s/refs/%s", root.text, revision).text, "re");
+    if (branch && fscanf(branch, "%40[0-9a-f]", commit) == 1)
+        revision = commit;
+    if (branch)
+        fclose(branch);
+    return path_format("%s/snapshots/%s", root.text, revision);
+}
+
+static bool has_every_file(const Path *folder, const PublishedModel *model)
+{
+    for (const PublishedFile *file = model->files; file->name; file++)
+        if (!folder_has(folder->text, file->name))
+            return false;
+    return true;
+}
+
+bool find_installed(Path *folder, const Settings *settings, const PublishedModel *model)
+{
+    Path store;
+    for (int i = 0; store_folder(&store, settings, i); i++) {
+        *folder = path_format("%s/models/%s", store.text, model->name);
+        if (is_folder(folder->text))
+            return true;
+    }
+    *folder = cached_snapshot(model, model->revision);
+    if (!has_every_file(folder, model))
+        *folder = cached_snapshot(model, "main");
+    return has_every_file(folder, model);
+}
+
+int find_model(Path *folder, const Settings *settings, const char *name, Error *error)
+{
+    const PublishedModel *model = catalogue_find(name);
+    if (model && find_installed(folder, settings, model))
+        return 0;
+    *folder = path_format("%s", name);
+    if (is_folder(name))
+        return 0;
+    if (model)
+        return FAIL(error, "the model %s is not installed; run: speechd --fetch %s", model->name,
+                    model->name);
+    if (access(name, F_OK) == 0)
+        return FAIL(error, "model %s: is a file; name the folder that holds the model", name);
+    const char *cause = strerror(errno), *meant = catalogue_suggest(name);
+    return FAIL(error, "model %s: neither a known name nor a folder: %s; %s%s%s", name, cause,
+                meant ? "did you mean " : "see speechd --list-models", meant ? meant : "",
+                meant ? "?" : "");
+}
+
+ModelKind kind_of_model(const char *name)
+{
+    static const struct {
+        const char *type;
+        ModelKind kind;
+    } kinds[] = {{TYPE_MOSS_CODEC, MODEL_CODEC},
+                 {TYPE_MOSS_TTS, MODEL_VOICE},
+                 {TYPE_LFM2, MODEL_LANGUAGE},
+                 {TYPE_LLAMA, MODEL_LANGUAGE}};
+    if (catalogue_find(name))
+        return catalogue_find(name)->kind;
+    Checkpoint file = {0};
+    ModelKind kind = MODEL_OTHER;
+    if (!is_builtin(name))
+        checkpoint_read_config(&file, name, &(Error){0});
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+        kind = checkpoint_is(&file, kinds[i].type) ? kinds[i].kind : kind;
+    checkpoint_close(&file);
+    return kind;
+}
+
+bool is_builtin(const char *name)
+{
+    return strcmp(name, FIRST_MODEL) == 0 || strcmp(name, "builtin") == 0;
+}

@@ -1,0 +1,28 @@
+/* Where models and voices are kept. Nothing here touches the network. */
+#ifndef STORE_STORE_H
+#define STORE_STORE_H
+
+#include "src/io/path.h"
+#include "src/settings/settings.h"
+#include "src/store/catalogue.h"
+
+/*
+ * The stores, in the order that they are searched: the one that is written to, and then the
+ * system's. Returns false past the last.
+ */
+bool store_folder(Path *folder, const Settings *settings, int index);
+/* Makes `part` of the first store. */
+int store_prepare(Path *folder, const Settings *settings, const char *part, Error *error);
+
+/* The model's folder in the Hugging Face cache, at a commit or a branch. It may not exist. */
+Path cached_snapshot(const PublishedModel *model, const char *revision);
+/* Looks in the stores, and then in that cache. */
+bool find_installed(Path *folder, const Settings *settings, const PublishedModel *model);
+
+/* `name` is a published model's, or a folder. */
+int find_model(Path *folder, const Settings *settings, const char *name, Error *error);
+ModelKind kind_of_model(const char *name);
+
+bool is_builtin(const char *name);
+
+#endif
