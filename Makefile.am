@@ -2,7 +2,7 @@ ACLOCAL_AMFLAGS = -I build-aux/m4
 ARFLAGS = cr
 
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DSYSCONFDIR='"$(sysconfdir)"' \
-	-DDEMO_CLIP_PATH='"$(srcdir)/examples/speech.flac"' $(CODEC_CFLAGS) $(PROGRAM_CFLAGS) $(CURL_CFLAGS)
+	-DDEMO_CLIP_PATH='"$(srcdir)/examples/speech.flac"' $(CODEC_CFLAGS) $(PROGRAM_CFLAGS) $(ON_DEMAND_CFLAGS)
 # The two -fno flags let loops with sqrtf() or a comparison vectorise. They change no result.
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-fno-math-errno -fno-trapping-math -fno-semantic-interposition
@@ -27,7 +27,7 @@ libengine_la_SOURCES = \
 	models/prosody.c models/prosody.h models/pulse_model.c models/pulse_model.h \
 	models/quantizer.c models/quantizer.h models/residual_quantizer.c \
 	models/residual_quantizer.h models/stage.c models/stage.h models/stage_loader.c \
-	models/stage_loader.h models/staged_decoder.c models/staged_decoder.h \
+	models/stage_loader.h models/staged_decoder.c models/staged_decoder.h models/stopper.h \
 	models/weights/checkpoint.c models/weights/checkpoint.h models/weights/mapping.c \
 	models/weights/mapping.h models/weights/safetensors.c models/weights/safetensors.h \
 	models/weights/tensor.c models/weights/tensor.h \
@@ -66,10 +66,11 @@ pkgconfig_DATA = speechcodec.pc
 # The program, less its main(), so that tests can link it. It holds its own copy of the engine.
 noinst_LIBRARIES = libprogram.a
 libprogram_a_SOURCES = \
-	dsp/resampler.c dsp/resampler.h dsp/ring.c dsp/ring.h \
+	dsp/mel.c dsp/mel.h dsp/resampler.c dsp/resampler.h dsp/ring.c dsp/ring.h \
 	models/clip_encoder.c models/clip_encoder.h models/language_model.c \
 	models/language_model.h models/sampler.c models/sampler.h models/speech_heads.c \
-	models/speech_heads.h models/speech_model.c models/speech_model.h \
+	models/speech_heads.h models/speech_model.c models/speech_model.h models/whisper.c \
+	models/whisper.h \
 	models/text/byte_tokenizer.c models/text/byte_tokenizer.h models/text/merging.c \
 	models/text/merging.h models/text/sentencepiece.c models/text/sentencepiece.h \
 	models/text/splitter.c models/text/splitter.h models/text/utf8.c models/text/utf8.h \
@@ -80,14 +81,15 @@ libprogram_a_SOURCES = \
 	models/weights/torch_archive.h models/weights/zip.c models/weights/zip.h \
 	src/assistant/chat.c src/assistant/chat.h src/assistant/dialogue.c \
 	src/assistant/dialogue.h \
-	src/audio/converter.c src/audio/converter.h src/audio/flac_reader.c src/audio/mp3_reader.c \
-	src/audio/ogg_codec.h src/audio/ogg_opus.c src/audio/ogg_reader.c src/audio/ogg_vorbis.c \
-	src/audio/pcm.c src/audio/pcm.h src/audio/pcm_writer.c src/audio/reader.c \
-	src/audio/reader.h src/audio/sndfile_reader.c src/audio/sndfile_writer.c \
-	src/audio/wav_blocks.c src/audio/wav_blocks.h src/audio/wav_reader.c src/audio/writer.c \
-	src/audio/writer.h \
+	src/audio/adapter.c src/audio/adapter.h src/audio/converter.c src/audio/converter.h \
+	src/audio/flac_reader.c src/audio/mp3_reader.c src/audio/ogg_codec.h src/audio/ogg_opus.c \
+	src/audio/ogg_reader.c src/audio/ogg_vorbis.c src/audio/pcm.c src/audio/pcm.h \
+	src/audio/pcm_writer.c src/audio/reader.c src/audio/reader.h src/audio/sndfile_reader.c \
+	src/audio/sndfile_writer.c src/audio/wav_blocks.c src/audio/wav_blocks.h \
+	src/audio/wav_reader.c src/audio/writer.c src/audio/writer.h \
 	src/base/clock.h src/base/exit.c src/base/exit.h src/base/log.c src/base/log.h \
-	src/base/words.c src/base/words.h \
+	src/base/threads.c src/base/threads.h src/base/turn.c src/base/turn.h src/base/words.c \
+	src/base/words.h \
 	src/codes/encoding.c src/codes/encoding.h src/codes/npy_header.c src/codes/npy_header.h \
 	src/codes/npy_reader.c src/codes/npy_writer.c src/codes/packets.c src/codes/spch.c \
 	src/codes/spch.h src/codes/spch_reader.c src/codes/spch_writer.c src/codes/stream.c \
@@ -116,6 +118,10 @@ libprogram_a_SOURCES = \
 	src/network/array.c src/network/array.h src/network/kinds.c src/network/kinds.h \
 	src/network/network.c src/network/network.h \
 	src/options.c src/options.h \
+	src/recognition/recognizer.c src/recognition/recognizer.h src/recognition/segmenter.c \
+	src/recognition/segmenter.h src/recognition/subtitles.c src/recognition/subtitles.h \
+	src/recognition/transcriber.c src/recognition/transcriber.h src/recognition/transcript.c \
+	src/recognition/transcript.h src/recognition/vocabulary.c src/recognition/vocabulary.h \
 	src/settings/load.c src/settings/load.h src/settings/settings.c src/settings/settings.h \
 	src/settings/source_text.c src/settings/source_text.h \
 	src/store/audition.c src/store/catalogue.c src/store/catalogue.h src/store/commands.h \

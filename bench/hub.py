@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .measure import BUILD
 
-OPEN_MODELS = ("smollm2-135m",)
+OPEN_MODELS = ("smollm2-135m", "whisper-tiny", "whisper-base", "whisper-small")
 # Taken before any test changes it.
 _ENVIRONMENT = dict(os.environ)
 

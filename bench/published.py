@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator
+from statistics import fmean
 
 import numpy as np
 import soundfile
@@ -63,11 +64,11 @@ def _decoder_row(
         np.concatenate([peer.step(x)[0] for x in latents]),
     )
     agreement = 10 * np.log10(np.sum(exact**2) / np.sum((exact - theirs) ** 2))
-    times = []
+    times = list[list[float]]()
     with _timer("decoder", *options) as ours:
         for _ in range(ROUNDS):
             time.sleep(0.2)  # until the peer's threads stop spinning
-            times.append([ours("")[0], np.mean([peer.step(x)[1] for x in latents[:TIMED_FRAMES]])])
+            times.append([ours("")[0], fmean(peer.step(x)[1] for x in latents[:TIMED_FRAMES])])
     own, other = 1000 * np.median(times, 0)
     ratio = np.median([b / a for a, b in times])
     return [precision, threads, f"{own:.1f}", f"{other:.1f}", f"{ratio:.2f}", f"{agreement:.0f}"]

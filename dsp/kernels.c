@@ -130,19 +130,16 @@ static void attend_narrow_query(float *out, const float *query, SlotRun visible,
                                 const HeadCache *cache, float *scores)
 {
     const int size = cache->size, slots = PADDED(cache->filled);
-    const float *key_steps = narrow_steps(cache->keys, cache),
-                *value_steps = narrow_steps(cache->values, cache);
-    int16_t narrow[MAX_HEAD_SIZE];
-    const float scale = quantize_c(narrow, query, INT16_MAX, size) / sqrtf((float)size);
+    const float *key_steps = key_steps_of(cache), *value_steps = value_steps_of(cache);
+    int16_t narrow[MAX_HEAD_SIZE] = {0};
+    const float scale = quantize_c(narrow, query, NARROW_KEY_LIMIT, size) / sqrtf((float)size);
     float top = -INFINITY, total = 0, widest = 0;
-    for (int slot = 0; slot < slots; slot += LANES) {
-        int32_t sums[LANES];
-        matmul_i8_c(sums, narrow, (const int8_t *)cache->keys + slot * size,
-                    (ProductShape){1, LANES, size, LANES});
-        for (int i = 0; i < LANES; i++) {
-            scores[slot + i] = (float)sums[i] * key_steps[slot + i];
-            widest = fmaxf(widest, value_steps[slot + i]);
-        }
+    for (int slot = 0; slot < slots; slot++) {
+        int32_t sum = 0;
+        for (int i = 0; i < size; i++)
+            sum += narrow[i] * ((const int16_t *)cache->keys)[packed_i8_index(slot, i, size)];
+        scores[slot] = (float)sum * key_steps[slot];
+        widest = fmaxf(widest, value_steps[slot]);
     }
     for (int i = 0; i < visible.count; i++)
         top = fmaxf(top, scores[(visible.first + i) % cache->ring]);

@@ -48,14 +48,25 @@ typedef struct {
  */
 typedef struct {
     void *keys, *values;
-    int size, ring;
-    int filled; /* no query sees a slot from here on */
+    int size, ring; /* `size` is at most MAX_HEAD_SIZE */
+    int filled;     /* no query sees a slot from here on */
 } HeadCache;
 
-/* In a narrow cache, either matrix is int8, and the size of each slot's step follows it. */
-static inline float *narrow_steps(void *matrix, const HeadCache *cache)
+/*
+ * A narrow cache has keys of 16 bits and values of 8, both in the order of packed_i8_index(). The
+ * size of each slot's step follows either matrix. Keys need more bits, since their error is raised
+ * to a power; with queries, they stop at a size whose products cannot overflow.
+ */
+enum { NARROW_KEY_LIMIT = 4095 };
+
+static inline float *key_steps_of(const HeadCache *cache)
 {
-    return (float *)matrix + (size_t)cache->size / sizeof(float) * PADDED(cache->ring);
+    return (float *)cache->keys + (size_t)cache->size / 2 * PADDED(cache->ring);
+}
+
+static inline float *value_steps_of(const HeadCache *cache)
+{
+    return (float *)cache->values + (size_t)cache->size / 4 * PADDED(cache->ring);
 }
 
 /* At least one slot. A run may wrap round the ring. */

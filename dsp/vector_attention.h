@@ -68,8 +68,7 @@ static void attend_narrow_vector(float *out, const float *queries, const SlotRun
                                  int count, const HeadCache *cache, float *scores)
 {
     const int size = cache->size, slots = PADDED(cache->filled);
-    const float *key_steps = narrow_steps(cache->keys, cache),
-                *value_steps = narrow_steps(cache->values, cache);
+    const float *key_steps = key_steps_of(cache), *value_steps = value_steps_of(cache);
     const float step = largest_of(value_steps, slots) / (float)matmul_i8_limit(slots),
                 steps = 1 / step;
     int16_t narrow[MAX_QUERIES * MAX_HEAD_SIZE], *weights = (int16_t *)scores;
@@ -78,9 +77,9 @@ static void attend_narrow_vector(float *out, const float *queries, const SlotRun
         return;
     for (int query = 0; query < count; query++)
         scales[query] =
-            quantize_vector(narrow + query * size, queries + query * size, INT16_MAX, size) /
+            quantize_vector(narrow + query * size, queries + query * size, NARROW_KEY_LIMIT, size) /
             sqrtf((float)size);
-    multiply_integers(scores, narrow, cache->keys, (ProductShape){count, slots, size, slots}, size);
+    multiply_shorts(scores, narrow, cache->keys, (ProductShape){count, slots, size, slots});
     for (int query = 0; query < count; query++) {
         float *row = scores + query * slots;
         for (int i = 0; i < slots; i += WIDTH)
@@ -95,8 +94,8 @@ static void attend_narrow_vector(float *out, const float *queries, const SlotRun
         }
         shares[query] = step / sum_lanes(totals);
     }
-    multiply_integers(out, weights, cache->values, (ProductShape){count, size, slots, size},
-                      PADDED(cache->ring));
+    multiply_bytes(out, weights, cache->values, (ProductShape){count, size, slots, size},
+                   PADDED(cache->ring));
     for (int query = 0; query < count; query++, out += size)
         for (int i = 0; i < size; i += WIDTH)
             store(out + i, to_floats((Ints)load(out + i)) * shares[query]);

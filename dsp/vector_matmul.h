@@ -14,7 +14,7 @@ enum {
 };
 
 /*
- * One step takes a float column or a pair of int8 columns. Either way a token's input is four
+ * One step takes a float column or a pair of integer columns. Either way a token's input is four
  * bytes, a lane's sum is four bytes, and only the weights' load and the multiply differ.
  */
 typedef struct {
@@ -22,12 +22,12 @@ typedef struct {
     const void *in, *weights;
     size_t steps, out_stride;
     size_t panel_steps; /* from one panel to the next */
-    bool int8;
+    enum { FLOAT_WEIGHTS, SHORT_WEIGHTS, BYTE_WEIGHTS } kind;
 } Product;
 
 INLINE size_t step_bytes(Product p)
 {
-    return LANES * (p.int8 ? 2 : 4);
+    return LANES * (p.kind == BYTE_WEIGHTS ? 2 : 4);
 }
 
 /* Meanwhile asks the cache for `pace` bytes a step, from `ahead` bytes past each panel's start. */
@@ -56,7 +56,9 @@ INLINE void multiply_tile(Product p, size_t token, size_t row, int tokens, int p
             for (int v = 0; v < vectors; v++) {
                 const int8_t *from = weights + v / PANEL_VECTORS * panel_bytes +
                                      v % PANEL_VECTORS * step_bytes(p) / PANEL_VECTORS;
-                if (p.int8)
+                if (p.kind == SHORT_WEIGHTS)
+                    whole[t][v] = multiply_add_pairs((Ints)load(from), x, whole[t][v]);
+                else if (p.kind == BYTE_WEIGHTS)
                     whole[t][v] = multiply_add_pairs(load_weight_pairs(from), x, whole[t][v]);
                 else
                     real[t][v] = multiply_add(load(from), (Floats)x, real[t][v]);
@@ -68,7 +70,7 @@ INLINE void multiply_tile(Product p, size_t token, size_t row, int tokens, int p
         UNROLL
         for (int v = 0; v < vectors; v++)
             store((char *)p.out + ((token + t) * p.out_stride + row + v * WIDTH) * 4,
-                  p.int8 ? (Floats)whole[t][v] : real[t][v]);
+                  p.kind == FLOAT_WEIGHTS ? real[t][v] : (Floats)whole[t][v]);
     }
 }
 
@@ -124,7 +126,7 @@ INLINE void multiply(Product p, int tokens, size_t rows)
 __attribute__((noinline)) static void
 multiply_floats(float *out, const float *in, const float *weights, ProductShape shape, int capacity)
 {
-    multiply((Product){out, in, weights, shape.columns, shape.out_stride, capacity, false},
+    multiply((Product){out, in, weights, shape.columns, shape.out_stride, capacity, FLOAT_WEIGHTS},
              shape.tokens, shape.rows);
 }
 
@@ -133,18 +135,27 @@ static void matmul_f32_vector(float *out, const float *in, const float *weights,
     multiply_floats(out, in, weights, shape, shape.columns);
 }
 
-__attribute__((noinline)) static void multiply_integers(void *out, const int16_t *in,
-                                                        const int8_t *weights, ProductShape shape,
-                                                        int capacity)
+__attribute__((noinline)) static void multiply_bytes(void *out, const int16_t *in,
+                                                     const int8_t *weights, ProductShape shape,
+                                                     int capacity)
 {
-    multiply((Product){out, in, weights, shape.columns / 2, shape.out_stride, capacity / 2, true},
+    multiply((Product){out, in, weights, shape.columns / 2, shape.out_stride, capacity / 2,
+                       BYTE_WEIGHTS},
+             shape.tokens, shape.rows);
+}
+
+static void multiply_shorts(void *out, const int16_t *in, const int16_t *weights,
+                            ProductShape shape)
+{
+    const size_t steps = shape.columns / 2;
+    multiply((Product){out, in, weights, steps, shape.out_stride, steps, SHORT_WEIGHTS},
              shape.tokens, shape.rows);
 }
 
 static void matmul_i8_vector(int32_t *out, const int16_t *in, const int8_t *weights,
                              ProductShape shape)
 {
-    multiply_integers(out, in, weights, shape, shape.columns);
+    multiply_bytes(out, in, weights, shape, shape.columns);
 }
 
 #endif

@@ -90,13 +90,12 @@ static void remember_narrow(const Kernels *kernels, const HeadCache *cache, int 
 {
     int16_t keys[MAX_HEAD_SIZE], values[MAX_HEAD_SIZE];
     const int size = cache->size, slots = PADDED(cache->ring);
-    narrow_steps(cache->keys, cache)[slot] = kernels->quantize(keys, &key->real, INT8_MAX, size);
-    narrow_steps(cache->values, cache)[slot] =
-        kernels->quantize(values, &value->real, INT8_MAX, size);
-    int8_t *key_lane = (int8_t *)cache->keys + packed_i8_index(slot, 0, size);
+    key_steps_of(cache)[slot] = kernels->quantize(keys, &key->real, NARROW_KEY_LIMIT, size);
+    value_steps_of(cache)[slot] = kernels->quantize(values, &value->real, INT8_MAX, size);
+    int16_t *key_lane = (int16_t *)cache->keys + packed_i8_index(slot, 0, size);
     int8_t *value_lane = (int8_t *)cache->values + packed_i8_index(0, slot, slots);
     for (int i = 0; i < size; i++) {
-        key_lane[packed_i8_index(0, i, size)] = (int8_t)keys[i];
+        key_lane[packed_i8_index(0, i, size)] = keys[i];
         value_lane[packed_i8_index(i, 0, slots)] = (int8_t)values[i];
     }
 }

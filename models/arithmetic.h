@@ -31,7 +31,7 @@ const Cell *rope_turns(const Rope *rope, const Kernels *kernels, Cell *out, int6
                        int count);
 
 typedef struct {
-    bool narrow; /* the caches hold int8 */
+    bool narrow; /* the caches hold integers */
     void (*add)(const Kernels *kernels, Cell *x, const Cell *addend, int count);
     void (*norm)(const Kernels *kernels, Cell *out, const Cell *in, const Norm *norm, int count);
     /* Rotates each head within `count` cells. */

@@ -110,6 +110,14 @@ static void run_layer(StageState *state, int index, const Cell *turns)
     linear_apply(&layer->mix_out, state->wide, state->branch, tokens, state->narrow);
     stage->math->add(kernels, state->residual, state->wide, tokens * stage->width);
 
+    if (stage->source_length) {
+        normalise(state, state->branch, &layer->source_norm);
+        linear_apply(&layer->source_query, state->wide, state->branch, tokens, state->narrow);
+        attend_to_source(state, index);
+        linear_apply(&layer->source_out, state->wide, state->branch, tokens, state->narrow);
+        stage->math->add(kernels, state->residual, state->wide, tokens * stage->width);
+    }
+
     normalise(state, state->branch, &layer->feed_norm);
     linear_apply(&layer->feed_in, state->wide, state->branch, tokens, state->narrow);
     activate(state, PADDED(layer->feed_out.inputs));
@@ -124,7 +132,7 @@ void stage_step(StageState *state)
                                    state->position, state->tokens);
     if (stage->input.weights)
         linear_apply(&stage->input, state->residual, state->in, state->tokens, state->narrow);
-    for (int layer = 0; layer < stage->layer_count; layer++)
+    for (int layer = 0; layer < stage->layer_count && !should_stop(state->stopper); layer++)
         run_layer(state, layer, turns);
     if (stage->final_norm.gain)
         normalise(state, state->residual, &stage->final_norm);

@@ -8,6 +8,7 @@
 
 #include "models/arithmetic.h"
 #include "models/linear.h"
+#include "models/stopper.h"
 
 enum { MAX_LAYERS = 64, CONVOLUTION_TAPS = 3 };
 
@@ -25,6 +26,9 @@ typedef struct {
     /* Gives queries, keys and values, or a convolution's two gates and its signal. */
     Linear mix_in;
     Linear mix_out, feed_in, feed_out;
+    /* Attention to a source, if the stage has one. It follows the mixing. */
+    Norm source_norm;
+    Linear source_query, source_keys, source_out; /* `source_keys` gives the values too */
     const float *taps; /* [width][CONVOLUTION_TAPS], oldest first; NULL for attention */
 } Layer;
 
@@ -42,6 +46,7 @@ typedef struct {
     int width, layer_count;
     int key_width; /* less than `width` if query heads share their keys and values */
     Window window;
+    int source_length; /* the most tokens in a source; 0 if it attends to none */
     Rope rope;
     Activation activation;
     Linear input, output; /* without weights, they only give the sizes */
@@ -56,7 +61,10 @@ typedef struct {
     int64_t position;
     int ring;                 /* slots in each head's cache */
     Cell *caches[MAX_LAYERS]; /* of attention layers: each head's keys, then its values */
-    float *history;           /* [layer][CONVOLUTION_TAPS - 1][width], oldest first */
+    Cell *sources[MAX_LAYERS];
+    int source_count;
+    Stopper stopper; /* ends a step between layers, which spoils it */
+    float *history;  /* [layer][CONVOLUTION_TAPS - 1][width], oldest first */
     Cell *in, *out, *residual, *branch, *wide, *turns;
     Cell *attending; /* each thread's working memory */
     size_t attending_size;

@@ -62,6 +62,18 @@ static void load_attention(Layer *layer, const Scope *scope, const Stage *stage)
     load_map(&layer->mix_out, scope, names->attention_out, names->mix_scale, width, width);
 }
 
+static void load_source_attention(Layer *layer, const Scope *scope, const Stage *stage)
+{
+    const StageNames *names = scope->names;
+    const int width = stage->width;
+    const LinearPart parts[] = {part_in(scope, names->source_qkv[1], stage->key_width),
+                                part_in(scope, names->source_qkv[2], stage->key_width)};
+    layer->source_norm = load_norm(scope, names->source_norm, width);
+    load_map(&layer->source_query, scope, names->source_qkv[0], NULL, width, width);
+    linear_load_parts(&layer->source_keys, scope->loader, parts, 2, width);
+    load_map(&layer->source_out, scope, names->source_out, NULL, width, width);
+}
+
 static void load_convolution(Layer *layer, const Scope *scope, int width)
 {
     const StageNames *names = scope->names;
@@ -99,6 +111,8 @@ static void load_layers(Stage *stage, const Scope *whole)
             load_convolution(layer, &scope, stage->width);
         else
             load_attention(layer, &scope, stage);
+        if (stage->source_length)
+            load_source_attention(layer, &scope, stage);
         load_feed(layer, &scope, stage->width);
     }
 }
@@ -129,6 +143,7 @@ void stage_load_planned(Stage *stage, const Loader *loader, const char *name,
                      .math = arithmetic_of(loader->precision, plan->narrow_caches),
                      .layer_count = plan->layers - plan->first_layer,
                      .window = plan->window,
+                     .source_length = plan->source_length,
                      .rope = {.style = plan->rope, .size = plan->head_size},
                      .activation = plan->activation,
                      .input = absent,

@@ -10,6 +10,7 @@ typedef struct {
     const char *input, *layers, *final_norm, *output;
     /* After a layer's name. Queries, keys and values are one matrix or three. */
     const char *mix_norm, *qkv[3], *query_norm, *key_norm, *attention_out;
+    const char *source_norm, *source_qkv[3], *source_out;
     const char *convolution_in, *taps, *convolution_out;
     const char *feed_norm, *feed_in[2], *feed_out; /* the second is SwiGLU's ungated half */
     const char *mix_scale, *feed_scale;            /* whole names of vectors */
@@ -24,7 +25,8 @@ typedef struct {
     uint64_t convolutions;    /* a bit for each layer that is one */
     int head_size, key_heads; /* 0 for `key_heads` gives every head its own */
     Window window;
-    bool narrow_caches; /* in int8, keys and values are int8 too, which pays in a long window */
+    int source_length;
+    bool narrow_caches; /* in int8, keys and values are integers too, which pays in a long window */
     RopeStyle rope;
     double rope_base;
     float epsilon;

@@ -14,6 +14,7 @@ const char options_help[] =
     "Usage: speechd [-c FILE] [--set KEY=VALUE]...   run the daemon in the foreground\n"
     "       speechd --file [IN [OUT]] [OPTION]...    convert; - is standard input or output\n"
     "       speechd --say TEXT [OUT] [--voice NAME|CLIP]   speak; - reads standard input\n"
+    "       speechd --ask --file QUESTION ANSWER     one turn of the assistant\n"
     "       speechd --save-voice NAME CLIP | --chat [TEXT]\n"
     "       speechd --network KIND IN.npy OUT.npy [--from-layer N]\n"
     "       speechd --fetch MODEL                    download a published model\n"
@@ -21,10 +22,13 @@ const char options_help[] =
     "\n"
     "IN is audio, a .spch stream or codes in .npy, recognised by its content.\n"
     "\n"
-    "  --format FORMAT          wav, flac, ogg, opus, mp3, raw, spch, npy, packets, png\n"
-    "                           or activity (default: by OUT's extension, else wav)\n"
+    "  --format FORMAT          wav, flac, ogg, opus, mp3, raw, spch, npy, packets, png,\n"
+    "                           activity, or a transcript: txt, srt, vtt or json\n"
+    "                           (default: by OUT's extension, else wav)\n"
     "  --codebooks N            4 to 16 (from 1 for moss-nano), at 125 bit/s each\n"
     "  --model NAME|DIR         builtin-1 (default), one from --list-models, or a folder\n"
+    "  --language CODE          of a transcript, as in en (default: detected)\n"
+    "  --rate PERCENT           of speaking, 25 to 400\n"
     "  --sample-format FORMAT   s16 (default), s24 or f32\n"
     "  --raw TYPE:RATE:CHANNELS IN is bare samples, as in s16le:16000:1\n"
     "  --input-format packets   IN is bare frames\n"
@@ -41,7 +45,8 @@ const char options_help[] =
     "Example: speechd --file talk.wav talk.spch && speechd --file talk.spch heard.wav\n";
 
 static const char *const formats[] = {"wav",  "flac", "ogg",     "opus", "mp3",      "raw",
-                                      "spch", "npy",  "packets", "png",  "activity", NULL};
+                                      "spch", "npy",  "packets", "png",  "activity", "txt",
+                                      "srt",  "vtt",  "json",    NULL};
 
 #define BIT(command) (1u << (command))
 #define READERS (BIT(COMMAND_FILE) | BIT(COMMAND_INFO))
@@ -69,7 +74,7 @@ struct Option {
     Command command;
     int least_words, most_words;
     const char *needs;
-    bool has_subject;
+    bool has_subject, is_flag;
 };
 
 static int choose(Parser *parser, const Option *option, const char *const *words, const char *value)
@@ -154,6 +159,12 @@ static int take_seed(Parser *parser, const Option *option, const char *value)
     return 0;
 }
 
+static int take_ask(Parser *parser, const Option *option, const char *value)
+{
+    parser->options->ask = true;
+    return value ? FAIL(parser->error, "%s takes no value", option->name) : 0;
+}
+
 static int take_layer(Parser *parser, const Option *option, const char *value)
 {
     long long layer;
@@ -188,6 +199,9 @@ static const Option table[] = {
     {"--conceal", take_setting, .key = "codec.conceal"},
     {"--threads", take_setting, .key = "codec.threads"},
     {"--voice", take_setting, .key = "voice.name"},
+    {"--rate", take_setting, .key = "voice.rate"},
+    {"--language", take_setting, .key = "recognizer.language"},
+    {"--ask", take_ask, .only_with = BIT(COMMAND_FILE), .is_flag = true},
     {"--format", take_format, .only_with = WRITERS},
     {"--input-format", take_input_format, .only_with = READERS},
     {"--sample-format", take_sample_format, .only_with = WRITERS},
@@ -240,10 +254,13 @@ static int take_option(Parser *parser, const char *argument, const char *next)
     if (!option)
         return -1;
     if (option->take) {
-        if (!equals && !next)
+        next = option->is_flag ? NULL : next;
+        if (!equals && !next && !option->is_flag)
             return FAIL(parser->error, "%s needs a value", option->name);
         parser->given |= (uint64_t)1 << (option - table);
-        return option->take(parser, option, equals ? equals + 1 : next) < 0 ? -1 : equals ? 1 : 2;
+        return option->take(parser, option, equals ? equals + 1 : next) < 0 ? -1
+               : equals || !next                                            ? 1
+                                                                            : 2;
     }
     if (parser->command && parser->command != option && option->command < COMMAND_HELP)
         return FAIL(parser->error, "%s and %s cannot be combined", parser->command->name,
@@ -297,30 +314,43 @@ static int check_use(const Parser *parser, const Option *option)
 }
 
 /* --model means whichever of the command's models it is fit to be. */
-static void route_models(Options *options)
+static const char *key_for_model(const Options *options, ModelKind kind)
 {
     const Command command = options->command;
+    const bool assists =
+        options->ask || command == COMMAND_DAEMON || command == COMMAND_CHECK_CONFIG;
+    const bool speaks = command == COMMAND_SAY || command == COMMAND_SAVE_VOICE;
+    const bool transcribes =
+        command == COMMAND_FILE && options->job.output_format >= FORMAT_TRANSCRIPT;
+    if (command == COMMAND_CHAT || (assists && kind == MODEL_LANGUAGE))
+        return "assistant.model";
+    if ((speaks && kind != MODEL_CODEC) || (assists && kind == MODEL_VOICE))
+        return "voice.model";
+    return (assists || transcribes) && kind == MODEL_RECOGNIZER ? "recognizer.model"
+                                                                : "codec.model";
+}
+
+static void route_models(Options *options)
+{
     for (int i = 0; i < options->origin.override_count; i++) {
         Override *override = &options->origin.overrides[i];
-        if (strcmp(override->option, "--model") != 0)
-            continue;
-        const bool speaks = command == COMMAND_SAY || command == COMMAND_SAVE_VOICE;
-        if (command == COMMAND_CHAT)
-            snprintf(override->key, sizeof override->key, "assistant.model");
-        else if (speaks && kind_of_model(override->value) != MODEL_CODEC)
-            snprintf(override->key, sizeof override->key, "voice.model");
+        if (strcmp(override->option, "--model") == 0)
+            snprintf(override->key, sizeof override->key, "%s",
+                     key_for_model(options, kind_of_model(override->value)));
     }
 }
 
 static int complete_job(Parser *parser)
 {
     Job *job = &parser->options->job;
-    job->model_chosen = is_overridden(&parser->options->origin, "codec.model");
-    job->codebooks_chosen = is_overridden(&parser->options->origin, "codec.codebooks");
     if (!parser->format_given)
         job->output_format = format_by_extension(job->output_path);
-    if (parser->options->command == COMMAND_SAY && job->output_format >= FORMAT_SPCH)
-        return FAIL(parser->error, "--say writes audio, not %s; pipe it into speechd --file",
+    route_models(parser->options);
+    job->model_chosen = is_overridden(&parser->options->origin, "codec.model");
+    job->codebooks_chosen = is_overridden(&parser->options->origin, "codec.codebooks");
+    if ((parser->options->command == COMMAND_SAY || parser->options->ask) &&
+        job->output_format >= FORMAT_SPCH)
+        return FAIL(parser->error, "speaking writes audio, not %s; pipe it into speechd --file",
                     formats[job->output_format]);
     if (job->loss > 0 && job->output_format >= FORMAT_SPCH && job->output_format != FORMAT_PNG)
         return FAIL(parser->error,
@@ -343,7 +373,6 @@ static int check_combination(Parser *parser)
         return -1;
     if (options->first_layer >= 0 && options->network != NETWORK_LM_TAIL)
         return FAIL(parser->error, "--from-layer needs --network lm-tail");
-    route_models(options);
     return complete_job(parser);
 }
 

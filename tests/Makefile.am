@@ -32,6 +32,8 @@ fuzzers = tests/fuzz/control tests/fuzz/input tests/fuzz/model tests/fuzz/packet
 check_PROGRAMS += $(fuzzers)
 tests_fuzz_control_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_input_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_model_SOURCES = tests/fuzz/model.c models/weights/safetensors.c models/weights/tensor.c
+tests_fuzz_model_CFLAGS = $(AM_CFLAGS) -fsanitize=fuzzer-no-link
 tests_fuzz_model_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_packet_LDFLAGS = -fsanitize=fuzzer
 endif

@@ -1,4 +1,4 @@
-"""moss-nano and moss-tts against the publisher's code, and with trained weights where they exist."""
+"""moss-nano and moss-tts against the publisher's code, and with trained weights if installed."""
 
 import json
 import random

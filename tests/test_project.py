@@ -72,8 +72,9 @@ def fuzz(name, seeds, folder, runs):
         "-close_fd_mask=2",
         f"-artifact_prefix={folder}/",
     ]
+    # Started directly, it would inherit this process's peak memory, and count it as its own.
     assert f"Done {runs} runs" in check(
-        ROOT / "build/sanitized/tests/fuzz" / name, *options, folder / "seeds"
+        "timeout", 600, ROOT / "build/sanitized/tests/fuzz" / name, *options, folder / "seeds"
     )
 
 
@@ -172,7 +173,7 @@ def test_fuzz_mil(tmp_path):
             lut = tensor<fp16, [1, 1, 16, 1]>{blob(64)})[name = string("p")];
         tensor<fp16, [2]> b = const()[name = string("b"), val = tensor<fp16, [2]>([0x1p-1, -inf])];
         t = layer_norm(beta = b, gamma = w, x = x)[name = string("t")];
-        t = batch_norm(beta = w, epsilon = b, gamma = w, mean = w, variance = w, x = x)[name = string("t")];
+        t = batch_norm(beta = w, epsilon = b, gamma = w, mean = w, variance = w, x = x)[];
         t = add(x = t, y = w)[name = string("t")]; t = gather(x = w)[name = string("t")];
     """
         + 'u = linear(bias = b, weight = p, x = t)[name = string("u")]; v = mul(x = u, y = w)[];'

@@ -12,6 +12,7 @@
 #define TYPE_MOSS_TTS "moss_tts_nano"
 #define TYPE_LFM2 "lfm2"
 #define TYPE_LLAMA "llama"
+#define TYPE_WHISPER "whisper"
 /* Bundles that hold only part of such a model, or a network that has no published form. */
 #define TYPE_DECODER_BUNDLE "decoder bundle"
 #define TYPE_HEADS_BUNDLE "embed/sample bundle"

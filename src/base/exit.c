@@ -18,7 +18,7 @@ int exit_after_wrong_call(const Error *error)
 
 int exit_after(int result, Error *error)
 {
-    if (result < 0 && error->wrong_call)
+    if (result < 0 && error->fault == FAULT_CALL)
         return exit_after_wrong_call(error);
     if (fflush(stdout) != 0 || ferror(stdout))
         result = FAIL(error, "standard output: cannot write: %s", strerror(errno));

@@ -2,10 +2,11 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 
-static bool status_shown;
+static atomic_bool status_shown;
 
 void make_printable(char *text)
 {

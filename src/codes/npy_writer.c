@@ -1,12 +1,10 @@
 /* Codes as int16 [frames, codebooks]. The header needs the count, so a pipe gets it all at the end.
  */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "dsp/bytes.h"
 #include "src/codes/npy_header.h"
 #include "src/codes/stream.h"
-#include "src/io/descriptor.h"
 
 typedef struct {
     FrameSink base;
@@ -37,32 +35,20 @@ static int frame(FrameSink *base, const uint16_t *codes)
     return output_write(writer->array, row, 2 * (size_t)writer->codebooks);
 }
 
-static int copy_spool(NpyWriter *writer)
-{
-    uint8_t bytes[8192];
-    for (int64_t done = 0, got; done < writer->spool.written; done += got) {
-        got = pread(writer->spool.descriptor, bytes, sizeof bytes, done);
-        if (got <= 0)
-            return FAIL(writer->output->error, "cannot read the temporary file back");
-        if (output_write(writer->output, bytes, got) < 0)
-            return -1;
-    }
-    return 0;
-}
-
 static int finish(FrameSink *base)
 {
     NpyWriter *writer = (NpyWriter *)base;
     uint8_t header[NPY_WRITTEN_SIZE];
     npy_build_header(header, "<i2", writer->frames, writer->codebooks);
-    return output_patch(writer->array, 0, header, sizeof header) < 0 ? -1 : copy_spool(writer);
+    return output_patch(writer->array, 0, header, sizeof header) < 0
+               ? -1
+               : output_copy_spool(writer->output, &writer->spool);
 }
 
 static void destroy(FrameSink *base)
 {
     NpyWriter *writer = (NpyWriter *)base;
-    if (writer->spool.descriptor >= 0)
-        close(writer->spool.descriptor);
+    output_close(&writer->spool);
     free(writer);
 }
 
@@ -74,9 +60,8 @@ FrameSink *npy_writer_create(Output *output)
         return NULL;
     writer->output = output;
     writer->array = output->seekable ? output : &writer->spool;
-    writer->spool = (Output){
-        .name = "the temporary file", .error = output->error, .descriptor = -1, .seekable = true};
-    if (output->seekable || (writer->spool.descriptor = open_spool(output->error)) >= 0)
+    writer->spool.descriptor = -1;
+    if (output->seekable || output_open_spool(&writer->spool, output->error) == 0)
         return &writer->base;
     free(writer);
     return NULL;

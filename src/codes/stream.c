@@ -38,8 +38,9 @@ Stream stream_of_codes(const CodeSource *source, int stored)
 int keep_codebooks(int *codebooks, const Stream *stream, Error *error)
 {
     if (*codebooks && *codebooks != stream->codebooks)
-        return FAIL(error,
-                    "the joined streams differ in codebooks; choose the fewest with --codebooks");
+        return FAIL_FOR(
+            FAULT_INPUT, error,
+            "the joined streams differ in codebooks; choose the fewest with --codebooks");
     *codebooks = stream->codebooks;
     return 0;
 }

@@ -14,7 +14,6 @@ typedef struct {
     int codebooks;
     /* In source samples; -1 at first. It is set before any frame that reaches past the end. */
     int64_t length;
-    float activity; /* of the frame being passed on, if the source is audio and was asked for it */
 } Stream;
 
 typedef struct FrameSink FrameSink;

@@ -5,9 +5,7 @@
 #include "src/audio/writer.h"
 #include "src/codes/stream.h"
 
-/* For frames made from audio. Both return NULL on failure. */
-FrameSink *activity_sink_create(Output *output, const SpeechcodecModel *model);
-/* The detector needs a spectrogram, so stored codes are decoded into this. */
+/* Returns NULL on failure. */
 AudioWriter *activity_listener_create(Output *output, const SpeechcodecModel *model);
 
 #endif

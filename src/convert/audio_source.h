@@ -1,11 +1,14 @@
-/* Codes an audio input into a stream of frames. */
+/* Passes an audio input on: coded as a stream of frames, or as it is. */
 #ifndef CONVERT_AUDIO_SOURCE_H
 #define CONVERT_AUDIO_SOURCE_H
 
 #include "src/convert/detect.h"
+#include "src/convert/progress.h"
 
 /* `original` may be NULL. It is shown a mono mix of the input. */
 int code_audio(const CodeSource *source, const Detection *detection, const Job *job,
                const AudioSink *original);
+/* Also finishes `writer`. */
+int relay_audio(AudioWriter *writer, const Detection *detection, Progress *progress);
 
 #endif

@@ -1,4 +1,5 @@
-/* speechd --file: joins a source of frames to a sink. */
+/* speechd --file: joins a source of frames or of audio to a sink. */
+#include <string.h>
 #include <unistd.h>
 
 #include "src/convert/activity.h"
@@ -7,44 +8,28 @@
 #include "src/convert/picture.h"
 #include "src/convert/progress.h"
 #include "src/io/descriptor.h"
+#include "src/recognition/transcript.h"
 #include "src/store/opening.h"
 
 typedef struct {
     const Job *job;
     Input *input;
-    Output output;
+    Output *output;
     Detection detection;
-    SpeechcodecModel *model;
-    SpeechcodecModel *detector; /* if speech detection is wanted, and `model` has none */
+    Ears ears;
+    const SpeechcodecModel *model;
+    /* Those that the job did not bring. */
+    SpeechcodecModel *own_model, *own_detector;
+    Recognizer *own_recognizer;
+    AudioWriter *listener; /* for results that are made from audio, but are not audio */
     FrameSink *sink;
     const AudioSink *original;
 } Conversion;
 
-static FrameSink *create_sink(Conversion *conversion)
+/* These need no codec, unless the input is codes. */
+static bool is_heard(int format)
 {
-    Output *output = &conversion->output;
-    AudioWriter *listener = NULL;
-    switch (conversion->job->output_format) {
-    case FORMAT_SPCH:
-        return spch_writer_create(output, conversion->model);
-    case FORMAT_NPY:
-        return npy_writer_create(output);
-    case FORMAT_PACKETS:
-        return packet_writer_create(output);
-    case FORMAT_PNG:
-        listener = picture_create(output, &conversion->original);
-        return listener ? audio_sink_create(output, conversion->model, conversion->job, listener)
-                        : NULL;
-    case FORMAT_ACTIVITY:
-        if (!conversion->detection.read_codes)
-            return activity_sink_create(output, conversion->model);
-        listener = activity_listener_create(output, conversion->detector ? conversion->detector
-                                                                         : conversion->model);
-        return listener ? audio_sink_create(output, conversion->model, conversion->job, listener)
-                        : NULL;
-    default:
-        return audio_sink_create(output, conversion->model, conversion->job, NULL);
-    }
+    return format >= FORMAT_ACTIVITY;
 }
 
 static bool is_count_stored(const Detection *detection)
@@ -56,48 +41,76 @@ static bool is_count_stored(const Detection *detection)
 static unsigned unused_parts(const Conversion *conversion)
 {
     const int format = conversion->job->output_format;
-    const bool from_codes = conversion->detection.read_codes;
     const bool to_codes = format == FORMAT_SPCH || format == FORMAT_NPY || format == FORMAT_PACKETS;
     const bool named = format == FORMAT_SPCH || conversion->detection.read_codes == read_spch;
-    return (from_codes && format != FORMAT_ACTIVITY ? SPEECHCODEC_NO_ENCODER : 0) |
+    return (conversion->detection.read_codes ? SPEECHCODEC_NO_ENCODER : 0) |
            (to_codes ? SPEECHCODEC_NO_DECODER : 0) | (named ? 0 : SPEECHCODEC_NO_HASH);
 }
 
-static int open_models(Conversion *conversion, Error *error)
+static int find_codec(Conversion *conversion, Error *error)
 {
     const Job *job = conversion->job;
     const Detection *detection = &conversion->detection;
-    if (open_model_for(&conversion->model, detection, conversion->input, job,
-                       unused_parts(conversion)) < 0)
+    const char *name = codec_for(detection, job);
+    conversion->model = strcmp(name, job->settings->codec.model) == 0 ? job->codec : NULL;
+    if (!conversion->model && open_codec(&conversion->own_model, job->settings, name,
+                                         unused_parts(conversion), error) < 0)
         return -1;
-    if (job->output_format == FORMAT_ACTIVITY &&
-        open_detector(&conversion->detector, conversion->model, job->settings, error) < 0)
+    conversion->model = conversion->model ? conversion->model : conversion->own_model;
+    if (check_headless(detection, conversion->input, conversion->model) < 0)
         return -1;
-    if (conversion->detector && !detection->read_codes) {
-        speechcodec_model_close(conversion->model);
-        conversion->model = conversion->detector;
-        conversion->detector = NULL;
-    }
     return is_count_stored(detection) && !job->codebooks_chosen
                ? 0
                : settings_check_codebooks(job->settings, conversion->model, error);
 }
 
-static int pump(Conversion *conversion)
+static int find_ears(Conversion *conversion, Error *error)
+{
+    const Job *job = conversion->job;
+    Ears *ears = &conversion->ears;
+    *ears = job->ears;
+    if (!ears->listening.language)
+        ears->listening.language = job->settings->recognizer.language;
+    ears->listening.stopper = job->stopper;
+    if (!ears->detector && open_detector(&conversion->own_detector, job->settings, error) < 0)
+        return -1;
+    ears->detector = ears->detector ? ears->detector : conversion->own_detector;
+    if (!ears->recognizer && job->output_format != FORMAT_ACTIVITY)
+        ears->recognizer = conversion->own_recognizer = recognizer_open(job->settings, error);
+    return error_is_set(error) ? -1 : 0;
+}
+
+static FrameSink *create_sink(Conversion *conversion)
+{
+    Output *output = conversion->output;
+    AudioWriter *listener = conversion->listener;
+    conversion->listener = NULL;
+    switch (conversion->job->output_format) {
+    case FORMAT_SPCH:
+        return spch_writer_create(output, conversion->model);
+    case FORMAT_NPY:
+        return npy_writer_create(output);
+    case FORMAT_PACKETS:
+        return packet_writer_create(output);
+    default:
+        return audio_sink_create(output, conversion->model, conversion->job, listener);
+    }
+}
+
+static int pump_frames(Conversion *conversion, Progress *progress)
 {
     const Job *job = conversion->job;
     const Detection *detection = &conversion->detection;
-    Progress progress;
+    conversion->sink = create_sink(conversion);
+    if (!conversion->sink)
+        return -1;
     const CodeSource source = {
         .input = conversion->input,
         .model = conversion->model,
         .codebooks = is_count_stored(detection) && !job->codebooks_chosen
                          ? 0
                          : job->settings->codec.codebooks,
-        .sink =
-            isatty(conversion->output.descriptor)
-                ? conversion->sink
-                : progress_wrap(&progress, conversion->sink, conversion->input, conversion->model),
+        .sink = progress_wrap(progress, conversion->sink, conversion->model),
     };
     const int result = detection->read_codes
                            ? detection->read_codes(&source)
@@ -110,31 +123,61 @@ static int pump(Conversion *conversion)
 static int run(Conversion *conversion, Error *error)
 {
     const Job *job = conversion->job;
-    if (output_open(&conversion->output, job->output_path, conversion->input, error) < 0)
+    const int format = job->output_format;
+    if (detect_input(&conversion->detection, conversion->input, job) < 0)
         return -1;
-    const int descriptor = conversion->output.descriptor;
-    const bool serial = job->output_format == FORMAT_PACKETS && is_raw_line(descriptor);
-    if (job->output_format != FORMAT_ACTIVITY && !serial &&
-        output_refuse_terminal(&conversion->output) < 0)
+    const bool coded = conversion->detection.read_codes || !is_heard(format);
+    if ((coded && find_codec(conversion, error) < 0) ||
+        (is_heard(format) && find_ears(conversion, error) < 0))
         return -1;
-    if (detect_input(&conversion->detection, conversion->input, job) < 0 ||
-        open_models(conversion, error) < 0)
+    if (format == FORMAT_PNG)
+        conversion->listener = picture_create(conversion->output, &conversion->original);
+    else if (format == FORMAT_ACTIVITY)
+        conversion->listener =
+            activity_listener_create(conversion->output, conversion->ears.detector);
+    else if (is_heard(format))
+        conversion->listener = transcript_writer_create(
+            conversion->output, format - FORMAT_TRANSCRIPT, &conversion->ears);
+    Progress progress =
+        progress_begin(job, conversion->input, !isatty(conversion->output->descriptor));
+    if (error_is_set(error) ||
+        (coded ? pump_frames(conversion, &progress)
+               : relay_audio(conversion->listener, &conversion->detection, &progress)) < 0)
         return -1;
-    conversion->sink = create_sink(conversion);
-    return !conversion->sink || pump(conversion) < 0 ? -1 : output_commit(&conversion->output);
+    progress_end(&progress);
+    return 0;
+}
+
+int convert_stream(const Job *job, Input *input, Output *output)
+{
+    Conversion conversion = {.job = job, .input = input, .output = output};
+    const int result = run(&conversion, input->error);
+    if (conversion.sink)
+        conversion.sink->destroy(conversion.sink);
+    if (conversion.listener)
+        conversion.listener->destroy(conversion.listener);
+    recognizer_close(conversion.own_recognizer);
+    speechcodec_model_close(conversion.own_detector);
+    speechcodec_model_close(conversion.own_model);
+    return result;
+}
+
+static int check_output(const Job *job, Output *output)
+{
+    const bool serial = job->output_format == FORMAT_PACKETS && is_raw_line(output->descriptor);
+    return is_heard(job->output_format) || serial ? 0 : output_refuse_terminal(output);
 }
 
 int convert_file(const Job *job, Error *error)
 {
-    Conversion conversion = {.job = job, .input = input_open(job->input_path, error)};
-    if (!conversion.input)
+    Input *input = input_open(job->input_path, error);
+    if (!input)
         return -1;
-    const int result = run(&conversion, error);
-    if (conversion.sink)
-        conversion.sink->destroy(conversion.sink);
-    speechcodec_model_close(conversion.model);
-    speechcodec_model_close(conversion.detector);
-    output_close(&conversion.output);
-    input_close(conversion.input);
-    return result;
+    Output output;
+    const bool done = output_open(&output, job->output_path, input, error) == 0 &&
+                      check_output(job, &output) == 0 && convert_stream(job, input, &output) == 0 &&
+                      output_commit(&output) == 0;
+    output_close(&output);
+    input_close(input);
+    return done ? 0 : -1;
 }

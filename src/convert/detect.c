@@ -4,7 +4,7 @@
 
 #include "src/base/words.h"
 #include "src/codes/npy_header.h"
-#include "src/store/opening.h"
+#include "src/store/store.h"
 
 enum { MAGIC_SIZE = 12, ID3_HEADER = 10, SEARCH_SIZE = 1 << 16 };
 
@@ -180,7 +180,7 @@ static bool needs_builtin(const Detection *detection, const Job *job)
 }
 
 /* A stream of a published codec finds it in the store, unless the configured model made it. */
-static const char *codec_for(const Detection *detection, const Job *job)
+const char *codec_for(const Detection *detection, const Job *job)
 {
     const char *configured = job->settings->codec.model;
     const PublishedModel *named = catalogue_find(detection->header.model);
@@ -191,17 +191,13 @@ static const char *codec_for(const Detection *detection, const Job *job)
     return needs_builtin(detection, job) ? FIRST_MODEL : configured;
 }
 
-int open_model_for(SpeechcodecModel **model, const Detection *detection, Input *input,
-                   const Job *job, unsigned flags)
+int check_headless(const Detection *detection, Input *input, const SpeechcodecModel *model)
 {
-    const char *name = codec_for(detection, job);
-    if (open_codec(model, job->settings, name, flags, input->error) < 0)
-        return -1;
-    if (detection->headless && detection->serial != spch_serial(speechcodec_model_hash(*model)))
+    if (detection->headless && detection->serial != spch_serial(speechcodec_model_hash(model)))
         return INPUT_FAIL(input,
                           "the Ogg stream's header is damaged or missing, and its pages are not "
                           "from the model %s",
-                          name);
+                          speechcodec_model_name(model));
     return 0;
 }
 

@@ -18,9 +18,10 @@ typedef struct {
 /* Consumes only tags and damage that come before the content. */
 int detect_input(Detection *detection, Input *input, const Job *job);
 
-/* Opens the model that the input and the job call for. */
-int open_model_for(SpeechcodecModel **model, const Detection *detection, Input *input,
-                   const Job *job, unsigned flags);
+/* The codec that the input and the job call for. */
+const char *codec_for(const Detection *detection, const Job *job);
+/* Refuses pages without a header that are not the model's. */
+int check_headless(const Detection *detection, Input *input, const SpeechcodecModel *model);
 
 /* For inputs without `read_codes`. */
 int read_detected_audio(const Detection *detection, AudioReader *reader, const Job *job);

@@ -109,7 +109,7 @@ static int describe_codes(Input *input, const Detection *detection, const Speech
         header->version && memcmp(header->hash, speechcodec_model_hash(model), SPCH_HASH_SIZE) != 0;
     Tally tally = {{begin_codes, count_frame, end_codes, NULL, NULL},
                    model,
-                   .first = {header->format, header->codebooks, -1, 0}};
+                   .first = {header->format, header->codebooks, -1}};
     const CodeSource source = {input, model, packets ? job->settings->codec.codebooks : 0,
                                &tally.base};
     if (!foreign && (detection->read_codes(&source) < 0 || error_is_set(input->error)))
@@ -137,8 +137,8 @@ static int open_describer(SpeechcodecModel **model, const Detection *detection, 
                           const Job *job)
 {
     const unsigned flags = SPEECHCODEC_NO_ENCODER | SPEECHCODEC_NO_DECODER;
-    if (open_model_for(model, detection, input, job, flags) == 0)
-        return 0;
+    if (open_codec(model, job->settings, codec_for(detection, job), flags, input->error) == 0)
+        return check_headless(detection, input, *model);
     if (!detection->header.version || job->model_chosen)
         return -1;
     log_warning("%s", input->error->message);

@@ -2,7 +2,7 @@
 #ifndef CONVERT_JOB_H
 #define CONVERT_JOB_H
 
-#include "src/audio/writer.h"
+#include "src/recognition/transcriber.h"
 #include "src/settings/settings.h"
 
 /* The audio formats come first, as in AudioContainer. */
@@ -11,7 +11,8 @@ typedef enum {
     FORMAT_NPY,
     FORMAT_PACKETS,
     FORMAT_PNG,
-    FORMAT_ACTIVITY
+    FORMAT_ACTIVITY,
+    FORMAT_TRANSCRIPT /* plus a TranscriptForm */
 } OutputFormat;
 
 typedef enum { INPUT_BY_CONTENT, INPUT_RAW, INPUT_PACKETS } InputFormat;
@@ -28,9 +29,16 @@ typedef struct {
     PcmEncoding sample_format;
     double loss; /* the chance that a frame is lost */
     uint64_t seed;
+    /* A server brings what it keeps loaded. Whatever is NULL is opened if it is needed. */
+    const SpeechcodecModel *codec; /* codec.model */
+    Ears ears;
+    Stopper stopper;
+    int most_seconds; /* of audio; 0 for no limit */
 } Job;
 
 int convert_file(const Job *job, Error *error);
+/* The same without the job's paths. The two share an error. */
+int convert_stream(const Job *job, Input *input, Output *output);
 /* Prints to standard output. */
 int describe_file(const Job *job, Error *error);
 

@@ -27,17 +27,28 @@ static int begin(FrameSink *base, const Stream *stream)
     return next->begin(next, stream);
 }
 
-static int frame(FrameSink *base, const uint16_t *codes)
+int progress_advance(Progress *progress, double seconds)
 {
-    Progress *progress = (Progress *)base;
-    progress->seconds += progress->frame_seconds;
-    if (clock_now() >= progress->next_draw) {
+    const Job *job = progress->job;
+    progress->seconds += seconds;
+    if (job->most_seconds && progress->seconds > job->most_seconds)
+        return FAIL_FOR(FAULT_SIZE, progress->input->error,
+                        "the audio is longer than the limit of %d s", job->most_seconds);
+    if (progress->shown && clock_now() >= progress->next_draw) {
         char text[128];
         describe(progress, text, sizeof text, false);
         log_status(text);
         progress->next_draw = clock_now() + STATUS_INTERVAL;
     }
-    return progress->next->frame(progress->next, codes);
+    return check_stopper(job->stopper, progress->input->error);
+}
+
+static int frame(FrameSink *base, const uint16_t *codes)
+{
+    Progress *progress = (Progress *)base;
+    return progress_advance(progress, progress->frame_seconds) < 0
+               ? -1
+               : progress->next->frame(progress->next, codes);
 }
 
 static int end(FrameSink *base)
@@ -48,20 +59,32 @@ static int end(FrameSink *base)
 
 static int finish(FrameSink *base)
 {
-    Progress *progress = (Progress *)base;
-    if (progress->next->finish(progress->next) < 0)
-        return -1;
+    FrameSink *next = ((Progress *)base)->next;
+    return next->finish(next);
+}
+
+Progress progress_begin(const Job *job, Input *input, bool may_show)
+{
+    return (Progress){.base = {begin, frame, end, finish, NULL},
+                      .job = job,
+                      .input = input,
+                      .shown = may_show && !input->quiet && isatty(STDERR_FILENO),
+                      .started = clock_now()};
+}
+
+FrameSink *progress_wrap(Progress *progress, FrameSink *next, const SpeechcodecModel *model)
+{
+    progress->next = next;
+    progress->frame_seconds = frame_seconds(model);
+    return &progress->base;
+}
+
+void progress_end(const Progress *progress)
+{
     char text[128];
+    if (!progress->shown)
+        return;
     describe(progress, text, sizeof text, true);
     log_status(NULL);
     fprintf(stderr, "%s\n", text);
-    return 0;
-}
-
-FrameSink *progress_wrap(Progress *progress, FrameSink *next, const Input *input,
-                         const SpeechcodecModel *model)
-{
-    *progress = (Progress){
-        {begin, frame, end, finish, NULL}, next, input, frame_seconds(model), 0, clock_now(), 0};
-    return isatty(STDERR_FILENO) ? &progress->base : next;
 }

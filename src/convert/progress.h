@@ -1,19 +1,24 @@
-/* A progress bar on a terminal, for frames on their way to another sink. */
+/* Follows a conversion: draws a bar on a terminal, and holds the job to its limit and its stopper.
+ */
 #ifndef CONVERT_PROGRESS_H
 #define CONVERT_PROGRESS_H
 
 #include "src/codes/stream.h"
+#include "src/convert/job.h"
 
 typedef struct {
     FrameSink base;
     FrameSink *next;
-    const Input *input;
+    const Job *job;
+    Input *input;
+    bool shown;
     double frame_seconds, seconds, started, next_draw;
 } Progress;
 
-/* Returns `next` itself unless standard error is a terminal. Either way, `next` stays the caller's.
- */
-FrameSink *progress_wrap(Progress *progress, FrameSink *next, const Input *input,
-                         const SpeechcodecModel *model);
+Progress progress_begin(const Job *job, Input *input, bool may_show);
+int progress_advance(Progress *progress, double seconds);
+/* A sink that advances with each frame on its way to `next`, which stays the caller's. */
+FrameSink *progress_wrap(Progress *progress, FrameSink *next, const SpeechcodecModel *model);
+void progress_end(const Progress *progress);
 
 #endif

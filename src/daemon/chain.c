@@ -75,7 +75,8 @@ static int create_parts(Chain *chain, Error *error)
     const Settings *settings = &chain->settings;
     if (open_codec(&chain->model, settings, settings->codec.model, 0, error) < 0 ||
         settings_check_codebooks(settings, chain->model, error) < 0 ||
-        open_detector(&chain->detector, chain->model, settings, error) < 0)
+        (!speechcodec_model_get(chain->model, SPEECHCODEC_HAS_DETECTOR) &&
+         open_detector(&chain->detector, settings, error) < 0))
         return -1;
     chain->player = player_create(chain->model, settings_decoder_flags(settings));
     if (!chain->player || !create_encodings(chain))

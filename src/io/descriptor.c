@@ -1,6 +1,7 @@
 #include "src/io/descriptor.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
@@ -52,7 +53,7 @@ int open_spool(Error *error)
         folder = "/tmp";
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/speechd-XXXXXX", folder);
-    const int descriptor = mkstemp(path);
+    const int descriptor = mkostemp(path, O_CLOEXEC);
     if (descriptor < 0)
         return FAIL(error, "cannot make a temporary file in %s: %s", folder, strerror(errno));
     unlink(path);

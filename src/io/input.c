@@ -2,21 +2,21 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "src/base/clock.h"
+#include "src/base/threads.h"
 #include "src/io/descriptor.h"
 
 enum { MAX_WARNINGS = 10 };
 
-static int attach(Input *input, const char *path)
+static int check_source(Input *input)
 {
-    const bool standard = strcmp(path, "-") == 0;
-    input->name = standard ? "standard input" : path;
-    input->descriptor = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (input->descriptor < 0 || fstat(input->descriptor, &input->status) < 0)
         return INPUT_FAIL(input, "cannot open: %s", strerror(errno));
     if (S_ISDIR(input->status.st_mode))
@@ -29,13 +29,23 @@ static int attach(Input *input, const char *path)
 
 Input *input_open(const char *path, Error *error)
 {
+    return strcmp(path, "-") == 0
+               ? input_adopt(dup(STDIN_FILENO), "standard input", error)
+               : input_adopt(open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY), path, error);
+}
+
+Input *input_adopt(int descriptor, const char *name, Error *error)
+{
     Input *input = calloc(1, sizeof *input);
     if (!input) {
+        close(descriptor);
         error_describe(error, "out of memory");
         return NULL;
     }
     input->error = error;
-    if (attach(input, path) == 0)
+    input->name = name;
+    input->descriptor = descriptor;
+    if (check_source(input) == 0)
         return input;
     input_close(input);
     return NULL;
@@ -48,8 +58,25 @@ void input_close(Input *input)
     free(input);
 }
 
+static int wait_for_bytes(Input *input)
+{
+    const double deadline = clock_now() + input->patience;
+    while (input->patience &&
+           poll(&(struct pollfd){input->descriptor, POLLIN, 0}, 1, STOP_CHECK_MS) <= 0) {
+        if (check_stopper(input->stopper, input->error) < 0)
+            return -1;
+        if (clock_now() > deadline)
+            return INPUT_FAIL(input, "nothing came for %d s", input->patience);
+    }
+    return 0;
+}
+
 static void fill(Input *input)
 {
+    if (wait_for_bytes(input) < 0) {
+        input->ended = true;
+        return;
+    }
     if (input->start >= INPUT_MAX_PEEK || input->start == input->end) {
         input->end -= input->start;
         memmove(input->buffer, input->buffer + input->start, input->end);
@@ -133,12 +160,13 @@ void input_describe_failure(Input *input, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    error_blame(input->error, FAULT_INPUT);
     error_describe(input->error, "%s: %s", input->name, text);
 }
 
 void input_warn(Input *input, const char *format, ...)
 {
-    if (input->warnings > MAX_WARNINGS || error_is_set(input->error))
+    if (input->quiet || input->warnings > MAX_WARNINGS || error_is_set(input->error))
         return;
     char text[512];
     va_list arguments;

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
-#include "models/error.h"
+#include "models/stopper.h"
 #include "src/base/log.h"
 
 enum { INPUT_MAX_PEEK = 1 << 17 };
@@ -23,6 +23,9 @@ typedef struct {
     struct stat status;
     int64_t position; /* bytes consumed */
     bool ended;
+    bool quiet;      /* a client's input may not fill the log */
+    int patience;    /* in seconds, for each read; 0 waits for ever */
+    Stopper stopper; /* for an input with a patience */
     int warnings;
     size_t start, end;
     uint8_t buffer[2 * INPUT_MAX_PEEK];
@@ -30,6 +33,8 @@ typedef struct {
 
 /* "-" is standard input. Returns NULL on failure. All later failures also go to `error`. */
 Input *input_open(const char *path, Error *error);
+/* Takes over `descriptor`, even on failure. */
+Input *input_adopt(int descriptor, const char *name, Error *error);
 void input_close(Input *input);
 
 /*

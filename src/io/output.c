@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -136,13 +137,23 @@ int output_open_apart(Output *output, const char *path, const struct stat *sourc
     return write_beside(output, path, &existing);
 }
 
+int output_open_spool(Output *output, Error *error)
+{
+    *output = (Output){.name = "the temporary file",
+                       .error = error,
+                       .descriptor = open_spool(error),
+                       .seekable = true};
+    return output->descriptor < 0 ? -1 : 0;
+}
+
 void output_close(Output *output)
 {
     if (output->descriptor >= 0)
         close(output->descriptor);
     if (output->temporary[0])
         unlink(output->temporary);
-    unfinished_path = NULL;
+    if (output->target[0])
+        unfinished_path = NULL;
 }
 
 int output_refuse_terminal(Output *output)
@@ -157,7 +168,38 @@ int output_refuse_terminal(Output *output)
 int output_write(Output *output, const void *bytes, size_t size)
 {
     output->written += (int64_t)size;
+    if (output->limit && output->written > output->limit)
+        return FAIL_FOR(FAULT_SIZE, output->error,
+                        "the result is larger than the limit of %lld bytes",
+                        (long long)output->limit);
     return write_all(output->descriptor, bytes, size) < 0 ? fail_with_errno(output) : 0;
+}
+
+int output_print(Output *output, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    const int size = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (size < 0)
+        return FAIL_NO_MEMORY(output->error);
+    const int result = output_write(output, text, size);
+    free(text);
+    return result;
+}
+
+int output_copy_spool(Output *output, const Output *spool)
+{
+    uint8_t bytes[8192];
+    for (int64_t done = 0, got; done < spool->written; done += got) {
+        got = pread(spool->descriptor, bytes, sizeof bytes, done);
+        if (got <= 0)
+            return FAIL(output->error, "cannot read the temporary file back");
+        if (output_write(output, bytes, got) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 int output_patch(Output *output, int64_t offset, const void *bytes, size_t size)

@@ -68,7 +68,7 @@ static int run_on(Input *input, Network *network, const NetworkKind *kind, const
 int run_network(const Job *job, int kind, int first_layer, Error *error)
 {
     if (!job->model_chosen && !network_kinds[kind].default_model) {
-        error->wrong_call = true;
+        error_blame(error, FAULT_CALL);
         return FAIL(error, "--network %s needs --model with a Core ML bundle", network_names[kind]);
     }
     Input *input = input_open(job->input_path, error);

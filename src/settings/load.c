@@ -10,7 +10,28 @@
 
 #define DEFAULT_PATH SYSCONFDIR "/speechd.conf"
 
-static SettingValue value_of(const config_setting_t *node)
+typedef struct {
+    char text[2 * SETTING_TEXT_SIZE];
+} Words;
+
+/* What does not fit is left out, of a text that is by then too long to be taken. */
+static SettingValue words_of(const config_setting_t *list, Words *words)
+{
+    char *end = words->text;
+    const char *const full = words->text + SETTING_TEXT_SIZE;
+    for (int i = 0; i < config_setting_length(list) && end < full; i++) {
+        const char *word = config_setting_get_string_elem(list, i);
+        if (!word)
+            return (SettingValue){VALUE_OTHER, 0, NULL};
+        for (end = stpcpy(end, i ? " '" : "'"); *word && end < full; word++)
+            end = *word == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, word, 1);
+        *end++ = '\'';
+    }
+    *end = '\0';
+    return (SettingValue){VALUE_WORDS, 0, words->text};
+}
+
+static SettingValue value_of(const config_setting_t *node, Words *words)
 {
     switch (config_setting_type(node)) {
     case CONFIG_TYPE_INT:
@@ -22,6 +43,9 @@ static SettingValue value_of(const config_setting_t *node)
         return (SettingValue){VALUE_BOOLEAN, config_setting_get_bool(node), NULL};
     case CONFIG_TYPE_STRING:
         return (SettingValue){VALUE_TEXT, 0, config_setting_get_string(node)};
+    case CONFIG_TYPE_ARRAY:
+    case CONFIG_TYPE_LIST:
+        return words_of(node, words);
     default:
         return (SettingValue){VALUE_OTHER, 0, NULL};
     }
@@ -43,7 +67,8 @@ static int assign_group(Settings *settings, const config_setting_t *group, const
                            (is_setting_group(key) || config_setting_length(node) > 0);
         const SourcePlace place = source_text_place(source, config_setting_source_line(node));
         if ((enter ? assign_group(settings, node, key, source, error)
-                   : settings_assign(settings, key, value_of(node), place.text, error)) < 0)
+                   : settings_assign(settings, key, value_of(node, &(Words){0}), place.text,
+                                     error)) < 0)
             return -1;
     }
     return 0;
@@ -93,8 +118,11 @@ static int settings_override(Settings *settings, const Override *override, Error
     SettingValue value = {VALUE_TEXT, 0, override->value};
     config_t config;
     config_init(&config);
-    if ((quoted || !setting_takes_text(override->key)) && parse_value(&config, override->value))
-        value = value_of(config_lookup(&config, "value"));
+    Words words;
+    const bool listed = override->value[0] == '[' && setting_takes_words(override->key);
+    if ((quoted || listed || !setting_takes_text(override->key)) &&
+        parse_value(&config, override->value))
+        value = value_of(config_lookup(&config, "value"), &words);
     else if (quoted)
         error_describe(error, "%s: the quotes around the value of %s are unbalanced",
                        override->option, override->key);

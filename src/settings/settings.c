@@ -14,7 +14,7 @@ typedef struct {
     size_t offset;
     Kind kind;
     int initial, least, most;
-    bool zero_is_automatic;
+    bool zero_is_automatic, takes_words;
     const char *initial_text;
     const char *const *choices; /* the first is the default */
 } Setting;
@@ -28,7 +28,7 @@ typedef struct {
 
 /* The keys of a group stay together. */
 static const Setting table[] = {
-    {KEY(mode), CHOICES("loop", "link")},
+    {KEY(mode), CHOICES("loop", "link", "assistant", "serve")},
     {KEY(audio.input), KIND_TEXT, .initial_text = "default"},
     {KEY(audio.output), KIND_TEXT, .initial_text = "default"},
     {KEY(audio.rate), KIND_INTEGER, .least = 8000, .most = 192000, .zero_is_automatic = true},
@@ -50,8 +50,16 @@ static const Setting table[] = {
     {KEY(link.cancel_echo), KIND_BOOLEAN, .initial = true},
     {KEY(voice.model), KIND_TEXT, .initial_text = ""},
     {KEY(voice.name), KIND_TEXT, .initial_text = ""},
+    {KEY(voice.command), KIND_TEXT, .initial_text = "", .takes_words = true},
+    {KEY(voice.rate), KIND_INTEGER, .initial = 100, .least = 25, .most = 400},
+    {KEY(recognizer.model), KIND_TEXT, .initial_text = ""},
+    {KEY(recognizer.language), KIND_TEXT, .initial_text = ""},
     {KEY(assistant.model), KIND_TEXT, .initial_text = ""},
     {KEY(assistant.prompt), KIND_TEXT, .initial_text = ""},
+    {KEY(assistant.pause_ms), KIND_INTEGER, .initial = 480, .least = 240, .most = 5000},
+    {KEY(http.listen), KIND_TEXT, .initial_text = ""},
+    {KEY(http.key_file), KIND_TEXT, .initial_text = ""},
+    {KEY(wyoming.listen), KIND_TEXT, .initial_text = ""},
     {KEY(store.folder), KIND_TEXT, .initial_text = ""},
     {KEY(control.socket), KIND_TEXT, .initial_text = ""},
 };
@@ -84,6 +92,12 @@ bool setting_takes_text(const char *key)
 {
     const Setting *setting = find(key);
     return setting && (setting->kind == KIND_TEXT || setting->kind == KIND_CHOICE);
+}
+
+bool setting_takes_words(const char *key)
+{
+    const Setting *setting = find(key);
+    return setting && setting->takes_words;
 }
 
 bool is_setting_group(const char *name)
@@ -132,7 +146,7 @@ static int assign_integer(int *target, const Setting *setting, SettingValue valu
     return FAIL(error, "%s: %s must be %sa whole number from %d to %d, not %s", place, setting->key,
                 setting->zero_is_automatic ? "0 or " : "", setting->least, setting->most,
                 value.type == VALUE_BOOLEAN ? "true or false"
-                : value.type == VALUE_OTHER ? "a list or group"
+                : value.type >= VALUE_WORDS ? "a list or group"
                                             : given);
 }
 
@@ -148,7 +162,7 @@ static int assign_text(void *target, const Setting *setting, SettingValue value,
         *(int *)target = choice;
         return 0;
     }
-    if (value.type != VALUE_TEXT)
+    if (value.type != VALUE_TEXT && (value.type != VALUE_WORDS || !setting->takes_words))
         return FAIL(error, "%s: %s must be text in double quotes", place, setting->key);
     if (strlen(value.text) >= SETTING_TEXT_SIZE)
         return FAIL(error, "%s: %s is longer than %d bytes", place, setting->key,
@@ -218,7 +232,7 @@ int settings_check_codebooks(const Settings *settings, const SpeechcodecModel *m
     const int fewest = speechcodec_model_get(model, SPEECHCODEC_FEWEST_CODEBOOKS);
     if (settings->codec.codebooks >= fewest)
         return 0;
-    error->wrong_call = settings->codebooks_place[0] == '-';
+    error_blame(error, settings->codebooks_place[0] == '-' ? FAULT_CALL : FAULT_INPUT);
     return FAIL(error, "%s: codec.codebooks must be from %d to %d for %s, not %d",
                 settings->codebooks_place, fewest,
                 speechcodec_model_get(model, SPEECHCODEC_MOST_CODEBOOKS),

@@ -14,7 +14,7 @@ enum { SETTING_TEXT_SIZE = 1024 };
 
 typedef char SettingText[SETTING_TEXT_SIZE];
 
-typedef enum { MODE_LOOP, MODE_LINK } Mode;
+typedef enum { MODE_LOOP, MODE_LINK, MODE_ASSISTANT, MODE_SERVE } Mode;
 
 typedef struct {
     SettingText input, output;
@@ -34,7 +34,8 @@ typedef struct {
 } LinkSettings;
 
 typedef struct {
-    SettingText model, name;
+    SettingText model, name, command;
+    int rate; /* in percent */
 } VoiceSettings;
 
 typedef struct {
@@ -44,8 +45,18 @@ typedef struct {
     LinkSettings link;
     VoiceSettings voice;
     struct {
+        SettingText model, language;
+    } recognizer;
+    struct {
         SettingText model, prompt;
+        int pause_ms;
     } assistant;
+    struct {
+        SettingText listen, key_file;
+    } http;
+    struct {
+        SettingText listen;
+    } wyoming;
     struct {
         SettingText folder;
     } store;
@@ -56,7 +67,8 @@ typedef struct {
 } Settings;
 
 typedef struct {
-    enum { VALUE_NUMBER, VALUE_BOOLEAN, VALUE_TEXT, VALUE_OTHER } type;
+    /* A list of texts comes as words: one text, in which each is quoted as for a shell. */
+    enum { VALUE_NUMBER, VALUE_BOOLEAN, VALUE_TEXT, VALUE_WORDS, VALUE_OTHER } type;
     double number;
     const char *text;
 } SettingValue;
@@ -68,6 +80,7 @@ int settings_assign(Settings *settings, const char *key, SettingValue value, con
                     Error *error);
 /* Whether `key` is known, and takes text. */
 bool setting_takes_text(const char *key);
+bool setting_takes_words(const char *key);
 /* Whether some key starts with `name` and a dot. */
 bool is_setting_group(const char *name);
 

@@ -6,13 +6,16 @@
 
 #define MOSS_NANO "moss-nano"
 #define MOSS_TTS "moss-tts"
+#define WHISPER_TINY "whisper-tiny"
+#define WHISPER_BASE "whisper-base"
+#define WHISPER_SMALL "whisper-small"
 #define LFM2 "lfm2.5-350m"
 #define SMOLLM2 "smollm2-135m"
 
 /* MODEL_CODEC is a published codec. The built-in family is one of the others. */
-typedef enum { MODEL_OTHER, MODEL_CODEC, MODEL_VOICE, MODEL_LANGUAGE } ModelKind;
+typedef enum { MODEL_OTHER, MODEL_CODEC, MODEL_VOICE, MODEL_LANGUAGE, MODEL_RECOGNIZER } ModelKind;
 
-enum { MAX_MODEL_FILES = 3 };
+enum { MAX_MODEL_FILES = 4 };
 
 typedef struct {
     const char *name;

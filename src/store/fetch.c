@@ -178,7 +178,7 @@ static int install(Fetch *fetch, const Settings *settings)
 static int refuse_name(const char *name, Error *error)
 {
     const char *meant = catalogue_suggest(name);
-    error->wrong_call = true;
+    error_blame(error, FAULT_CALL);
     return meant ? FAIL(error, "there is no model %s; did you mean %s?", name, meant)
                  : FAIL(error, "there is no model %s; speechd --list-models names them", name);
 }

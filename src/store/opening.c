@@ -18,13 +18,12 @@ int open_codec(SpeechcodecModel **model, const Settings *settings, const char *n
     return result < 0 ? FAIL(error, "%s", message) : 0;
 }
 
-int open_detector(SpeechcodecModel **detector, const SpeechcodecModel *model,
-                  const Settings *settings, Error *error)
+int open_detector(SpeechcodecModel **detector, const Settings *settings, Error *error)
 {
-    *detector = NULL;
-    return speechcodec_model_get(model, SPEECHCODEC_HAS_DETECTOR)
-               ? 0
-               : open_codec(detector, settings, FIRST_MODEL, SPEECHCODEC_NO_DECODER, error);
+    const char *name =
+        kind_of_model(settings->codec.model) == MODEL_OTHER ? settings->codec.model : FIRST_MODEL;
+    return open_codec(detector, settings, name, SPEECHCODEC_NO_DECODER | SPEECHCODEC_NO_HASH,
+                      error);
 }
 
 int open_networks(Engine *engine, const Settings *settings, ModelRequest request, Error *error)

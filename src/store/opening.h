@@ -8,9 +8,8 @@
 /* `flags` are further ones for speechcodec_model_open(). */
 int open_codec(SpeechcodecModel **model, const Settings *settings, const char *name, unsigned flags,
                Error *error);
-/* Opens the built-in model if `model` has no speech detector, and otherwise gives NULL. */
-int open_detector(SpeechcodecModel **detector, const SpeechcodecModel *model,
-                  const Settings *settings, Error *error);
+/* Opens codec.model for its speech detector, or the built-in model if that has none. */
+int open_detector(SpeechcodecModel **detector, const Settings *settings, Error *error);
 
 /* Builds networks from a checkpoint. `folder` holds its other files. Failures go to the loader. */
 typedef void (*NetworkBuilder)(void *context, const Loader *loader, const char *folder);

@@ -93,8 +93,9 @@ int find_model(Path *folder, const Settings *settings, const char *name, Error *
     if (is_folder(name))
         return 0;
     if (model)
-        return FAIL(error, "the model %s is not installed; run: speechd --fetch %s", model->name,
-                    model->name);
+        return FAIL_FOR(FAULT_ABSENT, error,
+                        "the model %s is not installed; run: speechd --fetch %s", model->name,
+                        model->name);
     if (access(name, F_OK) == 0)
         return FAIL(error, "model %s: is a file; name the folder that holds the model", name);
     const char *cause = strerror(errno), *meant = catalogue_suggest(name);
@@ -110,6 +111,7 @@ ModelKind kind_of_model(const char *name)
         ModelKind kind;
     } kinds[] = {{TYPE_MOSS_CODEC, MODEL_CODEC},
                  {TYPE_MOSS_TTS, MODEL_VOICE},
+                 {TYPE_WHISPER, MODEL_RECOGNIZER},
                  {TYPE_LFM2, MODEL_LANGUAGE},
                  {TYPE_LLAMA, MODEL_LANGUAGE}};
     if (catalogue_find(name))

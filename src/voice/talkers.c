@@ -126,7 +126,7 @@ static int write_codes(const Talker *talker, Output *output)
 int talker_save(const Settings *settings, const char *name, const char *clip, Error *error)
 {
     if (!is_valid_name(name)) {
-        error->wrong_call = true;
+        error_blame(error, FAULT_CALL);
         return FAIL(
             error,
             "a voice's name has up to %d bytes, no slash, and no dot in front; %s is not one",

@@ -74,11 +74,16 @@ static ProductShape shape(void)
 }
 
 /* The ring is no multiple of LANES, and the runs differ in length and wrap round it. */
-static void fill_narrow(void *matrix, const HeadCache *cache)
+static void fill_narrow(const HeadCache *cache)
 {
-    memcpy(matrix, in.bytes, (size_t)cache->size * PADDED(cache->ring));
-    for (int slot = 0; slot < PADDED(cache->ring); slot++)
-        narrow_steps(matrix, cache)[slot] = (2 + in.b[slot]) / 400;
+    const int slots = PADDED(cache->ring);
+    memcpy(cache->values, in.bytes, (size_t)cache->size * slots);
+    for (int i = 0; i < cache->size * slots; i++)
+        ((int16_t *)cache->keys)[i] = (int16_t)(in.b[i] * NARROW_KEY_LIMIT);
+    for (int slot = 0; slot < slots; slot++) {
+        key_steps_of(cache)[slot] = (2 + in.b[slot]) / 12000;
+        value_steps_of(cache)[slot] = (2 + in.c[slot]) / 400;
+    }
 }
 
 static void attend(const Kernels *k, float *out, bool narrow)
@@ -88,11 +93,10 @@ static void attend(const Kernels *k, float *out, bool narrow)
     SlotRun visible[MAX_TOKENS];
     for (int i = 0; i < in.tokens; i++)
         visible[i] = (SlotRun){7 * i % ring, ring - i % ring};
-    const HeadCache cache = {narrow ? keys : in.b, narrow ? values : in.c, in.count, ring, ring};
-    if (narrow) {
-        fill_narrow(keys, &cache);
-        fill_narrow(values, &cache);
-    }
+    const HeadCache cache = {narrow ? keys : in.b, narrow ? values : in.c,
+                             in.count < MAX_HEAD_SIZE ? in.count : MAX_HEAD_SIZE, ring, ring};
+    if (narrow)
+        fill_narrow(&cache);
     (narrow ? k->attend_narrow : k->attend)(out, in.a, visible, in.tokens, &cache, scratch.real);
 }
 

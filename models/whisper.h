@@ -1,0 +1,34 @@
+/* Whisper: an encoder over a whole window of audio, and a decoder of text that attends to it. */
+#ifndef MODELS_WHISPER_H
+#define MODELS_WHISPER_H
+
+#include "dsp/mel.h"
+#include "models/stage.h"
+
+enum { WHISPER_POSITIONS = 1500, WHISPER_POSITION_SAMPLES = 2 * MEL_HOP, WHISPER_CONTEXT = 448 };
+
+typedef struct {
+    int bands;
+    Linear convolutions[2];
+    const float *audio_positions, *text_positions;
+    Stage encoder, decoder;
+    Linear head; /* and the embedding */
+} Whisper;
+
+typedef struct {
+    const Whisper *model;
+    StageState encoder, decoder;
+    Cell *taps, *convolved, *logits;
+    int16_t *narrow;
+} WhisperState;
+
+void whisper_load(Whisper *model, const Loader *loader);
+void whisper_state_init(WhisperState *state, const Whisper *model, Arena *arena);
+
+/* Takes [2 * positions][bands]. The model was trained only on WHISPER_POSITIONS. */
+void whisper_listen(WhisperState *state, const float *features, int positions, Stopper stopper);
+/* Keeps the first `kept` tokens of the text, and reads `count` more. Returns the logits after them.
+ */
+float *whisper_read(WhisperState *state, int kept, const int32_t *tokens, int count);
+
+#endif

@@ -1,0 +1,72 @@
+#include "src/base/threads.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+int thread_start(pthread_t *thread, void *(*run)(void *context), void *context, Error *error)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const int status = pthread_create(thread, NULL, run, context);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return status == 0 ? 0
+                       : FAIL_FOR(FAULT_BUSY, error, "cannot start a thread: %s", strerror(status));
+}
+
+void lower_priority(void)
+{
+    enum { STEPS = 10 };
+    setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, getpid()) + STEPS);
+}
+
+void wait_briefly(pthread_cond_t *condition, pthread_mutex_t *lock)
+{
+    enum { SECOND = 1000000000 };
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_nsec += STOP_CHECK_MS * (SECOND / 1000L);
+    until = (struct timespec){until.tv_sec + until.tv_nsec / SECOND, until.tv_nsec % SECOND};
+    pthread_cond_timedwait(condition, lock, &until);
+}
+
+static void *serve(void *context)
+{
+    struct CrewMember *member = context;
+    member->run(member->context);
+    member->busy = false;
+    return NULL;
+}
+
+static void retire(struct CrewMember *member)
+{
+    if (member->run)
+        pthread_join(member->thread, NULL);
+    member->run = NULL;
+}
+
+bool crew_start(Crew *crew, int most, void (*run)(void *context), void *context)
+{
+    struct CrewMember *member = crew->members;
+    while (member < crew->members + most && member->busy)
+        member++;
+    if (member == crew->members + most)
+        return false;
+    retire(member);
+    member->run = run;
+    member->context = context;
+    member->busy = true;
+    if (thread_start(&member->thread, serve, member, &(Error){0}) == 0)
+        return true;
+    member->run = NULL;
+    member->busy = false;
+    return false;
+}
+
+void crew_join(Crew *crew)
+{
+    for (int i = 0; i < MAX_CREW; i++)
+        retire(&crew->members[i]);
+}

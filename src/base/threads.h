@@ -1,0 +1,38 @@
+/* Threads for the work that must not hold up the audio loop. */
+#ifndef BASE_THREADS_H
+#define BASE_THREADS_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "models/error.h"
+
+/* How often a wait looks at its stopper. */
+enum { STOP_CHECK_MS = 20 };
+
+/* Signals stay with the main thread. */
+int thread_start(pthread_t *thread, void *(*run)(void *context), void *context, Error *error);
+
+/* For good, and also for the threads and programs that this thread starts. */
+void lower_priority(void);
+
+/* As pthread_cond_wait(), for at most STOP_CHECK_MS. */
+void wait_briefly(pthread_cond_t *condition, pthread_mutex_t *lock);
+
+/* Threads that come and go, up to a limit. Starts as all zeros, and one thread tends it. */
+enum { MAX_CREW = 64 };
+
+typedef struct {
+    struct CrewMember {
+        pthread_t thread;
+        void (*run)(void *context);
+        void *context;
+        atomic_bool busy;
+    } members[MAX_CREW];
+} Crew;
+
+/* Returns false if `most` are busy already, or no thread can be started. */
+bool crew_start(Crew *crew, int most, void (*run)(void *context), void *context);
+void crew_join(Crew *crew);
+
+#endif
