@@ -2,7 +2,7 @@ ACLOCAL_AMFLAGS = -I build-aux/m4
 ARFLAGS = cr
 
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DSYSCONFDIR='"$(sysconfdir)"' \
-	-DDEMO_CLIP_PATH='"$(srcdir)/examples/speech.flac"' $(CODEC_CFLAGS) $(PROGRAM_CFLAGS) $(ON_DEMAND_CFLAGS)
+	-DSOURCE_FOLDER='"$(srcdir)"' $(CODEC_CFLAGS) $(PROGRAM_CFLAGS) $(ON_DEMAND_CFLAGS)
 # The two -fno flags let loops with sqrtf() or a comparison vectorise. They change no result.
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-fno-math-errno -fno-trapping-math -fno-semantic-interposition
@@ -79,14 +79,16 @@ libprogram_a_SOURCES = \
 	models/weights/import.c models/weights/import.h models/weights/mil.c models/weights/mil.h \
 	models/weights/pickle.c models/weights/pickle.h models/weights/torch_archive.c \
 	models/weights/torch_archive.h models/weights/zip.c models/weights/zip.h \
-	src/assistant/chat.c src/assistant/chat.h src/assistant/dialogue.c \
-	src/assistant/dialogue.h \
+	src/assistant/answer.c src/assistant/answer.h src/assistant/assistant.c \
+	src/assistant/assistant.h src/assistant/barge.c src/assistant/barge.h src/assistant/chat.c \
+	src/assistant/chat.h src/assistant/dialogue.c src/assistant/dialogue.h \
 	src/audio/adapter.c src/audio/adapter.h src/audio/converter.c src/audio/converter.h \
 	src/audio/flac_reader.c src/audio/mp3_reader.c src/audio/ogg_codec.h src/audio/ogg_opus.c \
 	src/audio/ogg_reader.c src/audio/ogg_vorbis.c src/audio/pcm.c src/audio/pcm.h \
 	src/audio/pcm_writer.c src/audio/reader.c src/audio/reader.h src/audio/sndfile_reader.c \
-	src/audio/sndfile_writer.c src/audio/wav_blocks.c src/audio/wav_blocks.h \
-	src/audio/wav_reader.c src/audio/writer.c src/audio/writer.h \
+	src/audio/sndfile_writer.c src/audio/stretcher.c src/audio/stretcher.h \
+	src/audio/wav_blocks.c src/audio/wav_blocks.h src/audio/wav_reader.c src/audio/writer.c \
+	src/audio/writer.h \
 	src/base/clock.h src/base/exit.c src/base/exit.h src/base/log.c src/base/log.h \
 	src/base/threads.c src/base/threads.h src/base/turn.c src/base/turn.h src/base/words.c \
 	src/base/words.h \
@@ -102,16 +104,19 @@ libprogram_a_SOURCES = \
 	src/convert/detect.h src/convert/info.c src/convert/job.h src/convert/picture.c \
 	src/convert/picture.h src/convert/progress.c src/convert/progress.h src/convert/sonogram.c \
 	src/convert/sonogram.h \
-	src/daemon/chain.c src/daemon/chain.h src/daemon/daemon.c src/daemon/daemon.h \
-	src/daemon/meters.c src/daemon/meters.h src/daemon/notify.c src/daemon/notify.h \
-	src/daemon/player.c src/daemon/player.h src/daemon/signals.c src/daemon/signals.h \
-	src/daemon/status.c src/daemon/status.h \
+	src/daemon/announcer.c src/daemon/announcer.h src/daemon/chain.c src/daemon/chain.h \
+	src/daemon/daemon.c src/daemon/daemon.h src/daemon/meters.c src/daemon/meters.h \
+	src/daemon/notify.c src/daemon/notify.h src/daemon/pipeline.c src/daemon/pipeline.h \
+	src/daemon/playback.c src/daemon/playback.h src/daemon/player.c src/daemon/player.h \
+	src/daemon/services.c src/daemon/services.h src/daemon/signals.c src/daemon/signals.h \
+	src/daemon/state.c src/daemon/state.h src/daemon/status.c src/daemon/status.h \
 	src/devices/child.c src/devices/child.h src/devices/devices.c src/devices/devices.h \
 	src/devices/driver.c src/devices/echo.c src/devices/echo.h src/devices/pacer.c \
 	src/devices/pacer.h src/devices/shared.h src/devices/supervisor.c src/devices/supervisor.h \
-	src/io/address.c src/io/address.h src/io/descriptor.c src/io/descriptor.h src/io/input.c \
-	src/io/input.h src/io/ogg_page.c src/io/ogg_page.h src/io/output.c src/io/output.h \
-	src/io/path.c src/io/path.h \
+	src/io/address.c src/io/address.h src/io/descriptor.c src/io/descriptor.h \
+	src/io/embedded.h src/io/input.c src/io/input.h src/io/library.c src/io/library.h \
+	src/io/listener.c src/io/listener.h src/io/ogg_page.c src/io/ogg_page.h src/io/output.c \
+	src/io/output.h src/io/path.c src/io/path.h \
 	src/link/gate.c src/link/gate.h src/link/jitter.c src/link/jitter.h src/link/key.c \
 	src/link/key.h src/link/link.c src/link/link.h src/link/route.c src/link/route.h \
 	src/link/session.c src/link/session.h src/link/wire.c src/link/wire.h \
@@ -122,17 +127,28 @@ libprogram_a_SOURCES = \
 	src/recognition/segmenter.h src/recognition/subtitles.c src/recognition/subtitles.h \
 	src/recognition/transcriber.c src/recognition/transcriber.h src/recognition/transcript.c \
 	src/recognition/transcript.h src/recognition/vocabulary.c src/recognition/vocabulary.h \
+	src/servers/exchange.c src/servers/exchange.h src/servers/file_routes.c src/servers/http.c \
+	src/servers/http.h src/servers/info_routes.c src/servers/microhttpd_library.c \
+	src/servers/microhttpd_library.h src/servers/routes.h src/servers/speech_route.c \
+	src/servers/task.c src/servers/task.h src/servers/wyoming.c src/servers/wyoming.h \
+	src/servers/wyoming_event.c src/servers/wyoming_event.h src/servers/wyoming_info.c \
+	src/servers/wyoming_session.c src/servers/wyoming_session.h \
 	src/settings/load.c src/settings/load.h src/settings/settings.c src/settings/settings.h \
 	src/settings/source_text.c src/settings/source_text.h \
 	src/store/audition.c src/store/catalogue.c src/store/catalogue.h src/store/commands.h \
 	src/store/curl_library.c src/store/curl_library.h src/store/fetch.c src/store/hub.c \
 	src/store/hub.h src/store/listing.c src/store/opening.c src/store/opening.h \
 	src/store/store.c src/store/store.h \
-	src/voice/guard.c src/voice/guard.h src/voice/moss_voice.c src/voice/say.c src/voice/say.h \
-	src/voice/sentences.c src/voice/sentences.h src/voice/speaker.c src/voice/speaker.h \
-	src/voice/talkers.c src/voice/talkers.h src/voice/voice.h
+	src/voice/cleaning.c src/voice/cleaning.h src/voice/command_voice.c src/voice/guard.c \
+	src/voice/guard.h src/voice/moss_voice.c src/voice/numbers.c src/voice/numbers.h \
+	src/voice/say.c src/voice/say.h src/voice/sentences.c src/voice/sentences.h \
+	src/voice/speaker.c src/voice/speaker.h src/voice/spelling.c src/voice/spelling.h \
+	src/voice/talkers.c src/voice/talkers.h src/voice/voice.c src/voice/voice.h
 libprogram_a_CFLAGS = $(AM_CFLAGS)
 LDADD = libprogram.a libengine.la $(PROGRAM_LIBS)
+
+# The compiler does not report what the assembler includes.
+$(addprefix src/servers/,libprogram_a-info_routes.o): $(srcdir)/src/servers/page.html
 
 bin_PROGRAMS = speechd speechctl
 speechd_SOURCES = src/speechd.c
@@ -149,10 +165,11 @@ libpitchbridge_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 
 dist_man_MANS = \
 	man/speechcodec.3 man/speechctl.1 man/speechd.1 man/speechd.conf.5
-dist_doc_DATA = README.md LICENSE models/builtin/CARD.md etc/speechd.conf \
-	docs/benchmarks.md docs/formats.md docs/link.md docs/models.md docs/service.md docs/training.md \
+dist_doc_DATA = README.md LICENSE models/builtin/CARD.md etc/speechd.conf etc/speechd-generic.conf \
+	docs/benchmarks.md docs/formats.md docs/link.md docs/models.md docs/servers.md docs/service.md docs/speech.md \
+	docs/home-assistant.md docs/training.md \
 	examples/roundtrip.c
-EXTRA_DIST = README $(weights) bench etc examples scripts train
+EXTRA_DIST = src/servers/page.html README $(weights) bench etc examples scripts train
 
 systemunitdir = $(prefix)/lib/systemd/system
 userunitdir = $(prefix)/lib/systemd/user

@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import activity, files, link, live, published
+from . import activity, assistant, files, link, live, published, recognition, server
 from .measure import Setup, read_audio
 
 FILE_PARTS = (
@@ -17,6 +17,9 @@ FILE_PARTS = (
     published.moss_codec,
     published.moss_tts,
     published.language,
+    recognition.recognition,
+    server.load,
+    assistant.assistant,
 )
 PARTS = {
     part.__name__: part
@@ -46,11 +49,17 @@ def main() -> None:
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"unknown part {unknown.pop()}")
     clips = [read_audio(path) for path in paths]
+    lines = (
+        line for path in arguments.speech.rglob("*.txt") for line in path.read_text().split("\n")
+    )
+    said = dict(line.partition(" ")[::2] for line in lines)
+    transcripts = [said.get(path.stem, "") for path in paths]
     for part in arguments.parts or PARTS:
         print(f"## {part}\n")
         with tempfile.TemporaryDirectory() as work:
             options = ["--model", arguments.model] if arguments.model else []
-            PARTS[part](Setup(clips, Path(work), options, arguments.meetings, arguments.noise))
+            extras = arguments.meetings, arguments.noise, transcripts
+            PARTS[part](Setup(clips, Path(work), options, *extras))
 
 
 if __name__ == "__main__":

@@ -26,14 +26,14 @@ def clean(packet: bytes) -> list[tuple[float, bytes]]:
     return [(0, packet)]
 
 
-def _bound(host: str) -> socket.socket:
-    bound = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_DGRAM)
+def _bound(host: str, kind: int = socket.SOCK_DGRAM) -> socket.socket:
+    bound = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, kind)
     bound.bind((host, 0))
     return bound
 
 
-def free_port(host: str = "127.0.0.1") -> int:
-    with _bound(host) as probe:
+def free_port(host: str = "127.0.0.1", kind: int = socket.SOCK_DGRAM) -> int:
+    with _bound(host, kind) as probe:
         return int(probe.getsockname()[1])
 
 

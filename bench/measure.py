@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import soundfile
@@ -27,9 +28,10 @@ class Setup:
     options: list[str]  # for speechd
     meetings: Path | None
     noise: list[Path]
+    transcripts: list[str]  # empty where there is none
 
 
-def read_audio(path: Path) -> Audio:
+def read_audio(path: Path | BinaryIO) -> Audio:
     """Returns mono at RATE."""
     audio, rate = soundfile.read(path, always_2d=True)
     mono: Audio = signal.resample_poly(audio.mean(1), RATE, rate)

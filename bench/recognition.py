@@ -110,5 +110,9 @@ def recognition(setup: Setup) -> None:
             run(convert(path, setup.work / f"{index}.{codebooks}.spch", "--codebooks", codebooks))
     print_table(
         ["Model", "Program", "Word errors", "Times real time", "Time against faster-whisper"],
-        (row for size in ("tiny", "base", "small") for row in _rows(setup, setup.transcripts, f"whisper-{size}")),
+        (
+            row
+            for size in ("tiny", "base", "small")
+            for row in _rows(setup, setup.transcripts, f"whisper-{size}")
+        ),
     )

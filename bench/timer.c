@@ -83,23 +83,34 @@ static void time_language(void *context, const Loader *loader, const char *folde
 }
 
 typedef struct {
+    AudioWriter base;
     double first, seconds;
-    int rate;
 } Hearing;
 
-static int begin_hearing(void *context, AudioFormat format)
+static int hear(AudioWriter *base, const float *interleaved, size_t frames)
 {
-    ((Hearing *)context)->rate = format.rate;
+    (void)interleaved;
+    Hearing *hearing = (Hearing *)base;
+    hearing->first = hearing->first > 0 ? hearing->first : clock_now();
+    hearing->seconds += (double)frames / base->format.rate;
     return 0;
 }
 
-static int hear(void *context, const float *interleaved, size_t frames)
+static int finish_hearing(AudioWriter *base)
 {
-    (void)interleaved;
-    Hearing *hearing = context;
-    hearing->first = hearing->first > 0 ? hearing->first : clock_now();
-    hearing->seconds += (double)frames / hearing->rate;
+    (void)base;
     return 0;
+}
+
+static void leave_hearing(AudioWriter *base)
+{
+    (void)base;
+}
+
+static AudioWriter *open_hearing(void *hearing, AudioFormat format)
+{
+    *(AudioWriter *)hearing = (AudioWriter){format, hear, finish_hearing, leave_hearing};
+    return hearing;
 }
 
 /* Speaks each line, and prints the time to the first audio, the whole time, and the audio's length.
@@ -110,16 +121,11 @@ static void time_speech(const Settings *settings, Error *error)
     while (voice && !error_is_set(error) && next_round()) {
         Hearing hearing = {0};
         const double began = clock_now();
-        Speaker *speaker =
-            voice->begin(voice, settings->voice.name, 0, error) < 0
-                ? NULL
-                : speaker_create(voice, (AudioSink){begin_hearing, hear, &hearing}, error);
-        if (speaker && speaker_add(speaker, text_of(line)) == 0 && speaker_finish(speaker) == 0)
+        if (speak_text(voice, &(SpeechRequest){.open = open_hearing, .context = &hearing},
+                       text_of(line), error) == 0)
             printf("%g %g %g\n", hearing.first - began, clock_now() - began, hearing.seconds);
-        speaker_destroy(speaker);
     }
-    if (voice)
-        voice->destroy(voice);
+    voice_close(voice);
 }
 
 int main(int count, char **arguments)

@@ -44,9 +44,7 @@ const char options_help[] =
     "\n"
     "Example: speechd --file talk.wav talk.spch && speechd --file talk.spch heard.wav\n";
 
-static const char *const formats[] = {"wav",  "flac", "ogg",     "opus", "mp3",      "raw",
-                                      "spch", "npy",  "packets", "png",  "activity", "txt",
-                                      "srt",  "vtt",  "json",    NULL};
+static const char *const formats[] = {CODEC_FORMAT_NAMES, "txt", "srt", "vtt", "json", NULL};
 
 #define BIT(command) (1u << (command))
 #define READERS (BIT(COMMAND_FILE) | BIT(COMMAND_INFO))

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "src/assistant/answer.h"
 #include "src/assistant/chat.h"
 #include "src/base/exit.h"
 #include "src/daemon/daemon.h"
@@ -33,7 +34,7 @@ static int run(Options *options, Error *error)
     options->job.settings = &settings;
     switch (options->command) {
     case COMMAND_FILE:
-        return convert_file(&options->job, error);
+        return (options->ask ? answer_file : convert_file)(&options->job, error);
     case COMMAND_INFO:
         return describe_file(&options->job, error);
     case COMMAND_NETWORK:

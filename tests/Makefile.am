@@ -9,7 +9,7 @@ check_PROGRAMS = tests/decoder_outputs tests/probe
 if HAVE_CMOCKA
 TESTS = $(unit_tests)
 unit_tests = tests/unit/dsp tests/unit/echo tests/unit/jitter tests/unit/kernels tests/unit/library \
-	tests/unit/pacer tests/unit/session
+	tests/unit/pacer tests/unit/session tests/unit/barge tests/unit/text
 check_PROGRAMS += $(unit_tests)
 
 if HAVE_SIMDE
@@ -28,12 +28,14 @@ endif
 if FUZZERS
 # Tracing every comparison of the networks would leave the fuzzers a few inputs a second.
 libprogram_a_CFLAGS += -fsanitize=fuzzer-no-link
-fuzzers = tests/fuzz/control tests/fuzz/input tests/fuzz/model tests/fuzz/packet
+fuzzers = tests/fuzz/control tests/fuzz/input tests/fuzz/model tests/fuzz/packet \
+	tests/fuzz/wyoming
 check_PROGRAMS += $(fuzzers)
 tests_fuzz_control_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_input_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_model_SOURCES = tests/fuzz/model.c models/weights/safetensors.c models/weights/tensor.c
 tests_fuzz_model_CFLAGS = $(AM_CFLAGS) -fsanitize=fuzzer-no-link
 tests_fuzz_model_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_wyoming_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_packet_LDFLAGS = -fsanitize=fuzzer
 endif

@@ -1,5 +1,6 @@
 """Runs the program, and builds and compares its files."""
 
+import contextlib
 import functools
 import io
 import json
@@ -15,6 +16,8 @@ from scipy import signal
 
 from bench import hub
 from bench.measure import intelligibility
+from bench.rig import Rig
+from bench.server import Server
 
 ROOT = Path(__file__).parent.parent
 SPEECH = ROOT / "examples/speech.flac"
@@ -106,6 +109,28 @@ def installed(model):
     return _find_once(model) or pytest.skip(f"{model} is not installed: speechd --fetch {model}")
 
 
+@contextlib.contextmanager
+def serving(*options, build="sanitized"):
+    """A server without the user's models, which must end cleanly."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in "XDG_DATA_HOME", "XDG_DATA_DIRS", "HF_HOME", "HF_HUB_CACHE":
+            patch.setenv(name, "/nonexistent")
+        rig = Rig()
+    with (
+        contextlib.closing(rig),
+        contextlib.closing(Server(rig, *options, build=ROOT / "build" / build)) as server,
+    ):
+        server.status()
+        yield server
+        assert server.stop() == 0, server.log()
+
+
+def listening_voice(folder):
+    """Options for a voice that also adds each sentence to the file `heard`."""
+    script = 'tee -a "$0" | espeak-ng --stdout'
+    return "--set", f"voice.command=sh -c '{script}' '{folder}/heard'"
+
+
 def shared(name):
     path = ROOT.parent / "shared" / name
     return path if path.exists() else pytest.skip(f"../shared/{name} is absent")
@@ -133,7 +158,8 @@ def ffmpeg(audio, options, folder=None):
     """To a pipe, or to a file in `folder`, where ffmpeg can complete the header."""
     target = str(folder / "ffmpeg.out") if folder else "-"
     command = ["ffmpeg", "-v", "error", "-y", "-i", "-", *options.split(), target]
-    piped = subprocess.run(command, input=saved(audio), stdout=subprocess.PIPE, check=True).stdout
+    given = audio if isinstance(audio, bytes) else saved(audio)
+    piped = subprocess.run(command, input=given, stdout=subprocess.PIPE, check=True).stdout
     return Path(target).read_bytes() if folder else piped
 
 

@@ -141,6 +141,20 @@ def test_fuzz_control_requests(tmp_path):
     )
 
 
+def test_fuzz_wyoming(tmp_path):
+    audio = (
+        b'{"type": "audio-chunk", "data": {"rate": 8000}, "data_length": 11, "payload_length": 2}'
+    )
+    seeds = [
+        b'{"type": "describe"}\n{"type": "ping", "data": {"text": "x"}, "data_length": null}\n',
+        audio + b'\n{"width":2}\0\0{"type": "audio-stop"}\n',
+        '{"type": "synthesize", "data": {"text": "# Dr. [A](b) **é** $5.30, 1908. 1/2 3:05 pm"}}\n'.encode(),
+        b'{"type": "synthesize-start"}\n{"type": "synthesize-chunk", "data": {"text": "0.1.2 x"}}\n'
+        b'{"type": "synthesize-stop"}\n',
+    ]
+    fuzz("wyoming", seeds, tmp_path, 30000)
+
+
 def fuzz_model(kind, seeds, folder, runs):
     fuzz("model", [kind.encode() + seed for seed in seeds], folder, runs)
 
@@ -219,7 +233,8 @@ def test_clang_tidy():
         "-DHAVE_X86_KERNELS",
         '-DSYSCONFDIR="/etc"',
         '-DPACKAGE_VERSION="0"',
-        '-DDEMO_CLIP_PATH="clip"',
+        '-DPACKAGE_NAME="speechd"',
+        '-DSOURCE_FOLDER="."',
         "-I.",
         "-Ibuild",
         "-Isrc/codec",

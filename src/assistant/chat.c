@@ -48,7 +48,7 @@ static int answer_lines(Dialogue *dialogue, Error *error)
 
 int chat(const Job *job, const char *text, Error *error)
 {
-    Dialogue *dialogue = dialogue_open(job->settings, job->seed, error);
+    Dialogue *dialogue = dialogue_open(job->settings, "", job->seed, error);
     if (!dialogue)
         return -1;
     const int result = strcmp(text, "-") == 0 ? answer_lines(dialogue, error)

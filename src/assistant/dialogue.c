@@ -125,7 +125,8 @@ static int add_opening(Dialogue *dialogue, const char *prompt, Error *error)
     return 0;
 }
 
-Dialogue *dialogue_open(const Settings *settings, uint64_t seed, Error *error)
+Dialogue *dialogue_open(const Settings *settings, const char *usual_prompt, uint64_t seed,
+                        Error *error)
 {
     Dialogue *dialogue = calloc(1, sizeof *dialogue);
     if (!dialogue) {
@@ -135,7 +136,9 @@ Dialogue *dialogue_open(const Settings *settings, uint64_t seed, Error *error)
     dialogue->random = seed;
     const ModelRequest request = {dialogue_model(settings), PRECISION_INT8, build, dialogue};
     if (open_networks(&dialogue->engine, settings, request, error) == 0 &&
-        add_opening(dialogue, settings->assistant.prompt, error) == 0)
+        add_opening(dialogue,
+                    *settings->assistant.prompt ? settings->assistant.prompt : usual_prompt,
+                    error) == 0)
         return dialogue;
     dialogue_close(dialogue);
     return NULL;

@@ -12,8 +12,9 @@ typedef struct Dialogue Dialogue;
 /* The model that the settings name, else LFM2 if it is installed, else SmolLM2. */
 const char *dialogue_model(const Settings *settings);
 
-/* Returns NULL on failure. */
-Dialogue *dialogue_open(const Settings *settings, uint64_t seed, Error *error);
+/* `usual_prompt` stands in for an empty assistant.prompt. Returns NULL on failure. */
+Dialogue *dialogue_open(const Settings *settings, const char *usual_prompt, uint64_t seed,
+                        Error *error);
 void dialogue_close(Dialogue *dialogue);
 
 /*

@@ -1,12 +1,13 @@
 #include "src/control/client.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "src/control/socket_path.h"
 
-enum { TIMEOUT_SECONDS = 10 };
+enum { TIMEOUT_SECONDS = 10, MAX_REPLY = 32 << 10 };
 
 static int connect_to(const char *path, Error *error)
 {
@@ -36,13 +37,38 @@ static int connect_to_usual_place(Error *error)
                                      : "found no control socket; is speechd running?");
 }
 
-static json_t *exchange(int descriptor, const char *command, Error *error)
+static void wait_for_ever(int descriptor)
 {
-    char request[128];
-    const int size = snprintf(request, sizeof request, "{\"command\": \"%s\"}\n", command);
-    json_t *reply = send(descriptor, request, size, MSG_NOSIGNAL) == size
-                        ? json_loadfd(descriptor, JSON_DISABLE_EOF_CHECK, NULL)
-                        : NULL;
+    setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0}, sizeof(struct timeval));
+}
+
+/* Byte by byte, since audio may follow. */
+static json_t *read_reply(int descriptor)
+{
+    char line[MAX_REPLY];
+    size_t size = 0;
+    while (size < sizeof line && read(descriptor, line + size, 1) == 1 && line[size] != '\n')
+        size++;
+    return json_loadb(line, size, 0, NULL);
+}
+
+static void copy_rest(int descriptor, FILE *out)
+{
+    char bytes[4096];
+    for (ssize_t size; (size = read(descriptor, bytes, sizeof bytes)) > 0;)
+        if (fwrite(bytes, size, 1, out) != 1 || fflush(out) != 0)
+            return;
+}
+
+static json_t *exchange(int descriptor, const json_t *request, Error *error)
+{
+    char *text = json_dumps(request, JSON_COMPACT);
+    struct iovec parts[] = {{text, text ? strlen(text) : 0}, {"\n", 1}};
+    const bool sent =
+        text &&
+        sendmsg(descriptor, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL) > 0;
+    free(text);
+    json_t *reply = sent ? read_reply(descriptor) : NULL;
     const char *refusal = json_is_object(reply) ? json_string_value(json_object_get(reply, "error"))
                                                 : "the daemon did not answer";
     if (!refusal)
@@ -52,12 +78,17 @@ static json_t *exchange(int descriptor, const char *command, Error *error)
     return NULL;
 }
 
-json_t *control_request(const char *path, const char *command, Error *error)
+json_t *control_request(const char *path, const json_t *request, bool slow, FILE *rest,
+                        Error *error)
 {
     const int descriptor = *path ? connect_to(path, error) : connect_to_usual_place(error);
     if (descriptor < 0)
         return NULL;
-    json_t *reply = exchange(descriptor, command, error);
+    if (slow)
+        wait_for_ever(descriptor);
+    json_t *reply = exchange(descriptor, request, error);
+    if (reply && rest)
+        copy_rest(descriptor, rest);
     close(descriptor);
     return reply;
 }

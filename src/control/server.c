@@ -129,26 +129,39 @@ json_t *json_text(const char *text)
     return string;
 }
 
-char *control_answer(const char *request, size_t size, CommandHandler handler, void *context)
+json_t *control_refusal(const Error *error)
+{
+    return json_pack("{s:o}", "error", json_text(error->message));
+}
+
+/* A reply is far smaller than a socket's buffer, so it is sent whole without waiting. */
+void control_reply(int client, json_t *reply)
+{
+    char *text =
+        json_is_null(reply) ? NULL : json_dumps(reply, JSON_COMPACT | JSON_REAL_PRECISION(6));
+    struct iovec parts[] = {{text, text ? strlen(text) : 0}, {"\n", 1}};
+    if (text)
+        sendmsg(client, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
+    free(text);
+    json_decref(reply);
+}
+
+json_t *control_answer(const char *request, size_t size, int client, CommandHandler handler,
+                       void *context)
 {
     Error error = {0};
     json_t *parsed = size < MAX_REQUEST ? json_loadb(request, size, 0, NULL) : NULL, *reply = NULL;
     const char *command = json_string_value(json_object_get(parsed, "command"));
     if (command)
-        reply = handler(context, command, &error);
+        reply = handler(context, &(ControlCommand){command, parsed, client}, &error);
     else
         error_describe(
             &error, "a request is a line of JSON under %d bytes, such as {\"command\": \"status\"}",
             MAX_REQUEST);
-    if (!reply)
-        reply = json_pack("{s:o}", "error", json_text(error.message));
-    char *text = json_dumps(reply, JSON_COMPACT | JSON_REAL_PRECISION(6));
-    json_decref(reply);
     json_decref(parsed);
-    return text;
+    return reply ? reply : control_refusal(&error);
 }
 
-/* A reply is far smaller than a socket's buffer, so it is sent whole without waiting. */
 static void serve_client(Client *client, double now, CommandHandler handler, void *context)
 {
     const ssize_t got =
@@ -156,16 +169,11 @@ static void serve_client(Client *client, double now, CommandHandler handler, voi
     client->size += got > 0 ? got : 0;
     const char *end = memchr(client->request, '\n', client->size);
     const bool complete = end || client->size == MAX_REQUEST || (got == 0 && client->size > 0);
-    char *reply = complete ? control_answer(client->request,
-                                            end ? (size_t)(end - client->request) : client->size,
-                                            handler, context)
-                           : NULL;
-    if (reply) {
-        struct iovec parts[] = {{reply, strlen(reply)}, {"\n", 1}};
-        sendmsg(client->descriptor, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2},
-                MSG_NOSIGNAL);
-        free(reply);
-    }
+    if (complete)
+        control_reply(client->descriptor,
+                      control_answer(client->request,
+                                     end ? (size_t)(end - client->request) : client->size,
+                                     client->descriptor, handler, context));
     if (complete || got == 0 || (got < 0 && errno != EAGAIN) ||
         now - client->since > CLIENT_SECONDS)
         dismiss(client);

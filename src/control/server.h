@@ -10,10 +10,16 @@
 
 #include "src/control/socket_path.h"
 
-enum { MAX_CLIENTS = 16, MAX_REQUEST = 4096, CONTROL_DESCRIPTORS = MAX_CLIENTS + 1 };
+enum { MAX_CLIENTS = 16, MAX_REQUEST = 64 << 10, CONTROL_DESCRIPTORS = MAX_CLIENTS + 1 };
 
-/* Returns the reply, or NULL with `error` set. */
-typedef json_t *(*CommandHandler)(void *context, const char *command, Error *error);
+typedef struct {
+    const char *name;
+    json_t *request;
+    int client;
+} ControlCommand;
+
+/* Returns the reply, or NULL with `error` set, or json_null() if it will reply by itself later. */
+typedef json_t *(*CommandHandler)(void *context, const ControlCommand *command, Error *error);
 
 typedef struct ControlServer ControlServer;
 
@@ -26,8 +32,12 @@ void control_close(ControlServer *server);
 void control_watch(const ControlServer *server, struct pollfd watched[CONTROL_DESCRIPTORS]);
 void control_serve(ControlServer *server, double now, CommandHandler handler, void *context);
 
-/* Turns a request into its reply. Release that with free(). */
-char *control_answer(const char *request, size_t size, CommandHandler handler, void *context);
+/* Turns a request into its reply. */
+json_t *control_answer(const char *request, size_t size, int client, CommandHandler handler,
+                       void *context);
+json_t *control_refusal(const Error *error);
+/* Takes over `reply`. */
+void control_reply(int client, json_t *reply);
 
 /* As json_string(), but bytes that are not UTF-8 become question marks. */
 json_t *json_text(const char *text);

@@ -15,6 +15,9 @@ typedef enum {
     FORMAT_TRANSCRIPT /* plus a TranscriptForm */
 } OutputFormat;
 
+#define CODEC_FORMAT_NAMES                                                                         \
+    "wav", "flac", "ogg", "opus", "mp3", "raw", "spch", "npy", "packets", "png", "activity"
+
 typedef enum { INPUT_BY_CONTENT, INPUT_RAW, INPUT_PACKETS } InputFormat;
 
 typedef struct {

@@ -73,6 +73,11 @@ static int create_link(Chain *chain, Error *error)
 static int create_parts(Chain *chain, Error *error)
 {
     const Settings *settings = &chain->settings;
+    if (settings->mode != MODE_LOOP && settings->mode != MODE_LINK)
+        return open_codec(&chain->model, settings, settings->codec.model,
+                          SPEECHCODEC_NO_ENCODER | SPEECHCODEC_NO_DECODER, error) < 0
+                   ? -1
+                   : settings_check_codebooks(settings, chain->model, error);
     if (open_codec(&chain->model, settings, settings->codec.model, 0, error) < 0 ||
         settings_check_codebooks(settings, chain->model, error) < 0 ||
         (!speechcodec_model_get(chain->model, SPEECHCODEC_HAS_DETECTOR) &&
@@ -125,7 +130,8 @@ bool chain_can_become(const Chain *running, const Chain *wanted)
 
 void chain_hear(Chain *chain, const float *samples, size_t count)
 {
-    encoding_push(chain->encoding, samples, count);
+    if (chain->encoding)
+        encoding_push(chain->encoding, samples, count);
     if (chain->detecting)
         encoding_push(chain->detecting, samples, count);
 }

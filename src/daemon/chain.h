@@ -1,4 +1,7 @@
-/* The way from the microphone to the speaker: straight through the codec, or by way of a peer. */
+/*
+ * The way from the microphone to the speaker: straight through the codec, or by way of a peer. In
+ * the other modes it only holds the settings, and names the model.
+ */
 #ifndef DAEMON_CHAIN_H
 #define DAEMON_CHAIN_H
 
@@ -18,7 +21,7 @@ typedef struct {
     Encoding *detecting;
     uint16_t waiting[SPEECHCODEC_MAX_CODEBOOKS];
     Player *player;
-    Link *link; /* NULL in loop mode; not yet bound */
+    Link *link; /* only in link mode; not yet bound */
 } Chain;
 
 /* Opens no device and no socket. Returns NULL on failure. */

@@ -3,25 +3,26 @@
 #include <string.h>
 
 #include "src/base/clock.h"
-#include "src/control/server.h"
+#include "src/daemon/announcer.h"
 #include "src/daemon/notify.h"
 #include "src/daemon/signals.h"
+#include "src/daemon/state.h"
 #include "src/daemon/status.h"
+
+#define STATUS_SECONDS 0.25
 
 /* The audio callbacks wake nobody, so the rings are looked at this often. */
 enum { BUSY_TICK_MS = 4, IDLE_TICK_MS = 50 };
 
-typedef struct {
-    const SettingsOrigin *origin;
-    Chain *chain;
-    Devices *devices;
-    ControlServer *control;
-    ControlServer *retired; /* replaced by a reload, but still to answer it */
-    Meters meters;
-    bool muted;
-    double started;
-    Error announced; /* the last status that systemd was given */
-} Daemon;
+static void pass_on(Daemon *daemon, const float *samples, size_t count)
+{
+    Assistant *assistant = daemon->services->assistant;
+    chain_hear(daemon->chain, samples, count);
+    if (!assistant)
+        return;
+    assistant_hear(assistant, samples, count, devices_round_trip(daemon->devices));
+    daemon->meters.speech = assistant_speech(assistant);
+}
 
 static int hear(void *context, const float *samples, size_t count)
 {
@@ -29,106 +30,26 @@ static int hear(void *context, const float *samples, size_t count)
     Daemon *daemon = context;
     level_add(&daemon->meters.input, samples, count);
     for (size_t start = 0, piece = sizeof silence / sizeof *silence; start < count; start += piece)
-        chain_hear(daemon->chain, daemon->muted ? silence : samples + start,
-                   count - start < piece ? count - start : piece);
+        pass_on(daemon, daemon->muted ? silence : samples + start,
+                count - start < piece ? count - start : piece);
     return 0;
 }
 
-static bool cancels_echo(const Settings *settings)
+/* Speech that cannot be played now would only be stale later. */
+static void tend_audio(Daemon *daemon, double now)
 {
-    return settings->mode == MODE_LINK && settings->link.cancel_echo;
+    meters_update(&daemon->meters, now);
+    devices_poll(daemon->devices, now);
+    chain_poll(daemon->chain, now);
+    if (!devices_status(daemon->devices).ends)
+        playback_stop(daemon->services->playback);
+    playback_feed(daemon->services->playback, daemon->devices);
 }
 
-/* What a change of settings needs that is new. Nothing running is touched until all of it exists.
- */
-typedef struct {
-    Chain *chain;
-    Devices *devices;
-    ControlServer *control;
-    bool keep_chain, move_control;
-} Change;
-
-/* Without a socket of their choosing, a second daemon can still run, though not be controlled. */
-static int prepare_control(Change *change, const char *path, Error *error)
+static void tend_while_loading(void *daemon)
 {
-    Error problem = {0};
-    change->move_control = true;
-    change->control = control_open(path, &problem);
-    if (!change->control && *path)
-        return FAIL(error, "%s", problem.message);
-    if (!change->control)
-        log_warning("going on without a control socket: %s", problem.message);
-    return 0;
-}
-
-/* The new link may want the old one's port, so that is let go first, and taken back on failure. */
-static int move_socket(Link *from, Link *to, Error *error)
-{
-    if (from)
-        link_unbind(from);
-    if (!to || link_bind(to, error) == 0)
-        return 0;
-    if (from)
-        link_bind(from, error);
-    return -1;
-}
-
-static int prepare(Daemon *daemon, Change *change, const Settings *settings, Error *error)
-{
-    const Settings *old = daemon->chain ? &daemon->chain->settings : NULL;
-    change->chain = chain_create(settings, &daemon->meters, error);
-    if (!change->chain)
-        return -1;
-    const int rate = speechcodec_model_get(change->chain->model, SPEECHCODEC_RATE);
-    if (!old || memcmp(&old->audio, &settings->audio, sizeof old->audio) != 0 ||
-        cancels_echo(old) != cancels_echo(settings) ||
-        rate != speechcodec_model_get(daemon->chain->model, SPEECHCODEC_RATE)) {
-        change->devices =
-            devices_create(&settings->audio, cancels_echo(settings), rate, hear, daemon);
-        if (!change->devices)
-            return FAIL_NO_MEMORY(error);
-    }
-    if ((!old || strcmp(old->control.socket, settings->control.socket) != 0) &&
-        prepare_control(change, settings->control.socket, error) < 0)
-        return -1;
-    change->keep_chain = old && chain_can_become(daemon->chain, change->chain);
-    return change->keep_chain
-               ? 0
-               : move_socket(old ? daemon->chain->link : NULL, change->chain->link, error);
-}
-
-/* Leaves in `change` what is no longer needed. */
-static void commit(Daemon *daemon, Change *change)
-{
-    const Change old = {daemon->chain, daemon->devices, daemon->control, false, false};
-    if (change->keep_chain) {
-        daemon->chain->settings = change->chain->settings;
-    } else {
-        daemon->chain = change->chain;
-        change->chain = old.chain;
-    }
-    if (change->devices) {
-        daemon->devices = change->devices;
-        change->devices = old.devices;
-    }
-    if (change->move_control) {
-        daemon->control = change->control;
-        change->control = daemon->retired ? old.control : NULL;
-        daemon->retired = daemon->retired ? daemon->retired : old.control;
-    }
-    daemon->chain->devices = daemon->devices;
-}
-
-static int apply(Daemon *daemon, const Settings *settings, Error *error)
-{
-    Change change = {0};
-    const int result = prepare(daemon, &change, settings, error);
-    if (result == 0)
-        commit(daemon, &change);
-    chain_destroy(change.chain);
-    devices_destroy(change.devices);
-    control_close(change.control);
-    return result;
+    tend_audio(daemon, clock_now());
+    poll(NULL, 0, BUSY_TICK_MS);
 }
 
 static int reload(Daemon *daemon, Error *error)
@@ -138,7 +59,7 @@ static int reload(Daemon *daemon, Error *error)
     Error cause = {0};
     const int result = settings_load(&settings, daemon->origin, &cause) < 0
                            ? -1
-                           : apply(daemon, &settings, &cause);
+                           : daemon_apply(daemon, &settings, &cause);
     notify("READY=1");
     if (result == 0) {
         log_note("reloaded the settings");
@@ -149,17 +70,42 @@ static int reload(Daemon *daemon, Error *error)
     return -1;
 }
 
-static json_t *obey(void *context, const char *command, Error *error)
+static json_t *report(const Daemon *daemon, bool with_words)
+{
+    Assistant *assistant = daemon->services->assistant;
+    json_t *status = status_report(daemon->chain, daemon->muted, clock_now() - daemon->started);
+    json_object_set_new(status, "assistant",
+                        assistant ? assistant_status(assistant, with_words) : json_null());
+    return status;
+}
+
+static int start_saying(Daemon *daemon, const ControlCommand *command, Error *error)
+{
+    Services *services = daemon->services;
+    const DeviceStatus devices = devices_status(daemon->devices);
+    if (!devices.ends && !json_is_true(json_object_get(command->request, "wav")))
+        return FAIL(error, "there is no speaker, since %s; say --wav gives the audio",
+                    *devices.problem ? devices.problem : "the mode is serve");
+    return announce(&services->announcers, services->pipeline, services->playback, command->request,
+                    command->client, error);
+}
+
+static json_t *obey(void *context, const ControlCommand *command, Error *error)
 {
     Daemon *daemon = context;
-    if (strcmp(command, "status") == 0)
-        return status_report(daemon->chain, daemon->muted, clock_now() - daemon->started);
-    if (strcmp(command, "mute") == 0 || strcmp(command, "unmute") == 0)
-        daemon->muted = strcmp(command, "mute") == 0;
-    else if (strcmp(command, "reload") == 0)
+    const char *name = command->name;
+    if (strcmp(name, "status") == 0)
+        return report(daemon, true);
+    if (strcmp(name, "say") == 0)
+        return start_saying(daemon, command, error) < 0 ? NULL : json_null();
+    if (strcmp(name, "mute") == 0 || strcmp(name, "unmute") == 0)
+        daemon->muted = strcmp(name, "mute") == 0;
+    else if (strcmp(name, "stop") == 0)
+        playback_stop(daemon->services->playback);
+    else if (strcmp(name, "reload") == 0)
         reload(daemon, error);
     else
-        error_describe(error, "unknown command %.64s", command);
+        error_describe(error, "unknown command %.64s", name);
     return error_is_set(error) ? NULL : json_object();
 }
 
@@ -167,10 +113,11 @@ static void announce_state(Daemon *daemon)
 {
     const DeviceStatus devices = devices_status(daemon->devices);
     const Link *link = daemon->chain->link;
-    const char *state = !devices.ends     ? devices.problem
-                        : !link           ? "running"
-                        : link->connected ? "in a call"
-                                          : "waiting for the peer";
+    const char *state = daemon->chain->settings.mode == MODE_SERVE ? "serving"
+                        : !devices.ends                            ? devices.problem
+                        : !link                                    ? "running"
+                        : link->connected                          ? "in a call"
+                                                                   : "waiting for the peer";
     if (strcmp(state, daemon->announced.message) == 0)
         return;
     snprintf(daemon->announced.message, sizeof daemon->announced.message, "%s", state);
@@ -189,15 +136,22 @@ static void wait_for_work(const Daemon *daemon)
          devices_status(daemon->devices).ends ? BUSY_TICK_MS : IDLE_TICK_MS);
 }
 
+static void post_status(Daemon *daemon, double now)
+{
+    if (!daemon->services->http || now < daemon->status_posted + STATUS_SECONDS)
+        return;
+    pipeline_post_status(daemon->services->pipeline, report(daemon, false));
+    daemon->status_posted = now;
+}
+
 static void serve(Daemon *daemon)
 {
     const double watchdog_interval = notify_watchdog_interval();
     notify("READY=1");
     for (double watchdog_fed = clock_now(); !signals_want_stop(); wait_for_work(daemon)) {
         const double now = clock_now();
-        meters_update(&daemon->meters, now);
-        devices_poll(daemon->devices, now);
-        chain_poll(daemon->chain, now);
+        tend_audio(daemon, now);
+        post_status(daemon, now);
         control_serve(daemon->control, now, obey, daemon);
         if (signals_take_reload())
             reload(daemon, &(Error){0});
@@ -217,20 +171,25 @@ int daemon_check(const Settings *settings, Error *error)
     Meters meters = {0};
     struct sockaddr_un address;
     Chain *chain = chain_create(settings, &meters, error);
-    const int result = chain ? socket_address(&address, settings->control.socket, error) : -1;
+    ServicePlan plan;
+    if (chain && socket_address(&address, settings->control.socket, error) == 0 &&
+        services_plan(&plan, settings, error) == 0)
+        services_destroy(services_create(&plan, NULL, NULL, error));
     chain_destroy(chain);
-    return result;
+    return error_is_set(error) ? -1 : 0;
 }
 
 int daemon_run(const Settings *settings, const SettingsOrigin *origin, Error *error)
 {
-    Daemon daemon = {.origin = origin, .started = clock_now()};
+    Daemon daemon = {
+        .origin = origin, .hear = hear, .tend = tend_while_loading, .started = clock_now()};
     signals_install();
-    if (apply(&daemon, settings, error) < 0)
+    if (daemon_apply(&daemon, settings, error) < 0)
         return -1;
     serve(&daemon);
     control_close(daemon.control);
     devices_destroy(daemon.devices);
+    services_destroy(daemon.services);
     chain_destroy(daemon.chain);
     log_note("stopped");
     return 0;

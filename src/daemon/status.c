@@ -64,16 +64,18 @@ static double total_delay(const Chain *chain, const DeviceStatus *devices)
                      speechcodec_model_get(model, SPEECHCODEC_DECODER_HOLDBACK);
     const double codec =
         frame_seconds(model) + (double)held / speechcodec_model_get(model, SPEECHCODEC_RATE);
-    return codec + devices->delay + (chain->link ? jitter_delay(&chain->link->jitter) : 0);
+    return (chain->encoding ? codec : 0) + devices->delay +
+           (chain->link ? jitter_delay(&chain->link->jitter) : 0);
 }
 
 json_t *status_report(const Chain *chain, bool muted, double uptime)
 {
+    static const char *const modes[] = {MODE_NAMES};
     const DeviceStatus devices = devices_status(chain->devices);
     const Meters *meters = chain->meters;
     const int codebooks = chain->settings.codec.codebooks;
     return json_pack("{s:s, s:s, s:o, s:o, s:i, s:o, s:b, s:o, s:o, s:o, s:I, s:I, s:o, s:o}",
-                     "version", PACKAGE_VERSION, "mode", chain->link ? "link" : "loop", "uptime_s",
+                     "version", PACKAGE_VERSION, "mode", modes[chain->settings.mode], "uptime_s",
                      rounded(uptime, 1), "model", json_text(speechcodec_model_name(chain->model)),
                      "codebooks", codebooks, "bit_rate",
                      rounded(codebooks * SPEECHCODEC_CODE_BITS / frame_seconds(chain->model), 1),

@@ -13,7 +13,7 @@
 /* More than this in the capture ring is what a stall left, and too old to be worth hearing. */
 #define STALE_SECONDS 0.25
 
-enum { PIECE = 512, REFERENCE = DIRECTIONS, PATHS };
+enum { PIECE = 512, REFERENCE = DIRECTIONS, SPEECH, PATHS };
 
 struct Devices {
     Supervisor supervisor;
@@ -31,14 +31,14 @@ struct Devices {
     int64_t dropouts;
 };
 
-Devices *devices_create(const AudioSettings *settings, bool cancel_echo, int rate,
-                        SampleHandler heard, void *context)
+Devices *devices_create(const AudioSettings *settings, DeviceUse use, SampleHandler heard,
+                        void *context)
 {
     Devices *devices = malloc(sizeof *devices);
     if (!devices)
         return NULL;
-    *devices = (Devices){.rate = rate, .heard = heard, .context = context};
-    supervisor_init(&devices->supervisor, settings, rate, cancel_echo);
+    *devices = (Devices){.rate = use.rate, .heard = heard, .context = context};
+    supervisor_init(&devices->supervisor, settings, use.device_rate, use.cancel_echo);
     return devices;
 }
 
@@ -77,12 +77,21 @@ static int queue_playback(void *context, const float *samples, size_t count)
     return 0;
 }
 
+static int queue_speech(void *context, const float *samples, size_t count)
+{
+    ring_write(endpoint(context, PLAYBACK)->speech, samples, count);
+    return 0;
+}
+
 static bool create_filters(Devices *devices)
 {
     const int rate = devices->rate, in_rate = endpoint(devices, CAPTURE)->rate,
               out_rate = endpoint(devices, PLAYBACK)->rate;
     Resampler **resamplers = devices->resamplers;
     resamplers[PLAYBACK] = resampler_create(rate, out_rate, 1, queue_playback, devices);
+    resamplers[SPEECH] = resampler_create(SPOKEN_RATE, out_rate, 1, queue_speech, devices);
+    if (!resamplers[SPEECH])
+        return false;
     if (!endpoint(devices, PLAYBACK)->copy) {
         resamplers[CAPTURE] = resampler_create(in_rate, rate, 1, devices->heard, devices->context);
         return resamplers[CAPTURE] && resamplers[PLAYBACK];
@@ -139,6 +148,8 @@ static void count_hold_up(Devices *devices, double now)
 
 void devices_poll(Devices *devices, double now)
 {
+    if (devices->rate == 0)
+        return;
     count_hold_up(devices, now);
     supervisor_poll(&devices->supervisor, now);
     if (devices->supervisor.running && !is_ready(devices))
@@ -176,11 +187,43 @@ void devices_rest(Devices *devices)
     devices->playing = false;
 }
 
+static double speech_lead(const Devices *devices)
+{
+    return devices->supervisor.settings.margin_ms / 1000.0 + endpoint(devices, PLAYBACK)->latency;
+}
+
+double devices_round_trip(const Devices *devices)
+{
+    return is_ready(devices) ? speech_lead(devices) + endpoint(devices, PLAYBACK)->latency +
+                                   endpoint(devices, CAPTURE)->latency
+                             : 0;
+}
+
+size_t devices_speech_wanted(const Devices *devices)
+{
+    if (!is_ready(devices))
+        return 0;
+    const Endpoint *end = endpoint(devices, PLAYBACK);
+    const double lack = speech_lead(devices) - (double)ring_count(end->speech) / end->rate;
+    return lack > 0 ? (size_t)(lack * SPOKEN_RATE) : 0;
+}
+
+void devices_speak(Devices *devices, const float *samples, size_t count)
+{
+    if (is_ready(devices))
+        resampler_push(devices->resamplers[SPEECH], samples, count);
+}
+
+bool devices_are_speaking(const Devices *devices)
+{
+    return is_ready(devices) && ring_count(endpoint(devices, PLAYBACK)->speech) > 0;
+}
+
 DeviceStatus devices_status(const Devices *devices)
 {
     const Supervisor *supervisor = &devices->supervisor;
-    DeviceStatus status = {NULL, supervisor->problem.message, devices->dropouts,
-                           supervisor->starts - (supervisor->starts > 0), 0};
+    DeviceStatus status = {NULL, devices->rate ? supervisor->problem.message : "",
+                           devices->dropouts, supervisor->starts - (supervisor->starts > 0), 0};
     if (supervisor->running) {
         status.ends = supervisor->shared->ends;
         status.delay = status.ends[CAPTURE].latency + status.ends[PLAYBACK].latency +

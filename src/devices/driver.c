@@ -37,9 +37,11 @@ static int on_playback(const void *input, void *output, unsigned long frames,
     (void)time;
     Endpoint *end = context;
     for (size_t start = 0; start < frames; start += PIECE) {
-        float mono[PIECE] = {0};
+        float mono[PIECE] = {0}, speech[PIECE];
         const size_t count = frames - start < PIECE ? frames - start : PIECE;
         end->misses += ring_read(end->ring, mono, count) < count;
+        for (size_t i = 0, spoken = ring_read(end->speech, speech, count); i < spoken; i++)
+            mono[i] += speech[i];
         if (end->copy)
             ring_write(end->copy, mono, count);
         copy_to_channels((float *)output + start * end->channels, mono, count, end->channels);

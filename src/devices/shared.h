@@ -22,8 +22,9 @@ typedef struct {
     int rate, channels;
     double latency; /* in seconds, as the device reports it */
 
-    Ring *ring; /* mono, at `rate` */
-    Ring *copy; /* of what was played, gaps included, for echo cancelling */
+    Ring *ring;   /* mono, at `rate` */
+    Ring *speech; /* the daemon's own, which is added to what is played */
+    Ring *copy;   /* of what was played, gaps included, for echo cancelling */
     atomic_uint frames;
     atomic_uint faults; /* overruns or underruns that the device reported */
     atomic_uint misses; /* callbacks that found the ring full, or empty */

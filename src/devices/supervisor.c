@@ -17,6 +17,8 @@
 #define STOP_SECONDS 0.3
 #define LOG_SECONDS 10.0
 
+enum { SPEECH_RING = DIRECTIONS, COPY_RING, RINGS };
+
 void supervisor_init(Supervisor *supervisor, const AudioSettings *settings, int preferred_rate,
                      bool copy_playback)
 {
@@ -30,7 +32,12 @@ void supervisor_init(Supervisor *supervisor, const AudioSettings *settings, int 
 
 static size_t shared_size(void)
 {
-    return sizeof(SharedAudio) + (DIRECTIONS + 1) * ring_bytes(RING_CAPACITY);
+    return sizeof(SharedAudio) + RINGS * ring_bytes(RING_CAPACITY);
+}
+
+static Ring *start_ring(SharedAudio *shared, int index)
+{
+    return ring_init((char *)(shared + 1) + index * ring_bytes(RING_CAPACITY), RING_CAPACITY);
 }
 
 static void end_attempt(Supervisor *supervisor, double patience)
@@ -76,13 +83,12 @@ static void begin_attempt(Supervisor *supervisor, double now)
         return;
     }
     for (int i = 0; i < DIRECTIONS; i++) {
-        shared->ends[i].ring =
-            ring_init((char *)(shared + 1) + i * ring_bytes(RING_CAPACITY), RING_CAPACITY);
+        shared->ends[i].ring = start_ring(shared, i);
         supervisor->frames_seen[i] = 0;
     }
+    shared->ends[PLAYBACK].speech = start_ring(shared, SPEECH_RING);
     if (supervisor->copy_playback)
-        shared->ends[PLAYBACK].copy =
-            ring_init((char *)(shared + 1) + DIRECTIONS * ring_bytes(RING_CAPACITY), RING_CAPACITY);
+        shared->ends[PLAYBACK].copy = start_ring(shared, COPY_RING);
     supervisor->shared = shared;
     supervisor->age = supervisor->window = 0;
     supervisor->child = child_start();

@@ -3,12 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <termios.h>
 #include <unistd.h>
+
+#include "src/base/clock.h"
+#include "src/base/threads.h"
 
 static bool should_retry(int descriptor, short event)
 {
@@ -37,6 +39,20 @@ int write_all(int descriptor, const void *bytes, size_t size)
             return -1;
     }
     return 0;
+}
+
+bool wait_until_ready(int descriptor, short events, double seconds, Stopper stopper)
+{
+    const double deadline = clock_now() + seconds;
+    while (poll(&(struct pollfd){descriptor, events, 0}, 1, STOP_CHECK_MS) <= 0)
+        if (should_stop(stopper) || clock_now() > deadline)
+            return false;
+    return true;
+}
+
+bool is_ready_now(int descriptor, short events)
+{
+    return poll(&(struct pollfd){descriptor, events, 0}, 1, 0) > 0;
 }
 
 bool is_raw_line(int descriptor)

@@ -2,15 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "src/base/clock.h"
-#include "src/base/threads.h"
 #include "src/io/descriptor.h"
 
 enum { MAX_WARNINGS = 10 };
@@ -60,15 +57,12 @@ void input_close(Input *input)
 
 static int wait_for_bytes(Input *input)
 {
-    const double deadline = clock_now() + input->patience;
-    while (input->patience &&
-           poll(&(struct pollfd){input->descriptor, POLLIN, 0}, 1, STOP_CHECK_MS) <= 0) {
-        if (check_stopper(input->stopper, input->error) < 0)
-            return -1;
-        if (clock_now() > deadline)
-            return INPUT_FAIL(input, "nothing came for %d s", input->patience);
-    }
-    return 0;
+    if (!input->patience ||
+        wait_until_ready(input->descriptor, POLLIN, input->patience, input->stopper))
+        return 0;
+    return check_stopper(input->stopper, input->error) < 0
+               ? -1
+               : INPUT_FAIL(input, "nothing came for %d s", input->patience);
 }
 
 static void fill(Input *input)

@@ -165,6 +165,21 @@ int output_refuse_terminal(Output *output)
                : 0;
 }
 
+static int write_patiently(Output *output, const char *bytes, size_t size)
+{
+    while (size > 0) {
+        const ssize_t put = write(output->descriptor, bytes, size);
+        if (put < 0 && errno != EAGAIN)
+            return FAIL_FOR(FAULT_STOPPED, output->error, "%s has gone", output->name);
+        if (put < 0 &&
+            !wait_until_ready(output->descriptor, POLLOUT, output->patience, output->stopper))
+            return FAIL_FOR(FAULT_STOPPED, output->error, "%s takes nothing more", output->name);
+        bytes += put > 0 ? put : 0;
+        size -= put > 0 ? put : 0;
+    }
+    return 0;
+}
+
 int output_write(Output *output, const void *bytes, size_t size)
 {
     output->written += (int64_t)size;
@@ -172,6 +187,8 @@ int output_write(Output *output, const void *bytes, size_t size)
         return FAIL_FOR(FAULT_SIZE, output->error,
                         "the result is larger than the limit of %lld bytes",
                         (long long)output->limit);
+    if (output->patience)
+        return write_patiently(output, bytes, size);
     return write_all(output->descriptor, bytes, size) < 0 ? fail_with_errno(output) : 0;
 }
 

@@ -12,9 +12,11 @@ typedef struct {
     Error *error;
     int descriptor;
     bool seekable;
-    int64_t origin;                             /* where the result starts in a seekable file */
-    int64_t written;                            /* by output_write() */
-    int64_t limit;                              /* for that, unless it is 0 */
+    int64_t origin;  /* where the result starts in a seekable file */
+    int64_t written; /* by output_write() */
+    int64_t limit;   /* for that, unless it is 0 */
+    int patience;    /* in seconds, for each write to a non-blocking descriptor; 0 waits for ever */
+    Stopper stopper; /* for an output with a patience */
     char target[PATH_MAX], temporary[PATH_MAX]; /* empty when writing in place */
 } Output;
 

@@ -29,6 +29,7 @@
 enum { LEAST_POSITIONS = 500, SPARE_POSITIONS = 128, MAX_PROMPT_TOKENS = 200, REPEATED_TOKENS = 6 };
 
 struct Recognizer {
+    Name name;
     Engine engine;
     Arena arena;
     Whisper model;
@@ -80,6 +81,8 @@ Recognizer *recognizer_open(const Settings *settings, Error *error)
     }
     recognizer->turn = TURN_FREE;
     const char *name = recognizer_model(settings);
+    recognizer->name =
+        name_format("%s", name && catalogue_find(name) ? catalogue_find(name)->name : TYPE_WHISPER);
     const ModelRequest request = {name ? name : WHISPER_BASE, PRECISION_INT8, build, recognizer};
     if (open_networks(&recognizer->engine, settings, request, error) == 0 &&
         recognizer_check(recognizer, &(Listening){.language = settings->recognizer.language},
@@ -98,6 +101,11 @@ void recognizer_close(Recognizer *recognizer)
     arena_release(&recognizer->arena);
     engine_release(&recognizer->engine);
     free(recognizer);
+}
+
+const char *recognizer_name(const Recognizer *recognizer)
+{
+    return recognizer->name.text;
 }
 
 const char *recognizer_language(const Recognizer *recognizer, int index)

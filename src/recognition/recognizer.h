@@ -37,6 +37,8 @@ const char *recognizer_model(const Settings *settings);
 Recognizer *recognizer_open(const Settings *settings, Error *error);
 void recognizer_close(Recognizer *recognizer);
 
+/* Of its model; just "whisper" for one from a folder. */
+const char *recognizer_name(const Recognizer *recognizer);
 /* Returns a language's code, or NULL past the last. */
 const char *recognizer_language(const Recognizer *recognizer, int index);
 /* Refuses a language or a prompt that the model cannot take. */

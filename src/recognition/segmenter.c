@@ -138,6 +138,11 @@ int segmenter_finish(Segmenter *segmenter)
     return cut_after_speech(segmenter);
 }
 
+float segmenter_activity(const Segmenter *segmenter)
+{
+    return speechcodec_encoder_activity(segmenter->encoder);
+}
+
 int segmenter_speech_run(const Segmenter *segmenter)
 {
     return segmenter->run;

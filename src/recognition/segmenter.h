@@ -31,6 +31,7 @@ void segmenter_destroy(Segmenter *segmenter);
 int segmenter_push(Segmenter *segmenter, const float *samples, size_t count);
 int segmenter_finish(Segmenter *segmenter);
 
+float segmenter_activity(const Segmenter *segmenter);
 /* How many of the latest frames in a row hold speech. */
 int segmenter_speech_run(const Segmenter *segmenter);
 /* Takes all that was heard so far for a pause. */

@@ -28,7 +28,7 @@ typedef struct {
 
 /* The keys of a group stay together. */
 static const Setting table[] = {
-    {KEY(mode), CHOICES("loop", "link", "assistant", "serve")},
+    {KEY(mode), CHOICES(MODE_NAMES)},
     {KEY(audio.input), KIND_TEXT, .initial_text = "default"},
     {KEY(audio.output), KIND_TEXT, .initial_text = "default"},
     {KEY(audio.rate), KIND_INTEGER, .least = 8000, .most = 192000, .zero_is_automatic = true},
@@ -51,6 +51,7 @@ static const Setting table[] = {
     {KEY(voice.model), KIND_TEXT, .initial_text = ""},
     {KEY(voice.name), KIND_TEXT, .initial_text = ""},
     {KEY(voice.command), KIND_TEXT, .initial_text = "", .takes_words = true},
+    {KEY(voice.language), KIND_TEXT, .initial_text = "en"},
     {KEY(voice.rate), KIND_INTEGER, .initial = 100, .least = 25, .most = 400},
     {KEY(recognizer.model), KIND_TEXT, .initial_text = ""},
     {KEY(recognizer.language), KIND_TEXT, .initial_text = ""},
@@ -185,6 +186,11 @@ int settings_assign(Settings *settings, const char *key, SettingValue value, con
         snprintf(settings->codebooks_place, SETTING_TEXT_SIZE, "%s", place);
     if (setting->kind == KIND_INTEGER)
         return assign_integer(field(settings, setting), setting, value, place, error);
+    /* Of the two kinds of voice, the one that is set last counts. */
+    if (value.text && *value.text && field(settings, setting) == settings->voice.model)
+        memset(settings->voice.command, 0, SETTING_TEXT_SIZE);
+    if (value.text && *value.text && field(settings, setting) == settings->voice.command)
+        memset(settings->voice.model, 0, SETTING_TEXT_SIZE);
     if (setting->kind != KIND_BOOLEAN)
         return assign_text(field(settings, setting), setting, value, place, error);
     if (value.type != VALUE_BOOLEAN)

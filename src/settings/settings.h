@@ -15,6 +15,7 @@ enum { SETTING_TEXT_SIZE = 1024 };
 typedef char SettingText[SETTING_TEXT_SIZE];
 
 typedef enum { MODE_LOOP, MODE_LINK, MODE_ASSISTANT, MODE_SERVE } Mode;
+#define MODE_NAMES "loop", "link", "assistant", "serve"
 
 typedef struct {
     SettingText input, output;
@@ -34,7 +35,7 @@ typedef struct {
 } LinkSettings;
 
 typedef struct {
-    SettingText model, name, command;
+    SettingText model, name, command, language;
     int rate; /* in percent */
 } VoiceSettings;
 

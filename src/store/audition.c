@@ -8,6 +8,7 @@
 #include "src/codes/stream.h"
 #include "src/convert/sonogram.h"
 #include "src/io/descriptor.h"
+#include "src/io/embedded.h"
 #include "src/store/commands.h"
 #include "src/store/opening.h"
 
@@ -16,13 +17,7 @@
 
 enum { BAND_ROWS = 8, BANDS = SONOGRAM_ROWS / 2 / BAND_ROWS };
 
-__asm__(".pushsection .rodata\n"
-        "demo_clip:\n"
-        ".incbin \"" DEMO_CLIP_PATH "\"\n"
-        "demo_clip_end:\n"
-        ".popsection\n");
-extern const char demo_clip[] __attribute__((visibility("hidden")));
-extern const char demo_clip_end[] __attribute__((visibility("hidden")));
+EMBED_FILE(demo_clip, "examples/speech.flac");
 
 typedef struct {
     Sonogram *before, *after;
@@ -45,10 +40,8 @@ static int decode(void *context, const uint16_t *codes, float activity)
 static int play_clip(Audition *audition, Error *error)
 {
     const int spool = open_spool(error);
-    const bool written =
-        spool >= 0 &&
-        write_all(spool, demo_clip, (uintptr_t)demo_clip_end - (uintptr_t)demo_clip) == 0 &&
-        lseek(spool, 0, SEEK_SET) == 0;
+    const bool written = spool >= 0 && write_all(spool, demo_clip, EMBEDDED_SIZE(demo_clip)) == 0 &&
+                         lseek(spool, 0, SEEK_SET) == 0;
     SNDFILE *clip = written ? sf_open_fd(spool, SFM_READ, &(SF_INFO){0}, SF_FALSE) : NULL;
     float samples[AUDIO_PIECE];
     for (sf_count_t got; clip && (got = sf_read_float(clip, samples, AUDIO_PIECE)) > 0;) {

@@ -1,4 +1,4 @@
-/* libcurl, loaded on demand. Linking it and its thirty libraries would slow every start. */
+/* libcurl, loaded on demand. */
 #ifndef STORE_CURL_LIBRARY_H
 #define STORE_CURL_LIBRARY_H
 
@@ -15,7 +15,6 @@ typedef struct {
     const char *(*describe)(CURLcode code);
 } Curl;
 
-/* It stays loaded for good. */
 int curl_load(Curl *curl, Error *error);
 
 #endif

@@ -6,10 +6,10 @@
 #include "dsp/random.h"
 #include "models/moss_codec.h"
 #include "models/text/sentencepiece.h"
+#include "src/base/turn.h"
 #include "src/store/opening.h"
 #include "src/voice/guard.h"
 #include "src/voice/sentences.h"
-#include "src/voice/talkers.h"
 #include "src/voice/voice.h"
 
 enum {
@@ -24,17 +24,14 @@ enum {
 
 typedef struct {
     Voice base;
-    const Settings *settings;
     Engine engine;
     Arena arena;
     SpeechModel model;
     SpeechState state;
     SentencePiece *tokenizer;
     SpeechcodecModel *codec;
-    /* If none is chosen, the first piece's is kept, so that the voice does not change. */
-    Talker talker;
-    uint64_t random;
-    int gap_frames; /* of silence, due before the next piece */
+    Turn turn; /* for `state` and the rest */
+    Delivery *delivery;
     TokenList tokens;
     float samples[MOSS_FRAME_VALUES];
 } MossVoice;
@@ -60,14 +57,6 @@ static void build(void *context, const Loader *loader, const char *folder)
     speech_state_init(&voice->state, &voice->model, &voice->arena);
     if (voice->arena.failed)
         error_describe(loader->error, "out of memory");
-}
-
-static int begin(Voice *base, const char *talker, uint64_t seed, Error *error)
-{
-    MossVoice *voice = (MossVoice *)base;
-    voice->random = seed;
-    voice->gap_frames = voice->talker.frames = 0;
-    return *talker ? talker_load(&voice->talker, voice->settings, talker, error) : 0;
 }
 
 /* The model runs on more often without a capital in front and a mark at the end. */
@@ -119,7 +108,7 @@ static bool draw_frame(MossVoice *voice, Row *frame, int codebooks, const Guard 
 {
     float draws[FRAME_DRAWS];
     for (int i = 0; i < FRAME_DRAWS; i++)
-        draws[i] = (float)random_fraction(&voice->random);
+        draws[i] = (float)random_fraction(&voice->delivery->random);
     if (draws[0] > speech_heads_begin(&voice->state.heads, speech_hidden(&voice->state)) &&
         guard_allows_stop(guard))
         return false;
@@ -131,14 +120,14 @@ static bool draw_frame(MossVoice *voice, Row *frame, int codebooks, const Guard 
 static int generate(MossVoice *voice, SpeechcodecDecoder *decoder, Guard *guard,
                     const AudioSink *sink)
 {
-    Talker *talker = &voice->talker;
+    Talker *talker = &voice->delivery->talker;
     const bool borrowing = talker->frames == 0;
     talker->codebooks = borrowing ? CODEBOOKS : talker->codebooks;
     speech_prompt(&voice->state,
                   &(Reference){talker->codes, talker->frames, talker->codebooks, false},
                   voice->tokens.ids, voice->tokens.count);
-    for (Row frame;
-         !guard_demands_stop(guard) && draw_frame(voice, &frame, talker->codebooks, guard);
+    for (Row frame; !guard_demands_stop(guard) && !should_stop(voice->delivery->stopper) &&
+                    draw_frame(voice, &frame, talker->codebooks, guard);
          speech_hear(&voice->state, &frame)) {
         uint16_t codes[CODEBOOKS];
         for (int i = 0; i < CODEBOOKS; i++)
@@ -177,7 +166,7 @@ static int count_words(Text text)
 static int speak_piece(MossVoice *voice, Text piece, const AudioSink *sink, Error *error)
 {
     memset(voice->samples, 0, sizeof voice->samples);
-    for (; voice->gap_frames > 0; voice->gap_frames--)
+    for (; voice->delivery->gap_frames > 0; voice->delivery->gap_frames--)
         if (play_frame(sink, voice->samples) < 0)
             return -1;
     Guard guard = {0};
@@ -188,24 +177,30 @@ static int speak_piece(MossVoice *voice, Text piece, const AudioSink *sink, Erro
         guard = (Guard){.tokens = voice->tokens.count};
         const int result = generate(voice, decoder, &guard, sink);
         speechcodec_decoder_destroy(decoder);
-        if (result < 0)
+        if (result < 0 || check_stopper(voice->delivery->stopper, error) < 0)
             return -1;
     }
     report(guard_verdict(&guard), piece);
-    voice->gap_frames = count_words(piece) <= FEW_WORDS ? LONG_GAP_FRAMES : SHORT_GAP_FRAMES;
+    voice->delivery->gap_frames =
+        count_words(piece) <= FEW_WORDS ? LONG_GAP_FRAMES : SHORT_GAP_FRAMES;
     return 0;
 }
 
-static int speak(Voice *base, Text sentence, const AudioSink *sink, Error *error)
+static int speak(Voice *base, Delivery *delivery, Text sentence, const AudioSink *sink,
+                 Error *error)
 {
     MossVoice *voice = (MossVoice *)base;
-    if (sink->begin(sink->context, base->format) < 0)
-        return -1;
-    for (Text piece; sentence.size > 0;)
-        if (take_piece(voice, &sentence, &piece, error) < 0 ||
-            (voice->tokens.count > 0 && speak_piece(voice, piece, sink, error) < 0))
-            return -1;
-    return 0;
+    int result = sink->begin(sink->context, base->format);
+    while (result == 0 && sentence.size > 0 &&
+           (result = turn_take(&voice->turn, delivery->stopper, error)) == 0) {
+        Text piece;
+        voice->delivery = delivery;
+        result = take_piece(voice, &sentence, &piece, error);
+        if (result == 0 && voice->tokens.count > 0)
+            result = speak_piece(voice, piece, sink, error);
+        turn_leave(&voice->turn);
+    }
+    return result;
 }
 
 static void destroy(Voice *base)
@@ -226,8 +221,8 @@ Voice *moss_voice_open(const Settings *settings, Error *error)
         error_describe(error, "out of memory");
         return NULL;
     }
-    voice->base = (Voice){{MOSS_RATE, MOSS_CHANNELS}, begin, speak, destroy};
-    voice->settings = settings;
+    voice->base = (Voice){MOSS_TTS, settings, {MOSS_RATE, MOSS_CHANNELS}, true, speak, destroy};
+    voice->turn = TURN_FREE;
     const ModelRequest request = {*settings->voice.model ? settings->voice.model : MOSS_TTS,
                                   PRECISION_INT8, build, voice};
     if (open_networks(&voice->engine, settings, request, error) == 0 &&

@@ -3,6 +3,13 @@
 #define VOICE_SAY_H
 
 #include "src/convert/job.h"
+#include "src/voice/speaker.h"
+
+/* Gives the speaker its text. */
+typedef int (*TextSource)(void *context, Speaker *speaker, Error *error);
+
+/* Speaks into `output` in the job's format, and commits it. */
+int record_speech(const Job *job, Output *output, TextSource source, void *context);
 
 /* With "-" for `text`, it comes from standard input. */
 int say(const Job *job, const char *text, Error *error);

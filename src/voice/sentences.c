@@ -18,11 +18,6 @@ bool is_sentence_mark(uint32_t character)
     return is_among(character, U".!?;…。！？；।؟");
 }
 
-static bool is_clause_mark(uint32_t character)
-{
-    return is_among(character, U",:，、：،—") || is_sentence_mark(character);
-}
-
 static bool is_closer(uint32_t character)
 {
     return is_among(character, U"\"')]}*_”’»）】》」』");
@@ -47,7 +42,7 @@ static bool is_space(uint32_t character)
 }
 
 /* Whether the word that `before` ends with takes a stop of its own. A list's number is one. */
-static bool ends_with_abbreviation(Text before)
+static bool ends_with_abbreviation(Text before, Text after)
 {
     static const char *const known[] = {"mr",     "mrs",  "ms",  "dr",  "prof", "st",  "mt",  "jr",
                                         "sr",     "vs",   "e.g", "i.e", "u.s",  "u.k", "cf",  "fig",
@@ -63,7 +58,13 @@ static bool ends_with_abbreviation(Text before)
     const bool numbered = text_trimmed((Text){before.start, start}).size == 0 &&
                           strlen(word) <= 2 && isdigit((uint8_t)*word);
     const bool initial = strlen(word) == 1 && isupper((uint8_t)*word) && *word != 'I';
-    return numbered || initial || word_find(known, word) >= 0;
+    after = text_trimmed(after);
+    /* As in "No. 5" and "at 5 p.m. today". */
+    const bool goes_on = after.size > 0 && (strcmp(word, "No") == 0
+                                                ? isdigit((uint8_t)*after.start)
+                                                : (strchr(word, '.') || strcmp(word, "etc") == 0) &&
+                                                      islower((uint8_t)*after.start));
+    return goes_on || numbered || initial || word_find(known, word) >= 0;
 }
 
 /* A line break ends a sentence before an empty line, a heading or a list's item, and after a
@@ -90,7 +91,9 @@ size_t sentence_size(Text text, bool complete)
         const Text before = {text.start, at};
         size = utf8_decode(text_from(text, at), &character);
         if (is_sentence_mark(character))
-            mark = character == '.' && ends_with_abbreviation(before) ? 0 : character;
+            mark = character == '.' && ends_with_abbreviation(before, text_from(text, at + 1))
+                       ? 0
+                       : character;
         else if (mark && (is_space(character) || (is_wide(mark) && !is_closer(character))))
             return at;
         else if (character == '\n' && text_trimmed(before).size > 0 &&
@@ -102,12 +105,33 @@ size_t sentence_size(Text text, bool complete)
     return text.size > MAX_SENTENCE ? best_cut(text, MAX_SENTENCE) : complete ? text.size : 0;
 }
 
+static bool ends_clause(uint32_t mark, uint32_t next)
+{
+    return is_among(mark, U",:，、：،—") && (is_space(next) || is_wide(mark));
+}
+
+size_t clause_size(Text text)
+{
+    uint32_t previous = 0, character;
+    bool spaced = false;
+    for (size_t at = 0, size;
+         at <= MAX_SENTENCE && (size = utf8_decode(text_from(text, at), &character)) > 0;
+         at += size) {
+        if (ends_clause(previous, character) && (spaced || is_wide(previous)))
+            return at;
+        spaced |= is_space(character) && previous && !is_space(previous);
+        previous = character;
+    }
+    return 0;
+}
+
 size_t best_cut(Text text, size_t limit)
 {
     size_t clause = 0, space = 0, at = 0;
     uint32_t previous = 0, character;
     for (size_t size; (size = utf8_decode(text_from(text, at), &character)) > 0; at += size) {
-        if (is_clause_mark(previous) && (is_space(character) || is_wide(previous)))
+        if (ends_clause(previous, character) ||
+            (is_sentence_mark(previous) && (is_space(character) || is_wide(previous))))
             clause = at;
         if (is_space(character))
             space = at;

@@ -12,6 +12,9 @@ enum { MAX_SENTENCE = 1000 }; /* in bytes; a longer one is cut */
  */
 size_t sentence_size(Text text, bool complete);
 
+/* The size of the first clause of two words or more, or 0 if none has ended. */
+size_t clause_size(Text text);
+
 /* The best place to cut within `limit` bytes, and after at least one character. */
 size_t best_cut(Text text, size_t limit);
 

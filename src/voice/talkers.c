@@ -38,6 +38,12 @@ static bool find_saved(Path *path, const Settings *settings, const char *name)
     return false;
 }
 
+bool talker_is_saved(const Settings *settings, const char *name)
+{
+    Path path;
+    return find_saved(&path, settings, name);
+}
+
 typedef struct {
     FrameSink base;
     Talker *talker;
@@ -151,8 +157,7 @@ int talker_save(const Settings *settings, const char *name, const char *clip, Er
     return result;
 }
 
-void talkers_list(const Settings *settings,
-                  void (*visit)(void *context, const char *name, const char *path), void *context)
+void talkers_list(const Settings *settings, TalkerVisitor visit, void *context)
 {
     Path store, found;
     for (int i = 0; store_folder(&store, settings, i); i++) {

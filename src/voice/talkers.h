@@ -15,10 +15,12 @@ const char *talker_codec(const Settings *settings);
 
 /* `name` is a saved voice, or else a file of audio or of codes. */
 int talker_load(Talker *talker, const Settings *settings, const char *name, Error *error);
+bool talker_is_saved(const Settings *settings, const char *name);
 int talker_save(const Settings *settings, const char *name, const char *clip, Error *error);
 
+typedef void (*TalkerVisitor)(void *context, const char *name, const char *path);
+
 /* Calls `visit` for each saved voice, in order. */
-void talkers_list(const Settings *settings,
-                  void (*visit)(void *context, const char *name, const char *path), void *context);
+void talkers_list(const Settings *settings, TalkerVisitor visit, void *context);
 
 #endif

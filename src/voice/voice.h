@@ -1,23 +1,41 @@
-/* Something that can speak a sentence. One thread uses it at a time. */
+/* Something that can speak a sentence: moss-tts, or another program. Threads may share it. */
 #ifndef VOICE_VOICE_H
 #define VOICE_VOICE_H
 
 #include "models/text/utf8.h"
 #include "src/audio/reader.h"
-#include "src/settings/settings.h"
+#include "src/voice/talkers.h"
+
+/* What carries over from one sentence of a text to the next. */
+typedef struct {
+    /* If none is chosen, the first piece's is kept, so that the voice does not change. */
+    Talker talker;
+    uint64_t random;
+    int gap_frames; /* of silence, due before the next piece */
+    Stopper stopper;
+} Delivery;
 
 typedef struct Voice Voice;
 
 struct Voice {
+    const char *name;
+    const Settings *settings;
     AudioFormat format; /* its usual one */
-    /* Starts an utterance. `talker` is a saved voice or a clip, or empty for any. */
-    int (*begin)(Voice *voice, const char *talker, uint64_t seed, Error *error);
+    bool is_model;      /* so it takes talkers, and cannot read digits */
     /* Begins `sink`, and gives it audio as it is made. A sink that fails stops it at once. */
-    int (*speak)(Voice *voice, Text sentence, const AudioSink *sink, Error *error);
+    int (*speak)(Voice *voice, Delivery *delivery, Text sentence, const AudioSink *sink,
+                 Error *error);
     void (*destroy)(Voice *voice);
 };
 
-/* The settings outlive the voice. Returns NULL on failure. */
+/*
+ * The one that the settings name, else moss-tts if it is installed, else espeak-ng, with a note of
+ * which. The settings outlive the voice. Returns NULL on failure.
+ */
+Voice *voice_open(const Settings *settings, Error *error);
+void voice_close(Voice *voice);
+
 Voice *moss_voice_open(const Settings *settings, Error *error);
+Voice *command_voice_open(const Settings *settings, const char *command, Error *error);
 
 #endif
