@@ -3,6 +3,8 @@
 #ifndef MODELS_CONCEALER_H
 #define MODELS_CONCEALER_H
 
+#include <math.h>
+
 #include "models/heads.h"
 
 enum { CONCEALER_HISTORY = 10 };
@@ -20,7 +22,7 @@ static inline float concealment_gain(int lost_in_a_row)
 {
     enum { FULL_GAIN_FRAMES = 2, AUDIBLE_FRAMES = 8 };
     const int fading = lost_in_a_row - FULL_GAIN_FRAMES;
-    return lost_in_a_row > AUDIBLE_FRAMES ? 0 : fading > 0 ? 1.0f / (float)(1 << fading) : 1;
+    return lost_in_a_row > AUDIBLE_FRAMES ? 0 : fading > 0 ? ldexpf(1, -fading) : 1;
 }
 
 void concealer_init(Concealer *concealer, const Heads *heads, bool repeat, Arena *arena);

@@ -6,7 +6,7 @@ import pytest
 from bench import synthetic
 from bench.rig import running_rig
 
-from .support import ROOT, SPEECH, Program
+from .support import ROOT, SPEECH, Program, installed, serving
 
 
 @pytest.fixture(autouse=True)
@@ -45,6 +45,18 @@ def fast(tmp_path):
 def rig():
     with running_rig() as rig:
         yield rig
+
+
+@pytest.fixture(scope="module")
+def server():
+    with serving() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def listener():
+    with serving("--model", installed("whisper-tiny")) as server:
+        yield server
 
 
 @pytest.fixture

@@ -39,6 +39,7 @@ VARIED_TEXTS = [
 
 # A sanitizer's report must not pass for an expected failure.
 os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
+os.environ["TSAN_OPTIONS"] = f"suppressions={ROOT}/tests/tsan.supp"
 
 
 class Program:

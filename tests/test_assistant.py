@@ -18,12 +18,12 @@ from bench.rig import Daemon, end_process, wait_for
 from .support import PATIENT, ROOT, installed, listening_voice, saved, serving
 
 STRICT = ROOT / "build/strict"
-FRANCE = "What is the capital of France?"
+QUESTION = "What is the largest planet?"
 
 
 @pytest.fixture
 def models():
-    return "--model", installed("whisper-tiny"), "--model", installed("smollm2-135m")
+    return "--model", installed("whisper-base"), "--model", installed("smollm2-135m")
 
 
 def heard_seconds(track):
@@ -31,10 +31,9 @@ def heard_seconds(track):
 
 
 def test_a_question_in_a_file_is_answered(speechd, models):
-    (speechd.folder / "q.wav").write_bytes(saved(spoken(FRANCE)))
-    greedy = "--set", "language.temperature=0"
-    speechd.run("--ask", "--file", "q.wav", "answer.wav", *models, *greedy)
-    assert re.search("answered: .*Paris", speechd.said)
+    (speechd.folder / "q.wav").write_bytes(saved(spoken(QUESTION)))
+    speechd.run("--ask", "--file", "q.wav", "answer.wav", *models)
+    assert re.search("answered: .*Jupiter", speechd.said)
     assert soundfile.info(speechd.folder / "answer.wav").duration > 0.5
 
 
@@ -46,19 +45,18 @@ def test_silence_gets_no_answer(fast, models):
 
 def test_the_assistant_answers_and_stops_for_a_person_but_not_for_itself(rig, models, speech):
     rig.environment["PULSE_SOURCE"] = "open_mic"
-    greedy = "--set", "language.temperature=0"
-    with running_assistant(rig, *PATIENT, *greedy, build=STRICT) as daemon:
+    with running_assistant(rig, *PATIENT, *models, build=STRICT) as daemon:
 
         def state():
             return daemon.status()["assistant"]
 
         with rig.recording() as tracks:
-            rig.say(spoken(FRANCE)).wait()
+            rig.say(spoken(QUESTION)).wait()
             wait_for_state(daemon, "speaking")
             wait_for_state(daemon, "listening")
             time.sleep(2)
         assert heard_seconds(tracks[1]) > 0.5
-        assert "Paris" in state()["answer"]
+        assert "Jupiter" in state()["answer"]
         assert (state()["state"], state()["turns"], state()["interruptions"]) == ("listening", 1, 0)
 
         rig.spawn("pactl", "set-sink-volume", "spk", "40%").wait()
@@ -91,7 +89,7 @@ def test_say_plays_until_it_is_stopped_or_its_client_dies(rig, build):
 def test_without_a_device_say_gives_audio_or_the_reason():
     with serving() as server:
         assert "--wav" in server.control("say", "Hello").stderr
-        command = server.build / "speechctl", "-c", os.devnull, "say", "--wav"
+        command = server.build / "speechctl", "-c", os.devnull, "say", "--wav", "-"
         wav = subprocess.check_output(command, input=b"Hello.", env=server.rig.environment)
         assert 0.3 < len(soundfile.read(io.BytesIO(wav))[0]) / 22050 < 2
 

@@ -20,25 +20,13 @@ from bench.server import mixed_requests
 
 from .support import SPEECH, ffmpeg, installed, saved, serving
 
-TEXT = "The weather is very nice today."
+TEXT = "Good morning to you."
 ENDLESS_VOICE = "--set", "voice.command=sleep 100"
 
 
 @pytest.fixture(scope="module")
-def server():
-    with serving() as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def listener():
-    with serving("--model", installed("whisper-tiny")) as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def question():
-    return "question.bin", ffmpeg(spoken(TEXT), "-f mp3")
+def question(speech):
+    return "question.bin", ffmpeg(speech, "-f mp3")
 
 
 def client(server, key="none"):
@@ -107,7 +95,7 @@ def test_a_bad_speech_request_names_its_field(server, name, value):
 
 def test_transcripts_come_in_every_form(listener, question):
     text = transcribe(listener, question).text
-    assert "weather" in text
+    assert "consider" in text
     assert transcribe(listener, question, response_format="text").strip() == text
     assert transcribe(listener, question, response_format="srt").startswith("1\n00:00:00,")
     assert transcribe(listener, question, response_format="vtt").startswith("WEBVTT")
@@ -117,10 +105,10 @@ def test_transcripts_come_in_every_form(listener, question):
         response_format="verbose_json",
         timestamp_granularities=["segment"],
         language="en",
-        prompt="<|endoftext|> A forecast.",
+        prompt="<|endoftext|> A novel.",
     )
     openai.types.audio.TranscriptionVerbose.model_validate(verbose.to_dict())
-    assert verbose.language == "english" and "weather" in verbose.segments[0].text
+    assert verbose.language == "en" and "consider" in verbose.segments[0].text
     *deltas, done = transcribe(listener, question, stream=True)
     assert "".join(event.delta for event in deltas) == done.text == text
     models = [model.id for model in client(listener).models.list()]
@@ -267,7 +255,7 @@ def test_recognition_ends_with_its_client(listener, speech):
 def test_many_clients_and_a_reload_race_with_nothing(build, short):
     with serving(build=build) as server, ThreadPoolExecutor(12) as pool:
         requests = mixed_requests(server, saved(short[:4000]))
-        replies = pool.map(lambda ask: server.request(*ask)[0], (requests + [("/metrics",)]) * 8)
+        replies = pool.map(lambda ask: server.request(*ask)[0], [*requests, ("/metrics",)] * 8)
         assert set(replies) <= {200, 404, 503}
         assert server.control("reload").returncode == 0
         assert server.request(*requests[0])[0] == 200

@@ -1,6 +1,7 @@
 """moss-nano and moss-tts as people use them, with tiny synthetic weights."""
 
 import io
+import re
 import os
 import select
 import shutil
@@ -144,9 +145,9 @@ def test_a_runaway_is_stopped_with_a_warning(speechd, models):
 
 def test_an_early_stop_is_put_off_and_reported_and_no_text_is_dropped(fast, models):
     set_stop_logit(models, 30)
-    words = [f"word{n}" for n in range(400)]
+    words = ["word" + "".join("abcdefghij"[int(digit)] for digit in str(n)) for n in range(400)]
     frames = say(fast, " ".join(words))
-    pieces = [line.partition("in: ")[2] for line in fast.said.splitlines()]
+    pieces = re.findall("in: (.*)", fast.said)
     assert "ended early" in fast.said and " ".join(pieces).split() == words
     tokens = [count_tokens(fast, models, f"W{piece[1:]}.") for piece in pieces]
     assert max(tokens) <= 60 and frames.any((1, 2)).sum() == sum(tokens)
@@ -164,7 +165,8 @@ def test_sentences_are_cut_where_a_reader_would(fast, models):
     set_stop_logit(models, 30)
     sentences = ['Dr. J. Lee said "go on."', "It is at a.b/c?d!", "你好，世界。", "Oh! So be it"]  # noqa: RUF001
     say(fast, "-", given=" ".join(sentences).encode())
-    assert [line.partition("in: ")[2] for line in fast.said.splitlines()] == sentences
+    spelled = [sentence.replace("Dr.", "Doctor") for sentence in sentences]
+    assert re.findall("in: (.*)", fast.said) == spelled
 
 
 @pytest.mark.parametrize("text", ["", " \n"])

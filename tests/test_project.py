@@ -148,7 +148,8 @@ def test_fuzz_wyoming(tmp_path):
     seeds = [
         b'{"type": "describe"}\n{"type": "ping", "data": {"text": "x"}, "data_length": null}\n',
         audio + b'\n{"width":2}\0\0{"type": "audio-stop"}\n',
-        '{"type": "synthesize", "data": {"text": "# Dr. [A](b) **é** $5.30, 1908. 1/2 3:05 pm"}}\n'.encode(),
+        b'{"type": "synthesize", "data": '
+        b'{"text": "# Dr. [A](b) **\xc3\xa9** $5.30, 1908. 1/2 3:05 pm"}}\n',
         b'{"type": "synthesize-start"}\n{"type": "synthesize-chunk", "data": {"text": "0.1.2 x"}}\n'
         b'{"type": "synthesize-stop"}\n',
     ]

@@ -125,7 +125,7 @@ def test_bad_and_idle_clients_do_no_harm(daemon):
     with ExitStack() as clients:
         for _ in range(40):
             connected().send(b"{")
-        for request in (b"status\n", b'{"command": "fly"}\n', b"\xff" * 5000):
+        for request in (b"status\n", b'{"command": "fly"}\n', b"\xff" * 70000):
             client = connected()
             client.send(request)
             assert "error" in json.loads(client.recv(9999))

@@ -6,10 +6,10 @@ import pytest
 import soundfile
 from scipy import signal
 
-from bench.assistant import spoken
+from bench.assistant import spoken, trimmed
 from bench.recognition import transformers_peer, word_errors, words
 
-from .support import SPEECH, installed, saved
+from .support import SPEECH, installed, saved, shared
 
 CUE = r"(\d\d):(\d\d):(\d\d)[,.](\d{3})"
 
@@ -35,8 +35,8 @@ def test_the_words_are_those_of_transformers(fast, speech, name):
     assert word_errors(expected, heard) <= 1
 
 
-def test_each_form_has_the_same_words_at_the_right_times(fast, tiny):
-    first, second = spoken("Good morning to you."), spoken("The weather is very nice today.")
+def test_each_form_has_the_same_words_at_the_right_times(fast, tiny, speech):
+    first, second = speech[3200:62400], spoken("What is the largest planet?")
     audio = np.concatenate([np.zeros(48000), first, np.zeros(40 * 16000), second])
     soundfile.write(fast.folder / "talk.flac", audio, 16000)
     forms = {}
@@ -51,29 +51,31 @@ def test_each_form_has_the_same_words_at_the_right_times(fast, tiny):
     assert starts == pytest.approx([3, (len(audio) - len(second)) / 16000], abs=0.35)
     assert ends == pytest.approx([3 + len(first) / 16000, len(audio) / 16000], abs=0.5)
     assert list(texts) == forms["txt"].splitlines()
-    assert "morning" in texts[0] and "weather" in texts[1]
+    assert "consider" in texts[0] and "planet" in texts[1]
     assert words(report["text"]) == words(forms["txt"])
     assert report["duration"] == pytest.approx(len(audio) / 16000, abs=0.01)
 
 
-def test_a_coded_stream_is_transcribed(speechd, tiny):
-    coded = speechd.pipe(saved(spoken("The weather is very nice today.")), "spch")
-    assert b"weather" in speechd.pipe(coded, "txt", *tiny)
+def test_a_coded_stream_is_transcribed(speechd, tiny, speech):
+    assert b"consider how much" in speechd.pipe(speechd.pipe(saved(speech), "spch"), "txt", *tiny)
 
 
-def test_speech_without_a_pause_loses_no_words(fast, speech, tiny):
-    once = words(fast.pipe(saved(speech), "txt", *tiny).decode())
-    text = fast.pipe(saved(np.tile(speech[4000:-4000], 6)), "srt", *tiny).decode()
-    assert word_errors(6 * once, words(" ".join(cue[2] for cue in cues(text)))) < len(once)
+def test_speech_without_a_pause_loses_no_words(fast, tiny):
+    paths = sorted(shared("data/speech-dev").glob("*.flac"))[:10]
+    clips = [trimmed(soundfile.read(path)[0]) for path in paths]
+    assert sum(map(len, clips)) > 40 * 16000
+    apart = words(b"".join(fast.pipe(saved(clip), "txt", *tiny) for clip in clips).decode())
+    text = fast.pipe(saved(np.concatenate(clips)), "srt", *tiny).decode()
+    assert word_errors(apart, words(" ".join(cue[2] for cue in cues(text)))) < len(apart) / 5
     times = [time for cue in cues(text) for time in cue[:2]]
     assert times == sorted(times)
 
 
 def test_the_language_is_detected_or_chosen(fast, tiny):
     audio = saved(spoken("Guten Morgen, ich möchte heute mit dem Zug nach Berlin fahren.", "de"))
-    assert json.loads(fast.pipe(audio, "json", *tiny))["language"] == "german"
-    assert json.loads(fast.pipe(audio, "json", *tiny, "--language", "nl"))["language"] == "dutch"
-    fast.run("--file", SPEECH, "out.txt", *tiny, "--language", "xx", status=2)
+    assert json.loads(fast.pipe(audio, "json", *tiny))["language"] == "de"
+    assert json.loads(fast.pipe(audio, "json", *tiny, "--language", "nl"))["language"] == "nl"
+    fast.run("--file", SPEECH, "out.txt", *tiny, "--language", "xx", status=1)
     assert "xx" in fast.said
 
 

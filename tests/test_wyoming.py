@@ -30,18 +30,6 @@ class Client:
         return events
 
 
-@pytest.fixture(scope="module")
-def server():
-    with serving() as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def listener():
-    with serving("--model", installed("whisper-tiny")) as server:
-        yield server
-
-
 def audio_in(events):
     return b"".join(event.payload for event in events if event.type == "audio-chunk")
 
@@ -70,15 +58,15 @@ def test_empty_text_gets_a_start_and_a_stop(server):
     assert [event.type for event in events] == ["audio-start", "audio-stop"]
 
 
-def test_one_connection_transcribes_audio_of_any_form(listener):
+def test_one_connection_transcribes_audio_of_any_form(listener, speech):
     client = Client(listener)
     for form, options in [((16000, 2, 1), "-f s16le"), ((44100, 3, 2), "-f s24le -ar 44100 -ac 2")]:
-        pcm = ffmpeg(spoken("The weather is very nice today."), options)
+        pcm = ffmpeg(speech, options)
         chunks = (AudioChunk(*form, pcm[at : at + 2400]) for at in range(0, len(pcm), 2400))
         client.send(Transcribe(language="en-US"), AudioStart(*form), *chunks, AudioStop())
         start, *pieces, transcript, _ = client.until("transcript-stop")
         text = Transcript.from_event(transcript).text
-        assert start.type == "transcript-start" and "weather" in text
+        assert start.type == "transcript-start" and "consider" in text
         assert "".join(piece.data["text"] for piece in pieces) == text
     client.send(AudioStart(16000, 2, 1), AudioStop())
     assert client.until("transcript")[-1].data["text"] == ""

@@ -190,6 +190,7 @@ static int prepare(Assistant *assistant, Error *error)
         !(assistant->dialogue = dialogue_open(settings, SPOKEN_PROMPT, 0, error)))
         return -1;
     assistant->ears.listening.stopper = (Stopper){pipeline_is_closing, assistant->pipeline};
+    assistant->ears.listening.hasty = true;
     assistant->segmenter =
         segmenter_create(assistant->ears.detector, pause_frames, take_segment, assistant);
     if (!assistant->segmenter)

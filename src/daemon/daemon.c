@@ -43,7 +43,7 @@ static void tend_audio(Daemon *daemon, double now)
     chain_poll(daemon->chain, now);
     if (!devices_status(daemon->devices).ends)
         playback_stop(daemon->services->playback);
-    playback_feed(daemon->services->playback, daemon->devices);
+    playback_feed(daemon->services->playback, daemon->devices, &daemon->meters.output);
 }
 
 static void tend_while_loading(void *daemon)

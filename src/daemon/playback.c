@@ -71,7 +71,7 @@ void playback_destroy(Playback *playback)
     free(playback);
 }
 
-void playback_feed(Playback *playback, Devices *devices)
+void playback_feed(Playback *playback, Devices *devices, LevelMeter *meter)
 {
     /* Counted first, so that nothing of a newer cue is taken for a cancelled one. */
     const size_t queued = ring_count(playback->ring);
@@ -85,6 +85,7 @@ void playback_feed(Playback *playback, Devices *devices)
          wanted > 0 && count > 0; wanted -= count) {
         float samples[PIECE];
         count = ring_read(playback->ring, samples, wanted < PIECE ? wanted : PIECE);
+        level_add(meter, samples, count);
         devices_speak(devices, samples, count);
     }
 }

@@ -3,6 +3,7 @@
 #define DAEMON_PLAYBACK_H
 
 #include "src/audio/writer.h"
+#include "src/daemon/meters.h"
 #include "src/devices/devices.h"
 
 typedef struct Playback Playback;
@@ -12,7 +13,7 @@ Playback *playback_create(void);
 void playback_destroy(Playback *playback);
 
 /* These are for the audio loop, and never wait for a voice. */
-void playback_feed(Playback *playback, Devices *devices);
+void playback_feed(Playback *playback, Devices *devices, LevelMeter *meter);
 /* Also cancels every cue that has been given. */
 void playback_stop(Playback *playback);
 void playback_hold(Playback *playback, bool held);

@@ -26,7 +26,13 @@
 #define SURE_OF_LANGUAGE 0.8f
 #define SURE_AFTER_SECONDS 3
 
-enum { LEAST_POSITIONS = 500, SPARE_POSITIONS = 128, MAX_PROMPT_TOKENS = 200, REPEATED_TOKENS = 6 };
+enum {
+    LEAST_POSITIONS = 500,
+    SPARE_POSITIONS = 128,
+    MAX_PROMPT_TOKENS = 200,
+    REPEATED_TOKENS = 6,
+    LEAST_DOUBLED_TOKENS = 4
+};
 
 struct Recognizer {
     Name name;
@@ -231,6 +237,13 @@ static int count_repeats(const Recognition *result)
     return repeats;
 }
 
+static bool is_doubled(const Recognition *result)
+{
+    const int half = result->token_count / 2;
+    return half >= LEAST_DOUBLED_TOKENS && result->token_count % 2 == 0 &&
+           memcmp(result->tokens, result->tokens + half, half * sizeof *result->tokens) == 0;
+}
+
 static float compression_ratio(const char *text)
 {
     Bytef packed[2 * MAX_UTTERANCE_TEXT];
@@ -249,7 +262,9 @@ static bool decode(Utterance *utterance, float temperature)
     const int32_t task[] = {vocabulary->start + 1 + utterance->language, vocabulary->transcribe,
                             vocabulary->no_timestamps};
     const int skipped = vocabulary->language_count ? 0 : 2, choices = vocabulary->end + 1;
-    const int most_repeats = utterance->positions < WHISPER_POSITIONS ? 0 : 4;
+    const bool whole = utterance->positions == WHISPER_POSITIONS,
+               hasty = utterance->listening->hasty && !whole;
+    const int most_repeats = whole ? 4 : hasty;
     const Sampling sampling = {1, temperature > 0 ? temperature : 1,
                                temperature > 0 ? MAX_TOP_K : 1, 1, 0};
     float *logits = whisper_read(&recognizer->state, utterance->prompt.count, task + skipped,
@@ -267,6 +282,12 @@ static bool decode(Utterance *utterance, float temperature)
         if (token == vocabulary->end)
             break;
         result->tokens[result->token_count++] = token;
+        if (hasty && is_doubled(result)) {
+            result->token_count /= 2;
+            sum /= 2;
+            token = vocabulary->end;
+            break;
+        }
         logits =
             whisper_read(&recognizer->state, (int)recognizer->state.decoder.position, &token, 1);
     }

@@ -19,6 +19,7 @@ typedef struct {
     const char *language; /* a code such as "en" or "pt-BR"; NULL or empty detects it */
     const char *prompt; /* text that is taken to come before each, to guide spelling; may be NULL */
     float temperature;
+    bool hasty; /* a text that comes twice is taken once, without checking which was said */
     Stopper stopper;
     float evidence[MAX_LANGUAGES]; /* for each language, in seconds */
 } Listening;
