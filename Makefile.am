@@ -45,6 +45,10 @@ libavx512_la_SOURCES = dsp/x86/kernels_avx512.c
 libavx512_la_CFLAGS = $(AM_CFLAGS) -mfma -mavx512f -mavx512bw -mavx512vnni
 libengine_la_LIBADD += libavx2.la libavx512.la
 endif
+if ARM_KERNELS
+AM_CPPFLAGS += -DHAVE_ARM_KERNELS
+libengine_la_SOURCES += dsp/arm/kernels_neon.c
+endif
 
 weights = $(srcdir)/models/builtin/model.safetensors
 BUILT_SOURCES = builtin_weights.h
@@ -100,9 +104,10 @@ libprogram_a_SOURCES = \
 	src/control/socket_path.c src/control/socket_path.h \
 	src/convert/activity.c src/convert/activity.h src/convert/audio_sink.c \
 	src/convert/audio_sink.h src/convert/audio_source.c src/convert/audio_source.h \
-	src/convert/canvas.c src/convert/canvas.h src/convert/convert.c src/convert/detect.c \
-	src/convert/detect.h src/convert/info.c src/convert/job.h src/convert/picture.c \
-	src/convert/picture.h src/convert/progress.c src/convert/progress.h src/convert/sonogram.c \
+	src/convert/batch.c src/convert/canvas.c src/convert/canvas.h src/convert/convert.c \
+	src/convert/corpus.c src/convert/corpus.h src/convert/detect.c src/convert/detect.h \
+	src/convert/info.c src/convert/job.h src/convert/picture.c src/convert/picture.h \
+	src/convert/progress.c src/convert/progress.h src/convert/sonogram.c \
 	src/convert/sonogram.h \
 	src/daemon/announcer.c src/daemon/announcer.h src/daemon/chain.c src/daemon/chain.h \
 	src/daemon/daemon.c src/daemon/daemon.h src/daemon/meters.c src/daemon/meters.h \

@@ -12,6 +12,7 @@ FILE_PARTS = (
     files.loss,
     files.bit_errors,
     files.speed,
+    files.tree,
     files.memory,
     activity.activity,
     published.moss_codec,

@@ -1,9 +1,12 @@
 """Quality, size, speed and memory of file conversion."""
 
+import shutil
 import subprocess
+import time
 from collections.abc import Iterator
 
 import numpy as np
+import soundfile
 
 from .codecs import Codec, codec2, opus, speechd
 from .measure import RATE, Audio, Setup, convert, print_table, run, scores
@@ -119,6 +122,27 @@ def speed(setup: Setup) -> None:
     ]
     print_table(
         ["Codec", "Time against Opus, clip by clip", "As one file", "Times real time"], rows
+    )
+
+
+def tree(setup: Setup) -> None:
+    """Eight copies of the clips to npy, in elapsed time. One worker and two take turns."""
+    source, target, clips = setup.work / "in", setup.work / "out", setup.clips * 8
+    source.mkdir()
+    for index, clip in enumerate(clips):
+        soundfile.write(source / f"{index}.flac", np.clip(clip, -1, 1), RATE)
+
+    def seconds(workers: int) -> float:
+        shutil.rmtree(target, ignore_errors=True)
+        began = time.monotonic()
+        run(convert(source, target, "--format", "npy", "--threads", workers, *setup.options))
+        return time.monotonic() - began
+
+    times = np.median([[seconds(1), seconds(2)] for _ in range(3)], 0)
+    length = sum(map(len, clips)) / RATE
+    print_table(
+        ["Workers", "Times real time", "Against one"],
+        ([i + 1, f"{length / t:.0f}", f"{times[0] / t:.2f}"] for i, t in enumerate(times)),
     )
 
 

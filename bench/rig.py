@@ -135,6 +135,11 @@ def _fields(stat: Path) -> list[str]:
         return []
 
 
+def children_of(parent: int) -> list[int]:
+    stats = (path / "stat" for path in Path("/proc").iterdir() if path.name.isdigit())
+    return [int(stat.parent.name) for stat in stats if _fields(stat)[1:2] == [str(parent)]]
+
+
 def settings(**groups: dict[str, object]) -> list[str]:
     """--set options, as from link={"redundancy": 1}."""
     pairs = (
@@ -160,9 +165,7 @@ class Daemon:
 
     def processes(self) -> list[int]:
         """The daemon, and its audio process if there is one."""
-        own = self.process.pid
-        stats = (path / "stat" for path in Path("/proc").iterdir() if path.name.isdigit())
-        return [own, *(int(stat.parent.name) for stat in stats if _fields(stat)[1:2] == [str(own)])]
+        return [self.process.pid, *children_of(self.process.pid)]
 
     def processor_seconds(self) -> float:
         ticks = (

@@ -124,5 +124,5 @@ def load(setup: Setup) -> None:
                 "describe, ms",
                 "MB after",
             ],
-            ([number, *_round(server, requests)] for number in (1, 2, 3)),
+            ([number, *_round(server, requests)] for number in range(1, 7)),
         )

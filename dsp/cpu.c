@@ -11,6 +11,10 @@ bool cpu_supports(CpuLevel level)
         return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                __builtin_cpu_supports("avx512vnni");
 #endif
+#ifdef HAVE_ARM_KERNELS
+    if (level == CPU_NEON)
+        return true;
+#endif
     return level == CPU_C;
 }
 
@@ -24,6 +28,6 @@ CpuLevel cpu_best_level(void)
 
 const char *cpu_level_name(CpuLevel level)
 {
-    static const char *const names[CPU_LEVELS] = {"c", "avx2", "avx512"};
+    static const char *const names[CPU_LEVELS] = {"c", "avx2", "avx512", "neon"};
     return names[level];
 }

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-typedef enum { CPU_C, CPU_AVX2, CPU_AVX512, CPU_LEVELS } CpuLevel;
+typedef enum { CPU_C, CPU_AVX2, CPU_AVX512, CPU_NEON, CPU_LEVELS } CpuLevel;
 
 bool cpu_supports(CpuLevel level);
 CpuLevel cpu_best_level(void);

@@ -237,6 +237,9 @@ void kernels_init(Kernels *kernels, CpuLevel level)
         kernels_init_avx2(kernels);
     if (level == CPU_AVX512)
         kernels_init_avx512(kernels);
+#elif defined(HAVE_ARM_KERNELS)
+    if (level == CPU_NEON)
+        kernels_init_neon(kernels);
 #else
     (void)level;
 #endif

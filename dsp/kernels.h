@@ -1,5 +1,5 @@
 /*
- * The inner loops. kernels.c defines each in plain C, and x86/ has faster versions.
+ * The inner loops. kernels.c defines each in plain C, and x86/ and arm/ have faster versions.
  *
  * Every `count`, `rows` and `columns` is a multiple of LANES unless noted, so callers pad their
  * buffers. No pointer needs alignment. Integer kernels give the same result at every CPU level;
@@ -122,5 +122,6 @@ void kernels_init(Kernels *kernels, CpuLevel level);
 
 void kernels_init_avx2(Kernels *kernels);
 void kernels_init_avx512(Kernels *kernels);
+void kernels_init_neon(Kernels *kernels);
 
 #endif

@@ -18,13 +18,17 @@ INLINE Floats softmax_weight(Floats x, float scale)
 
 INLINE float largest_of(const float *x, int count)
 {
-    Floats tops[2] = {splat(-INFINITY), splat(-INFINITY)};
+    Floats tops[PANEL_VECTORS];
+    for (int v = 0; v < PANEL_VECTORS; v++)
+        tops[v] = splat(-INFINITY);
     for (int i = 0; i < count; i += LANES) {
         UNROLL
         for (int v = 0; v < PANEL_VECTORS; v++)
             tops[v] = larger(tops[v], load(x + i + v * WIDTH));
     }
-    return largest_lane(larger(tops[0], tops[1]));
+    for (int v = 1; v < PANEL_VECTORS; v++)
+        tops[0] = larger(tops[0], tops[v]);
+    return largest_lane(tops[0]);
 }
 
 /* Sinks the scores that a query does not see, and returns the best of the rest. */

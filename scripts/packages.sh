@@ -1,6 +1,11 @@
 # shellcheck shell=sh
 # Sourced by the other scripts: installs the Debian packages that are missing.
 
+# shellcheck disable=SC2034 # for those scripts
+LIBRARIES="portaudio19-dev libsndfile1-dev libflac-dev libmpg123-dev libopus-dev libvorbis-dev libogg-dev
+    libkissfft-dev libconfig-dev libspeexdsp-dev libjansson-dev libpng-dev libsodium-dev
+    libcurl4-openssl-dev libmicrohttpd-dev libpcre2-dev libsonic-dev zlib1g-dev libcmocka-dev"
+
 install_packages() {
     if ! command -v dpkg-query >/dev/null; then
         echo "Not a Debian system; make sure that you have the likes of: $*" >&2

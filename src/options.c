@@ -13,6 +13,7 @@
 const char options_help[] =
     "Usage: speechd [-c FILE] [--set KEY=VALUE]...   run the daemon in the foreground\n"
     "       speechd --file [IN [OUT]] [OPTION]...    convert; - is standard input or output\n"
+    "       speechd --file INDIR OUTDIR --format FORMAT [--shard K/N]   a tree, on all cores\n"
     "       speechd --say TEXT [OUT] [--voice NAME|CLIP]   speak; - reads standard input\n"
     "       speechd --ask --file QUESTION ANSWER     one turn of the assistant\n"
     "       speechd --save-voice NAME CLIP | --chat [TEXT]\n"
@@ -36,15 +37,13 @@ const char options_help[] =
     "  --seed N                 for --loss, --say and --chat (default 0)\n"
     "  --conceal heads|repeat   how lost frames are filled in (default heads)\n"
     "  --precision int8|f32     the weights' precision (default: the model's own)\n"
-    "  --cpu c|avx2|avx512      the kernels (default: the best that can run)\n"
+    "  --cpu c|avx2|avx512|neon the kernels (default: the best that can run)\n"
     "  --threads N              the most threads for a large model (default 4)\n"
     "  -c FILE                  settings (default " SYSCONFDIR "/speechd.conf)\n"
     "  --set KEY=VALUE          one setting, which beats the file\n"
     "  -h, --help, --version\n"
     "\n"
     "Example: speechd --file talk.wav talk.spch && speechd --file talk.spch heard.wav\n";
-
-static const char *const formats[] = {CODEC_FORMAT_NAMES, "txt", "srt", "vtt", "json", NULL};
 
 #define BIT(command) (1u << (command))
 #define READERS (BIT(COMMAND_FILE) | BIT(COMMAND_INFO))
@@ -99,7 +98,7 @@ static int take_setting(Parser *parser, const Option *option, const char *value)
 static int take_format(Parser *parser, const Option *option, const char *value)
 {
     parser->format_given = true;
-    return parser->options->job.output_format = choose(parser, option, formats, value);
+    return parser->options->job.output_format = choose(parser, option, format_names, value);
 }
 
 static int take_input_format(Parser *parser, const Option *option, const char *value)
@@ -163,6 +162,20 @@ static int take_ask(Parser *parser, const Option *option, const char *value)
     return value ? FAIL(parser->error, "%s takes no value", option->name) : 0;
 }
 
+static int take_shard(Parser *parser, const Option *option, const char *value)
+{
+    char first[16];
+    const char *slash = strchr(value, '/');
+    long long index, count;
+    if (!slash ||
+        snprintf(first, sizeof first, "%.*s", (int)(slash - value), value) >= (int)sizeof first ||
+        !parse_integer(slash + 1, 1, INT32_MAX, &count) || !parse_integer(first, 1, count, &index))
+        return FAIL(parser->error, "%s must be K/N with K from 1 to N, not %s", option->name,
+                    value);
+    parser->options->job.shard = (Shard){(unsigned)index - 1, (unsigned)count};
+    return 0;
+}
+
 static int take_layer(Parser *parser, const Option *option, const char *value)
 {
     long long layer;
@@ -206,6 +219,7 @@ static const Option table[] = {
     {"--raw", take_raw, .only_with = READERS},
     {"--loss", take_loss, .only_with = READERS},
     {"--seed", take_seed, .only_with = WRITERS | BIT(COMMAND_CHAT)},
+    {"--shard", take_shard, .only_with = BIT(COMMAND_FILE)},
     {"--from-layer", take_layer, .only_with = BIT(COMMAND_NETWORK)},
 };
 
@@ -273,7 +287,7 @@ static int take_option(Parser *parser, const char *argument, const char *next)
 static int format_by_extension(const char *path)
 {
     const char *dot = strrchr(path, '.');
-    const int format = dot ? word_find(formats, dot + 1) : -1;
+    const int format = dot ? word_find(format_names, dot + 1) : -1;
     return format >= 0 ? format : dot && strcasecmp(dot, ".oga") == 0 ? AUDIO_VORBIS : AUDIO_WAV;
 }
 
@@ -338,6 +352,21 @@ static void route_models(Options *options)
     }
 }
 
+static int check_tree(Parser *parser)
+{
+    Options *options = parser->options;
+    Job *job = &options->job;
+    job->is_tree = options->command == COMMAND_FILE && !options->ask &&
+                   strcmp(job->input_path, "-") != 0 && is_folder(job->input_path);
+    job->threads_chosen = is_overridden(&options->origin, "codec.threads");
+    if (job->is_tree && (!parser->format_given || strcmp(job->output_path, "-") == 0))
+        return FAIL(parser->error, "%s is a folder, so give a folder for the results and --format",
+                    job->input_path);
+    return job->shard.count && !job->is_tree
+               ? FAIL(parser->error, "--shard divides a folder, and %s is none", job->input_path)
+               : 0;
+}
+
 static int complete_job(Parser *parser)
 {
     Job *job = &parser->options->job;
@@ -349,7 +378,7 @@ static int complete_job(Parser *parser)
     if ((parser->options->command == COMMAND_SAY || parser->options->ask) &&
         job->output_format >= FORMAT_SPCH)
         return FAIL(parser->error, "speaking writes audio, not %s; pipe it into speechd --file",
-                    formats[job->output_format]);
+                    format_names[job->output_format]);
     if (job->loss > 0 && job->output_format >= FORMAT_SPCH && job->output_format != FORMAT_PNG)
         return FAIL(parser->error,
                     "--loss acts when decoding, so it needs audio or png as the output");
@@ -371,7 +400,7 @@ static int check_combination(Parser *parser)
         return -1;
     if (options->first_layer >= 0 && options->network != NETWORK_LM_TAIL)
         return FAIL(parser->error, "--from-layer needs --network lm-tail");
-    return complete_job(parser);
+    return check_tree(parser) < 0 ? -1 : complete_job(parser);
 }
 
 int options_parse(Options *options, int count, char **arguments, Error *error)

@@ -34,7 +34,9 @@ static int run(Options *options, Error *error)
     options->job.settings = &settings;
     switch (options->command) {
     case COMMAND_FILE:
-        return (options->ask ? answer_file : convert_file)(&options->job, error);
+        return (options->ask           ? answer_file
+                : options->job.is_tree ? convert_tree
+                                       : convert_file)(&options->job, error);
     case COMMAND_INFO:
         return describe_file(&options->job, error);
     case COMMAND_NETWORK:

@@ -11,6 +11,8 @@ TESTS = $(unit_tests)
 unit_tests = tests/unit/dsp tests/unit/echo tests/unit/jitter tests/unit/kernels tests/unit/library \
 	tests/unit/pacer tests/unit/session tests/unit/barge tests/unit/text
 check_PROGRAMS += $(unit_tests)
+tests_unit_kernels_CPPFLAGS = $(AM_CPPFLAGS)
+tests_unit_kernels_LDADD = $(LDADD)
 
 if HAVE_SIMDE
 check_LTLIBRARIES = tests/libemulated.la
@@ -20,8 +22,8 @@ tests_libemulated_la_CPPFLAGS = $(AM_CPPFLAGS) -DEMULATE_AVX512 \
 tests_libemulated_la_CFLAGS = $(AM_CFLAGS) -Wno-psabi
 # Optimising it takes long, and crashes GCC 12.
 dsp/x86/tests_libemulated%: CFLAGS = -Og -g
-tests_unit_kernels_CPPFLAGS = $(AM_CPPFLAGS) -DHAVE_EMULATED_AVX512
-tests_unit_kernels_LDADD = tests/libemulated.la $(LDADD)
+tests_unit_kernels_CPPFLAGS += -DHAVE_EMULATED_AVX512
+tests_unit_kernels_LDADD += tests/libemulated.la
 endif
 endif
 

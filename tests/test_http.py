@@ -14,11 +14,10 @@ import openai
 import pytest
 import soundfile
 
-from bench.assistant import spoken
 from bench.rig import wait_for
 from bench.server import mixed_requests
 
-from .support import SPEECH, ffmpeg, installed, saved, serving
+from .support import SPEECH, ffmpeg, saved, serving
 
 TEXT = "Good morning to you."
 ENDLESS_VOICE = "--set", "voice.command=sleep 100"

@@ -1,8 +1,8 @@
 """moss-nano and moss-tts as people use them, with tiny synthetic weights."""
 
 import io
-import re
 import os
+import re
 import select
 import shutil
 import subprocess

@@ -241,26 +241,19 @@ def test_clang_tidy():
         "-Isrc/codec",
         *packages,
     ]
-    x86 = ["-mavx2", "-mfma", "-mavx512f", "-mavx512bw", "-mavx512vnni"]
-    files = [
-        path
-        for path in sources("*.c")
-        if path.parent.name != "x86" or os.uname().machine == "x86_64"
-    ]
+    own = {"x86": ["-mavx2", "-mfma", "-mavx512f", "-mavx512bw", "-mavx512vnni"]}
+    if os.uname().machine == "x86_64":
+        own["arm"] = ["--target=aarch64-linux-gnu", "-I/usr/aarch64-linux-gnu/include"]
+
+    def findings(path):
+        command = ["clang-tidy", "--quiet", path, "--", *flags, *own.get(path.parent.name, [])]
+        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+        return done.stdout + done.stderr if done.returncode else ""
+
+    files = [path for path in sources("*.c") if path.parent.name != "x86" or "arm" in own]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(
-            pool.map(
-                lambda path: check(
-                    "clang-tidy",
-                    "--quiet",
-                    path,
-                    "--",
-                    *flags,
-                    *(x86 if path.parent.name == "x86" else []),
-                ),
-                files,
-            )
-        )
+        found = "".join(pool.map(findings, files))
+    assert not found, found
 
 
 def test_shellcheck():

@@ -50,7 +50,7 @@ def test_each_form_has_the_same_words_at_the_right_times(fast, tiny, speech):
     starts, ends, texts = zip(*cues(forms["srt"]), strict=True)
     assert starts == pytest.approx([3, (len(audio) - len(second)) / 16000], abs=0.35)
     assert ends == pytest.approx([3 + len(first) / 16000, len(audio) / 16000], abs=0.5)
-    assert list(texts) == forms["txt"].splitlines()
+    assert [text.replace("\n", " ") for text in texts] == forms["txt"].splitlines()
     assert "consider" in texts[0] and "planet" in texts[1]
     assert words(report["text"]) == words(forms["txt"])
     assert report["duration"] == pytest.approx(len(audio) / 16000, abs=0.01)

@@ -112,7 +112,7 @@ def piper_voice():
 
 def test_piper_speaks_so_that_whisper_understands(fast, piper_voice):
     text = "The weather is very nice today. Please open the window."
-    command = f"voice.command='{Path(sys.executable).parent}/piper' -m '{piper_voice}' -f - --noise-scale 0 --noise-w-scale 0"
-    wav = fast.run("--say", text, "--set", command)
+    command = f"voice.command='{Path(sys.executable).parent}/piper' -m '{piper_voice}' -f -"
+    wav = fast.run("--say", text, "--set", f"{command} --noise-scale 0 --noise-w-scale 0")
     heard = fast.pipe(wav, "txt", "--model", installed("whisper-base")).decode()
     assert word_errors(words(text), words(heard)) <= 1

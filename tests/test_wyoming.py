@@ -8,9 +8,7 @@ from wyoming.info import Describe, Info
 from wyoming.ping import Ping
 from wyoming.tts import Synthesize, SynthesizeChunk, SynthesizeStart, SynthesizeStop
 
-from bench.assistant import spoken
-
-from .support import ffmpeg, installed, serving
+from .support import ffmpeg
 
 
 class Client:

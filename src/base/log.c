@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-static atomic_bool status_shown;
+static atomic_bool status_shown, status_shared;
 
 void make_printable(char *text)
 {
@@ -17,9 +17,14 @@ void make_printable(char *text)
 
 void log_status(const char *text)
 {
-    if (text || status_shown)
+    if (text || status_shown || status_shared)
         fprintf(stderr, "\r%s\033[K", text ? text : "");
     status_shown = text != NULL;
+}
+
+void log_share_status(void)
+{
+    status_shared = true;
 }
 
 int draw_bar(char *text, size_t size, int percent)

@@ -27,9 +27,7 @@ int engine_options_from_flags(EngineOptions *options, unsigned flags, Error *err
                                                               : PRECISION_AUTO;
     options->threads = (int)(flags / SPEECHCODEC_THREADS(1));
     options->cpu = cpu ? (CpuLevel)(cpu - SPEECHCODEC_CPU_C) : cpu_best_level();
-    if (cpu == SPEECHCODEC_CPU_NEON)
-        error_describe(error, "this version has no neon kernels");
-    else if (!cpu_supports(options->cpu))
+    if (!cpu_supports(options->cpu))
         error_describe(error, "this processor cannot run the %s kernels",
                        cpu_level_name(options->cpu));
     return error_is_set(error) ? SPEECHCODEC_UNSUPPORTED_CPU : SPEECHCODEC_OK;

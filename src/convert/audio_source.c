@@ -1,5 +1,7 @@
 #include "src/convert/audio_source.h"
 
+#include <stdatomic.h>
+
 #include "src/audio/adapter.h"
 #include "src/codes/encoding.h"
 
@@ -9,7 +11,6 @@ typedef struct {
     Encoding *encoding;
     Stream stream;
     int64_t taken;
-    bool told_of_mix;
 } AudioSource;
 
 static int pass_frame(void *context, const uint16_t *codes, float activity)
@@ -36,12 +37,13 @@ static int begin_stream(void *context, AudioFormat format)
     const CodeSource *source = audio->source;
     if (end_stream(audio) < 0)
         return -1;
+    static atomic_bool told_of_mix; /* once for a whole tree's worker */
     const int coded = codec_format(source->model).channels;
-    if (format.channels > coded && !audio->told_of_mix && !source->input->quiet) {
+    if (format.channels > coded && !told_of_mix && !source->input->quiet) {
         log_note("%s: %s codes %s, so the %d channels are mixed", source->input->name,
                  speechcodec_model_name(source->model), coded == 1 ? "one channel" : "two channels",
                  format.channels);
-        audio->told_of_mix = true;
+        told_of_mix = true;
     }
     audio->stream = (Stream){format, source->codebooks, -1};
     audio->taken = 0;

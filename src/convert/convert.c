@@ -11,6 +11,8 @@
 #include "src/recognition/transcript.h"
 #include "src/store/opening.h"
 
+const char *const format_names[] = {CODEC_FORMAT_NAMES, "txt", "srt", "vtt", "json", NULL};
+
 typedef struct {
     const Job *job;
     Input *input;
@@ -138,8 +140,8 @@ static int run(Conversion *conversion, Error *error)
     else if (is_heard(format))
         conversion->listener = transcript_writer_create(
             conversion->output, format - FORMAT_TRANSCRIPT, &conversion->ears);
-    Progress progress =
-        progress_begin(job, conversion->input, !isatty(conversion->output->descriptor));
+    Progress progress = progress_begin(
+        job, conversion->input, !job->is_one_of_many && !isatty(conversion->output->descriptor));
     if (error_is_set(error) ||
         (coded ? pump_frames(conversion, &progress)
                : relay_audio(conversion->listener, &conversion->detection, &progress)) < 0)

@@ -18,6 +18,14 @@ typedef enum {
 #define CODEC_FORMAT_NAMES                                                                         \
     "wav", "flac", "ogg", "opus", "mp3", "raw", "spch", "npy", "packets", "png", "activity"
 
+/* Indexed by format, and ended by NULL. They are also the files' extensions. */
+extern const char *const format_names[];
+
+/* A count of 0 means the whole tree. */
+typedef struct {
+    unsigned index, count;
+} Shard;
+
 typedef enum { INPUT_BY_CONTENT, INPUT_RAW, INPUT_PACKETS } InputFormat;
 
 typedef struct {
@@ -32,6 +40,8 @@ typedef struct {
     PcmEncoding sample_format;
     double loss; /* the chance that a frame is lost */
     uint64_t seed;
+    bool is_tree, threads_chosen, is_one_of_many;
+    Shard shard;
     /* A server brings what it keeps loaded. Whatever is NULL is opened if it is needed. */
     const SpeechcodecModel *codec; /* codec.model */
     Ears ears;
@@ -40,7 +50,9 @@ typedef struct {
 } Job;
 
 int convert_file(const Job *job, Error *error);
-/* The same without the job's paths. The two share an error. */
+/* Both paths are folders. A file that fails is logged, and the others are still converted. */
+int convert_tree(const Job *job, Error *error);
+/* As convert_file(), without the job's paths. The two share an error. */
 int convert_stream(const Job *job, Input *input, Output *output);
 /* Prints to standard output. */
 int describe_file(const Job *job, Error *error);

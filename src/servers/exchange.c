@@ -20,13 +20,15 @@ const char *request_field(const Exchange *exchange, const char *name)
     return value && *value ? value : NULL;
 }
 
-/* A field that comes twice, as a list's items do, is joined with commas. */
+/* A field that comes twice, as a list's items do, is joined with commas. An empty piece may lead.
+ */
 static int add_to_field(Exchange *exchange, const char *name, Text piece, bool first)
 {
     const char *before = json_string_value(json_object_get(exchange->fields, name));
     char joined[MAX_FIELD_BYTES + 1];
     if (snprintf(joined, sizeof joined, "%s%s%.*s", before ? before : "",
-                 before && first ? "," : "", (int)piece.size, piece.start) >= (int)sizeof joined)
+                 before && *before && first ? "," : "", (int)piece.size,
+                 piece.start) >= (int)sizeof joined)
         return REFUSE(exchange, NULL, "the field %.64s is longer than %d bytes", name,
                       MAX_FIELD_BYTES);
     json_object_set_new_nocheck(exchange->fields, name, json_string_nocheck(joined));

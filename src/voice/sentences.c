@@ -94,10 +94,9 @@ size_t sentence_size(Text text, bool complete)
             mark = character == '.' && ends_with_abbreviation(before, text_from(text, at + 1))
                        ? 0
                        : character;
-        else if (mark && (is_space(character) || (is_wide(mark) && !is_closer(character))))
-            return at;
-        else if (character == '\n' && text_trimmed(before).size > 0 &&
-                 breaks_at_line(before, text_from(text, at + 1)))
+        else if ((mark && (is_space(character) || (is_wide(mark) && !is_closer(character)))) ||
+                 (character == '\n' && text_trimmed(before).size > 0 &&
+                  breaks_at_line(before, text_from(text, at + 1))))
             return at;
         else if (!is_closer(character))
             mark = 0;

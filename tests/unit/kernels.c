@@ -195,6 +195,11 @@ TEST(avx512_matches_c_if_this_cpu_has_it)
     check_level(CPU_AVX512);
 }
 
+TEST(neon_matches_c_if_this_cpu_has_it)
+{
+    check_level(CPU_NEON);
+}
+
 TEST(emulated_avx512_matches_c)
 {
 #ifdef HAVE_EMULATED_AVX512
@@ -242,6 +247,7 @@ int main(int count, char **arguments)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(avx2_matches_c_if_this_cpu_has_it),
         cmocka_unit_test(avx512_matches_c_if_this_cpu_has_it),
+        cmocka_unit_test(neon_matches_c_if_this_cpu_has_it),
         cmocka_unit_test(emulated_avx512_matches_c),
     };
     return count > 1 && strcmp(arguments[1], "--bench") == 0

@@ -1,0 +1,188 @@
+/*
+ * speechd --file INDIR OUTDIR. Workers are processes, so that a file that crashes a decoder or
+ * exhausts memory costs only itself. They share the models, which are loaded before they start.
+ */
+#include <errno.h>
+#include <libgen.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "src/base/clock.h"
+#include "src/convert/corpus.h"
+#include "src/store/opening.h"
+
+enum { MAX_WORKERS = 1024 };
+
+/* In memory that all share. */
+typedef struct {
+    atomic_size_t next, converted, skipped, failed;
+    atomic_llong bytes;
+    const CorpusFile *_Atomic current[MAX_WORKERS];
+} Tally;
+
+typedef struct {
+    Job job;
+    Settings settings;
+    SpeechcodecModel *codec, *detector;
+    Corpus corpus;
+    Tally *tally;
+    int64_t bytes;
+    pid_t workers[MAX_WORKERS];
+} Batch;
+
+static int convert_one(Job job, const CorpusFile *file, Error *error)
+{
+    if (file->problem == EEXIST)
+        return FAIL(error, "%s: another file would also become %s", file->source, file->target);
+    if (file->problem)
+        return FAIL(error, "%s: %s", file->source, strerror(file->problem));
+    Path folder = path_format("%s", file->target);
+    job.input_path = file->source;
+    job.output_path = file->target;
+    return make_folder(dirname(folder.text), error) < 0 ? -1 : convert_file(&job, error);
+}
+
+static void work(const Batch *batch, int worker)
+{
+    Tally *tally = batch->tally;
+    for (size_t index; (index = tally->next++) < batch->corpus.count;) {
+        const CorpusFile *file = &batch->corpus.files[index];
+        tally->current[worker] = file;
+        Error error = {0};
+        struct stat result;
+        if (!file->problem && stat(file->target, &result) == 0 && S_ISREG(result.st_mode)) {
+            tally->skipped++;
+        } else if (convert_one(batch->job, file, &error) == 0) {
+            tally->converted++;
+        } else {
+            const bool named = strstr(error.message, file->source);
+            log_error("%s%s%s", named ? "" : file->source, named ? "" : ": ", error.message);
+            tally->failed++;
+        }
+        tally->bytes += file->bytes;
+        tally->current[worker] = NULL;
+    }
+}
+
+static bool start_worker(Batch *batch, int worker)
+{
+    const pid_t parent = getpid(), child = batch->workers[worker] = fork();
+    if (child != 0)
+        return child > 0;
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (isatty(STDERR_FILENO))
+        log_share_status();
+    if (getppid() == parent)
+        work(batch, worker);
+    _exit(0);
+}
+
+/* Replaces one that died. Returns whether it, or its successor, still runs. */
+static bool tend_worker(Batch *batch, int worker)
+{
+    int status = 0;
+    if (batch->workers[worker] <= 0 || waitpid(batch->workers[worker], &status, WNOHANG) == 0)
+        return batch->workers[worker] > 0;
+    const CorpusFile *file = atomic_exchange(&batch->tally->current[worker], NULL);
+    batch->workers[worker] = 0;
+    if (!file)
+        return false;
+    log_error("%s: its worker ended: %s", file->source,
+              WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it failed");
+    batch->tally->failed++;
+    batch->tally->bytes += file->bytes;
+    return start_worker(batch, worker);
+}
+
+static void draw_progress(const Batch *batch)
+{
+    const Tally *tally = batch->tally;
+    char text[128];
+    const int used = draw_bar(text, sizeof text, (int)(100 * tally->bytes / (batch->bytes + 1)));
+    snprintf(text + used, sizeof text - used, "%zu of %zu files",
+             tally->converted + tally->skipped + tally->failed, batch->corpus.count);
+    log_status(text);
+}
+
+static void run_workers(Batch *batch, int count)
+{
+    signal(SIGCHLD, SIG_DFL);
+    for (int i = 0; i < count; i++)
+        start_worker(batch, i);
+    double next_draw = 0;
+    for (int running = count; running > 0; poll(NULL, 0, 10)) {
+        running = 0;
+        for (int i = 0; i < count; i++)
+            running += tend_worker(batch, i);
+        if (clock_now() >= next_draw && isatty(STDERR_FILENO)) {
+            draw_progress(batch);
+            next_draw = clock_now() + STATUS_INTERVAL;
+        }
+    }
+}
+
+static int count_workers(const Job *job, size_t files)
+{
+    cpu_set_t allowed;
+    int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    if (job->threads_chosen && job->settings->codec.threads < count)
+        count = job->settings->codec.threads;
+    return (size_t)count < files ? count : (int)files;
+}
+
+static int load_models(Batch *batch, Error *error)
+{
+    Job *job = &batch->job;
+    Settings *settings = &batch->settings;
+    settings->codec.threads = 1; /* a model's threads would not survive a fork */
+    job->settings = settings;
+    if (open_codec(&batch->codec, settings, settings->codec.model, 0, error) < 0 ||
+        settings_check_codebooks(settings, batch->codec, error) < 0 ||
+        (job->output_format >= FORMAT_ACTIVITY &&
+         open_detector(&batch->detector, settings, error) < 0))
+        return -1;
+    job->codec = batch->codec;
+    job->ears.detector = batch->detector;
+    if (job->output_format >= FORMAT_TRANSCRIPT)
+        job->ears.recognizer = recognizer_open(settings, error);
+    return error_is_set(error) ? -1 : 0;
+}
+
+static int convert_all(Batch *batch, int workers, Error *error)
+{
+    const Corpus *corpus = &batch->corpus;
+    Tally *tally = batch->tally =
+        mmap(NULL, sizeof *tally, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (tally == MAP_FAILED)
+        return FAIL_NO_MEMORY(error);
+    for (size_t i = 0; i < corpus->count; i++)
+        batch->bytes += corpus->files[i].bytes;
+    run_workers(batch, workers);
+    const size_t unfinished = corpus->count - tally->converted - tally->skipped;
+    log_note("%zu converted, %zu already done, %zu failed, %zu not audio by name",
+             (size_t)tally->converted, (size_t)tally->skipped, unfinished, corpus->ignored);
+    munmap(tally, sizeof *tally);
+    return unfinished ? FAIL(error, "%zu of %zu files have no result", unfinished, corpus->count)
+                      : 0;
+}
+
+int convert_tree(const Job *job, Error *error)
+{
+    Batch batch = {.job = *job, .settings = *job->settings};
+    batch.job.is_one_of_many = true;
+    if (load_models(&batch, error) == 0 && make_folder(job->output_path, error) == 0 &&
+        corpus_list(&batch.corpus, job, error) == 0)
+        convert_all(&batch, count_workers(job, batch.corpus.count), error);
+    corpus_release(&batch.corpus);
+    recognizer_close(batch.job.ears.recognizer);
+    speechcodec_model_close(batch.detector);
+    speechcodec_model_close(batch.codec);
+    return error_is_set(error) ? -1 : 0;
+}
