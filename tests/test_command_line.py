@@ -41,7 +41,7 @@ def test_wrong_calls(speechd, arguments, cause):
     ("arguments", "cause"),
     [
         ("--file missing.wav", "No such file"),
-        ("--file .", "directory"),
+        ("--info .", "directory"),
         ("--file - no/a.wav", "No such file"),
         ("--file --model nothing", "model nothing"),
         ("-c missing --check-config", "No such file"),
