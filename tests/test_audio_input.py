@@ -9,7 +9,7 @@ import pytest
 import soundfile
 from scipy import signal
 
-from .support import ffmpeg, likeness, ogg_pages, saved, spoiled, with_sizes
+from .support import ffmpeg, likeness, ogg_pages, saved, spoiled, with_checksum, with_sizes
 
 LIST = b"LIST" + struct.pack("<I", 18) + b"INFOISFT" + struct.pack("<I", 6) + b"tool\0\0"
 ID3 = b"ID3\3\0\0\0\0\2\0" + bytes(256)
@@ -190,6 +190,15 @@ def test_a_file_cut_in_its_header_gets_a_message(speechd, short, options):
             speechd.command("--info", "-"), input=data[:size], capture_output=True, timeout=60
         )
         assert done.returncode in (0, 1) and done.stderr
+
+
+@pytest.mark.parametrize("magic", [b"AIFF", b"WAVE", b"AVI "])
+def test_an_ogg_header_that_spells_another_format_is_still_ogg(speechd, short, magic):
+    first, *rest = ogg_pages(ffmpeg(short, "-f ogg -c:a libvorbis"))
+    odd = with_checksum(first[:8] + magic + first[12:])
+    assert speechd.pipe(b"".join([odd, *rest]), "raw") == speechd.pipe(
+        b"".join([first, *rest]), "raw"
+    )
 
 
 def test_a_broadcast_joined_midway_starts_at_once(fast, speech):

@@ -8,6 +8,7 @@
 
 enum { MAGIC_SIZE = 12, ID3_HEADER = 10, SEARCH_SIZE = 1 << 16 };
 
+/* libsndfile guesses for itself, by the first bytes, so only those may send a file to it. */
 static const struct {
     size_t offset;
     const char *magic;
@@ -15,9 +16,9 @@ static const struct {
     const char *foreign; /* the name of a format that is not read */
 } signatures[] = {
     {0, "RIFX", read_with_sndfile, NULL},
-    {8, "WAVE", read_wav, NULL},
     {0, "fLaC", read_flac, NULL},
-    {8, "AIF", read_with_sndfile, NULL},
+    {8, "WAVE", read_wav, NULL},
+    {0, "FORM", read_with_sndfile, NULL},
     {0, ".snd", read_with_sndfile, NULL},
     {0, "dns.", read_with_sndfile, NULL},
     {0, "caff", read_with_sndfile, NULL},
@@ -137,6 +138,13 @@ static int detect_by_content(Detection *detection, Input *input)
 {
     const bool tagged = skip_tags(input);
     const Bytes held = input_peek(input, MAGIC_SIZE);
+    /* These come first, because the bytes after their magic may spell another format's. */
+    if (matches(held, 0, "OggS"))
+        return detect_ogg(detection, input);
+    if (matches(held, 0, NPY_MAGIC)) {
+        detection->read_codes = read_npy;
+        return 0;
+    }
     for (size_t i = 0; i < COUNT_OF(signatures); i++) {
         if (!matches(held, signatures[i].offset, signatures[i].magic))
             continue;
@@ -148,11 +156,7 @@ static int detect_by_content(Detection *detection, Input *input)
         detection->read_audio = signatures[i].read;
         return 0;
     }
-    if (matches(held, 0, NPY_MAGIC))
-        detection->read_codes = read_npy;
-    else if (matches(held, 0, "OggS"))
-        return detect_ogg(detection, input);
-    else if (held.size == 0 && !tagged)
+    if (held.size == 0 && !tagged)
         detection->read_audio = read_nothing;
     else if (mpeg_frames_at(input, 0, 3))
         detection->read_audio = read_mp3;
