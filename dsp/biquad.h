@@ -22,4 +22,9 @@ void biquad_settle_highpass(Biquad *filter, float value);
 /* `out` may be `in`. */
 void biquad_run(Biquad *filter, float *out, const float *in, size_t count);
 
+enum { BIQUAD_CASCADE = 3 };
+
+/* Runs a cascade in one pass, which overlaps the sections' work, and keeps every other sample. */
+void biquad_decimate(Biquad filters[BIQUAD_CASCADE], float *out, const float *in, size_t count);
+
 #endif

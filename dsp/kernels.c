@@ -188,27 +188,13 @@ static void sincos_c(float *sines, float *cosines, const float *angles, int coun
     }
 }
 
-static float weighted_dot_c(const float *weights, const float *a, const float *b, int count)
+static void correlate_c(float *restrict out, const float *window, int taps, const float *a,
+                        int a_step, const float *b, int count)
 {
-    float sums[LANES] = {0}, sum = 0;
-    for (int start = 0; start < count; start += LANES)
-        for (int i = 0; i < LANES; i++)
-            sums[i] += weights[start + i] * a[start + i] * b[start + i];
-    for (int i = 0; i < LANES; i++)
-        sum += sums[i];
-    return sum;
-}
-
-static void max_plus_c(float *out, const float *in, const float *matrix, int inputs, int count)
-{
-    for (int j = 0; j < count; j++)
-        out[j] = -INFINITY;
-    for (int i = 0; i < inputs; i++) {
-        for (int j = 0; j < count; j++) {
-            const float sum = in[i] + matrix[i * count + j];
-            out[j] = sum > out[j] ? sum : out[j];
-        }
-    }
+    memset(out, 0, count * sizeof *out);
+    for (int n = 0; n < taps; n++, a += a_step, b++)
+        for (int j = 0; j < count; j++)
+            out[j] += window[n] * a[j] * b[j];
 }
 
 void kernels_init(Kernels *kernels, CpuLevel level)
@@ -228,8 +214,7 @@ void kernels_init(Kernels *kernels, CpuLevel level)
         .exp = exp_c,
         .log = log_c,
         .sincos = sincos_c,
-        .weighted_dot = weighted_dot_c,
-        .max_plus = max_plus_c,
+        .correlate = correlate_c,
         .fixed = fixed_kernels_c,
     };
 #ifdef HAVE_X86_KERNELS

@@ -109,10 +109,9 @@ typedef struct {
     void (*log)(float *x, int count);
     /* For angles within a few thousand radians. */
     void (*sincos)(float *sines, float *cosines, const float *angles, int count);
-    /* The sum of weights * a * b. */
-    float (*weighted_dot)(const float *weights, const float *a, const float *b, int count);
-    /* out[j] = the largest in[i] + matrix[i][j], for any number of `inputs`. */
-    void (*max_plus)(float *out, const float *in, const float *matrix, int inputs, int count);
+    /* out[j] = the sum of window[n] * a[j + n * a_step] * b[j + n], over any number of taps n. */
+    void (*correlate)(float *out, const float *window, int taps, const float *a, int a_step,
+                      const float *b, int count);
 
     FixedKernels fixed;
 } Kernels;

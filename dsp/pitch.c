@@ -4,6 +4,7 @@
  */
 #include "dsp/pitch.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,27 +15,36 @@ enum {
     MIN_LAG = 16,
     MAX_LAG = 140,
     LAGS = MAX_LAG - MIN_LAG + 1,
-    LAG_STRIDE = PADDED(LAGS),
+    HALF_LAGS = PADDED(LAGS / 2 + 1),
     WINDOW = 200,
-    PADDED_WINDOW = PADDED(WINDOW),
+    LOW_HOP = HOP / 2,
     LOW_SPAN = ANALYSIS_SPAN / 2,
-    FILTERS = 3,
+    /* Where the first hop's window starts, at no lag. */
+    FIRST_WINDOW = (ANALYSIS_MARGIN + HOP / 2 - WINDOW) / 2,
+    ENERGIES = PADDED((FRAME_HOPS - 1) * LOW_HOP + MAX_LAG + 1),
 };
 
-#define UNREACHABLE (-1e9f)
+static_assert(FIRST_WINDOW - MAX_LAG / 2 + ENERGIES + WINDOW <= LOW_SPAN &&
+                  MIN_LAG / 2 + HALF_LAGS <= FIRST_WINDOW,
+              "the padded lags must stay within the span");
+
+/* A move of d octaves is a glide or a leap, whichever costs less. */
+#define GLIDE_SLOPE 2.5f
+#define LEAP_SLOPE 0.3f
+#define LEAP_COST 0.9f
 
 struct PitchTracker {
     const Kernels *kernels;
-    Biquad filters[FILTERS];
+    Biquad filters[BIQUAD_CASCADE];
     int started;
     float peak_energy;
-    float low[LOW_SPAN + PADDED_WINDOW - WINDOW];
-    float window[PADDED_WINDOW];
-    float preference[LAGS];       /* short lags win ties with their multiples */
-    float jump[LAGS][LAG_STRIDE]; /* minus the cost of moving between two lags */
+    float low[LOW_SPAN], reversed[LOW_SPAN];
+    float window[WINDOW];
+    float octave[LAGS];
+    float window_energy[ENERGIES];
     float correlation[FRAME_HOPS][LAGS];
     float energy[FRAME_HOPS];
-    float score[FRAME_HOPS + 1][LAG_STRIDE]; /* row 0 is the previous frame's last */
+    float score[FRAME_HOPS + 1][LAGS]; /* row 0 is the previous frame's last */
 };
 
 PitchTracker *pitch_tracker_create(const Kernels *kernels)
@@ -48,61 +58,73 @@ PitchTracker *pitch_tracker_create(const Kernels *kernels)
     t->filters[2] = biquad_lowpass(1300.0 / SPEECH_RATE, 1.3065629648763766);
     for (int i = 0; i < WINDOW; i++)
         t->window[i] = (float)(0.5 - 0.5 * cos(2 * M_PI * (i + 0.5) / WINDOW));
-
-    float octave[LAGS];
-    for (int i = 0; i < LAGS; i++) {
-        octave[i] = log2f((float)(i + MIN_LAG) / MIN_LAG);
-        t->preference[i] = 1 - 0.09f * octave[i];
-    }
-    for (int from = 0; from < LAGS; from++) {
-        for (int to = 0; to < LAG_STRIDE; to++) {
-            const float d = to < LAGS ? fabsf(octave[from] - octave[to]) : -UNREACHABLE;
-            const float glide = 2.5f * d, leap = 0.9f + 0.3f * d;
-            t->jump[from][to] = glide < leap ? -glide : -leap;
-        }
-    }
+    for (int i = 0; i < LAGS; i++)
+        t->octave[i] = log2f((float)(i + MIN_LAG) / MIN_LAG);
     return t;
 }
 
-/* Filters the samples that are new in `span` and keeps every other one. */
+/* Takes the samples that are new in `span`, and measures every window that a lag will use. */
 static void take_low_band(PitchTracker *t, const float *span)
 {
     const int fresh = t->started ? FRAME : ANALYSIS_SPAN;
     const int kept = LOW_SPAN - fresh / 2;
-    float band[ANALYSIS_SPAN];
-    memcpy(band, span + ANALYSIS_SPAN - fresh, fresh * sizeof *band);
-    for (int i = 0; i < FILTERS; i++)
-        biquad_run(&t->filters[i], band, band, fresh);
     memmove(t->low, t->low + fresh / 2, kept * sizeof *t->low);
-    for (int i = 0; i < fresh / 2; i++)
-        t->low[kept + i] = band[2 * i];
+    biquad_decimate(t->filters, t->low + kept, span + ANALYSIS_SPAN - fresh, fresh);
     t->started = 1;
+    for (int i = 0; i < LOW_SPAN; i++)
+        t->reversed[i] = t->low[LOW_SPAN - 1 - i];
+    const float *first = t->low + FIRST_WINDOW - MAX_LAG / 2;
+    t->kernels->correlate(t->window_energy, t->window, WINDOW, first, 1, first, ENERGIES);
 }
 
 /* Compares two windows that lie half a lag either side of the hop's centre. */
 static void correlate(PitchTracker *t, int hop)
 {
-    const float *start = t->low + (ANALYSIS_MARGIN + HOP * hop + HOP / 2 - WINDOW) / 2;
-    float energies[MAX_LAG + 1];
-    float *energy = energies + MAX_LAG / 2;
-    for (int i = -MAX_LAG / 2; i <= MAX_LAG / 2; i++)
-        energy[i] = t->kernels->weighted_dot(t->window, start + i, start + i, PADDED_WINDOW);
-    for (int lag = MIN_LAG; lag <= MAX_LAG; lag++) {
-        const int a = -(lag / 2), b = a + lag;
-        const float product =
-            t->kernels->weighted_dot(t->window, start + a, start + b, PADDED_WINDOW);
-        t->correlation[hop][lag - MIN_LAG] = 2 * product / (energy[a] + energy[b] + 1e-14f);
+    const int start = FIRST_WINDOW + LOW_HOP * hop;
+    const float *early = t->reversed + (LOW_SPAN - 1 - start) + MIN_LAG / 2;
+    float products[2][HALF_LAGS];
+    for (int odd = 0; odd < 2; odd++)
+        t->kernels->correlate(products[odd], t->window, WINDOW, early, -1,
+                              t->low + start + MIN_LAG / 2 + odd, HALF_LAGS);
+    const float *energy = t->window_energy + LOW_HOP * hop + MAX_LAG / 2;
+    for (int i = 0; i < LAGS; i++) {
+        const int half = (i + MIN_LAG) / 2;
+        t->correlation[hop][i] =
+            2 * products[i % 2][i / 2] / (energy[-half] + energy[half + i % 2] + 1e-14f);
     }
     t->energy[hop] = energy[-17] + energy[18] + 1e-14f;
 }
 
+static float larger(float a, float b)
+{
+    return a > b ? a : b;
+}
+
 static int best_index(const float *values, int count)
 {
-    int best = 0;
+    float top = values[0];
     for (int i = 1; i < count; i++)
-        if (values[i] > values[best])
-            best = i;
+        top = larger(values[i], top);
+    int best = 0;
+    while (values[best] < top)
+        best++;
     return best;
+}
+
+/*
+ * Raises each score to the best that a move from one side reaches. Both kinds of move cost in
+ * proportion to the distance, so one sweep finds the best of each, without trying every pair.
+ */
+static void sweep(const PitchTracker *t, float *reached, const float *from, int step)
+{
+    float glide = -INFINITY, leap = -INFINITY;
+    for (int n = 0, i = step > 0 ? 0 : LAGS - 1; n < LAGS; n++, i += step) {
+        const float place = (float)step * t->octave[i];
+        glide = larger(glide, from[i] + GLIDE_SLOPE * place);
+        leap = larger(leap, from[i] + LEAP_SLOPE * place);
+        reached[i] = larger(
+            reached[i], larger(glide - GLIDE_SLOPE * place, leap - LEAP_SLOPE * place - LEAP_COST));
+    }
 }
 
 /* One Viterbi step. Quiet hops count for less, so the track coasts through them. */
@@ -111,19 +133,24 @@ static void extend_paths(PitchTracker *t, int hop)
     t->peak_energy = fmaxf(0.98f * t->peak_energy, t->energy[hop]);
     const float trust = fminf(1, 1.5f * sqrtf(sqrtf(t->energy[hop] / t->peak_energy)));
     float *score = t->score[hop + 1];
-    t->kernels->max_plus(score, t->score[hop], t->jump[0], LAGS, LAG_STRIDE);
+    memcpy(score, t->score[hop], sizeof t->score[hop]);
+    sweep(t, score, t->score[hop], 1);
+    sweep(t, score, t->score[hop], -1);
     const float top = score[best_index(score, LAGS)];
     for (int i = 0; i < LAGS; i++) {
-        const float r = t->correlation[hop][i] > 0 ? t->correlation[hop][i] : 0;
-        score[i] += trust * r * r * t->preference[i] - top;
+        /* Short lags win ties with their multiples. */
+        const float r = larger(t->correlation[hop][i], 0), preference = 1 - 0.09f * t->octave[i];
+        score[i] += trust * r * r * preference - top;
     }
 }
 
 static int best_predecessor(const PitchTracker *t, int hop, int index)
 {
     float total[LAGS];
-    for (int i = 0; i < LAGS; i++)
-        total[i] = t->score[hop][i] + t->jump[index][i];
+    for (int i = 0; i < LAGS; i++) {
+        const float d = fabsf(t->octave[i] - t->octave[index]);
+        total[i] = t->score[hop][i] + larger(-GLIDE_SLOPE * d, -LEAP_COST - LEAP_SLOPE * d);
+    }
     return best_index(total, LAGS);
 }
 

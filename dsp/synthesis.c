@@ -38,6 +38,9 @@ struct Synthesiser {
     HopControl waiting;
     float pulses[2 * HOP];
     float overlap[FFT_SIZE];
+    /* The noise is a loop, so each hop of it is transformed once. */
+    bool transformed[NOISE_HOPS];
+    Spectrum noise_spectra[NOISE_HOPS];
 };
 
 /* The points are evenly spaced in ln(1 + f / 900). */
@@ -161,19 +164,29 @@ static void filter_pulses(Synthesiser *s, Spectrum *out, const float *log_gains)
     }
 }
 
-static void add_filtered_noise(Synthesiser *s, Spectrum *sum, const float *log_gains)
+static const Spectrum *noise_spectrum(Synthesiser *s)
 {
-    float gain[PADDED_BINS], samples[2 * HOP];
-    interpolate(&s->noise_points, gain, log_gains);
-    s->kernels->exp(gain, PADDED_BINS);
+    Spectrum *spectrum = &s->noise_spectra[s->noise_hop];
+    if (s->transformed[s->noise_hop])
+        return spectrum;
+    float samples[2 * HOP];
     for (int i = 0; i < 2; i++)
         memcpy(samples + i * HOP, s->noise + (s->noise_hop + i) % NOISE_HOPS * HOP,
                HOP * sizeof *samples);
-    Spectrum noise;
-    fft_forward(s->fft, &noise, samples, s->window, 2 * HOP);
+    fft_forward(s->fft, spectrum, samples, s->window, 2 * HOP);
+    s->transformed[s->noise_hop] = true;
+    return spectrum;
+}
+
+static void add_filtered_noise(Synthesiser *s, Spectrum *restrict sum, const float *log_gains)
+{
+    float gain[PADDED_BINS];
+    interpolate(&s->noise_points, gain, log_gains);
+    s->kernels->exp(gain, PADDED_BINS);
+    const Spectrum *noise = noise_spectrum(s);
     for (int i = 0; i < PADDED_BINS; i++) {
-        sum->real[i] += gain[i] * noise.real[i];
-        sum->imaginary[i] += gain[i] * noise.imaginary[i];
+        sum->real[i] += gain[i] * noise->real[i];
+        sum->imaginary[i] += gain[i] * noise->imaginary[i];
     }
 }
 

@@ -160,36 +160,28 @@ static void swiglu_vector(float *out, const float *gate, const float *up, int co
         store(out + i, times_sigmoid(load(gate + i), load(gate + i)) * load(up + i));
 }
 
-static float weighted_dot_vector(const float *weights, const float *a, const float *b, int count)
+INLINE void correlate_panels(float *out, const float *window, int taps, const float *a, int a_step,
+                             const float *b, int panels)
 {
-    Floats sums[PANEL_VECTORS] = {0};
-    for (int start = 0; start < count; start += LANES) {
+    Floats sums[2 * PANEL_VECTORS] = {0};
+    for (int n = 0; n < taps; n++, a += a_step, b++) {
         UNROLL
-        for (int v = 0; v < PANEL_VECTORS; v++) {
-            const int i = start + v * WIDTH;
-            sums[v] = multiply_add(load(weights + i) * load(a + i), load(b + i), sums[v]);
-        }
+        for (int v = 0; v < panels * PANEL_VECTORS; v++)
+            sums[v] = multiply_add(load(a + v * WIDTH) * window[n], load(b + v * WIDTH), sums[v]);
     }
-    for (int v = 1; v < PANEL_VECTORS; v++)
-        sums[0] += sums[v];
-    return sum_lanes(sums[0]);
+    UNROLL
+    for (int v = 0; v < panels * PANEL_VECTORS; v++)
+        store(out + v * WIDTH, sums[v]);
 }
 
-static void max_plus_vector(float *out, const float *in, const float *matrix, int inputs, int count)
+static void correlate_vector(float *out, const float *window, int taps, const float *a, int a_step,
+                             const float *b, int count)
 {
-    for (int j = 0; j < count; j += WIDTH) {
-        /* Four chains, to hide the latency of each. */
-        Floats best[4] = {splat(-INFINITY), splat(-INFINITY), splat(-INFINITY), splat(-INFINITY)};
-        int i = 0;
-        for (; i + 4 <= inputs; i += 4) {
-            UNROLL
-            for (int k = 0; k < 4; k++)
-                best[k] = larger(best[k], load(matrix + (i + k) * count + j) + in[i + k]);
-        }
-        for (; i < inputs; i++)
-            best[0] = larger(best[0], load(matrix + i * count + j) + in[i]);
-        store(out + j, larger(larger(best[0], best[1]), larger(best[2], best[3])));
-    }
+    int j = 0;
+    for (; j + 2 * LANES <= count; j += 2 * LANES)
+        correlate_panels(out + j, window, taps, a + j, a_step, b + j, 2);
+    if (j < count)
+        correlate_panels(out + j, window, taps, a + j, a_step, b + j, 1);
 }
 
 #include "dsp/vector_attention.h"
@@ -210,8 +202,7 @@ static void use_vector_kernels(Kernels *kernels)
     kernels->exp = exp_vector;
     kernels->log = log_vector;
     kernels->sincos = sincos_vector;
-    kernels->weighted_dot = weighted_dot_vector;
-    kernels->max_plus = max_plus_vector;
+    kernels->correlate = correlate_vector;
     kernels->fixed = fixed_kernels_vector;
 }
 

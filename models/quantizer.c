@@ -2,36 +2,52 @@
 
 #include "dsp/fixed.h"
 
-enum { SEARCH_PATHS = 8 };
+enum { SEARCH_PATHS = 8, TERMS = 2 * FRAME_HOPS };
 
 typedef struct {
     float error;
     int row;
 } Candidate;
 
-void quantizer_load(Quantizer *quantizer, const Loader *loader)
+/* A weighted squared distance to a row is a sum of its squares and its values, each times a term.
+ */
+static const float *distance_matrix(const Loader *loader, const int32_t *table, int rows)
 {
-    quantizer->contours = load_fixed(loader, "contours", CODEBOOK_SIZE, FRAME_HOPS);
-    quantizer->corrections = load_fixed(loader, "corrections", CORRECTIONS, FRAME_HOPS);
+    float *matrix = table ? loader_alloc(loader, rows, TERMS * sizeof *matrix) : NULL;
+    for (int row = 0; matrix && row < rows; row++) {
+        for (int i = 0; i < FRAME_HOPS; i++) {
+            const float value = fixed_to_float(table[row * FRAME_HOPS + i]);
+            matrix[packed_f32_index(row, i, TERMS)] = value * value;
+            matrix[packed_f32_index(row, FRAME_HOPS + i, TERMS)] = value;
+        }
+    }
+    return matrix;
 }
 
-static float distance(const float *target, const float *weight, const int32_t *row)
+void quantizer_load(Quantizer *quantizer, const Loader *loader)
 {
-    float terms[FRAME_HOPS];
-    for (int i = 0; i < FRAME_HOPS; i++)
-        terms[i] = weight[i] * (target[i] - (float)row[i]) * (target[i] - (float)row[i]);
-    return ((terms[0] + terms[4]) + (terms[2] + terms[6])) +
-           ((terms[1] + terms[5]) + (terms[3] + terms[7]));
+    quantizer->kernels = &loader->engine->kernels;
+    quantizer->contours = load_fixed(loader, "contours", CODEBOOK_SIZE, FRAME_HOPS);
+    quantizer->corrections = load_fixed(loader, "corrections", CORRECTIONS, FRAME_HOPS);
+    quantizer->contour_distances = distance_matrix(loader, quantizer->contours, CODEBOOK_SIZE);
+    quantizer->correction_distances = distance_matrix(loader, quantizer->corrections, CORRECTIONS);
 }
 
 /* Finds the `count` nearest rows, nearest first. */
-static void search(Candidate *best, int count, const float *target, const float *weight,
-                   const int32_t *table, int rows)
+static void search(const Kernels *kernels, Candidate *best, int count, const float *target,
+                   const float *weight, const float *matrix, int rows)
 {
+    float terms[TERMS], errors[CODEBOOK_SIZE], common = 0;
+    for (int i = 0; i < FRAME_HOPS; i++) {
+        terms[i] = weight[i];
+        terms[FRAME_HOPS + i] = -2 * weight[i] * target[i];
+        common += weight[i] * target[i] * target[i];
+    }
+    kernels->matmul_f32(errors, terms, matrix, (ProductShape){1, rows, TERMS, rows});
     for (int i = 0; i < count; i++)
         best[i] = (Candidate){INFINITY, 0};
     for (int row = 0; row < rows; row++) {
-        const Candidate next = {distance(target, weight, table + row * FRAME_HOPS), row};
+        const Candidate next = {errors[row] + common, row};
         if (!(next.error < best[count - 1].error))
             continue;
         int place = count - 1;
@@ -46,15 +62,18 @@ void quantize_pitch(const Quantizer *quantizer, uint16_t *codes, const float pit
 {
     float target[FRAME_HOPS], least = INFINITY;
     for (int i = 0; i < FRAME_HOPS; i++)
-        target[i] = (pitch[i] - PITCH_CENTRE) * FIXED_ONE;
+        target[i] = pitch[i] - PITCH_CENTRE;
     Candidate paths[SEARCH_PATHS];
-    search(paths, SEARCH_PATHS, target, weight, quantizer->contours, CODEBOOK_SIZE);
+    search(quantizer->kernels, paths, SEARCH_PATHS, target, weight, quantizer->contour_distances,
+           CODEBOOK_SIZE);
     for (int path = 0; path < SEARCH_PATHS; path++) {
         float rest[FRAME_HOPS];
         for (int i = 0; i < FRAME_HOPS; i++)
-            rest[i] = target[i] - (float)quantizer->contours[paths[path].row * FRAME_HOPS + i];
+            rest[i] =
+                target[i] - fixed_to_float(quantizer->contours[paths[path].row * FRAME_HOPS + i]);
         Candidate correction;
-        search(&correction, 1, rest, weight, quantizer->corrections, CORRECTIONS);
+        search(quantizer->kernels, &correction, 1, rest, weight, quantizer->correction_distances,
+               CORRECTIONS);
         if (path == 0 || correction.error < least) {
             least = correction.error;
             codes[0] = paths[path].row;

@@ -34,7 +34,9 @@ typedef struct {
 } Frame;
 
 typedef struct {
+    const Kernels *kernels;
     const int32_t *contours, *corrections;
+    const float *contour_distances, *correction_distances; /* packed matrices, for the search */
 } Quantizer;
 
 void quantizer_load(Quantizer *quantizer, const Loader *loader);

@@ -114,8 +114,8 @@ CALL(attend_narrow, attend(k, out->real, true))
 CALL(exp, k->exp(copied(out, in.a), in.count))
 CALL(log, k->log(copied(out, in.positive), in.count))
 CALL(sincos, k->sincos(out->real, out->real + MAX_COUNT, in.a, in.count))
-CALL(weighted_dot, out->real[0] = k->weighted_dot(in.b, in.c, in.c, in.count))
-CALL(max_plus, k->max_plus(out->real, in.a, in.b, 3 * in.tokens, in.count))
+CALL(correlate, k->correlate(out->real, in.a, in.rows - 3, in.b + MAX_COUNT, in.tokens % 2 ? 1 : -1,
+                             in.c, in.count))
 CALL(fixed_narrow, out->whole[MAX_COUNT] = k->fixed.narrow(out->narrow, in.p, 21845, in.count))
 CALL(fixed_widen, k->fixed.widen(out->whole, in.p, in.tokens, in.scales, in.q, in.count))
 CALL(fixed_add, k->fixed.add(copied(out, in.p), in.q, in.count - in.tokens))
@@ -137,14 +137,14 @@ static const struct {
     void (*call)(const Kernels *, Result *);
     float tolerance;
 } cases[] = {
-    CASE(matmul_f32, 2e-6f), CASE(matmul_i8, 0),         CASE(quantize, 0),
-    CASE(dequantize, 1e-6f), CASE(layer_norm, 2e-6f),    CASE(gelu, 1e-6f),
-    CASE(attend, 1e-4f),     CASE(exp, 1e-6f),           CASE(log, 1e-6f),
-    CASE(sincos, 1e-6f),     CASE(weighted_dot, 2e-6f),  CASE(max_plus, 0),
-    CASE(fixed_narrow, 0),   CASE(fixed_widen, 0),       CASE(fixed_add, 0),
-    CASE(fixed_relu, 0),     CASE(fixed_layer_norm, 0),  CASE(fixed_rotate, 0),
-    CASE(fixed_attend, 0),   CASE(rms_norm, 2e-6f),      CASE(gelu_tanh, 1e-6f),
-    CASE(swiglu, 1e-6f),     CASE(attend_narrow, 2e-4f),
+    CASE(matmul_f32, 2e-6f),    CASE(matmul_i8, 0),      CASE(quantize, 0),
+    CASE(dequantize, 1e-6f),    CASE(layer_norm, 2e-6f), CASE(gelu, 1e-6f),
+    CASE(attend, 1e-4f),        CASE(exp, 1e-6f),        CASE(log, 1e-6f),
+    CASE(sincos, 1e-6f),        CASE(correlate, 2e-6f),  CASE(fixed_narrow, 0),
+    CASE(fixed_widen, 0),       CASE(fixed_add, 0),      CASE(fixed_relu, 0),
+    CASE(fixed_layer_norm, 0),  CASE(fixed_rotate, 0),   CASE(fixed_attend, 0),
+    CASE(rms_norm, 2e-6f),      CASE(gelu_tanh, 1e-6f),  CASE(swiglu, 1e-6f),
+    CASE(attend_narrow, 2e-4f),
 };
 
 static bool agree(const Result *ours, const Result *plain, float tolerance)
