@@ -117,7 +117,8 @@ libprogram_a_SOURCES = \
 	src/daemon/state.c src/daemon/state.h src/daemon/status.c src/daemon/status.h \
 	src/devices/child.c src/devices/child.h src/devices/devices.c src/devices/devices.h \
 	src/devices/driver.c src/devices/echo.c src/devices/echo.h src/devices/pacer.c \
-	src/devices/pacer.h src/devices/shared.h src/devices/supervisor.c src/devices/supervisor.h \
+	src/devices/pacer.h src/devices/portaudio_library.c src/devices/portaudio_library.h \
+	src/devices/shared.h src/devices/supervisor.c src/devices/supervisor.h \
 	src/io/address.c src/io/address.h src/io/descriptor.c src/io/descriptor.h \
 	src/io/embedded.h src/io/input.c src/io/input.h src/io/library.c src/io/library.h \
 	src/io/listener.c src/io/listener.h src/io/ogg_page.c src/io/ogg_page.h src/io/output.c \

@@ -16,12 +16,12 @@ AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_SEARCH_LIBS([dlopen], [dl])
 
 PKG_CHECK_MODULES([CODEC], [kissfft-float jansson libsodium])
-PKG_CHECK_MODULES([PROGRAM], [portaudio-2.0 sndfile >= 1.1 flac >= 1.4 libmpg123 opus vorbis ogg
+PKG_CHECK_MODULES([PROGRAM], [sndfile >= 1.1 flac >= 1.4 libmpg123 opus vorbis ogg
                               speexdsp libconfig libpng libpcre2-8 zlib])
 AC_CHECK_LIB([sonic], [sonicCreateStream], [PROGRAM_LIBS="$PROGRAM_LIBS -lsonic"],
              [AC_MSG_ERROR([libsonic is missing])])
 dnl Only their headers: they are loaded when needed, since linking them would slow every start.
-PKG_CHECK_MODULES([ON_DEMAND], [libcurl >= 7.61 libmicrohttpd >= 0.9.74])
+PKG_CHECK_MODULES([ON_DEMAND], [portaudio-2.0 libcurl >= 7.61 libmicrohttpd >= 0.9.74])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 PKG_INSTALLDIR

@@ -234,6 +234,8 @@ DeviceStatus devices_status(const Devices *devices)
 
 int devices_print(Error *error)
 {
+    if (driver_load(error) < 0)
+        return -1;
     const pid_t child = child_start();
     if (child == 0)
         _exit(driver_print_devices() == 0 ? EXIT_SUCCESS : EXIT_FAILURE);

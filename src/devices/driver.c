@@ -1,15 +1,16 @@
 /* The child process: all that touches PortAudio. */
-#include <portaudio.h>
 #include <string.h>
 
 #include "src/audio/pcm.h"
 #include "src/base/log.h"
 #include "src/base/words.h"
+#include "src/devices/portaudio_library.h"
 #include "src/devices/shared.h"
 
 enum { PERIODS_PER_SECOND = 100, PIECE = 512, WATCH_MS = 20 };
 
 static const char *const direction_names[DIRECTIONS] = {"input", "output"};
+static PortAudio portaudio;
 
 static int on_capture(const void *input, void *output, unsigned long frames,
                       const PaStreamCallbackTimeInfo *time, PaStreamCallbackFlags flags,
@@ -53,13 +54,14 @@ static int on_playback(const void *input, void *output, unsigned long frames,
 
 static int most_channels(PaDeviceIndex device, int direction)
 {
-    const PaDeviceInfo *info = Pa_GetDeviceInfo(device);
+    const PaDeviceInfo *info = portaudio.GetDeviceInfo(device);
     return direction == CAPTURE ? info->maxInputChannels : info->maxOutputChannels;
 }
 
 static PaDeviceIndex default_device(int direction)
 {
-    return direction == CAPTURE ? Pa_GetDefaultInputDevice() : Pa_GetDefaultOutputDevice();
+    return direction == CAPTURE ? portaudio.GetDefaultInputDevice()
+                                : portaudio.GetDefaultOutputDevice();
 }
 
 /* A whole name wins over the first one that contains the text. */
@@ -68,8 +70,8 @@ static PaDeviceIndex find_device(const char *name, int direction)
     if (!*name || strcmp(name, "default") == 0)
         return default_device(direction);
     PaDeviceIndex found = paNoDevice;
-    for (PaDeviceIndex device = Pa_GetDeviceCount() - 1; device >= 0; device--) {
-        const char *own = Pa_GetDeviceInfo(device)->name;
+    for (PaDeviceIndex device = portaudio.GetDeviceCount() - 1; device >= 0; device--) {
+        const char *own = portaudio.GetDeviceInfo(device)->name;
         if (most_channels(device, direction) > 0 && strcmp(own, name) == 0)
             return device;
         if (most_channels(device, direction) > 0 && strcasestr(own, name))
@@ -83,17 +85,17 @@ static PaError open_as(PaStream **stream, Endpoint *end, int direction, PaDevice
 {
     const PaStreamParameters wanted = {device, end->channels, paFloat32, latency, NULL};
     const bool capture = direction == CAPTURE;
-    return Pa_OpenStream(stream, capture ? &wanted : NULL, capture ? NULL : &wanted, end->rate,
-                         end->rate / PERIODS_PER_SECOND, paDitherOff,
-                         capture ? on_capture : on_playback, end);
+    return portaudio.OpenStream(stream, capture ? &wanted : NULL, capture ? NULL : &wanted,
+                                end->rate, end->rate / PERIODS_PER_SECOND, paDitherOff,
+                                capture ? on_capture : on_playback, end);
 }
 
 /* Mono at the codec's rate needs no conversion, so it is tried first. */
 static PaError open_best(PaStream **stream, Endpoint *end, int direction, PaDeviceIndex device,
                          const AudioSettings *settings, int preferred_rate)
 {
-    const int rates[] = {preferred_rate, (int)Pa_GetDeviceInfo(device)->defaultSampleRate, 48000,
-                         44100};
+    const int rates[] = {preferred_rate, (int)portaudio.GetDeviceInfo(device)->defaultSampleRate,
+                         48000, 44100};
     const int channels[] = {1, 2, most_channels(device, direction)};
     PaError status = paInvalidSampleRate;
     for (size_t i = 0; i < (settings->rate ? 1 : COUNT_OF(rates)); i++) {
@@ -118,12 +120,12 @@ static int open_stream(PaStream **stream, SharedAudio *shared, int direction,
                     "there is no %s device \"%.200s\" (see speechd --list-devices)",
                     direction_names[direction], name);
     Endpoint *end = &shared->ends[direction];
-    snprintf(end->name, sizeof end->name, "%s", Pa_GetDeviceInfo(device)->name);
+    snprintf(end->name, sizeof end->name, "%s", portaudio.GetDeviceInfo(device)->name);
     const PaError status = open_best(stream, end, direction, device, settings, preferred_rate);
     if (status != paNoError)
         return FAIL(&shared->failure, "cannot open the %s device \"%s\": %s",
-                    direction_names[direction], end->name, Pa_GetErrorText(status));
-    const PaStreamInfo *info = Pa_GetStreamInfo(*stream);
+                    direction_names[direction], end->name, portaudio.GetErrorText(status));
+    const PaStreamInfo *info = portaudio.GetStreamInfo(*stream);
     end->latency = direction == CAPTURE ? info->inputLatency : info->outputLatency;
     return 0;
 }
@@ -131,15 +133,17 @@ static int open_stream(PaStream **stream, SharedAudio *shared, int direction,
 static int start(PaStream *streams[DIRECTIONS], SharedAudio *shared, const AudioSettings *settings,
                  int preferred_rate)
 {
-    PaError status = Pa_Initialize();
+    if (driver_load(&shared->failure) < 0)
+        return -1;
+    PaError status = portaudio.Initialize();
     for (int i = 0; status == paNoError && i < DIRECTIONS; i++)
         if (open_stream(&streams[i], shared, i, settings, preferred_rate) < 0)
             return -1;
     for (int i = DIRECTIONS - 1; status == paNoError && i >= 0; i--)
-        status = Pa_StartStream(streams[i]);
+        status = portaudio.StartStream(streams[i]);
     return status == paNoError
                ? 0
-               : FAIL(&shared->failure, "cannot start audio: %s", Pa_GetErrorText(status));
+               : FAIL(&shared->failure, "cannot start audio: %s", portaudio.GetErrorText(status));
 }
 
 /* After an underrun a sound server keeps the extra delay, and PortAudio spins, until a restart. */
@@ -148,13 +152,13 @@ static void watch(PaStream *streams[DIRECTIONS], SharedAudio *shared)
     enum { SETTLE_MS = 500 };
     unsigned handled[DIRECTIONS] = {0};
     for (int settling = 0; !shared->stop; settling -= settling > 0 ? WATCH_MS : 0) {
-        Pa_Sleep(WATCH_MS);
+        portaudio.Sleep(WATCH_MS);
         for (int i = 0; i < DIRECTIONS && settling == 0; i++) {
             if (shared->ends[i].faults == handled[i])
                 continue;
-            Pa_AbortStream(streams[i]);
+            portaudio.AbortStream(streams[i]);
             handled[i] = shared->ends[i].faults;
-            Pa_StartStream(streams[i]);
+            portaudio.StartStream(streams[i]);
             settling = SETTLE_MS;
         }
     }
@@ -169,22 +173,27 @@ void driver_run(SharedAudio *shared, const AudioSettings *settings, int preferre
     }
     shared->state = DRIVER_RUNNING;
     watch(streams, shared);
-    Pa_Terminate();
+    portaudio.Terminate();
+}
+
+int driver_load(Error *error)
+{
+    return portaudio_load(&portaudio, error);
 }
 
 int driver_print_devices(void)
 {
-    if (Pa_Initialize() != paNoError || Pa_GetDeviceCount() <= 0)
+    if (portaudio.Initialize() != paNoError || portaudio.GetDeviceCount() <= 0)
         return -1;
-    for (PaDeviceIndex device = 0; device < Pa_GetDeviceCount(); device++) {
-        const PaDeviceInfo *info = Pa_GetDeviceInfo(device);
+    for (PaDeviceIndex device = 0; device < portaudio.GetDeviceCount(); device++) {
+        const PaDeviceInfo *info = portaudio.GetDeviceInfo(device);
         char name[256];
         snprintf(name, sizeof name, "%s", info->name);
         make_printable(name);
-        printf("%s\t%s, %d in%s, %d out%s, %.0f Hz\n", name, Pa_GetHostApiInfo(info->hostApi)->name,
-               info->maxInputChannels, device == default_device(CAPTURE) ? " (default)" : "",
-               info->maxOutputChannels, device == default_device(PLAYBACK) ? " (default)" : "",
-               info->defaultSampleRate);
+        printf("%s\t%s, %d in%s, %d out%s, %.0f Hz\n", name,
+               portaudio.GetHostApiInfo(info->hostApi)->name, info->maxInputChannels,
+               device == default_device(CAPTURE) ? " (default)" : "", info->maxOutputChannels,
+               device == default_device(PLAYBACK) ? " (default)" : "", info->defaultSampleRate);
     }
     return fflush(stdout) == 0 ? 0 : -1;
 }

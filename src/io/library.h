@@ -1,4 +1,4 @@
-/* Loads a library when it is needed. Linking all that TLS brings along would slow every start. */
+/* Loads a library when it is needed. Linking all that it brings along would slow every start. */
 #ifndef IO_LIBRARY_H
 #define IO_LIBRARY_H
 
