@@ -100,8 +100,9 @@ libprogram_a_SOURCES = \
 	src/codes/npy_reader.c src/codes/npy_writer.c src/codes/packets.c src/codes/spch.c \
 	src/codes/spch.h src/codes/spch_reader.c src/codes/spch_writer.c src/codes/stream.c \
 	src/codes/stream.h \
-	src/control/client.c src/control/client.h src/control/server.c src/control/server.h \
-	src/control/socket_path.c src/control/socket_path.h \
+	src/control/client.c src/control/client.h src/control/line.c src/control/line.h \
+	src/control/server.c src/control/server.h src/control/socket_path.c \
+	src/control/socket_path.h \
 	src/convert/activity.c src/convert/activity.h src/convert/audio_sink.c \
 	src/convert/audio_sink.h src/convert/audio_source.c src/convert/audio_source.h \
 	src/convert/batch.c src/convert/canvas.c src/convert/canvas.h src/convert/convert.c \
@@ -128,7 +129,7 @@ libprogram_a_SOURCES = \
 	src/link/session.c src/link/session.h src/link/wire.c src/link/wire.h \
 	src/network/array.c src/network/array.h src/network/kinds.c src/network/kinds.h \
 	src/network/network.c src/network/network.h \
-	src/options.c src/options.h \
+	src/options.c src/options.h src/planning.c src/planning.h \
 	src/recognition/recognizer.c src/recognition/recognizer.h src/recognition/segmenter.c \
 	src/recognition/segmenter.h src/recognition/subtitles.c src/recognition/subtitles.h \
 	src/recognition/transcriber.c src/recognition/transcriber.h src/recognition/transcript.c \
@@ -175,7 +176,16 @@ dist_doc_DATA = README.md LICENSE models/builtin/CARD.md etc/speechd.conf etc/sp
 	docs/benchmarks.md docs/formats.md docs/link.md docs/models.md docs/servers.md docs/service.md docs/speech.md \
 	docs/architecture.md docs/home-assistant.md docs/training.md \
 	examples/roundtrip.c
-EXTRA_DIST = src/servers/page.html README $(weights) bench etc examples scripts train
+EXTRA_DIST = src/servers/page.html README $(weights) .ci .clang-format .clang-tidy bench etc \
+	examples scripts train
+
+# Whole folders bring along what was built or run in them.
+dist-hook:
+	chmod -R u+w '$(distdir)'
+	find '$(distdir)' \( -name __pycache__ -o -name .deps -o -name .libs -o -name .dirstamp \
+		-o -name '*.[oa]' -o -name '*.l[oa]' -o -name '*.log' -o -name '*.trs' \) -prune \
+		-exec rm -rf {} +
+	cd '$(distdir)' && rm -f $(noinst_PROGRAMS) $(check_PROGRAMS) $(systemunit_DATA) $(userunit_DATA)
 
 systemunitdir = $(prefix)/lib/systemd/system
 userunitdir = $(prefix)/lib/systemd/user

@@ -1,5 +1,7 @@
 #include "dsp/cpu.h"
 
+#include <sched.h>
+
 bool cpu_supports(CpuLevel level)
 {
 #ifdef HAVE_X86_KERNELS
@@ -30,4 +32,10 @@ const char *cpu_level_name(CpuLevel level)
 {
     static const char *const names[CPU_LEVELS] = {"c", "avx2", "avx512", "neon"};
     return names[level];
+}
+
+int cpu_cores(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }

@@ -10,4 +10,7 @@ bool cpu_supports(CpuLevel level);
 CpuLevel cpu_best_level(void);
 const char *cpu_level_name(CpuLevel level);
 
+/* How many this process may run on. */
+int cpu_cores(void);
+
 #endif

@@ -11,6 +11,8 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
+#include "dsp/cpu.h"
+
 enum {
     /* Beyond this, memory bandwidth is the limit. */
     MOST_AUTOMATIC = 4,
@@ -96,8 +98,7 @@ static void *help(void *argument)
 
 static int usable_threads(int wanted)
 {
-    cpu_set_t allowed;
-    const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    const int cores = cpu_cores();
     const int most = wanted == 0 ? MOST_AUTOMATIC : wanted < MAX_THREADS ? wanted : MAX_THREADS;
     return cores < most ? cores : most;
 }

@@ -1,5 +1,7 @@
 #include "models/cascade.h"
 
+#include <string.h>
+
 void cascade_state_init(CascadeState *state, const Cascade *cascade, Arena *arena)
 {
     state->cascade = cascade;
@@ -43,6 +45,10 @@ void cascade_regroup(const Cascade *cascade, Tokens to, Tokens from, int values)
         Cell *part = shorter.cells + token * shorter.stride;
         Cell *whole = longer.cells + token / factor * longer.stride +
                       token % factor * (cascade->interleaved ? 1 : size);
+        if (step == 1) {
+            memcpy(splitting ? part : whole, splitting ? whole : part, size * sizeof *part);
+            continue;
+        }
         for (int i = 0; splitting && i < size; i++)
             part[i] = whole[i * step];
         for (int i = 0; !splitting && i < size; i++)

@@ -121,7 +121,7 @@ typedef struct {
     const Cell *in;
     int16_t *narrow;
     int tokens, part_rows;
-    Cell steps[TOKEN_BATCH]; /* of the narrowed inputs: their size, or the bits dropped */
+    Cell *steps; /* of the narrowed inputs: their size, or the bits dropped */
 } Batch;
 
 static void narrow_inputs(Batch *batch)
@@ -187,7 +187,8 @@ void linear_apply(const Linear *linear, Cell *out, const Cell *in, int tokens, i
     const int rows = PADDED(linear->outputs);
     for (; tokens > 0; tokens -= TOKEN_BATCH) {
         const int count = tokens < TOKEN_BATCH ? tokens : TOKEN_BATCH;
-        Batch batch = {linear, out, in, scratch, count, rows_per_part(linear, count), {{0}}};
+        Cell steps[TOKEN_BATCH];
+        Batch batch = {linear, out, in, scratch, count, rows_per_part(linear, count), steps};
         if (linear->precision != PRECISION_F32)
             narrow_inputs(&batch);
         workers_run(linear->engine->workers, apply_rows, &batch,

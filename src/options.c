@@ -8,7 +8,7 @@
 
 #include "src/base/words.h"
 #include "src/network/network.h"
-#include "src/store/store.h"
+#include "src/planning.h"
 
 const char options_help[] =
     "Usage: speechd [-c FILE] [--set KEY=VALUE]...   run the daemon in the foreground\n"
@@ -60,7 +60,6 @@ typedef struct {
     uint64_t given; /* a bit for each place in the table */
     const char *words[MAX_WORDS + 1];
     int word_count;
-    bool format_given;
 } Parser;
 
 struct Option {
@@ -97,7 +96,7 @@ static int take_setting(Parser *parser, const Option *option, const char *value)
 
 static int take_format(Parser *parser, const Option *option, const char *value)
 {
-    parser->format_given = true;
+    parser->options->format_given = true;
     return parser->options->job.output_format = choose(parser, option, format_names, value);
 }
 
@@ -284,13 +283,6 @@ static int take_option(Parser *parser, const char *argument, const char *next)
     return 1;
 }
 
-static int format_by_extension(const char *path)
-{
-    const char *dot = strrchr(path, '.');
-    const int format = dot ? word_find(format_names, dot + 1) : -1;
-    return format >= 0 ? format : dot && strcasecmp(dot, ".oga") == 0 ? AUDIO_VORBIS : AUDIO_WAV;
-}
-
 static int place_words(Parser *parser)
 {
     Options *options = parser->options;
@@ -325,68 +317,6 @@ static int check_use(const Parser *parser, const Option *option)
     return FAIL(parser->error, "%s needs %s", option->name, command->name);
 }
 
-/* --model means whichever of the command's models it is fit to be. */
-static const char *key_for_model(const Options *options, ModelKind kind)
-{
-    const Command command = options->command;
-    const bool assists =
-        options->ask || command == COMMAND_DAEMON || command == COMMAND_CHECK_CONFIG;
-    const bool speaks = command == COMMAND_SAY || command == COMMAND_SAVE_VOICE;
-    const bool transcribes =
-        command == COMMAND_FILE && options->job.output_format >= FORMAT_TRANSCRIPT;
-    if (command == COMMAND_CHAT || (assists && kind == MODEL_LANGUAGE))
-        return "assistant.model";
-    if ((speaks && kind != MODEL_CODEC) || (assists && kind == MODEL_VOICE))
-        return "voice.model";
-    return (assists || transcribes) && kind == MODEL_RECOGNIZER ? "recognizer.model"
-                                                                : "codec.model";
-}
-
-static void route_models(Options *options)
-{
-    for (int i = 0; i < options->origin.override_count; i++) {
-        Override *override = &options->origin.overrides[i];
-        if (strcmp(override->option, "--model") == 0)
-            snprintf(override->key, sizeof override->key, "%s",
-                     key_for_model(options, kind_of_model(override->value)));
-    }
-}
-
-static int check_tree(Parser *parser)
-{
-    Options *options = parser->options;
-    Job *job = &options->job;
-    job->is_tree = options->command == COMMAND_FILE && !options->ask &&
-                   strcmp(job->input_path, "-") != 0 && is_folder(job->input_path);
-    job->threads_chosen = is_overridden(&options->origin, "codec.threads");
-    if (job->is_tree && (!parser->format_given || strcmp(job->output_path, "-") == 0))
-        return FAIL(parser->error, "%s is a folder, so give a folder for the results and --format",
-                    job->input_path);
-    return job->shard.count && !job->is_tree
-               ? FAIL(parser->error, "--shard divides a folder, and %s is none", job->input_path)
-               : 0;
-}
-
-static int complete_job(Parser *parser)
-{
-    Job *job = &parser->options->job;
-    if (!parser->format_given)
-        job->output_format = format_by_extension(job->output_path);
-    route_models(parser->options);
-    job->model_chosen = is_overridden(&parser->options->origin, "codec.model");
-    job->codebooks_chosen = is_overridden(&parser->options->origin, "codec.codebooks");
-    if ((parser->options->command == COMMAND_SAY || parser->options->ask) &&
-        job->output_format >= FORMAT_SPCH)
-        return FAIL(parser->error, "speaking writes audio, not %s; pipe it into speechd --file",
-                    format_names[job->output_format]);
-    if (job->loss > 0 && job->output_format >= FORMAT_SPCH && job->output_format != FORMAT_PNG)
-        return FAIL(parser->error,
-                    "--loss acts when decoding, so it needs audio or png as the output");
-    if (job->output_format == AUDIO_FLAC && job->sample_format == PCM_F32)
-        return FAIL(parser->error, "flac cannot hold f32 samples; use s24");
-    return 0;
-}
-
 static int check_combination(Parser *parser)
 {
     Options *options = parser->options;
@@ -400,7 +330,7 @@ static int check_combination(Parser *parser)
         return -1;
     if (options->first_layer >= 0 && options->network != NETWORK_LM_TAIL)
         return FAIL(parser->error, "--from-layer needs --network lm-tail");
-    return check_tree(parser) < 0 ? -1 : complete_job(parser);
+    return plan_job(options, parser->error);
 }
 
 int options_parse(Options *options, int count, char **arguments, Error *error)

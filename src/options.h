@@ -26,7 +26,7 @@ typedef struct {
     SettingsOrigin origin;
     Job job;             /* without its settings */
     const char *subject; /* what comes before any file names: a text, or a name */
-    bool ask;
+    bool ask, format_given;
     int network, first_layer;
 } Options;
 

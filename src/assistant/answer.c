@@ -76,13 +76,7 @@ int answer_file(const Job *job, Error *error)
     Asking asking = {.job = job, .input = input_open(job->input_path, error)};
     if (!asking.input)
         return -1;
-    Output output;
-    struct stat sources[2] = {asking.input->status};
-    stat(job->settings->voice.name, &sources[1]);
-    const bool answered = output_open_apart(&output, job->output_path, sources, 2, error) == 0 &&
-                          output_refuse_terminal(&output) == 0 &&
-                          record_speech(job, &output, add_answer, &asking) == 0;
-    output_close(&output);
+    const int result = record_to_file(job, &asking.input->status, add_answer, &asking, error);
     input_close(asking.input);
-    return answered ? 0 : -1;
+    return result;
 }

@@ -1,6 +1,7 @@
 #include "src/audio/pcm.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "dsp/bytes.h"
 
@@ -64,6 +65,10 @@ void pcm_encode(uint8_t *bytes, const float *samples, size_t count, PcmEncoding 
 
 void mix_channels(float *mono, const float *interleaved, size_t frames, int channels)
 {
+    if (channels == 1) {
+        memmove(mono, interleaved, frames * sizeof *mono);
+        return;
+    }
     for (size_t i = 0; i < frames; i++) {
         double sum = 0;
         for (int channel = 0; channel < channels; channel++)

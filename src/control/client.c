@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "src/control/line.h"
 #include "src/control/socket_path.h"
 
 enum { TIMEOUT_SECONDS = 10, MAX_REPLY = 32 << 10 };
@@ -62,13 +63,7 @@ static void copy_rest(int descriptor, FILE *out)
 
 static json_t *exchange(int descriptor, const json_t *request, Error *error)
 {
-    char *text = json_dumps(request, JSON_COMPACT);
-    struct iovec parts[] = {{text, text ? strlen(text) : 0}, {"\n", 1}};
-    const bool sent =
-        text &&
-        sendmsg(descriptor, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL) > 0;
-    free(text);
-    json_t *reply = sent ? read_reply(descriptor) : NULL;
+    json_t *reply = send_json_line(descriptor, request) ? read_reply(descriptor) : NULL;
     const char *refusal = json_is_object(reply) ? json_string_value(json_object_get(reply, "error"))
                                                 : "the daemon did not answer";
     if (!refusal)

@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "src/control/line.h"
+
 #define CLIENT_SECONDS 5.0
 
 typedef struct {
@@ -137,12 +139,8 @@ json_t *control_refusal(const Error *error)
 /* A reply is far smaller than a socket's buffer, so it is sent whole without waiting. */
 void control_reply(int client, json_t *reply)
 {
-    char *text =
-        json_is_null(reply) ? NULL : json_dumps(reply, JSON_COMPACT | JSON_REAL_PRECISION(6));
-    struct iovec parts[] = {{text, text ? strlen(text) : 0}, {"\n", 1}};
-    if (text)
-        sendmsg(client, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
-    free(text);
+    if (!json_is_null(reply))
+        send_json_line(client, reply);
     json_decref(reply);
 }
 

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <libgen.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -130,8 +129,7 @@ static void run_workers(Batch *batch, int count)
 
 static int count_workers(const Job *job, size_t files)
 {
-    cpu_set_t allowed;
-    int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    int count = cpu_cores();
     if (job->threads_chosen && job->settings->codec.threads < count)
         count = job->settings->codec.threads;
     return (size_t)count < files ? count : (int)files;

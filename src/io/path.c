@@ -26,6 +26,17 @@ const char *environment(const char *name)
     return value && *value ? value : NULL;
 }
 
+const char *folder_list_rest(const char *list)
+{
+    const char *colon = strchr(list, ':');
+    return colon ? colon + 1 : NULL;
+}
+
+Path folder_list_path(const char *list, const char *name)
+{
+    return path_format("%.*s/%s", (int)strcspn(list, ":"), list, name);
+}
+
 bool is_folder(const char *path)
 {
     struct stat status;

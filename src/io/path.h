@@ -18,6 +18,11 @@ Path path_format(const char *format, ...) PRINTF_LIKE(1);
 /* Returns NULL if the variable is unset or empty. */
 const char *environment(const char *name);
 
+/* In a list of folders such as $PATH: the rest after the first, or NULL; and a path in the first.
+ */
+const char *folder_list_rest(const char *list);
+Path folder_list_path(const char *list, const char *name);
+
 bool is_folder(const char *path);
 /* Also makes those above it. */
 int make_folder(const char *path, Error *error);

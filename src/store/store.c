@@ -24,9 +24,9 @@ bool store_folder(Path *folder, const Settings *settings, int index)
     }
     const char *list = environment("XDG_DATA_DIRS");
     for (list = list ? list : "/usr/local/share:/usr/share"; list && index > 1; index--)
-        list = strchr(list, ':') ? strchr(list, ':') + 1 : NULL;
+        list = folder_list_rest(list);
     if (list)
-        *folder = path_format("%.*s/speechd", (int)strcspn(list, ":"), list);
+        *folder = folder_list_path(list, "speechd");
     return list;
 }
 

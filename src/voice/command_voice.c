@@ -48,9 +48,8 @@ static bool can_run(const char *program)
     const char *list = strchr(program, '/')  ? NULL
                        : environment("PATH") ? environment("PATH")
                                              : "/bin:/usr/bin";
-    for (; list; list = strchr(list, ':') ? strchr(list, ':') + 1 : NULL)
-        if (*program &&
-            access(path_format("%.*s/%s", (int)strcspn(list, ":"), list, program).text, X_OK) == 0)
+    for (; list; list = folder_list_rest(list))
+        if (*program && access(folder_list_path(list, program).text, X_OK) == 0)
             return true;
     return strchr(program, '/') && access(program, X_OK) == 0;
 }

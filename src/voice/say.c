@@ -30,6 +30,19 @@ int record_speech(const Job *job, Output *output, TextSource source, void *conte
     return spoken ? output_commit(output) : -1;
 }
 
+int record_to_file(const Job *job, const struct stat *origin, TextSource source, void *context,
+                   Error *error)
+{
+    Output output;
+    struct stat sources[2] = {*origin};
+    stat(job->settings->voice.name, &sources[1]);
+    const bool recorded = output_open_apart(&output, job->output_path, sources, 2, error) == 0 &&
+                          output_refuse_terminal(&output) == 0 &&
+                          record_speech(job, &output, source, context) == 0;
+    output_close(&output);
+    return recorded ? 0 : -1;
+}
+
 static int add_text(void *text, Speaker *speaker, Error *error)
 {
     if (strcmp(text, "-") != 0)
@@ -42,17 +55,10 @@ static int add_text(void *text, Speaker *speaker, Error *error)
     return size < 0 ? FAIL(error, "standard input: cannot read: %s", strerror(errno)) : 0;
 }
 
-/* Neither the text's file nor the voice's clip may be lost to the result. */
 int say(const Job *job, const char *text, Error *error)
 {
-    Output output;
-    struct stat sources[2] = {0};
+    struct stat origin = {0};
     if (strcmp(text, "-") == 0)
-        fstat(STDIN_FILENO, &sources[0]);
-    stat(job->settings->voice.name, &sources[1]);
-    const bool said = output_open_apart(&output, job->output_path, sources, 2, error) == 0 &&
-                      output_refuse_terminal(&output) == 0 &&
-                      record_speech(job, &output, add_text, (void *)text) == 0;
-    output_close(&output);
-    return said ? 0 : -1;
+        fstat(STDIN_FILENO, &origin);
+    return record_to_file(job, &origin, add_text, (void *)text, error);
 }
