@@ -104,7 +104,7 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: not runs_in_real_time(item))
     for item in items:
         group = "real_time" if runs_in_real_time(item) else item.path.stem
-        if group not in ("test_project", "test_audio_input"):
+        if group not in ("test_fuzz", "test_lint", "test_unit", "test_audio_input"):
             item.add_marker(pytest.mark.xdist_group(group))
 
 

@@ -103,6 +103,18 @@ class Program:
         )
 
 
+def check(*command, **options):
+    done = subprocess.run(
+        [str(word) for word in command],
+        cwd=ROOT,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        **options,
+    )
+    assert done.returncode == 0, done.stdout.decode(errors="replace")[-3000:]
+    return done.stdout.decode(errors="replace")
+
+
 _find_once = functools.cache(hub.find)
 
 

@@ -5,8 +5,7 @@ import os
 import numpy as np
 import pytest
 
-from .support import ROOT, Program, decibels, saved
-from .test_project import check
+from .support import ROOT, Program, check, decibels, saved
 
 ARM = "qemu-aarch64", "-cpu", "cortex-a53", "-L", ROOT / "build/arm-root"
 

@@ -1,64 +1,17 @@
-"""The C unit tests, the fuzzers, the linters and the installed package."""
+"""Short, seeded runs of the fuzzers."""
 
 import hashlib
 import io
 import json
-import os
-import re
-import shutil
-import subprocess
-import sys
 import zipfile
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pytest
 import safetensors.torch
 import torch
 
 from bench import synthetic
 
-from .support import ROOT, SPEECH, WEIGHTS, ffmpeg, likeness, npy, saved
-
-FOLDERS = ["dsp", "models", "src", "tests", "train", "bench", "examples"]
-
-
-def sources(pattern):
-    return sorted(path for folder in FOLDERS for path in (ROOT / folder).rglob(pattern))
-
-
-def check(*command, **options):
-    done = subprocess.run(
-        [str(word) for word in command],
-        cwd=ROOT,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        **options,
-    )
-    assert done.returncode == 0, done.stdout.decode(errors="replace")[-3000:]
-    return done.stdout.decode(errors="replace")
-
-
-def unit_tests():
-    for path in sorted((ROOT / "tests/unit").glob("*.c")):
-        for name in re.findall(r"^TEST\((\w+)\)", path.read_text(), re.MULTILINE):
-            yield path.stem, name
-
-
-@pytest.fixture(scope="module")
-def reports():
-    return {}
-
-
-@pytest.mark.parametrize(("program", "name"), list(unit_tests()))
-def test_unit(speechd, reports, program, name):
-    path = speechd.build / "tests/unit" / program
-    if path not in reports:
-        reports[path] = subprocess.run(path, capture_output=True, text=True)
-    report = reports[path]
-    if f"[  SKIPPED ] {name}" in report.stdout:
-        pytest.skip("this processor lacks the instructions")
-    assert f"[       OK ] {name}" in report.stdout and report.returncode != 99, report.stderr
+from .support import ROOT, WEIGHTS, check, ffmpeg, npy, saved
 
 
 def fuzz(name, seeds, folder, runs):
@@ -220,105 +173,3 @@ def test_fuzz_tokenizers(tmp_path):
     }
     seeds = [b"t" + (tmp_path / name).read_bytes() for name in ("plain", "mapped")]
     fuzz_model("", [*seeds, b"j" + json.dumps(description).encode()], tmp_path, 30000)
-
-
-def test_clang_format():
-    check("clang-format", "--dry-run", "-Werror", *sources("*.[ch]"))
-
-
-def test_clang_tidy():
-    packages = check("pkg-config", "--cflags", "kissfft-float", "opus", "libpng").split()
-    flags = [
-        "-std=c11",
-        "-D_GNU_SOURCE",
-        "-DHAVE_X86_KERNELS",
-        '-DSYSCONFDIR="/etc"',
-        '-DPACKAGE_VERSION="0"',
-        '-DPACKAGE_NAME="speechd"',
-        '-DSOURCE_FOLDER="."',
-        "-I.",
-        "-Ibuild",
-        "-Isrc/codec",
-        *packages,
-    ]
-    own = {"x86": ["-mavx2", "-mfma", "-mavx512f", "-mavx512bw", "-mavx512vnni"]}
-    if os.uname().machine == "x86_64":
-        own["arm"] = ["--target=aarch64-linux-gnu", "-I/usr/aarch64-linux-gnu/include"]
-
-    def findings(path):
-        command = ["clang-tidy", "--quiet", path, "--", *flags, *own.get(path.parent.name, [])]
-        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-        return done.stdout + done.stderr if done.returncode else ""
-
-    files = [path for path in sources("*.c") if path.parent.name != "x86" or "arm" in own]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        found = "".join(pool.map(findings, files))
-    assert not found, found
-
-
-def test_shellcheck():
-    check(
-        "shellcheck",
-        "-x",
-        ".ci/run",
-        *(path for path in (ROOT / "scripts").iterdir() if path.suffix != ".txt"),
-    )
-
-
-@pytest.mark.parametrize(
-    "command", ["ruff check --no-cache", "ruff format --no-cache --check", "mypy"]
-)
-def test_python_is_tidy(command):
-    check(sys.executable, "-m", *command.split())
-
-
-def test_mandoc():
-    check("mandoc", "-Tlint", "-Wwarning", *(ROOT / "man").iterdir())
-
-
-def test_the_demo_prints_its_figures():
-    assert re.search(r"bytes: 1\d\d\d bit/s.*\n.* times real time", check("scripts/demo"))
-    assert (ROOT / "demo/decoded.wav").stat().st_size > SPEECH.stat().st_size
-
-
-@pytest.fixture
-def prefix():
-    shutil.rmtree(ROOT / "build/installed", ignore_errors=True)
-    check("make", "-C", "build/strict", "install")
-    return ROOT / "build/installed"
-
-
-def test_installing_never_touches_existing_settings(prefix):
-    settings = prefix / "etc/speechd.conf"
-    assert settings.read_text() == (ROOT / "etc/speechd.conf").read_text()
-    settings.write_text("codec.codebooks = 5;")
-    check("make", "-C", "build/strict", "install")
-    assert "codec.codebooks = 5;" in check(prefix / "bin/speechd", "--check-config")
-    check("make", "-C", "build/strict", "uninstall")
-    assert [path for path in prefix.rglob("*") if path.is_file()] == [settings]
-    settings.unlink()
-
-
-@pytest.mark.parametrize("scope", ["system", "user"])
-def test_the_units_verify(prefix, scope, tmp_path):
-    unit = prefix / "lib/systemd" / scope / "speechd.service"
-    environment = os.environ | {"XDG_RUNTIME_DIR": str(tmp_path)}
-    assert "speechd" not in check(
-        "systemd-analyze", "verify", f"--{scope}", "--man=no", unit, env=environment
-    )
-
-
-def test_the_installed_library_builds_its_example(prefix, speech, tmp_path):
-    exported = check("nm", "-D", "--defined-only", "-j", prefix / "lib/libspeechcodec.so").split()
-    assert exported and all(name.startswith("speechcodec_") for name in exported)
-
-    environment = os.environ | {
-        "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",
-        "LD_LIBRARY_PATH": f"{prefix}/lib",
-    }
-    flags = check("pkg-config", "--cflags", "--libs", "speechcodec", env=environment).split()
-    check("cc", prefix / "share/doc/speechd/roundtrip.c", *flags, "-o", tmp_path / "roundtrip")
-    heard = subprocess.check_output(
-        tmp_path / "roundtrip", input=speech.astype(np.float32).tobytes(), env=environment
-    )
-    assert likeness(speech, np.frombuffer(heard, np.float32)) > 0.88
