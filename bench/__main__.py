@@ -4,14 +4,28 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import activity, assistant, files, link, live, published, recognition, server
-from .measure import Setup, read_audio
+from . import (
+    activity,
+    assistant,
+    files,
+    kernels,
+    link,
+    live,
+    published,
+    quality,
+    recognition,
+    server,
+)
+from .measure import Setup, audio_files, read_audio
 
 FILE_PARTS = (
-    files.quality,
-    files.loss,
-    files.bit_errors,
+    quality.quality,
+    quality.dnsmos,
+    quality.conditions,
+    quality.loss,
+    quality.bit_errors,
     files.speed,
+    kernels.kernels,
     files.tree,
     files.memory,
     activity.activity,
@@ -28,7 +42,7 @@ PARTS = {
 }
 
 
-def main() -> None:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("speech", type=Path, help="a folder of WAV or FLAC clips")
     parser.add_argument(
@@ -43,8 +57,17 @@ def main() -> None:
         default=[],
         help="for activity: a folder of sounds to mix in",
     )
+    parser.add_argument(
+        "--also", type=Path, action="append", default=[], help="for conditions: more clips"
+    )
+    parser.add_argument("--plot", type=Path, help="for quality: an SVG file to draw")
+    return parser
+
+
+def main() -> None:
+    parser = _parser()
     arguments = parser.parse_intermixed_args()
-    paths = sorted(p for p in arguments.speech.rglob("*") if p.suffix.lower() in (".wav", ".flac"))
+    paths = audio_files(arguments.speech)
     if not paths:
         parser.error(f"no WAV or FLAC files under {arguments.speech}")
     if unknown := set(arguments.parts) - set(PARTS):
@@ -59,7 +82,13 @@ def main() -> None:
         print(f"## {part}\n")
         with tempfile.TemporaryDirectory() as work:
             options = ["--model", arguments.model] if arguments.model else []
-            extras = arguments.meetings, arguments.noise, transcripts
+            extras = (
+                arguments.meetings,
+                arguments.noise,
+                transcripts,
+                arguments.also,
+                arguments.plot,
+            )
             PARTS[part](Setup(clips, Path(work), options, *extras))
 
 

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from scipy import ndimage, signal, stats
+from scipy import ndimage, stats
 
-from .measure import FRAME, RATE, Audio, Setup, convert, print_table, read_audio, run
+from .measure import FRAME, RATE, Audio, Setup, audio_files, convert, print_table, read_audio, run
+from .surroundings import low_noise, room_echo
 
 Labelled = tuple[Audio, Audio]
 Detector = Callable[[Audio], Audio]
@@ -66,7 +67,7 @@ def _meetings(folder: Path) -> list[Labelled]:
         line.split() for path in folder.glob("*.rttm") for line in path.read_text().splitlines()
     ]
     result = []
-    for path in sorted(p for p in folder.iterdir() if p.suffix in (".wav", ".flac")):
+    for path in audio_files(folder):
         audio = read_audio(path)
         speech = np.zeros(len(audio))
         for start, length in ((float(t[3]), float(t[4])) for t in turns if t[1] == path.stem):
@@ -88,9 +89,8 @@ def spaced(clips: list[Audio]) -> Labelled:
 def _mixtures(setup: Setup) -> Iterator[tuple[str, list[Labelled]]]:
     speech, labels = spaced(setup.clips)
     rng = np.random.default_rng(1)
-    hiss = signal.lfilter([0.3], [1, -0.95], rng.normal(0, 0.05, len(speech)))
-    tail = rng.normal(0, 1, RATE // 2) * np.exp(np.linspace(0, -6.9, RATE // 2))
-    distant = 0.5 * speech + signal.fftconvolve(speech, tail / np.linalg.norm(tail))[: len(speech)]
+    hiss = 0.05 * low_noise(len(speech), rng)
+    distant = 0.5 * speech + room_echo(speech, rng)
     yield "Steady noise, 5 dB SNR", [(speech + 0.56 * hiss, labels)]
     yield "Echoing room, 30 dB quieter, 15 dB SNR", [(0.03 * (distant + 0.2 * hiss), labels)]
     for folder in setup.noise:

@@ -1,4 +1,4 @@
-"""Quality, size, speed and memory of file conversion."""
+"""Speed and memory of file conversion."""
 
 import shutil
 import subprocess
@@ -8,93 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 import soundfile
 
-from .codecs import Codec, codec2, opus, speechd
-from .measure import RATE, Audio, Setup, convert, print_table, run, scores
-
-
-def _rate_and_scores(codec: Codec, clips: list[Audio]) -> list[str]:
-    size, marks = 0, []
-    for clip in clips:
-        codec.round_trip(clip)
-        size += codec.stored.stat().st_size
-        marks.append(scores(clip, codec.heard(clip)))
-    pesq, stoi = np.mean(marks, 0)
-    return [
-        codec.name,
-        f"{8 * size * RATE / sum(map(len, clips)):.0f}",
-        f"{pesq:.2f}",
-        f"{stoi:.3f}",
-    ]
-
-
-def quality(setup: Setup) -> None:
-    clips, work, options = setup.clips, setup.work, setup.options
-    codecs = [
-        speechd(work, f"speechd, {n} codebooks", "--codebooks", n, *options) for n in (16, 12, 8, 4)
-    ]
-    codecs.insert(1, speechd(work, "speechd, 16 codebooks, f32", "--precision", "f32", *options))
-    codecs += [
-        opus(work, 6),
-        opus(work, 8),
-        *(codec2(work, mode) for mode in ("3200", "1300", "700C")),
-    ]
-    print_table(
-        ["Codec", "Stored bit/s", "PESQ", "STOI"],
-        (_rate_and_scores(codec, clips) for codec in codecs),
-    )
-
-
-def loss(setup: Setup) -> None:
-    clips, work, options = setup.clips, setup.work, setup.options
-
-    def row(percent: int, method: str) -> list[str]:
-        marks = []
-        for seed, clip in enumerate(clips):
-            codec = speechd(
-                work,
-                method,
-                *options,
-                decoding=["--loss", percent, "--seed", seed, "--conceal", method],
-            )
-            codec.round_trip(clip)
-            marks.append(scores(clip, codec.heard(clip)))
-        pesq, stoi = np.mean(marks, 0)
-        return [f"{percent}%", method, f"{pesq:.2f}", f"{stoi:.3f}"]
-
-    rows = (row(percent, method) for percent in (10, 20) for method in ("heads", "repeat"))
-    print_table(["Frames lost", "Concealment", "PESQ", "STOI"], rows)
-
-
-def bit_errors(setup: Setup) -> None:
-    """Bare frames with no protection, as on a radio channel."""
-
-    def row(codec: Codec) -> list[str]:
-        rng, marks = np.random.default_rng(0), []
-        for clip in setup.clips:
-            codec.round_trip(clip)
-            clean = np.fromfile(codec.stored, np.uint8)
-            for chance in (0, 0.001, 0.01):
-                (clean ^ np.packbits(rng.random(8 * len(clean)) < chance)).tofile(codec.stored)
-                run(codec.decode)
-                marks.append(scores(clip, codec.heard(clip)))
-        return [
-            codec.name,
-            *(f"{pesq:.2f}, {stoi:.3f}" for pesq, stoi in np.reshape(marks, (-1, 3, 2)).mean(0)),
-        ]
-
-    codecs = [
-        speechd(
-            setup.work,
-            f"speechd, {125 * n} bit/s",
-            "--codebooks",
-            n,
-            *setup.options,
-            stored="packets",
-        )
-        for n in (16, 8)
-    ]
-    codecs += [codec2(setup.work, mode) for mode in ("3200", "1300", "700C")]
-    print_table(["Codec", "PESQ and STOI, no errors", "0.1% of bits wrong", "1%"], map(row, codecs))
+from .codecs import codec2, opus, speechd
+from .measure import RATE, Audio, Setup, convert, print_table, run
 
 
 def speed(setup: Setup) -> None:

@@ -29,6 +29,12 @@ class Setup:
     meetings: Path | None
     noise: list[Path]
     transcripts: list[str]  # empty where there is none
+    more_speech: list[Path]
+    plot: Path | None
+
+
+def audio_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".wav", ".flac"))
 
 
 def read_audio(path: Path | BinaryIO) -> Audio:

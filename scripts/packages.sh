@@ -28,10 +28,10 @@ install_packages() {
 
 # Makes build/NAME, a Python environment with the packages of a requirements file.
 install_python() {
-    cmp -s "$2" "build/$1/requirements.txt" && return 0
+    cmp -s "$2" "build/$1/${2##*/}" && return 0
     install_packages python3-venv python3-dev
     echo "Installing the Python packages of $2" >&2
     python3 -m venv "build/$1"
     "build/$1/bin/pip" install -q --no-compile --disable-pip-version-check -r "$2" >&2
-    cp "$2" "build/$1/requirements.txt"
+    cp "$2" "build/$1/"
 }

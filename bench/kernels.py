@@ -1,0 +1,73 @@
+"""Where a round trip's time goes, and how near each kernel comes to the processor's peak."""
+
+import subprocess
+from collections import Counter
+
+import numpy as np
+
+from .codecs import speechd
+from .measure import BUILD, Setup, print_table, run
+
+# Operations a cycle on 32-bit lanes, for a core with two multiply-add units.
+PEAKS = {"avx2": 32, "avx512": 64, "neon": 16}
+# These multiply pairs of 16-bit numbers, so their peak is twice as high.
+NARROW = ("matmul_i8", "attend_narrow")
+PRODUCTS = {"multiply_bytes": "matmul_i8", "multiply_floats": "matmul_f32"}
+# The functions that are not kernels, by a word in their names.
+OTHERS = {
+    "Pitch search and filters": ("pitch", "biquad", "search", "sweep", "correlate"),
+    "Spectrogram and synthesis": ("measure_", "analyse", "fft_", "render", "pulses", "synth"),
+}
+
+
+def _timings() -> dict[str, list[str]]:
+    """For each kernel that works in cache: its speed against C, and its share of the peak."""
+    report = subprocess.check_output([BUILD / "tests/unit/kernels", "--bench"], text=True)
+    clock, *lines = (line.split() for line in report.splitlines())
+    timings = {}
+    for name, operations, _, _, plain, _, *levels in lines:
+        if not levels:
+            raise SystemExit("this processor has no vector kernels")
+        speed = float(levels[-1].rstrip("x"))
+        per_cycle = int(operations) * speed / float(plain) / float(clock[0])
+        peak = PEAKS[levels[-2]] * (2 if name in NARROW else 1)
+        timings[name] = [f"{speed:.1f}", f"{per_cycle / peak:.0%}"]
+    return timings
+
+
+def _group(library: str, function: str, kernel_names: list[str]) -> str:
+    if "kissfft" in library:
+        return "KissFFT"
+    if library != "speechd":
+        return "The system and other libraries"
+    stem, _, kind = function.partition(".")[0].rpartition("_")
+    name = {"vector": stem, "fixed": f"fixed_{stem}"}.get(kind) or PRODUCTS.get(function)
+    if name in kernel_names:
+        return name
+    groups = (group for group, words in OTHERS.items() if any(w in function for w in words))
+    return next(groups, "The rest of speechd")
+
+
+def _samples(setup: Setup, kernel_names: list[str]) -> Counter[str]:
+    codec, profile = speechd(setup.work, "speechd", *setup.options), setup.work / "perf.data"
+    codec.prepare(np.concatenate(setup.clips))
+    samples = Counter[str]()
+    for command in [codec.encode, codec.decode] * 3:
+        run(["perf", "record", "-N", "-o", profile, *command])
+        report = ["perf", "report", "-q", "-i", str(profile), "-F", "sample,dso,sym"]
+        for line in filter(str.strip, subprocess.check_output(report, text=True).splitlines()):
+            count, library, _, function, *_ = line.split()
+            samples[_group(library, function, kernel_names)] += int(count)
+    return samples
+
+
+def kernels(setup: Setup) -> None:
+    timings = _timings()
+    samples = _samples(setup, list(timings))
+    print_table(
+        ["Work", "Share of the time", "Times as fast as C", "Share of the peak"],
+        (
+            [name, f"{count / samples.total():.1%}", *timings.get(name, ["", ""])]
+            for name, count in samples.most_common()
+        ),
+    )
