@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "dsp/kernels.h"
+
 static_assert(-3 >> 1 == -2, "right shifts must round down");
 
 enum { EXP_BITS = 16 };
@@ -151,19 +153,25 @@ static void attend(int32_t *out, const int32_t *query, const int32_t *keys, cons
     }
 }
 
-const FixedKernels fixed_kernels_c = {narrow, widen, add, relu, layer_norm, rotate, attend};
-
-void fixed_frequencies(uint32_t *cumulative, const int32_t *logits, int count)
+static void weigh(int32_t *out, const int32_t *logits, int count)
 {
     const int32_t top = largest(logits, count);
-    uint64_t total = 0;
-    for (int i = 0; i < count; i++) {
-        cumulative[i + 1] = exp_negative(top - logits[i]);
+    for (int i = 0; i < count; i++)
+        out[i] = exp_negative(top - logits[i]);
+}
+
+const FixedKernels fixed_kernels_c = {narrow, widen, add, relu, layer_norm, rotate, attend, weigh};
+
+void fixed_frequencies(const FixedKernels *kernels, uint32_t *cumulative, const int32_t *logits,
+                       int count)
+{
+    (count % LANES ? weigh : kernels->weigh)((int32_t *)cumulative + 1, logits, count);
+    uint32_t total = 0;
+    for (int i = 0; i < count; i++)
         total += cumulative[i + 1];
-    }
     assert(total > 0);
     const uint64_t share = ((uint64_t)(FIXED_FREQUENCY_TOTAL - count) << 32) / total;
-    cumulative[0] = 0;
+    uint32_t sum = cumulative[0] = 0;
     for (int i = 0; i < count; i++)
-        cumulative[i + 1] = cumulative[i] + 1 + (uint32_t)(cumulative[i + 1] * share >> 32);
+        cumulative[i + 1] = sum += 1 + (uint32_t)(cumulative[i + 1] * share >> 32);
 }

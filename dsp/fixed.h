@@ -61,6 +61,8 @@ typedef struct {
     void (*rotate)(int32_t *x, const int32_t *turns, int count);
     void (*attend)(int32_t *out, const int32_t *query, const int32_t *keys, const int32_t *values,
                    int32_t *scores, int slots, int count);
+    /* out = e^(logits - their largest), with 16 fractional bits. */
+    void (*weigh)(int32_t *out, const int32_t *logits, int count);
 } FixedKernels;
 
 extern const FixedKernels fixed_kernels_c;
@@ -73,6 +75,7 @@ int32_t fixed_inverse_deviation(int64_t squares, int count);
 void fixed_softmax(int32_t *scores, int slots, int count);
 
 /* Turns `count` logits into count + 1 cumulative frequencies. No symbol's frequency is 0. */
-void fixed_frequencies(uint32_t *cumulative, const int32_t *logits, int count);
+void fixed_frequencies(const FixedKernels *kernels, uint32_t *cumulative, const int32_t *logits,
+                       int count);
 
 #endif

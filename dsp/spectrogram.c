@@ -22,6 +22,7 @@ struct Analyser {
     Fft *fft;
     MelBank narrow, wide;
     float window[FFT_SIZE], pair_window[PAIR_WINDOW];
+    int faint_frames_left;
 };
 
 /* A corner of the triangles, in bins. They are evenly spaced in mel from 30 Hz to the top. */
@@ -66,7 +67,7 @@ static void mel_bank_apply(const MelBank *bank, float *out, const float *bins)
 
 Analyser *analyser_create(const Kernels *kernels)
 {
-    Analyser *analyser = malloc(sizeof *analyser);
+    Analyser *analyser = calloc(1, sizeof *analyser);
     if (!analyser)
         return NULL;
     analyser->fft = fft_create();
@@ -160,8 +161,22 @@ static int measure_level(const Spectrogram *spectrogram)
     for (int hop = 0; hop < FRAME_HOPS; hop++)
         for (int band = 0; band < MEL_BANDS; band++)
             sum += spectrogram->power[hop][band];
-    const long level = lrintf(0.5f * log2f(sum / (FRAME_HOPS * MEL_BANDS) + 1e-20f) + LEVELS);
-    return level < 0 ? 0 : level >= LEVELS ? LEVELS - 1 : (int)level;
+    return (int)lrintf(0.5f * log2f(sum / (FRAME_HOPS * MEL_BANDS) + 1e-20f) + LEVELS);
+}
+
+/* Level 0 is silence, which would chop up a very quiet talker. So for a while after any sound,
+ * faint frames get level 1, and their features carry the difference. Dither alone stays silent. */
+static int choose_level(Analyser *analyser, int measured)
+{
+    enum { FAINTEST = -3, SOUND = 2, FAINT_FRAMES = 25 };
+    if (measured >= SOUND) {
+        analyser->faint_frames_left = FAINT_FRAMES;
+        return measured < LEVELS ? measured : LEVELS - 1;
+    }
+    if (analyser->faint_frames_left == 0)
+        return measured > 0;
+    analyser->faint_frames_left--;
+    return measured >= FAINTEST;
 }
 
 static void compress(const Kernels *kernels, float *bands, float amplitude)
@@ -182,7 +197,7 @@ void analyse_frame(Analyser *analyser, Spectrogram *out, const float *span,
         measure_power(analyser, out->power[hop], centre);
         measure_pair(analyser, out, hop, centre, exp2f(pitch[hop]));
     }
-    out->level = measure_level(out);
+    out->level = choose_level(analyser, measure_level(out));
     const float amplitude = level_amplitude((float)out->level);
     for (int hop = 0; hop < FRAME_HOPS; hop++) {
         compress(analyser->kernels, out->power[hop], amplitude);

@@ -48,15 +48,21 @@ INLINE int64_t sum_longs(Longs x)
     return (int64_t)sum;
 }
 
+INLINE int32_t largest_int(Ints x)
+{
+    int32_t lanes[WIDTH], largest = INT32_MIN;
+    store(lanes, (Floats)x);
+    for (int i = 0; i < WIDTH; i++)
+        largest = lanes[i] > largest ? lanes[i] : largest;
+    return largest;
+}
+
 static int narrow_fixed(int16_t *out, const int32_t *in, int32_t limit, int count)
 {
     Ints peaks = {0};
     for (int i = 0; i < count; i += WIDTH)
         peaks = larger_ints(peaks, larger_ints(load_ints(in + i), -load_ints(in + i)));
-    int32_t peak = 0;
-    for (int i = 0; i < WIDTH; i++)
-        peak = peaks[i] > peak ? peaks[i] : peak;
-    const int dropped = fixed_bits_to_drop(peak, limit);
+    const int dropped = fixed_bits_to_drop(largest_int(peaks), limit);
     for (int i = 0; i < count; i += WIDTH) {
         const Shorts kept =
             __builtin_convertvector((load_ints(in + i) + (1 << dropped >> 1)) >> dropped, Shorts);
@@ -139,7 +145,24 @@ static void attend_fixed(int32_t *out, const int32_t *query, const int32_t *keys
     }
 }
 
-static const FixedKernels fixed_kernels_vector = {
-    narrow_fixed, widen_fixed, add_fixed, relu_fixed, layer_norm_fixed, rotate_fixed, attend_fixed};
+static void weigh_fixed(int32_t *out, const int32_t *logits, int count)
+{
+    Ints tops = load_ints(logits);
+    for (int i = WIDTH; i < count; i += WIDTH)
+        tops = larger_ints(tops, load_ints(logits + i));
+    const int32_t top = largest_int(tops);
+    for (int i = 0; i < count; i += WIDTH) {
+        const Ints below = smaller_ints(top - load_ints(logits + i), (Ints){0} + 12 * FIXED_ONE);
+        const Ints twos = below * 23637 >> 14, fraction = twos & (FIXED_ONE - 1);
+        Ints y = 15144 - (2586 * fraction >> FIXED_BITS);
+        y = 45326 - (y * fraction >> FIXED_BITS);
+        y = 65536 - (y * fraction >> FIXED_BITS);
+        store(out + i, (Floats)(y >> (twos >> FIXED_BITS)));
+    }
+}
+
+static const FixedKernels fixed_kernels_vector = {narrow_fixed, widen_fixed,      add_fixed,
+                                                  relu_fixed,   layer_norm_fixed, rotate_fixed,
+                                                  attend_fixed, weigh_fixed};
 
 #endif

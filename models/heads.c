@@ -8,6 +8,8 @@
 enum {
     FORECAST = VALUES + FRAME_HOPS + 1,
     FEATURES = FORECAST + VALUE_CODES + 2,
+    PROSODY_HINTS = LEVELS + CORRECTIONS,
+    HINTS = PROSODY_HINTS + VALUES * DIGIT_BASE,
 };
 
 typedef struct {
@@ -41,7 +43,7 @@ void heads_load(Heads *heads, const Loader *any_precision)
     const Loader loader = loader_at(any_precision, PRECISION_FIXED);
     *heads = (Heads){0};
     stage_load(&heads->frames, &loader, "heads.frames", 1, FEATURES, 0);
-    heads->width = heads->frames.output.outputs - FORECAST;
+    heads->width = heads->frames.output.outputs - HINTS - FORECAST;
     if (heads->width < 1)
         error_describe(loader.error, "stage heads.frames has too few outputs");
     stage_load(&heads->local, &loader, "heads.local", 1, heads->width + CODEBOOKS, heads->width);
@@ -89,25 +91,37 @@ void heads_read(HeadsState *state, const Frame *previous)
     stage_step(&state->frames);
 }
 
+/* The global stage's outputs: the local stage's context, hints, and the forecast. */
+static const int32_t *hints_of(const HeadsState *state)
+{
+    return &stage_output(&state->frames, 0)[state->heads->width].fixed;
+}
+
 /* Chooses one code's fields, given the local stage's output for it. */
 static int choose_fields(HeadsState *state, const Cell *hidden, int code, int known,
                          FieldChooser choose, void *context)
 {
     const CodeHead *head = &state->heads->codes[code];
     const Fields *fields = fields_of(code);
+    const FixedKernels *kernels = &head->logits.engine->kernels.fixed;
     int32_t *logits = &state->logits->fixed;
     linear_apply(&head->logits, state->logits, hidden, 1, state->narrow);
+    if (code > 0) {
+        const int skipped = code > 1 ? PROSODY_HINTS + (code - PROSODY_CODES) * fields->symbols : 0;
+        kernels->add(logits, hints_of(state) + skipped, fields->symbols);
+    }
     int chosen = 0;
     for (int field = 0, first = 0, unit = 1; field < fields->count; field++) {
         const int size = fields->sizes[field];
         uint32_t cumulative[CODEBOOK_SIZE + 1];
-        fixed_frequencies(cumulative, logits + first, size);
+        fixed_frequencies(kernels, cumulative, logits + first, size);
         const int choice = choose(context, cumulative, size, known / unit % size);
-        if (head->pairs)
-            head->logits.engine->kernels.fixed.add(
-                logits, head->pairs + (first + choice) * fields->symbols, fields->symbols);
-        chosen += choice * unit;
+        const int32_t *pairs =
+            head->pairs ? head->pairs + (first + choice) * fields->symbols : NULL;
         first += size;
+        if (pairs)
+            kernels->add(logits + first, pairs + first, fields->symbols - first);
+        chosen += choice * unit;
         unit *= size;
     }
     return chosen;
@@ -163,7 +177,7 @@ void heads_follow_codes(HeadsState *state, const uint16_t *codes, int codebooks,
 
 void heads_forecast(const HeadsState *state, Frame *next, const Frame *previous)
 {
-    const int32_t *values = &stage_output(&state->frames, 0)[state->heads->width].fixed;
+    const int32_t *values = hints_of(state) + HINTS;
     const int32_t *pitch_change = values + VALUES, level_change = pitch_change[FRAME_HOPS];
     *next = (Frame){.codebooks = previous->codebooks, .lost = true};
     for (int i = 0; i < (previous->codebooks - PROSODY_CODES) * DIGITS; i++)

@@ -3,7 +3,8 @@
  * turn. All of it is fixed point, so every machine computes the same probabilities.
  *
  * A code is predicted as one or more fields (a contour; a level and a correction; five digits), and
- * every choice for a field is a symbol with its own embedding and output row.
+ * every choice for a field is a symbol with its own embedding and output row. After the first code,
+ * the global stage also adds a hint to each logit, which lets the local stage be narrow.
  */
 #ifndef MODELS_HEADS_H
 #define MODELS_HEADS_H

@@ -14,13 +14,15 @@ void patch_encoder_load(PatchEncoder *encoder, const Loader *loader)
 {
     stage_load(&encoder->patches, loader, "encoder.patches", PATCHES, PATCH_SIZE + PATCHES, 0);
     const int joined = (PATCHES + LATE_PATCHES) * encoder->patches.output.outputs;
-    stage_load(&encoder->frame, loader, "encoder.frame", 1, joined + PROSODY_FEATURES, VALUES);
+    stage_load(&encoder->frame, loader, "encoder.frame", 1, joined + PROSODY_FEATURES, TARGETS);
+    encoder->feedback = load_floats(loader, "encoder.rounder.feedback", VALUES, VALUES);
 }
 
 void patch_encoder_state_init(PatchEncoderState *state, const PatchEncoder *encoder, Arena *arena)
 {
     stage_state_init(&state->patches, &encoder->patches, PATCHES, arena);
     stage_state_init(&state->frame, &encoder->frame, 1, arena);
+    state->feedback = encoder->feedback;
     state->prosody = (Prosody){0};
 }
 
@@ -42,8 +44,17 @@ static void cut_patch(Cell *to, const Spectrogram *from, int patch)
     to[patch].real = 1;
 }
 
-const float *patch_encoder_step(PatchEncoderState *state, const Spectrogram *spectrogram,
-                                const Frame *frame)
+/* In a pause the later codes are all ones, which the heads make almost free. */
+static void thin_out_pause(const Prosody *prosody, uint16_t *codes)
+{
+    enum { PAUSE_DEPTH = 6, PAUSE_CODES = 6, ALL_ONES = (CODEBOOK_SIZE - 1) / (DIGIT_BASE - 1) };
+    if (prosody->peak - prosody->level >= PAUSE_DEPTH)
+        for (int code = PAUSE_CODES; code < CODEBOOKS; code++)
+            codes[code] = ALL_ONES;
+}
+
+void patch_encoder_step(PatchEncoderState *state, uint16_t *codes, const Spectrogram *spectrogram,
+                        const Frame *frame)
 {
     for (int patch = 0; patch < PATCHES; patch++)
         cut_patch(stage_input(&state->patches, patch), spectrogram, patch);
@@ -58,5 +69,6 @@ const float *patch_encoder_step(PatchEncoderState *state, const Spectrogram *spe
         append(token + patch * size, stage_output(&state->patches, patch), size);
     prosody_next(&state->prosody, end, frame);
     stage_step(&state->frame);
-    return &stage_output(&state->frame, 0)->real;
+    quantize_values(codes, &stage_output(&state->frame, 0)->real, state->feedback);
+    thin_out_pause(&state->prosody, codes);
 }

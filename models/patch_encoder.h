@@ -11,18 +11,20 @@ enum { PATCHES = 4 };
 
 typedef struct {
     Stage patches, frame;
+    const float *feedback; /* for quantize_values() */
 } PatchEncoder;
 
 typedef struct {
     StageState patches, frame;
+    const float *feedback;
     Prosody prosody;
 } PatchEncoderState;
 
 void patch_encoder_load(PatchEncoder *encoder, const Loader *loader);
 void patch_encoder_state_init(PatchEncoderState *state, const PatchEncoder *encoder, Arena *arena);
 
-/* Reads only the pitch and level of `frame`. Returns VALUES outputs, valid until the next call. */
-const float *patch_encoder_step(PatchEncoderState *state, const Spectrogram *spectrogram,
-                                const Frame *frame);
+/* Reads only the pitch and level of `frame`, and sets the codes that follow theirs. */
+void patch_encoder_step(PatchEncoderState *state, uint16_t *codes, const Spectrogram *spectrogram,
+                        const Frame *frame);
 
 #endif

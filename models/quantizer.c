@@ -1,8 +1,14 @@
 #include "models/quantizer.h"
 
+#include <string.h>
+
 #include "dsp/fixed.h"
 
 enum { SEARCH_PATHS = 8, TERMS = 2 * FRAME_HOPS };
+
+/* As in train/rounding.py. */
+#define FEEDBACK_GAIN 6.0f
+#define GATE_GAIN 0.3f
 
 typedef struct {
     float error;
@@ -82,16 +88,20 @@ void quantize_pitch(const Quantizer *quantizer, uint16_t *codes, const float pit
     }
 }
 
-void quantize_values(uint16_t *codes, const float *outputs)
+void quantize_values(uint16_t *codes, const float *outputs, const float *feedback)
 {
-    /* Training rounds 1.99 tanh(0.7 z), which passes 1 here. */
-    const float outer = 0.78951695f;
-    for (int code = PROSODY_CODES; code < CODEBOOKS; code++, outputs += DIGITS) {
-        codes[code] = 0;
-        for (int digit = DIGITS - 1; digit >= 0; digit--) {
-            const float z = outputs[digit];
-            codes[code] = codes[code] * DIGIT_BASE + (z >= -outer) + (z >= 0) + (z >= outer);
-        }
+    const float *taken = outputs + VALUES, *passed = taken + VALUES;
+    float owed[VALUES] = {0};
+    memset(codes + PROSODY_CODES, 0, VALUE_CODES * sizeof *codes);
+    for (int i = 0; i < VALUES; i++, feedback += VALUES) {
+        const float target = outputs[i] + (1 + GATE_GAIN * taken[i]) * owed[i];
+        /* 1.99 tanh(0.7 target), by a cheaper function. */
+        const float value = 1.99f - 3.98f / (1 + expf(1.4f * target));
+        const int digit = (value >= -1) + (value >= 0) + (value >= 1);
+        codes[PROSODY_CODES + i / DIGITS] |= digit << 2 * (i % DIGITS);
+        const float error = ((float)digit - 1.5f - value) * (1 + GATE_GAIN * passed[i]);
+        for (int later = i + 1; later < VALUES; later++)
+            owed[later] += FEEDBACK_GAIN * error * feedback[later];
     }
 }
 

@@ -20,6 +20,8 @@ enum {
     DIGITS = 5,
     DIGIT_BASE = 4,
     VALUES = VALUE_CODES * DIGITS,
+    /* Each value's target, then how much feedback each takes, then how much each passes on. */
+    TARGETS = 3 * VALUES,
 };
 
 #define PITCH_CENTRE 7.3f
@@ -44,8 +46,11 @@ void quantizer_load(Quantizer *quantizer, const Loader *loader);
 /* Sets codes 0 and 1, with a level of 0. */
 void quantize_pitch(const Quantizer *quantizer, uint16_t *codes, const float pitch[FRAME_HOPS],
                     const float weight[FRAME_HOPS]);
-/* Sets the other codes from the encoder's VALUES outputs. */
-void quantize_values(uint16_t *codes, const float *outputs);
+/*
+ * Sets the other codes from the encoder's TARGETS outputs. The values are rounded in turn, and
+ * `feedback` ([from][to]) shifts the later ones to make up for each error.
+ */
+void quantize_values(uint16_t *codes, const float *outputs, const float *feedback);
 
 /* Every code is below CODEBOOK_SIZE. */
 void dequantize_frame(const Quantizer *quantizer, Frame *frame, const uint16_t *codes,

@@ -120,7 +120,15 @@ def test_silence_gives_silence_from_the_first_sample(speechd, offset, rate):
     assert not speechd.audio(saved(np.full(rate, offset), rate))[0].any()
 
 
-@pytest.mark.parametrize(("gain", "offset"), [(0.01, 0), (0.003, 0), (1, 0.3), (3, 0)])
+def test_dither_is_silence_except_just_after_a_sound(fast, short):
+    dither = np.random.default_rng(0).triangular(-1, 0, 1, 3 * 16000).round() / 32768
+    heard, _ = fast.audio(saved(np.concatenate([dither, short, dither]), subtype="FLOAT"))
+    before, after = heard[:46000], heard[-len(dither) :]
+    assert not before.any() and not after[-8000:].any()
+    assert after[8000:24000].std() == pytest.approx(dither.std(), rel=0.5)
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(0.01, 0), (0.003, 0), (0.0005, 0), (1, 0.3), (3, 0)])
 def test_level_and_offset_hardly_matter(fast, speech, gain, offset):
     usual, _ = fast.audio(saved(speech))
     heard, _ = fast.audio(saved(gain * speech + offset, subtype="FLOAT"))

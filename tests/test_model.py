@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import soundfile
 import torch
-from safetensors.torch import load_file
 
 from bench.codecs import opus
 from bench.measure import scores
@@ -15,19 +14,14 @@ from train import augment, pitch
 from train.codec import Codec
 from train.corpus import Batch
 from train.detector import features, new_detector
+from train.export import restore
 from train.framing import MARGIN
 
 from .support import FRAME, ROOT, SPEECH, WEIGHTS, decibels, likeness, npy, saved
 
 
 def loaded(network, prefix=""):
-    stored = load_file(WEIGHTS)
-    scales = {
-        key: stored.get(f"{prefix}{key}_scale", torch.ones(())) for key in network.state_dict()
-    }
-    network.load_state_dict(
-        {key: stored[prefix + key].float() * scale[..., None] for key, scale in scales.items()}
-    )
+    restore(network, WEIGHTS.parent, prefix)
     return network.requires_grad_(False)
 
 
@@ -57,15 +51,15 @@ def test_the_synthesiser_matches_pytorch(fast, reference, speech):
     assert decibels(expected, fast.audio(npy(codes), "--precision", "f32")[0]) > 40
 
 
-def test_the_encoder_matches_pytorch(fast, reference, speech):
-    audio = filtered(speech)
+@pytest.mark.parametrize("gain", [1, 2**-11])
+def test_the_encoder_matches_pytorch(fast, reference, speech, gain):
+    audio = filtered(gain * speech)
     indices = pitch.quantize(
         *map(torch.from_numpy, pitch.track(audio)), reference.contours, reference.corrections
     )
-    expected = reference.codes(Batch(torch.from_numpy(np.pad(audio, MARGIN))[None], indices[None]))[
-        0
-    ]
-    assert np.mean(fast.codes(saved(speech), "--precision", "f32") == expected.numpy()) > 0.99
+    batch = Batch(torch.from_numpy(np.pad(audio, MARGIN))[None], indices[None])
+    ours = fast.codes(saved(gain * speech, subtype="FLOAT"), "--precision", "f32")
+    assert np.mean(ours == reference.codes(batch)[0].numpy()) > 0.99
 
 
 @pytest.mark.parametrize("options", ["--cpu c", "--cpu c --precision f32", "--precision f32"])
@@ -153,6 +147,15 @@ def test_the_built_in_weights_load_as_a_folder(speechd, short):
     )
 
 
+@pytest.mark.parametrize("hertz", [50, 220, 1000, 3000, 7000, (770, 1336), (262, 330, 392)])
+def test_tones_come_out_bounded_and_steady(fast, hertz):
+    tone = 0.5 * np.sin(np.outer(hertz, np.arange(48000)) * 2 * np.pi / 16000).mean(0)
+    heard = fast.audio(saved(tone))[0]
+    assert heard.std() < 2 * tone.std() and np.abs(heard).max() < 1
+    levels = 10 * np.log10(np.square(heard[FRAME * 6 : FRAME * 36]).reshape(-1, FRAME).mean(1))
+    assert levels.std() < 3
+
+
 def test_the_recipe_makes_a_model_that_runs(fast, speech):
     """A few seconds of training on a synthetic voice, so only the plumbing is judged."""
     (fast.folder / "audio").mkdir()
@@ -167,6 +170,8 @@ def test_the_recipe_makes_a_model_that_runs(fast, speech):
         fast.folder / "audio",
         "--name",
         "mine",
+        "--from",
+        WEIGHTS.parent,
         "--minutes",
         *["0.02"] * 4,
     ]
@@ -178,4 +183,4 @@ def test_the_recipe_makes_a_model_that_runs(fast, speech):
     assert fast.facts(stream)["model"] == "mine"
     fast.refuses(stream, "another model, mine")
     heard = fast.audio(stream, "--model", "mine")[0]
-    assert len(heard) == len(speech) and likeness(speech, heard) > 0.3
+    assert len(heard) == len(speech) and likeness(speech, heard) > 0.7

@@ -8,8 +8,8 @@ import torch
 
 from . import corpus, phases
 from .codec import Codec
-from .detector import train_detector
-from .export import export
+from .detector import new_detector, train_detector
+from .export import export, restore
 from .heads import Heads
 from .scenes import Scenes
 
@@ -22,6 +22,12 @@ def _source(text: str) -> corpus.Source:
     if not source.files():
         raise argparse.ArgumentTypeError(f"no audio files under {folder}")
     return source
+
+
+def _model(text: str) -> Path:
+    if not (Path(text) / "model.safetensors").is_file():
+        raise argparse.ArgumentTypeError(f"no model.safetensors in {text}")
+    return Path(text)
 
 
 def _name(text: str) -> str:
@@ -44,6 +50,13 @@ def _arguments() -> argparse.Namespace:
     )
     parser.add_argument("--name", type=_name, default="custom", help="stored in each stream")
     parser.add_argument(
+        "--from",
+        dest="start",
+        type=_model,
+        metavar="folder",
+        help="a model to carry on from, such as models/builtin",
+    )
+    parser.add_argument(
         "--noise",
         type=_source,
         action="append",
@@ -55,9 +68,9 @@ def _arguments() -> argparse.Namespace:
         "--minutes",
         type=float,
         nargs=4,
-        default=[85, 8, 8, 4],
+        default=[80, 16, 6, 3],
         metavar=("CODEC", "HEADS", "DECODER", "DETECTOR"),
-        help="length of each phase (default 85 8 8 4)",
+        help="length of each phase (default 80 16 6 3)",
     )
     parser.add_argument("--threads", type=int, default=1)
     return parser.parse_args()
@@ -72,13 +85,16 @@ def main() -> None:
     work.mkdir(parents=True, exist_ok=True)
     corpus.prepare(arguments.sources, work)
     data = corpus.Corpus(work)
-    codec, heads = Codec(), Heads(data.contours)
+    codec, heads, detector = Codec(), Heads(data.contours), new_detector()
+    if arguments.start:
+        restore(codec, arguments.start)
+        restore(detector, arguments.start, "detector.")
     codec_minutes, heads_minutes, decoder_minutes, detector_minutes = arguments.minutes
     phases.train_codec(codec, data, codec_minutes, work)
     phases.train_heads(heads, codec, data, heads_minutes, work)
     phases.tune_decoder(codec, heads, data, decoder_minutes, work)
     scenes = Scenes(arguments.sources, arguments.noise)
-    detector = train_detector(codec, scenes, detector_minutes, work)
+    train_detector(detector, codec, scenes, detector_minutes, work)
     export(codec, heads, detector, arguments.name, arguments.output)
     print(f"wrote {arguments.output / 'model.safetensors'}")
 

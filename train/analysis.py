@@ -12,6 +12,7 @@ PERIODICITY_BANDS = 16
 PAIR_WINDOW = 384
 PATCHES = 4
 PATCH_SIZE = HOPS * (2 * BANDS + PERIODICITY_BANDS) // PATCHES
+FAINTEST, SOUND, FAINT_FRAMES = -3, 2, 25
 
 
 @functools.cache
@@ -48,6 +49,13 @@ def power_of(bins: Tensor) -> Tensor:
 def level_amplitude(level: Tensor) -> Tensor:
     """Levels are 6 dB apart, and the highest stands for an amplitude of 1/2."""
     return torch.exp2(level - LEVELS)
+
+
+def _choose_level(measured: Tensor) -> Tensor:
+    """For a while after any sound, faint frames get level 1 instead of silence."""
+    history = torch.nn.functional.pad(measured, (FAINT_FRAMES, 0))
+    after_sound = history.unfold(1, FAINT_FRAMES + 1, 1).amax(-1) >= SOUND
+    return torch.maximum(measured, after_sound & (measured >= FAINTEST)).clamp_max(LEVELS - 1)
 
 
 def _cut(audio: Tensor, centres: Tensor, length: int) -> Tensor:
@@ -92,7 +100,7 @@ def analyse(audio: Tensor, pitch: Tensor) -> tuple[Tensor, Tensor]:
     periodicity = torch.hypot(cross.real @ wide, cross.imag @ wide) / (pair_power @ wide + 1e-14)
 
     frame_power = mel.unflatten(1, (-1, HOPS)).mean((2, 3))
-    level = (torch.log2(frame_power + 1e-20) / 2 + LEVELS).round().clamp(0, LEVELS - 1)
+    level = _choose_level((torch.log2(frame_power + 1e-20) / 2 + LEVELS).round())
     unit = level_amplitude(level).repeat_interleave(HOPS, 1)[..., None] ** 2
     logs = [
         (torch.log(plane / unit + 1e-5) + 4) / 3 for plane in (mel, _envelope(pair_power, hertz))

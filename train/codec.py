@@ -1,4 +1,4 @@
-"""The patch encoder, the scalar quantizer and the four-stage decoder."""
+"""The patch encoder and the four-stage decoder."""
 
 from dataclasses import dataclass
 
@@ -20,11 +20,15 @@ from .framing import (
     VALUES,
 )
 from .layers import Shape, Stage
+from .rounding import TARGETS, Rounder
 from .synthesis import GAINS, NOISE_HOPS, synthesise
 
 PATCH_OUTPUTS = 128
 PROSODY = HOPS + 3
 PITCH_WAVES = 8
+# A frame this many levels below the recent peak fills its later codes with a constant, which the
+# heads make almost free (models/patch_encoder.c).
+PAUSE_DEPTH, PAUSE_VALUES = 6, 4 * DIGITS
 
 
 @dataclass
@@ -59,7 +63,8 @@ class Encoder(nn.Module):
         self.patches = Stage(
             PATCH_SIZE + PATCHES, Shape(160, 1, 3 * PATCHES, PATCHES), PATCH_OUTPUTS
         )
-        self.frame = Stage(6 * PATCH_OUTPUTS + PROSODY, Shape(256, 2, 6), VALUES)
+        self.frame = Stage(6 * PATCH_OUTPUTS + PROSODY, Shape(256, 2, 6), TARGETS)
+        self.rounder = Rounder()
 
     def embed(self, patches: Tensor) -> Tensor:
         """Returns each frame's patch tokens, joined."""
@@ -67,13 +72,14 @@ class Encoder(nn.Module):
         tokens: Tensor = self.patches(torch.cat([patches, places], -1).flatten(1, 2))
         return tokens.reshape(*patches.shape[:2], -1)
 
-    def forward(self, patches: Tensor, context: Tensor) -> Tensor:
-        """Returns unrounded values in (-2, 2)."""
+    def forward(self, patches: Tensor, context: Tensor, noisy: Tensor | None) -> Tensor:
+        """Returns the rounded values."""
         joined = self.embed(patches)
         late_half = joined[..., 2 * PATCH_OUTPUTS :]
-        return 1.99 * torch.tanh(
-            0.7 * self.frame(torch.cat([joined, previous(late_half), context], -1))
-        )
+        outputs = self.frame(torch.cat([joined, previous(late_half), context], -1))
+        pause = context[..., HOPS + 1, None] >= PAUSE_DEPTH / 2 - 1
+        unused = pause & (torch.arange(VALUES) >= PAUSE_VALUES)
+        return torch.where(unused, -0.5, self.rounder(outputs, noisy))
 
 
 class Decoder(nn.Module):
@@ -102,11 +108,6 @@ class Decoder(nn.Module):
         return outputs
 
 
-def round_values(values: Tensor) -> Tensor:
-    """Rounds to -1.5, -0.5, 0.5 or 1.5, and passes gradients straight through."""
-    return values.detach().floor() + 0.5 + (values - values.detach())
-
-
 def keep_codebooks(track: Tensor, level: Tensor, values: Tensor, codebooks: Tensor) -> Frames:
     """Frames that hold only each clip's first `codebooks` codes."""
     absent = (
@@ -129,11 +130,11 @@ class Codec(nn.Module):
         self.register_buffer("corrections", torch.zeros(CORRECTIONS, HOPS))
         self.register_buffer("noise", torch.zeros(NOISE_HOPS * HOP))
 
-    def encode(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """Returns the quantized pitch, the levels and the unrounded values."""
+    def encode(self, batch: Batch, noisy: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        """Returns the quantized pitch, the levels and the values."""
         track = pitch.dequantize(batch.pitch_indices, self.contours, self.corrections)
         patches, level = analyse(batch.audio, track)
-        return track, level, self.encoder(patches, prosody(track, level))
+        return track, level, self.encoder(patches, prosody(track, level), noisy)
 
     @torch.no_grad()
     def codes(self, batch: Batch) -> Tensor:

@@ -50,11 +50,12 @@ def _examples(codec: Codec, scenes: Scenes, count: int, cache: Path) -> Tensor:
     return examples
 
 
-def train_detector(codec: Codec, scenes: Scenes, minutes: float, work: Path) -> Stage:
+def train_detector(
+    detector: Stage, codec: Codec, scenes: Scenes, minutes: float, work: Path
+) -> None:
     examples = _examples(
         codec, scenes, max(2, int(minutes * SCENES_PER_MINUTE)), work / "scenes.pt"
     )
-    detector = new_detector()
 
     def loss_at(_: float) -> Tensor:
         start = (
@@ -67,4 +68,3 @@ def train_detector(codec: Codec, scenes: Scenes, minutes: float, work: Path) -> 
         return functional.binary_cross_entropy_with_logits(logits, batch[..., -1:])
 
     fit(detector, loss_at, minutes, 2e-3, work / "detector.pt")
-    return detector

@@ -1,9 +1,9 @@
-"""Writes a model folder. The file's layout is described in docs/formats.md."""
+"""Writes and reads a model folder. The file's layout is described in docs/formats.md."""
 
 from pathlib import Path
 
 import torch
-from safetensors.torch import save
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from .codec import Codec
@@ -52,6 +52,8 @@ def export(codec: Codec, heads: Heads, detector: Stage, name: str, folder: Path)
         table.mul_(FIXED_ONE).round_().div_(FIXED_ONE)
     for key, buffer in codec.named_buffers():
         _store(stored, key, buffer, False)
+    feedback = codec.encoder.rounder.feedback
+    feedback.copy_(_store(stored, "encoder.rounder.feedback", feedback, False))
     for code, tables in enumerate(heads.code_tables()):
         for key, table in tables.items():
             suffix = {"rows": "logits.weight", "bias": "logits.bias"}.get(key, key)
@@ -63,3 +65,13 @@ def export(codec: Codec, heads: Heads, detector: Stage, name: str, folder: Path)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "model.tmp").write_bytes(save(stored, options))
     (folder / "model.tmp").replace(folder / "model.safetensors")
+
+
+def restore(network: nn.Module, folder: Path, prefix: str = "") -> None:
+    """Loads the codec, or the stage whose tensors' names start with `prefix`."""
+    stored = load_file(folder / "model.safetensors")
+    weights = {key: stored[prefix + key].float() for key in network.state_dict()}
+    for key in weights:
+        if (scale := stored.get(f"{prefix}{key}_scale")) is not None:
+            weights[key] *= scale[:, None]
+    network.load_state_dict(weights)

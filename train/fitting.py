@@ -7,15 +7,17 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from .layers import FAST_TYPE
+
 WARM_UP_STEPS = 50
 SAVE_SECONDS = 60
 
 
 def _orthogonalise(update: Tensor) -> Tensor:
-    """Pushes all singular values towards 1 by Newton-Schulz steps, without needing bf16."""
+    """Pushes all singular values towards 1 by Newton-Schulz steps."""
     tall = update.shape[0] > update.shape[1]
     x = update.T if tall else update
-    x = x / (x.norm() + 1e-12)
+    x = (x / (x.norm() + 1e-12)).to(FAST_TYPE)
     for step in range(3):
         gram = x @ x.T
         square = gram @ gram

@@ -28,7 +28,10 @@ from .framing import (
 from .layers import Shape, Stage, orthogonal
 
 FIELDS = [[CONTOURS], [LEVELS, CORRECTIONS]] + [[4] * DIGITS] * SHAPE_CODES
-LOCAL_WIDTH = 96
+LOCAL_WIDTH = 32
+# The global stage adds to the logits of every code but the first, so the local one can be narrow.
+HINTS = [sum(fields) for fields in FIELDS[1:]]
+CONTEXT = LOCAL_WIDTH + sum(HINTS)
 FORECAST = VALUES + HOPS + 1
 FEATURES = FORECAST + SHAPE_CODES + 2
 CONTOUR_FEATURES = 48
@@ -108,9 +111,7 @@ class ContourHead(nn.Module):
 class Heads(nn.Module):
     def __init__(self, contours: Tensor) -> None:
         super().__init__()
-        self.frames = Stage(
-            FEATURES, Shape(192, 2, 10, activation="relu"), LOCAL_WIDTH + FORECAST, 0.5
-        )
+        self.frames = Stage(FEATURES, Shape(128, 2, 10, activation="relu"), CONTEXT + FORECAST, 0.2)
         self.local = Stage(
             LOCAL_WIDTH + CODEBOOKS,
             Shape(LOCAL_WIDTH, 1, CODEBOOKS, activation="relu"),
@@ -124,7 +125,7 @@ class Heads(nn.Module):
     def read(self, frames: Frames) -> tuple[Tensor, Frames]:
         """From the frames before each frame: the local stage's context, and a forecast."""
         context, values, pitch, level = self.frames(_features(frames)).split(
-            [LOCAL_WIDTH, VALUES, HOPS, 1], -1
+            [CONTEXT, VALUES, HOPS, 1], -1
         )
         pitch = (previous(frames.pitch)[..., -1:] + pitch / 8).clamp(PITCH_MIN, PITCH_MAX)
         level = previous(frames.level) + level[..., 0]
@@ -132,7 +133,8 @@ class Heads(nn.Module):
         return context, Frames(pitch, level, values, frames.absent, torch.ones_like(level))
 
     def bits(self, context: Tensor, codes: Tensor) -> Tensor:
-        """What each code costs, [frames, CODEBOOKS], for context [frames, LOCAL_WIDTH]."""
+        """What each code costs, [frames, CODEBOOKS], for context [frames, CONTEXT]."""
+        context, *hints = context.split([LOCAL_WIDTH, *HINTS], -1)
         tables = self.code_tables()
         symbols = [
             _symbols(code, fields) for code, fields in zip(codes.unbind(-1), FIELDS, strict=True)
@@ -145,10 +147,10 @@ class Heads(nn.Module):
         known = torch.stack([context, *embedded], 1).cumsum(1)
         hidden = self.local(torch.cat([known, torch.eye(CODEBOOKS).expand(len(known), -1, -1)], -1))
         costs = []
-        for state, table, picks, fields in zip(
-            hidden.unbind(1), tables, chosen, FIELDS, strict=True
+        for state, hint, table, picks, fields in zip(
+            hidden.unbind(1), [0, *hints], tables, chosen, FIELDS, strict=True
         ):
-            logits = functional.linear(state, table["rows"], table["bias"])
+            logits = functional.linear(state, table["rows"], table["bias"]) + hint
             if "pairs" in table:
                 logits = logits + picks @ table["pairs"]
             log_chances = torch.cat([part.log_softmax(-1) for part in logits.split(fields, -1)], -1)

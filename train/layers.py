@@ -9,6 +9,8 @@ from torch.nn import functional
 
 HEAD_SIZE = 32
 ROPE_BASE = 100
+# Where the processor multiplies in bf16, a training step takes two thirds of the time.
+FAST_TYPE = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
 
 
 @dataclass(frozen=True)
@@ -28,10 +30,10 @@ def rotations(tokens: int) -> Tensor:
 
 
 @functools.cache
-def _visible(tokens: int, window: int, block: int) -> Tensor:
+def _mask(tokens: int, window: int, block: int) -> Tensor:
     places = torch.arange(tokens)
     age = (places // block * block + block - 1)[:, None] - places
-    return (age >= 0) & (age < window)
+    return torch.where((age >= 0) & (age < window), 0, -1e9)
 
 
 def orthogonal(inputs: int, outputs: int, gain: float = 1.0) -> nn.Linear:
@@ -39,6 +41,13 @@ def orthogonal(inputs: int, outputs: int, gain: float = 1.0) -> nn.Linear:
     nn.init.orthogonal_(linear.weight, gain * max(1, outputs / inputs) ** 0.5)
     nn.init.zeros_(linear.bias)
     return linear
+
+
+def _apply(linear: nn.Linear, x: Tensor) -> Tensor:
+    """Exact, except while learning."""
+    learning = torch.is_grad_enabled() and linear.weight.requires_grad
+    kind = FAST_TYPE if learning else torch.float32
+    return functional.linear(x.to(kind), linear.weight.to(kind), linear.bias.to(kind))
 
 
 class Layer(nn.Module):
@@ -56,23 +65,22 @@ class Layer(nn.Module):
 
     def _attend(self, x: Tensor) -> Tensor:
         tokens = x.shape[1]
-        q, k, v = self.qkv(x).unflatten(-1, (3, -1, HEAD_SIZE)).unbind(2)
+        q, k, v = _apply(self.qkv, x).float().unflatten(-1, (3, -1, HEAD_SIZE)).unbind(2)
         turn = rotations(tokens)[:, None]
         q, k = (
             torch.view_as_real(torch.view_as_complex(t.unflatten(-1, (-1, 2))) * turn).flatten(-2)
             for t in (q, k)
         )
-        mask = _visible(tokens, self.shape.window, self.shape.block)
-        mixed = functional.scaled_dot_product_attention(
-            q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2), mask
-        )
+        # On sequences this short, PyTorch's fused attention is slower.
+        scores = q.transpose(1, 2) @ k.permute(0, 2, 3, 1) * HEAD_SIZE**-0.5
+        weights = (scores + _mask(tokens, self.shape.window, self.shape.block)).softmax(-1)
+        mixed: Tensor = weights @ v.transpose(1, 2)
         return mixed.transpose(1, 2).flatten(2)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x + self.attention_out(self._attend(self.attention_norm(x)))
+        x = x + _apply(self.attention_out, self._attend(self.attention_norm(x)))
         activation = getattr(functional, self.shape.activation)
-        result: Tensor = x + self.feed_out(activation(self.feed_in(self.feed_norm(x))))
-        return result
+        return x + _apply(self.feed_out, activation(_apply(self.feed_in, self.feed_norm(x))))
 
 
 class Stage(nn.Module):

@@ -1,14 +1,18 @@
-"""How far decoded audio is from its original, by compressed power spectra at three resolutions."""
+"""How far decoded audio is from its original, in its spectra and to a model of hearing."""
+
+import functools
 
 import torch
 from torch import Tensor
 from torch.autograd.function import FunctionCtx
 
+from . import hearing
 from .analysis import mel_filters, power_of, spectrum
-from .framing import HOP
+from .framing import FFT, HOP
 
 # Window, hop, mel bands (0 keeps all bins) and weight.
-RESOLUTIONS = ((512, 160, 64, 1.0), (256, 128, 24, 0.6), (1024, 512, 0, 0.35))
+RESOLUTIONS = ((FFT, HOP, 64, 0.6), (256, 128, 24, 0.36), (1024, 512, 0, 0.21))
+DISTURBANCE_WEIGHT, ENVELOPE_WEIGHT = 1.0, 7.0
 FLOOR = 1e-7
 
 
@@ -32,27 +36,29 @@ class _Power(torch.autograd.Function):
         return result
 
 
-def _log_power(audio: Tensor, window: int, hop: int, bands: int) -> Tensor:
-    power: Tensor = _Power.apply(audio.unfold(1, window, hop))
+def _spectral_distance(ours: Tensor, theirs: Tensor, bands: int, scale: Tensor) -> Tensor:
     if bands:
-        power = power @ mel_filters(bands, window // 2 + 1)
-    return torch.log(192 * (power + FLOOR))
+        ours, theirs = (power @ mel_filters(bands, power.shape[-1]) for power in (ours, theirs))
+    ours, theirs = (torch.log(192 * (power * scale + FLOOR)) for power in (ours, theirs))
+    error = torch.exp(0.2 * ours) - torch.exp(0.2 * theirs)
+    return 4 * error.abs().mean() + 20 * error.square().mean() + 0.12 * (ours - theirs).abs().mean()
 
 
-def spectral_loss(decoded: Tensor, original: Tensor) -> Tensor:
+def audio_loss(decoded: Tensor, original: Tensor) -> Tensor:
     # A random offset keeps the decoder from fitting one alignment of the loss's windows.
     start = HOP // 2 + int(torch.randint(HOP, ()))
     kept = slice(start, start + original.shape[1] - 2 * HOP)
-    scale = 0.06 / (original.std(1, keepdim=True) + 0.01)
-    decoded, original = decoded[:, kept] * scale, original[:, kept] * scale
-    total = torch.zeros(())
-    for window, hop, bands, weight in RESOLUTIONS:
-        ours, theirs = (_log_power(audio, window, hop, bands) for audio in (decoded, original))
-        error = torch.exp(0.2 * ours) - torch.exp(0.2 * theirs)
-        distance = (
-            4 * error.abs().mean()
-            + 20 * error.square().mean()
-            + 0.12 * (ours - theirs).abs().mean()
+
+    @functools.cache
+    def powers(window: int, hop: int) -> tuple[Tensor, Tensor]:
+        ours, theirs = (
+            _Power.apply(x[:, kept].unfold(1, window, hop)) for x in (decoded, original)
         )
-        total = total + weight * distance
+        return ours, theirs
+
+    scale = (0.06 / (original.std(1) + 0.01))[:, None, None] ** 2
+    total = DISTURBANCE_WEIGHT * hearing.disturbance(*powers(FFT, HOP))
+    total += ENVELOPE_WEIGHT * hearing.envelope_mismatch(*powers(*hearing.ENVELOPE_GRID))
+    for window, hop, bands, weight in RESOLUTIONS:
+        total += weight * _spectral_distance(*powers(window, hop), bands, scale)
     return total

@@ -5,26 +5,27 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from .codec import Codec, Frames, keep_codebooks, previous, round_values
+from .codec import Codec, Frames, keep_codebooks, previous
 from .corpus import Batch, Corpus
 from .fitting import fit
 from .framing import CODEBOOKS, LEVELS, MARGIN, MIN_CODEBOOKS
 from .heads import MAX_POSITIONS, Heads
-from .loss import spectral_loss
+from .loss import audio_loss
 from .synthesis import flat_noise
 
-CLIPS, CLIP_FRAMES = 20, 12
-HEADS_CLIPS, HEADS_FRAMES = 16, 24
+CLIPS, CLIP_FRAMES = 32, 12
+RATE_WEIGHT = 0.1
+HEADS_CLIPS, HEADS_FRAMES = 32, 24
 
 
 def _draw_codebooks(clips: int) -> Tensor:
     fewer = MIN_CODEBOOKS + (torch.rand(clips) ** 1.5 * (CODEBOOKS - MIN_CODEBOOKS)).long()
-    return torch.where(torch.rand(clips) < 0.65, CODEBOOKS, fewer)
+    return torch.where(torch.rand(clips) < 0.55, CODEBOOKS, fewer)
 
 
 def _decoding_loss(codec: Codec, frames: Frames, batch: Batch) -> Tensor:
     decoded = codec.decode(frames, int(torch.randint(len(codec.noise), ())))
-    return spectral_loss(decoded, batch.audio[:, MARGIN:-MARGIN])
+    return audio_loss(decoded, batch.audio[:, MARGIN:-MARGIN])
 
 
 def train_codec(codec: Codec, corpus: Corpus, minutes: float, work: Path) -> None:
@@ -36,16 +37,15 @@ def train_codec(codec: Codec, corpus: Corpus, minutes: float, work: Path) -> Non
 
     def loss_at(done: float) -> Tensor:
         batch = corpus.draw(CLIPS, CLIP_FRAMES)
-        track, level, values = codec.encode(batch)
         # Noise in place of rounding gives true gradients while the code is still taking shape.
-        noisy = torch.rand(CLIPS, 1, 1) < (0.5 if done < 0.6 else 0)
-        coded = torch.where(noisy, values + torch.rand_like(values) - 0.5, round_values(values))
-        frames = keep_codebooks(track, level, coded, _draw_codebooks(CLIPS))
-        # Values that do not matter, as in pauses, settle on one digit and then cost few bits.
-        rate_proxy = torch.log1p((values + 0.5) ** 2).mean()
-        return _decoding_loss(codec, frames, batch) + 0.02 * rate_proxy
+        noisy = torch.rand(CLIPS, 1) < (0.5 if done < 0.6 else 0)
+        track, level, values = codec.encode(batch, noisy)
+        frames = keep_codebooks(track, level, values, _draw_codebooks(CLIPS))
+        # Values that matter little lean towards one digit, and then cost fewer bits.
+        rate_proxy = torch.log(0.15 + (values + 0.5).square().mean(-1)).mean()
+        return _decoding_loss(codec, frames, batch) + RATE_WEIGHT * rate_proxy
 
-    fit(codec, loss_at, minutes, 1.5e-3, work / "codec.pt")
+    fit(codec, loss_at, minutes, 1.1e-3, work / "codec.pt")
 
 
 def _draw_losses(clips: int, frames: int, chance: float) -> Tensor:

@@ -55,7 +55,7 @@ static void code_span(PulseEncoder *encoder, uint16_t codes[CODEBOOKS])
     analyse_frame(encoder->analyser, &spectrogram, encoder->span, pitch);
     codes[1] += spectrogram.level;
     dequantize_frame(quantizer, &frame, codes, PROSODY_CODES);
-    quantize_values(codes, patch_encoder_step(&encoder->network, &spectrogram, &frame));
+    patch_encoder_step(&encoder->network, codes, &spectrogram, &frame);
     if (encoder->base.activity >= 0)
         encoder->base.activity = fmaxf(detector_step(&encoder->detector, &encoder->network), 0);
 }

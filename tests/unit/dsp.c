@@ -25,7 +25,7 @@ static double draw_fields(void)
                   spread = FIXED_ONE << below(11);
         for (int j = 0; j < count; j++)
             logits[j] = below(spread);
-        fixed_frequencies(fields[i].cumulative, logits, count);
+        fixed_frequencies(&fixed_kernels_c, fields[i].cumulative, logits, count);
         const uint32_t *at = fields[i].cumulative + (fields[i].symbol = below(count));
         assert_true(at[1] > at[0] && fields[i].cumulative[count] <= FIXED_FREQUENCY_TOTAL);
         bits += log2((double)fields[i].cumulative[count] / (at[1] - at[0]));
@@ -66,7 +66,7 @@ TEST(frequencies_follow_the_softmax)
 {
     const int32_t logits[] = {0, FIXED_ONE, -2 * FIXED_ONE, 5 * FIXED_ONE / 2};
     uint32_t cumulative[5];
-    fixed_frequencies(cumulative, logits, 4);
+    fixed_frequencies(&fixed_kernels_c, cumulative, logits, 4);
     const double total = 1 + exp(1) + exp(-2) + exp(2.5);
     for (int i = 0; i < 4; i++)
         assert_true(fabs((cumulative[i + 1] - cumulative[i]) / 65536.0 -

@@ -119,32 +119,50 @@ CALL(correlate, k->correlate(out->real, in.a, in.rows - 3, in.b + MAX_COUNT, in.
 CALL(fixed_narrow, out->whole[MAX_COUNT] = k->fixed.narrow(out->narrow, in.p, 21845, in.count))
 CALL(fixed_widen, k->fixed.widen(out->whole, in.p, in.tokens, in.scales, in.q, in.count))
 CALL(fixed_add, k->fixed.add(copied(out, in.p), in.q, in.count - in.tokens))
+CALL(fixed_weigh, k->fixed.weigh(out->whole, in.p, in.count))
 CALL(fixed_relu, k->fixed.relu(copied(out, in.p), in.count))
 CALL(fixed_layer_norm, k->fixed.layer_norm(out->whole, in.p, in.q, in.r, in.count))
 CALL(fixed_rotate, k->fixed.rotate(copied(out, in.p), in.turns, in.count))
 CALL(fixed_attend,
      k->fixed.attend(out->whole, in.p, in.q, in.r, scratch.whole, 3 * in.tokens, in.count))
 
-#define CASE(name, tolerance)                                                                      \
-    {                                                                                              \
-#name, call_##name, tolerance                                                              \
-    }
+/* clang-format off */
+#define CASE(name, tolerance, operations) {#name, call_##name, tolerance, operations}
+/* clang-format on */
 
-/* The tolerance is a share of the largest result, or of 1 if that is more. 0 demands the same bits.
- */
+/* For the shape that bench() times. */
+enum { BENCH_TOKENS = 4, ROW = MAX_COUNT, PRODUCT = 2 * BENCH_TOKENS * ROW * ROW };
+
 static const struct {
     const char *name;
     void (*call)(const Kernels *, Result *);
+    /* A share of the largest result, or of 1 if that is more. 0 demands the same bits. */
     float tolerance;
+    int operations; /* arithmetic on one lane; a multiply-add is two */
 } cases[] = {
-    CASE(matmul_f32, 2e-6f),    CASE(matmul_i8, 0),      CASE(quantize, 0),
-    CASE(dequantize, 1e-6f),    CASE(layer_norm, 2e-6f), CASE(gelu, 1e-6f),
-    CASE(attend, 1e-4f),        CASE(exp, 1e-6f),        CASE(log, 1e-6f),
-    CASE(sincos, 1e-6f),        CASE(correlate, 2e-6f),  CASE(fixed_narrow, 0),
-    CASE(fixed_widen, 0),       CASE(fixed_add, 0),      CASE(fixed_relu, 0),
-    CASE(fixed_layer_norm, 0),  CASE(fixed_rotate, 0),   CASE(fixed_attend, 0),
-    CASE(rms_norm, 2e-6f),      CASE(gelu_tanh, 1e-6f),  CASE(swiglu, 1e-6f),
-    CASE(attend_narrow, 2e-4f),
+    CASE(matmul_f32, 2e-6f, PRODUCT),
+    CASE(matmul_i8, 0, PRODUCT),
+    CASE(quantize, 0, 5 * ROW),
+    CASE(dequantize, 1e-6f, 4 * ROW),
+    CASE(layer_norm, 2e-6f, 8 * ROW),
+    CASE(rms_norm, 2e-6f, 4 * ROW),
+    CASE(gelu, 1e-6f, 44 * ROW),
+    CASE(gelu_tanh, 1e-6f, 33 * ROW),
+    CASE(swiglu, 1e-6f, 29 * ROW),
+    CASE(attend, 1e-4f, PRODUCT),
+    CASE(attend_narrow, 2e-4f, PRODUCT),
+    CASE(exp, 1e-6f, 24 * ROW),
+    CASE(log, 1e-6f, 20 * ROW),
+    CASE(sincos, 1e-6f, 34 * ROW),
+    CASE(correlate, 2e-6f, 3 * ROW * ROW),
+    CASE(fixed_narrow, 0, 6 * ROW),
+    CASE(fixed_widen, 0, 10 * ROW),
+    CASE(fixed_add, 0, 3 * ROW),
+    CASE(fixed_relu, 0, ROW),
+    CASE(fixed_layer_norm, 0, 22 * ROW),
+    CASE(fixed_rotate, 0, 8 * ROW),
+    CASE(fixed_attend, 0, 12 * BENCH_TOKENS * ROW),
+    CASE(fixed_weigh, 0, 17 * ROW),
 };
 
 static bool agree(const Result *ours, const Result *plain, float tolerance)
@@ -227,12 +245,30 @@ static double nanoseconds_per_call(size_t index, CpuLevel level)
     return 1e9 * best / CALLS;
 }
 
+/* An integer addition takes one cycle, and each of these waits for the one before. */
+static double cycles_per_nanosecond(void)
+{
+    enum { ADDITIONS = 1 << 22, TRIES = 20 };
+    double best = INFINITY;
+    for (int try = 0; try < TRIES; try++) {
+        const double start = clock_now();
+#pragma GCC unroll 16
+        for (long i = 0, sum = 0, step = 1; i < ADDITIONS; i++) {
+            sum += step;
+            __asm__ volatile("" : "+r"(sum), "+r"(step));
+        }
+        best = fmin(best, clock_now() - start);
+    }
+    return ADDITIONS / (1e9 * best);
+}
+
 static int bench(void)
 {
-    draw_inputs(0, 4, MAX_COUNT, MAX_COUNT);
+    printf("%.2f GHz\n", cycles_per_nanosecond());
+    draw_inputs(0, BENCH_TOKENS, MAX_COUNT, MAX_COUNT);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const double plain = nanoseconds_per_call(i, CPU_C);
-        printf("%-18s c %8.0f ns", cases[i].name, plain);
+        printf("%-18s %7d operations   c %8.0f ns", cases[i].name, cases[i].operations, plain);
         for (CpuLevel level = CPU_C + 1; level < CPU_LEVELS; level++)
             if (cpu_supports(level))
                 printf("   %s %5.1fx", cpu_level_name(level),
