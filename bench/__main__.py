@@ -25,6 +25,7 @@ FILE_PARTS = (
     quality.loss,
     quality.bit_errors,
     files.speed,
+    files.start_up,
     kernels.kernels,
     files.tree,
     files.memory,

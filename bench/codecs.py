@@ -1,6 +1,6 @@
 """speechd and its peers, each as an encoding command and a decoding one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,12 @@ class Codec:
     stored: Path
     decode: Command
     result: Path
+    samples: str = "PCM_16"
+
+    def with_floats(self) -> "Codec":
+        """speechd or Opus on float files, which add no rounding noise to quiet speech."""
+        option = ["--float"] if self.decode[0] == "opusdec" else ["--sample-format", "f32"]
+        return replace(self, decode=[*self.decode, *option], samples="FLOAT")
 
     def _narrow(self) -> bool:
         """Codec 2 takes bare samples at 8 kHz, and does not remove its delay."""
@@ -29,7 +35,7 @@ class Codec:
                 self.source, signal.resample_poly(audio, 1, 2).clip(-1, 1), RATE // 2, "PCM_16"
             )
         else:
-            soundfile.write(self.source, audio, RATE, "PCM_16")
+            soundfile.write(self.source, audio, RATE, self.samples)
 
     def heard(self, original: Audio) -> Audio:
         if not self._narrow():

@@ -9,7 +9,7 @@ import numpy as np
 import soundfile
 
 from .codecs import codec2, opus, speechd
-from .measure import RATE, Audio, Setup, convert, print_table, run
+from .measure import FRAME, RATE, Audio, Command, Setup, convert, print_table, run
 
 
 def speed(setup: Setup) -> None:
@@ -40,6 +40,25 @@ def speed(setup: Setup) -> None:
     )
 
 
+def _elapsed(command: Command) -> float:
+    began = time.monotonic()
+    run(command)
+    return time.monotonic() - began
+
+
+def start_up(setup: Setup) -> None:
+    """Elapsed time of whole commands on one frame of audio."""
+    codecs = [opus(setup.work, 6), speechd(setup.work, "speechd", *setup.options)]
+    codecs[0].prepare(setup.clips[0][:FRAME])
+    times = np.median(
+        [[[_elapsed(c.encode), _elapsed(c.decode)] for c in codecs] for _ in range(21)], 0
+    )
+    print_table(
+        ["Codec", "Encoding, ms", "Decoding, ms"],
+        ([c.name, *(f"{1000 * t:.1f}" for t in row)] for c, row in zip(codecs, times, strict=True)),
+    )
+
+
 def tree(setup: Setup) -> None:
     """Eight copies of the clips to npy, in elapsed time. One worker and two take turns."""
     source, target, clips = setup.work / "in", setup.work / "out", setup.clips * 8
@@ -49,9 +68,8 @@ def tree(setup: Setup) -> None:
 
     def seconds(workers: int) -> float:
         shutil.rmtree(target, ignore_errors=True)
-        began = time.monotonic()
-        run(convert(source, target, "--format", "npy", "--threads", workers, *setup.options))
-        return time.monotonic() - began
+        options = "--format", "npy", "--threads", workers, *setup.options
+        return _elapsed(convert(source, target, *options))
 
     times = np.median([[seconds(1), seconds(2)] for _ in range(3)], 0)
     length = sum(map(len, clips)) / RATE

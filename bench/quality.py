@@ -11,6 +11,7 @@ from .measure import RATE, Audio, Setup, audio_files, print_table, read_audio, r
 from .surroundings import low_noise, room_echo
 
 DNSMOS_SAMPLES = 144160
+QUIET_FLOATS = "30 dB quieter, float files"
 
 
 def _measure(codec: Codec, clips: list[Audio]) -> plot.Point:
@@ -75,7 +76,9 @@ def _conditions(setup: Setup) -> Iterator[tuple[str, list[Audio]]]:
     rng, clips = np.random.default_rng(0), setup.clips
     telephone = signal.butter(8, [300, 3400], "band", fs=RATE, output="sos")
     yield "As recorded", clips
-    yield "30 dB quieter", [clip * 10**-1.5 for clip in clips]
+    quiet = [clip * 10**-1.5 for clip in clips]
+    yield QUIET_FLOATS, quiet
+    yield "30 dB quieter, 16-bit files", [np.rint(clip * 2**15) / 2**15 for clip in quiet]
     yield "Noise at 10 dB", [c + 10**-0.5 * c.std() * low_noise(len(c), rng) for c in clips]
     yield "An echoing room", [0.6 * (clip + room_echo(clip, rng)) for clip in clips]
     yield "Telephone band", [signal.sosfilt(telephone, clip) for clip in clips]
@@ -88,7 +91,8 @@ def conditions(setup: Setup) -> None:
     codecs = [*_ours(setup, 16, 8), opus(setup.work, 6)]
 
     def row(name: str, clips: list[Audio]) -> list[str]:
-        points = [_measure(codec, [clip.clip(-1, 1) for clip in clips]) for codec in codecs]
+        chosen = [codec.with_floats() for codec in codecs] if name == QUIET_FLOATS else codecs
+        points = [_measure(codec, [clip.clip(-1, 1) for clip in clips]) for codec in chosen]
         return [name, f"{points[0].rate:.0f}", *(f"{p.pesq:.2f}, {p.stoi:.3f}" for p in points)]
 
     print_table(
