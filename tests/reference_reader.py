@@ -1,0 +1,148 @@
+"""A second reader of .spch streams, which follows docs/formats.md and docs/decoding.md alone."""
+
+import itertools
+import math
+
+import numpy as np
+from safetensors import safe_open
+
+from .support import ogg_pages
+
+ONE, HEAD = 4096, 32
+FIELDS = [[1024], [16, 64]] + [[4] * 5] * 14
+
+
+def sat(x):
+    return np.clip(x, -(2**22), 2**22)
+
+
+def shr(x, bits):
+    return sat((x + 2 ** (bits - 1)) >> bits)
+
+
+def weigh(x):
+    twos = np.minimum(x.max() - x, 49152) * 23637 >> 14
+    y = 2586
+    for term in 15144, 45326, 65536:
+        y = term - (y * (twos % 4096) >> 12)
+    return y >> twos // 4096
+
+
+class Weights(dict):
+    def __init__(self, path):
+        with safe_open(path, "numpy") as file:
+            self.options = file.metadata()
+            for name in file.keys():  # noqa: SIM118
+                x = file.get_tensor(name)
+                if x.dtype != np.int8:
+                    x = x.astype(float) * (2**30 if name.endswith("_scale") else ONE)
+                    x = np.trunc(x + np.copysign(0.5, x))
+                self[name] = x.astype(np.int64)
+
+    def map(self, name, x):
+        shift = next(d for d in itertools.count() if np.abs(x).max() >> d < 32767)
+        sums = self[f"{name}.weight"] @ ((x + (2**shift >> 1)) >> shift)
+        return sat(shr(sums * self[f"{name}.weight_scale"], 30 - shift) + self[f"{name}.bias"])
+
+    def norm(self, name, x):
+        y = x - math.trunc(x.sum() / len(x))
+        inverse = 2**36 // math.isqrt((int(y @ y) // len(y) + 168) * 256)
+        return sat(shr(shr(y * inverse, 20) * self[f"{name}.weight"], 12) + self[f"{name}.bias"])
+
+
+class Stage:
+    def __init__(self, weights, name):
+        self.weights, self.name = weights, name
+        self.window = int(weights.options[f"{name}.window"])
+        self.caches = [[] for _ in range(int(weights.options[f"{name}.layers"]))]
+
+    def _attend(self, mixed, cache):
+        cosine, sine = self.weights["heads.rotations"][len(cache)].reshape(-1, 2).T
+        a, b = mixed[:2, :, 0::2], mixed[:2, :, 1::2]
+        a[:], b[:] = shr(a * cosine - b * sine, 12), shr(a * sine + b * cosine, 12)
+        cache.append(mixed)
+        for head, query in enumerate(mixed[0]):
+            _, keys, values = np.stack(cache[-self.window :], 2)[:, head]
+            weights = weigh(shr(sat(keys @ query >> 12) * 724, 12))
+            yield shr(shr(weights * (2**36 // weights.sum()), 20) @ values, 16)
+
+    def step(self, token):
+        w = self.weights
+        x = w.map(f"{self.name}.input", token)
+        for index, cache in enumerate(self.caches):
+            at = f"{self.name}.layers.{index}"
+            mixed = w.map(f"{at}.qkv", w.norm(f"{at}.attention_norm", x)).reshape(3, -1, HEAD)
+            x = sat(x + w.map(f"{at}.attention_out", np.hstack([*self._attend(mixed, cache)])))
+            wide = w.map(f"{at}.feed_in", w.norm(f"{at}.feed_norm", x))
+            x = sat(x + w.map(f"{at}.feed_out", np.maximum(wide, 0)))
+        return w.map(f"{self.name}.output", x)
+
+
+class RangeDecoder:
+    def __init__(self, payload):
+        self.range, self.offset = 2**32 - 1, int.from_bytes(payload[:4], "big")
+        self.rest = iter(payload[4:])
+
+    def symbol(self, logits):
+        weights = weigh(logits)
+        frequencies = 1 + (weights * ((65536 - len(logits)) * 2**32 // weights.sum()) >> 32)
+        unit, below = self.range // frequencies.sum(), frequencies.cumsum() - frequencies
+        symbol = np.flatnonzero(below <= self.offset // unit)[-1]
+        self.offset -= unit * below[symbol]
+        self.range = unit * frequencies[symbol]
+        while self.range < 2**24:
+            self.range, self.offset = self.range << 8, (self.offset << 8) + next(self.rest, 0)
+        return symbol
+
+
+def describe(weights, codes):
+    digits = np.array([code // 4**place % 4 for code in codes[2:] for place in range(5)])
+    values = np.pad(digits * ONE - 3 * ONE // 2, (0, 70 - len(digits)))
+    pitch = weights["contours"][codes[0]] + weights["corrections"][codes[1] // 16]
+    level, absent = (codes[1] % 16 - 10) * ONE // 2, (np.arange(2, 16) >= len(codes)) * ONE
+    return np.hstack([values, 2 * pitch.clip(-6553, 6963), level, absent, 0, ONE])
+
+
+def read_frame(weights, decoder, outputs, codebooks):
+    local, context, hints = Stage(weights, "heads.local"), outputs[:32], outputs[32:]
+    for number, fields in enumerate(FIELDS[:codebooks]):
+        name, code = f"heads.codes.{number}", 0
+        hidden = local.step(np.hstack([context, (np.arange(16) == number) * ONE]))
+        logits = weights.map(f"{name}.logits", hidden)
+        if number > 0:
+            logits, hints = sat(logits + hints[: len(logits)]), hints[len(logits) :]
+        for index, size in enumerate(fields):
+            first = sum(fields[:index])
+            choice = decoder.symbol(logits[first : first + size])
+            code += choice * math.prod(fields[:index])
+            context = sat(context + weights[f"{name}.embedding"][first + choice])
+            if number > 0:
+                logits = sat(logits + weights[f"{name}.pairs"][first + choice])
+        yield code
+
+
+def read_block(weights, packet, frames_so_far):
+    packed, codebooks, frames = packet[0] >= 128, packet[0] % 128, packet[1]
+    start = next(at for at in itertools.count(2) if packet[at] < 128) + 1
+    first = sum(byte % 128 << 7 * place for place, byte in enumerate(packet[2:start]))
+    yield from [[0] * codebooks] * (first - frames_so_far)
+    payload = packet[start:]
+    if packed:
+        bits = np.unpackbits(np.frombuffer(payload, np.uint8))
+        bits = bits.reshape(frames, 8 * math.ceil(10 * codebooks / 8))[:, : 10 * codebooks]
+        yield from bits.reshape(frames, codebooks, 10) @ 2 ** np.arange(9, -1, -1)
+        return
+    stage, decoder, token = Stage(weights, "heads.frames"), RangeDecoder(payload), np.zeros(95, int)
+    for _ in range(frames):
+        codes = list(read_frame(weights, decoder, stage.step(token), codebooks))
+        token = describe(weights, codes)
+        yield codes
+
+
+def read_codes(weights, stream):
+    header, *blocks = (page[27 + page[26] :] for page in ogg_pages(stream))
+    assert header[:5] == b"SPCH\1"
+    frames = []
+    for block in blocks:
+        frames += read_block(weights, block, len(frames))
+    return np.reshape(frames, (-1, header[5]))
