@@ -38,12 +38,14 @@ libengine_la_LIBADD = $(CODEC_LIBS)
 
 if X86_KERNELS
 AM_CPPFLAGS += -DHAVE_X86_KERNELS
-noinst_LTLIBRARIES += libavx2.la libavx512.la
+noinst_LTLIBRARIES += libavx2.la libavx512.la libvnni.la
 libavx2_la_SOURCES = dsp/x86/kernels_avx2.c
 libavx2_la_CFLAGS = $(AM_CFLAGS) -mavx2 -mfma
 libavx512_la_SOURCES = dsp/x86/kernels_avx512.c
-libavx512_la_CFLAGS = $(AM_CFLAGS) -mfma -mavx512f -mavx512bw -mavx512vnni
-libengine_la_LIBADD += libavx2.la libavx512.la
+libavx512_la_CFLAGS = $(AM_CFLAGS) -mfma -mavx512f -mavx512bw
+libvnni_la_SOURCES = $(libavx512_la_SOURCES)
+libvnni_la_CFLAGS = $(libavx512_la_CFLAGS) -mavx512vnni -DWITH_VNNI
+libengine_la_LIBADD += libavx2.la libavx512.la libvnni.la
 endif
 if ARM_KERNELS
 AM_CPPFLAGS += -DHAVE_ARM_KERNELS

@@ -10,14 +10,22 @@ bool cpu_supports(CpuLevel level)
     if (level == CPU_AVX2)
         return avx2;
     if (level == CPU_AVX512)
-        return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-               __builtin_cpu_supports("avx512vnni");
+        return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw");
 #endif
 #ifdef HAVE_ARM_KERNELS
     if (level == CPU_NEON)
         return true;
 #endif
     return level == CPU_C;
+}
+
+bool cpu_has_vnni(void)
+{
+#ifdef HAVE_X86_KERNELS
+    return __builtin_cpu_supports("avx512vnni");
+#else
+    return false;
+#endif
 }
 
 CpuLevel cpu_best_level(void)

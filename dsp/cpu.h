@@ -7,6 +7,8 @@
 typedef enum { CPU_C, CPU_AVX2, CPU_AVX512, CPU_NEON, CPU_LEVELS } CpuLevel;
 
 bool cpu_supports(CpuLevel level);
+/* AVX-512's dot products, which CPU_AVX512 uses where it finds them. */
+bool cpu_has_vnni(void);
 CpuLevel cpu_best_level(void);
 const char *cpu_level_name(CpuLevel level);
 

@@ -220,7 +220,9 @@ void kernels_init(Kernels *kernels, CpuLevel level)
 #ifdef HAVE_X86_KERNELS
     if (level == CPU_AVX2)
         kernels_init_avx2(kernels);
-    if (level == CPU_AVX512)
+    else if (level == CPU_AVX512 && cpu_has_vnni())
+        kernels_init_avx512_vnni(kernels);
+    else if (level == CPU_AVX512)
         kernels_init_avx512(kernels);
 #elif defined(HAVE_ARM_KERNELS)
     if (level == CPU_NEON)

@@ -121,6 +121,7 @@ void kernels_init(Kernels *kernels, CpuLevel level);
 
 void kernels_init_avx2(Kernels *kernels);
 void kernels_init_avx512(Kernels *kernels);
+void kernels_init_avx512_vnni(Kernels *kernels);
 void kernels_init_neon(Kernels *kernels);
 
 #endif

@@ -17,8 +17,8 @@ tests_unit_kernels_LDADD = $(LDADD)
 if HAVE_SIMDE
 check_LTLIBRARIES = tests/libemulated.la
 tests_libemulated_la_SOURCES = dsp/x86/kernels_avx512.c
-tests_libemulated_la_CPPFLAGS = $(AM_CPPFLAGS) -DEMULATE_AVX512 \
-	-Dkernels_init_avx512=kernels_init_emulated
+tests_libemulated_la_CPPFLAGS = $(AM_CPPFLAGS) -DEMULATE_AVX512 -DWITH_VNNI \
+	-Dkernels_init_avx512_vnni=kernels_init_emulated
 tests_libemulated_la_CFLAGS = $(AM_CFLAGS) -Wno-psabi
 # Optimising it takes long, and crashes GCC 12.
 dsp/x86/tests_libemulated%: CFLAGS = -Og -g

@@ -1,12 +1,12 @@
-/* The vector kernels for AVX-512 with VNNI. */
+/* The vector kernels for AVX-512. Built twice: WITH_VNNI gives the same results, sooner. */
 #ifdef EMULATE_AVX512
 /* The tests also build this file on SIMDe, so that any machine can check it. */
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512.h>
-#elif defined(__AVX512BW__) && defined(__AVX512VNNI__)
+#elif defined(__AVX512BW__)
 #include <immintrin.h>
 #else
-#error "compile this file with -mavx512f -mavx512bw -mavx512vnni"
+#error "compile this file with -mavx512f -mavx512bw"
 #endif
 
 #define WIDTH 16
@@ -49,7 +49,14 @@ INLINE Ints load_weight_pairs(const int8_t *pairs)
 
 INLINE Ints multiply_add_pairs(Ints a, Ints b, Ints sums)
 {
+#ifdef WITH_VNNI
     return (Ints)_mm512_dpwssd_epi32((__m512i)sums, (__m512i)a, (__m512i)b);
+#else
+    sums += (Ints)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+    /* As for AVX2, this keeps the sums in registers. */
+    __asm__ volatile("" : "+v"(sums));
+    return sums;
+#endif
 }
 
 INLINE Longs multiply_even(Ints a, Ints b)
@@ -69,7 +76,11 @@ INLINE Ints smaller_ints(Ints a, Ints b)
 
 #include "dsp/vector_kernels.h"
 
+#ifdef WITH_VNNI
+void kernels_init_avx512_vnni(Kernels *kernels)
+#else
 void kernels_init_avx512(Kernels *kernels)
+#endif
 {
     use_vector_kernels(kernels);
 }

@@ -213,6 +213,17 @@ TEST(avx512_matches_c_if_this_cpu_has_it)
     check_level(CPU_AVX512);
 }
 
+TEST(avx512_without_vnni_matches_c_if_this_cpu_can_run_it)
+{
+    if (!cpu_supports(CPU_AVX512))
+        skip();
+#ifdef HAVE_X86_KERNELS
+    Kernels kernels;
+    kernels_init_avx512(&kernels);
+    check_against_c(&kernels);
+#endif
+}
+
 TEST(neon_matches_c_if_this_cpu_has_it)
 {
     check_level(CPU_NEON);
@@ -283,6 +294,7 @@ int main(int count, char **arguments)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(avx2_matches_c_if_this_cpu_has_it),
         cmocka_unit_test(avx512_matches_c_if_this_cpu_has_it),
+        cmocka_unit_test(avx512_without_vnni_matches_c_if_this_cpu_can_run_it),
         cmocka_unit_test(neon_matches_c_if_this_cpu_has_it),
         cmocka_unit_test(emulated_avx512_matches_c),
     };
