@@ -104,7 +104,10 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: not runs_in_real_time(item))
     for item in items:
         group = "real_time" if runs_in_real_time(item) else item.path.stem
-        if group not in ("test_fuzz", "test_lint", "test_unit", "test_audio_input"):
+        if group == "test_unit":
+            # A program runs all its tests at once, so no second worker should start it.
+            group += "_" + item.callspec.params["program"]
+        if group not in ("test_fuzz", "test_lint", "test_audio_input"):
             item.add_marker(pytest.mark.xdist_group(group))
 
 
