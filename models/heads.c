@@ -116,11 +116,10 @@ static int choose_fields(HeadsState *state, const Cell *hidden, int code, int kn
         uint32_t cumulative[CODEBOOK_SIZE + 1];
         fixed_frequencies(kernels, cumulative, logits + first, size);
         const int choice = choose(context, cumulative, size, known / unit % size);
-        const int32_t *pairs =
-            head->pairs ? head->pairs + (first + choice) * fields->symbols : NULL;
+        const int row = (first + choice) * fields->symbols;
         first += size;
-        if (pairs)
-            kernels->add(logits + first, pairs + first, fields->symbols - first);
+        if (head->pairs)
+            kernels->add(logits + first, head->pairs + row + first, fields->symbols - first);
         chosen += choice * unit;
         unit *= size;
     }

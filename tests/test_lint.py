@@ -39,14 +39,17 @@ def test_clang_tidy():
     if os.uname().machine == "x86_64":
         own["arm"] = ["--target=aarch64-linux-gnu", "-I/usr/aarch64-linux-gnu/include"]
 
-    def findings(path):
-        command = ["clang-tidy", "--quiet", path, "--", *flags, *own.get(path.parent.name, [])]
+    def findings(path, *more):
+        options = *flags, *own.get(path.parent.name, []), *more
+        command = ["clang-tidy", "--quiet", path, "--", *options]
         done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
         return done.stdout + done.stderr if done.returncode else ""
 
     files = [path for path in sources("*.c") if path.parent.name != "x86" or "arm" in own]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         found = "".join(pool.map(findings, files))
+    if (built_twice := ROOT / "dsp/x86/kernels_avx512.c") in files:
+        found += findings(built_twice, "-DWITH_VNNI")
     assert not found, found
 
 
