@@ -1,5 +1,5 @@
 AC_INIT([speechd], [1.0.0])
-AC_CONFIG_SRCDIR([src/speechd.c])
+AC_CONFIG_SRCDIR([src/cli/speechd.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([build-aux/m4])
 AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])

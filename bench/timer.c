@@ -7,12 +7,12 @@
 
 #include "dsp/random.h"
 #include "models/language_model.h"
-#include "models/moss_codec.h"
+#include "models/moss/codec.h"
 #include "src/base/clock.h"
 #include "src/base/exit.h"
-#include "src/options.h"
+#include "src/cli/options.h"
+#include "src/speech/tts/speaker.h"
 #include "src/store/opening.h"
-#include "src/voice/speaker.h"
 
 enum { FULL_WINDOW_FRAMES = 130, TIMED_FRAMES = 20, PROMPT_TOKENS = 128, NEW_TOKENS = 64 };
 

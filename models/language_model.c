@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "dsp/random.h"
-#include "models/stage_loader.h"
+#include "models/nn/stage_loader.h"
 
 #define EMBEDDING "model.embed_tokens"
 

@@ -2,7 +2,7 @@
 #ifndef MODELS_LANGUAGE_MODEL_H
 #define MODELS_LANGUAGE_MODEL_H
 
-#include "models/stage.h"
+#include "models/nn/stage.h"
 
 enum { LM_STEP_TOKENS = 48, MAX_CONTEXT = 8192 };
 

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "models/attention.h"
-#include "models/stage_loader.h"
+#include "models/nn/attention.h"
+#include "models/nn/stage_loader.h"
 
 enum { TAPS = 3, CONVOLVED_AT_ONCE = 96, STEP_TOKENS = 32, MAX_WHISPER_WIDTH = 2048 };
 

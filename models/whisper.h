@@ -2,8 +2,8 @@
 #ifndef MODELS_WHISPER_H
 #define MODELS_WHISPER_H
 
-#include "dsp/mel.h"
-#include "models/stage.h"
+#include "dsp/signal/mel.h"
+#include "models/nn/stage.h"
 
 enum { WHISPER_POSITIONS = 1500, WHISPER_POSITION_SAMPLES = 2 * MEL_HOP, WHISPER_CONTEXT = 448 };
 

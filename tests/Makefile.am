@@ -16,12 +16,12 @@ tests_unit_kernels_LDADD = $(LDADD)
 
 if HAVE_SIMDE
 check_LTLIBRARIES = tests/libemulated.la
-tests_libemulated_la_SOURCES = dsp/x86/kernels_avx512.c
+tests_libemulated_la_SOURCES = dsp/kernels/x86/kernels_avx512.c
 tests_libemulated_la_CPPFLAGS = $(AM_CPPFLAGS) -DEMULATE_AVX512 -DWITH_VNNI \
 	-Dkernels_init_avx512_vnni=kernels_init_emulated
 tests_libemulated_la_CFLAGS = $(AM_CFLAGS) -Wno-psabi
 # Optimising it takes long, and crashes GCC 12.
-dsp/x86/tests_libemulated%: CFLAGS = -Og -g
+dsp/kernels/x86/tests_libemulated%: CFLAGS = -Og -g
 tests_unit_kernels_CPPFLAGS += -DHAVE_EMULATED_AVX512
 tests_unit_kernels_LDADD += tests/libemulated.la
 endif

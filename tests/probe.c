@@ -6,10 +6,10 @@
 #include <stdlib.h>
 
 #include "models/language_model.h"
-#include "models/moss_codec.h"
-#include "models/speech_model.h"
-#include "models/text/byte_tokenizer.h"
-#include "models/text/sentencepiece.h"
+#include "models/moss/codec.h"
+#include "models/moss/tts.h"
+#include "models/tokenizers/byte_bpe.h"
+#include "models/tokenizers/sentencepiece.h"
 #include "src/store/opening.h"
 
 static json_t *request, *reply;

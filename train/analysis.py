@@ -1,4 +1,4 @@
-"""The encoder's input: features per hop and a level per frame (dsp/spectrogram.c)."""
+"""The encoder's input: features per hop and a level per frame (dsp/vocoder/analysis.c)."""
 
 import functools
 

@@ -27,7 +27,7 @@ PATCH_OUTPUTS = 128
 PROSODY = HOPS + 3
 PITCH_WAVES = 8
 # A frame this many levels below the recent peak fills its later codes with a constant, which the
-# heads make almost free (models/patch_encoder.c).
+# heads make almost free (models/pulse/encoder.c).
 PAUSE_DEPTH, PAUSE_VALUES = 6, 4 * DIGITS
 
 

@@ -1,4 +1,4 @@
-"""The transformer stage that every network is made of (models/stage.c)."""
+"""The transformer stage that every network is made of (models/nn/stage.c)."""
 
 import functools
 from dataclasses import dataclass

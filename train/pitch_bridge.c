@@ -1,7 +1,7 @@
 /* Lets the recipe call the product's own pitch tracker, so that training and use cannot differ. */
 #include <stdlib.h>
 
-#include "dsp/pitch.h"
+#include "dsp/vocoder/pitch.h"
 
 int track_frames(const float *padded, int frames, float *pitch, float *weight);
 

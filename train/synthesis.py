@@ -1,4 +1,4 @@
-"""The pulse-and-noise synthesiser (dsp/synthesis.c), made differentiable."""
+"""The pulse-and-noise synthesiser (dsp/vocoder/synthesis.c), made differentiable."""
 
 import functools
 import math

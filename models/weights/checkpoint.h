@@ -2,8 +2,8 @@
 #ifndef WEIGHTS_CHECKPOINT_H
 #define WEIGHTS_CHECKPOINT_H
 
-#include "models/arena.h"
-#include "models/weights/mapping.h"
+#include "models/base/arena.h"
+#include "models/base/mapping.h"
 #include "models/weights/tensor.h"
 
 /* The values of "model_type" in config.json, and of "family" in our own files' metadata. */

@@ -2,7 +2,7 @@
 #ifndef BASE_EXIT_H
 #define BASE_EXIT_H
 
-#include "models/error.h"
+#include "models/base/error.h"
 
 int exit_after_wrong_call(const Error *error);
 /* A result that did not reach standard output is a failure too. */

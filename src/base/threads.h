@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "models/error.h"
+#include "models/base/error.h"
 
 /* How often a wait looks at its stopper. */
 enum { STOP_CHECK_MS = 20 };

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "models/stopper.h"
+#include "models/base/stopper.h"
 
 typedef struct {
     pthread_mutex_t lock;

@@ -2,8 +2,8 @@
 #ifndef CODEC_INTERNAL_H
 #define CODEC_INTERNAL_H
 
-#include "models/moss_codec.h"
-#include "models/pulse_model.h"
+#include "models/moss/codec.h"
+#include "models/pulse/model.h"
 #include "src/codec/speechcodec.h"
 
 /* Float audio may pass full scale. Beyond this it is clipped, so that no power overflows. */

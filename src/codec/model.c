@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "models/builtin.h"
+#include "models/pulse/builtin.h"
 #include "models/weights/safetensors.h"
 #include "src/codec/internal.h"
 

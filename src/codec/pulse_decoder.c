@@ -1,7 +1,7 @@
 /* The built-in family, from codes to samples: quantizer or concealer, staged decoder, synthesiser.
  */
-#include "dsp/fixed.h"
-#include "models/concealer.h"
+#include "dsp/kernels/fixed.h"
+#include "models/pulse/concealer.h"
 #include "src/codec/internal.h"
 
 typedef struct {

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dsp/biquad.h"
-#include "dsp/pitch.h"
+#include "dsp/signal/biquad.h"
+#include "dsp/vocoder/pitch.h"
 #include "src/codec/internal.h"
 
 #define RUMBLE_HZ 50.0

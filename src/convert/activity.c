@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "src/codes/encoding.h"
+#include "src/formats/coded/encoding.h"
 
 typedef struct {
     Output *output;

@@ -2,8 +2,8 @@
 #ifndef CONVERT_ACTIVITY_H
 #define CONVERT_ACTIVITY_H
 
-#include "src/audio/writer.h"
-#include "src/codes/stream.h"
+#include "src/formats/audio/writer.h"
+#include "src/formats/coded/frame_sink.h"
 
 /* Returns NULL on failure. */
 AudioWriter *activity_listener_create(Output *output, const SpeechcodecModel *model);

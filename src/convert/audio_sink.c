@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "dsp/random.h"
-#include "src/audio/converter.h"
+#include "src/formats/audio/converter.h"
 
 typedef struct {
     FrameSink base;

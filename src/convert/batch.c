@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "src/base/clock.h"
-#include "src/convert/corpus.h"
+#include "src/convert/file_tree.h"
 #include "src/store/opening.h"
 
 enum { MAX_WORKERS = 1024 };

@@ -2,13 +2,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "src/base/descriptor.h"
 #include "src/convert/activity.h"
 #include "src/convert/audio_sink.h"
-#include "src/convert/audio_source.h"
-#include "src/convert/picture.h"
 #include "src/convert/progress.h"
-#include "src/io/descriptor.h"
-#include "src/recognition/transcript.h"
+#include "src/formats/coded/audio_source.h"
+#include "src/formats/picture/picture.h"
+#include "src/speech/stt/transcript.h"
 #include "src/store/opening.h"
 
 const char *const format_names[] = {CODEC_FORMAT_NAMES, "txt", "srt", "vtt", "json", NULL};

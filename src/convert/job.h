@@ -2,8 +2,8 @@
 #ifndef CONVERT_JOB_H
 #define CONVERT_JOB_H
 
-#include "src/recognition/transcriber.h"
 #include "src/settings/settings.h"
+#include "src/speech/stt/transcriber.h"
 
 /* The audio formats come first, as in AudioContainer. */
 typedef enum {

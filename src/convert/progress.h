@@ -3,8 +3,8 @@
 #ifndef CONVERT_PROGRESS_H
 #define CONVERT_PROGRESS_H
 
-#include "src/codes/stream.h"
 #include "src/convert/job.h"
+#include "src/formats/coded/frame_sink.h"
 
 typedef struct {
     FrameSink base;

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "src/base/clock.h"
-#include "src/daemon/announcer.h"
 #include "src/daemon/notify.h"
+#include "src/daemon/reload.h"
+#include "src/daemon/say.h"
 #include "src/daemon/signals.h"
-#include "src/daemon/state.h"
 #include "src/daemon/status.h"
 
 #define STATUS_SECONDS 0.25

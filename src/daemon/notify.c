@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "src/base/words.h"
-#include "src/control/socket_path.h"
+#include "src/servers/control/socket_path.h"
 
 void notify(const char *format, ...)
 {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "src/io/listener.h"
+#include "src/base/listener.h"
 #include "src/store/store.h"
 
 int services_plan(ServicePlan *plan, const Settings *settings, Error *error)

@@ -2,10 +2,10 @@
 #ifndef DAEMON_SERVICES_H
 #define DAEMON_SERVICES_H
 
-#include "src/assistant/assistant.h"
 #include "src/base/threads.h"
-#include "src/servers/http.h"
-#include "src/servers/wyoming.h"
+#include "src/live/assistant.h"
+#include "src/servers/http/server.h"
+#include "src/servers/wyoming/server.h"
 
 enum { SERVER_HTTP, SERVER_WYOMING, SERVERS };
 

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "src/codes/stream.h"
-#include "src/control/server.h"
+#include "src/formats/coded/frame_sink.h"
+#include "src/servers/control/server.h"
 
 static json_t *rounded(double value, double step)
 {

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "src/daemon/chain.h"
+#include "src/live/codec_loop.h"
 
 json_t *status_report(const Chain *chain, bool muted, double uptime);
 

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "models/error.h"
+#include "models/base/error.h"
 #include "src/codec/speechcodec.h"
 
 /* What bare codes mean, in this and every later version. */

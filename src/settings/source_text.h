@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-#include "models/error.h"
+#include "models/base/error.h"
 
 /* libconfig allows this in a name, so it stands in for the dots of a key. */
 #define KEY_DOT '*'

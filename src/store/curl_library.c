@@ -1,7 +1,7 @@
 #include "src/store/curl_library.h"
 
+#include "src/base/library.h"
 #include "src/base/words.h"
-#include "src/io/library.h"
 
 int curl_load(Curl *curl, Error *error)
 {

@@ -4,7 +4,7 @@
 
 #include <curl/curl.h>
 
-#include "models/error.h"
+#include "models/base/error.h"
 
 typedef struct {
     CURL *(*create)(void);

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "src/base/clock.h"
-#include "src/io/descriptor.h"
-#include "src/io/path.h"
+#include "src/base/descriptor.h"
+#include "src/base/path.h"
 
 enum { CONNECT_SECONDS = 30, STALL_SECONDS = 60, MAX_REDIRECTS = 10, COMMIT_DIGITS = 40 };
 enum {

@@ -1,6 +1,6 @@
 #include "src/store/opening.h"
 
-#include "models/weights/import.h"
+#include "models/import/import.h"
 #include "src/codec/internal.h"
 
 int open_codec(SpeechcodecModel **model, const Settings *settings, const char *name, unsigned flags,

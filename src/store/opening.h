@@ -2,7 +2,7 @@
 #ifndef STORE_OPENING_H
 #define STORE_OPENING_H
 
-#include "models/loader.h"
+#include "models/nn/loader.h"
 #include "src/store/store.h"
 
 /* `flags` are further ones for speechcodec_model_open(). */

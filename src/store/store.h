@@ -2,7 +2,7 @@
 #ifndef STORE_STORE_H
 #define STORE_STORE_H
 
-#include "src/io/path.h"
+#include "src/base/path.h"
 #include "src/settings/settings.h"
 #include "src/store/catalogue.h"
 

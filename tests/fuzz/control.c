@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/control/server.h"
+#include "src/servers/control/server.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 #include "dsp/bytes.h"
-#include "models/text/byte_tokenizer.h"
-#include "models/text/sentencepiece.h"
-#include "models/weights/bundle.h"
-#include "models/weights/pickle.h"
+#include "models/import/coreml/bundle.h"
+#include "models/import/pickle.h"
+#include "models/import/torch_archive.h"
+#include "models/tokenizers/byte_bpe.h"
+#include "models/tokenizers/sentencepiece.h"
 #include "models/weights/safetensors.h"
-#include "models/weights/torch_archive.h"
 
 #define SAMPLE "Hello,  wörld ﬁ① 你好 12\n<|im_end|> 𠀀"
 

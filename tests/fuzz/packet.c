@@ -1,7 +1,7 @@
 /* Fuzzes a link's receiving side with a run of packets: each is a size, a delay and its bytes. */
 #include <stdlib.h>
 
-#include "src/link/link.h"
+#include "src/live/link/link.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "src/io/descriptor.h"
-#include "src/servers/wyoming_session.h"
+#include "src/base/descriptor.h"
+#include "src/servers/wyoming/session.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,5 +1,5 @@
 /* The assistant's own echo against a person's voice, in a room that is only numbers. */
-#include "src/assistant/barge.h"
+#include "src/live/barge_in.h"
 #include "tests/unit/unit.h"
 
 enum { DELAY = 18, BLOCKS = 3000 };

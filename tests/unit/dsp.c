@@ -2,10 +2,10 @@
 #include <pthread.h>
 #include <sched.h>
 
-#include "dsp/fixed.h"
+#include "dsp/kernels/fixed.h"
 #include "dsp/range_coder.h"
-#include "dsp/resampler.h"
-#include "dsp/ring.h"
+#include "dsp/signal/resampler.h"
+#include "dsp/signal/ring.h"
 #include "tests/unit/unit.h"
 
 enum { SYMBOLS = 300, MAX_CHOICES = 1024 };

@@ -1,5 +1,5 @@
 /* The echo canceller, on a simulated room whose reference does not always come on time. */
-#include "src/devices/echo.h"
+#include "src/live/devices/echo.h"
 
 #include "tests/unit/unit.h"
 

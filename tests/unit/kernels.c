@@ -1,5 +1,5 @@
 /* Checks every version of every kernel against plain C. With --bench, times them instead. */
-#include "dsp/kernels.h"
+#include "dsp/kernels/kernels.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* The playback queue, over simulated time. */
-#include "src/devices/pacer.h"
+#include "src/live/devices/pacer.h"
 
 #include "tests/unit/unit.h"
 

@@ -1,5 +1,5 @@
 /* The link's packets, and which of them a session believes. */
-#include "src/link/session.h"
+#include "src/live/link/session.h"
 
 #include <sodium.h>
 

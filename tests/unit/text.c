@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "src/base/words.h"
-#include "src/voice/cleaning.h"
-#include "src/voice/spelling.h"
+#include "src/speech/text/cleaning.h"
+#include "src/speech/text/spelling.h"
 #include "tests/unit/unit.h"
 
 static void assert_text(Text text, const char *expected)

@@ -1,0 +1,49 @@
+#include "dsp/kernels/cpu.h"
+
+#include <sched.h>
+
+bool cpu_supports(CpuLevel level)
+{
+#ifdef HAVE_X86_KERNELS
+    /* The compiler's test also asks whether the system saves the wide registers. */
+    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    if (level == CPU_AVX2)
+        return avx2;
+    if (level == CPU_AVX512)
+        return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw");
+#endif
+#ifdef HAVE_ARM_KERNELS
+    if (level == CPU_NEON)
+        return true;
+#endif
+    return level == CPU_C;
+}
+
+bool cpu_has_vnni(void)
+{
+#ifdef HAVE_X86_KERNELS
+    return __builtin_cpu_supports("avx512vnni");
+#else
+    return false;
+#endif
+}
+
+CpuLevel cpu_best_level(void)
+{
+    CpuLevel level = CPU_LEVELS - 1;
+    while (!cpu_supports(level))
+        level--;
+    return level;
+}
+
+const char *cpu_level_name(CpuLevel level)
+{
+    static const char *const names[CPU_LEVELS] = {"c", "avx2", "avx512", "neon"};
+    return names[level];
+}
+
+int cpu_cores(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}

@@ -1,0 +1,127 @@
+/*
+ * The inner loops. kernels.c defines each in plain C, and x86/ and arm/ have faster versions.
+ *
+ * Every `count`, `rows` and `columns` is a multiple of LANES unless noted, so callers pad their
+ * buffers. No pointer needs alignment. Integer kernels give the same result at every CPU level;
+ * float kernels differ by rounding.
+ */
+#ifndef DSP_KERNELS_KERNELS_H
+#define DSP_KERNELS_KERNELS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "dsp/kernels/cpu.h"
+#include "dsp/kernels/fixed.h"
+
+enum { LANES = 16 };
+
+#define PADDED(count) (((count) + LANES - 1) / LANES * LANES)
+
+/* Matrices are packed in panels of LANES rows. These give the place of one weight. */
+static inline size_t packed_f32_index(size_t row, size_t column, size_t columns)
+{
+    return (row / LANES * columns + column) * LANES + row % LANES;
+}
+
+/* Neighbouring columns stay together, for instructions that multiply and add pairs. */
+static inline size_t packed_i8_index(size_t row, size_t column, size_t columns)
+{
+    return (row / LANES * columns + column / 2 * 2) * LANES + row % LANES * 2 + column % 2;
+}
+
+/* The largest 16-bit input whose products with `columns` int8 weights cannot overflow a sum. */
+static inline int32_t matmul_i8_limit(int columns)
+{
+    const int32_t limit = INT32_MAX / 128 / columns;
+    return limit < INT16_MAX ? limit : INT16_MAX;
+}
+
+typedef struct {
+    int tokens, rows, columns; /* any number of tokens */
+    int out_stride;            /* from one token's results to the next's */
+} ProductShape;
+
+/*
+ * One head's keys and values, in a ring of any number of slots with room for PADDED(ring). They are
+ * packed as matrices: a row of `keys` is a slot, and so is a column of `values`.
+ */
+typedef struct {
+    void *keys, *values;
+    int size, ring; /* `size` is at most MAX_HEAD_SIZE */
+    int filled;     /* no query sees a slot from here on */
+} HeadCache;
+
+/*
+ * A narrow cache has keys of 16 bits and values of 8, both in the order of packed_i8_index(). The
+ * size of each slot's step follows either matrix. Keys need more bits, since their error is raised
+ * to a power; with queries, they stop at a size whose products cannot overflow.
+ */
+enum { NARROW_KEY_LIMIT = 4095 };
+
+static inline float *key_steps_of(const HeadCache *cache)
+{
+    return (float *)cache->keys + (size_t)cache->size / 2 * PADDED(cache->ring);
+}
+
+static inline float *value_steps_of(const HeadCache *cache)
+{
+    return (float *)cache->values + (size_t)cache->size / 4 * PADDED(cache->ring);
+}
+
+/* At least one slot. A run may wrap round the ring. */
+typedef struct {
+    int first, count;
+} SlotRun;
+
+enum { MAX_QUERIES = 36, MAX_HEAD_SIZE = 128 };
+
+#define GELU_SLOPE 0.7978845608f
+#define GELU_CUBIC 0.044715f
+
+typedef struct {
+    /* out[tokens][rows] = in[tokens][columns] . weights */
+    void (*matmul_f32)(float *out, const float *in, const float *weights, ProductShape shape);
+    void (*matmul_i8)(int32_t *out, const int16_t *in, const int8_t *weights, ProductShape shape);
+    /* Scales `in` so that its largest magnitude is `limit`, and returns the size of one step. */
+    float (*quantize)(int16_t *out, const float *in, int32_t limit, int count);
+    /* out = sums * step * scale + bias */
+    void (*dequantize)(float *out, const int32_t *sums, float step, const float *scale,
+                       const float *bias, int count);
+
+    void (*layer_norm)(float *out, const float *in, const float *gain, const float *bias,
+                       float epsilon, int count);
+    void (*rms_norm)(float *out, const float *in, const float *gain, float epsilon, int count);
+    /* The exact form, with erf. */
+    void (*gelu)(float *x, int count);
+    void (*gelu_tanh)(float *x, int count);
+    /* out = gate * sigmoid(gate) * up. `out` may be `gate`, or start anywhere before it. */
+    void (*swiglu)(float *out, const float *gate, const float *up, int count);
+    /* From 1 to MAX_QUERIES queries. `scores` has room for PADDED(cache->filled) for each. */
+    void (*attend)(float *out, const float *queries, const SlotRun *visible, int count,
+                   const HeadCache *cache, float *scores);
+    /* The same for a narrow cache. */
+    void (*attend_narrow)(float *out, const float *queries, const SlotRun *visible, int count,
+                          const HeadCache *cache, float *scores);
+
+    void (*exp)(float *x, int count);
+    /* For positive, normal numbers. */
+    void (*log)(float *x, int count);
+    /* For angles within a few thousand radians. */
+    void (*sincos)(float *sines, float *cosines, const float *angles, int count);
+    /* out[j] = the sum of window[n] * a[j + n * a_step] * b[j + n], over any number of taps n. */
+    void (*correlate)(float *out, const float *window, int taps, const float *a, int a_step,
+                      const float *b, int count);
+
+    FixedKernels fixed;
+} Kernels;
+
+/* The caller has checked cpu_supports(level). */
+void kernels_init(Kernels *kernels, CpuLevel level);
+
+void kernels_init_avx2(Kernels *kernels);
+void kernels_init_avx512(Kernels *kernels);
+void kernels_init_avx512_vnni(Kernels *kernels);
+void kernels_init_neon(Kernels *kernels);
+
+#endif

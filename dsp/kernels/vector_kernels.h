@@ -1,0 +1,209 @@
+/*
+ * The body of the vector kernels, built once per instruction set. The including file supplies
+ * vector.h, the TILE_PANELS that its registers hold, and these:
+ *
+ *   multiply_add, larger, nearest, sum_lanes
+ *   store_shorts         for lanes that fit 16 bits
+ *   load_weight_pairs    2 * WIDTH int8 weights, widened to 16 bits
+ *   multiply_add_pairs   adds to each lane the two products of its 16-bit halves
+ */
+#ifndef DSP_KERNELS_VECTOR_KERNELS_H
+#define DSP_KERNELS_VECTOR_KERNELS_H
+
+#include <math.h>
+
+#include "dsp/kernels/kernels.h"
+#include "dsp/kernels/vector_fixed.h"
+#include "dsp/kernels/vector_matmul.h"
+
+INLINE float largest_lane(Floats x)
+{
+    float largest = x[0];
+    for (int i = 1; i < WIDTH; i++)
+        largest = x[i] > largest ? x[i] : largest;
+    return largest;
+}
+
+static float quantize_vector(int16_t *out, const float *in, int32_t limit, int count)
+{
+    Floats peaks = splat(1e-20f);
+    for (int i = 0; i < count; i += WIDTH)
+        peaks = larger(magnitude(load(in + i)), peaks);
+    const float peak = largest_lane(peaks), scale = (float)limit / peak;
+    for (int i = 0; i < count; i += WIDTH)
+        store_shorts(out + i, nearest(load(in + i) * scale));
+    return peak / (float)limit;
+}
+
+static void dequantize_vector(float *out, const int32_t *sums, float step, const float *scale,
+                              const float *bias, int count)
+{
+    for (int i = 0; i < count; i += WIDTH)
+        store(out + i, multiply_add(to_floats((Ints)load(sums + i)) * step, load(scale + i),
+                                    load(bias + i)));
+}
+
+static void layer_norm_vector(float *out, const float *in, const float *gain, const float *bias,
+                              float epsilon, int count)
+{
+    Floats sums = {0}, squares = {0};
+    for (int i = 0; i < count; i += WIDTH)
+        sums += load(in + i);
+    const float mean = sum_lanes(sums) / (float)count;
+    for (int i = 0; i < count; i += WIDTH)
+        squares = multiply_add(load(in + i) - mean, load(in + i) - mean, squares);
+    const float scale = 1 / sqrtf(sum_lanes(squares) / (float)count + epsilon);
+    for (int i = 0; i < count; i += WIDTH)
+        store(out + i, multiply_add((load(in + i) - mean) * scale, load(gain + i), load(bias + i)));
+}
+
+static void rms_norm_vector(float *out, const float *in, const float *gain, float epsilon,
+                            int count)
+{
+    Floats squares = {0};
+    for (int i = 0; i < count; i += WIDTH)
+        squares = multiply_add(load(in + i), load(in + i), squares);
+    const float scale = 1 / sqrtf(sum_lanes(squares) / (float)count + epsilon);
+    for (int i = 0; i < count; i += WIDTH)
+        store(out + i, load(in + i) * scale * load(gain + i));
+}
+
+/* `terms` start with the highest power's. */
+INLINE Floats polynomial(Floats x, const float *terms, int count)
+{
+    Floats y = splat(terms[0]);
+    UNROLL
+    for (int i = 1; i < count; i++)
+        y = multiply_add(y, x, splat(terms[i]));
+    return y;
+}
+
+/* Stops at e^-60, far enough from the denormals that products do not reach them. */
+INLINE Floats exp_lanes(Floats x)
+{
+    static const float taylor[] = {1 / 720.0f, 1 / 120.0f, 1 / 24.0f, 1 / 6.0f, 0.5f, 1, 1};
+    x = -larger(-larger(x, splat(-60)), splat(-88));
+    const Ints twos = nearest(x * (float)M_LOG2E);
+    /* ln 2 in two parts, the first of which multiplies exactly. */
+    x = multiply_add(to_floats(twos), splat(-0.693359375f), x);
+    x = multiply_add(to_floats(twos), splat(2.12194440e-4f), x);
+    return polynomial(x, taylor, 7) * (Floats)((Bits)(twos + 127) << 23);
+}
+
+static void exp_vector(float *x, int count)
+{
+    for (int i = 0; i < count; i += WIDTH)
+        store(x + i, exp_lanes(load(x + i)));
+}
+
+/* With the mantissa m in [sqrt 1/2, sqrt 2), ln m = 2 atanh((m - 1) / (m + 1)). */
+static void log_vector(float *x, int count)
+{
+    static const float series[] = {2 / 9.0f, 2 / 7.0f, 2 / 5.0f, 2 / 3.0f, 2};
+    for (int i = 0; i < count; i += WIDTH) {
+        const Bits bits = (Bits)load(x + i);
+        const Ints twos = (Ints)(bits - 0x3F3504F3) >> 23;
+        const Floats mantissa = (Floats)(bits - ((Bits)twos << 23));
+        const Floats s = (mantissa - 1) / (mantissa + 1);
+        store(x + i, multiply_add(polynomial(s * s, series, 5), s, to_floats(twos) * (float)M_LN2));
+    }
+}
+
+/* Half turns are taken out, which leaves an angle within a quarter turn of 0 and a sign. */
+static void sincos_vector(float *sines, float *cosines, const float *angles, int count)
+{
+    static const float sine[] = {-1 / 39916800.0f, 1 / 362880.0f, -1 / 5040.0f,
+                                 1 / 120.0f,       -1 / 6.0f,     1};
+    static const float cosine[] = {
+        1 / 479001600.0f, -1 / 3628800.0f, 1 / 40320.0f, -1 / 720.0f, 1 / 24.0f, -0.5f, 1};
+    for (int i = 0; i < count; i += WIDTH) {
+        Floats x = load(angles + i);
+        const Ints halves = nearest(x * (float)M_1_PI);
+        x = multiply_add(to_floats(halves), splat(-3.140625f), x);
+        x = multiply_add(to_floats(halves), splat(-9.67653589793e-4f), x);
+        const Bits sign = (Bits)halves << 31;
+        store(sines + i, (Floats)((Bits)(x * polynomial(x * x, sine, 6)) ^ sign));
+        store(cosines + i, (Floats)((Bits)polynomial(x * x, cosine, 7) ^ sign));
+    }
+}
+
+/* The normal tail by Abramowitz and Stegun's formula 7.1.26, which is good to 1.5e-7. */
+static void gelu_vector(float *x, int count)
+{
+    static const float terms[] = {1.061405429f, -1.453152027f, 1.421413741f, -0.284496736f,
+                                  0.254829592f};
+    for (int i = 0; i < count; i += WIDTH) {
+        const Floats v = load(x + i);
+        const Floats t =
+            1 / multiply_add(magnitude(v), splat(0.3275911f * (float)M_SQRT1_2), splat(1));
+        const Floats tail = 0.5f * t * polynomial(t, terms, 5) * exp_lanes(-0.5f * v * v);
+        store(x + i, v * choose(v < 0, tail, 1 - tail));
+    }
+}
+
+INLINE Floats times_sigmoid(Floats x, Floats of)
+{
+    return x / (1 + exp_lanes(-larger(of, splat(-60))));
+}
+
+static void gelu_tanh_vector(float *x, int count)
+{
+    for (int i = 0; i < count; i += WIDTH) {
+        const Floats v = load(x + i);
+        store(x + i, times_sigmoid(v, 2 * GELU_SLOPE * v * (1 + GELU_CUBIC * v * v)));
+    }
+}
+
+static void swiglu_vector(float *out, const float *gate, const float *up, int count)
+{
+    for (int i = 0; i < count; i += WIDTH)
+        store(out + i, times_sigmoid(load(gate + i), load(gate + i)) * load(up + i));
+}
+
+INLINE void correlate_panels(float *out, const float *window, int taps, const float *a, int a_step,
+                             const float *b, int panels)
+{
+    Floats sums[2 * PANEL_VECTORS] = {0};
+    for (int n = 0; n < taps; n++, a += a_step, b++) {
+        UNROLL
+        for (int v = 0; v < panels * PANEL_VECTORS; v++)
+            sums[v] = multiply_add(load(a + v * WIDTH) * window[n], load(b + v * WIDTH), sums[v]);
+    }
+    UNROLL
+    for (int v = 0; v < panels * PANEL_VECTORS; v++)
+        store(out + v * WIDTH, sums[v]);
+}
+
+static void correlate_vector(float *out, const float *window, int taps, const float *a, int a_step,
+                             const float *b, int count)
+{
+    int j = 0;
+    for (; j + 2 * LANES <= count; j += 2 * LANES)
+        correlate_panels(out + j, window, taps, a + j, a_step, b + j, 2);
+    if (j < count)
+        correlate_panels(out + j, window, taps, a + j, a_step, b + j, 1);
+}
+
+#include "dsp/kernels/vector_attention.h"
+
+static void use_vector_kernels(Kernels *kernels)
+{
+    kernels->matmul_f32 = matmul_f32_vector;
+    kernels->matmul_i8 = matmul_i8_vector;
+    kernels->quantize = quantize_vector;
+    kernels->dequantize = dequantize_vector;
+    kernels->layer_norm = layer_norm_vector;
+    kernels->rms_norm = rms_norm_vector;
+    kernels->gelu = gelu_vector;
+    kernels->gelu_tanh = gelu_tanh_vector;
+    kernels->swiglu = swiglu_vector;
+    kernels->attend = attend_vector;
+    kernels->attend_narrow = attend_narrow_vector;
+    kernels->exp = exp_vector;
+    kernels->log = log_vector;
+    kernels->sincos = sincos_vector;
+    kernels->correlate = correlate_vector;
+    kernels->fixed = fixed_kernels_vector;
+}
+
+#endif

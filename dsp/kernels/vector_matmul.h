@@ -1,0 +1,161 @@
+/* The matrix products of vector_kernels.h, which says what the including file supplies. */
+#ifndef DSP_KERNELS_VECTOR_MATMUL_H
+#define DSP_KERNELS_VECTOR_MATMUL_H
+
+#include "dsp/kernels/kernels.h"
+
+enum {
+    PANEL_VECTORS = LANES / WIDTH,
+    TILE_TOKENS = 6,
+    /* One token or two take more panels at once, to have enough independent sums. */
+    LONE_PANELS = 4,
+    PAIR_PANELS = 2 * TILE_PANELS < LONE_PANELS ? 2 * TILE_PANELS : LONE_PANELS,
+    MAX_VECTORS = LONE_PANELS * PANEL_VECTORS,
+};
+
+/*
+ * One step takes a float column or a pair of integer columns. Either way a token's input is four
+ * bytes, a lane's sum is four bytes, and only the weights' load and the multiply differ.
+ */
+typedef struct {
+    void *out;
+    const void *in, *weights;
+    size_t steps, out_stride;
+    size_t panel_steps; /* from one panel to the next */
+    enum { FLOAT_WEIGHTS, SHORT_WEIGHTS, BYTE_WEIGHTS } kind;
+} Product;
+
+INLINE size_t step_bytes(Product p)
+{
+    return LANES * (p.kind == BYTE_WEIGHTS ? 2 : 4);
+}
+
+/* Meanwhile asks the cache for `pace` bytes a step, from `ahead` bytes past each panel's start. */
+INLINE void multiply_tile(Product p, size_t token, size_t row, int tokens, int panels, size_t ahead,
+                          size_t pace)
+{
+    const size_t panel_bytes = p.panel_steps * step_bytes(p);
+    const char *in = (const char *)p.in + token * p.steps * 4;
+    const int8_t *weights = (const int8_t *)p.weights + row / LANES * panel_bytes;
+    /* An integer, because it runs past the matrix. */
+    uintptr_t wanted = (uintptr_t)weights + ahead;
+    const int vectors = panels * PANEL_VECTORS;
+    /* One of the two is used. Sums that changed type at each step would not stay in registers. */
+    Floats real[TILE_TOKENS][MAX_VECTORS] = {0};
+    Ints whole[TILE_TOKENS][MAX_VECTORS] = {0};
+    for (size_t step = 0; step < p.steps; step++, weights += step_bytes(p), wanted += pace) {
+        UNROLL
+        for (int panel = 0; panel < panels; panel++) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+            __builtin_prefetch((const void *)(wanted + panel * panel_bytes), 0, 3);
+        UNROLL
+        for (int t = 0; t < tokens; t++) {
+            int32_t word;
+            memcpy(&word, in + (t * p.steps + step) * 4, sizeof word);
+            const Ints x = word + (Ints){0};
+            UNROLL
+            for (int v = 0; v < vectors; v++) {
+                const int8_t *from = weights + v / PANEL_VECTORS * panel_bytes +
+                                     v % PANEL_VECTORS * step_bytes(p) / PANEL_VECTORS;
+                if (p.kind == SHORT_WEIGHTS)
+                    whole[t][v] = multiply_add_pairs((Ints)load(from), x, whole[t][v]);
+                else if (p.kind == BYTE_WEIGHTS)
+                    whole[t][v] = multiply_add_pairs(load_weight_pairs(from), x, whole[t][v]);
+                else
+                    real[t][v] = multiply_add(load(from), (Floats)x, real[t][v]);
+            }
+        }
+    }
+    UNROLL
+    for (int t = 0; t < tokens; t++) {
+        UNROLL
+        for (int v = 0; v < vectors; v++)
+            store((char *)p.out + ((token + t) * p.out_stride + row + v * WIDTH) * 4,
+                  p.kind == FLOAT_WEIGHTS ? real[t][v] : (Floats)whole[t][v]);
+    }
+}
+
+/* Every weight is used once or twice, so memory sets the speed. */
+INLINE void multiply_few(Product p, size_t rows, int tokens, int panels)
+{
+    enum { AHEAD = 1024 };
+    size_t row = 0;
+    for (; row + panels * LANES <= rows; row += panels * LANES)
+        multiply_tile(p, 0, row, tokens, panels, AHEAD, step_bytes(p));
+    for (; panels > 2 && row + 2 * LANES <= rows; row += 2 * LANES)
+        multiply_tile(p, 0, row, tokens, 2, AHEAD, step_bytes(p));
+    for (; row < rows; row += LANES)
+        multiply_tile(p, 0, row, tokens, 1, AHEAD, step_bytes(p));
+}
+
+/* Takes three tokens or more in even tiles, each of which fetches a share of the next panels. */
+INLINE void multiply_panels(Product p, size_t row, int tokens, int panels)
+{
+    const int tiles = (tokens + TILE_TOKENS - 1) / TILE_TOKENS;
+    const size_t pace = (step_bytes(p) + tiles - 1) / tiles;
+    size_t ahead = panels * p.panel_steps * step_bytes(p);
+    for (int left = tiles, token = 0, size; left > 0; left--, token += size) {
+        size = (tokens - token) / left;
+        if (size == 6)
+            multiply_tile(p, token, row, 6, panels, ahead, pace);
+        else if (size == 5)
+            multiply_tile(p, token, row, 5, panels, ahead, pace);
+        else if (size == 4)
+            multiply_tile(p, token, row, 4, panels, ahead, pace);
+        else
+            multiply_tile(p, token, row, 3, panels, ahead, pace);
+        ahead += pace * p.steps;
+    }
+}
+
+INLINE void multiply(Product p, int tokens, size_t rows)
+{
+    size_t row = 0;
+    if (tokens == 1) {
+        multiply_few(p, rows, 1, LONE_PANELS);
+    } else if (tokens == 2) {
+        multiply_few(p, rows, 2, PAIR_PANELS);
+    } else {
+        for (; TILE_PANELS > 1 && row + TILE_PANELS * LANES <= rows; row += TILE_PANELS * LANES)
+            multiply_panels(p, row, tokens, TILE_PANELS);
+        for (; row < rows; row += LANES)
+            multiply_panels(p, row, tokens, 1);
+    }
+}
+
+/* The weights' panels have room for `capacity` columns. */
+__attribute__((noinline)) static void
+multiply_floats(float *out, const float *in, const float *weights, ProductShape shape, int capacity)
+{
+    multiply((Product){out, in, weights, shape.columns, shape.out_stride, capacity, FLOAT_WEIGHTS},
+             shape.tokens, shape.rows);
+}
+
+static void matmul_f32_vector(float *out, const float *in, const float *weights, ProductShape shape)
+{
+    multiply_floats(out, in, weights, shape, shape.columns);
+}
+
+__attribute__((noinline)) static void multiply_bytes(void *out, const int16_t *in,
+                                                     const int8_t *weights, ProductShape shape,
+                                                     int capacity)
+{
+    multiply((Product){out, in, weights, shape.columns / 2, shape.out_stride, capacity / 2,
+                       BYTE_WEIGHTS},
+             shape.tokens, shape.rows);
+}
+
+static void multiply_shorts(void *out, const int16_t *in, const int16_t *weights,
+                            ProductShape shape)
+{
+    const size_t steps = shape.columns / 2;
+    multiply((Product){out, in, weights, steps, shape.out_stride, steps, SHORT_WEIGHTS},
+             shape.tokens, shape.rows);
+}
+
+static void matmul_i8_vector(int32_t *out, const int16_t *in, const int8_t *weights,
+                             ProductShape shape)
+{
+    multiply_bytes(out, in, weights, shape, shape.columns);
+}
+
+#endif

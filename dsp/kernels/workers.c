@@ -1,0 +1,168 @@
+/*
+ * Jobs last microseconds, so an idle helper spins for a moment before it sleeps. Parts are claimed
+ * one by one, so the caller never waits for a helper that the system has not got round to.
+ */
+#include "dsp/kernels/workers.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "dsp/kernels/cpu.h"
+
+enum {
+    /* Beyond this, memory bandwidth is the limit. */
+    MOST_AUTOMATIC = 4,
+    SPINS_PER_YIELD = 256,
+    SPINS_BEFORE_SLEEP = 40 * SPINS_PER_YIELD,
+};
+
+typedef struct {
+    Workers *workers;
+    pthread_t thread;
+} Helper;
+
+struct Workers {
+    atomic_flag busy;
+    /* Read only after claiming a part, which keeps the job from ending. */
+    PartHandler handler;
+    void *context;
+    int parts;
+    atomic_int unclaimed, unfinished, sleepers;
+    atomic_bool stop;
+    pthread_mutex_t lock;
+    pthread_cond_t wake;
+    int helper_count;
+    Helper helpers[MAX_THREADS - 1];
+};
+
+static void relax(int spins)
+{
+    if (spins % SPINS_PER_YIELD == 0)
+        sched_yield();
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#endif
+}
+
+static bool run_one_part(Workers *workers, int thread)
+{
+    int left = workers->unclaimed;
+    while (left > 0 && !atomic_compare_exchange_weak(&workers->unclaimed, &left, left - 1))
+        continue;
+    if (left == 0)
+        return false;
+    workers->handler(workers->context, workers->parts - left, thread);
+    workers->unfinished--;
+    return true;
+}
+
+static void sleep_until_needed(Workers *workers)
+{
+    pthread_mutex_lock(&workers->lock);
+    workers->sleepers++;
+    if (workers->unclaimed == 0 && !workers->stop)
+        pthread_cond_wait(&workers->wake, &workers->lock);
+    workers->sleepers--;
+    pthread_mutex_unlock(&workers->lock);
+}
+
+static void wake_sleepers(Workers *workers)
+{
+    if (workers->sleepers == 0)
+        return;
+    pthread_mutex_lock(&workers->lock);
+    pthread_cond_broadcast(&workers->wake);
+    pthread_mutex_unlock(&workers->lock);
+}
+
+static void *help(void *argument)
+{
+    const Helper *helper = argument;
+    Workers *workers = helper->workers;
+    for (int spins = 0; !workers->stop;) {
+        if (run_one_part(workers, 1 + (int)(helper - workers->helpers))) {
+            spins = 0;
+        } else if (++spins < SPINS_BEFORE_SLEEP) {
+            relax(spins);
+        } else {
+            sleep_until_needed(workers);
+            spins = 0;
+        }
+    }
+    return NULL;
+}
+
+static int usable_threads(int wanted)
+{
+    const int cores = cpu_cores();
+    const int most = wanted == 0 ? MOST_AUTOMATIC : wanted < MAX_THREADS ? wanted : MAX_THREADS;
+    return cores < most ? cores : most;
+}
+
+/* Signals stay with the program's own threads. */
+static void start_helpers(Workers *workers, int count)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    for (; workers->helper_count < count; workers->helper_count++) {
+        Helper *helper = &workers->helpers[workers->helper_count];
+        helper->workers = workers;
+        if (pthread_create(&helper->thread, NULL, help, helper) != 0)
+            break;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+Workers *workers_create(int threads)
+{
+    threads = usable_threads(threads);
+    Workers *workers = threads > 1 ? malloc(sizeof *workers) : NULL;
+    if (!workers)
+        return NULL;
+    *workers = (Workers){.busy = ATOMIC_FLAG_INIT,
+                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                         .wake = PTHREAD_COND_INITIALIZER};
+    start_helpers(workers, threads - 1);
+    return workers;
+}
+
+void workers_destroy(Workers *workers)
+{
+    if (!workers)
+        return;
+    workers->stop = true;
+    wake_sleepers(workers);
+    for (int i = 0; i < workers->helper_count; i++)
+        pthread_join(workers->helpers[i].thread, NULL);
+    free(workers);
+}
+
+int workers_count(const Workers *workers)
+{
+    return workers ? 1 + workers->helper_count : 1;
+}
+
+void workers_run(Workers *workers, PartHandler handler, void *context, int parts)
+{
+    if (!workers || parts < 2 || atomic_flag_test_and_set(&workers->busy)) {
+        for (int part = 0; part < parts; part++)
+            handler(context, part, 0);
+        return;
+    }
+    workers->handler = handler;
+    workers->context = context;
+    workers->parts = parts;
+    workers->unfinished = parts;
+    workers->unclaimed = parts;
+    wake_sleepers(workers);
+    while (run_one_part(workers, 0))
+        continue;
+    for (unsigned spins = 1; workers->unfinished > 0; spins++)
+        relax((int)(spins % SPINS_PER_YIELD));
+    atomic_flag_clear(&workers->busy);
+}

@@ -1,0 +1,58 @@
+#include "dsp/signal/fft.h"
+
+#include <kiss_fftr.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct Fft {
+    kiss_fftr_cfg forward, inverse;
+    max_align_t plans[];
+};
+
+Fft *fft_create(void)
+{
+    size_t size = 0;
+    kiss_fftr_alloc(FFT_SIZE, 0, NULL, &size);
+    const size_t units = size / sizeof(max_align_t) + 1;
+    Fft *fft = malloc(sizeof *fft + 2 * units * sizeof(max_align_t));
+    if (!fft)
+        return NULL;
+    fft->forward = kiss_fftr_alloc(FFT_SIZE, 0, fft->plans, &size);
+    fft->inverse = kiss_fftr_alloc(FFT_SIZE, 1, fft->plans + units, &size);
+    return fft;
+}
+
+void fft_forward(Fft *fft, Spectrum *out, const float *samples, const float *window, int length)
+{
+    float windowed[FFT_SIZE];
+    for (int i = 0; i < length; i++)
+        windowed[i] = samples[i] * window[i];
+    memset(windowed + length, 0, (FFT_SIZE - length) * sizeof *windowed);
+    kiss_fft_cpx bins[PADDED_BINS];
+    memset(bins + FFT_BINS, 0, (PADDED_BINS - FFT_BINS) * sizeof *bins);
+    kiss_fftr(fft->forward, windowed, bins);
+    for (int i = 0; i < PADDED_BINS; i++) {
+        out->real[i] = bins[i].r;
+        out->imaginary[i] = bins[i].i;
+    }
+}
+
+void fft_inverse(Fft *fft, float *samples, const Spectrum *in)
+{
+    kiss_fft_cpx bins[FFT_BINS];
+    for (int i = 0; i < FFT_BINS; i++)
+        bins[i] = (kiss_fft_cpx){in->real[i], in->imaginary[i]};
+    kiss_fftri(fft->inverse, bins, samples);
+}
+
+void hann_window(float *window, int length, double gain)
+{
+    for (int i = 0; i < length; i++)
+        window[i] = (float)(gain * (0.5 - 0.5 * cos(2 * M_PI * i / length)));
+}
+
+double hann_unit_gain(int length)
+{
+    return 1 / sqrt(0.375 * length);
+}

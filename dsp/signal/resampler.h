@@ -1,0 +1,37 @@
+/* A streaming resampler whose output lines up with its input and has the matching length. */
+#ifndef DSP_SIGNAL_RESAMPLER_H
+#define DSP_SIGNAL_RESAMPLER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { MAX_RESAMPLED_CHANNELS = 2 };
+
+typedef struct Resampler Resampler;
+
+/* Receives output in pieces. A negative result stops the resampler's call, which returns it. */
+typedef int (*SampleHandler)(void *context, const float *samples, size_t count);
+
+/*
+ * Channels are interleaved, and counts are for one of them. Equal rates pass samples through.
+ * Returns NULL when memory runs out.
+ */
+Resampler *resampler_create(int from_rate, int to_rate, int channels, SampleHandler handler,
+                            void *context);
+void resampler_destroy(Resampler *resampler);
+
+int resampler_push(Resampler *resampler, const float *samples, size_t count);
+/* Delivers the rest, for resampled_length() of all the input. */
+int resampler_finish(Resampler *resampler);
+
+/* How many output samples stay inside until more input comes. */
+int resampler_delay(const Resampler *resampler);
+
+/* Rounds up, so that no input is left out. */
+static inline int64_t resampled_length(int64_t length, int from_rate, int to_rate)
+{
+    return length / from_rate * to_rate +
+           (length % from_rate * to_rate + from_rate - 1) / from_rate;
+}
+
+#endif

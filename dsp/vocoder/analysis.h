@@ -1,0 +1,29 @@
+/* The encoder's view of a frame: its level, and three planes of features relative to that level. */
+#ifndef DSP_VOCODER_ANALYSIS_H
+#define DSP_VOCODER_ANALYSIS_H
+
+#include "dsp/kernels/kernels.h"
+#include "dsp/vocoder/grid.h"
+
+enum { MEL_BANDS = 64, PERIODICITY_BANDS = 16 };
+
+typedef struct {
+    int level;
+    float power[FRAME_HOPS][MEL_BANDS];
+    /* Power averaged over one harmonic spacing: close to the filter that synthesis needs. */
+    float envelope[FRAME_HOPS][MEL_BANDS];
+    /* How alike two windows one period apart are. */
+    float periodicity[FRAME_HOPS][PERIODICITY_BANDS];
+} Spectrogram;
+
+typedef struct Analyser Analyser;
+
+/* Returns NULL when memory runs out. */
+Analyser *analyser_create(const Kernels *kernels);
+void analyser_destroy(Analyser *analyser);
+
+/* `span` holds ANALYSIS_SPAN samples. `pitch` is within PITCH_MIN and PITCH_MAX. */
+void analyse_frame(Analyser *analyser, Spectrogram *out, const float *span,
+                   const float pitch[FRAME_HOPS]);
+
+#endif

@@ -1,0 +1,198 @@
+/*
+ * Normalised cross-correlation of the band below 1300 Hz at half the sample rate, then a Viterbi
+ * search over the lags. The path is traced back at each frame's end, so nothing waits for the next.
+ */
+#include "dsp/vocoder/pitch.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "dsp/signal/biquad.h"
+
+enum {
+    MIN_LAG = 16,
+    MAX_LAG = 140,
+    LAGS = MAX_LAG - MIN_LAG + 1,
+    HALF_LAGS = PADDED(LAGS / 2 + 1),
+    WINDOW = 200,
+    LOW_HOP = HOP / 2,
+    LOW_SPAN = ANALYSIS_SPAN / 2,
+    /* Where the first hop's window starts, at no lag. */
+    FIRST_WINDOW = (ANALYSIS_MARGIN + HOP / 2 - WINDOW) / 2,
+    ENERGIES = PADDED((FRAME_HOPS - 1) * LOW_HOP + MAX_LAG + 1),
+};
+
+static_assert(FIRST_WINDOW - MAX_LAG / 2 + ENERGIES + WINDOW <= LOW_SPAN &&
+                  MIN_LAG / 2 + HALF_LAGS <= FIRST_WINDOW,
+              "the padded lags must stay within the span");
+
+/* A move of d octaves is a glide or a leap, whichever costs less. */
+#define GLIDE_SLOPE 2.5f
+#define LEAP_SLOPE 0.3f
+#define LEAP_COST 0.9f
+
+struct PitchTracker {
+    const Kernels *kernels;
+    Biquad filters[BIQUAD_CASCADE];
+    int started;
+    float peak_energy;
+    float low[LOW_SPAN], reversed[LOW_SPAN];
+    float window[WINDOW];
+    float octave[LAGS];
+    float window_energy[ENERGIES];
+    float correlation[FRAME_HOPS][LAGS];
+    float energy[FRAME_HOPS];
+    float score[FRAME_HOPS + 1][LAGS]; /* row 0 is the previous frame's last */
+};
+
+PitchTracker *pitch_tracker_create(const Kernels *kernels)
+{
+    PitchTracker *t = calloc(1, sizeof *t);
+    if (!t)
+        return NULL;
+    t->kernels = kernels;
+    t->filters[0] = biquad_highpass(60.0 / SPEECH_RATE, BIQUAD_BUTTERWORTH_Q);
+    t->filters[1] = biquad_lowpass(1300.0 / SPEECH_RATE, 0.5411961001461970);
+    t->filters[2] = biquad_lowpass(1300.0 / SPEECH_RATE, 1.3065629648763766);
+    for (int i = 0; i < WINDOW; i++)
+        t->window[i] = (float)(0.5 - 0.5 * cos(2 * M_PI * (i + 0.5) / WINDOW));
+    for (int i = 0; i < LAGS; i++)
+        t->octave[i] = log2f((float)(i + MIN_LAG) / MIN_LAG);
+    return t;
+}
+
+/* Takes the samples that are new in `span`, and measures every window that a lag will use. */
+static void take_low_band(PitchTracker *t, const float *span)
+{
+    const int fresh = t->started ? FRAME : ANALYSIS_SPAN;
+    const int kept = LOW_SPAN - fresh / 2;
+    memmove(t->low, t->low + fresh / 2, kept * sizeof *t->low);
+    biquad_decimate(t->filters, t->low + kept, span + ANALYSIS_SPAN - fresh, fresh);
+    t->started = 1;
+    for (int i = 0; i < LOW_SPAN; i++)
+        t->reversed[i] = t->low[LOW_SPAN - 1 - i];
+    const float *first = t->low + FIRST_WINDOW - MAX_LAG / 2;
+    t->kernels->correlate(t->window_energy, t->window, WINDOW, first, 1, first, ENERGIES);
+}
+
+/* Compares two windows that lie half a lag either side of the hop's centre. */
+static void correlate(PitchTracker *t, int hop)
+{
+    const int start = FIRST_WINDOW + LOW_HOP * hop;
+    const float *early = t->reversed + (LOW_SPAN - 1 - start) + MIN_LAG / 2;
+    float products[2][HALF_LAGS];
+    for (int odd = 0; odd < 2; odd++)
+        t->kernels->correlate(products[odd], t->window, WINDOW, early, -1,
+                              t->low + start + MIN_LAG / 2 + odd, HALF_LAGS);
+    const float *energy = t->window_energy + LOW_HOP * hop + MAX_LAG / 2;
+    for (int i = 0; i < LAGS; i++) {
+        const int half = (i + MIN_LAG) / 2;
+        t->correlation[hop][i] =
+            2 * products[i % 2][i / 2] / (energy[-half] + energy[half + i % 2] + 1e-14f);
+    }
+    t->energy[hop] = energy[-17] + energy[18] + 1e-14f;
+}
+
+static float larger(float a, float b)
+{
+    return a > b ? a : b;
+}
+
+static int best_index(const float *values, int count)
+{
+    float top = values[0];
+    for (int i = 1; i < count; i++)
+        top = larger(values[i], top);
+    int best = 0;
+    while (values[best] < top)
+        best++;
+    return best;
+}
+
+/*
+ * Raises each score to the best that a move from one side reaches. Both kinds of move cost in
+ * proportion to the distance, so one sweep finds the best of each, without trying every pair.
+ */
+static void sweep(const PitchTracker *t, float *reached, const float *from, int step)
+{
+    float glide = -INFINITY, leap = -INFINITY;
+    for (int n = 0, i = step > 0 ? 0 : LAGS - 1; n < LAGS; n++, i += step) {
+        const float place = (float)step * t->octave[i];
+        glide = larger(glide, from[i] + GLIDE_SLOPE * place);
+        leap = larger(leap, from[i] + LEAP_SLOPE * place);
+        reached[i] = larger(
+            reached[i], larger(glide - GLIDE_SLOPE * place, leap - LEAP_SLOPE * place - LEAP_COST));
+    }
+}
+
+/* One Viterbi step. Quiet hops count for less, so the track coasts through them. */
+static void extend_paths(PitchTracker *t, int hop)
+{
+    t->peak_energy = fmaxf(0.98f * t->peak_energy, t->energy[hop]);
+    const float trust = fminf(1, 1.5f * sqrtf(sqrtf(t->energy[hop] / t->peak_energy)));
+    float *score = t->score[hop + 1];
+    memcpy(score, t->score[hop], sizeof t->score[hop]);
+    sweep(t, score, t->score[hop], 1);
+    sweep(t, score, t->score[hop], -1);
+    const float top = score[best_index(score, LAGS)];
+    for (int i = 0; i < LAGS; i++) {
+        /* Short lags win ties with their multiples. */
+        const float r = larger(t->correlation[hop][i], 0), preference = 1 - 0.09f * t->octave[i];
+        score[i] += trust * r * r * preference - top;
+    }
+}
+
+static int best_predecessor(const PitchTracker *t, int hop, int index)
+{
+    float total[LAGS];
+    for (int i = 0; i < LAGS; i++) {
+        const float d = fabsf(t->octave[i] - t->octave[index]);
+        total[i] = t->score[hop][i] + larger(-GLIDE_SLOPE * d, -LEAP_COST - LEAP_SLOPE * d);
+    }
+    return best_index(total, LAGS);
+}
+
+/* Climbs to a nearby peak of the correlation and returns its fractional lag. */
+static float refine_lag(const float *r, int *index)
+{
+    int i = *index;
+    if (r[i] <= 0.4f)
+        return (float)(i + MIN_LAG);
+    for (int step = 0; step < 2; step++) {
+        const int from = i > 0 ? i - 1 : 0, to = i < LAGS - 1 ? i + 1 : i;
+        i = from + best_index(r + from, to - from + 1);
+    }
+    *index = i;
+    float offset = 0;
+    if (i > 0 && i < LAGS - 1) {
+        const float bend = 2 * r[i] - r[i - 1] - r[i + 1];
+        if (bend > 1e-6f)
+            offset = fmaxf(-0.5f, fminf(0.5f, 0.5f * (r[i + 1] - r[i - 1]) / bend));
+    }
+    return (float)(i + MIN_LAG) + offset;
+}
+
+void pitch_track(PitchTracker *t, const float *span, float pitch[FRAME_HOPS],
+                 float weight[FRAME_HOPS])
+{
+    take_low_band(t, span);
+    memcpy(t->score[0], t->score[FRAME_HOPS], sizeof t->score[0]);
+    for (int hop = 0; hop < FRAME_HOPS; hop++) {
+        correlate(t, hop);
+        extend_paths(t, hop);
+    }
+
+    int index = best_index(t->score[FRAME_HOPS], LAGS);
+    for (int hop = FRAME_HOPS - 1; hop >= 0; hop--) {
+        int peak = index;
+        pitch[hop] = log2f(0.5f * SPEECH_RATE / refine_lag(t->correlation[hop], &peak));
+        const float r = fmaxf(t->correlation[hop][peak], 0);
+        weight[hop] = r * r * r * sqrtf(sqrtf(t->energy[hop]));
+        index = best_predecessor(t, hop, index);
+    }
+    const float top = weight[best_index(weight, FRAME_HOPS)] + 1e-12f;
+    for (int hop = 0; hop < FRAME_HOPS; hop++)
+        weight[hop] = weight[hop] / top + 0.01f;
+}

@@ -1,0 +1,20 @@
+/* A pitch tracker with no voicing decision: the track runs on through unvoiced sound. */
+#ifndef DSP_VOCODER_PITCH_H
+#define DSP_VOCODER_PITCH_H
+
+#include "dsp/kernels/kernels.h"
+#include "dsp/vocoder/grid.h"
+
+typedef struct PitchTracker PitchTracker;
+
+/* Returns NULL when memory runs out. Release with free(). */
+PitchTracker *pitch_tracker_create(const Kernels *kernels);
+
+/*
+ * Tracks one frame. `span` holds ANALYSIS_SPAN samples and moves on by FRAME between calls.
+ * Gives each hop's log2 pitch, and a weight in (0, 1.01] for how much an error in it is heard.
+ */
+void pitch_track(PitchTracker *tracker, const float *span, float pitch[FRAME_HOPS],
+                 float weight[FRAME_HOPS]);
+
+#endif

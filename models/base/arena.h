@@ -1,0 +1,24 @@
+/* Allocations that are checked once and released together. */
+#ifndef MODELS_BASE_ARENA_H
+#define MODELS_BASE_ARENA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Starts as all zeros. */
+typedef struct {
+    struct ArenaBlock *blocks;
+    char *reserved;
+    size_t reserved_size, reserved_used;
+    size_t total; /* of all that was asked for */
+    bool failed;
+} Arena;
+
+/* Before any allocation: puts the first `size` bytes that are asked for on huge pages. */
+void arena_reserve(Arena *arena, size_t size);
+
+/* Returns zeroed memory on a cache line's boundary, or NULL with `failed` set. */
+void *arena_alloc(Arena *arena, size_t count, size_t size);
+void arena_release(Arena *arena);
+
+#endif

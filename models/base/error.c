@@ -1,0 +1,14 @@
+#include "models/base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void error_describe(Error *error, const char *format, ...)
+{
+    if (error_is_set(error))
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+}

@@ -1,0 +1,42 @@
+/* A failure's description, for code that may not print. */
+#ifndef MODELS_BASE_ERROR_H
+#define MODELS_BASE_ERROR_H
+
+#include <stdbool.h>
+
+/* Whose doing a failure is, which decides an exit status or an HTTP status. */
+typedef enum {
+    FAULT_OURS,
+    FAULT_CALL, /* the command line */
+    FAULT_INPUT,
+    FAULT_SIZE,   /* input past a limit */
+    FAULT_ABSENT, /* a model is not installed */
+    FAULT_BUSY,
+    FAULT_STOPPED,
+} Fault;
+
+typedef struct {
+    char message[1024];
+    Fault fault;
+} Error;
+
+static inline bool error_is_set(const Error *error)
+{
+    return error->message[0] != '\0';
+}
+
+/* Keeps an earlier message, because the first failure is the cause of the rest. */
+void error_describe(Error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Comes before the message that it is for. */
+static inline void error_blame(Error *error, Fault fault)
+{
+    error->fault = error_is_set(error) ? error->fault : fault;
+}
+
+/* For `return FAIL(...)`. A macro, so that static analysis sees the result. */
+#define FAIL(error, ...) (error_describe(error, __VA_ARGS__), -1)
+#define FAIL_FOR(cause, error, ...) (error_blame(error, cause), FAIL(error, __VA_ARGS__))
+#define FAIL_NO_MEMORY(error) FAIL(error, "out of memory")
+
+#endif

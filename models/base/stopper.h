@@ -1,0 +1,23 @@
+/* A way to ask, between the steps of long work, whether anyone still wants it. */
+#ifndef MODELS_BASE_STOPPER_H
+#define MODELS_BASE_STOPPER_H
+
+#include "models/base/error.h"
+
+/* All zeros never stops. Once it has said to stop, it goes on saying so. */
+typedef struct {
+    bool (*is_due)(void *context);
+    void *context;
+} Stopper;
+
+static inline bool should_stop(Stopper stopper)
+{
+    return stopper.is_due && stopper.is_due(stopper.context);
+}
+
+static inline int check_stopper(Stopper stopper, Error *error)
+{
+    return should_stop(stopper) ? FAIL_FOR(FAULT_STOPPED, error, "stopped") : 0;
+}
+
+#endif

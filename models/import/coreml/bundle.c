@@ -1,0 +1,212 @@
+/* Each graph's weights in the order that it uses them, and the options that its shapes imply. */
+#include "models/import/coreml/bundle.h"
+
+#include <jansson.h>
+
+#include "dsp/bytes.h"
+#include "models/import/coreml/binder.h"
+#include "models/moss/codec.h"
+
+enum { HEAD_SIZE = 64, WEIGHTS_VERSION = 2, WEIGHTS_HEADER = 64 };
+
+static Tensor bind_part(Binder *binder, Use use, Name scope, const char *part, size_t columns)
+{
+    return bind_layer(binder, use, name_format("%s.%s", scope.text, part).text, columns).tensor;
+}
+
+static int rows_of(Tensor tensor)
+{
+    return tensor.rows < INT32_MAX ? (int)tensor.rows : INT32_MAX;
+}
+
+/* Returns the width of the feed-forward part. */
+static int bind_decoder_layer(Binder *binder, Name layer)
+{
+    bind_part(binder, USE_LAYER_NORM, layer, "norm1", 1);
+    bind_part(binder, USE_MATRIX, layer, "self_attn.in_proj", 1);
+    bind_part(binder, USE_MATRIX, layer, "self_attn.out_proj", 1);
+    bind_tensor(binder, USE_FACTOR, name_format("%s.layer_scale_1.scale", layer.text).text, 1);
+    bind_part(binder, USE_LAYER_NORM, layer, "norm2", 1);
+    const int feed_width = rows_of(bind_part(binder, USE_MATRIX, layer, "ffn.0", 1));
+    bind_part(binder, USE_MATRIX, layer, "ffn.2", 1);
+    bind_tensor(binder, USE_FACTOR, name_format("%s.layer_scale_2.scale", layer.text).text, 1);
+    return feed_width;
+}
+
+/* Its positions come from the caller, so their base is the published model's. */
+static json_t *bind_decoder_stage(Binder *binder, int stage, int tokens)
+{
+    const Name name = name_format("decoder.%d", 2 * stage + 1);
+    const Name first_keys = name_format("s%d_l0_k", stage);
+    const int width = rows_of(bind_part(binder, USE_MATRIX, name, "input_proj", 1));
+    int layers = 0, feed_width = 0;
+    for (; layers < MAX_LAYERS &&
+           binder_input_length(binder, name_format("s%d_l%d_k", stage, layers).text, 0);
+         layers++)
+        feed_width =
+            bind_decoder_layer(binder, name_format("%s.transformer.layers.%d", name.text, layers));
+    const int outputs = rows_of(bind_part(binder, USE_MATRIX, name, "output_proj", 1));
+    const double frames = (double)binder_input_length(binder, first_keys.text, 2) / tokens;
+    return json_pack("{si si si si si si sf}", "d_model", width, "output_dimension", outputs,
+                     "dim_feedforward", feed_width, "num_layers", layers, "num_heads",
+                     binder_input_length(binder, first_keys.text, 1), "max_period", 10000,
+                     "context_duration", frames * MOSS_FRAME / MOSS_RATE);
+}
+
+static json_t *bind_decoder(Binder *binder)
+{
+    json_t *modules = json_array();
+    for (int stage = 0, before = 1; stage <= CASCADE_STAGES; stage++) {
+        int tokens = stage == CASCADE_STAGES
+                         ? MOSS_FRAME_VALUES
+                         : binder_input_length(binder, name_format("s%d_cos", stage).text, 2);
+        tokens = tokens > 0 ? tokens : 1;
+        json_array_append_new(modules, json_pack("{si}", "patch_size", tokens / before));
+        if (stage < CASCADE_STAGES)
+            json_array_append_new(modules, bind_decoder_stage(binder, stage, tokens));
+        before = tokens;
+    }
+    return json_pack("{ss si so}", "model_type", TYPE_DECODER_BUNDLE, "code_dim",
+                     binder_input_length(binder, "latent", 1), "decoder_kwargs", modules);
+}
+
+static json_t *bind_patch_encoder(Binder *binder)
+{
+    static const char *const matrices[] = {"attn.query",    "attn.key", "attn.value",
+                                           "attn.out_proj", "mlp.c_fc", "mlp.c_proj"};
+    const Constant kernel = bind_layer(binder, USE_MATRIX, "embedding.patch_embed.proj", 1);
+    bind_tensor(binder, USE_TERM, "embedding.positions", 1);
+    const int layers = binder_count(binder, "gelu");
+    const int heads = binder_count_ahead(binder, USE_BATCH_NORM, "softmax");
+    for (int index = 0; index < layers && index < MAX_LAYERS; index++) {
+        const Name layer = name_format("embedding.transformer.%d", index);
+        bind_part(binder, USE_BATCH_NORM, layer, "norm1", 1);
+        bind_part(binder, USE_BATCH_NORM, layer, "norm2", 1);
+        for (size_t i = 0; i < sizeof matrices / sizeof *matrices; i++)
+            bind_part(binder, USE_MATRIX, layer, matrices[i], 1);
+    }
+    bind_layer(binder, USE_BATCH_NORM, "embedding.final_norm", 1);
+    bind_layer(binder, USE_MATRIX, "audio_projs.0", 1);
+    return json_pack("{ss si si si si si si si}", "model_type", TYPE_PATCH_BUNDLE, "width",
+                     rows_of(kernel.tensor), "layers", layers, "heads", heads, "patch_frames",
+                     (int)kernel.type.shape[2], "patch_bands", (int)kernel.type.shape[3], "frames",
+                     binder_input_length(binder, "specgram", 1), "bands",
+                     binder_input_length(binder, "specgram", 2));
+}
+
+/* The graph's two rows for going on and stopping are folded copies of the text embedding's. */
+static json_t *bind_speech_heads(Binder *sample, Binder *embed)
+{
+    const Name block = name_format("local_transformer.h.0");
+    const Tensor text = bind_layer(embed, USE_TABLE, "transformer.wte", 1).tensor;
+    for (int i = 0; i < CODEBOOKS; i++)
+        bind_layer(embed, USE_TABLE, name_format("audio_embeddings.%d", i).text, 1);
+    const int width = rows_of(bind_part(sample, USE_LAYER_NORM, block, "ln_1", 1));
+    bind_part(sample, USE_MATRIX, block, "attn.c_attn", 1);
+    bind_part(sample, USE_MATRIX, block, "attn.c_proj", 1);
+    bind_part(sample, USE_LAYER_NORM, block, "ln_2", 1);
+    const int feed_width = rows_of(bind_part(sample, USE_MATRIX, block, "mlp.fc_in", 1));
+    bind_part(sample, USE_MATRIX, block, "mlp.fc_out", 1);
+    bind_layer(sample, USE_LAYER_NORM, "local_transformer.ln_f", 1);
+    return json_pack("{ss si s{si si si si si sf}}", "model_type", TYPE_HEADS_BUNDLE,
+                     "local_transformer_layers", 1, "gpt2_config", "n_embd", width, "n_inner",
+                     feed_width, "n_head", width / HEAD_SIZE, "vocab_size", rows_of(text),
+                     "rope_base", 10000, "layer_norm_epsilon", 1e-5);
+}
+
+typedef struct {
+    int width, feed_width, head_size, key_width;
+    json_t *layer_types;
+} LanguageShape;
+
+/* A convolution splits its first matrix's result in three. Attention has three matrices for that.
+ */
+static void bind_language_layer(Binder *binder, LanguageShape *shape, Name layer)
+{
+    const bool attends = binder_count_ahead(binder, USE_MATRIX, "split") == 0;
+    const int width = shape->width =
+        rows_of(bind_part(binder, USE_FACTOR, layer, "operator_norm", 1));
+    if (attends) {
+        shape->head_size =
+            rows_of(bind_part(binder, USE_FACTOR, layer, "self_attn.q_layernorm", 1));
+        bind_part(binder, USE_FACTOR, layer, "self_attn.k_layernorm", 1);
+        bind_part(binder, USE_MATRIX, layer, "self_attn.q_proj", width);
+        shape->key_width = rows_of(bind_part(binder, USE_MATRIX, layer, "self_attn.k_proj", width));
+        bind_part(binder, USE_MATRIX, layer, "self_attn.v_proj", width);
+        bind_part(binder, USE_MATRIX, layer, "self_attn.out_proj", width);
+    } else {
+        bind_part(binder, USE_MATRIX, layer, "conv.in_proj", width);
+        bind_part(binder, USE_MATRIX, layer, "conv.conv", CONVOLUTION_TAPS);
+        bind_part(binder, USE_MATRIX, layer, "conv.out_proj", width);
+    }
+    bind_part(binder, USE_FACTOR, layer, "ffn_norm", 1);
+    shape->feed_width = rows_of(bind_part(binder, USE_MATRIX, layer, "feed_forward.w1", width));
+    bind_part(binder, USE_MATRIX, layer, "feed_forward.w3", width);
+    bind_part(binder, USE_MATRIX, layer, "feed_forward.w2", shape->feed_width);
+    json_array_append_new(shape->layer_types, json_string(attends ? "full_attention" : "conv"));
+}
+
+/* Its stored tables, and not its rope_theta, give the angles. */
+static json_t *bind_language_model(Binder *binder, bool tail)
+{
+    LanguageShape shape = {1, 1, 1, 1, json_array()};
+    const int layers = binder_count(binder, "silu");
+    for (int i = 0; i < layers && i < MAX_LAYERS; i++)
+        bind_language_layer(binder, &shape, name_format("model.layers.%d", i));
+    bind_layer(binder, USE_FACTOR, "model.embedding_norm", 1);
+    const int vocabulary = rows_of(bind_layer(binder, USE_MATRIX, "lm_head", shape.width).tensor);
+    if (!tail)
+        bind_layer(binder, USE_TABLE, "model.embed_tokens", shape.width);
+    bind_named(binder, "model.rotary.sin", "sin_cached", shape.head_size);
+    const Constant cosines = bind_named(binder, "model.rotary.cos", "cos_cached", shape.head_size);
+    return json_pack("{ss sb si si si si si si si so si sf}", "model_type", TYPE_LFM2, "is_tail",
+                     tail, "hidden_size", shape.width, "intermediate_size", shape.feed_width,
+                     "num_hidden_layers", layers, "num_attention_heads",
+                     shape.width / shape.head_size, "num_key_value_heads",
+                     shape.key_width / shape.head_size, "vocab_size", vocabulary,
+                     "max_position_embeddings", rows_of(cosines.tensor), "layer_types",
+                     shape.layer_types, "rope_theta", 1000000, "norm_eps", 1e-5);
+}
+
+static bool takes(const MilFunction *function, const char *input)
+{
+    return function && mil_input(function, input).start;
+}
+
+/* Returns the options, or NULL. */
+static json_t *bind_program(Checkpoint *checkpoint, const MilProgram *program, Mapping weights,
+                            Error *error)
+{
+    const MilFunction *main = mil_function(program, "main"),
+                      *sample = mil_function(program, "sample");
+    Binder binder = binder_for(checkpoint, sample ? sample : main, weights, error);
+    for (int i = 0; takes(sample, "global_hidden") && i < program->count; i++)
+        if (takes(&program->functions[i], "input_ids"))
+            return bind_speech_heads(
+                &binder,
+                (Binder[]){binder_for(checkpoint, &program->functions[i], weights, error)});
+    if (!sample && takes(main, "latent"))
+        return bind_decoder(&binder);
+    if (!sample && takes(main, "specgram"))
+        return bind_patch_encoder(&binder);
+    if (!sample && takes(main, "conv_state_in"))
+        return bind_language_model(&binder, takes(main, "hidden_in"));
+    error_describe(error, "the graph is none of the five that can be run");
+    return NULL;
+}
+
+int bundle_read(Checkpoint *checkpoint, Mapping graph, Mapping weights, Error *error)
+{
+    if (weights.size < WEIGHTS_HEADER || get_le(weights.bytes + 4, 4) != WEIGHTS_VERSION)
+        return FAIL(error, BUNDLE_WEIGHTS " is no weight file of version %d", WEIGHTS_VERSION);
+    MilProgram program;
+    Arena operations = {0};
+    Error cause = {0};
+    checkpoint->size = weights.size;
+    if (mil_parse(&program, (Text){(const char *)graph.bytes, graph.size}, &operations, &cause) < 0)
+        error_describe(error, BUNDLE_GRAPH ": %s", cause.message);
+    else
+        checkpoint->options = bind_program(checkpoint, &program, weights, error);
+    arena_release(&operations);
+    return error_is_set(error) ? -1 : checkpoint->options ? 0 : FAIL_NO_MEMORY(error);
+}

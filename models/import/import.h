@@ -1,0 +1,11 @@
+/* Opens a model's folder in any of its forms: safetensors, a PyTorch archive or a Core ML bundle.
+ */
+#ifndef MODELS_IMPORT_IMPORT_H
+#define MODELS_IMPORT_IMPORT_H
+
+#include "models/weights/checkpoint.h"
+
+/* Call checkpoint_close() either way. */
+int checkpoint_import(Checkpoint *checkpoint, const char *folder, Error *error);
+
+#endif

@@ -1,0 +1,36 @@
+/*
+ * Reads the pickle of a PyTorch state dictionary as data. Nothing in it is ever called: a call is
+ * only recorded, and a global other than the few that describe tensors is refused.
+ */
+#ifndef MODELS_IMPORT_PICKLE_H
+#define MODELS_IMPORT_PICKLE_H
+
+#include "models/base/arena.h"
+#include "models/base/mapping.h"
+#include "models/base/utf8.h"
+#include "models/weights/tensor.h"
+
+typedef enum {
+    PICKLE_NONE,
+    PICKLE_INTEGER,
+    PICKLE_TEXT,
+    PICKLE_TUPLE,
+    PICKLE_DICTIONARY, /* its items are a key, a value, a key and so on */
+    PICKLE_TENSOR,     /* its items are the arguments of _rebuild_tensor_v2 */
+    PICKLE_STORAGE_TYPE,
+    PICKLE_DICTIONARY_MAKER,
+    PICKLE_TENSOR_MAKER,
+} PickleKind;
+
+typedef struct PickleValue {
+    PickleKind kind;
+    int64_t integer; /* of a storage type, its TensorType */
+    Text text;
+    struct PickleValue **items;
+    size_t count, capacity;
+} PickleValue;
+
+/* Returns NULL on failure. A persistent id stands for itself. */
+const PickleValue *pickle_read(Mapping pickle, Arena *arena, Error *error);
+
+#endif

@@ -1,0 +1,61 @@
+/*
+ * The embed/sample heads of MOSS-TTS-Nano. They turn a row into the global transformer's input, and
+ * its result into the next frame: a local stage decides whether to go on, then draws the codes.
+ */
+#ifndef MODELS_MOSS_TTS_HEADS_H
+#define MODELS_MOSS_TTS_HEADS_H
+
+#include "models/nn/sampler.h"
+#include "models/nn/stage.h"
+#include "models/pulse/quantizer.h"
+
+enum {
+    NO_CODE = CODEBOOK_SIZE,
+    /* Text ids that stand for no text. */
+    ID_AUDIO_START = 6,
+    ID_AUDIO_END = 7,
+    ID_REFERENCE_FRAME = 8,
+    ID_SPOKEN_FRAME = 9,
+    FRAME_DRAWS = 1 + CODEBOOKS,
+};
+
+typedef struct {
+    int32_t text;
+    int32_t codes[CODEBOOKS]; /* or NO_CODE */
+} Row;
+
+typedef struct {
+    int width;
+    Linear text, codes[CODEBOOKS]; /* each is an embedding and an output head */
+    Stage local;
+} SpeechHeads;
+
+typedef struct {
+    const SpeechHeads *heads;
+    StageState local;
+    Sampling sampling;
+    float go_logit, stop_logit;
+    Cell *logits; /* [codebook][code], of the latest frame and before any penalty */
+    Cell *embedding;
+    int16_t *narrow;
+    bool seen[CODEBOOKS][CODEBOOK_SIZE];
+} SpeechHeadsState;
+
+/* Both transformers have this form. `loader` is within their options. */
+void speech_stage_load(Stage *stage, const Loader *loader, const char *name, int layers,
+                       int context);
+
+void speech_heads_load(SpeechHeads *heads, const Loader *loader);
+/* Sets the publisher's sampling. */
+void speech_heads_state_init(SpeechHeadsState *state, const SpeechHeads *heads, Arena *arena);
+/* Lifts the penalty from the codes drawn so far. */
+void speech_heads_forget(SpeechHeadsState *state);
+
+void speech_heads_embed(const SpeechHeads *heads, Cell *out, const Row *row);
+
+/* Begins a frame from the global result. Returns the probability of going on. */
+double speech_heads_begin(SpeechHeadsState *state, const Cell *hidden);
+/* Then draws the frame's first `codebooks` codes, one for each of `draws`. `row->text` is set. */
+void speech_heads_draw(SpeechHeadsState *state, Row *row, const float *draws, int codebooks);
+
+#endif

@@ -1,0 +1,200 @@
+/*
+ * A step's tokens all enter the ring before any of them attends, so that one pass over a head's
+ * cache serves many queries. The ring is longer than the window by as much as that takes.
+ */
+#include "models/nn/attention.h"
+
+#include <string.h>
+
+/* Less work is over before another thread could help. */
+enum { SHARED_PRODUCTS = 1 << 15 };
+
+/* One layer's keys and values, head by head. */
+typedef struct {
+    Cell *cells;
+    int ring;
+} Cache;
+
+typedef struct {
+    StageState *state;
+    Cache cache;
+    bool to_source;
+    int query_stride;   /* from token to token */
+    int queries, parts; /* for each cached head */
+} Attention;
+
+static int heads_per_key(const Stage *stage)
+{
+    return stage->width / stage->key_width;
+}
+
+static int key_heads(const Stage *stage)
+{
+    return stage->key_width / stage->rope.size;
+}
+
+static int token_size(const Stage *stage)
+{
+    return stage->width + 2 * stage->key_width;
+}
+
+/* Of one head's keys. Its values get as many. */
+static size_t cached_cells(const Stage *stage, int ring)
+{
+    const size_t size = stage->rope.size;
+    return (stage->math->narrow ? size / 2 + 1 : size) * PADDED(ring);
+}
+
+static Cell *allocate_cache(const Stage *stage, int ring, Arena *arena)
+{
+    return arena_alloc(arena, 2 * cached_cells(stage, ring) * key_heads(stage), sizeof(Cell));
+}
+
+void attention_state_init(StageState *state, Arena *arena)
+{
+    const Stage *stage = state->stage;
+    const int queries = state->tokens * heads_per_key(stage);
+    /* A stage that sees just one step keeps nothing, so its layers share a cache. */
+    const bool forgets =
+        stage->window.length == state->tokens && stage->window.block == state->tokens;
+    state->ring = forgets ? state->tokens : stage->window.length + state->tokens - 1;
+    for (int i = 0; i < stage->layer_count; i++) {
+        if (!stage->layers[i].taps)
+            state->caches[i] = forgets && state->caches[0]
+                                   ? state->caches[0]
+                                   : allocate_cache(stage, state->ring, arena);
+        if (stage->source_length)
+            state->sources[i] = allocate_cache(stage, stage->source_length, arena);
+    }
+    const int slots = state->ring > stage->source_length ? state->ring : stage->source_length;
+    state->attending_size = (size_t)(queries < MAX_QUERIES ? queries : MAX_QUERIES) *
+                            (2 * stage->rope.size + PADDED(slots));
+    state->attending = arena_alloc(
+        arena, workers_count(stage->engine->workers) * state->attending_size, sizeof(Cell));
+}
+
+static HeadCache head_cache(const Stage *stage, Cache cache, int head)
+{
+    const size_t cells = cached_cells(stage, cache.ring);
+    Cell *keys = cache.cells + 2 * cells * head;
+    return (HeadCache){keys, keys + cells, stage->rope.size, cache.ring, 0};
+}
+
+/* A token's values follow its keys. */
+static void remember(const Stage *stage, Cache cache, int slot, const Cell *keys)
+{
+    for (int head = 0; head < key_heads(stage); head++, keys += stage->rope.size) {
+        const HeadCache own = head_cache(stage, cache, head);
+        stage->math->remember(&stage->engine->kernels, &own, slot, keys, keys + stage->key_width);
+    }
+}
+
+static void normalise_heads(const Stage *stage, Cell *x, int count, const Norm *norm)
+{
+    for (int at = 0; norm->gain && at < count; at += stage->rope.size)
+        stage->math->norm(&stage->engine->kernels, x + at, x + at, norm, stage->rope.size);
+}
+
+/* Rotates a token's queries and keys, and puts its keys and values in place of the oldest. */
+static void remember_token(StageState *state, int layer, int token, const Cell *turns)
+{
+    const Stage *stage = state->stage;
+    Cell *queries = state->wide + token * token_size(stage), *keys = queries + stage->width;
+    normalise_heads(stage, queries, stage->width, &stage->layers[layer].query_norm);
+    normalise_heads(stage, keys, stage->key_width, &stage->layers[layer].key_norm);
+    stage->math->rotate(&stage->engine->kernels, queries, stage->width + stage->key_width,
+                        &stage->rope, turns + token * stage->rope.size);
+    remember(stage, (Cache){state->caches[layer], state->ring},
+             (int)((state->position + token) % state->ring), keys);
+}
+
+/* The position after the last that a token sees. */
+static int64_t sight_end(const Attention *attention, int token)
+{
+    const StageState *state = attention->state;
+    const int block = state->stage->window.block, end = (token / block + 1) * block;
+    return attention->to_source ? state->source_count
+                                : state->position + (end < state->tokens ? end : state->tokens);
+}
+
+static SlotRun visible_slots(const Attention *attention, int token)
+{
+    const StageState *state = attention->state;
+    const Window *window = &state->stage->window;
+    const int64_t end = sight_end(attention, token);
+    const int64_t back =
+        (window->from_step_end ? state->position + state->tokens : end) - window->length;
+    const int64_t first = back > 0 && !attention->to_source ? back : 0;
+    return (SlotRun){(int)(first % attention->cache.ring), (int)(end - first)};
+}
+
+/* A cached head's queries are counted token by token, and within a token head by head. */
+static void attend_part(void *context, int part, int thread)
+{
+    const Attention *attention = context;
+    const StageState *state = attention->state;
+    const Stage *stage = state->stage;
+    const int size = stage->rope.size, group = heads_per_key(stage);
+    const int head = part / attention->parts, piece = part % attention->parts;
+    const int first = piece * attention->queries / attention->parts;
+    const int count = (piece + 1) * attention->queries / attention->parts - first;
+    Cell *queries = state->attending + thread * state->attending_size;
+    Cell *results = queries + count * size, *scores = results + count * size;
+    SlotRun visible[MAX_QUERIES];
+    for (int i = 0; i < count; i++) {
+        const int token = (first + i) / group, place = (head * group + (first + i) % group) * size;
+        memcpy(queries + i * size, state->wide + token * attention->query_stride + place,
+               size * sizeof(Cell));
+        visible[i] = visible_slots(attention, token);
+    }
+    HeadCache cache = head_cache(stage, attention->cache, head);
+    const int64_t end = sight_end(attention, (first + count - 1) / group);
+    cache.filled = end < cache.ring ? (int)end : cache.ring;
+    stage->math->attend(&stage->engine->kernels, results, queries, visible, count, &cache, scores);
+    for (int i = 0; i < count; i++) {
+        const int token = (first + i) / group, place = (head * group + (first + i) % group) * size;
+        memcpy(state->branch + token * stage->width + place, results + i * size,
+               size * sizeof(Cell));
+    }
+}
+
+static void attend_all(StageState *state, Cache cache, bool to_source, int query_stride)
+{
+    const Stage *stage = state->stage;
+    const int queries = state->tokens * heads_per_key(stage);
+    Attention attention = {state,        cache,   to_source,
+                           query_stride, queries, (queries + MAX_QUERIES - 1) / MAX_QUERIES};
+    const int seen = visible_slots(&attention, state->tokens - 1).count;
+    const bool shared = (int64_t)state->tokens * stage->width * seen >= SHARED_PRODUCTS;
+    workers_run(shared ? stage->engine->workers : NULL, attend_part, &attention,
+                key_heads(stage) * attention.parts);
+}
+
+void attend(StageState *state, int layer, const Cell *turns)
+{
+    for (int token = 0; token < state->tokens; token++)
+        remember_token(state, layer, token, turns);
+    attend_all(state, (Cache){state->caches[layer], state->ring}, false, token_size(state->stage));
+}
+
+void remember_source(StageState *state, const Cell *source, int count, int batch)
+{
+    const Stage *stage = state->stage;
+    state->source_count = count;
+    for (int layer = 0; layer < stage->layer_count; layer++) {
+        const Linear *keys = &stage->layers[layer].source_keys;
+        for (int token = 0; token < count; token++) {
+            if (token % batch == 0)
+                linear_apply(keys, state->wide, source + token * stage->width,
+                             count - token < batch ? count - token : batch, state->narrow);
+            remember(stage, (Cache){state->sources[layer], stage->source_length}, token,
+                     state->wide + token % batch * keys->outputs);
+        }
+    }
+}
+
+void attend_to_source(StageState *state, int layer)
+{
+    attend_all(state, (Cache){state->sources[layer], state->stage->source_length}, true,
+               state->stage->width);
+}

@@ -1,0 +1,18 @@
+/* A stage's attention: to its own tokens through sliding caches, and to another stage's results. */
+#ifndef MODELS_NN_ATTENTION_H
+#define MODELS_NN_ATTENTION_H
+
+#include "models/nn/stage.h"
+
+void attention_state_init(StageState *state, Arena *arena);
+
+/* From the step's queries, keys and values in `wide` to its results in `branch`. */
+void attend(StageState *state, int layer, const Cell *turns);
+
+/* Gives every layer its source of `count` tokens. `batch` is at most the state's first step size.
+ */
+void remember_source(StageState *state, const Cell *source, int count, int batch);
+/* From the step's queries in `wide` to its results in `branch`. */
+void attend_to_source(StageState *state, int layer);
+
+#endif

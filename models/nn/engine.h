@@ -1,0 +1,41 @@
+/* What a loaded model runs on: its kernels, its threads and the memory of its weights. */
+#ifndef MODELS_NN_ENGINE_H
+#define MODELS_NN_ENGINE_H
+
+#include "dsp/kernels/kernels.h"
+#include "dsp/kernels/workers.h"
+#include "models/base/arena.h"
+
+typedef enum {
+    PRECISION_AUTO, /* only as a wish: each model picks for each of its networks */
+    PRECISION_INT8, /* int8 weights, with float activations that enter products as 16 bits */
+    PRECISION_F32,
+    PRECISION_FIXED,
+} Precision;
+
+typedef struct {
+    CpuLevel cpu; /* one that this processor supports */
+    Precision precision;
+    int threads; /* 0 picks a number */
+} EngineOptions;
+
+/* Networks point at it, so it may not move. It can be released while still all zeros. */
+typedef struct {
+    Kernels kernels;
+    Workers *workers;
+    Arena arena;
+} Engine;
+
+static inline Precision precision_or(Precision wish, Precision automatic)
+{
+    return wish == PRECISION_AUTO ? automatic : wish;
+}
+
+static inline void engine_release(Engine *engine)
+{
+    workers_destroy(engine->workers);
+    arena_release(&engine->arena);
+    engine->workers = NULL;
+}
+
+#endif

@@ -1,0 +1,158 @@
+#include "models/nn/loader.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "dsp/kernels/fixed.h"
+
+/* Four-bit weights grow eightfold in fp32, and a converter stores equal tensors once. */
+enum { MAX_GROWTH = 16, FREE_BYTES = 128 << 20 };
+
+Name name_format(const char *format, ...)
+{
+    Name name;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(name.text, sizeof name.text, format, arguments);
+    va_end(arguments);
+    return name;
+}
+
+Loader loader_begin(Engine *engine, const Checkpoint *file, EngineOptions options,
+                    Precision automatic, Error *error)
+{
+    kernels_init(&engine->kernels, options.cpu);
+    engine->workers = workers_create(options.threads);
+    /* Address space alone: what is not used costs nothing. */
+    arena_reserve(&engine->arena, 4 * file->size);
+    return (Loader){file, file->options, engine, precision_or(options.precision, automatic), error};
+}
+
+void *loader_alloc(const Loader *loader, size_t count, size_t size)
+{
+    Arena *arena = &loader->engine->arena;
+    if (arena->total + (uint64_t)count * size >
+        FREE_BYTES + MAX_GROWTH * (uint64_t)loader->file->size)
+        error_describe(loader->error, "the tensors add up to far more than their file holds");
+    void *memory = loader_failed(loader) ? NULL : arena_alloc(arena, count, size);
+    if (!memory)
+        error_describe(loader->error, "out of memory");
+    return memory;
+}
+
+bool load_tensor(const Loader *loader, Tensor *tensor, const char *name, int rows, int columns)
+{
+    if (loader_failed(loader) || checkpoint_find(loader->file, name, tensor, loader->error) < 0)
+        return false;
+    if (rows == 0)
+        rows = tensor->rows < MAX_WIDTH ? (int)tensor->rows : MAX_WIDTH;
+    if (tensor->rows != (size_t)rows || tensor->columns != (size_t)columns)
+        error_describe(loader->error, "tensor %s is %zu x %zu, but should be %d x %d", name,
+                       tensor->rows, tensor->columns, rows, columns);
+    return !loader_failed(loader);
+}
+
+static Cell *load_values(const Loader *loader, const char *name, int rows, int columns, bool fixed)
+{
+    Tensor tensor;
+    if (!load_tensor(loader, &tensor, name, rows, columns))
+        return NULL;
+    const size_t count = tensor.rows * tensor.columns;
+    Cell *cells = loader_alloc(loader, PADDED(count), sizeof *cells);
+    if (!cells)
+        return NULL;
+    if (!tensor_read(&tensor, 0, count, &cells->real)) {
+        error_describe(loader->error, "tensor %s holds a NaN or an infinity", name);
+        return NULL;
+    }
+    if (fixed)
+        for (size_t i = 0; i < count; i++)
+            cells[i].fixed = fixed_from_float(cells[i].real, FIXED_BITS, FIXED_MAX);
+    return cells;
+}
+
+Cell *load_cells(const Loader *loader, const char *name, int rows, int columns)
+{
+    return load_values(loader, name, rows, columns, loader->precision == PRECISION_FIXED);
+}
+
+float *load_floats(const Loader *loader, const char *name, int rows, int columns)
+{
+    return (float *)load_values(loader, name, rows, columns, false);
+}
+
+int32_t *load_fixed(const Loader *loader, const char *name, int rows, int columns)
+{
+    return (int32_t *)load_values(loader, name, rows, columns, true);
+}
+
+const json_t *find_option(const Loader *loader, const char *key)
+{
+    const json_t *value = json_object_get(loader->options, key);
+    return json_is_null(value) ? NULL : value;
+}
+
+static const json_t *load_option(const Loader *loader, const char *key)
+{
+    const json_t *value = find_option(loader, key);
+    if (!value)
+        error_describe(loader->error, "option %s is missing", key);
+    return value;
+}
+
+Loader loader_within(const Loader *loader, const char *key, size_t index)
+{
+    Loader inner = *loader;
+    inner.options = load_option(loader, key);
+    if (json_is_array(inner.options))
+        inner.options = json_array_get(inner.options, index);
+    if (!json_is_object(inner.options))
+        error_describe(loader->error, "option %s is incomplete", key);
+    return inner;
+}
+
+const char *load_text_option(const Loader *loader, const char *key)
+{
+    const char *text = json_string_value(load_option(loader, key));
+    if (!text)
+        error_describe(loader->error, "option %s should be a text", key);
+    return text ? text : "";
+}
+
+/* Safetensors metadata can only be text, and strtod() would follow the program's locale. */
+static double number_of(const json_t *value)
+{
+    if (!json_is_string(value))
+        return json_is_number(value) ? json_number_value(value) : NAN;
+    char *end;
+    const long number = strtol(json_string_value(value), &end, 10);
+    return end == json_string_value(value) || *end ? NAN : (double)number;
+}
+
+double load_real_option(const Loader *loader, const char *key, double least, double most)
+{
+    const double value = number_of(load_option(loader, key));
+    if (!(value >= least && value <= most))
+        error_describe(loader->error, "option %s should be from %.10g to %.10g", key, least, most);
+    return loader_failed(loader) ? least : value;
+}
+
+int load_integer_option(const Loader *loader, const char *key, int least, int most)
+{
+    const double value = load_real_option(loader, key, least, most);
+    if (value != floor(value))
+        error_describe(loader->error, "option %s should be a whole number", key);
+    return (int)value;
+}
+
+void expect_option(const Loader *loader, const char *key, const char *value)
+{
+    const json_t *found = find_option(loader, key);
+    json_t *expected = json_loads(value, JSON_DECODE_ANY, NULL);
+    if (found && !json_equal(found, expected))
+        error_describe(loader->error, "option %s is supported only as %s", key, value);
+    json_decref(expected);
+}

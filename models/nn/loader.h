@@ -1,0 +1,72 @@
+/*
+ * Fetches weights by name and checks them. After a failure every call does nothing and returns
+ * NULL or the least allowed value, so a network's loader reads straight through and checks once.
+ */
+#ifndef MODELS_NN_LOADER_H
+#define MODELS_NN_LOADER_H
+
+#include "models/nn/engine.h"
+#include "models/weights/checkpoint.h"
+
+/* One activation: a float, or fixed point (dsp/kernels/fixed.h) in a network of PRECISION_FIXED. */
+typedef union {
+    float real;
+    int32_t fixed;
+} Cell;
+
+/* The most values in one activation vector, and the most rows in a matrix. */
+enum { MAX_WIDTH = 1 << 15, MAX_ROWS = 1 << 18 };
+
+typedef struct {
+    const Checkpoint *file;
+    const struct json_t *options;
+    Engine *engine;
+    Precision precision;
+    Error *error;
+} Loader;
+
+typedef struct {
+    char text[128];
+} Name;
+
+/* The result lasts until the end of the statement, unless it is assigned to a Name. */
+Name name_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Starts `engine`, which is all zeros. `automatic` is the precision for a wish of PRECISION_AUTO.
+ */
+Loader loader_begin(Engine *engine, const Checkpoint *file, EngineOptions options,
+                    Precision automatic, Error *error);
+
+static inline bool loader_failed(const Loader *loader)
+{
+    return error_is_set(loader->error);
+}
+
+static inline Loader loader_at(const Loader *loader, Precision precision)
+{
+    Loader changed = *loader;
+    changed.precision = precision;
+    return changed;
+}
+
+/* Refuses to hold far more than the file does, as tensors that share their bytes could ask. */
+void *loader_alloc(const Loader *loader, size_t count, size_t size);
+
+/* 0 for `rows` accepts any number up to MAX_WIDTH. Returns false on failure. */
+bool load_tensor(const Loader *loader, Tensor *tensor, const char *name, int rows, int columns);
+/* The values in the loader's precision, followed by zeros up to a multiple of LANES. */
+Cell *load_cells(const Loader *loader, const char *name, int rows, int columns);
+float *load_floats(const Loader *loader, const char *name, int rows, int columns);
+int32_t *load_fixed(const Loader *loader, const char *name, int rows, int columns);
+
+/* Options are in config.json, or in the file's metadata. Returns NULL for an absent or null one. */
+const struct json_t *find_option(const Loader *loader, const char *key);
+/* A loader for the options inside an object, or inside item `index` of an array. */
+Loader loader_within(const Loader *loader, const char *key, size_t index);
+const char *load_text_option(const Loader *loader, const char *key);
+double load_real_option(const Loader *loader, const char *key, double least, double most);
+int load_integer_option(const Loader *loader, const char *key, int least, int most);
+/* Refuses a value other than the JSON in `value`, which is all that the engine can run. */
+void expect_option(const Loader *loader, const char *key, const char *value);
+
+#endif

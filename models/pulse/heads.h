@@ -1,0 +1,59 @@
+/*
+ * The heads: a global stage reads past frames, and a local stage predicts the next frame's codes in
+ * turn. All of it is fixed point, so every machine computes the same probabilities.
+ *
+ * A code is predicted as one or more fields (a contour; a level and a correction; five digits), and
+ * every choice for a field is a symbol with its own embedding and output row. After the first code,
+ * the global stage also adds a hint to each logit, which lets the local stage be narrow.
+ */
+#ifndef MODELS_PULSE_HEADS_H
+#define MODELS_PULSE_HEADS_H
+
+#include "models/nn/stage.h"
+#include "models/pulse/quantizer.h"
+
+/* The most frames between restarts, which is the number of stored rotations. */
+enum { HEADS_MAX_FRAMES = 64 };
+
+typedef struct {
+    Linear logits;
+    const int32_t *embedding; /* [symbol][width] */
+    const int32_t *pairs;     /* [chosen symbol][symbol], added to the later fields' logits */
+} CodeHead;
+
+typedef struct {
+    Stage frames, local;
+    int width;
+    CodeHead codes[CODEBOOKS];
+} Heads;
+
+typedef struct {
+    const Heads *heads;
+    StageState frames, local;
+    Cell *logits;
+    int16_t *narrow;
+} HeadsState;
+
+/*
+ * Settles one field, given count + 1 cumulative frequencies. A range encoder writes `known` and
+ * returns it; a range decoder or a sampler ignores it and returns its own symbol.
+ */
+typedef int (*FieldChooser)(void *context, const uint32_t *cumulative, int count, int known);
+
+void heads_load(Heads *heads, const Loader *loader);
+void heads_state_init(HeadsState *state, const Heads *heads, Arena *arena);
+
+/* Reads the frame before the one to predict. NULL forgets all frames, and comes first. */
+void heads_read(HeadsState *state, const Frame *previous);
+
+/* Has `choose` pick each field in turn, and stores the codes. */
+void heads_choose_codes(HeadsState *state, uint16_t *codes, int codebooks, FieldChooser choose,
+                        void *context);
+/* Shows `choose` the same frequencies for codes that are known, which lets one step take them all.
+ */
+void heads_follow_codes(HeadsState *state, const uint16_t *codes, int codebooks,
+                        FieldChooser choose, void *context);
+/* The expected frame after `previous`, which was the last one read. */
+void heads_forecast(const HeadsState *state, Frame *next, const Frame *previous);
+
+#endif

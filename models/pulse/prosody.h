@@ -1,0 +1,17 @@
+/* Pitch and level as the encoder and the decoder see them: never the level itself, only changes. */
+#ifndef MODELS_PULSE_PROSODY_H
+#define MODELS_PULSE_PROSODY_H
+
+#include "models/pulse/quantizer.h"
+
+enum { PROSODY_FEATURES = FRAME_HOPS + 3 };
+
+/* Starts as all zeros. */
+typedef struct {
+    bool started;
+    float level, peak;
+} Prosody;
+
+void prosody_next(Prosody *prosody, Cell features[PROSODY_FEATURES], const Frame *frame);
+
+#endif

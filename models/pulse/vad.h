@@ -1,0 +1,12 @@
+/* The speech detector: a small stage over the patch encoder's tokens. */
+#ifndef MODELS_PULSE_VAD_H
+#define MODELS_PULSE_VAD_H
+
+#include "models/pulse/encoder.h"
+
+void detector_load(Stage *detector, const PatchEncoder *encoder, const Loader *loader);
+
+/* The probability of speech in the frame that `encoder` has just taken. */
+float detector_step(StageState *detector, const PatchEncoderState *encoder);
+
+#endif

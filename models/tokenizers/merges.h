@@ -1,0 +1,32 @@
+/* Byte-pair merging, which both tokenizers are built on, and the list that they fill. */
+#ifndef MODELS_TOKENIZERS_MERGES_H
+#define MODELS_TOKENIZERS_MERGES_H
+
+#include "models/base/error.h"
+#include "models/base/utf8.h"
+
+enum { MAX_TEXT_BYTES = 1 << 20 };
+
+/* Starts as all zeros, and is released with free(ids). */
+typedef struct {
+    int32_t *ids;
+    int count, capacity;
+} TokenList;
+
+int token_list_add(TokenList *list, int32_t id, Error *error);
+
+/* Refuses text that is too long or no valid UTF-8. */
+int check_text(Text text, Error *error);
+
+typedef struct {
+    /* How soon `left` joins the `right_size` bytes after it. Lower is sooner, and negative never.
+     */
+    int (*rank)(const void *tokenizer, Text left, size_t right_size);
+    int (*emit)(const void *tokenizer, TokenList *list, Text symbol, Error *error);
+} MergeRules;
+
+/* Starts from single characters, joins the best pair until none is left, and emits what remains. */
+int merge_word(const MergeRules *rules, const void *tokenizer, TokenList *list, Text word,
+               Error *error);
+
+#endif

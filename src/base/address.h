@@ -1,0 +1,38 @@
+/* Network addresses, written HOST:PORT or [IPv6]:PORT. */
+#ifndef BASE_ADDRESS_H
+#define BASE_ADDRESS_H
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include "models/base/error.h"
+
+/* All zeros is no address. */
+typedef struct {
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    };
+    socklen_t size;
+} Address;
+
+/*
+ * Takes a name's address of the `preferred` family if it has one. An empty host or * means every
+ * interface. `key` starts any message. Looking a name up can take seconds.
+ */
+int address_resolve(Address *address, const char *text, int preferred, const char *key,
+                    Error *error);
+
+bool address_is_loopback(const Address *address);
+bool address_is_wildcard(const Address *address);
+/* Gives an IPv4 address the form that an IPv6 socket needs. */
+void address_map_to_v6(Address *address);
+
+typedef struct {
+    char text[96];
+} AddressText;
+
+AddressText address_text(const Address *address);
+
+#endif

@@ -1,0 +1,25 @@
+/* Reads and writes that wait, even on a descriptor that another program made non-blocking. */
+#ifndef BASE_DESCRIPTOR_H
+#define BASE_DESCRIPTOR_H
+
+#include <poll.h>
+#include <sys/types.h>
+
+#include "models/base/stopper.h"
+
+/* Both return -1 with errno set on failure. */
+ssize_t read_some(int descriptor, void *bytes, size_t capacity);
+int write_all(int descriptor, const void *bytes, size_t size);
+
+/* Returns false if the time runs out, or the stopper is due. */
+bool wait_until_ready(int descriptor, short events, double seconds, Stopper stopper);
+/* Whether any of `events`, a hang-up or an error is there now. */
+bool is_ready_now(int descriptor, short events);
+
+/* A serial line in raw mode is a terminal too, but nobody is typing at it or reading it. */
+bool is_raw_line(int descriptor);
+
+/* Returns a nameless file in $TMPDIR, or -1. */
+int open_spool(Error *error);
+
+#endif

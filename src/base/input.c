@@ -1,0 +1,172 @@
+#include "src/base/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "src/base/descriptor.h"
+
+enum { MAX_WARNINGS = 10 };
+
+static int check_source(Input *input)
+{
+    if (input->descriptor < 0 || fstat(input->descriptor, &input->status) < 0)
+        return INPUT_FAIL(input, "cannot open: %s", strerror(errno));
+    if (S_ISDIR(input->status.st_mode))
+        return INPUT_FAIL(input, "is a directory");
+    if (isatty(input->descriptor) && !is_raw_line(input->descriptor))
+        return INPUT_FAIL(
+            input, "is a terminal; name a file, pipe one in, or put a serial line in raw mode");
+    return 0;
+}
+
+Input *input_open(const char *path, Error *error)
+{
+    return strcmp(path, "-") == 0
+               ? input_adopt(dup(STDIN_FILENO), "standard input", error)
+               : input_adopt(open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY), path, error);
+}
+
+Input *input_adopt(int descriptor, const char *name, Error *error)
+{
+    Input *input = calloc(1, sizeof *input);
+    if (!input) {
+        close(descriptor);
+        error_describe(error, "out of memory");
+        return NULL;
+    }
+    input->error = error;
+    input->name = name;
+    input->descriptor = descriptor;
+    if (check_source(input) == 0)
+        return input;
+    input_close(input);
+    return NULL;
+}
+
+void input_close(Input *input)
+{
+    if (input && input->descriptor >= 0)
+        close(input->descriptor);
+    free(input);
+}
+
+static int wait_for_bytes(Input *input)
+{
+    if (!input->patience ||
+        wait_until_ready(input->descriptor, POLLIN, input->patience, input->stopper))
+        return 0;
+    return check_stopper(input->stopper, input->error) < 0
+               ? -1
+               : INPUT_FAIL(input, "nothing came for %d s", input->patience);
+}
+
+static void fill(Input *input)
+{
+    if (wait_for_bytes(input) < 0) {
+        input->ended = true;
+        return;
+    }
+    if (input->start >= INPUT_MAX_PEEK || input->start == input->end) {
+        input->end -= input->start;
+        memmove(input->buffer, input->buffer + input->start, input->end);
+        input->start = 0;
+    }
+    const ssize_t got =
+        read_some(input->descriptor, input->buffer + input->end, sizeof input->buffer - input->end);
+    if (got < 0)
+        input_describe_failure(input, "cannot read: %s", strerror(errno));
+    if (got <= 0)
+        input->ended = true;
+    else
+        input->end += got;
+}
+
+Bytes input_peek(Input *input, size_t wanted)
+{
+    while (input->end - input->start < wanted && !input->ended)
+        fill(input);
+    return (Bytes){input->buffer + input->start, input->end - input->start};
+}
+
+static int64_t consume(Input *input, uint8_t *copy, int64_t count)
+{
+    int64_t done = 0;
+    while (done < count) {
+        const Bytes held = input_peek(input, 1);
+        const size_t step = (int64_t)held.size < count - done ? held.size : (size_t)(count - done);
+        if (step == 0)
+            break;
+        if (copy)
+            memcpy(copy + done, held.bytes, step);
+        input->start += step;
+        done += (int64_t)step;
+    }
+    input->position += done;
+    return done;
+}
+
+int64_t input_skip(Input *input, int64_t count)
+{
+    return consume(input, NULL, count);
+}
+
+size_t input_read(Input *input, void *bytes, size_t count)
+{
+    return consume(input, bytes, (int64_t)count);
+}
+
+bool input_starts_with(Input *input, const char *text)
+{
+    const size_t length = strlen(text);
+    const Bytes held = input_peek(input, length);
+    return held.size >= length && memcmp(held.bytes, text, length) == 0;
+}
+
+int64_t input_make_seekable(Input *input)
+{
+    if (S_ISREG(input->status.st_mode))
+        return lseek(input->descriptor, -(off_t)(input->end - input->start), SEEK_CUR);
+    const int spool = open_spool(input->error);
+    if (spool < 0)
+        return -1;
+    for (Bytes held; (held = input_peek(input, 1)).size > 0;
+         input_skip(input, (int64_t)held.size)) {
+        if (write_all(spool, held.bytes, held.size) < 0) {
+            input_describe_failure(input, "cannot make a temporary copy: %s", strerror(errno));
+            break;
+        }
+    }
+    close(input->descriptor);
+    input->descriptor = spool;
+    fstat(spool, &input->status);
+    return error_is_set(input->error) ? -1 : lseek(spool, 0, SEEK_SET);
+}
+
+void input_describe_failure(Input *input, const char *format, ...)
+{
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    error_blame(input->error, FAULT_INPUT);
+    error_describe(input->error, "%s: %s", input->name, text);
+}
+
+void input_warn(Input *input, const char *format, ...)
+{
+    if (input->quiet || input->warnings > MAX_WARNINGS || error_is_set(input->error))
+        return;
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    log_warning("%s: %s", input->name,
+                input->warnings++ < MAX_WARNINGS ? text : "further warnings are not shown");
+}

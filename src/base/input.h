@@ -1,0 +1,61 @@
+/* A file or pipe that can be looked into before it is consumed. */
+#ifndef BASE_INPUT_H
+#define BASE_INPUT_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+#include "models/base/stopper.h"
+#include "src/base/log.h"
+
+enum { INPUT_MAX_PEEK = 1 << 17 };
+
+typedef struct {
+    const uint8_t *bytes;
+    size_t size;
+} Bytes;
+
+typedef struct {
+    const char *name;
+    Error *error;
+    int descriptor;
+    struct stat status;
+    int64_t position; /* bytes consumed */
+    bool ended;
+    bool quiet;      /* a client's input may not fill the log */
+    int patience;    /* in seconds, for each read; 0 waits for ever */
+    Stopper stopper; /* for an input with a patience */
+    int warnings;
+    size_t start, end;
+    uint8_t buffer[2 * INPUT_MAX_PEEK];
+} Input;
+
+/* "-" is standard input. Returns NULL on failure. All later failures also go to `error`. */
+Input *input_open(const char *path, Error *error);
+/* Takes over `descriptor`, even on failure. */
+Input *input_adopt(int descriptor, const char *name, Error *error);
+void input_close(Input *input);
+
+/*
+ * Waits for `wanted` bytes, and returns all that are at hand: fewer only at the end, or after a
+ * read error. They stay valid until the next peek.
+ */
+Bytes input_peek(Input *input, size_t wanted);
+/* Returns how many bytes there were to skip. */
+int64_t input_skip(Input *input, int64_t count);
+size_t input_read(Input *input, void *bytes, size_t count);
+bool input_starts_with(Input *input, const char *text);
+
+/*
+ * Moves the rest of the input into a temporary file, unless it is a regular file already.
+ * Returns the offset at which it begins in `descriptor`, or -1. Do not peek afterwards.
+ */
+int64_t input_make_seekable(Input *input);
+
+/* Both put the input's name first. Warnings stop after the first few. */
+void input_describe_failure(Input *input, const char *format, ...) PRINTF_LIKE(2);
+void input_warn(Input *input, const char *format, ...) PRINTF_LIKE(2);
+#define INPUT_FAIL(input, ...) (input_describe_failure(input, __VA_ARGS__), -1)
+
+#endif

@@ -1,0 +1,32 @@
+/* Paths, and the folders that they name. */
+#ifndef BASE_PATH_H
+#define BASE_PATH_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include "models/base/error.h"
+#include "src/base/log.h"
+
+typedef struct {
+    char text[PATH_MAX];
+} Path;
+
+/* A path that is too long comes out empty, so that it names nothing rather than something else. */
+Path path_format(const char *format, ...) PRINTF_LIKE(1);
+
+/* Returns NULL if the variable is unset or empty. */
+const char *environment(const char *name);
+
+/* In a list of folders such as $PATH: the rest after the first, or NULL; and a path in the first.
+ */
+const char *folder_list_rest(const char *list);
+Path folder_list_path(const char *list, const char *name);
+
+bool is_folder(const char *path);
+/* Also makes those above it. */
+int make_folder(const char *path, Error *error);
+/* Removes a folder and the files in it, as far as it can. */
+void remove_flat_folder(const char *path);
+
+#endif

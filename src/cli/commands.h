@@ -1,0 +1,14 @@
+/* The store's commands. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#include "src/settings/settings.h"
+
+/* `wanted` is NAME or NAME@REVISION. */
+int fetch_model(const Settings *settings, const char *wanted, Error *error);
+/* Codes the demo clip with the codec in `folder`, and says whether the result resembles it. */
+int audition_codec(const Settings *settings, const char *folder, Error *error);
+/* Prints to standard output. */
+int list_models(const Settings *settings, Error *error);
+
+#endif

@@ -1,0 +1,164 @@
+/* speechd --info: reads an input through, since headers cannot be trusted for its length. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "src/formats/detect.h"
+#include "src/store/opening.h"
+
+typedef struct {
+    FrameSink base;
+    const SpeechcodecModel *model;
+    const Stream *stream;
+    Stream first;
+    int streams;
+    int64_t frames, lost, frames_at_begin, samples;
+    double seconds;
+} Tally;
+
+static int begin_audio(void *context, AudioFormat format)
+{
+    Tally *tally = context;
+    if (tally->streams++ == 0)
+        tally->first.format = format;
+    return 0;
+}
+
+static int count_samples(void *context, const float *interleaved, size_t frames)
+{
+    (void)interleaved;
+    ((Tally *)context)->samples += (int64_t)frames;
+    return 0;
+}
+
+static int begin_codes(FrameSink *base, const Stream *stream)
+{
+    Tally *tally = (Tally *)base;
+    if (tally->streams++ == 0)
+        tally->first = *stream;
+    tally->stream = stream;
+    tally->frames_at_begin = tally->frames;
+    return 0;
+}
+
+static int count_frame(FrameSink *base, const uint16_t *codes)
+{
+    Tally *tally = (Tally *)base;
+    tally->frames++;
+    tally->lost += !codes;
+    return 0;
+}
+
+static int end_codes(FrameSink *base)
+{
+    Tally *tally = (Tally *)base;
+    const Stream *stream = tally->stream;
+    const int64_t length =
+        stream->length >= 0
+            ? stream->length
+            : frames_to_samples(tally->model, tally->frames - tally->frames_at_begin,
+                                stream->format.rate);
+    tally->samples += length;
+    tally->seconds += (double)length / stream->format.rate;
+    return 0;
+}
+
+static void print_format(const Tally *tally)
+{
+    printf("rate: %d Hz\nchannels: %d\n", tally->first.format.rate, tally->first.format.channels);
+}
+
+static void print_extent(const Tally *tally, const Input *input)
+{
+    const int64_t size = S_ISREG(input->status.st_mode) ? input->status.st_size : input->position;
+    if (tally->streams > 1)
+        printf("joined streams: %d\n", tally->streams);
+    printf("samples: %" PRId64 "\nduration: %.3f s\nsize: %" PRId64 " bytes\n", tally->samples,
+           tally->seconds, size);
+    if (tally->seconds > 0)
+        printf("bit rate: %.0f bit/s\n", 8 * (double)size / tally->seconds);
+}
+
+static int describe_audio(Input *input, const Detection *detection, const Job *job)
+{
+    Tally tally = {0};
+    AudioReader reader = {.input = input, .sink = {begin_audio, count_samples, &tally}};
+    if (read_detected_audio(detection, &reader, job) < 0 || error_is_set(input->error))
+        return -1;
+    tally.seconds = reader.seconds;
+    printf("format: %s\n", reader.kind);
+    print_format(&tally);
+    print_extent(&tally, input);
+    return 0;
+}
+
+static void print_header(const SpchHeader *header)
+{
+    printf("version: %d\nmodel: %s\nmodel hash: ", header->version, header->model);
+    for (int i = 0; i < SPCH_HASH_SIZE; i++)
+        printf("%02x", header->hash[i]);
+    putchar('\n');
+}
+
+static int describe_codes(Input *input, const Detection *detection, const SpeechcodecModel *model,
+                          const Job *job)
+{
+    const SpchHeader *header = &detection->header;
+    const bool packets = detection->read_codes == read_packets;
+    const bool foreign =
+        header->version && memcmp(header->hash, speechcodec_model_hash(model), SPCH_HASH_SIZE) != 0;
+    Tally tally = {{begin_codes, count_frame, end_codes, NULL, NULL},
+                   model,
+                   .first = {header->format, header->codebooks, -1}};
+    const CodeSource source = {input, model, packets ? job->settings->codec.codebooks : 0,
+                               &tally.base};
+    if (!foreign && (detection->read_codes(&source) < 0 || error_is_set(input->error)))
+        return -1;
+    printf("format: %s\n", packets                             ? "packets"
+                           : detection->read_codes == read_npy ? "npy"
+                                                               : "spch");
+    if (header->version)
+        print_header(header);
+    printf("codebooks: %d\n", tally.first.codebooks);
+    print_format(&tally);
+    if (foreign) {
+        input_warn(input, "was made by another model; name that with --model to see the rest");
+        return 0;
+    }
+    printf("frames: %" PRId64 "\n", tally.frames);
+    if (tally.lost)
+        printf("lost frames: %" PRId64 "\n", tally.lost);
+    print_extent(&tally, input);
+    return 0;
+}
+
+/* A stream's header can be shown even if its model is not installed. */
+static int open_describer(SpeechcodecModel **model, const Detection *detection, Input *input,
+                          const Job *job)
+{
+    const unsigned flags = SPEECHCODEC_NO_ENCODER | SPEECHCODEC_NO_DECODER;
+    if (open_codec(model, job->settings, codec_for(detection, job), flags, input->error) == 0)
+        return check_headless(detection, input, *model);
+    if (!detection->header.version || job->model_chosen)
+        return -1;
+    log_warning("%s", input->error->message);
+    *input->error = (Error){0};
+    return open_codec(model, job->settings, FIRST_MODEL, flags, input->error);
+}
+
+int describe_file(const Job *job, Error *error)
+{
+    Input *input = input_open(job->input_path, error);
+    SpeechcodecModel *model = NULL;
+    Detection detection;
+    int result = input ? detect_input(&detection, input, job) : -1;
+    if (result == 0 && !detection.read_codes)
+        result = describe_audio(input, &detection, job);
+    else if (result == 0)
+        result = open_describer(&model, &detection, input, job) < 0
+                     ? -1
+                     : describe_codes(input, &detection, model, job);
+    speechcodec_model_close(model);
+    input_close(input);
+    return result;
+}

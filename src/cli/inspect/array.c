@@ -1,0 +1,138 @@
+#include "src/cli/inspect/array.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "dsp/bytes.h"
+#include "models/weights/tensor.h"
+
+typedef struct {
+    char text[24 * NPY_MAX_DIMENSIONS];
+} Lengths;
+
+static void add_length(Lengths *lengths, int64_t length)
+{
+    const size_t used = strlen(lengths->text);
+    snprintf(lengths->text + used, sizeof lengths->text - used, "%s%" PRId64, used ? ", " : "",
+             length);
+}
+
+static int check_shape(Array *array, RowShape shape)
+{
+    const NpyHeader *header = &array->header;
+    const int outer = header->dimensions - shape.dimensions;
+    bool fits = outer == 0 || outer == 1 || (outer == 2 && header->shape[0] == 1);
+    Lengths wanted = {"n"}, given = {""};
+    array->columns = 1;
+    for (int i = 0; i < shape.dimensions; i++) {
+        fits = fits && header->shape[outer + i] == shape.lengths[i];
+        array->columns *= shape.lengths[i];
+        add_length(&wanted, shape.lengths[i]);
+    }
+    for (int i = 0; i < header->dimensions; i++)
+        add_length(&given, header->shape[i]);
+    array->rows = fits && outer > 0 ? header->shape[outer - 1] : 1;
+    return fits ? 0
+                : INPUT_FAIL(array->input, "the array should have the shape [%s], not [%s]",
+                             wanted.text, given.text);
+}
+
+static int map_items(Array *array)
+{
+    Input *input = array->input;
+    const int64_t origin = input_make_seekable(input);
+    if (origin < 0)
+        return -1;
+    const int64_t size = input->status.st_size,
+                  whole = (size - origin) / array->header.item_size / array->columns;
+    if (whole < array->rows)
+        return INPUT_FAIL(input, "truncated: it holds %" PRId64 " of its %" PRId64 " rows", whole,
+                          array->rows);
+    if (array->rows == 0)
+        return 0;
+    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, input->descriptor, 0);
+    if (bytes == MAP_FAILED)
+        return INPUT_FAIL(input, "cannot read: %s", strerror(errno));
+    array->file = (Mapping){bytes, size};
+    array->items = array->file.bytes + origin;
+    return 0;
+}
+
+int array_open(Array *array, Input *input, RowShape shape)
+{
+    NpyHeader *header = &array->header;
+    array->input = input;
+    if (!input_starts_with(input, NPY_MAGIC))
+        return INPUT_FAIL(input, "is not a .npy array");
+    if (npy_read_header(header, input) < 0)
+        return -1;
+    const int size = header->item_size;
+    if (!strchr("iuf", header->kind) ||
+        (size != 2 && size != 4 && size != 8 && (size != 1 || header->kind == 'f')))
+        return INPUT_FAIL(input, "the array holds neither integers nor floats");
+    return check_shape(array, shape) < 0 ? -1 : map_items(array);
+}
+
+void array_close(Array *array)
+{
+    mapping_close(&array->file);
+}
+
+/* In Fortran's order the first index runs fastest. */
+static int64_t place_of(const NpyHeader *header, int64_t index)
+{
+    int64_t place = 0;
+    for (int i = header->dimensions - 1; header->fortran_order && i >= 0; i--) {
+        place = place * header->shape[i] + index % header->shape[i];
+        index /= header->shape[i];
+    }
+    return header->fortran_order ? place : index;
+}
+
+static double value_at(const Array *array, int64_t row, int column)
+{
+    const NpyHeader *header = &array->header;
+    const int64_t bits = npy_integer(
+        header, array->items + place_of(header, row * array->columns + column) * header->item_size);
+    if (header->kind != 'f')
+        return (double)bits;
+    double wide;
+    memcpy(&wide, &bits, sizeof wide);
+    if (header->item_size == sizeof wide)
+        return wide;
+    uint8_t bytes[sizeof(float)];
+    put_le(bytes, bits, sizeof bytes);
+    float value;
+    return tensor_read(
+               &(Tensor){header->item_size == 2 ? TENSOR_F16 : TENSOR_F32, 1, 1, bytes, {0}}, 0, 1,
+               &value)
+               ? value
+               : NAN;
+}
+
+int array_read_floats(const Array *array, int64_t row, float *values)
+{
+    for (int column = 0; column < array->columns; column++) {
+        values[column] = (float)value_at(array, row, column);
+        if (!isfinite(values[column]))
+            return INPUT_FAIL(array->input, "value %d of row %" PRId64 " is NaN or infinite",
+                              column, row);
+    }
+    return 0;
+}
+
+int array_read_integer(const Array *array, int64_t row, int column, int32_t most, int32_t *value)
+{
+    const double x = value_at(array, row, column);
+    if (!(x >= 0 && x <= most && x == floor(x)))
+        return INPUT_FAIL(array->input,
+                          "value %d of row %" PRId64
+                          " is %.15g, but should be a whole number from 0 to %d",
+                          column, row, x, most);
+    *value = (int32_t)x;
+    return 0;
+}

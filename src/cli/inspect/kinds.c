@@ -1,0 +1,158 @@
+#include "src/cli/inspect/kinds.h"
+
+enum { TAIL_LAYERS = 4 };
+
+static void build_patch_encoder(void *context, const Loader *loader, const char *folder)
+{
+    (void)folder;
+    Network *network = context;
+    ClipEncoder *model = &network->clip.model;
+    if (expect_type(loader, TYPE_PATCH_BUNDLE, "", "a bundle of the patch encoder"))
+        clip_encoder_load(model, loader);
+    if (loader_failed(loader))
+        return;
+    clip_encoder_state_init(&network->clip.state, model, &network->arena);
+    network->in = (RowShape){2, {model->frames, model->bands}};
+    network->out_columns = model->projection.outputs;
+}
+
+static const Cell *run_patch_encoder(Network *network, const Array *array, int64_t row)
+{
+    return array_read_floats(array, row, &network->taken->real) < 0
+               ? NULL
+               : (const Cell *)clip_encode(&network->clip.state, &network->taken->real);
+}
+
+static void build_decoder(void *context, const Loader *loader, const char *folder)
+{
+    (void)folder;
+    Network *network = context;
+    MossCodec *model = &network->codec.model;
+    if (expect_type(loader, TYPE_MOSS_CODEC, TYPE_DECODER_BUNDLE,
+                    MOSS_NANO " or a bundle of its decoder"))
+        moss_load_decoder(model, loader);
+    if (loader_failed(loader))
+        return;
+    cascade_state_init(&network->codec.state, &model->decoder, &network->arena);
+    network->in = (RowShape){1, {model->latent_size}};
+    network->out_rows = MOSS_FRAME;
+    network->out_columns = MOSS_CHANNELS;
+}
+
+static const Cell *run_decoder(Network *network, const Array *array, int64_t row)
+{
+    if (array_read_floats(array, row, &network->taken->real) < 0)
+        return NULL;
+    moss_decode(&network->codec.state, &network->result->real, network->taken);
+    return network->result;
+}
+
+static void build_embedding(void *context, const Loader *loader, const char *folder)
+{
+    (void)folder;
+    Network *network = context;
+    if (expect_type(loader, TYPE_MOSS_TTS, TYPE_HEADS_BUNDLE, MOSS_TTS " or a bundle of its heads"))
+        speech_heads_load(&network->heads.model, loader);
+    network->in = (RowShape){1, {1 + CODEBOOKS}};
+    network->out_columns = network->heads.model.width;
+}
+
+static const Cell *run_embedding(Network *network, const Array *array, int64_t index)
+{
+    const SpeechHeads *heads = &network->heads.model;
+    Row row;
+    if (array_read_integer(array, index, 0, heads->text.outputs - 1, &row.text) < 0)
+        return NULL;
+    for (int i = 0; i < CODEBOOKS; i++)
+        if (array_read_integer(array, index, 1 + i, NO_CODE, &row.codes[i]) < 0)
+            return NULL;
+    speech_heads_embed(heads, network->result, &row);
+    return network->result;
+}
+
+static void build_heads(void *context, const Loader *loader, const char *folder)
+{
+    Network *network = context;
+    build_embedding(network, loader, folder);
+    if (loader_failed(loader))
+        return;
+    speech_heads_state_init(&network->heads.state, &network->heads.model, &network->arena);
+    network->in = (RowShape){1, {network->heads.model.width + FRAME_DRAWS}};
+    network->out_columns = FRAME_DRAWS;
+    network->integers = true;
+}
+
+/* After a stop the graph feeds the id that ends the audio, and draws codes all the same. */
+static const Cell *run_heads(Network *network, const Array *array, int64_t index)
+{
+    const float *draws = &network->taken[network->heads.model.width].real;
+    if (array_read_floats(array, index, &network->taken->real) < 0)
+        return NULL;
+    const bool going_on = draws[0] <= speech_heads_begin(&network->heads.state, network->taken);
+    Row row = {.text = going_on ? ID_SPOKEN_FRAME : ID_AUDIO_END};
+    speech_heads_draw(&network->heads.state, &row, draws + 1, CODEBOOKS);
+    network->result[0].fixed = going_on;
+    for (int i = 0; i < CODEBOOKS; i++)
+        network->result[1 + i].fixed = row.codes[i];
+    return network->result;
+}
+
+static void build_language(Network *network, const Loader *loader, bool tail)
+{
+    LanguageModel *model = &network->language.model;
+    if (!expect_type(loader, TYPE_LFM2, TYPE_LLAMA, "a language model"))
+        return;
+    const bool whole = language_model_is_whole(loader->file);
+    const int layers = language_model_layers(loader);
+    const int usual = tail && whole && layers > TAIL_LAYERS ? layers - TAIL_LAYERS : 0;
+    if (!tail && !whole)
+        error_describe(loader->error,
+                       "it holds only the last layers, which --network lm-tail runs");
+    language_model_load(model, loader, network->first_layer < 0 ? usual : network->first_layer);
+    if (loader_failed(loader))
+        return;
+    language_state_init(&network->language.state, model, &network->arena);
+    network->in = (RowShape){tail, {model->stage.width}};
+    network->most_rows = model->context;
+    network->out_columns = model->head.outputs;
+}
+
+static void build_whole(void *context, const Loader *loader, const char *folder)
+{
+    (void)folder;
+    build_language(context, loader, false);
+}
+
+static void build_tail(void *context, const Loader *loader, const char *folder)
+{
+    (void)folder;
+    build_language(context, loader, true);
+}
+
+/* Reads a step's rows when asked for the first of them. */
+static const Cell *run_language(Network *network, const Array *array, int64_t row)
+{
+    LanguageState *state = &network->language.state;
+    const bool hidden = network->in.dimensions > 0;
+    const int count =
+        array->rows - row < LM_STEP_TOKENS ? (int)(array->rows - row) : LM_STEP_TOKENS;
+    if (row % LM_STEP_TOKENS > 0)
+        return state->logits + row % LM_STEP_TOKENS * PADDED(network->out_columns);
+    int32_t tokens[LM_STEP_TOKENS];
+    for (int i = 0; i < count; i++)
+        if ((hidden
+                 ? array_read_floats(array, row + i, &stage_input(&state->stage, i)->real)
+                 : array_read_integer(array, row + i, 0, network->out_columns - 1, &tokens[i])) < 0)
+            return NULL;
+    if (hidden)
+        language_read_hidden(state, count);
+    else
+        language_read(state, tokens, count);
+    return (const Cell *)language_logits(state, count);
+}
+
+const NetworkKind network_kinds[] = {
+    {NULL, build_patch_encoder, run_patch_encoder}, {MOSS_NANO, build_decoder, run_decoder},
+    {MOSS_TTS, build_embedding, run_embedding},     {MOSS_TTS, build_heads, run_heads},
+    {SMOLLM2, build_whole, run_language},           {LFM2, build_tail, run_language},
+};

@@ -1,0 +1,53 @@
+/* The networks that --network runs, each as a map from the rows of one array to those of another.
+ */
+#ifndef CLI_INSPECT_KINDS_H
+#define CLI_INSPECT_KINDS_H
+
+#include "models/import/coreml/clip_encoder.h"
+#include "models/language_model.h"
+#include "models/moss/codec.h"
+#include "models/moss/tts_heads.h"
+#include "src/cli/inspect/array.h"
+#include "src/store/opening.h"
+
+/* Starts as all zeros, but for `first_layer`. */
+typedef struct {
+    Engine engine;
+    Arena arena;
+    int first_layer; /* as asked for, or -1 */
+    RowShape in;
+    int64_t most_rows;         /* 0 for no limit */
+    int out_rows, out_columns; /* for each row that goes in */
+    bool integers;             /* what comes out */
+    Cell *taken, *result;      /* room for one row's input, and for what it gives */
+    union {
+        struct {
+            ClipEncoder model;
+            ClipEncoderState state;
+        } clip;
+        struct {
+            MossCodec model;
+            CascadeState state;
+        } codec;
+        struct {
+            SpeechHeads model;
+            SpeechHeadsState state;
+        } heads;
+        struct {
+            LanguageModel model;
+            LanguageState state;
+        } language;
+    };
+} Network;
+
+typedef struct {
+    const char *default_model; /* NULL if only a bundle has this network */
+    NetworkBuilder build;      /* for a Network */
+    /* Is given the rows in order. Returns the row's results, or NULL. */
+    const Cell *(*run)(Network *network, const Array *array, int64_t row);
+} NetworkKind;
+
+/* In the order of network_names. */
+extern const NetworkKind network_kinds[];
+
+#endif

@@ -1,0 +1,354 @@
+/* Options match only in full, so that adding one can never change what another means. */
+#include "src/cli/options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/base/words.h"
+#include "src/cli/inspect/inspect.h"
+#include "src/cli/planning.h"
+
+const char options_help[] =
+    "Usage: speechd [-c FILE] [--set KEY=VALUE]...   run the daemon in the foreground\n"
+    "       speechd --file [IN [OUT]] [OPTION]...    convert; - is standard input or output\n"
+    "       speechd --file INDIR OUTDIR --format FORMAT [--shard K/N]   a tree, on all cores\n"
+    "       speechd --say TEXT [OUT] [--voice NAME|CLIP]   speak; - reads standard input\n"
+    "       speechd --ask --file QUESTION ANSWER     one turn of the assistant\n"
+    "       speechd --save-voice NAME CLIP | --chat [TEXT]\n"
+    "       speechd --network KIND IN.npy OUT.npy [--from-layer N]\n"
+    "       speechd --fetch MODEL                    download a published model\n"
+    "       speechd --info FILE | --list-devices | --list-models | --check-config\n"
+    "\n"
+    "IN is audio, a .spch stream or codes in .npy, recognised by its content.\n"
+    "\n"
+    "  --format FORMAT          wav, flac, ogg, opus, mp3, raw, spch, npy, packets, png,\n"
+    "                           activity, or a transcript: txt, srt, vtt or json\n"
+    "                           (default: by OUT's extension, else wav)\n"
+    "  --codebooks N            4 to 16 (from 1 for moss-nano), at 125 bit/s each\n"
+    "  --model NAME|DIR         builtin-1 (default), one from --list-models, or a folder\n"
+    "  --language CODE          of a transcript, as in en (default: detected)\n"
+    "  --rate PERCENT           of speaking, 25 to 400\n"
+    "  --sample-format FORMAT   s16 (default), s24 or f32\n"
+    "  --raw TYPE:RATE:CHANNELS IN is bare samples, as in s16le:16000:1\n"
+    "  --input-format packets   IN is bare frames\n"
+    "  --loss PERCENT           drop this share of frames before decoding\n"
+    "  --seed N                 for --loss, --say and --chat (default 0)\n"
+    "  --conceal heads|repeat   how lost frames are filled in (default heads)\n"
+    "  --precision int8|f32     the weights' precision (default: the model's own)\n"
+    "  --cpu c|avx2|avx512|neon the kernels (default: the best that can run)\n"
+    "  --threads N              the most threads for a large model (default 4)\n"
+    "  -c FILE                  settings (default " SYSCONFDIR "/speechd.conf)\n"
+    "  --set KEY=VALUE          one setting, which beats the file\n"
+    "  -h, --help, --version\n"
+    "\n"
+    "Example: speechd --file talk.wav talk.spch && speechd --file talk.spch heard.wav\n";
+
+#define BIT(command) (1u << (command))
+#define READERS (BIT(COMMAND_FILE) | BIT(COMMAND_INFO))
+#define WRITERS (READERS | BIT(COMMAND_SAY))
+
+enum { MAX_WORDS = 3 };
+
+typedef struct Option Option;
+
+typedef struct {
+    Options *options;
+    Error *error;
+    const Option *command;
+    uint64_t given; /* a bit for each place in the table */
+    const char *words[MAX_WORDS + 1];
+    int word_count;
+} Parser;
+
+struct Option {
+    const char *name;
+    int (*take)(Parser *parser, const Option *option, const char *value); /* NULL for a command */
+    const char *key;
+    unsigned only_with; /* the commands that have a use for it, if not all */
+    Command command;
+    int least_words, most_words;
+    const char *needs;
+    bool has_subject, is_flag;
+};
+
+static int choose(Parser *parser, const Option *option, const char *const *words, const char *value)
+{
+    const int choice = word_find(words, value);
+    return choice >= 0 ? choice
+                       : FAIL(parser->error, "%s must be %s, not %s", option->name,
+                              word_list(words).text, value);
+}
+
+static int take_config(Parser *parser, const Option *option, const char *value)
+{
+    (void)option;
+    parser->options->origin.path = value;
+    return 0;
+}
+
+static int take_setting(Parser *parser, const Option *option, const char *value)
+{
+    return settings_add_override(&parser->options->origin, option->name, option->key, value,
+                                 parser->error);
+}
+
+static int take_format(Parser *parser, const Option *option, const char *value)
+{
+    parser->options->format_given = true;
+    return parser->options->job.output_format = choose(parser, option, format_names, value);
+}
+
+static int take_input_format(Parser *parser, const Option *option, const char *value)
+{
+    parser->options->job.input_format = INPUT_PACKETS;
+    return choose(parser, option, (const char *const[]){"packets", NULL}, value);
+}
+
+static int take_sample_format(Parser *parser, const Option *option, const char *value)
+{
+    const int choice =
+        choose(parser, option, (const char *const[]){"s16", "s24", "f32", NULL}, value);
+    parser->options->job.sample_format = choice == 2 ? PCM_F32 : choice == 1 ? PCM_S24 : PCM_S16;
+    return choice;
+}
+
+static int take_raw(Parser *parser, const Option *option, const char *value)
+{
+    char type[16], rate_text[16], channels_text[16], extra;
+    long long rate, channels;
+    if (sscanf(value, "%15[^:]:%15[^:]:%15s%c", type, rate_text, channels_text, &extra) != 3 ||
+        !parse_integer(rate_text, MIN_RATE, MAX_RATE, &rate) ||
+        !parse_integer(channels_text, 1, MAX_CHANNELS, &channels))
+        return FAIL(parser->error,
+                    "--raw takes TYPE:RATE:CHANNELS, as in s16le:16000:1, with %d to %d Hz and 1 "
+                    "to %d channels",
+                    MIN_RATE, MAX_RATE, MAX_CHANNELS);
+    Job *job = &parser->options->job;
+    const int encoding = choose(parser, option, pcm_names, type);
+    job->input_format = INPUT_RAW;
+    job->raw_encoding = encoding;
+    job->raw_format = (AudioFormat){(int)rate, (int)channels};
+    return encoding;
+}
+
+static int take_loss(Parser *parser, const Option *option, const char *value)
+{
+    char *end;
+    const double percent = strtod(value, &end);
+    if (end == value || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100))
+        return FAIL(parser->error, "%s must be a percentage from 0 to 100, not %s", option->name,
+                    value);
+    parser->options->job.loss = percent / 100;
+    return 0;
+}
+
+static int take_seed(Parser *parser, const Option *option, const char *value)
+{
+    char *end;
+    errno = 0;
+    parser->options->job.seed = strtoull(value, &end, 10);
+    if (end == value || *end || errno || strchr(value, '-'))
+        return FAIL(parser->error, "%s must be a whole number from 0 to 2^64 - 1, not %s",
+                    option->name, value);
+    return 0;
+}
+
+static int take_ask(Parser *parser, const Option *option, const char *value)
+{
+    parser->options->ask = true;
+    return value ? FAIL(parser->error, "%s takes no value", option->name) : 0;
+}
+
+static int take_shard(Parser *parser, const Option *option, const char *value)
+{
+    char first[16];
+    const char *slash = strchr(value, '/');
+    long long index, count;
+    if (!slash ||
+        snprintf(first, sizeof first, "%.*s", (int)(slash - value), value) >= (int)sizeof first ||
+        !parse_integer(slash + 1, 1, INT32_MAX, &count) || !parse_integer(first, 1, count, &index))
+        return FAIL(parser->error, "%s must be K/N with K from 1 to N, not %s", option->name,
+                    value);
+    parser->options->job.shard = (Shard){(unsigned)index - 1, (unsigned)count};
+    return 0;
+}
+
+static int take_layer(Parser *parser, const Option *option, const char *value)
+{
+    long long layer;
+    if (!parse_integer(value, 0, INT16_MAX, &layer))
+        return FAIL(parser->error, "%s must be a layer's number, from 0, not %s", option->name,
+                    value);
+    parser->options->first_layer = (int)layer;
+    return 0;
+}
+
+static const Option table[] = {
+    {"--file", .command = COMMAND_FILE, .most_words = 2},
+    {"--info", .command = COMMAND_INFO, 1, 1, "a file, or - for standard input"},
+    {"--network", .command = COMMAND_NETWORK, 1, 3, "KIND IN.npy OUT.npy", true},
+    {"--say", .command = COMMAND_SAY, 1, 2, "a text, or - for standard input", true},
+    {"--save-voice", .command = COMMAND_SAVE_VOICE, 2, 2, "a name and a clip", true},
+    {"--chat", .command = COMMAND_CHAT, 0, 1, NULL, true},
+    {"--fetch", .command = COMMAND_FETCH, 1, 1, "a name from --list-models", true},
+    {"--list-devices", .command = COMMAND_LIST_DEVICES},
+    {"--list-models", .command = COMMAND_LIST_MODELS},
+    {"--check-config", .command = COMMAND_CHECK_CONFIG},
+    {"--help", .command = COMMAND_HELP},
+    {"-h", .command = COMMAND_HELP},
+    {"--version", .command = COMMAND_VERSION},
+    {"-c", .take = take_config},
+    {"--config", .take = take_config},
+    {"--set", .take = take_setting},
+    {"--model", take_setting, .key = "codec.model"},
+    {"--codebooks", take_setting, .key = "codec.codebooks"},
+    {"--cpu", take_setting, .key = "codec.cpu"},
+    {"--precision", take_setting, .key = "codec.precision"},
+    {"--conceal", take_setting, .key = "codec.conceal"},
+    {"--threads", take_setting, .key = "codec.threads"},
+    {"--voice", take_setting, .key = "voice.name"},
+    {"--rate", take_setting, .key = "voice.rate"},
+    {"--language", take_setting, .key = "recognizer.language"},
+    {"--ask", take_ask, .only_with = BIT(COMMAND_FILE), .is_flag = true},
+    {"--format", take_format, .only_with = WRITERS},
+    {"--input-format", take_input_format, .only_with = READERS},
+    {"--sample-format", take_sample_format, .only_with = WRITERS},
+    {"--raw", take_raw, .only_with = READERS},
+    {"--loss", take_loss, .only_with = READERS},
+    {"--seed", take_seed, .only_with = WRITERS | BIT(COMMAND_CHAT)},
+    {"--shard", take_shard, .only_with = BIT(COMMAND_FILE)},
+    {"--from-layer", take_layer, .only_with = BIT(COMMAND_NETWORK)},
+};
+
+static const Option *find_option(Parser *parser, const char *argument)
+{
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(argument, "="), argument);
+    const Option *nearest = table;
+    for (const Option *option = table; option < table + COUNT_OF(table); option++) {
+        if (strcmp(option->name, name) == 0)
+            return option;
+        if (word_distance(name, option->name) < word_distance(name, nearest->name))
+            nearest = option;
+    }
+    if (name[1] == '-' && word_distance(name, nearest->name) <= 3)
+        error_describe(parser->error, "unknown option %s; did you mean %s?", name, nearest->name);
+    error_describe(parser->error, "unknown option %s", name);
+    return NULL;
+}
+
+/* One more than any command takes is kept, to be named. */
+static void take_word(Parser *parser, const char *word)
+{
+    if (parser->word_count <= MAX_WORDS)
+        parser->words[parser->word_count++] = word;
+}
+
+/* A text may start with a dash, as "-5 degrees" and "- an item" do. */
+static bool is_option(const Parser *parser, const char *argument)
+{
+    const Command command = parser->options->command;
+    const bool text_due =
+        parser->word_count == 0 && (command == COMMAND_SAY || command == COMMAND_CHAT);
+    const bool spaced = strcspn(argument, " \n") < strcspn(argument, "=");
+    return argument[0] == '-' && argument[1] != '\0' &&
+           !(text_due && (spaced || isdigit((uint8_t)argument[1])));
+}
+
+/* Returns the number of arguments used. */
+static int take_option(Parser *parser, const char *argument, const char *next)
+{
+    const Option *option = find_option(parser, argument);
+    const char *equals = strchr(argument, '=');
+    if (!option)
+        return -1;
+    if (option->take) {
+        next = option->is_flag ? NULL : next;
+        if (!equals && !next && !option->is_flag)
+            return FAIL(parser->error, "%s needs a value", option->name);
+        parser->given |= (uint64_t)1 << (option - table);
+        return option->take(parser, option, equals ? equals + 1 : next) < 0 ? -1
+               : equals || !next                                            ? 1
+                                                                            : 2;
+    }
+    if (parser->command && parser->command != option && option->command < COMMAND_HELP)
+        return FAIL(parser->error, "%s and %s cannot be combined", parser->command->name,
+                    option->name);
+    parser->command = option;
+    parser->options->command = option->command;
+    if (equals)
+        take_word(parser, equals + 1);
+    return 1;
+}
+
+static int place_words(Parser *parser)
+{
+    Options *options = parser->options;
+    const Option *command = parser->command ? parser->command : &(Option){0};
+    if (parser->word_count > command->most_words)
+        return FAIL(parser->error, "%s %s%s",
+                    command->most_words == 2 && !command->has_subject ? "too many file names, from"
+                                                                      : "unexpected argument",
+                    parser->words[command->most_words],
+                    options->command == COMMAND_DAEMON ? "; to convert a file, use --file IN OUT"
+                    : options->command == COMMAND_SAY || options->command == COMMAND_CHAT
+                        ? "; put the text in quotes"
+                        : "");
+    if (parser->word_count < command->least_words)
+        return FAIL(parser->error, "%s needs %s", command->name, command->needs);
+    const char **paths = parser->words + command->has_subject;
+    options->subject = parser->words[0];
+    options->job.input_path = options->command == COMMAND_SAY ? "-" : *paths++;
+    options->job.output_path = *paths;
+    return *options->job.input_path && *options->job.output_path
+               ? 0
+               : FAIL(parser->error, "a file name is empty");
+}
+
+static int check_use(const Parser *parser, const Option *option)
+{
+    if (!option->only_with || option->only_with & BIT(parser->options->command))
+        return 0;
+    const Option *command = table;
+    while (!(option->only_with & BIT(command->command)))
+        command++;
+    return FAIL(parser->error, "%s needs %s", option->name, command->name);
+}
+
+static int check_combination(Parser *parser)
+{
+    Options *options = parser->options;
+    if (place_words(parser) < 0)
+        return -1;
+    for (size_t i = 0; i < COUNT_OF(table); i++)
+        if (parser->given >> i & 1 && check_use(parser, &table[i]) < 0)
+            return -1;
+    if (options->command == COMMAND_NETWORK &&
+        (options->network = choose(parser, parser->command, network_names, options->subject)) < 0)
+        return -1;
+    if (options->first_layer >= 0 && options->network != NETWORK_LM_TAIL)
+        return FAIL(parser->error, "--from-layer needs --network lm-tail");
+    return plan_job(options, parser->error);
+}
+
+int options_parse(Options *options, int count, char **arguments, Error *error)
+{
+    *options = (Options){.job.sample_format = PCM_S16, .first_layer = -1};
+    Parser parser = {.options = options, .error = error, .words = {"-", "-", "-"}};
+    bool only_words = false;
+    for (int i = 1, used; i < count && options->command < COMMAND_HELP; i += used) {
+        const char *argument = arguments[i];
+        used = 1;
+        if (only_words || !is_option(&parser, argument))
+            take_word(&parser, argument);
+        else if (strcmp(argument, "--") == 0)
+            only_words = true;
+        else
+            used = take_option(&parser, argument, arguments[i + 1]);
+        if (used < 0)
+            return -1;
+    }
+    return options->command >= COMMAND_HELP ? 0 : check_combination(&parser);
+}

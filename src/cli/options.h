@@ -1,0 +1,38 @@
+/* speechd's command line. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "src/convert/job.h"
+#include "src/settings/load.h"
+
+typedef enum {
+    COMMAND_DAEMON,
+    COMMAND_FILE,
+    COMMAND_INFO,
+    COMMAND_NETWORK,
+    COMMAND_SAY,
+    COMMAND_SAVE_VOICE,
+    COMMAND_CHAT,
+    COMMAND_FETCH,
+    COMMAND_LIST_DEVICES,
+    COMMAND_LIST_MODELS,
+    COMMAND_CHECK_CONFIG,
+    COMMAND_HELP,
+    COMMAND_VERSION,
+} Command;
+
+typedef struct {
+    Command command;
+    SettingsOrigin origin;
+    Job job;             /* without its settings */
+    const char *subject; /* what comes before any file names: a text, or a name */
+    bool ask, format_given;
+    int network, first_layer;
+} Options;
+
+extern const char options_help[];
+
+/* A failure is a wrong call. */
+int options_parse(Options *options, int count, char **arguments, Error *error);
+
+#endif

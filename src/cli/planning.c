@@ -1,0 +1,77 @@
+#include "src/cli/planning.h"
+
+#include <string.h>
+
+#include "src/base/words.h"
+#include "src/store/store.h"
+
+static int format_by_extension(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    const int format = dot ? word_find(format_names, dot + 1) : -1;
+    return format >= 0 ? format : dot && strcasecmp(dot, ".oga") == 0 ? AUDIO_VORBIS : AUDIO_WAV;
+}
+
+/* --model means whichever of the command's models it is fit to be. */
+static const char *key_for_model(const Options *options, ModelKind kind)
+{
+    const Command command = options->command;
+    const bool assists =
+        options->ask || command == COMMAND_DAEMON || command == COMMAND_CHECK_CONFIG;
+    const bool speaks = command == COMMAND_SAY || command == COMMAND_SAVE_VOICE;
+    const bool transcribes =
+        command == COMMAND_FILE && options->job.output_format >= FORMAT_TRANSCRIPT;
+    if (command == COMMAND_CHAT || (assists && kind == MODEL_LANGUAGE))
+        return "assistant.model";
+    if ((speaks && kind != MODEL_CODEC) || (assists && kind == MODEL_VOICE))
+        return "voice.model";
+    return (assists || transcribes) && kind == MODEL_RECOGNIZER ? "recognizer.model"
+                                                                : "codec.model";
+}
+
+static void route_models(Options *options)
+{
+    for (int i = 0; i < options->origin.override_count; i++) {
+        Override *override = &options->origin.overrides[i];
+        if (strcmp(override->option, "--model") == 0)
+            snprintf(override->key, sizeof override->key, "%s",
+                     key_for_model(options, kind_of_model(override->value)));
+    }
+}
+
+static int check_tree(Options *options, Error *error)
+{
+    Job *job = &options->job;
+    job->is_tree = options->command == COMMAND_FILE && !options->ask &&
+                   strcmp(job->input_path, "-") != 0 && is_folder(job->input_path);
+    job->threads_chosen = is_overridden(&options->origin, "codec.threads");
+    if (job->is_tree && (!options->format_given || strcmp(job->output_path, "-") == 0))
+        return FAIL(error, "%s is a folder, so give a folder for the results and --format",
+                    job->input_path);
+    return job->shard.count && !job->is_tree
+               ? FAIL(error, "--shard divides a folder, and %s is none", job->input_path)
+               : 0;
+}
+
+static int complete_job(Options *options, Error *error)
+{
+    Job *job = &options->job;
+    if (!options->format_given)
+        job->output_format = format_by_extension(job->output_path);
+    route_models(options);
+    job->model_chosen = is_overridden(&options->origin, "codec.model");
+    job->codebooks_chosen = is_overridden(&options->origin, "codec.codebooks");
+    if ((options->command == COMMAND_SAY || options->ask) && job->output_format >= FORMAT_SPCH)
+        return FAIL(error, "speaking writes audio, not %s; pipe it into speechd --file",
+                    format_names[job->output_format]);
+    if (job->loss > 0 && job->output_format >= FORMAT_SPCH && job->output_format != FORMAT_PNG)
+        return FAIL(error, "--loss acts when decoding, so it needs audio or png as the output");
+    if (job->output_format == AUDIO_FLAC && job->sample_format == PCM_F32)
+        return FAIL(error, "flac cannot hold f32 samples; use s24");
+    return 0;
+}
+
+int plan_job(Options *options, Error *error)
+{
+    return check_tree(options, error) < 0 ? -1 : complete_job(options, error);
+}

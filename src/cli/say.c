@@ -1,0 +1,64 @@
+#include "src/cli/say.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "src/base/descriptor.h"
+
+typedef struct {
+    const Job *job;
+    Output *output;
+} Recording;
+
+static AudioWriter *open_writer(void *context, AudioFormat format)
+{
+    const Recording *recording = context;
+    return audio_writer_create(recording->output, recording->job->output_format,
+                               recording->job->sample_format, format);
+}
+
+int record_speech(const Job *job, Output *output, TextSource source, void *context)
+{
+    const SpeechRequest request = {
+        .seed = job->seed, .open = open_writer, .context = &(Recording){job, output}};
+    Voice *voice = voice_open(job->settings, output->error);
+    Speaker *speaker = voice ? speaker_create(voice, &request, output->error) : NULL;
+    const bool spoken =
+        speaker && source(context, speaker, output->error) == 0 && speaker_finish(speaker) == 0;
+    speaker_destroy(speaker);
+    voice_close(voice);
+    return spoken ? output_commit(output) : -1;
+}
+
+int record_to_file(const Job *job, const struct stat *origin, TextSource source, void *context,
+                   Error *error)
+{
+    Output output;
+    struct stat sources[2] = {*origin};
+    stat(job->settings->voice.name, &sources[1]);
+    const bool recorded = output_open_apart(&output, job->output_path, sources, 2, error) == 0 &&
+                          output_refuse_terminal(&output) == 0 &&
+                          record_speech(job, &output, source, context) == 0;
+    output_close(&output);
+    return recorded ? 0 : -1;
+}
+
+static int add_text(void *text, Speaker *speaker, Error *error)
+{
+    if (strcmp(text, "-") != 0)
+        return speaker_add(speaker, text_of(text));
+    char piece[4096];
+    ssize_t size;
+    while ((size = read_some(STDIN_FILENO, piece, sizeof piece)) > 0)
+        if (speaker_add(speaker, (Text){piece, size}) < 0)
+            return -1;
+    return size < 0 ? FAIL(error, "standard input: cannot read: %s", strerror(errno)) : 0;
+}
+
+int say(const Job *job, const char *text, Error *error)
+{
+    struct stat origin = {0};
+    if (strcmp(text, "-") == 0)
+        fstat(STDIN_FILENO, &origin);
+    return record_to_file(job, &origin, add_text, (void *)text, error);
+}

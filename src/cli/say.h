@@ -1,0 +1,20 @@
+/* speechd --say: text to an audio file. */
+#ifndef CLI_SAY_H
+#define CLI_SAY_H
+
+#include "src/convert/job.h"
+#include "src/speech/tts/speaker.h"
+
+/* Gives the speaker its text. */
+typedef int (*TextSource)(void *context, Speaker *speaker, Error *error);
+
+/* Speaks into `output` in the job's format, and commits it. */
+int record_speech(const Job *job, Output *output, TextSource source, void *context);
+/* To the job's output, which may be neither `origin` (the text's file) nor the voice's clip. */
+int record_to_file(const Job *job, const struct stat *origin, TextSource source, void *context,
+                   Error *error);
+
+/* With "-" for `text`, it comes from standard input. */
+int say(const Job *job, const char *text, Error *error);
+
+#endif

@@ -1,0 +1,200 @@
+/* speechctl: talks to a running speechd. */
+#include <string.h>
+#include <unistd.h>
+
+#include "src/base/exit.h"
+#include "src/base/log.h"
+#include "src/base/words.h"
+#include "src/live/link/key.h"
+#include "src/servers/control/client.h"
+#include "src/settings/load.h"
+
+static const char help[] =
+    "Usage: speechctl [-c FILE] [--set KEY=VALUE]... COMMAND\n"
+    "\n"
+    "  status [--json]   show the devices, levels, bit rate, delay, load, dropouts and losses\n"
+    "  reload            read the settings again; bad ones are refused\n"
+    "  mute, unmute      silence the microphone, and undo that\n"
+    "  say TEXT          speak, and wait until it is said; - reads standard input\n"
+    "      [--rate PERCENT] [--voice NAME] [--wav]   --wav prints the audio instead\n"
+    "  stop              stop speaking\n"
+    "  keygen            print a new key for link.key_file or http.key_file\n"
+    "\n"
+    "The settings say where the daemon's socket is (control.socket).\n";
+
+static const char *const commands[] = {"status", "reload", "mute", "unmute",    "say", "stop",
+                                       "keygen", "--help", "-h",   "--version", NULL};
+
+enum { STATUS, SAY = 4, KEYGEN = 6, HELP, SHOW_VERSION = 9 };
+enum { MAX_TEXT = 16 << 10 };
+
+typedef struct {
+    SettingsOrigin origin;
+    int command;
+    bool json, wav, only_text;
+    const char *text, *voice;
+    long long rate;
+} Call;
+
+static int take_value(Call *call, int option, const char *value, Error *error)
+{
+    enum { SET = 2, VOICE, RATE };
+    if (option == SET)
+        return settings_add_override(&call->origin, "--set", NULL, value, error);
+    if (option == RATE && !parse_integer(value, 1, INT32_MAX, &call->rate))
+        return FAIL(error, "--rate must be a percentage, not %s", value);
+    if (option != RATE)
+        *(option == VOICE ? &call->voice : &call->origin.path) = value;
+    return 0;
+}
+
+/* Returns the number of arguments used. */
+static int take_argument(Call *call, const char *argument, const char *next, Error *error)
+{
+    static const char *const options[] = {"-c", "--config", "--set", "--voice", "--rate", NULL};
+    const char *equals = strchr(argument, '='), *value = equals ? equals + 1 : next;
+    char name[32];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(argument, "="), argument);
+    const int option = word_find(options, name), command = word_find(commands, argument);
+    if (call->command == SAY && !call->text &&
+        (call->only_text || (option < 0 && strncmp(argument, "--", 2) != 0)))
+        call->text = argument;
+    else if (option >= 0 && !value)
+        return FAIL(error, "%s needs a value", name);
+    else if (option >= 0)
+        return take_value(call, option, value, error) < 0 ? -1 : equals ? 1 : 2;
+    else if (strcmp(argument, "--") == 0)
+        call->only_text = true;
+    else if (strcmp(argument, "--json") == 0)
+        call->json = true;
+    else if (strcmp(argument, "--wav") == 0)
+        call->wav = true;
+    else if (command >= HELP || (command >= 0 && call->command < 0))
+        call->command = command;
+    else
+        return FAIL(error, "unexpected argument %s%s", argument,
+                    call->text ? "; put the text in quotes" : "");
+    return 1;
+}
+
+static int parse(Call *call, int count, char **arguments, Error *error)
+{
+    call->command = -1;
+    for (int i = 1, used; i < count && call->command < HELP; i += used)
+        if ((used = take_argument(call, arguments[i], arguments[i + 1], error)) < 0)
+            return -1;
+    if (call->command < 0)
+        return FAIL(error, "name a command: status, reload, mute, unmute, say, stop or keygen");
+    if (call->command == SAY && !call->text)
+        return FAIL(error, "say needs a text, or - for standard input");
+    if (call->command != SAY && call->command < HELP && (call->wav || call->voice || call->rate))
+        return FAIL(error, "--rate, --voice and --wav go with say");
+    return call->json && call->command != STATUS && call->command < HELP
+               ? FAIL(error, "--json goes with status")
+               : 0;
+}
+
+static void format_value(char *text, size_t size, const json_t *value)
+{
+    if (json_is_number(value))
+        snprintf(text, size, "%.15g", json_number_value(value));
+    else
+        snprintf(text, size, "%s",
+                 json_is_string(value) ? json_string_value(value)
+                 : json_is_true(value) ? "yes"
+                                       : "no");
+    make_printable(text);
+}
+
+/* The text shows the same keys as the JSON, so one manual serves both. */
+// NOLINTNEXTLINE(misc-no-recursion): Jansson limits the depth.
+static void print_object(json_t *object, int indent)
+{
+    for (void *entry = json_object_iter(object); entry;
+         entry = json_object_iter_next(object, entry)) {
+        json_t *value = json_object_iter_value(entry);
+        char text[1024];
+        format_value(text, sizeof text, value);
+        if (json_is_object(value)) {
+            printf("%*s%s:\n", indent, "", json_object_iter_key(entry));
+            print_object(value, indent + 2);
+        } else if (!json_is_null(value)) {
+            printf("%*s%s: %s\n", indent, "", json_object_iter_key(entry), text);
+        }
+    }
+}
+
+/* Returns NULL on failure. */
+static json_t *make_request(const Call *call, Error *error)
+{
+    static char typed[MAX_TEXT + 2];
+    const bool piped = call->text && strcmp(call->text, "-") == 0;
+    const char *text = piped ? typed : call->text;
+    for (size_t i = 0, size = piped ? fread(typed, 1, MAX_TEXT + 1, stdin) : 0; i < size; i++)
+        typed[i] = (char)(typed[i] ? typed[i] : ' ');
+    if (text && strlen(text) > MAX_TEXT)
+        error_describe(error, "the text is longer than the limit of 4096 characters");
+    if (call->wav && isatty(STDOUT_FILENO))
+        error_describe(error, "standard output is a terminal, and --wav is binary");
+    json_t *request =
+        error_is_set(error)
+            ? NULL
+            : json_pack("{ss ss* ss* so* so*}", "command", commands[call->command], "text", text,
+                        "voice", call->voice, "rate", call->rate ? json_integer(call->rate) : NULL,
+                        "wav", call->wav ? json_true() : NULL);
+    if (!request)
+        error_describe(error, "the text is not UTF-8");
+    return request;
+}
+
+static int ask_daemon(const Call *call, Error *error)
+{
+    static Settings settings;
+    Error unloadable = {0};
+    if (settings_load(&settings, &call->origin, &unloadable) < 0) {
+        /* A mistyped -c must not send the command to some other daemon. */
+        if (call->origin.path && access(call->origin.path, R_OK) < 0 &&
+            !is_overridden(&call->origin, "control.socket"))
+            return FAIL(error, "%s", unloadable.message);
+        settings_salvage_socket(&settings, &call->origin);
+    }
+    json_t *request = make_request(call, error);
+    json_t *reply = request
+                        ? control_request(settings.control.socket, request, call->command == SAY,
+                                          call->wav ? stdout : NULL, error)
+                        : NULL;
+    json_decref(request);
+    if (!reply)
+        return -1;
+    if (call->json) {
+        json_dumpf(reply, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+        putchar('\n');
+    } else {
+        print_object(reply, 0);
+    }
+    json_decref(reply);
+    return 0;
+}
+
+static int run(const Call *call, Error *error)
+{
+    char key[KEY_TEXT_SIZE];
+    if (call->command < KEYGEN)
+        return ask_daemon(call, error);
+    if (call->command == KEYGEN && key_generate(key, error) < 0)
+        return -1;
+    if (call->command == KEYGEN)
+        puts(key);
+    else
+        fputs(call->command == SHOW_VERSION ? "speechctl " PACKAGE_VERSION "\n" : help, stdout);
+    return 0;
+}
+
+int main(int count, char **arguments)
+{
+    static Call call;
+    Error error = {0};
+    if (parse(&call, count, arguments, &error) < 0)
+        return exit_after_wrong_call(&error);
+    return exit_after(run(&call, &error), &error);
+}

@@ -1,0 +1,79 @@
+/* speechd: the daemon, and the converter that shares its engine. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "src/base/exit.h"
+#include "src/cli/chat.h"
+#include "src/cli/commands.h"
+#include "src/cli/inspect/inspect.h"
+#include "src/cli/options.h"
+#include "src/cli/say.h"
+#include "src/daemon/daemon.h"
+#include "src/live/devices/devices.h"
+#include "src/speech/reply.h"
+#include "src/speech/tts/saved_voices.h"
+
+static int check_config(const Settings *settings, Error *error)
+{
+    if (daemon_check(settings, error) < 0)
+        return -1;
+    settings_print(settings, stdout);
+    return 0;
+}
+
+static int run(Options *options, Error *error)
+{
+    if (options->command >= COMMAND_HELP) {
+        fputs(options->command == COMMAND_HELP ? options_help : "speechd " PACKAGE_VERSION "\n",
+              stdout);
+        return 0;
+    }
+    static Settings settings;
+    if (settings_load(&settings, &options->origin, error) < 0)
+        return -1;
+    options->job.settings = &settings;
+    switch (options->command) {
+    case COMMAND_FILE:
+        return (options->ask           ? answer_file
+                : options->job.is_tree ? convert_tree
+                                       : convert_file)(&options->job, error);
+    case COMMAND_INFO:
+        return describe_file(&options->job, error);
+    case COMMAND_NETWORK:
+        return run_network(&options->job, options->network, options->first_layer, error);
+    case COMMAND_SAY:
+        return say(&options->job, options->subject, error);
+    case COMMAND_SAVE_VOICE:
+        return talker_save(&settings, options->subject, options->job.input_path, error);
+    case COMMAND_CHAT:
+        return chat(&options->job, options->subject, error);
+    case COMMAND_FETCH:
+        return fetch_model(&settings, options->subject, error);
+    case COMMAND_LIST_DEVICES:
+        return devices_print(error);
+    case COMMAND_LIST_MODELS:
+        return list_models(&settings, error);
+    case COMMAND_CHECK_CONFIG:
+        return check_config(&settings, error);
+    default:
+        return daemon_run(&settings, &options->origin, error);
+    }
+}
+
+/* Otherwise a file could take the place of a closed stream, and have messages written into it. */
+static void hold_standard_descriptors(void)
+{
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
+int main(int count, char **arguments)
+{
+    static Options options;
+    Error error = {0};
+    hold_standard_descriptors();
+    if (options_parse(&options, count, arguments, &error) < 0)
+        return exit_after_wrong_call(&error);
+    return exit_after(run(&options, &error), &error);
+}

@@ -1,0 +1,155 @@
+#include "src/convert/file_tree.h"
+
+#include <errno.h>
+#include <fts.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "src/base/words.h"
+
+/* Some of these cannot be read, but that deserves an error rather than silence. */
+static bool is_audio_name(const Job *job, const char *name)
+{
+    static const char *const audio[] = {
+        "wav", "wave", "rf64", "w64", "flac", "ogg",  "oga", "opus", "mp3", "aif",  "aiff", "aifc",
+        "au",  "snd",  "caf",  "sph", "nist", "spch", "npy", "m4a",  "aac", "webm", "wma",  NULL};
+    static const char *const bare[] = {"raw", "pcm", "packets", "bin", NULL};
+    const char *dot = strrchr(name, '.');
+    return dot && word_find(job->input_format == INPUT_BY_CONTENT ? audio : bare, dot + 1) >= 0;
+}
+
+static int name_target(CorpusFile *file, const Job *job, bool keep_extension, Error *error)
+{
+    const char *dot = strrchr(file->name, '.');
+    const int size =
+        (int)(dot && !keep_extension ? (size_t)(dot - file->name) : strlen(file->name));
+    char *target;
+    if (asprintf(&target, "%s/%.*s.%s", job->output_path, size, file->name,
+                 format_names[job->output_format]) < 0)
+        return FAIL_NO_MEMORY(error);
+    free(file->target);
+    file->target = target;
+    return 0;
+}
+
+static int add_file(Corpus *corpus, const Job *job, const FTSENT *entry, int problem, Error *error)
+{
+    if (corpus->count == corpus->capacity) {
+        CorpusFile *grown = reallocarray(corpus->files, 2 * corpus->count + 64, sizeof *grown);
+        if (!grown)
+            return FAIL_NO_MEMORY(error);
+        corpus->files = grown;
+        corpus->capacity = 2 * corpus->count + 64;
+    }
+    char *source = strdup(entry->fts_path);
+    if (!source)
+        return FAIL_NO_MEMORY(error);
+    const char *name = source + strlen(job->input_path);
+    CorpusFile *file = &corpus->files[corpus->count++];
+    *file = (CorpusFile){source, NULL, name + strspn(name, "/"),
+                         problem ? 0 : entry->fts_statp->st_size, problem};
+    return name_target(file, job, false, error);
+}
+
+static int visit(Corpus *corpus, const Job *job, const FTSENT *entry, Error *error)
+{
+    const int kind = entry->fts_info;
+    const bool audio = is_audio_name(job, entry->fts_name);
+    if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS)
+        return add_file(corpus, job, entry, entry->fts_errno, error);
+    if (audio && (kind == FTS_F || kind == FTS_SLNONE))
+        return add_file(corpus, job, entry, kind == FTS_F ? 0 : ENOENT, error);
+    corpus->ignored += kind == FTS_F;
+    return 0;
+}
+
+static int walk(Corpus *corpus, const Job *job, Error *error)
+{
+    struct stat results = {0};
+    stat(job->output_path, &results);
+    FTS *tree = fts_open((char *[]){(char *)job->input_path, NULL}, FTS_LOGICAL, NULL);
+    if (!tree)
+        return FAIL(error, "%s: %s", job->input_path, strerror(errno));
+    for (FTSENT *entry; !error_is_set(error) && (entry = fts_read(tree));) {
+        const bool top = entry->fts_level == FTS_ROOTLEVEL,
+                   holds_results = entry->fts_info == FTS_D &&
+                                   entry->fts_statp->st_ino == results.st_ino &&
+                                   entry->fts_statp->st_dev == results.st_dev;
+        if (top && holds_results)
+            error_describe(error, "%s: the results need a folder of their own", job->output_path);
+        else if (holds_results || (!top && entry->fts_name[0] == '.'))
+            fts_set(tree, entry, FTS_SKIP);
+        else
+            visit(corpus, job, entry, error);
+    }
+    fts_close(tree);
+    return error_is_set(error) ? -1 : 0;
+}
+
+static int by_target(const void *a, const void *b)
+{
+    return strcmp(((const CorpusFile *)a)->target, ((const CorpusFile *)b)->target);
+}
+
+static int largest_first(const void *a, const void *b)
+{
+    const int64_t first = ((const CorpusFile *)a)->bytes, second = ((const CorpusFile *)b)->bytes;
+    return first == second ? by_target(a, b) : first < second ? 1 : -1;
+}
+
+static void mark_clashes(Corpus *corpus)
+{
+    CorpusFile *files = corpus->files;
+    qsort(files, corpus->count, sizeof *files, by_target);
+    for (size_t i = 1; i < corpus->count; i++)
+        if (by_target(&files[i - 1], &files[i]) == 0 && !files[i].problem &&
+            (!files[i - 1].problem || files[i - 1].problem == EEXIST))
+            files[i - 1].problem = files[i].problem = EEXIST;
+}
+
+/* By its name alone, so that machines agree, and files stay in their shards as the tree grows. */
+static void keep_shard(Corpus *corpus, Shard shard)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < corpus->count; i++) {
+        const CorpusFile file = corpus->files[i];
+        if (crc32(0, (const Bytef *)file.name, strlen(file.name)) % shard.count == shard.index) {
+            corpus->files[kept++] = file;
+        } else {
+            free(file.source);
+            free(file.target);
+        }
+    }
+    corpus->count = kept;
+}
+
+int corpus_list(Corpus *corpus, const Job *job, Error *error)
+{
+    *corpus = (Corpus){0};
+    if (walk(corpus, job, error) < 0)
+        return -1;
+    if (corpus->count == 0)
+        return FAIL(error, "%s: holds no file with the extension of audio or codes",
+                    job->input_path);
+    mark_clashes(corpus);
+    for (CorpusFile *file = corpus->files; file < corpus->files + corpus->count; file++) {
+        if (file->problem == EEXIST && name_target(file, job, true, error) < 0)
+            return -1;
+        file->problem = file->problem == EEXIST ? 0 : file->problem;
+    }
+    mark_clashes(corpus);
+    if (job->shard.count)
+        keep_shard(corpus, job->shard);
+    qsort(corpus->files, corpus->count, sizeof *corpus->files, largest_first);
+    return 0;
+}
+
+void corpus_release(Corpus *corpus)
+{
+    for (size_t i = 0; i < corpus->count; i++) {
+        free(corpus->files[i].source);
+        free(corpus->files[i].target);
+    }
+    free(corpus->files);
+}

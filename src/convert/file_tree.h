@@ -1,0 +1,24 @@
+/* The audio files of a tree, and the names of their results. */
+#ifndef CONVERT_FILE_TREE_H
+#define CONVERT_FILE_TREE_H
+
+#include "src/convert/job.h"
+
+typedef struct {
+    char *source, *target;
+    const char *name; /* the part of `source` below the tree's top */
+    int64_t bytes;
+    int problem; /* an errno; EEXIST if another file has the same target */
+} CorpusFile;
+
+typedef struct {
+    CorpusFile *files; /* of the job's shard, largest first */
+    size_t count, capacity;
+    size_t ignored; /* for their names, in the whole tree */
+} Corpus;
+
+/* The job's output folder exists. Call corpus_release() either way. */
+int corpus_list(Corpus *corpus, const Job *job, Error *error);
+void corpus_release(Corpus *corpus);
+
+#endif

@@ -1,0 +1,105 @@
+#include "src/daemon/say.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+
+#include "src/base/descriptor.h"
+#include "src/servers/control/server.h"
+
+typedef struct {
+    Pipeline *pipeline;
+    json_t *request;
+    SpeechRequest speech;
+    Cue cue;
+    Output client;
+    Error error;
+} Announcement;
+
+static bool has_left(void *context)
+{
+    const Announcement *announcement = context;
+    return announcement->pipeline->closing || is_ready_now(announcement->client.descriptor, 0);
+}
+
+/* The usual reply comes first, and the audio after it. */
+static AudioWriter *open_wav(void *context, AudioFormat format)
+{
+    Output *client = context;
+    return output_print(client, "{}\n") < 0 ? NULL
+                                            : pcm_writer_create(client, AUDIO_WAV, PCM_S16, format);
+}
+
+static Text text_in(const json_t *request)
+{
+    const json_t *text = json_object_get(request, "text");
+    return (Text){json_string_value(text), json_string_length(text)};
+}
+
+static void release(Announcement *announcement)
+{
+    output_close(&announcement->client);
+    json_decref(announcement->request);
+    free(announcement);
+}
+
+/* Being stopped is no failure. */
+static void speak(void *context)
+{
+    Announcement *announcement = context;
+    Error *error = &announcement->error;
+    lower_priority();
+    Voice *voice = pipeline_voice(announcement->pipeline, error);
+    if (voice)
+        speak_text(voice, &announcement->speech, text_in(announcement->request), error);
+    const bool failed = error_is_set(error) && error->fault != FAULT_STOPPED;
+    if (announcement->client.written == 0)
+        control_reply(announcement->client.descriptor,
+                      failed ? control_refusal(error) : json_object());
+    else if (failed)
+        log_warning("%s", error->message);
+    release(announcement);
+}
+
+static int read_request(SpeechRequest *speech, const Pipeline *pipeline, const json_t *request,
+                        Error *error)
+{
+    const json_t *rate = json_object_get(request, "rate");
+    if (!text_in(request).start)
+        return FAIL(error, "say needs a text");
+    if (rate && !(json_number_value(rate) >= LEAST_PACE && json_number_value(rate) <= MOST_PACE))
+        return FAIL(error, "the rate must be from %d to %d percent", LEAST_PACE, MOST_PACE);
+    speech->pace = (int)json_number_value(rate);
+    return check_spoken_length(text_in(request), error) < 0
+               ? -1
+               : pipeline_choose_talker(pipeline,
+                                        json_string_value(json_object_get(request, "voice")),
+                                        &speech->talker, error);
+}
+
+int announce(Crew *crew, Pipeline *pipeline, Playback *playback, json_t *request, int client,
+             Error *error)
+{
+    Announcement *announcement = calloc(1, sizeof *announcement);
+    if (!announcement)
+        return FAIL_NO_MEMORY(error);
+    const Stopper left = {has_left, announcement};
+    const bool wav = json_is_true(json_object_get(request, "wav"));
+    announcement->pipeline = pipeline;
+    announcement->request = json_deep_copy(request);
+    announcement->cue = playback_cue(playback, left, &announcement->error);
+    announcement->client = (Output){.name = "the client",
+                                    .error = &announcement->error,
+                                    .descriptor = fcntl(client, F_DUPFD_CLOEXEC, 0),
+                                    .patience = 10 * IDLE_SECONDS,
+                                    .stopper = left};
+    announcement->speech =
+        wav ? (SpeechRequest){.stopper = left, .open = open_wav, .context = &announcement->client}
+            : (SpeechRequest){.stopper = {cue_is_cancelled, &announcement->cue},
+                              .open = cue_open_writer,
+                              .context = &announcement->cue};
+    if (read_request(&announcement->speech, pipeline, announcement->request, error) == 0 &&
+        announcement->client.descriptor >= 0 && crew_start(crew, MAX_JOBS, speak, announcement))
+        return 0;
+    release(announcement);
+    return FAIL(error, "busy with %d texts; try again shortly", MAX_JOBS);
+}

@@ -1,0 +1,19 @@
+/* Changes audio's rate and channels. Stereo stays stereo, and all else goes by way of a mono mix.
+ */
+#ifndef FORMATS_AUDIO_CONVERTER_H
+#define FORMATS_AUDIO_CONVERTER_H
+
+#include "dsp/signal/resampler.h"
+#include "src/formats/audio/reader.h"
+
+typedef struct Converter Converter;
+
+/* `handler` gets at most AUDIO_PIECE frames at once. Returns NULL when memory runs out. */
+Converter *converter_create(AudioFormat from, AudioFormat to, SampleHandler handler, void *context);
+void converter_destroy(Converter *converter);
+
+/* The samples are finite. Both fail only if the handler does. */
+int converter_push(Converter *converter, const float *interleaved, size_t frames);
+int converter_finish(Converter *converter);
+
+#endif

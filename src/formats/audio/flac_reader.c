@@ -1,0 +1,160 @@
+/* FLAC, bare or in Ogg. libsndfile cannot read it from a pipe, nor go on after damage. */
+#include <FLAC/stream_decoder.h>
+#include <math.h>
+#include <string.h>
+
+#include "src/formats/audio/reader.h"
+#include "src/formats/ogg_page.h"
+
+typedef struct {
+    AudioReader *reader;
+    int64_t stated, position; /* in frames of the current file */
+    bool damaged, failed;
+    bool in_ogg, last_page;
+    long next_page;
+    size_t page_left;
+} Flac;
+
+/* libFLAC passes over lost pages, and a missing end, without a word. */
+static size_t bytes_of_page(Flac *flac)
+{
+    OggPage page;
+    if (flac->page_left == 0 && !flac->last_page && ogg_peek_page(flac->reader->input, &page) &&
+        !page.cut) {
+        if (ogg_page_pageno(&page.ogg) != flac->next_page)
+            input_warn(flac->reader->input, "damaged near %.2f s", flac->reader->seconds);
+        flac->next_page = ogg_page_pageno(&page.ogg) + 1;
+        flac->last_page = ogg_page_eos(&page.ogg);
+        flac->page_left = page.ogg.header_len + page.ogg.body_len;
+    }
+    return flac->page_left;
+}
+
+static FLAC__StreamDecoderReadStatus read_bytes(const FLAC__StreamDecoder *decoder,
+                                                FLAC__byte *bytes, size_t *size, void *context)
+{
+    (void)decoder;
+    Flac *flac = context;
+    const size_t held =
+        flac->in_ogg ? bytes_of_page(flac) : input_peek(flac->reader->input, 1).size;
+    *size = input_read(flac->reader->input, bytes, held < *size ? held : *size);
+    flac->page_left -= flac->in_ogg ? *size : 0;
+    return *size ? FLAC__STREAM_DECODER_READ_STATUS_CONTINUE
+                 : FLAC__STREAM_DECODER_READ_STATUS_END_OF_STREAM;
+}
+
+static int deliver(AudioReader *reader, const FLAC__FrameHeader *header,
+                   const FLAC__int32 *const planes[])
+{
+    const float scale = ldexpf(1, 1 - (int)header->bits_per_sample);
+    for (size_t start = 0; start < header->blocksize; start += AUDIO_PIECE) {
+        float samples[AUDIO_PIECE * MAX_CHANNELS], *next = samples;
+        const size_t frames =
+            header->blocksize - start < AUDIO_PIECE ? header->blocksize - start : AUDIO_PIECE;
+        for (size_t i = start; i < start + frames; i++)
+            for (size_t channel = 0; channel < header->channels; channel++)
+                *next++ = scale * (float)planes[channel][i];
+        if (reader_deliver(reader, samples, frames) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int take_frame(Flac *flac, const FLAC__FrameHeader *header,
+                      const FLAC__int32 *const planes[])
+{
+    if (reader_begin(flac->reader, "flac", header->sample_rate, header->channels) < 0)
+        return -1;
+    const int64_t start = (int64_t)header->number.sample_number;
+    /* Counting starts again where another file was joined on. Its header is no damage. */
+    if (start == 0 && flac->position > 0)
+        flac->stated = 0;
+    else if ((flac->damaged || (start > flac->position && flac->position > 0)) &&
+             reader_fill_gap(flac->reader, start - flac->position) < 0)
+        return -1;
+    flac->damaged = false;
+    flac->position = start + header->blocksize;
+    return deliver(flac->reader, header, planes);
+}
+
+static FLAC__StreamDecoderWriteStatus on_frame(const FLAC__StreamDecoder *decoder,
+                                               const FLAC__Frame *frame,
+                                               const FLAC__int32 *const planes[], void *context)
+{
+    (void)decoder;
+    Flac *flac = context;
+    flac->failed = flac->failed || take_frame(flac, &frame->header, planes) < 0;
+    return flac->failed ? FLAC__STREAM_DECODER_WRITE_STATUS_ABORT
+                        : FLAC__STREAM_DECODER_WRITE_STATUS_CONTINUE;
+}
+
+static void on_stream_info(const FLAC__StreamDecoder *decoder, const FLAC__StreamMetadata *metadata,
+                           void *context)
+{
+    (void)decoder;
+    Flac *flac = context;
+    const FLAC__StreamMetadata_StreamInfo *info = &metadata->data.stream_info;
+    flac->stated = (int64_t)info->total_samples;
+    flac->failed = reader_begin(flac->reader, "flac", info->sample_rate, info->channels) < 0;
+}
+
+static void on_damage(const FLAC__StreamDecoder *decoder, FLAC__StreamDecoderErrorStatus status,
+                      void *context)
+{
+    (void)decoder;
+    (void)status;
+    ((Flac *)context)->damaged = true;
+}
+
+static void decode_all(FLAC__StreamDecoder *decoder, Flac *flac)
+{
+    const Input *input = flac->reader->input;
+    for (int64_t stopped_at = -1;;) {
+        const bool went_on = FLAC__stream_decoder_process_single(decoder);
+        const FLAC__StreamDecoderState state = FLAC__stream_decoder_get_state(decoder);
+        if (flac->failed || state == FLAC__STREAM_DECODER_END_OF_STREAM)
+            return;
+        if (went_on && state < FLAC__STREAM_DECODER_END_OF_STREAM)
+            continue;
+        /* Damaged metadata stops libFLAC, but the frames after it stand by themselves. */
+        flac->damaged = true;
+        if (input->position == stopped_at || (state != FLAC__STREAM_DECODER_SEARCH_FOR_FRAME_SYNC &&
+                                              !FLAC__stream_decoder_flush(decoder)))
+            return;
+        stopped_at = input->position;
+    }
+}
+
+/* Returns 1 after the last page of an Ogg stream, which another may follow. */
+static int read_stream(AudioReader *reader, bool in_ogg)
+{
+    FLAC__StreamDecoder *decoder = FLAC__stream_decoder_new();
+    if (!decoder)
+        return FAIL_NO_MEMORY(reader->input->error);
+    Flac flac = {.reader = reader, .in_ogg = in_ogg};
+    if ((in_ogg ? FLAC__stream_decoder_init_ogg_stream : FLAC__stream_decoder_init_stream)(
+            decoder, read_bytes, NULL, NULL, NULL, NULL, on_frame, on_stream_info, on_damage,
+            &flac) == FLAC__STREAM_DECODER_INIT_STATUS_OK)
+        decode_all(decoder, &flac);
+    FLAC__stream_decoder_delete(decoder);
+    if (flac.failed)
+        return -1;
+    if (!reader->kind)
+        return INPUT_FAIL(reader->input,
+                          "the FLAC file is damaged or truncated before its audio begins");
+    /* Bytes after the stated length are a tag. */
+    if (flac.position < flac.stated || (flac.damaged && flac.stated == 0) ||
+        (in_ogg && !flac.last_page))
+        reader_warn_cut(reader);
+    return flac.last_page;
+}
+
+int read_flac(AudioReader *reader)
+{
+    const bool in_ogg = input_starts_with(reader->input, "OggS");
+    int result;
+    do
+        result = read_stream(reader, in_ogg);
+    while (result > 0 && input_starts_with(reader->input, "OggS"));
+    return result < 0 ? -1 : 0;
+}

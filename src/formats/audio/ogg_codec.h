@@ -1,0 +1,35 @@
+/* What ogg_reader.c needs of a codec. */
+#ifndef FORMATS_AUDIO_OGG_CODEC_H
+#define FORMATS_AUDIO_OGG_CODEC_H
+
+#include <ogg/ogg.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { OGG_MAX_PACKET_FRAMES = 8192 };
+
+typedef struct {
+    long rate;
+    int channels;
+    int granules_per_frame;
+    int priming; /* frames to drop at the start */
+} OggFormat;
+
+typedef struct {
+    const char *name, *magic;
+    int header_packets;
+    size_t state_size; /* the state starts as zeros */
+    /* Takes header packet `index`. The format is complete after the last. */
+    bool (*read_header)(void *state, int index, ogg_packet *packet, OggFormat *format);
+    /* The frames that a packet will give. Called once for each, in order, ahead of decoding. */
+    int (*measure)(void *state, ogg_packet *packet);
+    /* Returns the number of frames, or a negative number for a damaged packet. */
+    int (*decode)(void *state, ogg_packet *packet, float *interleaved);
+    /* The next packet does not follow the last. */
+    void (*restart)(void *state);
+    void (*release)(void *state);
+} OggCodec;
+
+extern const OggCodec ogg_opus, ogg_vorbis;
+
+#endif

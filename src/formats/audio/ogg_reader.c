@@ -1,0 +1,205 @@
+/*
+ * Vorbis and Opus in Ogg. libsndfile closes up the time of a lost page, and stops at the end of the
+ * first of several joined streams.
+ */
+#include <stdlib.h>
+
+#include "src/formats/audio/ogg_codec.h"
+#include "src/formats/audio/reader.h"
+#include "src/formats/ogg_page.h"
+
+enum { MAX_PAGE_PACKETS = 255, MAX_PACKET_BYTES = 16 << 20 };
+
+typedef struct {
+    const OggCodec *codec; /* NULL between streams */
+    void *state;
+    ogg_stream_state packets;
+    OggFormat format;
+    int headers_read;
+    long next_page;
+    bool timed, hole;
+    int64_t position; /* the granule position, in frames */
+    int64_t to_drop;
+} Stream;
+
+typedef struct {
+    AudioReader *reader;
+    Stream stream;
+    float samples[OGG_MAX_PACKET_FRAMES * MAX_CHANNELS];
+} Ogg;
+
+static void close_stream(Stream *stream)
+{
+    if (stream->codec && stream->state)
+        stream->codec->release(stream->state);
+    free(stream->state);
+    ogg_stream_clear(&stream->packets);
+    *stream = (Stream){0};
+}
+
+static int open_stream(Ogg *ogg, const OggPage *page)
+{
+    Stream *stream = &ogg->stream;
+    const OggCodec *codec = ogg_body_starts_with(page, ogg_opus.magic)     ? &ogg_opus
+                            : ogg_body_starts_with(page, ogg_vorbis.magic) ? &ogg_vorbis
+                                                                           : NULL;
+    /* Streams that begin together are tracks, of which the first with audio is read. */
+    if (!codec || (stream->codec && stream->headers_read < stream->codec->header_packets))
+        return 0;
+    close_stream(stream);
+    stream->codec = codec;
+    stream->state = calloc(1, codec->state_size);
+    if (!stream->state || ogg_stream_init(&stream->packets, ogg_page_serialno(&page->ogg)) != 0)
+        return FAIL_NO_MEMORY(ogg->reader->input->error);
+    return 0;
+}
+
+static int take_header(Ogg *ogg, ogg_packet *packet)
+{
+    Stream *stream = &ogg->stream;
+    const OggCodec *codec = stream->codec;
+    if (!codec->read_header(stream->state, stream->headers_read++, packet, &stream->format))
+        return INPUT_FAIL(ogg->reader->input, "the %s header is damaged", codec->name);
+    if (stream->headers_read < codec->header_packets)
+        return 0;
+    stream->to_drop = stream->format.priming;
+    return reader_begin(ogg->reader, codec->name, stream->format.rate, stream->format.channels);
+}
+
+/* Takes note that the next packet begins at `start`. */
+static int move_to(Ogg *ogg, int64_t start)
+{
+    Stream *stream = &ogg->stream;
+    int64_t gap = start - stream->position;
+    if (stream->hole) {
+        const int64_t dropped = gap < 0 ? 0 : gap < stream->to_drop ? gap : stream->to_drop;
+        stream->to_drop -= dropped;
+        gap -= dropped;
+        if (reader_fill_gap(ogg->reader, gap) < 0)
+            return -1;
+    } else if (start < 0) {
+        stream->to_drop -= start;
+    }
+    stream->position = start;
+    stream->hole = false;
+    return 0;
+}
+
+static int play_packet(Ogg *ogg, ogg_packet *packet, int expected, int64_t end)
+{
+    Stream *stream = &ogg->stream;
+    const int64_t room = end - stream->position;
+    int64_t frames = stream->codec->decode(stream->state, packet, ogg->samples);
+    stream->position += frames < 0 ? expected : frames;
+    if (frames < 0)
+        return reader_fill_gap(ogg->reader, expected);
+    frames = room < 0 ? 0 : room < frames ? room : frames;
+    const int64_t dropped = frames < stream->to_drop ? frames : stream->to_drop;
+    stream->to_drop -= dropped;
+    return reader_deliver(ogg->reader, ogg->samples + dropped * stream->format.channels,
+                          frames - dropped);
+}
+
+/* A page's granule position is where its last packet ends, or, on the last page, where to stop. */
+static int play_page(Ogg *ogg, const OggPage *page, ogg_packet *packets, int count)
+{
+    Stream *stream = &ogg->stream;
+    const int64_t granule = ogg_page_granulepos(&page->ogg),
+                  end = granule / stream->format.granules_per_frame;
+    const bool timed = granule >= 0 && granule < INT64_MAX / 4, last = ogg_page_eos(&page->ogg);
+    int lengths[MAX_PAGE_PACKETS], total = 0;
+    for (int i = 0; i < count; i++)
+        total += lengths[i] = stream->codec->measure(stream->state, &packets[i]);
+    if (timed && !page->cut && (stream->hole || (!stream->timed && !last)) &&
+        move_to(ogg, end - total) < 0)
+        return -1;
+    stream->timed = true;
+    for (int i = 0; i < count; i++)
+        if (play_packet(ogg, &packets[i], lengths[i], timed && last ? end : INT64_MAX / 2) < 0)
+            return -1;
+    return 0;
+}
+
+/* Leaves a cut page with only the segments that it still has. */
+static void drop_missing_segments(OggPage *page)
+{
+    enum { SEGMENT_COUNT_AT = 26 };
+    const uint8_t *sizes = page->header + SEGMENT_COUNT_AT + 1;
+    long body = 0;
+    int segments = 0;
+    for (; body + sizes[segments] <= page->ogg.body_len; segments++)
+        body += sizes[segments];
+    page->header[SEGMENT_COUNT_AT] = segments;
+    page->ogg.header_len = SEGMENT_COUNT_AT + 1 + segments;
+    page->ogg.body_len = body;
+}
+
+static void note_hole(Stream *stream, const OggPage *page)
+{
+    const long number = ogg_page_pageno(&page->ogg);
+    if (number != stream->next_page && stream->headers_read == stream->codec->header_packets) {
+        /* A broadcast that is joined midway also skips numbers after its headers. */
+        stream->hole = stream->hole || stream->timed || page->skipped > 0;
+        stream->codec->restart(stream->state);
+    }
+    stream->next_page = number + 1;
+}
+
+static int take_page(Ogg *ogg, OggPage *page)
+{
+    Stream *stream = &ogg->stream;
+    if (ogg_page_bos(&page->ogg) && open_stream(ogg, page) < 0)
+        return -1;
+    if (!stream->codec || ogg_page_serialno(&page->ogg) != stream->packets.serialno)
+        return 0;
+    if (page->cut)
+        drop_missing_segments(page);
+    note_hole(stream, page);
+    if (ogg_stream_pagein(&stream->packets, &page->ogg) != 0 ||
+        stream->packets.body_fill > MAX_PACKET_BYTES)
+        return INPUT_FAIL(ogg->reader->input, "an Ogg packet is larger than %d MiB",
+                          MAX_PACKET_BYTES >> 20);
+    ogg_packet packets[MAX_PAGE_PACKETS];
+    int count = 0;
+    for (int got; count < MAX_PAGE_PACKETS &&
+                  (got = ogg_stream_packetout(&stream->packets, &packets[count])) != 0;) {
+        if (got > 0 && stream->headers_read == stream->codec->header_packets)
+            count++;
+        else if (got > 0 && take_header(ogg, &packets[count]) < 0)
+            return -1;
+    }
+    if (count > 0 && play_page(ogg, page, packets, count) < 0)
+        return -1;
+    if (ogg_page_eos(&page->ogg) && !page->cut)
+        close_stream(stream);
+    return 0;
+}
+
+static int read_pages(Ogg *ogg)
+{
+    AudioReader *reader = ogg->reader;
+    for (OggPage page; ogg_peek_page(reader->input, &page);) {
+        /* The body stays where it is until the next peek. */
+        ogg_skip_page(reader->input, &page);
+        if (take_page(ogg, &page) < 0)
+            return -1;
+    }
+    if (!reader->kind)
+        return INPUT_FAIL(reader->input, "unknown format: an Ogg file with no sound header for "
+                                         "Vorbis, Opus, FLAC or this model's spch");
+    if (ogg->stream.codec)
+        reader_warn_cut(reader);
+    return 0;
+}
+
+int read_ogg(AudioReader *reader)
+{
+    Ogg *ogg = calloc(1, sizeof *ogg);
+    if (!ogg)
+        return FAIL_NO_MEMORY(reader->input->error);
+    ogg->reader = reader;
+    const int result = read_pages(ogg);
+    close_stream(&ogg->stream);
+    free(ogg);
+    return result;
+}

@@ -1,0 +1,85 @@
+#include "src/formats/audio/pcm.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "dsp/bytes.h"
+
+const char *const pcm_names[] = {"u8", "s16le", "s24le", "s32le", "f32le", "f64le", NULL};
+
+int pcm_size(PcmEncoding encoding)
+{
+    static const int sizes[] = {1, 2, 3, 4, 4, 8};
+    return sizes[encoding];
+}
+
+static float decode_sample(const uint8_t *bytes, size_t index, PcmEncoding encoding)
+{
+    union {
+        uint32_t narrow_bits;
+        uint64_t wide_bits;
+        float narrow;
+        double wide;
+    } real;
+    switch (encoding) {
+    case PCM_U8:
+        return (float)(bytes[index] - 128) * 0x1p-7f;
+    case PCM_S16:
+        return (float)(int16_t)get_le(bytes + 2 * index, 2) * 0x1p-15f;
+    case PCM_S24:
+        return (float)(int32_t)(get_le(bytes + 3 * index, 3) << 8) * 0x1p-31f;
+    case PCM_S32:
+        return (float)(int32_t)get_le(bytes + 4 * index, 4) * 0x1p-31f;
+    case PCM_F32:
+        real.narrow_bits = get_le(bytes + 4 * index, 4);
+        return real.narrow;
+    default:
+        real.wide_bits = get_le(bytes + 8 * index, 8);
+        return (float)real.wide;
+    }
+}
+
+void pcm_decode(float *samples, const uint8_t *bytes, size_t count, PcmEncoding encoding)
+{
+    for (size_t i = 0; i < count; i++)
+        samples[i] = decode_sample(bytes, i, encoding);
+}
+
+int32_t pcm_integer(float sample, float full_scale)
+{
+    const float x = sample * full_scale, top = full_scale - 1;
+    return (int32_t)lrintf(x > top ? top : x < -full_scale ? -full_scale : x);
+}
+
+void pcm_encode(uint8_t *bytes, const float *samples, size_t count, PcmEncoding encoding)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (encoding == PCM_S16)
+            bytes = put_le(bytes, pcm_integer(samples[i], 0x1p15f), 2);
+        else if (encoding == PCM_S24)
+            bytes = put_le(bytes, pcm_integer(samples[i], 0x1p23f), 3);
+        else
+            bytes = put_float_le(bytes, samples[i]);
+    }
+}
+
+void mix_channels(float *mono, const float *interleaved, size_t frames, int channels)
+{
+    if (channels == 1) {
+        memmove(mono, interleaved, frames * sizeof *mono);
+        return;
+    }
+    for (size_t i = 0; i < frames; i++) {
+        double sum = 0;
+        for (int channel = 0; channel < channels; channel++)
+            sum += *interleaved++;
+        mono[i] = (float)(sum / channels);
+    }
+}
+
+void copy_to_channels(float *interleaved, const float *mono, size_t frames, int channels)
+{
+    for (size_t i = 0; i < frames; i++)
+        for (int channel = 0; channel < channels; channel++)
+            *interleaved++ = mono[i];
+}

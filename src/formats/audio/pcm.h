@@ -1,0 +1,25 @@
+/* Uncompressed little-endian samples, to and from floats with full scale at 1. */
+#ifndef FORMATS_AUDIO_PCM_H
+#define FORMATS_AUDIO_PCM_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum { PCM_U8, PCM_S16, PCM_S24, PCM_S32, PCM_F32, PCM_F64 } PcmEncoding;
+
+/* By PcmEncoding, then NULL. */
+extern const char *const pcm_names[];
+
+int pcm_size(PcmEncoding encoding);
+void pcm_decode(float *samples, const uint8_t *bytes, size_t count, PcmEncoding encoding);
+/* For PCM_S16, PCM_S24 and PCM_F32. The integers are clipped. */
+void pcm_encode(uint8_t *bytes, const float *samples, size_t count, PcmEncoding encoding);
+
+/* Rounds and clips. */
+int32_t pcm_integer(float sample, float full_scale);
+
+/* The two may be the same. */
+void mix_channels(float *mono, const float *interleaved, size_t frames, int channels);
+void copy_to_channels(float *interleaved, const float *mono, size_t frames, int channels);
+
+#endif

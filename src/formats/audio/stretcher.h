@@ -1,0 +1,10 @@
+/* Changes the pace of speech, and keeps its pitch, with Sonic. */
+#ifndef FORMATS_AUDIO_STRETCHER_H
+#define FORMATS_AUDIO_STRETCHER_H
+
+#include "src/formats/audio/writer.h"
+
+/* Takes over `next`, even on failure, which gives NULL. */
+AudioWriter *stretcher_create(AudioWriter *next, float speed, Error *error);
+
+#endif

@@ -1,0 +1,112 @@
+#include "src/formats/coded/audio_source.h"
+
+#include <stdatomic.h>
+
+#include "src/formats/audio/adapter.h"
+#include "src/formats/coded/encoding.h"
+
+typedef struct {
+    const CodeSource *source;
+    const AudioSink *original;
+    Encoding *encoding;
+    Stream stream;
+    int64_t taken;
+} AudioSource;
+
+static int pass_frame(void *context, const uint16_t *codes, float activity)
+{
+    (void)activity;
+    AudioSource *audio = context;
+    return audio->source->sink->frame(audio->source->sink, codes);
+}
+
+static int end_stream(AudioSource *audio)
+{
+    if (!audio->encoding)
+        return 0;
+    audio->stream.length = audio->taken;
+    const int result = encoding_finish(audio->encoding);
+    encoding_destroy(audio->encoding);
+    audio->encoding = NULL;
+    return result < 0 ? -1 : audio->source->sink->end(audio->source->sink);
+}
+
+static int begin_stream(void *context, AudioFormat format)
+{
+    AudioSource *audio = context;
+    const CodeSource *source = audio->source;
+    if (end_stream(audio) < 0)
+        return -1;
+    static atomic_bool told_of_mix; /* once for a whole tree's worker */
+    const int coded = codec_format(source->model).channels;
+    if (format.channels > coded && !told_of_mix && !source->input->quiet) {
+        log_note("%s: %s codes %s, so the %d channels are mixed", source->input->name,
+                 speechcodec_model_name(source->model), coded == 1 ? "one channel" : "two channels",
+                 format.channels);
+        told_of_mix = true;
+    }
+    audio->stream = (Stream){format, source->codebooks, -1};
+    audio->taken = 0;
+    audio->encoding = encoding_create(source->model, 0, format, pass_frame, audio);
+    if (!audio->encoding)
+        return FAIL_NO_MEMORY(source->input->error);
+    if (audio->original &&
+        audio->original->begin(audio->original->context, (AudioFormat){format.rate, 1}) < 0)
+        return -1;
+    return source->sink->begin(source->sink, &audio->stream);
+}
+
+static int take_samples(void *context, const float *interleaved, size_t frames)
+{
+    AudioSource *audio = context;
+    float mono[AUDIO_PIECE];
+    if (audio->original)
+        mix_channels(mono, interleaved, frames, audio->stream.format.channels);
+    audio->taken += (int64_t)frames;
+    if (audio->original && audio->original->samples(audio->original->context, mono, frames) < 0)
+        return -1;
+    return encoding_push(audio->encoding, interleaved, frames);
+}
+
+int code_audio(const CodeSource *source, const Detection *detection, const Job *job,
+               const AudioSink *original)
+{
+    AudioSource audio = {.source = source, .original = original};
+    AudioReader reader = {.input = source->input, .sink = {begin_stream, take_samples, &audio}};
+    const int result = read_detected_audio(detection, &reader, job) < 0 ? -1 : end_stream(&audio);
+    encoding_destroy(audio.encoding);
+    return result;
+}
+
+typedef struct {
+    Adapter adapter;
+    Progress *progress;
+    int rate;
+} Relay;
+
+static int begin_relay(void *context, AudioFormat format)
+{
+    Relay *relay = context;
+    relay->rate = format.rate;
+    return adapter_begin(&relay->adapter, format);
+}
+
+static int relay_samples(void *context, const float *interleaved, size_t frames)
+{
+    Relay *relay = context;
+    return progress_advance(relay->progress, (double)frames / relay->rate) < 0
+               ? -1
+               : adapter_push(&relay->adapter, interleaved, frames);
+}
+
+int relay_audio(AudioWriter *writer, const Detection *detection, Progress *progress)
+{
+    Input *input = progress->input;
+    Relay relay = {.adapter = {.writer = writer, .error = input->error}, .progress = progress};
+    AudioReader reader = {.input = input, .sink = {begin_relay, relay_samples, &relay}};
+    const bool read =
+        read_detected_audio(detection, &reader, progress->job) == 0 && !error_is_set(input->error);
+    const int result = read ? adapter_finish(&relay.adapter) : -1;
+    adapter_release(&relay.adapter);
+    return result;
+}

@@ -1,0 +1,22 @@
+/* Audio in any format, in pieces of any size, to frames of codes. */
+#ifndef FORMATS_CODED_ENCODING_H
+#define FORMATS_CODED_ENCODING_H
+
+#include "src/codec/speechcodec.h"
+#include "src/formats/audio/converter.h"
+
+/* Gets all of the model's codes; a prefix of them is a frame too. -1 stops the caller. */
+typedef int (*FrameHandler)(void *context, const uint16_t *codes, float activity);
+
+typedef struct Encoding Encoding;
+
+/* `flags` are the encoder's. Returns NULL when memory runs out. */
+Encoding *encoding_create(const SpeechcodecModel *model, unsigned flags, AudioFormat format,
+                          FrameHandler handler, void *context);
+void encoding_destroy(Encoding *encoding);
+
+/* The samples are finite. Both fail only if the handler does. */
+int encoding_push(Encoding *encoding, const float *interleaved, size_t frames);
+int encoding_finish(Encoding *encoding);
+
+#endif

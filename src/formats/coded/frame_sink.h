@@ -1,0 +1,68 @@
+/*
+ * Every conversion passes through a stream of frames: sources make one from audio or from stored
+ * codes, and sinks store it or decode it.
+ */
+#ifndef FORMATS_CODED_FRAME_SINK_H
+#define FORMATS_CODED_FRAME_SINK_H
+
+#include "src/base/output.h"
+#include "src/codec/speechcodec.h"
+#include "src/formats/audio/reader.h"
+
+typedef struct {
+    AudioFormat format; /* of the source audio */
+    int codebooks;
+    /* In source samples; -1 at first. It is set before any frame that reaches past the end. */
+    int64_t length;
+} Stream;
+
+typedef struct FrameSink FrameSink;
+
+/* Joined files give several rounds of begin, frames and end. Failures go to the output's error. */
+struct FrameSink {
+    /* `stream` stays valid, and may change its length, until end(). */
+    int (*begin)(FrameSink *sink, const Stream *stream);
+    /* NULL is a lost frame. */
+    int (*frame)(FrameSink *sink, const uint16_t *codes);
+    int (*end)(FrameSink *sink);
+    int (*finish)(FrameSink *sink);
+    void (*destroy)(FrameSink *sink);
+};
+
+/* What a reader of stored codes is given. */
+typedef struct {
+    Input *input;
+    const SpeechcodecModel *model;
+    int codebooks; /* keep at most this many; 0 keeps all */
+    FrameSink *sink;
+} CodeSource;
+
+/* Each returns NULL on failure. */
+FrameSink *spch_writer_create(Output *output, const SpeechcodecModel *model);
+FrameSink *npy_writer_create(Output *output);
+FrameSink *packet_writer_create(Output *output);
+
+int read_spch(const CodeSource *source);
+int read_npy(const CodeSource *source);
+int read_packets(const CodeSource *source);
+
+/* For sinks that have nothing to do at some step. */
+int sink_do_nothing(FrameSink *sink);
+void sink_free(FrameSink *sink);
+/* Returns zeroed memory that starts with `methods`. */
+void *sink_create(size_t size, FrameSink methods, Error *error);
+
+/* A stream of `stored` codebooks at the model's own rate, cut to what `source` asks for. */
+Stream stream_of_codes(const CodeSource *source, int stored);
+
+/* For formats with one count of codebooks, which is 0 until the first stream sets it. */
+int keep_codebooks(int *codebooks, const Stream *stream, Error *error);
+
+AudioFormat codec_format(const SpeechcodecModel *model);
+/* A frame's samples, of all channels. */
+size_t frame_values(const SpeechcodecModel *model);
+double frame_seconds(const SpeechcodecModel *model);
+/* The whole samples at `rate` that a number of frames cover. */
+int64_t frames_to_samples(const SpeechcodecModel *model, int64_t frames, int rate);
+
+#endif

@@ -1,0 +1,46 @@
+/* The packets of a .spch stream. docs/formats.md describes them. */
+#ifndef FORMATS_CODED_SPCH_H
+#define FORMATS_CODED_SPCH_H
+
+#include "src/formats/coded/frame_sink.h"
+#include "src/formats/ogg_page.h"
+
+#define SPCH_MAGIC "SPCH"
+
+enum {
+    SPCH_VERSION = 1,
+    SPCH_HASH_SIZE = 8,
+    SPCH_MAX_NAME = 31,
+    SPCH_MAX_HEADER = 19 + SPCH_MAX_NAME,
+    SPCH_MAX_BLOCK_HEADER = 8,
+    /* Four seconds: damage costs a whole block, and each block costs about 45 bytes. */
+    SPCH_BLOCK_FRAMES = 50,
+};
+
+typedef struct {
+    int version, codebooks;
+    AudioFormat format;
+    uint8_t hash[SPCH_HASH_SIZE];
+    char model[SPCH_MAX_NAME + 1];
+} SpchHeader;
+
+typedef struct {
+    int codebooks;
+    bool packed; /* at 10 bits a code, for lack of heads or of any gain from them */
+    int frames;
+    int64_t first_frame;
+} SpchBlock;
+
+/* Each returns the size in bytes. */
+size_t spch_put_header(uint8_t *bytes, const SpchHeader *header);
+size_t spch_put_block_header(uint8_t *bytes, const SpchBlock *block);
+/* Returns 0 if the header is cut short or impossible. */
+size_t spch_get_block_header(SpchBlock *block, Bytes packet);
+
+/* For a page that starts with SPCH_MAGIC. */
+int spch_get_header(SpchHeader *header, const OggPage *page, Input *input);
+
+/* Every page names its model by this, so a stream can still be read without its header. */
+int spch_serial(const uint8_t *model_hash);
+
+#endif

@@ -1,0 +1,22 @@
+/* Finds Ogg pages in an input without consuming them, and keeps a last page that is cut short. */
+#ifndef FORMATS_OGG_PAGE_H
+#define FORMATS_OGG_PAGE_H
+
+#include <ogg/ogg.h>
+
+#include "src/base/input.h"
+
+typedef struct {
+    ogg_page ogg;    /* its body lies in the input's buffer */
+    bool cut;        /* the input ends inside the body, so the checksum is untested */
+    int64_t skipped; /* bytes before the page that belong to no sound page */
+    uint8_t header[27 + 255];
+} OggPage;
+
+/* Skips to the next page. Returns false at the end of the input, with only `skipped` set. */
+bool ogg_peek_page(Input *input, OggPage *page);
+void ogg_skip_page(Input *input, const OggPage *page);
+
+bool ogg_body_starts_with(const OggPage *page, const char *magic);
+
+#endif

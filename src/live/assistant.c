@@ -1,0 +1,251 @@
+#include "src/live/assistant.h"
+
+#include <stdlib.h>
+
+#include "src/base/threads.h"
+#include "src/live/barge_in.h"
+#include "src/speech/reply.h"
+
+#define ROOM_SECONDS 0.1 /* for a room's echo to fade */
+#define ECHO_SHARE 0.8
+
+enum {
+    BLOCK = SPEECH_RATE / BARGE_BLOCKS_PER_SECOND,
+    TALKING_FRAMES = 3,
+    ECHO_FRAMES =
+        8, /* speech that starts this soon after the voice is compared with what it said */
+    MAX_SAMPLES = MAX_SEGMENT_FRAMES * FRAME,
+};
+
+typedef struct {
+    Cue cue;
+    bool may_be_echo;
+    size_t count; /* 0 for none */
+    float samples[MAX_SAMPLES];
+} Question;
+
+struct Assistant {
+    Pipeline *pipeline;
+    Playback *playback;
+
+    /* The audio loop's. */
+    Segmenter *segmenter;
+    Barge barge;
+    int block_samples;
+    double block_energy;
+    int64_t heard, last_ignored; /* in samples */
+    int64_t interruptions;
+
+    /* The thread's. */
+    Dialogue *dialogue;
+    Ears ears;
+    Question current;
+    pthread_t thread;
+    bool started;
+
+    pthread_mutex_t lock; /* for the rest */
+    pthread_cond_t asked;
+    Question waiting;
+    Excerpt question, answer;
+    bool thinking;
+    int64_t turns;
+};
+
+/* Speech that comes while an earlier part still waits joins it, if both fit. */
+static int take_segment(void *context, const Segment *segment)
+{
+    Assistant *assistant = context;
+    Question *waiting = &assistant->waiting;
+    const size_t count = (size_t)segment->frames * FRAME;
+    pthread_mutex_lock(&assistant->lock);
+    waiting->count = waiting->count + count <= MAX_SAMPLES ? waiting->count : 0;
+    memcpy(waiting->samples + waiting->count, segment->samples, count * sizeof(float));
+    waiting->count += count;
+    waiting->cue = playback_cue(assistant->playback,
+                                (Stopper){pipeline_is_closing, assistant->pipeline}, NULL);
+    waiting->may_be_echo = assistant->last_ignored > 0 &&
+                           (segment->first_frame - ECHO_FRAMES) * FRAME < assistant->last_ignored;
+    pthread_cond_signal(&assistant->asked);
+    pthread_mutex_unlock(&assistant->lock);
+    return 0;
+}
+
+static void judge_block(Assistant *assistant, double round_trip)
+{
+    const int run = segmenter_speech_run(assistant->segmenter);
+    const BargeVerdict verdict =
+        barge_step(&assistant->barge,
+                   (BargeBlock){(float)(assistant->block_energy / BLOCK),
+                                playback_is_sounding(assistant->playback), run > 0,
+                                (int)((round_trip + ROOM_SECONDS) * BARGE_BLOCKS_PER_SECOND)});
+    playback_hold(assistant->playback, verdict == BARGE_PAUSE);
+    if (verdict == BARGE_IGNORE) {
+        segmenter_forget(assistant->segmenter);
+        assistant->last_ignored = assistant->heard;
+    }
+    /* Someone who goes on talking does not want an answer yet. */
+    if (verdict == BARGE_INTERRUPT || (verdict == BARGE_LISTEN && run >= TALKING_FRAMES))
+        playback_stop(assistant->playback);
+    assistant->interruptions += verdict == BARGE_INTERRUPT;
+}
+
+void assistant_hear(Assistant *assistant, const float *samples, size_t count, double round_trip)
+{
+    segmenter_push(assistant->segmenter, samples, count);
+    for (size_t i = 0; i < count; i++) {
+        assistant->heard++;
+        assistant->block_energy += samples[i] * samples[i];
+        if (++assistant->block_samples < BLOCK)
+            continue;
+        judge_block(assistant, round_trip);
+        assistant->block_samples = 0;
+        assistant->block_energy = 0;
+    }
+}
+
+/* A speaker that is far later than its device says gets past the timing, but not past this. */
+static bool repeats(const char *heard, const char *said)
+{
+    int words = 0, found = 0;
+    for (size_t size; *heard; heard += size + (heard[size] != '\0')) {
+        char word[32];
+        size = strcspn(heard, " .,!?;:\"");
+        snprintf(word, sizeof word, "%.*s", (int)size, heard);
+        words += size > 0;
+        found += size > 0 && strcasestr(said, word);
+    }
+    return found >= ECHO_SHARE * words;
+}
+
+static void note_turn(Assistant *assistant, const char *question, const Excerpt *answer)
+{
+    pthread_mutex_lock(&assistant->lock);
+    if (question) {
+        assistant->question.text[0] = '\0';
+        excerpt_add(&assistant->question, text_of(question));
+        assistant->turns++;
+    }
+    assistant->answer = *answer;
+    pthread_mutex_unlock(&assistant->lock);
+}
+
+static int answer(Assistant *assistant, Question *question, Error *error)
+{
+    Recognition heard;
+    if (recognize(assistant->ears.recognizer, &assistant->ears.listening, question->samples,
+                  question->count, &heard, error) < 0)
+        return -1;
+    if (!*heard.text || (question->may_be_echo && repeats(heard.text, assistant->answer.text)))
+        return 0;
+    Excerpt said = {""};
+    note_turn(assistant, heard.text, &said);
+    question->cue.error = error;
+    const SpeechRequest request = {.eager = true,
+                                   .stopper = {cue_is_cancelled, &question->cue},
+                                   .open = cue_open_writer,
+                                   .context = &question->cue};
+    Speaker *speaker = dialogue_ask(assistant->dialogue, text_of(heard.text), error) < 0
+                           ? NULL
+                           : speaker_create(assistant->pipeline->voice, &request, error);
+    int result =
+        speaker ? speak_reply(assistant->dialogue, speaker, request.stopper, &said, error) : -1;
+    note_turn(assistant, NULL, &said);
+    result = result < 0 ? -1 : speaker_finish(speaker);
+    speaker_destroy(speaker);
+    return result;
+}
+
+/* Returns false when it is time to end. */
+static bool next_question(Assistant *assistant)
+{
+    Question *waiting = &assistant->waiting;
+    pthread_mutex_lock(&assistant->lock);
+    assistant->thinking = false;
+    while (waiting->count == 0 && !assistant->pipeline->closing)
+        pthread_cond_wait(&assistant->asked, &assistant->lock);
+    memcpy(&assistant->current, waiting,
+           offsetof(Question, samples) + waiting->count * sizeof(float));
+    waiting->count = 0;
+    assistant->thinking = true;
+    pthread_mutex_unlock(&assistant->lock);
+    return !assistant->pipeline->closing;
+}
+
+static void *converse(void *context)
+{
+    Assistant *assistant = context;
+    while (next_question(assistant)) {
+        Error error = {0};
+        if (answer(assistant, &assistant->current, &error) < 0 && error.fault != FAULT_STOPPED)
+            log_warning("assistant: %s", error.message);
+    }
+    return NULL;
+}
+
+static int prepare(Assistant *assistant, Error *error)
+{
+    const Settings *settings = &assistant->pipeline->settings;
+    const int pause_frames = (int)lround(settings->assistant.pause_ms / (1000 * FRAME_SECONDS));
+    if (pipeline_ears(assistant->pipeline, &assistant->ears, error) < 0 ||
+        !(assistant->dialogue = dialogue_open(settings, SPOKEN_PROMPT, 0, error)))
+        return -1;
+    assistant->ears.listening.stopper = (Stopper){pipeline_is_closing, assistant->pipeline};
+    assistant->ears.listening.hasty = true;
+    assistant->segmenter =
+        segmenter_create(assistant->ears.detector, pause_frames, take_segment, assistant);
+    if (!assistant->segmenter)
+        return FAIL_NO_MEMORY(error);
+    assistant->started = thread_start(&assistant->thread, converse, assistant, error) == 0;
+    return assistant->started ? 0 : -1;
+}
+
+Assistant *assistant_create(Pipeline *pipeline, Playback *playback, Error *error)
+{
+    Assistant *assistant = calloc(1, sizeof *assistant);
+    if (!assistant) {
+        error_describe(error, "out of memory");
+        return NULL;
+    }
+    assistant->pipeline = pipeline;
+    assistant->playback = playback;
+    pthread_mutex_init(&assistant->lock, NULL);
+    pthread_cond_init(&assistant->asked, NULL);
+    if (prepare(assistant, error) == 0)
+        return assistant;
+    assistant_destroy(assistant);
+    return NULL;
+}
+
+void assistant_destroy(Assistant *assistant)
+{
+    if (!assistant)
+        return;
+    pthread_mutex_lock(&assistant->lock);
+    pthread_cond_signal(&assistant->asked);
+    pthread_mutex_unlock(&assistant->lock);
+    if (assistant->started)
+        pthread_join(assistant->thread, NULL);
+    segmenter_destroy(assistant->segmenter);
+    dialogue_close(assistant->dialogue);
+    free(assistant);
+}
+
+float assistant_speech(const Assistant *assistant)
+{
+    return segmenter_activity(assistant->segmenter);
+}
+
+json_t *assistant_status(Assistant *assistant, bool with_words)
+{
+    pthread_mutex_lock(&assistant->lock);
+    const char *state = playback_is_sounding(assistant->playback) ? "speaking"
+                        : assistant->thinking                     ? "thinking"
+                                                                  : "listening";
+    json_t *status =
+        json_pack("{ss sI sI ss* ss*}", "state", state, "turns", (json_int_t)assistant->turns,
+                  "interruptions", (json_int_t)assistant->interruptions, "question",
+                  with_words ? assistant->question.text : NULL, "answer",
+                  with_words ? assistant->answer.text : NULL);
+    pthread_mutex_unlock(&assistant->lock);
+    return status;
+}

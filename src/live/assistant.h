@@ -1,0 +1,22 @@
+/* The assistant: the audio loop gives it the microphone, and a thread of its own answers. */
+#ifndef LIVE_ASSISTANT_H
+#define LIVE_ASSISTANT_H
+
+#include "src/live/speech_queue.h"
+#include "src/speech/shared_models.h"
+
+typedef struct Assistant Assistant;
+
+/* Returns NULL on failure. */
+Assistant *assistant_create(Pipeline *pipeline, Playback *playback, Error *error);
+/* The pipeline is closing by then. */
+void assistant_destroy(Assistant *assistant);
+
+/* Takes mono at SPEECH_RATE. What is played is heard at most `round_trip` seconds later. */
+void assistant_hear(Assistant *assistant, const float *samples, size_t count, double round_trip);
+/* The probability that the latest frame holds speech. */
+float assistant_speech(const Assistant *assistant);
+/* What was said is left out unless it is wanted. */
+json_t *assistant_status(Assistant *assistant, bool with_words);
+
+#endif

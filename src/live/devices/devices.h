@@ -1,0 +1,50 @@
+/* A microphone and a speaker as mono streams at one rate, whatever happens to the real devices. */
+#ifndef LIVE_DEVICES_DEVICES_H
+#define LIVE_DEVICES_DEVICES_H
+
+#include "dsp/signal/resampler.h"
+#include "src/live/devices/shared.h"
+
+typedef struct Devices Devices;
+
+enum { SPOKEN_RATE = 48000 };
+
+typedef struct {
+    int rate;        /* of what is heard and played; 0 opens no device */
+    int device_rate; /* to try first */
+    int cancel_echo;
+} DeviceUse;
+
+/* `heard` gets finite samples. Returns NULL when memory runs out. */
+Devices *devices_create(const AudioSettings *settings, DeviceUse use, SampleHandler heard,
+                        void *context);
+void devices_destroy(Devices *devices);
+
+/* Opens or reopens the devices as needed, and passes on what was heard. Never waits. */
+void devices_poll(Devices *devices, double now);
+
+/* Queues up to a frame. `samples` has room for PACER_MAX_GROWTH more, and may be changed. */
+void devices_play(Devices *devices, float *samples, int count);
+/* Says that the next frame begins anew, so that the silence before it is no dropout. */
+void devices_rest(Devices *devices);
+
+/* The daemon's own speech is added to that. It is mono at SPOKEN_RATE, and is kept just ahead. */
+size_t devices_speech_wanted(const Devices *devices);
+void devices_speak(Devices *devices, const float *samples, size_t count);
+bool devices_are_speaking(const Devices *devices);
+/* From giving such speech to having heard all of it, in seconds. */
+double devices_round_trip(const Devices *devices);
+
+typedef struct {
+    const Endpoint *ends; /* NULL while audio does not flow; valid until the next poll */
+    const char *problem;
+    int64_t dropouts, restarts;
+    double delay; /* in the devices' buffers and ours, in seconds */
+} DeviceStatus;
+
+DeviceStatus devices_status(const Devices *devices);
+
+/* Lists the devices on standard output. */
+int devices_print(Error *error);
+
+#endif

@@ -1,0 +1,87 @@
+#include "src/live/devices/pacer.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    WINDOW_FRAMES = 12,
+    /* Callbacks move 10 ms at a time, so the queue's length wanders by that much anyway. */
+    SLIP_BEYOND_MS = 10,
+    CUT_BEYOND_MS = 25,
+    DROP_BEYOND_MS = 120,
+};
+
+void pacer_init(Pacer *pacer, int rate, int margin_ms)
+{
+    *pacer = (Pacer){.rate = rate, .margin = margin_ms * rate / 1000};
+}
+
+static int samples_in(const Pacer *pacer, int milliseconds)
+{
+    return milliseconds * pacer->rate / 1000;
+}
+
+/* Two samples in an 80 ms frame follow clocks up to 1500 ppm apart. */
+static void close_window(Pacer *pacer)
+{
+    const int spare = pacer->lowest - pacer->margin,
+              lack = pacer->margin - pacer->total / pacer->frames;
+    const int tolerance = samples_in(pacer, SLIP_BEYOND_MS), half_margin = pacer->margin / 2;
+    pacer->excess = spare > samples_in(pacer, CUT_BEYOND_MS) ? spare : 0;
+    pacer->slip = spare > tolerance                                            ? -PACER_MAX_GROWTH
+                  : lack > (tolerance < half_margin ? tolerance : half_margin) ? PACER_MAX_GROWTH
+                                                                               : 0;
+    pacer->frames = pacer->total = 0;
+}
+
+Pacing pacer_next(Pacer *pacer, int queued, bool starved, int count)
+{
+    if (starved) {
+        *pacer = (Pacer){.rate = pacer->rate, .margin = pacer->margin};
+        return (Pacing){queued < pacer->margin ? pacer->margin - queued : 0, 0};
+    }
+    if (queued > pacer->margin + samples_in(pacer, DROP_BEYOND_MS)) {
+        pacer->frames = pacer->total = pacer->excess = 0;
+        return (Pacing){0, -count};
+    }
+    if (pacer->excess > 0) {
+        const int cut = pacer->excess < count / 2 ? pacer->excess : count / 2;
+        pacer->excess -= cut;
+        return (Pacing){0, -cut};
+    }
+    pacer->lowest = pacer->frames == 0 || queued < pacer->lowest ? queued : pacer->lowest;
+    pacer->total += queued;
+    if (++pacer->frames == WINDOW_FRAMES)
+        close_window(pacer);
+    return (Pacing){0, pacer->slip};
+}
+
+/* The place where the signal's value and slope are most like those `distance` samples later. */
+static int best_joint(const float *samples, int count, int distance)
+{
+    int best = 0;
+    float least = INFINITY;
+    for (int i = 0; i + distance + 1 < count; i++) {
+        const float mismatch = fabsf(samples[i] - samples[i + distance]) +
+                               fabsf(samples[i + 1] - samples[i + distance + 1]);
+        if (mismatch < least) {
+            least = mismatch;
+            best = i + 1;
+        }
+    }
+    return best;
+}
+
+int pacer_splice(float *samples, int count, int change)
+{
+    const int distance = change < 0 ? -change : change;
+    if (change == 0 || distance >= count)
+        return change < 0 ? 0 : count;
+    const int joint = best_joint(samples, count, distance);
+    if (change < 0)
+        memmove(samples + joint, samples + joint + distance,
+                (count - joint - distance) * sizeof *samples);
+    else
+        memmove(samples + joint + distance, samples + joint, (count - joint) * sizeof *samples);
+    return count + change;
+}

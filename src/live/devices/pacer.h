@@ -1,0 +1,33 @@
+/*
+ * Keeps the playback queue at a set margin when frames arrive. The clocks of two devices drift
+ * apart, and a stall leaves a backlog; either would otherwise end in a dropout or a growing delay.
+ */
+#ifndef LIVE_DEVICES_PACER_H
+#define LIVE_DEVICES_PACER_H
+
+#include <stdbool.h>
+
+/* The most that pacer_splice() lengthens a piece by. */
+enum { PACER_MAX_GROWTH = 2 };
+
+typedef struct {
+    int rate, margin;
+    int frames, lowest, total; /* the queue's length over the current window */
+    int slip;                  /* samples to add to each frame */
+    int excess;                /* samples still to cut */
+} Pacer;
+
+typedef struct {
+    int silence; /* to queue first */
+    int change;  /* to the frame's length, as far as all of it */
+} Pacing;
+
+void pacer_init(Pacer *pacer, int rate, int margin_ms);
+
+/* For a frame of `count` samples that finds `queued` before it. `starved`: the queue ran dry. */
+Pacing pacer_next(Pacer *pacer, int queued, bool starved, int count);
+
+/* Cuts or repeats samples where the ends match best. Returns the new count. */
+int pacer_splice(float *samples, int count, int change);
+
+#endif

@@ -1,0 +1,180 @@
+#include "src/live/devices/supervisor.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "src/base/child.h"
+#include "src/base/log.h"
+
+#define FIRST_BACK_OFF 0.25
+#define LAST_BACK_OFF 2.0
+#define START_SECONDS 10.0 /* listing every card and server can be slow */
+#define STALL_SECONDS 1.0
+#define STEADY_SECONDS 5.0
+#define STOP_SECONDS 0.3
+#define LOG_SECONDS 10.0
+
+enum { SPEECH_RING = DIRECTIONS, COPY_RING, RINGS };
+
+void supervisor_init(Supervisor *supervisor, const AudioSettings *settings, int preferred_rate,
+                     bool copy_playback)
+{
+    *supervisor = (Supervisor){.settings = *settings,
+                               .preferred_rate = preferred_rate,
+                               .copy_playback = copy_playback,
+                               .back_off = FIRST_BACK_OFF,
+                               .last_logged = -INFINITY};
+    error_describe(&supervisor->problem, "the devices are being opened");
+}
+
+static size_t shared_size(void)
+{
+    return sizeof(SharedAudio) + RINGS * ring_bytes(RING_CAPACITY);
+}
+
+static Ring *start_ring(SharedAudio *shared, int index)
+{
+    return ring_init((char *)(shared + 1) + index * ring_bytes(RING_CAPACITY), RING_CAPACITY);
+}
+
+static void end_attempt(Supervisor *supervisor, double patience)
+{
+    if (supervisor->child > 0) {
+        supervisor->shared->stop = true;
+        child_finish(supervisor->child, patience);
+    }
+    if (supervisor->shared)
+        munmap(supervisor->shared, shared_size());
+    supervisor->child = 0;
+    supervisor->shared = NULL;
+    supervisor->running = false;
+}
+
+void supervisor_stop(Supervisor *supervisor)
+{
+    end_attempt(supervisor, supervisor->running ? STOP_SECONDS : 0);
+}
+
+/* A cause is logged once for as long as it lasts, and a flapping device only now and then. */
+static void give_up(Supervisor *supervisor, double now, const char *cause)
+{
+    if (strcmp(cause, supervisor->problem.message) != 0)
+        supervisor->problem_logged = false;
+    snprintf(supervisor->problem.message, sizeof supervisor->problem.message, "%s", cause);
+    if (!supervisor->problem_logged && now - supervisor->last_logged >= LOG_SECONDS) {
+        log_warning("%s; trying again until it works", cause);
+        supervisor->problem_logged = true;
+        supervisor->last_logged = now;
+    }
+    end_attempt(supervisor, 0);
+    supervisor->next_attempt = now + supervisor->back_off;
+    supervisor->back_off = fmin(2 * supervisor->back_off, LAST_BACK_OFF);
+}
+
+static void begin_attempt(Supervisor *supervisor, double now)
+{
+    SharedAudio *shared =
+        mmap(NULL, shared_size(), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED) {
+        give_up(supervisor, now, "out of memory");
+        return;
+    }
+    for (int i = 0; i < DIRECTIONS; i++) {
+        shared->ends[i].ring = start_ring(shared, i);
+        supervisor->frames_seen[i] = 0;
+    }
+    shared->ends[PLAYBACK].speech = start_ring(shared, SPEECH_RING);
+    if (supervisor->copy_playback)
+        shared->ends[PLAYBACK].copy = start_ring(shared, COPY_RING);
+    supervisor->shared = shared;
+    supervisor->age = supervisor->window = 0;
+    supervisor->child = child_start();
+    if (supervisor->child == 0) {
+        driver_run(shared, &supervisor->settings, supervisor->preferred_rate);
+        _exit(0);
+    }
+    if (supervisor->child < 0)
+        give_up(supervisor, now, "cannot start the audio process");
+}
+
+static void announce(Supervisor *supervisor)
+{
+    const Endpoint *in = &supervisor->shared->ends[CAPTURE],
+                   *out = &supervisor->shared->ends[PLAYBACK];
+    if (supervisor->starts++ == 0 || supervisor->problem_logged)
+        log_note("audio is running: from \"%s\" (%d Hz, %d ch) to \"%s\" (%d Hz, %d ch)", in->name,
+                 in->rate, in->channels, out->name, out->rate, out->channels);
+    supervisor->running = true;
+    supervisor->problem_logged = false;
+    supervisor->problem = (Error){0};
+    supervisor->window = 0;
+}
+
+/* Only the callbacks' progress shows every way in which a device can be lost. */
+static const char *check_progress(Supervisor *supervisor)
+{
+    const char *problem = NULL;
+    for (int i = 0; i < DIRECTIONS; i++) {
+        const unsigned frames = supervisor->shared->ends[i].frames;
+        if (frames == supervisor->frames_seen[i])
+            problem = i == CAPTURE ? "the input device stopped" : "the output device stopped";
+        supervisor->frames_seen[i] = frames;
+    }
+    return problem;
+}
+
+/* ALSA's null device calls back as fast as it can, which would take a whole core. */
+static bool runs_away(const Supervisor *supervisor)
+{
+    for (int i = 0; i < DIRECTIONS && supervisor->shared->state == DRIVER_RUNNING; i++) {
+        const Endpoint *end = &supervisor->shared->ends[i];
+        if (end->frames > (2 * supervisor->age + STEADY_SECONDS) * end->rate)
+            return true;
+    }
+    return false;
+}
+
+static const char *find_problem(Supervisor *supervisor, double pause)
+{
+    const SharedAudio *shared = supervisor->shared;
+    const bool ended = child_has_ended(supervisor->child);
+    if (shared->state == DRIVER_FAILED)
+        return shared->failure.message;
+    if (ended)
+        return supervisor->running ? "the audio process ended"
+                                   : "PortAudio crashed while opening the devices (is there any?)";
+    if (runs_away(supervisor))
+        return "a device does not keep time (is it a null device?)";
+    if (!supervisor->running && shared->state == DRIVER_RUNNING && shared->ends[CAPTURE].frames &&
+        shared->ends[PLAYBACK].frames)
+        announce(supervisor);
+    if (!supervisor->running)
+        return supervisor->age > START_SECONDS ? "the audio devices do not answer" : NULL;
+    if (supervisor->window < STALL_SECONDS)
+        return NULL;
+    const char *problem = check_progress(supervisor);
+    supervisor->window = 0;
+    /* A long pause of the daemon itself says nothing about the devices. */
+    return pause < STALL_SECONDS ? problem : NULL;
+}
+
+void supervisor_poll(Supervisor *supervisor, double now)
+{
+    const double pause = now - supervisor->last_poll;
+    supervisor->last_poll = now;
+    if (!supervisor->shared) {
+        if (now >= supervisor->next_attempt)
+            begin_attempt(supervisor, now);
+        return;
+    }
+    supervisor->age += pause;
+    supervisor->window += pause;
+    const char *problem = find_problem(supervisor, pause);
+    if (problem)
+        give_up(supervisor, now, problem);
+    else if (supervisor->running && supervisor->age > STEADY_SECONDS)
+        supervisor->back_off = FIRST_BACK_OFF;
+}

@@ -1,0 +1,31 @@
+/* Keeps the driver process running: restarts it, with back-off, whenever audio stops flowing. */
+#ifndef LIVE_DEVICES_SUPERVISOR_H
+#define LIVE_DEVICES_SUPERVISOR_H
+
+#include <sys/types.h>
+
+#include "src/live/devices/shared.h"
+
+typedef struct {
+    AudioSettings settings;
+    int preferred_rate;
+    bool copy_playback;
+    pid_t child;         /* 0 between attempts */
+    SharedAudio *shared; /* NULL between attempts */
+    bool running;
+    unsigned starts; /* counts the times that audio began to flow */
+    Error problem;   /* why it does not flow */
+
+    double last_poll, next_attempt, back_off, last_logged;
+    double age, window; /* seconds since the attempt began, and since the last check of progress */
+    unsigned frames_seen[DIRECTIONS];
+    bool problem_logged;
+} Supervisor;
+
+void supervisor_init(Supervisor *supervisor, const AudioSettings *settings, int preferred_rate,
+                     bool copy_playback);
+/* Never waits for a device. `shared` may be used while `running` is set. */
+void supervisor_poll(Supervisor *supervisor, double now);
+void supervisor_stop(Supervisor *supervisor);
+
+#endif

@@ -1,0 +1,89 @@
+#include "src/live/frame_player.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/formats/coded/frame_sink.h"
+#include "src/live/devices/pacer.h"
+
+enum { NOISE_FRAMES = 3 };
+
+struct Player {
+    SpeechcodecDecoder *decoder;
+    int frame_size, channels;
+    /* The latest frames without speech. The faintest is the likeliest to be plain background. */
+    struct {
+        LinkFrame frame;
+        float energy;
+    } noise[NOISE_FRAMES];
+    int noise_count, next_noise;
+    float samples[];
+};
+
+Player *player_create(const SpeechcodecModel *model, unsigned flags)
+{
+    Player *player =
+        calloc(1, sizeof *player + (frame_values(model) + PACER_MAX_GROWTH) * sizeof(float));
+    if (!player || speechcodec_decoder_create(&player->decoder, model, flags) < 0) {
+        free(player);
+        return NULL;
+    }
+    player->frame_size = speechcodec_model_get(model, SPEECHCODEC_FRAME_SAMPLES);
+    player->channels = codec_format(model).channels;
+    return player;
+}
+
+void player_destroy(Player *player)
+{
+    if (player)
+        speechcodec_decoder_destroy(player->decoder);
+    free(player);
+}
+
+void player_forget_noise(Player *player)
+{
+    player->noise_count = player->next_noise = 0;
+}
+
+/* A stream's first frame is short. Silence in front keeps the later ones on time. */
+static void decode(Player *player, const LinkFrame *frame)
+{
+    const int count = speechcodec_decode(player->decoder, frame ? frame->codes : NULL,
+                                         frame ? frame->codebooks : 0, player->samples);
+    const int missing = player->frame_size - (count > 0 ? count : 0);
+    mix_channels(player->samples, player->samples, player->frame_size - missing, player->channels);
+    memmove(player->samples + missing, player->samples,
+            (player->frame_size - missing) * sizeof(float));
+    memset(player->samples, 0, missing * sizeof(float));
+}
+
+static void remember_noise(Player *player, const LinkFrame *frame)
+{
+    /* The first half still rings with the frame before. */
+    float energy = 0;
+    for (int i = player->frame_size / 2; i < player->frame_size; i++)
+        energy += player->samples[i] * player->samples[i];
+    player->noise[player->next_noise].frame = *frame;
+    player->noise[player->next_noise].energy = energy;
+    player->next_noise = (player->next_noise + 1) % NOISE_FRAMES;
+    player->noise_count += player->noise_count < NOISE_FRAMES;
+}
+
+static const LinkFrame *comfort_noise(const Player *player)
+{
+    int faintest = 0;
+    for (int i = 1; i < player->noise_count; i++)
+        faintest = player->noise[i].energy < player->noise[faintest].energy ? i : faintest;
+    return player->noise_count ? &player->noise[faintest].frame : NULL;
+}
+
+float *player_render(Player *player, Playout playout, int *count)
+{
+    decode(player, playout.kind == PLAY_PAUSE ? comfort_noise(player) : playout.frame);
+    if (playout.frame && playout.frame->quiet)
+        remember_noise(player, playout.frame);
+    *count = pacer_splice(player->samples, player->frame_size,
+                          (int)lround((playout.share - 1) * player->frame_size));
+    return player->samples;
+}

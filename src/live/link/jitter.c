@@ -1,0 +1,151 @@
+#include "src/live/link/jitter.h"
+
+#include <math.h>
+
+#define HISTORY_SECONDS 8.0
+#define SLACK 0.015       /* beyond the expected arrival, for scheduling at both ends */
+#define GROW_BEYOND 0.015 /* smaller errors are left alone, so the delay stays steady */
+#define SHRINK_BEYOND 0.04
+#define MAX_JITTER 0.5 /* a packet slower than the quickest by more than this is an outlier */
+#define RESTART_BEYOND 1.0
+
+enum { LATE_RUN = 3, LONGEST_LOSS = 12 };
+
+void jitter_init(JitterBuffer *jitter, double frame_seconds)
+{
+    *jitter = (JitterBuffer){.frame_seconds = frame_seconds};
+}
+
+/* The 95th percentile of recent transit times, which include the unknown offset between clocks. */
+static double usual_transit(const JitterBuffer *jitter)
+{
+    double recent[JITTER_HISTORY], quickest = INFINITY;
+    const double latest = jitter->history[(jitter->history_count - 1) % JITTER_HISTORY].arrival;
+    int count = 0;
+    for (int i = 0; i < JITTER_HISTORY && i < jitter->history_count; i++) {
+        if (jitter->history[i].arrival < latest - HISTORY_SECONDS)
+            continue;
+        int place = count++;
+        for (; place > 0 && recent[place - 1] < jitter->history[i].transit; place--)
+            recent[place] = recent[place - 1];
+        recent[place] = jitter->history[i].transit;
+        quickest = fmin(quickest, recent[place]);
+    }
+    return count ? fmin(recent[count / 20], quickest + MAX_JITTER) : 0;
+}
+
+static double wanted_offset(const JitterBuffer *jitter)
+{
+    return usual_transit(jitter) + jitter->repeat_wait;
+}
+
+static void restart(JitterBuffer *jitter, int64_t oldest, double transit)
+{
+    for (int i = 0; i < JITTER_SLOTS; i++)
+        jitter->slots[i].index = INT64_MIN;
+    jitter->running = jitter->in_pause = true;
+    jitter->history_count = jitter->late_in_a_row = 0;
+    jitter->offset = transit + jitter->repeat_wait;
+    jitter->last_played = jitter->newest = oldest - 1;
+    jitter->next = oldest;
+}
+
+static bool timing_is_lost(JitterBuffer *jitter, int64_t newest, double transit)
+{
+    if (newest > jitter->newest)
+        jitter->late_in_a_row =
+            transit > jitter->offset + jitter->frame_seconds ? jitter->late_in_a_row + 1 : 0;
+    return !jitter->running || jitter->late_in_a_row >= LATE_RUN ||
+           transit + jitter->repeat_wait < jitter->offset - RESTART_BEYOND ||
+           newest >= jitter->next + JITTER_SLOTS ||
+           newest < jitter->newest - 4 * (int64_t)JITTER_SLOTS;
+}
+
+/* The start of a word is worth some delay: a pause that has run over it is wound back. */
+static void rewind_pause(JitterBuffer *jitter, int64_t oldest)
+{
+    const int64_t first = oldest > jitter->last_played ? oldest : jitter->last_played + 1,
+                  behind = jitter->next - first;
+    if (jitter->in_pause && behind > 0 && (double)behind * jitter->frame_seconds <= MAX_JITTER) {
+        jitter->offset += (double)behind * jitter->frame_seconds;
+        jitter->next = first;
+    }
+}
+
+bool jitter_put(JitterBuffer *jitter, const Message *message, int64_t newest, double now)
+{
+    const int64_t oldest = newest - message->frame_count + 1;
+    const double transit = now - (double)newest * jitter->frame_seconds;
+    jitter->repeat_wait = message->redundancy * jitter->frame_seconds + SLACK;
+    if (timing_is_lost(jitter, newest, transit))
+        restart(jitter, oldest, transit);
+    const int entry = (int)(jitter->history_count++ % JITTER_HISTORY);
+    jitter->history[entry].arrival = now;
+    jitter->history[entry].transit = transit;
+    if (newest > jitter->newest) {
+        jitter->newest = newest;
+        if (message->marker && message->redundancy + 1 < message->frame_count)
+            rewind_pause(jitter, oldest);
+    }
+    for (int64_t index = oldest > jitter->next ? oldest : jitter->next; index <= newest; index++) {
+        jitter->slots[(uint64_t)index % JITTER_SLOTS].index = index;
+        jitter->slots[(uint64_t)index % JITTER_SLOTS].frame = message->frames[index - oldest];
+    }
+    return newest >= jitter->next;
+}
+
+static const LinkFrame *held(const JitterBuffer *jitter, int64_t index)
+{
+    const size_t slot = (uint64_t)index % JITTER_SLOTS;
+    return jitter->slots[slot].index == index ? &jitter->slots[slot].frame : NULL;
+}
+
+static Playout advance(JitterBuffer *jitter, double share)
+{
+    const LinkFrame *frame = held(jitter, jitter->next);
+    if (frame) {
+        jitter->last_played = jitter->next;
+        jitter->in_pause = frame->quiet;
+    } else if (jitter->next - jitter->last_played > LONGEST_LOSS) {
+        jitter->in_pause = true;
+    }
+    jitter->next++;
+    jitter->offset -= (1 - share) * jitter->frame_seconds;
+    return (Playout){frame ? PLAY_FRAME : jitter->in_pause ? PLAY_PAUSE : PLAY_LOST, frame, share};
+}
+
+static Playout stretch(JitterBuffer *jitter, double share)
+{
+    jitter->offset += share * jitter->frame_seconds;
+    return (Playout){jitter->in_pause ? PLAY_PAUSE : PLAY_LOST, NULL, share};
+}
+
+Playout jitter_take(JitterBuffer *jitter, double now)
+{
+    const double length = jitter->frame_seconds,
+                 overdue = now - ((double)jitter->next * length + jitter->offset);
+    /* After a stall of our own, what is long overdue is of no use. */
+    if (overdue > RESTART_BEYOND)
+        jitter->running = false;
+    if (!jitter->running || overdue < 0)
+        return (Playout){PLAY_NOTHING, NULL, 0};
+    const double error = wanted_offset(jitter) - jitter->offset;
+    const LinkFrame *frame = held(jitter, jitter->next);
+    const bool unheard = jitter->in_pause && (!frame || frame->quiet);
+    if (unheard && error > GROW_BEYOND)
+        return stretch(jitter, fmin(error / length, 1));
+    if (unheard && error < -SHRINK_BEYOND)
+        return advance(jitter, fmax(1 + error / length, 0));
+    if (error > length || (!frame && error > 2 * GROW_BEYOND))
+        return stretch(jitter, 1);
+    return advance(jitter, error < -2 * length ? 0 : 1);
+}
+
+double jitter_delay(const JitterBuffer *jitter)
+{
+    return jitter->running
+               ? fmax(jitter->offset -
+                          jitter->history[(jitter->history_count - 1) % JITTER_HISTORY].transit,
+                      0)
+               : 0;
+}

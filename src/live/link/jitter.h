@@ -1,0 +1,47 @@
+/*
+ * The jitter buffer: puts frames in order, and says when each is due.
+ *
+ * Frame n is due at n frame lengths plus an offset. The offset covers the time that nearly all
+ * recent packets took, and the wait for the last packet that repeats a frame. It moves in pauses,
+ * where nobody hears it, or by whole frames if it is far out.
+ */
+#ifndef LIVE_LINK_JITTER_H
+#define LIVE_LINK_JITTER_H
+
+#include "src/live/link/wire.h"
+
+enum { JITTER_SLOTS = 64, JITTER_HISTORY = 64 };
+
+typedef struct {
+    double frame_seconds;
+    bool running, in_pause;
+    double offset, repeat_wait;
+    int64_t next, newest, last_played;
+    int late_in_a_row;
+    struct {
+        int64_t index;
+        LinkFrame frame;
+    } slots[JITTER_SLOTS];
+    struct {
+        double arrival, transit;
+    } history[JITTER_HISTORY];
+    int64_t history_count;
+} JitterBuffer;
+
+typedef struct {
+    enum { PLAY_NOTHING, PLAY_FRAME, PLAY_LOST, PLAY_PAUSE } kind;
+    const LinkFrame *frame; /* for PLAY_FRAME; valid until the next call */
+    double share;           /* of a frame's length to play, which is below 1 only in a pause */
+} Playout;
+
+void jitter_init(JitterBuffer *jitter, double frame_seconds);
+
+/* `newest` is the index of the message's last frame. Returns false if that came too late. */
+bool jitter_put(JitterBuffer *jitter, const Message *message, int64_t newest, double now);
+/* Call until it gives PLAY_NOTHING. */
+Playout jitter_take(JitterBuffer *jitter, double now);
+
+/* How long the latest packet's newest frame is held. */
+double jitter_delay(const JitterBuffer *jitter);
+
+#endif

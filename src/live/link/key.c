@@ -1,0 +1,47 @@
+#include "src/live/link/key.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sodium.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "src/base/log.h"
+
+int key_generate(char text[KEY_TEXT_SIZE], Error *error)
+{
+    uint8_t key[KEY_SIZE];
+    if (sodium_init() < 0)
+        return FAIL(error, "the system has no source of random numbers");
+    randombytes_buf(key, sizeof key);
+    sodium_bin2hex(text, KEY_TEXT_SIZE, key, sizeof key);
+    return 0;
+}
+
+int key_read(uint8_t key[KEY_SIZE], const char *path, Error *error)
+{
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    char text[4 * KEY_TEXT_SIZE];
+    const ssize_t size = file < 0 ? -1 : read(file, text, sizeof text);
+    const int cause = errno;
+    struct stat status;
+    const bool exposed = file >= 0 && fstat(file, &status) == 0 && status.st_mode & S_IROTH;
+    if (file >= 0)
+        close(file);
+    if (size < 0)
+        return FAIL(error, "link.key_file: cannot read %s: %s", path, strerror(cause));
+    /* Editors add line ends, spaces and a byte-order mark. */
+    size_t length = 0;
+    const bool parsed =
+        sodium_hex2bin(key, KEY_SIZE, text, size, " \t\r\n\xEF\xBB\xBF", &length, NULL) == 0;
+    sodium_memzero(text, sizeof text);
+    if (!parsed || length != KEY_SIZE)
+        return FAIL(error,
+                    "link.key_file: %s does not hold a key, which is the 64 hexadecimal digits "
+                    "that speechctl keygen prints",
+                    path);
+    if (exposed)
+        log_warning("every user can read the key in %s; use chmod o-r", path);
+    return 0;
+}

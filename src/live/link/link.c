@@ -1,0 +1,260 @@
+#include "src/live/link/link.h"
+
+#include <errno.h>
+#include <math.h>
+#include <sodium.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "src/base/log.h"
+#include "src/formats/coded/frame_sink.h"
+
+#define KEEP_ALIVE_SECONDS 1.5
+#define CALLING_SECONDS 0.5 /* between hellos while no peer is known */
+#define ANSWER_SECONDS 0.05 /* between hellos that strangers can prompt */
+#define SILENT_SECONDS 5.0
+#define LOG_SECONDS 30.0
+#define CAPTURE_GAP_SECONDS 0.4
+
+enum { PACKETS_PER_POLL = 64, LOG_BURST = 5 };
+
+int link_init(Link *link, const Route *route, const SpeechcodecModel *model,
+              const Settings *settings, LinkCounts *counts, Error *error)
+{
+    *link = (Link){.route = *route,
+                   .model = model,
+                   .settings = settings,
+                   .counts = counts,
+                   .socket = -1,
+                   .peer = route->peer};
+    if (sodium_init() < 0)
+        return FAIL(error, "the system has no source of random numbers");
+    session_init(&link->session, route->keyed);
+    jitter_init(&link->jitter, frame_seconds(model));
+    link->timestamp = randombytes_random();
+    return 0;
+}
+
+int link_bind(Link *link, Error *error)
+{
+    link->socket = route_bind(&link->route, error);
+    return link->socket < 0 ? -1 : 0;
+}
+
+void link_unbind(Link *link)
+{
+    if (link->socket >= 0)
+        close(link->socket);
+    link->socket = -1;
+}
+
+/* Anyone can send us packets, so they must not be able to fill the log. */
+PRINTF_LIKE(3) static void report(Link *link, double now, const char *format, ...)
+{
+    Error problem;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(problem.message, sizeof problem.message, format, arguments);
+    va_end(arguments);
+    link->log_debt = fmax(link->log_debt, now);
+    if (strcmp(problem.message, link->logged.message) != 0 &&
+        link->log_debt < now + LOG_BURST * LOG_SECONDS) {
+        log_warning("link: %s", problem.message);
+        link->logged = problem;
+        link->log_debt += LOG_SECONDS;
+    }
+    link->problem = problem;
+    link->problem_seen = now;
+}
+
+static const uint8_t *key_of(const Link *link)
+{
+    return link->route.keyed ? link->route.key : NULL;
+}
+
+static int64_t size_on_wire(size_t size, const Address *address)
+{
+    enum { UDP = 8, IPV4 = 20, IPV6 = 40 };
+    const bool v6 =
+        address->any.sa_family == AF_INET6 && !IN6_IS_ADDR_V4MAPPED(&address->v6.sin6_addr);
+    return (int64_t)size + UDP + (v6 ? IPV6 : IPV4);
+}
+
+static Message new_message(const Link *link)
+{
+    Message message = {.timestamp = link->timestamp,
+                       .codebooks = link->settings->codec.codebooks,
+                       .redundancy = link->settings->link.redundancy};
+    memcpy(message.model, speechcodec_model_hash(link->model), MODEL_ID_SIZE);
+    return message;
+}
+
+static void transmit(Link *link, Message *message, const Address *to, double now)
+{
+    if (!to->size)
+        return;
+    uint8_t packet[WIRE_MAX_SIZE];
+    session_stamp(&link->session, message);
+    const size_t size = wire_write(packet, message, key_of(link));
+    link->last_sent = now;
+    if (sendto(link->socket, packet, size, 0, &to->any, to->size) < 0) {
+        report(link, now, "cannot send to %s: %s", address_text(to).text, strerror(errno));
+        return;
+    }
+    link->counts->sent++;
+    link->counts->bytes_sent += size_on_wire(size, to);
+}
+
+static void send_hello(Link *link, const Message *prompt, bool wants_answer, const Address *to,
+                       double now)
+{
+    Message hello = new_message(link);
+    hello.wants_answer = wants_answer;
+    if (prompt)
+        hello.echo = prompt->challenge;
+    transmit(link, &hello, to, now);
+}
+
+void link_send_frame(Link *link, const uint16_t *codes, float speech, double now)
+{
+    /* Timestamps run on while the microphone is away, so that the peer's timing holds. */
+    uint32_t frames = 1;
+    if (now - link->last_frame > CAPTURE_GAP_SECONDS) {
+        frames = (uint32_t)lround((now - link->last_frame) / frame_seconds(link->model));
+        link->gate = (Gate){0};
+    }
+    link->last_frame = now;
+    link->timestamp +=
+        frames * (uint32_t)speechcodec_model_get(link->model, SPEECHCODEC_FRAME_SAMPLES);
+    Message message = new_message(link);
+    if (gate_step(&link->gate, &message, codes, link->settings->link.skip_pauses ? speech : 1))
+        transmit(link, &message, &link->peer, now);
+}
+
+static const char *describe_refusal(WireStatus status)
+{
+    switch (status) {
+    case WIRE_OTHER_VERSION:
+        return "version mismatch: it is not of version 1 of the link's format";
+    case WIRE_NOT_SEALED:
+        return "key mismatch: it is not encrypted, and this end has a key";
+    case WIRE_SEALED:
+        return "key mismatch: it is encrypted, and this end has no link.key_file";
+    case WIRE_FORGED:
+        return "it was altered, or the two ends have different keys";
+    default:
+        return "it is not a speechd packet";
+    }
+}
+
+/* Fewer or more codebooks than ours still decode, so that is only worth a note. */
+static bool can_decode(Link *link, const Message *message, double now)
+{
+    const uint8_t *ours = speechcodec_model_hash(link->model), *theirs = message->model;
+    if (memcmp(theirs, ours, MODEL_ID_SIZE) != 0 ||
+        message->codebooks < speechcodec_model_get(link->model, SPEECHCODEC_FEWEST_CODEBOOKS)) {
+        report(link, now,
+               "model mismatch: the peer uses %02x%02x%02x%02x, and this end %s (%02x%02x%02x%02x)",
+               theirs[0], theirs[1], theirs[2], theirs[3], speechcodec_model_name(link->model),
+               ours[0], ours[1], ours[2], ours[3]);
+        return false;
+    }
+    if (message->codebooks != link->peer_codebooks &&
+        message->codebooks != link->settings->codec.codebooks)
+        report(link, now,
+               "codebook mismatch, which does no harm: the peer sends %d, and this end %d",
+               message->codebooks, link->settings->codec.codebooks);
+    link->peer_codebooks = message->codebooks;
+    return true;
+}
+
+static void take_frames(Link *link, const Message *message, double now)
+{
+    const int step = speechcodec_model_get(link->model, SPEECHCODEC_FRAME_SAMPLES);
+    link->peer_frame += (int32_t)(message->timestamp - link->peer_timestamp) / step;
+    link->peer_timestamp = message->timestamp;
+    link->counts->late += !jitter_put(&link->jitter, message, link->peer_frame, now);
+}
+
+static void take_message(Link *link, const Message *message, const Address *from, double now)
+{
+    /* A late packet must not undo a move to another address. */
+    if (!link->route.peer.size && (uint16_t)message->counter == (uint16_t)link->session.newest)
+        link->peer = *from;
+    if (message->wants_answer)
+        send_hello(link, message, false, &link->peer, now);
+    if (!can_decode(link, message, now)) {
+        link->counts->rejected++;
+        return;
+    }
+    if (!link->connected)
+        log_note("link: hearing %s, %s", address_text(from).text,
+                 link->route.keyed ? "encrypted" : "not encrypted");
+    link->connected = true;
+    link->last_heard = now;
+    link->counts->received++;
+    if (message->frame_count > 0)
+        take_frames(link, message, now);
+}
+
+/* A restarted peer and a recording look alike, until one of them answers a challenge. */
+static void challenge_stranger(Link *link, const Message *message, const Address *from, double now)
+{
+    link->counts->replayed += message->frame_count > 0;
+    if (now - link->last_hello >= ANSWER_SECONDS) {
+        link->last_hello = now;
+        send_hello(link, message, true, link->route.peer.size ? &link->route.peer : from, now);
+    }
+}
+
+void link_receive(Link *link, const uint8_t *packet, size_t size, const Address *from, double now)
+{
+    Message message;
+    const WireStatus status = wire_read(&message, packet, size, key_of(link));
+    link->counts->bytes_received += size_on_wire(size, from);
+    if (status != WIRE_GOOD) {
+        link->counts->rejected++;
+        report(link, now, "dropped a packet from %s: %s", address_text(from).text,
+               describe_refusal(status));
+        return;
+    }
+    const Admission admission = session_admit(&link->session, &message, &link->counts->lost);
+    if (admission == ADMIT_NEW_PEER) {
+        jitter_init(&link->jitter, frame_seconds(link->model));
+        link->peer_codebooks = 0;
+    }
+    if (admission == ADMIT_REPLAYED)
+        link->counts->replayed++;
+    else if (admission == ADMIT_UNPROVEN)
+        challenge_stranger(link, &message, from, now);
+    else
+        take_message(link, &message, from, now);
+}
+
+static void watch_peer(Link *link, double now)
+{
+    if (link->connected && now - link->last_heard > SILENT_SECONDS) {
+        log_warning("link: nothing from the peer for %.0f s", SILENT_SECONDS);
+        link->connected = false;
+    }
+    if (now - link->problem_seen > LOG_SECONDS)
+        link->problem.message[0] = link->logged.message[0] = '\0';
+    const bool calling = link->route.keyed && !link->session.has_peer;
+    if (now - link->last_sent >= (calling ? CALLING_SECONDS : KEEP_ALIVE_SECONDS))
+        send_hello(link, NULL, calling, &link->peer, now);
+}
+
+void link_poll(Link *link, double now)
+{
+    for (int i = 0; i < PACKETS_PER_POLL; i++) {
+        uint8_t packet[WIRE_MAX_SIZE + 1];
+        Address from = {.size = sizeof from.v6};
+        const ssize_t size =
+            recvfrom(link->socket, packet, sizeof packet, 0, &from.any, &from.size);
+        if (size < 0)
+            break;
+        link_receive(link, packet, size, &from, now);
+    }
+    watch_peer(link, now);
+}

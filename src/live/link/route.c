@@ -1,0 +1,94 @@
+#include "src/live/link/route.h"
+
+#include <errno.h>
+#include <netinet/ip.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "src/live/link/key.h"
+
+/* A caller takes any free port, and stays on loopback if its peer is there. */
+static Address local_address_for(const Address *peer)
+{
+    Address local = {.size = peer->size};
+    if (address_is_loopback(peer))
+        local = *peer;
+    local.any.sa_family = peer->any.sa_family;
+    *(local.any.sa_family == AF_INET ? &local.v4.sin_port : &local.v6.sin6_port) = 0;
+    return local;
+}
+
+static int resolve_addresses(Route *route, const LinkSettings *settings, Error *error)
+{
+    Address *local = &route->local, *peer = &route->peer;
+    if (!*settings->listen && !*settings->peer)
+        return FAIL(error, "mode \"link\" needs link.listen, link.peer or both");
+    if (*settings->listen &&
+        address_resolve(local, settings->listen, AF_INET, "link.listen", error) < 0)
+        return -1;
+    if (!*settings->peer)
+        return 0;
+    if (address_resolve(peer, settings->peer, local->size ? local->any.sa_family : AF_INET,
+                        "link.peer", error) < 0)
+        return -1;
+    if (address_is_wildcard(peer))
+        return FAIL(error, "link.peer needs a host, not only a port");
+    if (!local->size)
+        *local = local_address_for(peer);
+    else if (peer->any.sa_family == AF_INET6 &&
+             address_resolve(local, settings->listen, AF_INET6, "link.listen", error) < 0)
+        return -1;
+    if (local->any.sa_family == AF_INET6 && peer->any.sa_family == AF_INET &&
+        address_is_wildcard(local))
+        address_map_to_v6(peer);
+    if (local->any.sa_family != peer->any.sa_family)
+        return FAIL(error, "link.listen and link.peer must both be IPv4 or both IPv6");
+    return 0;
+}
+
+int route_resolve(Route *route, const LinkSettings *settings, Error *error)
+{
+    memset(route, 0, sizeof *route);
+    route->keyed = *settings->key_file != '\0';
+    if (resolve_addresses(route, settings, error) < 0 ||
+        (route->keyed && key_read(route->key, settings->key_file, error) < 0))
+        return -1;
+    const bool peer_is_near = !route->peer.size || address_is_loopback(&route->peer);
+    if (!route->keyed && !settings->insecure &&
+        !(address_is_loopback(&route->local) && peer_is_near))
+        return FAIL(error, "a link beyond loopback needs link.key_file (see speechctl keygen), or "
+                           "link.insecure = true to send speech in the clear");
+    if (address_is_loopback(&route->local) && !peer_is_near)
+        return FAIL(error, "link.listen is on loopback, from where link.peer cannot be reached");
+    return 0;
+}
+
+static bool same_address(const Address *a, const Address *b)
+{
+    return strcmp(address_text(a).text, address_text(b).text) == 0;
+}
+
+bool route_equal(const Route *a, const Route *b)
+{
+    return same_address(&a->local, &b->local) && same_address(&a->peer, &b->peer) &&
+           a->keyed == b->keyed && memcmp(a->key, b->key, KEY_SIZE) == 0;
+}
+
+int route_bind(const Route *route, Error *error)
+{
+    const int family = route->local.any.sa_family, off = 0, voice = IPTOS_DSCP_EF;
+    const int descriptor = socket(family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (descriptor >= 0 && family == AF_INET6) {
+        setsockopt(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof off);
+        setsockopt(descriptor, IPPROTO_IPV6, IPV6_TCLASS, &voice, sizeof voice);
+    }
+    if (descriptor >= 0 && bind(descriptor, &route->local.any, route->local.size) == 0) {
+        setsockopt(descriptor, IPPROTO_IP, IP_TOS, &voice, sizeof voice);
+        return descriptor;
+    }
+    error_describe(error, "link.listen: cannot listen on %s: %s", address_text(&route->local).text,
+                   strerror(errno));
+    if (descriptor >= 0)
+        close(descriptor);
+    return -1;
+}

@@ -1,0 +1,74 @@
+#include "src/live/link/session.h"
+
+#include <sodium.h>
+#include <string.h>
+
+enum { WINDOW = 64, MAX_STRAGGLERS = 16 };
+
+void session_init(Session *session, bool keyed)
+{
+    *session = (Session){.keyed = keyed, .sent = randombytes_uniform(1 << 15)};
+    randombytes_buf(&session->own, sizeof session->own);
+    randombytes_buf(&session->challenge, sizeof session->challenge);
+}
+
+void session_stamp(Session *session, Message *message)
+{
+    message->session = session->own;
+    message->challenge = session->challenge;
+    message->counter = session->sent++;
+}
+
+static bool same_session(const SessionId *a, const SessionId *b)
+{
+    return memcmp(a, b, sizeof *a) == 0;
+}
+
+static Admission admit_counter(Session *session, uint64_t counter, int64_t *missing)
+{
+    const int64_t ahead = session->keyed ? (int64_t)counter - session->newest
+                                         : (int16_t)(counter - (uint64_t)session->newest);
+    /* Sixteen bits wrap during a long outage, and without a key there is no replay to guard
+     * against. */
+    if (ahead > 0 || (!session->keyed && ahead < -16 * (int64_t)WINDOW)) {
+        *missing += ahead > 0 ? ahead - 1 : 0;
+        session->seen = (ahead > 0 && ahead < WINDOW ? session->seen << ahead : 0) | 1;
+        session->newest += ahead;
+        return ADMIT_FRESH;
+    }
+    if (ahead <= -WINDOW || session->seen >> -ahead & 1)
+        return ADMIT_REPLAYED;
+    session->seen |= (uint64_t)1 << -ahead;
+    *missing -= *missing > 0;
+    return ADMIT_FRESH;
+}
+
+static Admission adopt(Session *session, const Message *message)
+{
+    session->former_peer = session->peer;
+    session->peer = message->session;
+    session->has_peer = true;
+    session->stragglers = 0;
+    session->newest = (int64_t)message->counter;
+    /* What the peer sent earlier may have gone to an earlier run of ours. */
+    session->seen = UINT64_MAX;
+    randombytes_buf(&session->challenge, sizeof session->challenge);
+    return ADMIT_NEW_PEER;
+}
+
+Admission session_admit(Session *session, const Message *message, int64_t *missing)
+{
+    if (session->has_peer && same_session(&message->session, &session->peer))
+        return admit_counter(session, message->counter, missing);
+    /* Stragglers from before the peer's restart must not take the call back. */
+    if (session->has_peer && same_session(&message->session, &session->former_peer) &&
+        session->stragglers++ < MAX_STRAGGLERS)
+        return ADMIT_REPLAYED;
+    if (!session->keyed)
+        return adopt(session, message);
+    if (same_session(&message->session, &session->own))
+        return ADMIT_REPLAYED;
+    const bool proven = message->frame_count == 0 &&
+                        sodium_memcmp(&message->echo, &session->challenge, CHALLENGE_SIZE) == 0;
+    return proven ? adopt(session, message) : ADMIT_UNPROVEN;
+}

@@ -1,0 +1,40 @@
+/*
+ * Decides which packets are the peer's and new.
+ *
+ * A seal shows who made a packet, but not when. So with a key, a session is believed only once it
+ * has echoed our current challenge, and that challenge is then replaced. Recordings of earlier
+ * sessions can never do so, whichever end has restarted. Within a session, each counter is taken
+ * once.
+ */
+#ifndef LIVE_LINK_SESSION_H
+#define LIVE_LINK_SESSION_H
+
+#include "src/live/link/wire.h"
+
+typedef struct {
+    bool keyed, has_peer;
+    SessionId own, peer, former_peer;
+    uint64_t stragglers; /* packets from the former peer; many mean that it is still there */
+    uint64_t sent;
+    Challenge challenge;
+    int64_t newest; /* the peer's highest counter */
+    uint64_t seen;  /* bit n: newest - n has arrived */
+} Session;
+
+typedef enum {
+    ADMIT_FRESH,
+    ADMIT_NEW_PEER,
+    ADMIT_REPLAYED, /* or duplicated by the network */
+    ADMIT_UNPROVEN, /* from a session that has yet to echo our challenge */
+} Admission;
+
+/* Needs sodium_init(). */
+void session_init(Session *session, bool keyed);
+
+/* Gives an outgoing message our identity, challenge and next counter. */
+void session_stamp(Session *session, Message *message);
+
+/* Adds to `missing` the packets that this one skips, or takes off one that had been given up. */
+Admission session_admit(Session *session, const Message *message, int64_t *missing);
+
+#endif

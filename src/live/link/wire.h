@@ -1,0 +1,68 @@
+/* The link's packets: RTP, with a payload that is sealed when there is a key. See docs/link.md. */
+#ifndef LIVE_LINK_WIRE_H
+#define LIVE_LINK_WIRE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "src/codec/speechcodec.h"
+
+enum {
+    WIRE_VERSION = 1,
+    WIRE_MAX_SIZE = 256,
+    MAX_REDUNDANCY = 8,
+    MAX_PACKET_FRAMES = MAX_REDUNDANCY + 1,
+    KEY_SIZE = 32,
+    SESSION_SIZE = 12,
+    CHALLENGE_SIZE = 12,
+    MODEL_ID_SIZE = 4,
+};
+
+typedef struct {
+    uint16_t codes[SPEECHCODEC_MAX_CODEBOOKS];
+    int codebooks;
+    bool quiet; /* no speech, so a gap after it is a pause and not a loss */
+} LinkFrame;
+
+/* Drawn afresh at each start. The first four bytes are RTP's SSRC, and all that a plain packet has.
+ */
+typedef struct {
+    uint8_t bytes[SESSION_SIZE];
+} SessionId;
+
+typedef struct {
+    uint8_t bytes[CHALLENGE_SIZE];
+} Challenge;
+
+typedef struct {
+    SessionId session;
+    uint64_t counter;   /* 48 bits if sealed, else RTP's 16 */
+    uint32_t timestamp; /* of the newest frame, in samples */
+    bool marker;        /* the first packet after a pause */
+    uint8_t model[MODEL_ID_SIZE];
+    int codebooks;
+    int redundancy; /* the sender's setting, which tells the receiver how long waiting can pay */
+
+    int frame_count;                     /* 0 in a hello */
+    LinkFrame frames[MAX_PACKET_FRAMES]; /* consecutive, oldest first */
+
+    /* A hello's part. */
+    bool wants_answer;
+    Challenge challenge, echo;
+} Message;
+
+typedef enum {
+    WIRE_GOOD,
+    WIRE_MALFORMED,
+    WIRE_OTHER_VERSION,
+    WIRE_NOT_SEALED, /* though we have a key */
+    WIRE_SEALED,     /* though we have none */
+    WIRE_FORGED,     /* altered, or sealed with another key */
+} WireStatus;
+
+/* `key` may be NULL. Returns the packet's size. */
+size_t wire_write(uint8_t packet[WIRE_MAX_SIZE], const Message *message, const uint8_t *key);
+WireStatus wire_read(Message *message, const uint8_t *packet, size_t size, const uint8_t *key);
+
+#endif

@@ -1,0 +1,197 @@
+#include "src/servers/control/server.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "src/servers/control/line.h"
+
+#define CLIENT_SECONDS 5.0
+
+typedef struct {
+    int descriptor; /* -1 if the place is free */
+    double since;
+    size_t size;
+    char request[MAX_REQUEST];
+} Client;
+
+struct ControlServer {
+    int listener;
+    struct sockaddr_un address;
+    ino_t inode;
+    Client clients[MAX_CLIENTS];
+};
+
+/* A socket that nothing listens on was left by a daemon that was killed. */
+static int clear_path(const struct sockaddr_un *address, Error *error)
+{
+    struct stat status;
+    if (lstat(address->sun_path, &status) < 0)
+        return 0;
+    if (!S_ISSOCK(status.st_mode))
+        return FAIL(error, "control.socket: %s exists and is not a socket", address->sun_path);
+    const int other = socket_connect(address, 1);
+    if (other < 0 && errno == ECONNREFUSED && unlink(address->sun_path) == 0)
+        return 0;
+    if (other >= 0)
+        close(other);
+    return FAIL(error, "control.socket: %s is in use; is another speechd running?",
+                address->sun_path);
+}
+
+static int listen_at(ControlServer *server, const char *path, Error *error)
+{
+    if (socket_address(&server->address, path, error) < 0 ||
+        clear_path(&server->address, error) < 0)
+        return -1;
+    server->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    const mode_t mask = umask(0177);
+    const bool bound =
+        server->listener >= 0 && bind(server->listener, (const struct sockaddr *)&server->address,
+                                      sizeof server->address) == 0;
+    umask(mask);
+    struct stat status;
+    if (!bound || listen(server->listener, 4 * MAX_CLIENTS) < 0 || lstat(path, &status) < 0)
+        return FAIL(error, "control.socket: cannot listen at %s: %s", path, strerror(errno));
+    server->inode = status.st_ino;
+    return 0;
+}
+
+static int listen_at_usual_place(ControlServer *server, Error *error)
+{
+    for (int rank = 0; rank < USUAL_FOLDERS; rank++) {
+        const SocketPath folder = usual_socket_folder(rank);
+        mkdir(folder.text, 0700);
+        if (is_trusted_folder(folder.text) && access(folder.text, W_OK) == 0)
+            return listen_at(server, socket_in(folder.text).text, error);
+    }
+    return FAIL(error, "there is no private folder for the control socket; set control.socket");
+}
+
+ControlServer *control_open(const char *path, Error *error)
+{
+    ControlServer *server = calloc(1, sizeof *server);
+    if (!server) {
+        error_describe(error, "out of memory");
+        return NULL;
+    }
+    server->listener = -1;
+    for (int i = 0; i < MAX_CLIENTS; i++)
+        server->clients[i].descriptor = -1;
+    if ((*path ? listen_at(server, path, error) : listen_at_usual_place(server, error)) == 0)
+        return server;
+    control_close(server);
+    return NULL;
+}
+
+static void dismiss(Client *client)
+{
+    if (client->descriptor >= 0)
+        close(client->descriptor);
+    client->descriptor = -1;
+    client->since = 0;
+    client->size = 0;
+}
+
+void control_close(ControlServer *server)
+{
+    if (!server)
+        return;
+    for (int i = 0; i < MAX_CLIENTS; i++)
+        dismiss(&server->clients[i]);
+    struct stat status;
+    if (server->inode && lstat(server->address.sun_path, &status) == 0 &&
+        status.st_ino == server->inode)
+        unlink(server->address.sun_path);
+    if (server->listener >= 0)
+        close(server->listener);
+    free(server);
+}
+
+void control_watch(const ControlServer *server, struct pollfd watched[CONTROL_DESCRIPTORS])
+{
+    for (int i = 0; i < CONTROL_DESCRIPTORS; i++)
+        watched[i] = (struct pollfd){!server           ? -1
+                                     : i < MAX_CLIENTS ? server->clients[i].descriptor
+                                                       : server->listener,
+                                     POLLIN, 0};
+}
+
+json_t *json_text(const char *text)
+{
+    json_t *string = json_string(text);
+    char *plain = string ? NULL : strdup(text);
+    for (char *at = plain; at && *at; at++)
+        if (*at & 0x80)
+            *at = '?';
+    string = plain ? json_string(plain) : string;
+    free(plain);
+    return string;
+}
+
+json_t *control_refusal(const Error *error)
+{
+    return json_pack("{s:o}", "error", json_text(error->message));
+}
+
+/* A reply is far smaller than a socket's buffer, so it is sent whole without waiting. */
+void control_reply(int client, json_t *reply)
+{
+    if (!json_is_null(reply))
+        send_json_line(client, reply);
+    json_decref(reply);
+}
+
+json_t *control_answer(const char *request, size_t size, int client, CommandHandler handler,
+                       void *context)
+{
+    Error error = {0};
+    json_t *parsed = size < MAX_REQUEST ? json_loadb(request, size, 0, NULL) : NULL, *reply = NULL;
+    const char *command = json_string_value(json_object_get(parsed, "command"));
+    if (command)
+        reply = handler(context, &(ControlCommand){command, parsed, client}, &error);
+    else
+        error_describe(
+            &error, "a request is a line of JSON under %d bytes, such as {\"command\": \"status\"}",
+            MAX_REQUEST);
+    json_decref(parsed);
+    return reply ? reply : control_refusal(&error);
+}
+
+static void serve_client(Client *client, double now, CommandHandler handler, void *context)
+{
+    const ssize_t got =
+        recv(client->descriptor, client->request + client->size, MAX_REQUEST - client->size, 0);
+    client->size += got > 0 ? got : 0;
+    const char *end = memchr(client->request, '\n', client->size);
+    const bool complete = end || client->size == MAX_REQUEST || (got == 0 && client->size > 0);
+    if (complete)
+        control_reply(client->descriptor,
+                      control_answer(client->request,
+                                     end ? (size_t)(end - client->request) : client->size,
+                                     client->descriptor, handler, context));
+    if (complete || got == 0 || (got < 0 && errno != EAGAIN) ||
+        now - client->since > CLIENT_SECONDS)
+        dismiss(client);
+}
+
+void control_serve(ControlServer *server, double now, CommandHandler handler, void *context)
+{
+    if (!server)
+        return;
+    const int accepted = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (accepted >= 0) {
+        /* The client that has waited longest gives way, so idle ones cannot lock others out. */
+        Client *oldest = server->clients;
+        for (int i = 1; i < MAX_CLIENTS; i++)
+            oldest = server->clients[i].since < oldest->since ? &server->clients[i] : oldest;
+        dismiss(oldest);
+        oldest->descriptor = accepted;
+        oldest->since = now;
+    }
+    for (int i = 0; i < MAX_CLIENTS; i++)
+        if (server->clients[i].descriptor >= 0)
+            serve_client(&server->clients[i], now, handler, context);
+}

@@ -1,0 +1,64 @@
+/* One HTTP request and its reply. */
+#ifndef SERVERS_HTTP_EXCHANGE_H
+#define SERVERS_HTTP_EXCHANGE_H
+
+#include "src/servers/http/microhttpd_library.h"
+#include "src/speech/shared_models.h"
+
+enum {
+    MAX_UPLOAD_BYTES = 25 << 20,
+    MAX_JSON_BYTES = 64 << 10,
+    MAX_FIELD_BYTES = 4096,
+    MAX_FIELDS = 32
+};
+
+typedef struct Exchange Exchange;
+typedef enum MHD_Result (*RouteHandler)(Exchange *exchange);
+
+struct Exchange {
+    const Microhttpd *mhd;
+    struct MHD_Connection *connection;
+    int client;
+    Pipeline *pipeline;
+    struct HttpServer *server;
+    const struct Route *route;
+    Error error;
+    const char *parameter; /* the one at fault, if there is one */
+    unsigned status;       /* of the reply, once it is queued */
+    bool refused_early;
+
+    int64_t received;
+    Output body; /* or a form's file */
+    struct MHD_PostProcessor *form;
+    json_t *fields; /* of a form */
+    bool has_file;
+
+    struct Task *task;
+};
+
+const char *request_header(const Exchange *exchange, const char *name);
+/* From the form, or else from the query. Returns NULL if it is absent or empty. */
+const char *request_field(const Exchange *exchange, const char *name);
+
+int begin_body(Exchange *exchange);
+/* A failure stays in the exchange's error, and the rest is then dropped. */
+void add_to_body(Exchange *exchange, const char *bytes, size_t size);
+void end_body(Exchange *exchange);
+void release_body(Exchange *exchange);
+
+/* Each takes over what it is given. */
+enum MHD_Result reply_with(Exchange *exchange, unsigned status, const char *type,
+                           struct MHD_Response *response);
+enum MHD_Result reply_text(Exchange *exchange, unsigned status, const char *type, char *text);
+enum MHD_Result reply_json(Exchange *exchange, unsigned status, json_t *value);
+
+/* In OpenAI's form, from the exchange's error. Release it with free(). */
+char *describe_failure(const Exchange *exchange, unsigned status);
+/* A `status` of 0 goes by the error's fault. */
+enum MHD_Result reply_failure(Exchange *exchange, unsigned status);
+
+/* For `return REFUSE(...)`: the client's `name` is at fault. */
+#define REFUSE(exchange, name, ...)                                                                \
+    ((exchange)->parameter = (name), FAIL_FOR(FAULT_INPUT, &(exchange)->error, __VA_ARGS__))
+
+#endif

@@ -1,0 +1,157 @@
+/* The routes that take a file: OpenAI's transcriptions, and the codec's two. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "src/base/words.h"
+#include "src/convert/job.h"
+#include "src/servers/http/routes.h"
+#include "src/servers/http/task.h"
+#include "src/speech/stt/transcript.h"
+#include "src/store/store.h"
+
+#define TEXT "text/plain; charset=utf-8"
+#define BYTES "application/octet-stream"
+
+enum { MOST_SECONDS = 2 * 3600 };
+
+typedef struct {
+    Settings settings;
+    Job job;
+} Upload;
+
+static int convert(Exchange *exchange, void *context, Output *output, Stopper stopper)
+{
+    Upload *upload = context;
+    upload->job.settings = &upload->settings;
+    upload->job.stopper = stopper;
+    lseek(exchange->body.descriptor, 0, SEEK_SET);
+    Input *input =
+        input_adopt(fcntl(exchange->body.descriptor, F_DUPFD_CLOEXEC, 0), "file", output->error);
+    if (!input)
+        return -1;
+    input->quiet = true;
+    const int result = convert_stream(&upload->job, input, output);
+    input_close(input);
+    return result;
+}
+
+static int begin_upload(Exchange *exchange, Upload *upload)
+{
+    const Pipeline *pipeline = exchange->pipeline;
+    *upload = (Upload){pipeline->settings,
+                       {.sample_format = PCM_S16,
+                        .codec = pipeline->codec,
+                        .ears.detector = pipeline->detector,
+                        .most_seconds = MOST_SECONDS}};
+    if (exchange->fields && !exchange->has_file)
+        return REFUSE(exchange, "file", "the form has no field named file");
+    return exchange->body.written > 0 ? 0 : REFUSE(exchange, "file", "the file is empty");
+}
+
+static int choose(Exchange *exchange, const char *name, const char *const *words, int usual)
+{
+    const char *value = request_field(exchange, name);
+    const int choice = value ? word_find(words, value) : usual;
+    return choice >= 0 ? choice
+                       : REFUSE(exchange, name, "%s must be %s, not %.64s", name,
+                                word_list(words).text, value);
+}
+
+static int read_listening(Exchange *exchange, Ears *ears)
+{
+    const char *temperature = request_field(exchange, "temperature"),
+               *language = request_field(exchange, "language");
+    const char *granularities = request_field(exchange, "timestamp_granularities[]");
+    if (pipeline_ears(exchange->pipeline, ears, &exchange->error) < 0)
+        return -1;
+    char *end = "";
+    ears->listening.temperature = temperature ? strtof(temperature, &end) : 0;
+    ears->listening.language = language ? language : ears->listening.language;
+    ears->listening.prompt = request_field(exchange, "prompt");
+    if (*end || !(ears->listening.temperature >= 0 && ears->listening.temperature <= 1))
+        return REFUSE(exchange, "temperature", "temperature must be a number from 0 to 1");
+    if (granularities && strstr(granularities, "word"))
+        return REFUSE(exchange, "timestamp_granularities[]",
+                      "there are times for each segment, but not for each word");
+    return recognizer_check(ears->recognizer, &ears->listening, &exchange->error);
+}
+
+enum MHD_Result serve_transcription(Exchange *exchange)
+{
+    static const char *const forms[] = {"text", "srt", "vtt", "verbose_json", "json", NULL};
+    static const char *const types[] = {TEXT,
+                                        TEXT,
+                                        "text/vtt; charset=utf-8",
+                                        "application/json",
+                                        "application/json",
+                                        "text/event-stream"};
+    Upload upload;
+    const bool good =
+        begin_upload(exchange, &upload) == 0 && read_listening(exchange, &upload.job.ears) == 0;
+    const int wanted =
+        good ? choose(exchange, "response_format", forms, TRANSCRIPT_BRIEF_JSON) : -1;
+    const int events =
+        wanted < 0 ? -1
+                   : choose(exchange, "stream", (const char *const[]){"false", "true", NULL}, 0);
+    if (events < 0)
+        return reply_failure(exchange, 0);
+    const int form = events ? TRANSCRIPT_EVENTS : wanted;
+    upload.job.output_format = FORMAT_TRANSCRIPT + form;
+    return reply_by_task(exchange,
+                         &(TaskPlan){JOB_RECOGNITION, events ? DELIVER_AS_MADE : DELIVER_WHOLE,
+                                     types[form], convert, &upload, sizeof upload});
+}
+
+/* A client chooses between the codecs that are at hand, and never names a folder. */
+static int read_codec_options(Exchange *exchange, Upload *upload)
+{
+    const char *model = request_field(exchange, "model"),
+               *codebooks = request_field(exchange, "codebooks");
+    const char *own = speechcodec_model_name(upload->job.codec);
+    long long count = upload->settings.codec.codebooks;
+    if (codebooks && !parse_integer(codebooks, 1, SPEECHCODEC_MAX_CODEBOOKS, &count))
+        return REFUSE(exchange, "codebooks", "codebooks must be a whole number from 1 to %d",
+                      SPEECHCODEC_MAX_CODEBOOKS);
+    if (model && strcmp(model, own) != 0 && !is_builtin(model))
+        return REFUSE(exchange, "model", "there is no codec \"%.64s\" here; this server's is %s",
+                      model, own);
+    if (model && strcmp(model, own) != 0) {
+        snprintf(upload->settings.codec.model, SETTING_TEXT_SIZE, FIRST_MODEL);
+        upload->job.codec = NULL;
+    }
+    upload->job.model_chosen = model;
+    upload->job.codebooks_chosen = codebooks;
+    upload->settings.codec.codebooks = (int)count;
+    snprintf(upload->settings.codebooks_place, SETTING_TEXT_SIZE, "codebooks");
+    const int packets =
+        choose(exchange, "input_format", (const char *const[]){"auto", "packets", NULL}, 0);
+    upload->job.input_format = packets > 0 ? INPUT_PACKETS : INPUT_BY_CONTENT;
+    return packets;
+}
+
+static enum MHD_Result serve_codec(Exchange *exchange, int usual_format)
+{
+    static const char *const formats[] = {CODEC_FORMAT_NAMES, NULL};
+    static const char *const types[] = {
+        "audio/wav",       "audio/flac", "audio/ogg", "audio/ogg", "audio/mpeg", BYTES,
+        "application/ogg", BYTES,        BYTES,       "image/png", TEXT};
+    Upload upload;
+    const bool good =
+        begin_upload(exchange, &upload) == 0 && read_codec_options(exchange, &upload) >= 0;
+    const int format = upload.job.output_format =
+        good ? choose(exchange, "format", formats, usual_format) : -1;
+    return format < 0 ? reply_failure(exchange, 0)
+                      : reply_by_task(exchange, &(TaskPlan){JOB_CODEC, DELIVER_WHOLE, types[format],
+                                                            convert, &upload, sizeof upload});
+}
+
+enum MHD_Result serve_encoding(Exchange *exchange)
+{
+    return serve_codec(exchange, FORMAT_SPCH);
+}
+
+enum MHD_Result serve_decoding(Exchange *exchange)
+{
+    return serve_codec(exchange, AUDIO_WAV);
+}

@@ -1,0 +1,271 @@
+#include "src/servers/http/server.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <regex.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "src/base/listener.h"
+#include "src/base/words.h"
+#include "src/servers/http/routes.h"
+#include "src/servers/http/task.h"
+
+enum {
+    MAX_CONNECTIONS = 128,
+    LEAST_API_KEY = 8,
+    TOO_LARGE = 413,
+    FIRST_STATUS = 200,
+    STATUSES = 400
+};
+
+typedef struct Route {
+    const char *path;
+    RouteHandler handler;
+    int64_t most_bytes; /* 0 for a route to GET */
+    bool open;          /* to those without the key */
+} Route;
+
+static const Route routes[] = {
+    {"/", serve_page, 0, true},
+    {"/health", serve_health, 0, true},
+    {"/status", serve_status, 0, false},
+    {"/metrics", serve_metrics, 0, false},
+    {"/v1/models", serve_models, 0, false},
+    {"/v1/audio/voices", serve_voices, 0, false},
+    {"/v1/audio/speech", serve_speech, MAX_JSON_BYTES, false},
+    {"/v1/audio/transcriptions", serve_transcription, MAX_UPLOAD_BYTES, false},
+    {"/v1/audio/encode", serve_encoding, MAX_UPLOAD_BYTES, false},
+    {"/v1/audio/decode", serve_decoding, MAX_UPLOAD_BYTES, false},
+    {"other", NULL, 0, true},
+};
+
+struct HttpServer {
+    Microhttpd mhd;
+    struct MHD_Daemon *daemon;
+    Pipeline *pipeline;
+    HttpAccess access;
+    regex_t local_origin;
+    atomic_ulong replies[COUNT_OF(routes)][STATUSES];
+};
+
+/* Editors add line ends, spaces and a byte-order mark. */
+static int read_key(char *key, const char *path, Error *error)
+{
+    char bytes[2 * MAX_API_KEY] = "";
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const ssize_t size = file < 0 ? -1 : read(file, bytes, sizeof bytes - 1);
+    const char *cause = strerror(errno);
+    if (file >= 0)
+        close(file);
+    if (size < 0)
+        return FAIL(error, "http.key_file: cannot read %s: %s", path, cause);
+    const Text text =
+        text_trimmed(text_of(bytes + (strncmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0)));
+    bool good = text.size >= LEAST_API_KEY && text.size <= MAX_API_KEY;
+    for (size_t i = 0; good && i < text.size; i++)
+        good = isgraph((uint8_t)(key[i] = text.start[i]));
+    return good ? 0
+                : FAIL(error,
+                       "http.key_file: %s must hold one word of %d to %d ASCII characters, as "
+                       "speechctl keygen prints",
+                       path, LEAST_API_KEY, MAX_API_KEY);
+}
+
+int http_resolve(HttpAccess *access, const Settings *settings, Error *error)
+{
+    memset(access, 0, sizeof *access);
+    if (address_resolve(&access->address, settings->http.listen, AF_INET, "http.listen", error) < 0)
+        return -1;
+    if (*settings->http.key_file)
+        return read_key(access->key, settings->http.key_file, error);
+    return address_is_loopback(&access->address)
+               ? 0
+               : FAIL(error, "http.listen is beyond loopback, so it needs an API key; set "
+                             "http.key_file to a file from speechctl keygen");
+}
+
+static bool has_key(const Exchange *exchange)
+{
+    const char *key = exchange->server->access.key,
+               *given = request_header(exchange, MHD_HTTP_HEADER_AUTHORIZATION);
+    const Text token = given && strncasecmp(given, "Bearer ", 7) == 0
+                           ? text_trimmed(text_of(given + 7))
+                           : text_of("");
+    return !*key || (token.size == strlen(key) && sodium_memcmp(token.start, key, token.size) == 0);
+}
+
+/* Without a key, any site that the user visits could otherwise put the daemon to work. */
+static bool is_from_another_site(const Exchange *exchange)
+{
+    const char *origin = request_header(exchange, MHD_HTTP_HEADER_ORIGIN);
+    return !*exchange->server->access.key && origin &&
+           regexec(&exchange->server->local_origin, origin, 0, NULL, 0) != 0;
+}
+
+static void refuse_size(Exchange *exchange)
+{
+    exchange->error = (Error){0};
+    error_describe(&exchange->error, "the body is larger than the limit of %lld bytes",
+                   (long long)exchange->route->most_bytes);
+}
+
+/* Returns the status to refuse it with, or 0. */
+static unsigned judge_head(Exchange *exchange, const char *path, const char *method)
+{
+    const Route *route = exchange->route;
+    const char *length = request_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH),
+               *allowed = route->most_bytes ? "POST" : "GET";
+    Error *error = &exchange->error;
+    if (!route->handler) {
+        error_describe(error, "there is no route %.100s", path);
+        return MHD_HTTP_NOT_FOUND;
+    }
+    if (strcmp(method, allowed) != 0 && (route->most_bytes || strcmp(method, "HEAD") != 0)) {
+        error_describe(error, "%s takes %s, not %.16s", route->path, allowed, method);
+        return MHD_HTTP_METHOD_NOT_ALLOWED;
+    }
+    if (!route->open && !has_key(exchange)) {
+        error_describe(error, "the API key is missing or wrong; send Authorization: Bearer KEY");
+        return MHD_HTTP_UNAUTHORIZED;
+    }
+    if (!route->open && is_from_another_site(exchange)) {
+        error_describe(error, "a page from another site needs a server with an API key");
+        return MHD_HTTP_FORBIDDEN;
+    }
+    if (length && strtoull(length, NULL, 10) > (uint64_t)route->most_bytes) {
+        refuse_size(exchange);
+        return TOO_LARGE;
+    }
+    return 0;
+}
+
+static enum MHD_Result begin_exchange(HttpServer *server, struct MHD_Connection *connection,
+                                      const char *path, const char *method, void **result)
+{
+    Exchange *exchange = *result = malloc(sizeof *exchange);
+    if (!exchange)
+        return MHD_NO;
+    const Route *route = routes;
+    while (route->handler && strcmp(route->path, path) != 0)
+        route++;
+    *exchange = (Exchange){
+        .mhd = &server->mhd,
+        .connection = connection,
+        .client = server->mhd.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+                      ->connect_fd,
+        .pipeline = server->pipeline,
+        .server = server,
+        .route = route,
+        .body.descriptor = -1};
+    const unsigned status = judge_head(exchange, path, method);
+    exchange->refused_early = status || (route->most_bytes && begin_body(exchange) < 0);
+    return exchange->refused_early ? reply_failure(exchange, status) : MHD_YES;
+}
+
+/* The library cannot reply in the middle of a body, and a chunked one need never end. */
+static enum MHD_Result cut_off(Exchange *exchange)
+{
+    refuse_size(exchange);
+    exchange->status = TOO_LARGE;
+    char *body = describe_failure(exchange, TOO_LARGE);
+    if (body)
+        dprintf(exchange->client,
+                "HTTP/1.1 413 Content Too Large\r\nConnection: close\r\nContent-Type: "
+                "application/json\r\nContent-Length: %zu\r\n\r\n%s",
+                strlen(body), body);
+    free(body);
+    linger(exchange->client);
+    return MHD_NO;
+}
+
+static enum MHD_Result handle(void *server, struct MHD_Connection *connection, const char *path,
+                              const char *method, const char *version, const char *bytes,
+                              size_t *size, void **context)
+{
+    (void)version;
+    Exchange *exchange = *context;
+    if (!exchange)
+        return begin_exchange(server, connection, path, method, context);
+    if (*size == 0) {
+        end_body(exchange);
+        return error_is_set(&exchange->error) ? reply_failure(exchange, 0)
+                                              : exchange->route->handler(exchange);
+    }
+    exchange->received += (int64_t)*size;
+    if (exchange->received > exchange->route->most_bytes)
+        return cut_off(exchange);
+    add_to_body(exchange, bytes, *size);
+    *size = 0;
+    return MHD_YES;
+}
+
+static void end_exchange(void *context, struct MHD_Connection *connection, void **own,
+                         enum MHD_RequestTerminationCode how)
+{
+    (void)connection;
+    HttpServer *server = context;
+    Exchange *exchange = *own;
+    if (!exchange)
+        return;
+    task_end(exchange);
+    release_body(exchange);
+    if (exchange->status)
+        server->replies[exchange->route - routes][exchange->status - FIRST_STATUS]++;
+    if (exchange->refused_early && how == MHD_REQUEST_TERMINATED_COMPLETED_OK)
+        linger(exchange->client);
+    free(exchange);
+    *own = NULL;
+}
+
+void print_request_counts(const HttpServer *server, FILE *out)
+{
+    fputs("# HELP speechd_http_requests_total Replies sent.\n# TYPE speechd_http_requests_total "
+          "counter\n",
+          out);
+    for (size_t route = 0; route < COUNT_OF(routes); route++)
+        for (int status = 0; status < STATUSES; status++)
+            if (server->replies[route][status])
+                fprintf(out, "speechd_http_requests_total{route=\"%s\",status=\"%d\"} %lu\n",
+                        routes[route].path, FIRST_STATUS + status, server->replies[route][status]);
+}
+
+HttpServer *http_start(Pipeline *pipeline, const HttpAccess *access, int listener, Error *error)
+{
+    HttpServer *server = calloc(1, sizeof *server);
+    if (!server ||
+        regcomp(&server->local_origin, "^https?://(localhost|127(\\.[0-9]+){3}|\\[::1])(:[0-9]+)?$",
+                REG_EXTENDED | REG_NOSUB) != 0) {
+        error_describe(error, "out of memory");
+        free(server);
+        return NULL;
+    }
+    server->pipeline = pipeline;
+    server->access = *access;
+    if (microhttpd_load(&server->mhd, error) == 0)
+        server->daemon = server->mhd.start_daemon(
+            MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL,
+            NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_NOTIFY_COMPLETED,
+            end_exchange, server, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
+            MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    if (server->daemon)
+        return server;
+    error_describe(error, "cannot start the HTTP server");
+    http_stop(server);
+    return NULL;
+}
+
+void http_stop(HttpServer *server)
+{
+    if (!server)
+        return;
+    if (server->daemon) {
+        /* Otherwise the library would close the listener. */
+        server->mhd.quiesce_daemon(server->daemon);
+        server->mhd.stop_daemon(server->daemon);
+    }
+    regfree(&server->local_origin);
+    free(server);
+}

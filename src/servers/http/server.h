@@ -1,0 +1,26 @@
+/* The HTTP server. Each connection has a thread. */
+#ifndef SERVERS_HTTP_SERVER_H
+#define SERVERS_HTTP_SERVER_H
+
+#include "src/base/address.h"
+#include "src/speech/shared_models.h"
+
+enum { MAX_API_KEY = 256 };
+
+/* What the http settings come to. */
+typedef struct {
+    Address address;
+    char key[MAX_API_KEY + 1]; /* or empty */
+} HttpAccess;
+
+/* Refuses an address beyond loopback without a key. */
+int http_resolve(HttpAccess *access, const Settings *settings, Error *error);
+
+typedef struct HttpServer HttpServer;
+
+/* `listener` stays the caller's. Returns NULL on failure. */
+HttpServer *http_start(Pipeline *pipeline, const HttpAccess *access, int listener, Error *error);
+/* The pipeline is closing by then. */
+void http_stop(HttpServer *server);
+
+#endif

@@ -1,0 +1,116 @@
+/* POST /v1/audio/speech, as OpenAI's. */
+#include <math.h>
+#include <unistd.h>
+
+#include "src/base/words.h"
+#include "src/servers/http/routes.h"
+#include "src/servers/http/task.h"
+
+enum { PCM_RATE = 24000 };
+
+typedef struct {
+    Text text;
+    SpeechRequest request;
+    AudioContainer container;
+    Output *output;
+} Speech;
+
+static AudioWriter *open_writer(void *context, AudioFormat format)
+{
+    const Speech *speech = context;
+    const bool plain = speech->container == AUDIO_WAV || speech->container == AUDIO_RAW;
+    return (plain ? pcm_writer_create : sndfile_writer_create)(
+        speech->output, speech->container, PCM_S16,
+        speech->container == AUDIO_RAW ? (AudioFormat){PCM_RATE, 1} : format);
+}
+
+static int speak(Exchange *exchange, void *context, Output *output, Stopper stopper)
+{
+    Speech *speech = context;
+    speech->output = output;
+    speech->request.stopper = stopper;
+    speech->request.open = open_writer;
+    speech->request.context = speech;
+    Voice *voice = pipeline_voice(exchange->pipeline, output->error);
+    return voice ? speak_text(voice, &speech->request, speech->text, output->error) : -1;
+}
+
+/* The request stays in the exchange's fields. */
+static int parse_body(Exchange *exchange)
+{
+    char bytes[MAX_JSON_BYTES];
+    json_error_t problem;
+    const ssize_t size = pread(exchange->body.descriptor, bytes, sizeof bytes, 0);
+    json_decref(exchange->fields);
+    exchange->fields =
+        json_loadb(bytes, size > 0 ? size : 0, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &problem);
+    if (!exchange->fields)
+        return REFUSE(exchange, NULL, "the body is not JSON: %s", problem.text);
+    return json_is_object(exchange->fields)
+               ? 0
+               : REFUSE(exchange, NULL, "the body must be a JSON object");
+}
+
+static const json_t *member(const Exchange *exchange, const char *name)
+{
+    const json_t *value = json_object_get(exchange->fields, name);
+    return json_is_null(value) ? NULL : value;
+}
+
+/* The first is the default. */
+static int choose(Exchange *exchange, const char *name, const char *const *words)
+{
+    const json_t *value = member(exchange, name);
+    const int choice = !value                  ? 0
+                       : json_is_string(value) ? word_find(words, json_string_value(value))
+                                               : -1;
+    return choice >= 0
+               ? choice
+               : REFUSE(exchange, name, "%s must be %s, not %.64s", name, word_list(words).text,
+                        json_is_string(value) ? json_string_value(value) : "a value of that type");
+}
+
+static int read_request(Exchange *exchange, Speech *speech)
+{
+    const json_t *input = member(exchange, "input"), *speed = member(exchange, "speed"),
+                 *voice = member(exchange, "voice");
+    voice = json_is_object(voice) ? json_object_get(voice, "id") : voice;
+    if (!json_is_string(input))
+        return REFUSE(exchange, "input", "input must be the text to speak");
+    const double pace = USUAL_PACE * json_number_value(speed);
+    if (speed && !(pace >= LEAST_PACE && pace <= MOST_PACE))
+        return REFUSE(exchange, "speed", "speed must be a number from 0.25 to 4");
+    if (voice && !json_is_string(voice))
+        return REFUSE(exchange, "voice", "voice must be a name");
+    speech->text = (Text){json_string_value(input), json_string_length(input)};
+    speech->request.pace = (int)lround(pace);
+    if (check_spoken_length(speech->text, &exchange->error) < 0)
+        exchange->parameter = "input";
+    else if (pipeline_choose_talker(exchange->pipeline, json_string_value(voice),
+                                    &speech->request.talker, &exchange->error) < 0)
+        exchange->parameter = "voice";
+    return error_is_set(&exchange->error) ? -1 : 0;
+}
+
+enum MHD_Result serve_speech(Exchange *exchange)
+{
+    static const char *const formats[] = {"mp3", "opus", "flac", "wav", "pcm", NULL};
+    static const char *const types[] = {"audio/mpeg", "audio/ogg", "audio/flac", "audio/wav",
+                                        "audio/pcm"};
+    static const AudioContainer containers[] = {AUDIO_MP3, AUDIO_OPUS, AUDIO_FLAC, AUDIO_WAV,
+                                                AUDIO_RAW};
+    Speech speech = {0};
+    const int format = parse_body(exchange) < 0 || read_request(exchange, &speech) < 0
+                           ? -1
+                           : choose(exchange, "response_format", formats);
+    const int events =
+        format < 0 ? -1
+                   : choose(exchange, "stream_format", (const char *const[]){"audio", "sse", NULL});
+    if (events < 0)
+        return reply_failure(exchange, 0);
+    speech.container = containers[format];
+    return reply_by_task(exchange,
+                         &(TaskPlan){JOB_SPEECH, events ? DELIVER_AUDIO_EVENTS : DELIVER_AS_MADE,
+                                     events ? "text/event-stream" : types[format], speak, &speech,
+                                     sizeof speech});
+}

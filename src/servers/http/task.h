@@ -1,0 +1,27 @@
+/* A request's work. It has a thread of its own, so that the connection's keeps its priority. */
+#ifndef SERVERS_HTTP_TASK_H
+#define SERVERS_HTTP_TASK_H
+
+#include "src/servers/http/exchange.h"
+
+typedef enum {
+    DELIVER_WHOLE,       /* so that any failure still gets its status */
+    DELIVER_AS_MADE,     /* a failure after the first byte cuts the reply short */
+    DELIVER_AUDIO_EVENTS /* the same, as OpenAI's server-sent events */
+} ReplyPace;
+
+typedef struct {
+    JobKind kind;
+    ReplyPace pace;
+    const char *type;
+    /* Failures go to the output's error. `context` is a copy of the plan's. */
+    int (*work)(Exchange *exchange, void *context, Output *output, Stopper stopper);
+    const void *context;
+    size_t context_size;
+} TaskPlan;
+
+enum MHD_Result reply_by_task(Exchange *exchange, const TaskPlan *plan);
+/* Stops the work if it still runs. */
+void task_end(Exchange *exchange);
+
+#endif

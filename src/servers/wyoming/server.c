@@ -1,0 +1,109 @@
+#include "src/servers/wyoming/server.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "src/base/descriptor.h"
+#include "src/base/listener.h"
+#include "src/base/threads.h"
+#include "src/servers/wyoming/session.h"
+
+struct WyomingServer {
+    Pipeline *pipeline;
+    int listener;
+    pthread_t thread;
+    Crew crew;
+};
+
+typedef struct {
+    Pipeline *pipeline;
+    int socket;
+} Client;
+
+static bool has_left(void *context)
+{
+    const Client *client = context;
+    return client->pipeline->closing || is_ready_now(client->socket, POLLRDHUP);
+}
+
+static Output output_to(Client *client, Error *error)
+{
+    return (Output){.name = "the client",
+                    .error = error,
+                    .descriptor = client->socket,
+                    .patience = IDLE_SECONDS,
+                    .stopper = {has_left, client}};
+}
+
+static void serve_client(void *context)
+{
+    Client *client = context;
+    Error error = {0};
+    Output output = output_to(client, &error);
+    Input *input = input_adopt(client->socket, "wyoming", &error);
+    if (input) {
+        input->quiet = true;
+        input->patience = IDLE_SECONDS;
+        input->stopper = (Stopper){pipeline_is_closing, client->pipeline};
+        if (wyoming_converse(client->pipeline, input, &output, output.stopper) < 0 &&
+            error.fault != FAULT_STOPPED)
+            linger(client->socket);
+    }
+    if (error_is_set(&error) && error.fault == FAULT_OURS)
+        log_warning("wyoming: %s", error.message);
+    input_close(input);
+    free(client);
+}
+
+static void take_client(WyomingServer *server, int socket)
+{
+    Client *client = malloc(sizeof *client), refused = {server->pipeline, socket};
+    if (client) {
+        *client = refused;
+        if (crew_start(&server->crew, MAX_CREW, serve_client, client))
+            return;
+    }
+    Output output = output_to(&refused, (Error[]){{.message = ""}});
+    event_write(&output, "error",
+                json_pack("{ss ss}", "text", "too many connections", "code", "busy"), (Bytes){0});
+    close(socket);
+    free(client);
+}
+
+static void *accept_clients(void *context)
+{
+    enum { PATIENCE_MS = 100 };
+    WyomingServer *server = context;
+    while (!server->pipeline->closing) {
+        if (poll(&(struct pollfd){server->listener, POLLIN, 0}, 1, PATIENCE_MS) <= 0)
+            continue;
+        const int socket = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (socket >= 0)
+            take_client(server, socket);
+        else
+            poll(NULL, 0, STOP_CHECK_MS); /* descriptors may have run out */
+    }
+    crew_join(&server->crew);
+    return NULL;
+}
+
+WyomingServer *wyoming_start(Pipeline *pipeline, int listener, Error *error)
+{
+    WyomingServer *server = calloc(1, sizeof *server);
+    if (server) {
+        server->pipeline = pipeline;
+        server->listener = listener;
+        if (thread_start(&server->thread, accept_clients, server, error) == 0)
+            return server;
+    }
+    error_describe(error, "out of memory");
+    free(server);
+    return NULL;
+}
+
+void wyoming_stop(WyomingServer *server)
+{
+    if (server)
+        pthread_join(server->thread, NULL);
+    free(server);
+}

@@ -1,0 +1,300 @@
+#include "src/servers/wyoming/session.h"
+
+#include "src/base/threads.h"
+#include "src/base/words.h"
+#include "src/formats/audio/adapter.h"
+#include "src/servers/control/server.h"
+
+enum { MOST_HEARD_SECONDS = 600, MAX_STREAMED_BYTES = 64 << 10 };
+
+typedef struct {
+    AudioWriter writer; /* of audio events */
+    Pipeline *pipeline;
+    Input *input;
+    Output *output;
+    Stopper stopper;
+    bool admitted[JOB_KINDS];
+
+    Speaker *speaker; /* while text streams in */
+    size_t streamed;
+
+    char language[4 * LANGUAGE_CODE_SIZE];
+    Adapter hearing; /* it has a writer while audio streams in */
+    AudioReader reader;
+    json_t *transcript;
+} Session;
+
+static int send_event(const Session *session, const char *type, json_t *data)
+{
+    return event_write(session->output, type, data, (Bytes){0});
+}
+
+static int admit(Session *session, JobKind kind)
+{
+    lower_priority();
+    session->admitted[kind] = session->admitted[kind] ||
+                              pipeline_admit(session->pipeline, kind, session->input->error) == 0;
+    return session->admitted[kind] ? 0 : -1;
+}
+
+static void dismiss(Session *session, JobKind kind)
+{
+    if (session->admitted[kind])
+        pipeline_dismiss(session->pipeline, kind);
+    session->admitted[kind] = false;
+}
+
+static json_t *describe_format(AudioFormat format)
+{
+    return json_pack("{si si si}", "rate", format.rate, "width", pcm_size(PCM_S16), "channels",
+                     format.channels);
+}
+
+static int send_audio(AudioWriter *writer, const float *samples, size_t count)
+{
+    uint8_t bytes[sizeof(int16_t[AUDIO_PIECE])];
+    pcm_encode(bytes, samples, count, PCM_S16);
+    return count ? event_write(((Session *)writer)->output, "audio-chunk",
+                               describe_format(writer->format),
+                               (Bytes){bytes, count * sizeof(int16_t)})
+                 : 0;
+}
+
+static int end_audio(AudioWriter *writer)
+{
+    return send_event((Session *)writer, "audio-stop", NULL);
+}
+
+static void leave_audio(AudioWriter *writer)
+{
+    (void)writer;
+}
+
+static AudioWriter *begin_audio(void *context, AudioFormat format)
+{
+    Session *session = context;
+    session->writer = (AudioWriter){{format.rate, 1}, send_audio, end_audio, leave_audio};
+    return send_event(session, "audio-start", describe_format(session->writer.format)) < 0
+               ? NULL
+               : &session->writer;
+}
+
+static void end_speaking(Session *session)
+{
+    speaker_destroy(session->speaker);
+    session->speaker = NULL;
+    dismiss(session, JOB_SPEECH);
+}
+
+static int start_speaking(Session *session, const Event *event)
+{
+    Error *error = session->input->error;
+    const char *wanted =
+        json_string_value(json_object_get(json_object_get(event->data, "voice"), "name"));
+    const char *form = json_string_value(json_object_get(event->data, "text_format"));
+    SpeechRequest request = {.stopper = session->stopper, .open = begin_audio, .context = session};
+    end_speaking(session);
+    if (form && strcmp(form, "text") != 0)
+        return INPUT_FAIL(session->input, "text_format must be text, not %.32s", form);
+    if (pipeline_choose_talker(session->pipeline, wanted, &request.talker, error) < 0 ||
+        admit(session, JOB_SPEECH) < 0)
+        return -1;
+    Voice *voice = pipeline_voice(session->pipeline, error);
+    session->speaker = voice ? speaker_create(voice, &request, error) : NULL;
+    session->streamed = 0;
+    return session->speaker ? 0 : -1;
+}
+
+static int add_text(Session *session, const Event *event)
+{
+    const json_t *value = json_object_get(event->data, "text");
+    const Text text = {json_string_value(value), json_string_length(value)};
+    if (!session->speaker || !text.start)
+        return INPUT_FAIL(session->input, "%s %s", event->type,
+                          text.start ? "came without synthesize-start" : "has no text");
+    if ((session->streamed += text.size) > MAX_STREAMED_BYTES)
+        return INPUT_FAIL(session->input, "the text is longer than the limit of %d bytes",
+                          MAX_STREAMED_BYTES);
+    return check_spoken_length(text, session->input->error) < 0
+               ? -1
+               : speaker_add(session->speaker, text);
+}
+
+static int finish_speaking(Session *session)
+{
+    const int result = session->speaker ? speaker_finish(session->speaker) : 0;
+    end_speaking(session);
+    return result;
+}
+
+/* A streaming client repeats its whole text in this, for servers that cannot stream. */
+static int synthesize(Session *session, const Event *event)
+{
+    if (session->speaker)
+        return 0;
+    return start_speaking(session, event) < 0 || add_text(session, event) < 0
+               ? -1
+               : finish_speaking(session);
+}
+
+static int stop_speaking(Session *session, const Event *event)
+{
+    (void)event;
+    return finish_speaking(session) < 0 ? -1 : send_event(session, "synthesize-stopped", NULL);
+}
+
+static int send_utterance(void *context, const Segment *segment, const Recognition *recognition,
+                          double seconds)
+{
+    (void)segment, (void)seconds;
+    Session *session = context;
+    const char *before = json_string_value(session->transcript), *space = *before ? " " : "";
+    json_t *whole = json_sprintf("%s%s%s", before, space, recognition->text);
+    if (!whole)
+        return FAIL_NO_MEMORY(session->input->error);
+    json_decref(session->transcript);
+    session->transcript = whole;
+    return send_event(session, "transcript-chunk",
+                      json_pack("{ss+}", "text", space, recognition->text));
+}
+
+static int send_transcript(void *context, const char *language, double seconds)
+{
+    (void)seconds;
+    Session *session = context;
+    return send_event(session, "transcript",
+                      json_pack("{sO ss*}", "text", session->transcript, "language", language)) < 0
+               ? -1
+               : send_event(session, "transcript-stop", NULL);
+}
+
+static void end_hearing(Session *session)
+{
+    adapter_release(&session->hearing);
+    if (session->hearing.writer)
+        session->hearing.writer->destroy(session->hearing.writer);
+    session->hearing.writer = NULL;
+    json_decref(session->transcript);
+    session->transcript = NULL;
+    dismiss(session, JOB_RECOGNITION);
+}
+
+static int choose_language(Session *session, const Event *event)
+{
+    const char *language = json_string_value(json_object_get(event->data, "language"));
+    end_hearing(session);
+    snprintf(session->language, sizeof session->language, "%s", language ? language : "");
+    return 0;
+}
+
+/* Some clients leave audio-start out. */
+static int start_hearing(Session *session, const Event *event)
+{
+    (void)event;
+    Error *error = session->input->error;
+    Ears ears;
+    if (session->hearing.writer)
+        return 0;
+    if (pipeline_ears(session->pipeline, &ears, error) < 0 || admit(session, JOB_RECOGNITION) < 0)
+        return -1;
+    ears.listening.language = *session->language ? session->language : ears.listening.language;
+    ears.listening.stopper = session->stopper;
+    session->transcript = json_string("");
+    session->reader = (AudioReader){.input = session->input,
+                                    .sink = {adapter_begin, adapter_push, &session->hearing}};
+    session->hearing =
+        (Adapter){.writer = transcriber_create(
+                      &ears, (TextSink){send_utterance, send_transcript, NULL, session}, error),
+                  .error = error};
+    return session->hearing.writer ? send_event(session, "transcript-start", NULL) : -1;
+}
+
+static int hear(Session *session, const Event *event)
+{
+    Input *input = session->input;
+    const json_int_t width = json_integer_value(json_object_get(event->data, "width"));
+    if (width < 1 || width > 4)
+        return INPUT_FAIL(input, "audio must have a width of 1 to 4 bytes");
+    if (start_hearing(session, event) < 0 ||
+        reader_begin(&session->reader, "raw",
+                     json_integer_value(json_object_get(event->data, "rate")),
+                     json_integer_value(json_object_get(event->data, "channels"))) < 0)
+        return -1;
+    const int64_t frame_size = width * session->reader.format.channels;
+    if (event->payload_size % frame_size)
+        return INPUT_FAIL(input, "an audio-chunk ends inside a sample");
+    for (int64_t left = event->payload_size / frame_size, frames; left > 0; left -= frames) {
+        frames = left < AUDIO_PIECE ? left : AUDIO_PIECE;
+        const Bytes held = input_peek(input, frames * frame_size);
+        if ((int64_t)held.size < frames * frame_size)
+            return INPUT_FAIL(input, "an audio-chunk is cut short");
+        if (check_stopper(session->stopper, input->error) < 0 ||
+            reader_deliver_pcm(&session->reader, held.bytes, frames,
+                               (PcmEncoding)(PCM_U8 + width - 1)) < 0)
+            return -1;
+        input_skip(input, frames * frame_size);
+        if (session->reader.seconds > MOST_HEARD_SECONDS)
+            return INPUT_FAIL(input, "the audio is longer than the limit of %d s",
+                              MOST_HEARD_SECONDS);
+    }
+    return 0;
+}
+
+static int stop_hearing(Session *session, const Event *event)
+{
+    const int result = start_hearing(session, event) < 0 ? -1 : adapter_finish(&session->hearing);
+    end_hearing(session);
+    session->language[0] = '\0';
+    return result;
+}
+
+static int describe(Session *session, const Event *event)
+{
+    (void)event;
+    return send_event(session, "info", wyoming_info(session->pipeline));
+}
+
+static int answer_ping(Session *session, const Event *event)
+{
+    return send_event(session, "pong",
+                      json_pack("{sO?}", "text", json_object_get(event->data, "text")));
+}
+
+/* Any other event is passed over. */
+static int obey(Session *session, const Event *event)
+{
+    static const struct {
+        const char *type;
+        int (*handle)(Session *session, const Event *event);
+    } handlers[] = {
+        {"describe", describe},          {"ping", answer_ping},
+        {"synthesize", synthesize},      {"synthesize-start", start_speaking},
+        {"synthesize-chunk", add_text},  {"synthesize-stop", stop_speaking},
+        {"transcribe", choose_language}, {"audio-start", start_hearing},
+        {"audio-chunk", hear},           {"audio-stop", stop_hearing},
+    };
+    const int64_t end = session->input->position + event->payload_size;
+    for (size_t i = 0; i < COUNT_OF(handlers); i++)
+        if (strcmp(handlers[i].type, event->type) == 0 && handlers[i].handle(session, event) < 0)
+            return -1;
+    input_skip(session->input, end - session->input->position);
+    return 0;
+}
+
+int wyoming_converse(Pipeline *pipeline, Input *input, Output *output, Stopper stopper)
+{
+    Session session = {.pipeline = pipeline, .input = input, .output = output, .stopper = stopper};
+    Event event;
+    for (; event_read(&event, input) > 0 && obey(&session, &event) == 0; json_decref(event.data))
+        continue;
+    json_decref(event.data);
+    end_speaking(&session);
+    end_hearing(&session);
+    if (!error_is_set(input->error))
+        return 0;
+    if (input->error->fault != FAULT_STOPPED)
+        send_event(&session, "error",
+                   json_pack("{so ss}", "text", json_text(input->error->message), "code",
+                             input->error->fault == FAULT_BUSY ? "busy" : "failed"));
+    return -1;
+}

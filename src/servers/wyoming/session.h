@@ -1,0 +1,14 @@
+/* One Wyoming client's events, and the answers to them. */
+#ifndef SERVERS_WYOMING_SESSION_H
+#define SERVERS_WYOMING_SESSION_H
+
+#include "src/servers/wyoming/event.h"
+#include "src/speech/shared_models.h"
+
+/* The two share an error. A failure is told to the client, and ends the session. */
+int wyoming_converse(Pipeline *pipeline, Input *input, Output *output, Stopper stopper);
+
+/* The data of the info event. */
+json_t *wyoming_info(const Pipeline *pipeline);
+
+#endif

@@ -1,0 +1,29 @@
+/* Audio of any length to text, utterance by utterance, in flat memory. */
+#ifndef SPEECH_STT_TRANSCRIBER_H
+#define SPEECH_STT_TRANSCRIBER_H
+
+#include "src/formats/audio/writer.h"
+#include "src/speech/stt/recognizer.h"
+#include "src/speech/stt/segmenter.h"
+
+typedef struct {
+    /* The recognition has some text. The audio so far has lasted `seconds`. */
+    int (*utterance)(void *context, const Segment *segment, const Recognition *recognition,
+                     double seconds);
+    /* `language` is NULL if nothing was said. */
+    int (*finish)(void *context, const char *language, double seconds);
+    void (*destroy)(void *context); /* may be NULL */
+    void *context;
+} TextSink;
+
+/* What a transcription runs on. */
+typedef struct {
+    Recognizer *recognizer;
+    const SpeechcodecModel *detector;
+    Listening listening;
+} Ears;
+
+/* Takes over `sink`, even on failure, which gives NULL. Later failures go to `error` too. */
+AudioWriter *transcriber_create(const Ears *ears, TextSink sink, Error *error);
+
+#endif

@@ -1,0 +1,220 @@
+/* A program as a voice. It is started for each sentence, without a shell, and reads it as input. */
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "src/base/child.h"
+#include "src/base/clock.h"
+#include "src/base/path.h"
+#include "src/formats/detect.h"
+#include "src/speech/tts/voice.h"
+
+enum { MAX_ARGUMENTS = 64, PATIENCE_SECONDS = 30, MOST_SECONDS = 600, USUAL_RATE = 22050 };
+
+typedef struct {
+    Voice base;
+    char *arguments[MAX_ARGUMENTS + 1];
+    char words[SETTING_TEXT_SIZE];
+} CommandVoice;
+
+/* Quotes and backslashes work as in a shell. Nothing else is special. */
+static int split_words(CommandVoice *voice, const char *at, Error *error)
+{
+    char *out = voice->words, quote = 0;
+    for (int count = 0; *(at += strspn(at, " \t\r\n")); count++) {
+        if (count == MAX_ARGUMENTS)
+            return FAIL(error, "voice.command has more than %d words", MAX_ARGUMENTS);
+        for (voice->arguments[count] = out; *at && (quote || !isspace((uint8_t)*at)); at++) {
+            if (quote ? *at == quote : *at == '\'' || *at == '"')
+                quote = (char)(quote ? 0 : *at);
+            else if (*at == '\\' && at[1] && (!quote || (quote == '"' && strchr("\"\\", at[1]))))
+                *out++ = *++at;
+            else
+                *out++ = *at;
+        }
+        *out++ = '\0';
+    }
+    return quote ? FAIL(error, "voice.command has a quote that is never closed") : 0;
+}
+
+static bool can_run(const char *program)
+{
+    const char *list = strchr(program, '/')  ? NULL
+                       : environment("PATH") ? environment("PATH")
+                                             : "/bin:/usr/bin";
+    for (; list; list = folder_list_rest(list))
+        if (*program && access(folder_list_path(list, program).text, X_OK) == 0)
+            return true;
+    return strchr(program, '/') && access(program, X_OK) == 0;
+}
+
+/* It leads a process group, so that whatever it starts can be ended with it. */
+static pid_t start(const CommandVoice *voice, const int streams[3], Error *error)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawn_file_actions_init(&actions);
+    for (int i = 0; i < 3; i++)
+        posix_spawn_file_actions_adddup2(&actions, streams[i], i);
+    posix_spawn_file_actions_addclosefrom_np(&actions, 3);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
+                                              POSIX_SPAWN_SETSIGDEF);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    pid_t child;
+    const int status =
+        posix_spawnp(&child, voice->arguments[0], &actions, &attributes, voice->arguments, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return status == 0 ? child
+                       : FAIL(error, "cannot start %s: %s", voice->arguments[0], strerror(status));
+}
+
+typedef struct {
+    const AudioSink *sink;
+    Stopper stopper;
+    AudioReader reader;
+    bool sink_failed;
+} Reading;
+
+static int begin(void *context, AudioFormat format)
+{
+    Reading *reading = context;
+    reading->sink_failed = reading->sink->begin(reading->sink->context, format) < 0;
+    return reading->sink_failed ? -1 : 0;
+}
+
+static int relay(void *context, const float *interleaved, size_t frames)
+{
+    Reading *reading = context;
+    Input *input = reading->reader.input;
+    if (reading->reader.seconds > MOST_SECONDS)
+        return INPUT_FAIL(input, "one sentence lasts more than %d s", MOST_SECONDS);
+    if (check_stopper(reading->stopper, input->error) < 0)
+        return -1;
+    reading->sink_failed = reading->sink->samples(reading->sink->context, interleaved, frames) < 0;
+    return reading->sink_failed ? -1 : 0;
+}
+
+/* Returns whether the program's output was read to its end. */
+static bool read_speech(Reading *reading, int descriptor, Error *problem)
+{
+    Input *input = input_adopt(descriptor, "its output", problem);
+    if (!input)
+        return false;
+    Detection detection;
+    input->quiet = true;
+    input->patience = PATIENCE_SECONDS;
+    input->stopper = reading->stopper;
+    reading->reader = (AudioReader){.input = input, .sink = {begin, relay, reading}};
+    if (input_peek(input, 1).size > 0 && detect_input(&detection, input, &(Job){0}) == 0) {
+        if (detection.read_audio)
+            detection.read_audio(&reading->reader);
+        else
+            input_describe_failure(input, "is not audio");
+    }
+    const bool whole = !reading->sink_failed && !error_is_set(problem);
+    input_close(input);
+    return whole;
+}
+
+/* Returns its status as a shell would give it. */
+static int collect(pid_t child, bool patient, Stopper stopper)
+{
+    const double deadline = clock_now() + PATIENCE_SECONDS;
+    while (patient && !child_has_ended(child) && clock_now() < deadline && !should_stop(stopper))
+        poll(NULL, 0, 1);
+    kill(-child, SIGKILL);
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+/* Gives the last line of its messages. */
+static int report_failure(const char *program, const char *cause, int messages, Error *error)
+{
+    char tail[300] = "";
+    const off_t size = lseek(messages, 0, SEEK_END), room = sizeof tail - 1;
+    const Text said = pread(messages, tail, room, size > room ? size - room : 0) > 0
+                          ? text_trimmed(text_of(tail))
+                          : text_of("");
+    const char *line = memrchr(said.start, '\n', said.size);
+    const Text last = text_from(said, line ? line + 1 - said.start : 0);
+    return FAIL(error, "the voice %s: %s%s%.*s", program, cause, last.size ? "; it said: " : "",
+                (int)last.size, last.start);
+}
+
+static int run(const CommandVoice *voice, Reading *reading, int text, int messages, Error *error)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return FAIL(error, "cannot make a pipe: %s", strerror(errno));
+    const pid_t child = start(voice, (int[]){text, ends[1], messages}, error);
+    close(ends[1]);
+    if (child < 0) {
+        close(ends[0]);
+        return -1;
+    }
+    Error problem = {0};
+    const int status = collect(child, read_speech(reading, ends[0], &problem), reading->stopper);
+    if (reading->sink_failed || check_stopper(reading->stopper, error) < 0)
+        return -1;
+    if (status != 0)
+        error_describe(&problem, "it failed with status %d", status);
+    if (!reading->reader.kind)
+        error_describe(&problem, "it wrote no audio to standard output");
+    return error_is_set(&problem)
+               ? report_failure(voice->arguments[0], problem.message, messages, error)
+               : 0;
+}
+
+static int speak(Voice *base, Delivery *delivery, Text sentence, const AudioSink *sink,
+                 Error *error)
+{
+    Output text, messages = {.descriptor = -1};
+    Reading reading = {.sink = sink, .stopper = delivery->stopper};
+    const bool spoken =
+        output_open_spool(&text, error) == 0 && output_open_spool(&messages, error) == 0 &&
+        output_print(&text, "%.*s\n", (int)sentence.size, sentence.start) == 0 &&
+        lseek(text.descriptor, 0, SEEK_SET) == 0 &&
+        run((CommandVoice *)base, &reading, text.descriptor, messages.descriptor, error) == 0;
+    output_close(&text);
+    output_close(&messages);
+    return spoken ? 0 : -1;
+}
+
+static void destroy(Voice *base)
+{
+    free(base);
+}
+
+Voice *command_voice_open(const Settings *settings, const char *command, Error *error)
+{
+    CommandVoice *voice = calloc(1, sizeof *voice);
+    if (!voice) {
+        error_describe(error, "out of memory");
+        return NULL;
+    }
+    /* An inherited SIG_IGN would take the program's status away. */
+    signal(SIGCHLD, SIG_DFL);
+    if (split_words(voice, command, error) == 0 && can_run(voice->words)) {
+        voice->base =
+            (Voice){basename(voice->words), settings, {USUAL_RATE, 1}, false, speak, destroy};
+        return &voice->base;
+    }
+    error_describe(error, "voice.command: there is no program \"%.200s\" that can be run",
+                   voice->words);
+    free(voice);
+    return NULL;
+}

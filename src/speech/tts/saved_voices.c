@@ -1,0 +1,178 @@
+#include "src/speech/tts/saved_voices.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "models/base/utf8.h"
+#include "src/formats/coded/audio_source.h"
+#include "src/store/opening.h"
+
+#define EXTENSION ".npy"
+
+enum { MAX_NAME = 64 };
+
+const char *talker_codec(const Settings *settings)
+{
+    return kind_of_model(settings->codec.model) == MODEL_CODEC ? settings->codec.model : MOSS_NANO;
+}
+
+static bool is_valid_name(const char *name)
+{
+    for (const char *at = name; *at; at++)
+        if ((uint8_t)*at < ' ' || *at == '/')
+            return false;
+    return *name && *name != '.' && strlen(name) <= MAX_NAME &&
+           utf8_valid_size(text_of(name)) == strlen(name);
+}
+
+static bool find_saved(Path *path, const Settings *settings, const char *name)
+{
+    Path store;
+    for (int i = 0; is_valid_name(name) && store_folder(&store, settings, i); i++) {
+        *path = path_format("%s/voices/%s" EXTENSION, store.text, name);
+        if (access(path->text, F_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool talker_is_saved(const Settings *settings, const char *name)
+{
+    Path path;
+    return find_saved(&path, settings, name);
+}
+
+typedef struct {
+    FrameSink base;
+    Talker *talker;
+    const CodeSource *source;
+    const Stream *stream;
+} Collector;
+
+static int begin(FrameSink *base, const Stream *stream)
+{
+    Collector *collector = (Collector *)base;
+    collector->stream = stream;
+    return keep_codebooks(&collector->talker->codebooks, stream, collector->source->input->error);
+}
+
+/* The model was trained without a clip's last, partial frame. */
+static int collect(FrameSink *base, const uint16_t *codes)
+{
+    const Collector *collector = (Collector *)base;
+    const CodeSource *source = collector->source;
+    const Stream *stream = collector->stream;
+    Talker *talker = collector->talker;
+    if (!codes || (stream->length >= 0 && frames_to_samples(source->model, talker->frames + 1,
+                                                            stream->format.rate) > stream->length))
+        return 0;
+    if (talker->frames == MAX_REFERENCE_FRAMES)
+        return INPUT_FAIL(source->input,
+                          "a voice's clip may last %.0f s at most; 5 to 15 s is usual",
+                          MAX_REFERENCE_FRAMES * frame_seconds(source->model));
+    memcpy(talker->codes + talker->frames++ * talker->codebooks, codes,
+           talker->codebooks * sizeof *codes);
+    return 0;
+}
+
+static int read_clip(Talker *talker, Input *input, const Settings *settings)
+{
+    const Job job = {.settings = settings};
+    Detection detection;
+    SpeechcodecModel *codec;
+    if (detect_input(&detection, input, &job) < 0)
+        return -1;
+    const unsigned flags = SPEECHCODEC_NO_DECODER |
+                           (detection.read_codes ? SPEECHCODEC_NO_ENCODER : 0) |
+                           (detection.read_codes == read_spch ? 0 : SPEECHCODEC_NO_HASH);
+    if (open_codec(&codec, settings, talker_codec(settings), flags, input->error) < 0)
+        return -1;
+    Collector collector = {{begin, collect, sink_do_nothing, NULL, NULL}, talker, NULL, NULL};
+    const CodeSource source = {input, codec, detection.read_codes ? 0 : CODEBOOKS, &collector.base};
+    collector.source = &source;
+    talker->frames = talker->codebooks = 0;
+    const int result = detection.read_codes ? detection.read_codes(&source)
+                                            : code_audio(&source, &detection, &job, NULL);
+    speechcodec_model_close(codec);
+    if (result < 0 || error_is_set(input->error))
+        return -1;
+    return talker->frames > 0 ? 0 : INPUT_FAIL(input, "is too short to take a voice from");
+}
+
+int talker_load(Talker *talker, const Settings *settings, const char *name, Error *error)
+{
+    Path path;
+    const bool saved = find_saved(&path, settings, name);
+    if (!saved && is_valid_name(name) && access(name, F_OK) < 0)
+        return FAIL(
+            error,
+            "%s is neither a saved voice nor a file; save one with: speechd --save-voice NAME CLIP",
+            name);
+    Input *input = input_open(saved ? path.text : name, error);
+    const int result = input ? read_clip(talker, input, settings) : -1;
+    input_close(input);
+    return result;
+}
+
+static int write_codes(const Talker *talker, Output *output)
+{
+    FrameSink *sink = npy_writer_create(output);
+    if (!sink)
+        return -1;
+    int result = sink->begin(sink, &(Stream){.codebooks = talker->codebooks});
+    for (int i = 0; result == 0 && i < talker->frames; i++)
+        result = sink->frame(sink, talker->codes + i * talker->codebooks);
+    result = result < 0 || sink->finish(sink) < 0 ? -1 : output_commit(output);
+    sink->destroy(sink);
+    return result;
+}
+
+int talker_save(const Settings *settings, const char *name, const char *clip, Error *error)
+{
+    if (!is_valid_name(name)) {
+        error_blame(error, FAULT_CALL);
+        return FAIL(
+            error,
+            "a voice's name has up to %d bytes, no slash, and no dot in front; %s is not one",
+            MAX_NAME, name);
+    }
+    Talker talker;
+    Path folder;
+    Input *input = input_open(clip, error);
+    const bool ready = input && read_clip(&talker, input, settings) == 0 &&
+                       store_prepare(&folder, settings, "voices", error) == 0;
+    input_close(input);
+    if (!ready)
+        return -1;
+    const Path path = path_format("%s/%s" EXTENSION, folder.text, name);
+    const bool replacing = access(path.text, F_OK) == 0;
+    Output output;
+    const int result =
+        output_open(&output, path.text, NULL, error) < 0 ? -1 : write_codes(&talker, &output);
+    output_close(&output);
+    if (result == 0)
+        log_note("%s the voice %s: %s", replacing ? "replaced" : "saved", name, path.text);
+    return result;
+}
+
+void talkers_list(const Settings *settings, TalkerVisitor visit, void *context)
+{
+    Path store, found;
+    for (int i = 0; store_folder(&store, settings, i); i++) {
+        const Path folder = path_format("%s/voices", store.text);
+        struct dirent **entries = NULL;
+        const int count = scandir(folder.text, &entries, NULL, alphasort);
+        for (int j = 0; j < count; j++) {
+            const char *file = entries[j]->d_name;
+            const Path name =
+                path_format("%.*s", (int)(strlen(file) - strnlen(file, strlen(EXTENSION))), file);
+            if (find_saved(&found, settings, name.text) &&
+                strcmp(found.text, path_format("%s/%s", folder.text, file).text) == 0)
+                visit(context, name.text, found.text);
+            free(entries[j]);
+        }
+        free(entries);
+    }
+}

@@ -1,0 +1,26 @@
+/* Whose voice moss-tts speaks in: a clip's codes, which can be saved in the store by name. */
+#ifndef SPEECH_TTS_SAVED_VOICES_H
+#define SPEECH_TTS_SAVED_VOICES_H
+
+#include "models/moss/tts.h"
+#include "src/settings/settings.h"
+
+typedef struct {
+    uint16_t codes[MAX_REFERENCE_FRAMES * CODEBOOKS];
+    int frames, codebooks;
+} Talker;
+
+/* The codec that moss-tts speaks through: codec.model if it is of that family, else moss-nano. */
+const char *talker_codec(const Settings *settings);
+
+/* `name` is a saved voice, or else a file of audio or of codes. */
+int talker_load(Talker *talker, const Settings *settings, const char *name, Error *error);
+bool talker_is_saved(const Settings *settings, const char *name);
+int talker_save(const Settings *settings, const char *name, const char *clip, Error *error);
+
+typedef void (*TalkerVisitor)(void *context, const char *name, const char *path);
+
+/* Calls `visit` for each saved voice, in order. */
+void talkers_list(const Settings *settings, TalkerVisitor visit, void *context);
+
+#endif

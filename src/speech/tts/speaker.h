@@ -1,0 +1,35 @@
+/* Speaks text sentence by sentence as it arrives, in flat memory. */
+#ifndef SPEECH_TTS_SPEAKER_H
+#define SPEECH_TTS_SPEAKER_H
+
+#include "src/formats/audio/writer.h"
+#include "src/speech/tts/voice.h"
+
+enum { LEAST_PACE = 25, USUAL_PACE = 100, MOST_PACE = 400 };
+
+typedef struct {
+    const char *talker; /* a saved voice or a clip; NULL for voice.name */
+    int pace;           /* in percent; 0 for voice.rate */
+    uint64_t seed;
+    bool eager; /* starts at the first clause */
+    Stopper stopper;
+    /* Makes the writer, once the voice's format is known. It returns NULL on failure. */
+    AudioWriter *(*open)(void *context, AudioFormat format);
+    void *context;
+} SpeechRequest;
+
+typedef struct Speaker Speaker;
+
+/* Failures go to `error`, then and later. Returns NULL on failure. */
+Speaker *speaker_create(Voice *voice, const SpeechRequest *request, Error *error);
+void speaker_destroy(Speaker *speaker);
+
+/* The text may be cut anywhere, even inside a character. Returns when all that can be is said. */
+int speaker_add(Speaker *speaker, Text text);
+/* Finishes the writer, which is opened even if there was nothing to say. */
+int speaker_finish(Speaker *speaker);
+
+/* All of the above, for a text that is whole. */
+int speak_text(Voice *voice, const SpeechRequest *request, Text text, Error *error);
+
+#endif

@@ -1,0 +1,102 @@
+import os
+import pty
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+
+from bench.rig import children_of, wait_for
+
+from ..support import saved
+
+
+def plant(folder, files):
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+
+
+def names(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+
+
+def test_a_tree_is_mirrored_past_bad_files_and_resumed(speechd, short):
+    clips = {"a.WAV": saved(short), "x y/é.1.flac": saved(short[:9000], form="FLAC")}
+    others = {"bad.wav": b"not audio at all", "notes.txt": b"words", "._a.wav": b"\0\5\x16\7"}
+    top = speechd.folder / "in"
+    plant(top, clips | others)
+    (top / "gone.wav").symlink_to("nowhere")
+    (top / "x y/loop").symlink_to("..")
+    speechd.run("--file", "in/", "in/out", "--format", "npy", status=1)
+    assert "in/bad.wav: " in speechd.said and "in/gone.wav: No such file" in speechd.said
+    assert "2 converted, 0 already done, 2 failed, 1 not audio" in speechd.said
+    assert names(top / "out") == ["a.npy", "x y/é.1.npy"]
+    for result, clip in zip(names(top / "out"), clips.values(), strict=True):
+        assert np.array_equal(np.load(top / "out" / result), speechd.codes(clip))
+    (top / "gone.wav").unlink()
+    plant(top, {"bad.wav": saved(short), "out/a.npy": b"kept"})
+    speechd.run("--file", "in", "in/out", "--format", "npy")
+    assert "1 converted, 2 already done, 0 failed" in speechd.said
+    assert (top / "out/a.npy").read_bytes() == b"kept"
+
+
+def test_no_two_files_share_a_result(speechd, short):
+    plant(speechd.folder / "in", dict.fromkeys(["a.wav", "a.flac"], saved(short[:99])))
+    speechd.run("--file", "in", "out", "--format", "spch")
+    assert names(speechd.folder / "out") == ["a.flac.spch", "a.wav.spch"]
+    plant(speechd.folder / "in", {"a.wav.ogg": saved(short[:99])})
+    speechd.run("--file", "in", "again", "--format", "spch", status=1)
+    assert "another file would also become" in speechd.said
+    assert names(speechd.folder / "again") == ["a.flac.spch"]
+
+
+def test_shards_under_gnu_parallel_cover_the_tree_once(fast, short):
+    plant(fast.folder / "in", {f"{i % 3}/{i}.wav": saved(short[:99]) for i in range(30)})
+    command = fast.command("--file", "in", "out{}", "--format", "npy", "--shard", "{}/3")
+    subprocess.run(
+        ["parallel", "--plain", "--quote", *command, ":::", "1", "2", "3"],
+        cwd=fast.folder,
+        env=os.environ | {"HOME": str(fast.folder)},
+        check=True,
+    )
+    shards = [names(fast.folder / f"out{shard}") for shard in (1, 2, 3)]
+    assert all(shards)
+    found = sorted(name for shard in shards for name in shard)
+    assert found == sorted(f"{i % 3}/{i}.npy" for i in range(30))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        ("in in/. --format wav", 1, "a folder of their own"),
+        ("in in/a.wav --format npy", 1, "in/a.wav"),
+        ("in out", 2, "--format"),
+        ("in --format npy", 2, "a folder for"),
+        ("in out --format npy --shard 0/2", 2, "--shard"),
+        ("in out --format npy --shard 3/2", 2, "--shard"),
+        ("in/a.wav out.npy --shard 1/2", 2, "--shard"),
+        ("in out --format txt", 1, "--fetch"),
+    ],
+)
+def test_a_wrong_call_is_refused_before_any_work(speechd, arguments, status, cause):
+    plant(speechd.folder, {"in/a.wav": saved(np.zeros(9))})
+    speechd.run("--file", *arguments.split(), status=status)
+    assert cause in speechd.said
+    assert names(speechd.folder) == ["in/a.wav"]
+
+
+def test_a_dead_worker_is_replaced_and_a_stop_leaves_no_half_file(fast, speech):
+    plant(fast.folder / "in", dict.fromkeys(["a.wav", "b.wav"], saved(np.tile(speech, 30))))
+    command = fast.command("--file", "in", "out", "--format", "wav", "--cpu", "c", "--threads", 1)
+    out, (screen, terminal) = fast.folder / "out", pty.openpty()
+    with subprocess.Popen(command, cwd=fast.folder, stderr=terminal) as process:
+        wait_for(lambda: names(out))
+        first = names(out)
+        os.kill(children_of(process.pid)[0], signal.SIGTERM)
+        wait_for(lambda: names(out) not in ([], first))
+        process.terminate()
+    wait_for(lambda: not names(out))
+    shown = os.read(screen, 1 << 16).decode()
+    assert "0 of 2 files" in shown and "in/a.wav: its worker ended: Terminated" in shown
+    assert "real time" not in shown

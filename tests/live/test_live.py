@@ -1,0 +1,35 @@
+"""The daemon on a real PulseAudio server."""
+
+import signal
+from contextlib import closing
+
+import pytest
+
+from bench.measure import intelligibility
+from bench.rig import Daemon, aligned, dropouts, with_room_noise
+
+from ..support import PATIENT
+
+
+@pytest.mark.parametrize(
+    "devices", ["", "--set audio.rate=44100 --set audio.channels=2 --set audio.input=HEAD"]
+)
+def test_the_speaker_plays_the_microphone_through_the_codec(rig, speech, devices):
+    with closing(Daemon(rig, *PATIENT, *devices.split())) as daemon:
+        daemon.wait_for_audio()
+        said, heard = rig.round_trip(with_room_noise(speech))
+        assert 0.8 < intelligibility(*aligned(said, heard)) < 0.99
+        assert dropouts(said, heard) == 0
+        assert ('"headset" (44100 Hz, 2 ch)' in daemon.log()) == bool(devices)
+        assert daemon.stop(signal.SIGINT if devices else signal.SIGTERM) == 0
+
+
+def test_devices_are_listed(rig, speechd):
+    assert b"headset\tALSA" in speechd.run("--list-devices", env=rig.environment)
+    assert speechd.said == ""
+
+
+def test_having_no_devices_is_an_error_and_no_crash(rig, speechd):
+    (rig.folder / "alsa.conf").write_text("")
+    speechd.run("--list-devices", env=rig.environment, status=1)
+    assert "no audio devices" in speechd.said

@@ -1,0 +1,96 @@
+import json
+
+import pytest
+from wyoming.asr import Transcribe, Transcript
+from wyoming.audio import AudioChunk, AudioStart, AudioStop
+from wyoming.event import Event, read_event, write_event
+from wyoming.info import Describe, Info
+from wyoming.ping import Ping
+from wyoming.tts import Synthesize, SynthesizeChunk, SynthesizeStart, SynthesizeStop
+
+from ..support import ffmpeg
+
+
+class Client:
+    def __init__(self, server):
+        with server.wyoming() as connection:
+            self.stream = connection.makefile("rwb")
+
+    def send(self, *messages):
+        for message in messages:
+            write_event(message if isinstance(message, Event) else message.event(), self.stream)
+        return self
+
+    def until(self, kind):
+        events = [read_event(self.stream)]
+        while events[-1].type != kind:
+            events.append(read_event(self.stream))
+        return events
+
+
+def audio_in(events):
+    return b"".join(event.payload for event in events if event.type == "audio-chunk")
+
+
+def test_the_description_parses(listener):
+    client = Client(listener).send(Event("unheard-of", {}, b"abc"), Describe(), Ping("é"))
+    info, pong = client.until("pong")
+    info = Info.from_event(info)
+    assert info.tts[0].supports_synthesize_streaming and info.tts[0].voices[0].languages
+    assert info.asr[0].supports_transcript_streaming and "de" in info.asr[0].models[0].languages
+    assert pong.data["text"] == "é"
+
+
+def test_streamed_text_is_spoken_early_and_once(server):
+    text = "Version 0.12.1 is here. It works."
+    whole = Client(server).send(Synthesize(text)).until("audio-stop")
+    assert AudioStart.from_event(whole[0]).width == 2 and len(audio_in(whole)) > 50000
+    client = Client(server).send(SynthesizeStart(), *map(SynthesizeChunk, text[:-4]))
+    early = client.until("audio-chunk")
+    client.send(SynthesizeChunk(text[-4:]), Synthesize(text), SynthesizeStop())
+    assert audio_in(early + client.until("synthesize-stopped")) == audio_in(whole)
+
+
+def test_empty_text_gets_a_start_and_a_stop(server):
+    events = Client(server).send(Synthesize("")).until("audio-stop")
+    assert [event.type for event in events] == ["audio-start", "audio-stop"]
+
+
+def test_one_connection_transcribes_audio_of_any_form(listener, speech):
+    client = Client(listener)
+    for form, options in [((16000, 2, 1), "-f s16le"), ((44100, 3, 2), "-f s24le -ar 44100 -ac 2")]:
+        pcm = ffmpeg(speech, options)
+        chunks = (AudioChunk(*form, pcm[at : at + 2400]) for at in range(0, len(pcm), 2400))
+        client.send(Transcribe(language="en-US"), AudioStart(*form), *chunks, AudioStop())
+        start, *pieces, transcript, _ = client.until("transcript-stop")
+        text = Transcript.from_event(transcript).text
+        assert start.type == "transcript-start" and "consider" in text
+        assert "".join(piece.data["text"] for piece in pieces) == text
+    client.send(AudioStart(16000, 2, 1), AudioStop())
+    assert client.until("transcript")[-1].data["text"] == ""
+
+
+def line(kind, **rest):
+    return json.dumps({"type": kind} | rest).encode() + b"\n"
+
+
+@pytest.mark.parametrize(
+    ("sent", "cause"),
+    [
+        (b"GET / HTTP/1.1\r\n", "no JSON object"),
+        (b"x" * 300000, "longer than"),
+        (line("ping", payload_length=1 << 40), "payload_length"),
+        (line("ping", data_length=-1), "data_length"),
+        (line("synthesize", data={"text": "a" * 4097}), "4096"),
+        (line("synthesize", data={"text": "Hi", "voice": {"name": "nobody"}}), "nobody"),
+        (line("synthesize-chunk", data={"text": "Hi"}), "without synthesize-start"),
+        (line("audio-start"), "speechd --fetch whisper-"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_event_gets_an_error_and_a_close(server, sent, cause):
+    client = Client(server)
+    client.stream.write(sent)
+    client.stream.flush()
+    assert cause in client.until("error")[-1].data["text"]
+    assert read_event(client.stream) is None

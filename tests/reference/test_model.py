@@ -1,0 +1,186 @@
+"""The built-in model's quality, its agreement with PyTorch, and the recipe that made it."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+import torch
+
+from bench.codecs import opus
+from bench.measure import scores
+from train import augment, pitch
+from train.codec import Codec
+from train.corpus import Batch
+from train.detector import features, new_detector
+from train.export import restore
+from train.framing import MARGIN
+
+from ..support import FRAME, ROOT, SPEECH, WEIGHTS, decibels, likeness, npy, saved
+
+
+def loaded(network, prefix=""):
+    restore(network, WEIGHTS.parent, prefix)
+    return network.requires_grad_(False)
+
+
+@pytest.fixture(scope="module")
+def reference():
+    return loaded(Codec())
+
+
+def filtered(speech):
+    return np.pad(augment.remove_rumble(speech.astype(np.float32)), (0, -len(speech) % FRAME))
+
+
+def meaning(reference, codes):
+    return reference.meaning(torch.from_numpy(codes).long()[None], torch.tensor([16]))
+
+
+def test_the_decoder_matches_pytorch(fast, reference, speech):
+    codes = fast.codes(saved(speech))
+    ours = subprocess.check_output(fast.build / "tests/decoder_outputs", input=codes.tobytes())
+    expected = reference.decoder(meaning(reference, codes)).numpy().ravel()
+    assert decibels(expected, np.frombuffer(ours, np.float32)) > 90
+
+
+def test_the_synthesiser_matches_pytorch(fast, reference, speech):
+    codes = fast.codes(saved(speech))
+    expected = reference.decode(meaning(reference, codes))[0].numpy()
+    assert decibels(expected, fast.audio(npy(codes), "--precision", "f32")[0]) > 40
+
+
+@pytest.mark.parametrize("gain", [1, 2**-11])
+def test_the_encoder_matches_pytorch(fast, reference, speech, gain):
+    audio = filtered(gain * speech)
+    indices = pitch.quantize(
+        *map(torch.from_numpy, pitch.track(audio)), reference.contours, reference.corrections
+    )
+    batch = Batch(torch.from_numpy(np.pad(audio, MARGIN))[None], indices[None])
+    ours = fast.codes(saved(gain * speech, subtype="FLOAT"), "--precision", "f32")
+    assert np.mean(ours == reference.codes(batch)[0].numpy()) > 0.99
+
+
+@pytest.mark.parametrize("options", ["--cpu c", "--cpu c --precision f32", "--precision f32"])
+def test_kernels_and_precisions_agree(fast, speech, options):
+    stream = fast.pipe(saved(speech), "spch")
+    assert np.array_equal(fast.codes(stream, *options.split()), fast.codes(stream))
+    assert decibels(fast.audio(stream)[0], fast.audio(stream, *options.split())[0]) > 60
+
+
+def test_quality_rises_with_the_codebooks_and_passes_opus_in_stoi(fast, speech):
+    marks = np.array(
+        [scores(speech, fast.audio(saved(speech), "--codebooks", n)[0]) for n in (4, 8, 16)]
+    )
+    assert (np.diff(marks, axis=0) > 0).all()
+    peer = opus(fast.folder, 6)
+    peer.round_trip(speech)
+    assert marks[-1, 1] > likeness(speech, peer.heard(speech))
+    assert (marks[-1] > [2.25, 0.93]).all()
+
+
+def test_the_heads_conceal_better_than_repeating(fast, speech):
+    stream = fast.pipe(saved(speech), "spch")
+
+    def mean_scores(method):
+        options = ["--loss", 10, "--conceal", method, "--seed"]
+        return np.mean(
+            [scores(speech, fast.audio(stream, *options, seed)[0]) for seed in range(6)], 0
+        )
+
+    assert (mean_scores("heads") > mean_scores("repeat")).all()
+
+
+def activity(program, data):
+    return np.loadtxt(program.pipe(data, "activity").decode().splitlines())
+
+
+@pytest.mark.parametrize("stored", ["wav", "spch"])
+def test_activity_finds_speech_between_noise(speechd, short, stored):
+    audio = np.pad(short, 25 * FRAME) + np.random.default_rng(0).normal(
+        0, 0.003, len(short) + 50 * FRAME
+    )
+    times, chances = activity(
+        speechd, saved(audio) if stored == "wav" else speechd.pipe(saved(audio), "spch")
+    ).T
+    assert np.allclose(times, 0.08 * np.arange(66))
+    assert chances[5:24].max() < 0.2 and chances[26:39].min() > 0.5 and chances[48:].max() < 0.2
+    assert not activity(speechd, saved(np.zeros(4000)))[:, 1].any()
+
+
+def test_the_detector_matches_pytorch(fast, reference, speech):
+    expected = loaded(new_detector(), "detector.")(
+        features(reference, filtered(speech))[None]
+    ).sigmoid()
+    assert np.abs(activity(fast, saved(speech))[:, 1] - expected.numpy().ravel()).max() < 0.02
+
+
+def test_loss_is_seeded(speechd, short):
+    one, again, other = (
+        speechd.pipe(saved(short), "raw", "--loss", "30%", "--seed", seed) for seed in (1, 1, 3)
+    )
+    assert one == again != other
+    assert not any(speechd.pipe(saved(short), "raw", "--loss", 100))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda data: data[:-1000], "cut short"),
+        (lambda data: b"version 1 of something else", "not a safetensors file"),
+        (lambda data: data.replace(b"speechd-pulse-1", b"speechd-pulse-9"), "family"),
+        (lambda data: data.replace(b'"noise"', b'"noisy"'), "noise is missing"),
+        (lambda data: data.replace(b'"shape":[1024,8]', b'"shape":[2048,4]'), "should be 1024 x 8"),
+        (lambda data: data.replace(b'patches.block":"4"', b'patches.block":"3"'), "evenly"),
+    ],
+)
+def test_a_damaged_model_is_refused(speechd, short, change, cause):
+    (speechd.folder / "model.safetensors").write_bytes(change(WEIGHTS.read_bytes()))
+    speechd.refuses(saved(short), cause, "--model", ".")
+
+
+def test_the_built_in_weights_load_as_a_folder(speechd, short):
+    assert WEIGHTS.stat().st_size <= 16e6
+    assert speechd.pipe(saved(short), "spch", "--model", WEIGHTS.parent) == speechd.pipe(
+        saved(short), "spch"
+    )
+
+
+@pytest.mark.parametrize("hertz", [50, 220, 1000, 3000, 7000, (770, 1336), (262, 330, 392)])
+def test_tones_come_out_bounded_and_steady(fast, hertz):
+    tone = 0.5 * np.sin(np.outer(hertz, np.arange(48000)) * 2 * np.pi / 16000).mean(0)
+    heard = fast.audio(saved(tone))[0]
+    assert heard.std() < 2 * tone.std() and np.abs(heard).max() < 1
+    levels = 10 * np.log10(np.square(heard[FRAME * 6 : FRAME * 36]).reshape(-1, FRAME).mean(1))
+    assert levels.std() < 3
+
+
+def test_the_recipe_makes_a_model_that_runs(fast, speech):
+    """A few seconds of training on a synthetic voice, so only the plumbing is judged."""
+    (fast.folder / "audio").mkdir()
+    time = np.arange(16000 * 15) / 16000
+    buzz = (140 * time + 3 * np.sin(5 * time)) % 1 - 0.5
+    soundfile.write(fast.folder / "audio/buzz.wav", 0.2 * buzz * np.sin(3 * time) ** 2, 16000)
+    command = [
+        sys.executable,
+        "-m",
+        "train",
+        fast.folder / "mine",
+        fast.folder / "audio",
+        "--name",
+        "mine",
+        "--from",
+        WEIGHTS.parent,
+        "--minutes",
+        *["0.02"] * 4,
+    ]
+    first = subprocess.check_output(command, cwd=ROOT, text=True)
+    assert "nan" not in first.split() and "heads:" in first
+    assert "heads:" not in subprocess.check_output(command, cwd=ROOT, text=True)
+
+    stream = fast.pipe(SPEECH.read_bytes(), "spch", "--model", "mine")
+    assert fast.facts(stream)["model"] == "mine"
+    fast.refuses(stream, "another model, mine")
+    heard = fast.audio(stream, "--model", "mine")[0]
+    assert len(heard) == len(speech) and likeness(speech, heard) > 0.7

@@ -1,0 +1,54 @@
+"""Other processors, under QEMU."""
+
+import os
+
+import numpy as np
+import pytest
+
+from ..support import ROOT, Program, check, decibels, saved
+
+ARM = "qemu-aarch64", "-cpu", "cortex-a53", "-L", ROOT / "build/arm-root"
+
+pytestmark = pytest.mark.skipif(os.uname().machine != "x86_64", reason="the host is not x86-64")
+
+
+class Emulated(Program):
+    def __init__(self, emulator, build, folder):
+        super().__init__(ROOT / "build" / build, folder)
+        self.emulator = [str(word) for word in emulator]
+
+    def command(self, *arguments):
+        return self.emulator + super().command(*arguments)
+
+
+@pytest.fixture
+def arm(tmp_path):
+    if not (ROOT / "build/arm/speechd").exists():
+        pytest.skip("there is no build for Arm: run scripts/build-arm")
+    return Emulated(ARM, "arm", tmp_path)
+
+
+def check_crossing(host, guest, audio):
+    for writer, reader in (host, guest), (guest, host):
+        stream = writer.pipe(saved(audio), "spch")
+        assert np.array_equal(reader.codes(stream), writer.codes(saved(audio)))
+        assert reader.said == ""
+    assert np.mean(host.codes(saved(audio)) == guest.codes(saved(audio))) > 0.9
+    heard = [np.frombuffer(program.pipe(stream, "raw"), "<i2") for program in (host, guest)]
+    assert decibels(*heard) > 40
+
+
+def test_neon_matches_c(arm):
+    assert "OK ] neon_matches_c" in check(*ARM, arm.build / "tests/unit/kernels")
+
+
+def test_streams_cross_between_arm_and_x86(fast, arm, short):
+    check_crossing(fast, arm, short)
+    arm.pipe(saved(short), "npy", "--cpu", "neon")
+    fast.refuses(saved(short), "neon", "--cpu", "neon")
+
+
+def test_nothing_illegal_runs_without_avx(fast, short, tmp_path):
+    old = Emulated(["qemu-x86_64", "-cpu", "qemu64"], "strict", tmp_path)
+    check_crossing(fast, old, short[:6000])
+    old.refuses(saved(short), "avx2", "--cpu", "avx2")
