@@ -85,25 +85,26 @@ class Encoder(nn.Module):
 class Decoder(nn.Module):
     """Each stage but the last splits its output tokens in two."""
 
-    def __init__(self) -> None:
+    def __init__(self, controls: int = GAINS) -> None:
         super().__init__()
         self.stages = nn.ModuleList(
             [
                 Stage(2 * VALUES + SHAPE_CODES + 1 + PROSODY, Shape(256, 2, 8), 2 * 192),
                 Stage(192, Shape(160, 1, 8), 2 * 160),
                 Stage(160, Shape(128, 1, 12), 2 * 128),
-                Stage(128 + PITCH_WAVES, Shape(128, 1, 12), GAINS, output_gain=0.2),
+                Stage(128 + PITCH_WAVES, Shape(128, 1, 12), controls, output_gain=0.2),
             ]
         )
 
     def forward(self, frames: Frames) -> Tensor:
-        """Returns [clips, hops, GAINS]."""
+        """Returns [clips, hops, controls]."""
         flags = [frames.absent, frames.lost[..., None], prosody(frames.pitch, frames.level)]
         x = torch.cat([frames.values, 0.5 * previous(frames.values), *flags], -1)
         *splitting, last = self.stages
         for stage in splitting:
             x = stage(x).unflatten(-1, (2, -1)).flatten(1, 2)
-        angles = (frames.pitch.flatten(1)[..., None] - PITCH_CENTRE) * torch.tensor([1.0, 2, 4, 8])
+        speeds = torch.arange(PITCH_WAVES // 2).exp2()
+        angles = (frames.pitch.flatten(1)[..., None] - PITCH_CENTRE) * speeds
         outputs: Tensor = last(torch.cat([x, angles.sin(), angles.cos()], -1))
         return outputs
 
@@ -143,12 +144,12 @@ class Codec(nn.Module):
         contour, correction = batch.pitch_indices.unbind(-1)
         digits = (values.floor().long() + 2).unflatten(-1, (SHAPE_CODES, DIGITS))
         first = torch.stack([contour, correction * LEVELS + level.long()], -1)
-        return torch.cat([first, (digits * 4 ** torch.arange(DIGITS)).sum(-1)], -1)
+        return torch.cat([first, (digits << 2 * torch.arange(DIGITS)).sum(-1)], -1)
 
     def meaning(self, codes: Tensor, codebooks: Tensor) -> Frames:
         indices = torch.stack([codes[..., 0], codes[..., 1] // LEVELS], -1)
         track = pitch.dequantize(indices, self.contours, self.corrections)
-        digits = codes[..., 2:, None] // 4 ** torch.arange(DIGITS) % 4
+        digits = (codes[..., 2:, None] >> 2 * torch.arange(DIGITS)) % 4
         return keep_codebooks(
             track, (codes[..., 1] % LEVELS).float(), digits.flatten(2) - 1.5, codebooks
         )

@@ -1,5 +1,6 @@
 """Writes and reads a model folder. The file's layout is described in docs/formats.md."""
 
+import hashlib
 from pathlib import Path
 
 import torch
@@ -37,17 +38,25 @@ def _store_stage(
     )
 
 
+def _store_stages(stored: dict[str, Tensor], options: dict[str, str], network: nn.Module) -> None:
+    for path, module in network.named_modules():
+        if isinstance(module, Stage):
+            _store_stage(stored, options, path, module)
+
+
+def _write(stored: dict[str, Tensor], options: dict[str, str], path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.with_suffix(".tmp").write_bytes(save(stored, options))
+    path.with_suffix(".tmp").replace(path)
+
+
 @torch.no_grad()
 def export(codec: Codec, heads: Heads, detector: Stage, name: str, folder: Path) -> None:
     """Also rounds `codec` and the stages of `heads`, in place, to the weights that were stored."""
     stored: dict[str, Tensor] = {}
     options = {"family": FAMILY, "name": name}
-    for path, module in [
-        *codec.named_modules(),
-        *nn.ModuleDict({"heads": heads, "detector": detector}).named_modules(),
-    ]:
-        if isinstance(module, Stage):
-            _store_stage(stored, options, path, module)
+    for network in (codec, nn.ModuleDict({"heads": heads, "detector": detector})):
+        _store_stages(stored, options, network)
     for table in (codec.contours, codec.corrections):
         table.mul_(FIXED_ONE).round_().div_(FIXED_ONE)
     for key, buffer in codec.named_buffers():
@@ -62,14 +71,22 @@ def export(codec: Codec, heads: Heads, detector: Stage, name: str, folder: Path)
     _store(
         stored, "heads.rotations", torch.view_as_real(rotations(MAX_POSITIONS)).flatten(1), False
     )
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "model.tmp").write_bytes(save(stored, options))
-    (folder / "model.tmp").replace(folder / "model.safetensors")
+    _write(stored, options, folder / "model.safetensors")
 
 
-def restore(network: nn.Module, folder: Path, prefix: str = "") -> None:
-    """Loads the codec, or the stage whose tensors' names start with `prefix`."""
-    stored = load_file(folder / "model.safetensors")
+@torch.no_grad()
+def export_addition(networks: nn.ModuleDict, kind: str, folder: Path) -> None:
+    """Writes further weights for the model in `folder`, and rounds `networks` to them."""
+    digest = hashlib.sha256((folder / "model.safetensors").read_bytes()).hexdigest()
+    stored: dict[str, Tensor] = {}
+    options = {"family": f"speechd-{kind}-1", "model": digest}
+    _store_stages(stored, options, networks)
+    _write(stored, options, folder / f"{kind}.safetensors")
+
+
+def restore(network: nn.Module, folder: Path, prefix: str = "", kind: str = "model") -> None:
+    """Loads the codec, or the network whose tensors' names start with `prefix`."""
+    stored = load_file(folder / f"{kind}.safetensors")
     weights = {key: stored[prefix + key].float() for key in network.state_dict()}
     for key in weights:
         if (scale := stored.get(f"{prefix}{key}_scale")) is not None:

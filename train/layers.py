@@ -36,6 +36,13 @@ def _mask(tokens: int, window: int, block: int) -> Tensor:
     return torch.where((age >= 0) & (age < window), 0, -1e9)
 
 
+def reduced_precision(x: Tensor) -> torch.autocast:
+    """For the networks that only judge, which need less precision than the codec's own."""
+    return torch.autocast(
+        x.device.type, torch.bfloat16, x.is_cuda or FAST_TYPE == torch.bfloat16, cache_enabled=False
+    )
+
+
 def orthogonal(inputs: int, outputs: int, gain: float = 1.0) -> nn.Linear:
     linear = nn.Linear(inputs, outputs)
     nn.init.orthogonal_(linear.weight, gain * max(1, outputs / inputs) ** 0.5)

@@ -32,8 +32,15 @@ class _Power(torch.autograd.Function):
         scaled = bins * gradient
         scaled[..., 0] *= 2
         scaled[..., -1] *= 2
-        result: Tensor = torch.fft.irfft(scaled) * (torch.hann_window(size) * (size / 0.375) ** 0.5)
+        window = torch.hann_window(size, device=bins.device)
+        result: Tensor = torch.fft.irfft(scaled) * (window * (size / 0.375) ** 0.5)
         return result
+
+
+def power_spectra(audio: Tensor, window: int, hop: int) -> Tensor:
+    """[clips, hops, bins]."""
+    powers: Tensor = _Power.apply(audio.unfold(1, window, hop))
+    return powers
 
 
 def _spectral_distance(ours: Tensor, theirs: Tensor, bands: int, scale: Tensor) -> Tensor:
@@ -46,14 +53,12 @@ def _spectral_distance(ours: Tensor, theirs: Tensor, bands: int, scale: Tensor) 
 
 def audio_loss(decoded: Tensor, original: Tensor) -> Tensor:
     # A random offset keeps the decoder from fitting one alignment of the loss's windows.
-    start = HOP // 2 + int(torch.randint(HOP, ()))
-    kept = slice(start, start + original.shape[1] - 2 * HOP)
+    kept = HOP // 2 + torch.randint(HOP, (1,)) + torch.arange(original.shape[1] - 2 * HOP)
+    pair = decoded.index_select(1, kept), original.index_select(1, kept)
 
     @functools.cache
     def powers(window: int, hop: int) -> tuple[Tensor, Tensor]:
-        ours, theirs = (
-            _Power.apply(x[:, kept].unfold(1, window, hop)) for x in (decoded, original)
-        )
+        ours, theirs = (power_spectra(x, window, hop) for x in pair)
         return ours, theirs
 
     scale = (0.06 / (original.std(1) + 0.01))[:, None, None] ** 2

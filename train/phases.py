@@ -18,7 +18,7 @@ RATE_WEIGHT = 0.1
 HEADS_CLIPS, HEADS_FRAMES = 32, 24
 
 
-def _draw_codebooks(clips: int) -> Tensor:
+def draw_codebooks(clips: int) -> Tensor:
     fewer = MIN_CODEBOOKS + (torch.rand(clips) ** 1.5 * (CODEBOOKS - MIN_CODEBOOKS)).long()
     return torch.where(torch.rand(clips) < 0.55, CODEBOOKS, fewer)
 
@@ -40,7 +40,7 @@ def train_codec(codec: Codec, corpus: Corpus, minutes: float, work: Path) -> Non
         # Noise in place of rounding gives true gradients while the code is still taking shape.
         noisy = torch.rand(CLIPS, 1) < (0.5 if done < 0.6 else 0)
         track, level, values = codec.encode(batch, noisy)
-        frames = keep_codebooks(track, level, values, _draw_codebooks(CLIPS))
+        frames = keep_codebooks(track, level, values, draw_codebooks(CLIPS))
         # Values that matter little lean towards one digit, and then cost fewer bits.
         rate_proxy = torch.log(0.15 + (values + 0.5).square().mean(-1)).mean()
         return _decoding_loss(codec, frames, batch) + RATE_WEIGHT * rate_proxy
@@ -48,7 +48,7 @@ def train_codec(codec: Codec, corpus: Corpus, minutes: float, work: Path) -> Non
     fit(codec, loss_at, minutes, 1.1e-3, work / "codec.pt")
 
 
-def _draw_losses(clips: int, frames: int, chance: float) -> Tensor:
+def draw_losses(clips: int, frames: int, chance: float) -> Tensor:
     """Lost frames, a quarter of which take the next one along. A clip's first two arrive."""
     lost = torch.rand(clips, frames) < chance
     lost[:, :2] = False
@@ -93,10 +93,10 @@ def train_heads(heads: Heads, codec: Codec, corpus: Corpus, minutes: float, work
     )
 
     def loss_at(_: float) -> Tensor:
-        codes, codebooks = _draw_codes(pool), _draw_codebooks(HEADS_CLIPS)
+        codes, codebooks = _draw_codes(pool), draw_codebooks(HEADS_CLIPS)
         frames = heard = codec.meaning(codes, codebooks)
         if torch.rand(()) < 0.2:
-            heard = heads.conceal(frames, _draw_losses(HEADS_CLIPS, HEADS_FRAMES, 0.12))
+            heard = heads.conceal(frames, draw_losses(HEADS_CLIPS, HEADS_FRAMES, 0.12))
         context, forecast = heads.read(heard)
         bits = heads.bits(context.flatten(0, 1), codes.flatten(0, 1)).unflatten(
             0, (HEADS_CLIPS, -1)
@@ -113,9 +113,9 @@ def tune_decoder(codec: Codec, heads: Heads, corpus: Corpus, minutes: float, wor
 
     def loss_at(_: float) -> Tensor:
         batch = corpus.draw(CLIPS, CLIP_FRAMES)
-        frames = codec.meaning(codec.codes(batch), _draw_codebooks(CLIPS))
+        frames = codec.meaning(codec.codes(batch), draw_codebooks(CLIPS))
         return _decoding_loss(
-            codec, heads.conceal(frames, _draw_losses(CLIPS, CLIP_FRAMES, 0.03)), batch
+            codec, heads.conceal(frames, draw_losses(CLIPS, CLIP_FRAMES, 0.03)), batch
         )
 
     fit(codec.decoder, loss_at, minutes, 2e-4, work / "decoder.pt")

@@ -13,12 +13,17 @@ from .framing import BINS, FFT, HOP, HOPS, RATE
 PULSE_POINTS, NOISE_POINTS = 64, 40
 GAINS = PULSE_POINTS + NOISE_POINTS
 NOISE_HOPS = 400
+# The natural decoder also turns the pulses' phase, and shapes the noise in time.
+PHASE_POINTS, ENVELOPE_POINTS = 16, 6
+NATURAL_CONTROLS = GAINS + PHASE_POINTS + ENVELOPE_POINTS + 2
+PHASE_LIMIT, ENVELOPE_LIMIT = 8, 2
 
 
 def flat_noise() -> Tensor:
     """A loop of white noise whose short-time spectrum is far flatter than chance would make it.
 
-    The ripple of ordinary noise adds to the coding error, and is heard as roughness.
+    The ripple of ordinary noise adds to the measured error. Listeners miss it, though, so the
+    natural decoder uses ordinary noise.
     """
     length = NOISE_HOPS * HOP
     noise = torch.randn(length, generator=torch.Generator().manual_seed(0))
@@ -30,12 +35,16 @@ def flat_noise() -> Tensor:
     return (noise / noise.std()).half().float()
 
 
+def _triangles(place: Tensor, points: int) -> Tensor:
+    """[points, places]: each point's weight in a linear interpolation."""
+    return (1 - (place - torch.arange(points)[:, None]).abs()).clamp_min(0)
+
+
 @functools.cache
 def _interpolation(points: int) -> Tensor:
     """[points, BINS], for points that are evenly spaced in ln(1 + f / 900)."""
     warped = torch.log1p(torch.linspace(0, RATE / 2, BINS) / 900)
-    place = warped / warped[-1] * (points - 1)
-    return (1 - (place - torch.arange(points)[:, None]).abs()).clamp_min(0)
+    return _triangles(warped / warped[-1] * (points - 1), points)
 
 
 @functools.cache
@@ -46,8 +55,11 @@ def _minimum_phase() -> Tensor:
     return phase.contiguous()
 
 
-def _pulses(pitch: Tensor) -> Tensor:
-    """Harmonics up to 7900 Hz at the density of unit white noise, from one hop before the first."""
+def _pulses(pitch: Tensor) -> tuple[Tensor, Tensor]:
+    """Harmonics up to 7900 Hz at the density of unit white noise, and the fundamental's phase.
+
+    Both start one hop before the first.
+    """
     knots = torch.cat([pitch[:, :1], pitch, pitch[:, -1:]], 1).double()
     ramp = torch.arange(HOP, dtype=torch.float64) / HOP
     hertz = torch.exp2(torch.lerp(knots[:, :-1, None], knots[:, 1:, None], ramp)).flatten(1)
@@ -57,12 +69,34 @@ def _pulses(pitch: Tensor) -> Tensor:
     count = (7900 / hertz).floor()
     whole = torch.sin((count - 0.5) * phase) / (2 * torch.sin(phase / 2)) - 0.5
     fading = (7900 / hertz - count) * torch.cos(count * phase)
-    return (whole + fading) * torch.sqrt(hertz / 4000)
+    return (whole + fading) * torch.sqrt(hertz / 4000), phase
 
 
-def _source_spectra(source: Tensor) -> Tensor:
-    bins: Tensor = torch.fft.rfft(source.unfold(1, 2 * HOP, HOP) * torch.hann_window(2 * HOP), FFT)
+def _by_hop(source: Tensor) -> Tensor:
+    return source.unfold(1, 2 * HOP, HOP)
+
+
+def _spectra(hops: Tensor) -> Tensor:
+    bins: Tensor = torch.fft.rfft(hops * torch.hann_window(2 * HOP), FFT)
     return bins
+
+
+def _noise_envelope(controls: Tensor, phase: Tensor) -> Tensor:
+    """Shapes the noise within each hop's window, and within each pitch period."""
+    slow, cosine, sine = controls.split([ENVELOPE_POINTS, 1, 1], -1)
+    place = torch.arange(2 * HOP) / (2 * HOP) * (ENVELOPE_POINTS - 1)
+    return torch.exp(
+        slow @ _triangles(place, ENVELOPE_POINTS) + cosine * phase.cos() + sine * phase.sin()
+    )
+
+
+def log_gains(controls: Tensor) -> Tensor:
+    return (2 * controls - 3).clamp(-14, 4)
+
+
+def hop_amplitudes(level: Tensor) -> Tensor:
+    """[clips, hops, 1]. Level 0 is silence."""
+    return (level_amplitude(level) * (level > 0)).repeat_interleave(HOPS, 1)[..., None]
 
 
 def _overlap_add(frames: Tensor) -> Tensor:
@@ -72,17 +106,23 @@ def _overlap_add(frames: Tensor) -> Tensor:
 
 
 def synthesise(outputs: Tensor, pitch: Tensor, level: Tensor, noise: Tensor) -> Tensor:
-    """Audio from outputs [clips, hops, GAINS], pitch [clips, frames, HOPS] and levels.
+    """Audio from outputs [clips, hops, GAINS or NATURAL_CONTROLS], pitch and levels.
 
     `noise` has a hop more samples than the result.
     """
-    amplitude = (level_amplitude(level) * (level > 0)).repeat_interleave(HOPS, 1)[..., None]
-    pulse_gain, noise_gain = (2 * outputs - 3).clamp(-14, 4).split([PULSE_POINTS, NOISE_POINTS], -1)
-    pulses, hiss = _source_spectra(_pulses(pitch.flatten(1))), _source_spectra(noise)
+    pulse_gain, noise_gain = log_gains(outputs[..., :GAINS]).split([PULSE_POINTS, NOISE_POINTS], -1)
+    train, phase = _pulses(pitch.flatten(1))
+    pulses, hiss = _spectra(_by_hop(train)), _by_hop(noise)
     # Real arithmetic, because its gradients are several times cheaper than complex ones.
     angle = pulse_gain @ _minimum_phase() + torch.atan2(
         pulses.imag.contiguous(), pulses.real.contiguous()
     )
+    if outputs.shape[-1] == NATURAL_CONTROLS:
+        turn, envelope = outputs[..., GAINS:].split([PHASE_POINTS, ENVELOPE_POINTS + 2], -1)
+        angle = angle + 2 * turn.clamp(-PHASE_LIMIT, PHASE_LIMIT) @ _interpolation(PHASE_POINTS)
+        envelope = envelope.clamp(-ENVELOPE_LIMIT, ENVELOPE_LIMIT)
+        hiss = hiss * _noise_envelope(envelope, _by_hop(phase))
+    hiss = _spectra(hiss)
     voiced = (
         torch.exp(pulse_gain @ _interpolation(PULSE_POINTS))
         * (pulses.real**2 + pulses.imag**2).sqrt()
@@ -90,5 +130,5 @@ def synthesise(outputs: Tensor, pitch: Tensor, level: Tensor, noise: Tensor) -> 
     unvoiced = torch.exp(noise_gain @ _interpolation(NOISE_POINTS))
     real = voiced * torch.cos(angle) + unvoiced * hiss.real.contiguous()
     imaginary = voiced * torch.sin(angle) + unvoiced * hiss.imag.contiguous()
-    audio = _overlap_add(torch.fft.irfft(torch.complex(real, imaginary)) * amplitude)
+    audio = _overlap_add(torch.fft.irfft(torch.complex(real, imaginary)) * hop_amplitudes(level))
     return audio[:, HOP // 2 : HOP // 2 + outputs.shape[1] * HOP]

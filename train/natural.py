@@ -1,0 +1,76 @@
+"""The natural decoder: a copy of a model's decoder that goes on learning against critics."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from .codec import Codec, Decoder, Frames
+from .corpus import Corpus
+from .critics import Critics
+from .fitting import fit
+from .framing import HOP, MARGIN
+from .heads import Heads
+from .listener import Listener
+from .loss import audio_loss
+from .phases import draw_codebooks, draw_losses
+from .synthesis import GAINS, NATURAL_CONTROLS, synthesise
+
+CLIP_FRAMES = 16
+CRITICS_WEIGHT, LISTENER_WEIGHT = 1.0, 2.0
+LOSS_CHANCE = 0.02
+
+
+def new_natural_decoder(reference: Decoder) -> Decoder:
+    """Starts as `reference`, with its further controls at rest."""
+    decoder, weights = Decoder(NATURAL_CONTROLS), reference.state_dict()
+    for name in ("stages.3.output.weight", "stages.3.output.bias"):
+        rest = weights[name].new_zeros(NATURAL_CONTROLS - GAINS, *weights[name].shape[1:])
+        weights[name] = torch.cat([weights[name], rest])
+    decoder.load_state_dict(weights)
+    return decoder
+
+
+def decode_naturally(decoder: Decoder, frames: Frames) -> Tensor:
+    controls = decoder(frames)
+    noise = torch.randn(len(controls), (controls.shape[1] + 1) * HOP)
+    return synthesise(controls, frames.pitch, frames.level, noise)
+
+
+def natural_loss(
+    networks: nn.ModuleDict,
+    draw: Callable[[], tuple[Frames, Tensor]],
+    listener: Listener | None,
+) -> Tensor:
+    frames, original = draw()
+    decoder = networks["decoder"]
+    assert isinstance(decoder, Decoder)
+    decoded = decode_naturally(decoder, frames)
+    # Critics would know a clip by its ends, where the synthesiser starts and stops.
+    inner = slice(2 * HOP, -2 * HOP)
+    total = audio_loss(decoded, original)
+    total += networks["critics"](decoded[:, inner], original[:, inner], CRITICS_WEIGHT)
+    if listener:
+        total += LISTENER_WEIGHT * listener.distance(decoded, original)
+    return total
+
+
+def draw_frames(codec: Codec, heads: Heads, corpus: Corpus) -> tuple[Frames, Tensor]:
+    """Coded clips, some with few codebooks or lost frames, and the audio that they stand for."""
+    clips = 48 if corpus.rows.is_cuda else 4
+    batch = corpus.draw(clips, CLIP_FRAMES)
+    frames = codec.meaning(codec.codes(batch), draw_codebooks(clips))
+    heard = heads.conceal(frames, draw_losses(clips, CLIP_FRAMES, LOSS_CHANCE))
+    return heard, batch.audio[:, MARGIN:-MARGIN]
+
+
+def train_natural(
+    decoder: Decoder,
+    draw: Callable[[], tuple[Frames, Tensor]],
+    listener: Listener | None,
+    minutes: float,
+    work: Path,
+) -> None:
+    networks = nn.ModuleDict({"decoder": decoder, "critics": Critics()})
+    fit(networks, lambda _: natural_loss(networks, draw, listener), minutes, 5e-4, work / "natural.pt")
