@@ -1,6 +1,7 @@
 """The encoder's input: features per hop and a level per frame (dsp/vocoder/analysis.c)."""
 
 import functools
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -13,6 +14,15 @@ PAIR_WINDOW = 384
 PATCHES = 4
 PATCH_SIZE = HOPS * (2 * BANDS + PERIODICITY_BANDS) // PATCHES
 FAINTEST, SOUND, FAINT_FRAMES = -3, 2, 25
+
+
+@dataclass
+class Planes:
+    """Each is [clips, hops, bands]."""
+
+    mel: Tensor
+    envelope: Tensor  # the power with the harmonics smoothed away
+    periodicity: Tensor
 
 
 @functools.cache
@@ -85,24 +95,36 @@ def _patches(planes: list[Tensor]) -> Tensor:
     return grid.transpose(3, 4).reshape(clips, -1, PATCHES, PATCH_SIZE)
 
 
+def hop_spectra(audio: Tensor) -> Tensor:
+    """[clips, hops, BINS], for audio with its margins."""
+    edge = MARGIN + HOP // 2 - FFT // 2
+    return spectrum(audio[:, edge:-edge].unfold(1, FFT, HOP), FFT)
+
+
 @torch.no_grad()
-def analyse(audio: Tensor, pitch: Tensor) -> tuple[Tensor, Tensor]:
-    """Returns patches and levels for audio with its margins and pitch [clips, frames, HOPS]."""
+def measure(audio: Tensor, pitch: Tensor) -> Planes:
+    """For audio with its margins, and pitch [clips, frames, HOPS]."""
     hertz = torch.exp2(pitch.flatten(1))
     centres = (MARGIN + HOP // 2 + HOP * torch.arange(hertz.shape[1])).expand_as(hertz)
-    mel = power_of(spectrum(_cut(audio, centres, FFT), FFT)) @ mel_filters(BANDS, BINS)
-
     period = (RATE / hertz).round().long()
     early = spectrum(_cut(audio, centres - period // 2, PAIR_WINDOW), FFT)
     late = spectrum(_cut(audio, centres - period // 2 + period, PAIR_WINDOW), FFT)
     pair_power = (power_of(early) + power_of(late)) / 2
     cross, wide = early.conj() * late, mel_filters(PERIODICITY_BANDS, BINS)
-    periodicity = torch.hypot(cross.real @ wide, cross.imag @ wide) / (pair_power @ wide + 1e-14)
+    return Planes(
+        power_of(hop_spectra(audio)) @ mel_filters(BANDS, BINS),
+        _envelope(pair_power, hertz),
+        torch.hypot(cross.real @ wide, cross.imag @ wide) / (pair_power @ wide + 1e-14),
+    )
 
-    frame_power = mel.unflatten(1, (-1, HOPS)).mean((2, 3))
+
+def patches_and_levels(planes: Planes) -> tuple[Tensor, Tensor]:
+    frame_power = planes.mel.detach().unflatten(1, (-1, HOPS)).mean((2, 3))
     level = _choose_level((torch.log2(frame_power + 1e-20) / 2 + LEVELS).round())
     unit = level_amplitude(level).repeat_interleave(HOPS, 1)[..., None] ** 2
-    logs = [
-        (torch.log(plane / unit + 1e-5) + 4) / 3 for plane in (mel, _envelope(pair_power, hertz))
-    ]
-    return _patches([*logs, 2 * (periodicity - 0.6)]), level
+    logs = [(torch.log(plane / unit + 1e-5) + 4) / 3 for plane in (planes.mel, planes.envelope)]
+    return _patches([*logs, 2 * (planes.periodicity - 0.6)]), level
+
+
+def analyse(audio: Tensor, pitch: Tensor) -> tuple[Tensor, Tensor]:
+    return patches_and_levels(measure(audio, pitch))

@@ -72,11 +72,13 @@ class Encoder(nn.Module):
         tokens: Tensor = self.patches(torch.cat([patches, places], -1).flatten(1, 2))
         return tokens.reshape(*patches.shape[:2], -1)
 
-    def forward(self, patches: Tensor, context: Tensor, noisy: Tensor | None) -> Tensor:
-        """Returns the rounded values."""
+    def forward(
+        self, patches: Tensor, context: Tensor, noisy: Tensor | None, frame: nn.Module | None = None
+    ) -> Tensor:
+        """Returns the rounded values. `frame` stands in for the frame stage."""
         joined = self.embed(patches)
         late_half = joined[..., 2 * PATCH_OUTPUTS :]
-        outputs = self.frame(torch.cat([joined, previous(late_half), context], -1))
+        outputs = (frame or self.frame)(torch.cat([joined, previous(late_half), context], -1))
         pause = context[..., HOPS + 1, None] >= PAUSE_DEPTH / 2 - 1
         unused = pause & (torch.arange(VALUES) >= PAUSE_VALUES)
         return torch.where(unused, -0.5, self.rounder(outputs, noisy))

@@ -23,6 +23,11 @@ def draw_codebooks(clips: int) -> Tensor:
     return torch.where(torch.rand(clips) < 0.55, CODEBOOKS, fewer)
 
 
+def rate_proxy(values: Tensor) -> Tensor:
+    """Values that matter little lean towards one digit, and then cost fewer bits."""
+    return torch.log(0.15 + (values + 0.5).square().mean(-1)).mean()
+
+
 def _decoding_loss(codec: Codec, frames: Frames, batch: Batch) -> Tensor:
     decoded = codec.decode(frames, int(torch.randint(len(codec.noise), ())))
     return audio_loss(decoded, batch.audio[:, MARGIN:-MARGIN])
@@ -41,9 +46,7 @@ def train_codec(codec: Codec, corpus: Corpus, minutes: float, work: Path) -> Non
         noisy = torch.rand(CLIPS, 1) < (0.5 if done < 0.6 else 0)
         track, level, values = codec.encode(batch, noisy)
         frames = keep_codebooks(track, level, values, draw_codebooks(CLIPS))
-        # Values that matter little lean towards one digit, and then cost fewer bits.
-        rate_proxy = torch.log(0.15 + (values + 0.5).square().mean(-1)).mean()
-        return _decoding_loss(codec, frames, batch) + RATE_WEIGHT * rate_proxy
+        return _decoding_loss(codec, frames, batch) + RATE_WEIGHT * rate_proxy(values)
 
     fit(codec, loss_at, minutes, 1.1e-3, work / "codec.pt")
 
