@@ -20,6 +20,10 @@ PIECE_SECONDS = 20
 MIN_FRAMES = 256
 
 
+class TooLittleAudio(SystemExit):
+    pass
+
+
 @dataclass(frozen=True)
 class Source:
     folder: Path
@@ -59,6 +63,8 @@ def _vary_file(path: Path, copies: int, seed: int, vary: Variation) -> list[tupl
     for piece in pieces * copies:
         rows = np.atleast_2d(vary(piece, rate, rng))
         rows = rows[:, : rows.shape[1] // FRAME * FRAME]
+        if not rows.size:
+            continue
         track = torch.from_numpy(np.stack(pitch.track(rows[0])))
         results.append((rows.T.astype(np.float16).tobytes(), track))
     return results
@@ -74,7 +80,7 @@ def _write_variations(sources: list[Source], vary: Variation, audio_path: Path) 
                 out.write(samples)
                 tracks.append(track)
     if sum(track.shape[1] for track in tracks) < MIN_FRAMES:
-        raise SystemExit("the folders hold less than 20 seconds of readable audio")
+        raise TooLittleAudio("the folders hold less than 20 seconds of readable audio")
     return torch.cat(tracks, 1)
 
 
@@ -88,7 +94,9 @@ def prepare(
     if (work / "pitch.pt").exists():
         return
     work.mkdir(parents=True, exist_ok=True)
-    track, weights = _write_variations(sources, vary, work / "audio.f16").to(torch.get_default_device())
+    track, weights = _write_variations(sources, vary, work / "audio.f16").to(
+        torch.get_default_device()
+    )
     sample = torch.randperm(len(track))[:150_000]
     tables = tables or pitch.fit_tables(track[sample], weights[sample])
     # In doubles, because a GPU's products of floats are too coarse for the search.

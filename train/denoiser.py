@@ -21,12 +21,12 @@ from .mixtures import Mixtures
 from .phases import RATE_WEIGHT, rate_proxy
 
 CLIP_FRAMES = 24
-GUIDE_SHARE = 0.4
 PLANES_WEIGHT, PITCH_WEIGHT, LISTENER_WEIGHT = 6.0, 0.4, 2.0
 
 
 def new_denoiser(codec: Codec) -> nn.ModuleDict:
-    return nn.ModuleDict({"guide": guide.new_guide(), "frame": copy.deepcopy(codec.encoder.frame)})
+    frame = copy.deepcopy(codec.encoder.frame).requires_grad_()
+    return nn.ModuleDict({"guide": guide.new_guide(), "frame": frame})
 
 
 @torch.no_grad()
@@ -107,7 +107,7 @@ def train_denoiser(
     denoiser: nn.ModuleDict,
     draw: Callable[[int, int], Mixtures],
     listener: Listener | None,
-    minutes: float,
+    minutes: list[float],
     work: Path,
 ) -> None:
     """The guide learns alone at first, since the frame stage would learn from its wrong pitch."""
@@ -116,5 +116,5 @@ def train_denoiser(
     def loss(coded: bool) -> Callable[[float], Tensor]:
         return lambda _: denoising_loss(codec, denoiser, draw(clips, CLIP_FRAMES), coded, listener)
 
-    fit(denoiser["guide"], loss(False), GUIDE_SHARE * minutes, 2e-3, work / "guide.pt")
-    fit(denoiser, loss(True), (1 - GUIDE_SHARE) * minutes, 5e-4, work / "denoiser.pt")
+    fit(denoiser["guide"], loss(False), minutes[0], 2e-3, work / "guide.pt")
+    fit(denoiser, loss(True), minutes[1], 5e-4, work / "denoiser.pt")

@@ -48,6 +48,7 @@ def _write(stored: dict[str, Tensor], options: dict[str, str], path: Path) -> No
     path.parent.mkdir(parents=True, exist_ok=True)
     path.with_suffix(".tmp").write_bytes(save(stored, options))
     path.with_suffix(".tmp").replace(path)
+    print(f"wrote {path}")
 
 
 @torch.no_grad()

@@ -1,4 +1,4 @@
-"""The time grid and the code layout, as in dsp/vocoder/grid.h and models/frame.h."""
+"""The time grid and the code layout, as in dsp/vocoder/grid.h and ."""
 
 RATE = 16000
 HOP = 160

@@ -71,7 +71,7 @@ def pitch_logits(outputs: Tensor) -> Tensor:
 
 
 def choose_pitch(outputs: Tensor) -> tuple[Tensor, Tensor]:
-    """Each hop's log2 pitch, as the mean near the likeliest step, and the chance that it is right."""
+    """Each hop's log2 pitch, as the mean near the likeliest step, and its probability."""
     chances, steps = pitch_logits(outputs).softmax(-1), torch.arange(PITCH_STEPS)
     near = chances * ((steps - chances.argmax(-1, keepdim=True)).abs() <= PITCH_REACH)
     return PITCH_MIN + PITCH_STEP * (near * steps).sum(-1) / near.sum(-1), near.sum(-1)

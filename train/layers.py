@@ -38,9 +38,8 @@ def _mask(tokens: int, window: int, block: int) -> Tensor:
 
 def reduced_precision(x: Tensor) -> torch.autocast:
     """For the networks that only judge, which need less precision than the codec's own."""
-    return torch.autocast(
-        x.device.type, torch.bfloat16, x.is_cuda or FAST_TYPE == torch.bfloat16, cache_enabled=False
-    )
+    fast = x.is_cuda or FAST_TYPE is torch.bfloat16
+    return torch.autocast(x.device.type, torch.bfloat16, fast, cache_enabled=False)
 
 
 def orthogonal(inputs: int, outputs: int, gain: float = 1.0) -> nn.Linear:

@@ -79,6 +79,8 @@ def draw_mixtures(speech: Corpus, noises: Corpus, clips: int, frames: int) -> Mi
     dry = speech.draw(clips, frames)
     echo = _echo(dry.audio) * _decibels(clips, -18, 0) * _sometimes(clips, 0.25)
     noise = _noise(speech, noises, clips, frames) * _sometimes(clips, 0.82)
-    noise *= torch.where(_sometimes(clips, 0.8), _decibels(clips, -16, 3), _decibels(clips, -35, -16))
+    noise *= torch.where(
+        _sometimes(clips, 0.8), _decibels(clips, -16, 3), _decibels(clips, -35, -16)
+    )
     wanted = dry.audio + KEPT_ECHO * echo + KEPT_NOISE * noise
     return Mixtures(dry.audio + echo + noise, wanted, dry.pitch_indices)

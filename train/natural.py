@@ -73,4 +73,10 @@ def train_natural(
     work: Path,
 ) -> None:
     networks = nn.ModuleDict({"decoder": decoder, "critics": Critics()})
-    fit(networks, lambda _: natural_loss(networks, draw, listener), minutes, 5e-4, work / "natural.pt")
+    fit(
+        networks,
+        lambda _: natural_loss(networks, draw, listener),
+        minutes,
+        5e-4,
+        work / "natural.pt",
+    )

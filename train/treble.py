@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from scipy import fft
-from torch import Tensor
+from torch import Tensor, nn
 
 from .analysis import power_of, spectrum
 from .augment import SPEECH_RMS, band_limit, random_response, remove_rumble
@@ -21,13 +21,17 @@ from .synthesis import GAINS, hop_amplitudes, log_gains
 # Bands of 1 kHz from 8 to 16 kHz. The stage gives a gain at each band's edges.
 BANDS = 8
 CLIPS, CLIP_FRAMES = 16, 24
+BATCHES_PER_MINUTE = 80
 FLOOR = 1e-9
 # A band this far below its neighbour was removed by a low-pass filter.
 CLIFF = 10 ** (-18 / 10)
 
 
 def new_treble() -> Stage:
-    return Stage(GAINS, Shape(64, 1, 16), BANDS + 1, output_gain=0.2)
+    """Makes next to no sound until it is trained."""
+    treble = Stage(GAINS, Shape(64, 1, 16), BANDS + 1, output_gain=0.02)
+    nn.init.constant_(treble.output.bias, -4)
+    return treble
 
 
 def _recorded_bands(bins: Floats) -> int:
@@ -67,9 +71,9 @@ def _band_powers(shifted: Tensor) -> Tensor:
     return bins.unflatten(-1, (BANDS, -1))[..., 4:-3].mean(-1)
 
 
-def treble_loss(controls: Tensor, level: Tensor, shifted: Tensor) -> Tensor:
-    gains, truth = log_gains(controls), _band_powers(shifted)
-    guess = torch.exp(gains[..., 1:] + gains[..., :-1]) * hop_amplitudes(level) ** 2
+def treble_loss(controls: Tensor, truth: Tensor, unit: Tensor) -> Tensor:
+    gains = log_gains(controls)
+    guess = torch.exp(gains[..., 1:] + gains[..., :-1]) * unit
     # An empty band is unknown, unless all are empty, as in a telephone call.
     known = truth >= 1e-6 * truth.amax(-1, keepdim=True)
     guess, truth = guess * known + FLOOR, truth * known + FLOOR
@@ -79,18 +83,26 @@ def treble_loss(controls: Tensor, level: Tensor, shifted: Tensor) -> Tensor:
     return by_hop + 0.3 * by_clip
 
 
+@torch.no_grad()
+def _examples(codec: Codec, decoder: Decoder, corpus: Corpus) -> tuple[Tensor, Tensor]:
+    """Each hop's gains, and its upper bands' powers. The last column is the level's power."""
+    batch = corpus.draw(CLIPS, CLIP_FRAMES)
+    assert batch.target is not None
+    frames = codec.meaning(codec.codes(batch), draw_codebooks(CLIPS))
+    powers = torch.cat([_band_powers(batch.target), hop_amplitudes(frames.level) ** 2], -1)
+    return decoder(frames)[..., :GAINS].half(), powers
+
+
 def train_treble(
     treble: Stage, codec: Codec, decoder: Decoder, corpus: Corpus, minutes: float, work: Path
 ) -> None:
-    @torch.no_grad()
-    def draw() -> tuple[Tensor, Tensor, Tensor]:
-        batch = corpus.draw(CLIPS, CLIP_FRAMES)
-        assert batch.target is not None
-        frames = codec.meaning(codec.codes(batch), draw_codebooks(CLIPS))
-        return decoder(frames)[..., :GAINS], frames.level, batch.target
+    count = min(minutes * BATCHES_PER_MINUTE, corpus.frames / (CLIPS * CLIP_FRAMES))
+    examples = [_examples(codec, decoder, corpus) for _ in range(max(1, int(count)))]
+    gains, powers = (torch.cat(column) for column in zip(*examples, strict=True))
 
     def loss_at(_: float) -> Tensor:
-        gains, level, shifted = draw()
-        return treble_loss(treble(gains), level, shifted)
+        chosen = torch.randint(len(gains), (CLIPS,))
+        return treble_loss(treble(gains[chosen].float()), *powers[chosen].split([BANDS, 1], -1))
 
+    nn.init.zeros_(treble.output.bias)
     fit(treble, loss_at, minutes, 3e-3, work / "treble.pt")
