@@ -31,20 +31,23 @@ AM_CPPFLAGS += -DHAVE_ARM_KERNELS
 libengine_la_SOURCES += dsp/kernels/arm/kernels_neon.c
 endif
 
-weights = $(srcdir)/models/builtin/model.safetensors
+builtin = $(srcdir)/models/builtin
+weights = $(builtin)/model.safetensors $(builtin)/natural.safetensors
 BUILT_SOURCES = builtin_weights.h
 CLEANFILES = builtin_weights.h
-builtin_weights.h: $(weights)
-	$(AM_V_GEN){ echo '#define BUILTIN_WEIGHTS_PATH "$(weights)"'; \
-	echo "#define BUILTIN_WEIGHTS_SIZE $$(wc -c <$(weights))"; \
-	echo "#define BUILTIN_WEIGHTS_SHA256 $$(sha256sum <$(weights) | cut -c-64 | sed 's/../0x&,/g')"; \
+builtin_weights.h: $(weights) $(srcdir)/Makefile.am
+	$(AM_V_GEN){ echo '#define BUILTIN_FOLDER "$(builtin)"'; \
+	cd $(builtin); \
+	echo "#define BUILTIN_MODEL_SIZE $$(wc -c <model.safetensors)"; \
+	echo "#define BUILTIN_NATURAL_SIZE $$(wc -c <natural.safetensors)"; \
+	echo "#define BUILTIN_MODEL_SHA256 $$(sha256sum <model.safetensors | cut -c-64 | sed 's/../0x&,/g')"; \
 	} >$@
 models/pulse/builtin.lo: builtin_weights.h
 
 lib_LTLIBRARIES = libspeechcodec.la
 libspeechcodec_la_SOURCES =
 libspeechcodec_la_LIBADD = libengine.la
-libspeechcodec_la_LDFLAGS = -version-info 0:0:0 -export-symbols-regex '^speechcodec_'
+libspeechcodec_la_LDFLAGS = -version-info 1:0:1 -export-symbols-regex '^speechcodec_'
 include_HEADERS = src/codec/speechcodec.h
 pkgconfig_DATA = speechcodec.pc
 

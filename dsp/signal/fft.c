@@ -10,17 +10,29 @@ struct Fft {
     max_align_t plans[];
 };
 
-Fft *fft_create(void)
+_Static_assert(sizeof(Bin) == sizeof(kiss_fft_cpx), "KissFFT must be built for floats");
+
+Fft *fft_create(int size)
 {
-    size_t size = 0;
-    kiss_fftr_alloc(FFT_SIZE, 0, NULL, &size);
-    const size_t units = size / sizeof(max_align_t) + 1;
+    size_t bytes = 0;
+    kiss_fftr_alloc(size, 0, NULL, &bytes);
+    const size_t units = bytes / sizeof(max_align_t) + 1;
     Fft *fft = malloc(sizeof *fft + 2 * units * sizeof(max_align_t));
     if (!fft)
         return NULL;
-    fft->forward = kiss_fftr_alloc(FFT_SIZE, 0, fft->plans, &size);
-    fft->inverse = kiss_fftr_alloc(FFT_SIZE, 1, fft->plans + units, &size);
+    fft->forward = kiss_fftr_alloc(size, 0, fft->plans, &bytes);
+    fft->inverse = kiss_fftr_alloc(size, 1, fft->plans + units, &bytes);
     return fft;
+}
+
+void fft_to_bins(Fft *fft, Bin *bins, const float *samples)
+{
+    kiss_fftr(fft->forward, samples, (kiss_fft_cpx *)bins);
+}
+
+void fft_from_bins(Fft *fft, float *samples, const Bin *bins)
+{
+    kiss_fftri(fft->inverse, (const kiss_fft_cpx *)bins, samples);
 }
 
 void fft_forward(Fft *fft, Spectrum *out, const float *samples, const float *window, int length)

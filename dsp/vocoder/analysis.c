@@ -70,7 +70,7 @@ Analyser *analyser_create(const Kernels *kernels)
     Analyser *analyser = calloc(1, sizeof *analyser);
     if (!analyser)
         return NULL;
-    analyser->fft = fft_create();
+    analyser->fft = fft_create(FFT_SIZE);
     if (!analyser->fft) {
         free(analyser);
         return NULL;

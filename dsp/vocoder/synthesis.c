@@ -2,15 +2,21 @@
  * Each hop cuts 2 * HOP samples from both sources with a Hann window, filters them in the
  * frequency domain and overlap-adds the result. The pulses' filter has minimum phase, which is a
  * linear map of its log gains; the noise's has zero phase.
+ *
+ * The reference sound takes its noise from a stored loop. The natural sound has Gaussian noise with
+ * an envelope, and adds a phase of its own to the pulses. train/synthesis.py defines both.
  */
 #include "dsp/vocoder/synthesis.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "dsp/signal/fft.h"
+#include "dsp/vocoder/excitation.h"
 
-#define TOP_HARMONIC_HZ 7900.0f
+#define PHASE_LIMIT 8.0f
+#define ENVELOPE_LIMIT 2.0f
+
+enum { ENVELOPE_AT = HOP_GAINS + PHASE_POINTS, MOST_PHASE_TERMS = PULSE_POINTS + PHASE_POINTS };
 
 /* Where each bin falls among a filter's control points. */
 typedef struct {
@@ -18,29 +24,32 @@ typedef struct {
     float fraction[FFT_BINS];
 } Interpolation;
 
+/* Each hop of the loop is transformed once. */
 typedef struct {
-    float log_gains[HOP_CONTROLS];
-    float pitch, amplitude;
-} HopControl;
+    const float *samples;
+    int hop;
+    bool transformed[NOISE_HOPS];
+    Spectrum spectra[NOISE_HOPS];
+} NoiseLoop;
 
 struct Synthesiser {
     const Kernels *kernels;
-    const float *noise;
     Fft *fft;
+    NoiseLoop *loop; /* NULL for the natural sound */
+    Treble *treble;  /* NULL unless in full band */
+    int factor;      /* output samples for each at SPEECH_RATE */
     Interpolation pulse_points, noise_points;
     float window[2 * HOP];
-    float minimum_phase[PADDED_BINS * PULSE_POINTS]; /* a packed matrix */
+    /* A packed matrix, from the log gains and any phase points to the pulses' phase. */
+    int phase_terms;
+    float phase_map[PADDED_BINS * MOST_PHASE_TERMS];
 
     bool started;
-    int noise_hop;
-    int to_skip;  /* the first window begins before the stream does */
-    double turns; /* the pulse train's phase */
-    HopControl waiting;
-    float pulses[2 * HOP];
-    float overlap[FFT_SIZE];
-    /* The noise is a loop, so each hop of it is transformed once. */
-    bool transformed[NOISE_HOPS];
-    Spectrum noise_spectra[NOISE_HOPS];
+    int to_skip; /* the first window begins before the stream does */
+    Hop waiting; /* within its limits, and with log gains */
+    PulseTrain pulses;
+    GaussianNoise noise;
+    float overlap[FULL_FFT_SIZE];
 };
 
 /* The points are evenly spaced in ln(1 + f / 900). */
@@ -63,6 +72,12 @@ static void interpolate(const Interpolation *map, float *bins, const float *poin
     memset(bins + FFT_BINS, 0, (PADDED_BINS - FFT_BINS) * sizeof *bins);
 }
 
+static void set_phase_term(Synthesiser *s, int term, const float *bins)
+{
+    for (int bin = 0; bin < FFT_BINS; bin++)
+        s->phase_map[packed_f32_index(bin, term, s->phase_terms)] = bins[bin];
+}
+
 /* A point's phase response is the transform of the causal half of its cepstrum. */
 static void minimum_phase_init(Synthesiser *s)
 {
@@ -76,24 +91,37 @@ static void minimum_phase_init(Synthesiser *s)
         interpolate(&s->pulse_points, spectrum.real, points);
         fft_inverse(s->fft, cepstrum, &spectrum);
         fft_forward(s->fft, &spectrum, cepstrum, fold, FFT_SIZE / 2);
-        for (int bin = 0; bin < FFT_BINS; bin++)
-            s->minimum_phase[packed_f32_index(bin, point, PULSE_POINTS)] = spectrum.imaginary[bin];
+        set_phase_term(s, point, spectrum.imaginary);
     }
 }
 
-Synthesiser *synthesiser_create(const Kernels *kernels, const float *noise)
+/* A phase point counts two radians. */
+static void added_phase_init(Synthesiser *s)
+{
+    Interpolation map;
+    interpolation_init(&map, PHASE_POINTS);
+    for (int point = 0; point < PHASE_POINTS; point++) {
+        float points[PHASE_POINTS] = {0}, bins[PADDED_BINS];
+        points[point] = 2;
+        interpolate(&map, bins, points);
+        set_phase_term(s, PULSE_POINTS + point, bins);
+    }
+}
+
+static Synthesiser *create(const Kernels *kernels, int phase_terms, int factor)
 {
     Synthesiser *s = calloc(1, sizeof *s);
     if (!s)
         return NULL;
-    s->fft = fft_create();
+    s->fft = fft_create(FFT_SIZE);
     if (!s->fft) {
         free(s);
         return NULL;
     }
     s->kernels = kernels;
-    s->noise = noise;
-    s->to_skip = HOP / 2;
+    s->phase_terms = phase_terms;
+    s->factor = factor;
+    s->to_skip = factor * HOP / 2;
     interpolation_init(&s->pulse_points, PULSE_POINTS);
     interpolation_init(&s->noise_points, NOISE_POINTS);
     hann_window(s->window, 2 * HOP, 1);
@@ -101,62 +129,50 @@ Synthesiser *synthesiser_create(const Kernels *kernels, const float *noise)
     return s;
 }
 
+Synthesiser *reference_synthesiser_create(const Kernels *kernels, const float *noise)
+{
+    Synthesiser *s = create(kernels, PULSE_POINTS, 1);
+    if (!s || !(s->loop = calloc(1, sizeof *s->loop))) {
+        synthesiser_destroy(s);
+        return NULL;
+    }
+    s->loop->samples = noise;
+    return s;
+}
+
+Synthesiser *natural_synthesiser_create(const Kernels *kernels, bool full_band)
+{
+    Synthesiser *s = create(kernels, MOST_PHASE_TERMS, full_band ? FULL_BAND_FACTOR : 1);
+    if (!s || (full_band && !(s->treble = treble_create(kernels)))) {
+        synthesiser_destroy(s);
+        return NULL;
+    }
+    added_phase_init(s);
+    return s;
+}
+
 void synthesiser_destroy(Synthesiser *synthesiser)
 {
-    if (synthesiser)
-        free(synthesiser->fft);
+    if (!synthesiser)
+        return;
+    treble_destroy(synthesiser->treble);
+    free(synthesiser->loop);
+    free(synthesiser->fft);
     free(synthesiser);
 }
 
-/* Glides from one hop's pitch to the next's, giving each sample's frequency and half its phase. */
-static void advance_phase(Synthesiser *s, float *hertz, float *half_phase, float from, float to)
-{
-    const double ratio = exp2(((double)to - from) / HOP);
-    double step = exp2((double)from) / SPEECH_RATE, turns = s->turns;
-    for (int i = 0; i < HOP; i++) {
-        turns += step;
-        if (turns > 0.5)
-            turns -= 1;
-        const float half = (float)(M_PI * turns);
-        half_phase[i] = fabsf(half) < 5e-6f ? 5e-6f : half;
-        hertz[i] = (float)(step * SPEECH_RATE);
-        step *= ratio;
-    }
-    s->turns = turns;
-}
-
-/*
- * Appends a hop of equal harmonics at the spectral density of unit white noise. Their sum has a
- * closed form, and the highest fades in so that a glide does not click.
- */
-static void extend_pulses(Synthesiser *s, float from, float to)
-{
-    float hertz[HOP], half[HOP], top[HOP], fade[HOP];
-    float half_sin[HOP], half_cos[HOP], top_sin[HOP], top_cos[HOP];
-    advance_phase(s, hertz, half, from, to);
-    for (int i = 0; i < HOP; i++) {
-        const float harmonics = TOP_HARMONIC_HZ / hertz[i], whole = (float)(int)harmonics;
-        top[i] = 2 * whole * half[i];
-        fade[i] = harmonics - whole;
-    }
-    s->kernels->sincos(half_sin, half_cos, half, HOP);
-    s->kernels->sincos(top_sin, top_cos, top, HOP);
-    memcpy(s->pulses, s->pulses + HOP, HOP * sizeof *s->pulses);
-    for (int i = 0; i < HOP; i++) {
-        const float lower = 0.5f * (top_sin[i] * half_cos[i] / half_sin[i] - top_cos[i] - 1);
-        s->pulses[HOP + i] = (lower + fade[i] * top_cos[i]) * sqrtf(hertz[i] / 4000);
-    }
-}
-
-static void filter_pulses(Synthesiser *s, Spectrum *out, const float *log_gains)
+static void filter_pulses(Synthesiser *s, Spectrum *out, const float *controls)
 {
     float gain[PADDED_BINS], phase[PADDED_BINS], sines[PADDED_BINS], cosines[PADDED_BINS];
-    interpolate(&s->pulse_points, gain, log_gains);
+    float terms[MOST_PHASE_TERMS];
+    interpolate(&s->pulse_points, gain, controls);
     s->kernels->exp(gain, PADDED_BINS);
-    s->kernels->matmul_f32(phase, log_gains, s->minimum_phase,
-                           (ProductShape){1, PADDED_BINS, PULSE_POINTS, PADDED_BINS});
+    memcpy(terms, controls, PULSE_POINTS * sizeof *terms);
+    memcpy(terms + PULSE_POINTS, controls + HOP_GAINS, PHASE_POINTS * sizeof *terms);
+    s->kernels->matmul_f32(phase, terms, s->phase_map,
+                           (ProductShape){1, PADDED_BINS, s->phase_terms, PADDED_BINS});
     s->kernels->sincos(sines, cosines, phase, PADDED_BINS);
-    fft_forward(s->fft, out, s->pulses, s->window, 2 * HOP);
+    fft_forward(s->fft, out, s->pulses.samples, s->window, 2 * HOP);
     for (int i = 0; i < PADDED_BINS; i++) {
         const float real = gain[i] * out->real[i], imaginary = gain[i] * out->imaginary[i];
         out->real[i] = real * cosines[i] - imaginary * sines[i];
@@ -164,78 +180,129 @@ static void filter_pulses(Synthesiser *s, Spectrum *out, const float *log_gains)
     }
 }
 
-static const Spectrum *noise_spectrum(Synthesiser *s)
+static const Spectrum *looped_noise(Synthesiser *s)
 {
-    Spectrum *spectrum = &s->noise_spectra[s->noise_hop];
-    if (s->transformed[s->noise_hop])
+    NoiseLoop *loop = s->loop;
+    Spectrum *spectrum = &loop->spectra[loop->hop];
+    if (loop->transformed[loop->hop])
         return spectrum;
     float samples[2 * HOP];
     for (int i = 0; i < 2; i++)
-        memcpy(samples + i * HOP, s->noise + (s->noise_hop + i) % NOISE_HOPS * HOP,
+        memcpy(samples + i * HOP, loop->samples + (loop->hop + i) % NOISE_HOPS * HOP,
                HOP * sizeof *samples);
     fft_forward(s->fft, spectrum, samples, s->window, 2 * HOP);
-    s->transformed[s->noise_hop] = true;
+    loop->transformed[loop->hop] = true;
     return spectrum;
 }
 
-static void add_filtered_noise(Synthesiser *s, Spectrum *restrict sum, const float *log_gains)
+/* The log of the envelope is a line through the points, plus a sinusoid at the pitch. */
+static const Spectrum *enveloped_noise(Synthesiser *s, Spectrum *out, const float *points)
+{
+    enum { SPAN = 2 * HOP / (ENVELOPE_POINTS - 1) };
+    const float cosine = points[ENVELOPE_POINTS], sine = points[ENVELOPE_POINTS + 1];
+    float samples[2 * HOP];
+    for (int point = 0; point < ENVELOPE_POINTS - 1; point++)
+        for (int i = 0; i < SPAN; i++)
+            samples[point * SPAN + i] =
+                points[point] + (points[point + 1] - points[point]) * ((float)i / SPAN);
+    for (int i = 0; i < 2 * HOP; i++)
+        samples[i] += cosine * s->pulses.cosines[i] + sine * s->pulses.sines[i];
+    s->kernels->exp(samples, 2 * HOP);
+    for (int i = 0; i < 2 * HOP; i++)
+        samples[i] *= s->noise.lower[i];
+    fft_forward(s->fft, out, samples, s->window, 2 * HOP);
+    return out;
+}
+
+static void add_filtered_noise(Synthesiser *s, Spectrum *restrict sum, const float *controls)
 {
     float gain[PADDED_BINS];
-    interpolate(&s->noise_points, gain, log_gains);
+    interpolate(&s->noise_points, gain, controls + PULSE_POINTS);
     s->kernels->exp(gain, PADDED_BINS);
-    const Spectrum *noise = noise_spectrum(s);
+    Spectrum room;
+    const Spectrum *noise =
+        s->loop ? looped_noise(s) : enveloped_noise(s, &room, controls + ENVELOPE_AT);
     for (int i = 0; i < PADDED_BINS; i++) {
         sum->real[i] += gain[i] * noise->real[i];
         sum->imaginary[i] += gain[i] * noise->imaginary[i];
     }
 }
 
+static void overlap_hop(Synthesiser *s, const Hop *hop)
+{
+    Spectrum spectrum, noise;
+    float samples[FULL_FFT_SIZE];
+    filter_pulses(s, &spectrum, hop->controls);
+    add_filtered_noise(s, &spectrum, hop->controls);
+    if (s->treble && has_treble(hop->bandwidth))
+        fft_forward(s->fft, &noise, s->noise.upper, s->window, 2 * HOP);
+    if (s->treble)
+        treble_render(s->treble, samples, &spectrum, &noise, hop->treble, hop->bandwidth);
+    else
+        fft_inverse(s->fft, samples, &spectrum);
+    const float scale = hop->amplitude / FFT_SIZE;
+    for (int i = 0; i < s->factor * FFT_SIZE; i++)
+        s->overlap[i] += scale * samples[i];
+}
+
+static void advance_sources(Synthesiser *s, float from_pitch, float to_pitch)
+{
+    pulse_train_advance(&s->pulses, s->kernels, from_pitch, to_pitch);
+    if (!s->loop)
+        gaussian_noise_advance(&s->noise, s->kernels);
+}
+
 /* Renders the waiting hop, now that the pitch after it is known. Returns the samples finished. */
 static int render_waiting_hop(Synthesiser *s, float *out, float next_pitch)
 {
-    const HopControl *hop = &s->waiting;
-    extend_pulses(s, hop->pitch, next_pitch);
-    if (hop->amplitude > 0) {
-        Spectrum spectrum;
-        float samples[FFT_SIZE];
-        filter_pulses(s, &spectrum, hop->log_gains);
-        add_filtered_noise(s, &spectrum, hop->log_gains + PULSE_POINTS);
-        fft_inverse(s->fft, samples, &spectrum);
-        const float scale = hop->amplitude / FFT_SIZE;
-        for (int i = 0; i < FFT_SIZE; i++)
-            s->overlap[i] += scale * samples[i];
-    }
-    s->noise_hop = (s->noise_hop + 1) % NOISE_HOPS;
+    advance_sources(s, s->waiting.pitch, next_pitch);
+    if (s->waiting.amplitude > 0)
+        overlap_hop(s, &s->waiting);
+    if (s->loop)
+        s->loop->hop = (s->loop->hop + 1) % NOISE_HOPS;
 
-    const int finished = HOP - s->to_skip;
+    const int step = s->factor * HOP, kept = s->factor * FFT_SIZE - step;
+    const int finished = step - s->to_skip;
     memcpy(out, s->overlap + s->to_skip, finished * sizeof *out);
-    memmove(s->overlap, s->overlap + HOP, (FFT_SIZE - HOP) * sizeof *out);
-    memset(s->overlap + FFT_SIZE - HOP, 0, HOP * sizeof *out);
+    memmove(s->overlap, s->overlap + step, kept * sizeof *out);
+    memset(s->overlap + kept, 0, step * sizeof *out);
     s->to_skip = 0;
     return finished;
 }
 
 /* The limits bound the output whatever the decoder gives, a NaN included. */
-static float log_gain(float control)
+static float limit(float x, float least, float most)
 {
-    const float gain = 2 * control - 3;
-    return gain > 4 ? 4 : gain > -14 ? gain : -14;
+    return x > most ? most : x > least ? x : least;
 }
 
-int synthesise_frame(Synthesiser *s, float *out, const float *controls,
-                     const float pitch[FRAME_HOPS], float amplitude)
+static void to_log_gains(float *controls, int count)
+{
+    for (int i = 0; i < count; i++)
+        controls[i] = limit(2 * controls[i] - 3, -14, 4);
+}
+
+static void limit_controls(Hop *hop)
+{
+    to_log_gains(hop->controls, HOP_GAINS);
+    to_log_gains(hop->treble, TREBLE_POINTS);
+    for (int i = HOP_GAINS; i < ENVELOPE_AT; i++)
+        hop->controls[i] = limit(hop->controls[i], -PHASE_LIMIT, PHASE_LIMIT);
+    for (int i = ENVELOPE_AT; i < NATURAL_CONTROLS; i++)
+        hop->controls[i] = limit(hop->controls[i], -ENVELOPE_LIMIT, ENVELOPE_LIMIT);
+}
+
+int synthesise_frame(Synthesiser *s, float *out, const Hop hops[FRAME_HOPS])
 {
     int count = 0;
-    for (int hop = 0; hop < FRAME_HOPS; hop++) {
+    for (const Hop *hop = hops; hop < hops + FRAME_HOPS; hop++) {
         if (s->started)
-            count += render_waiting_hop(s, out + count, pitch[hop]);
+            count += render_waiting_hop(s, out + count, hop->pitch);
         else
-            extend_pulses(s, pitch[0], pitch[0]);
+            advance_sources(s, hop->pitch, hop->pitch);
         s->started = true;
-        for (int i = 0; i < HOP_CONTROLS; i++)
-            s->waiting.log_gains[i] = log_gain(controls[hop * HOP_CONTROLS + i]);
-        s->waiting.pitch = pitch[hop];
-        s->waiting.amplitude = amplitude;
+        s->waiting = *hop;
+        limit_controls(&s->waiting);
     }
     return count;
 }
@@ -244,8 +311,8 @@ int synthesise_tail(Synthesiser *s, float *out)
 {
     if (!s->started)
         return 0;
-    render_waiting_hop(s, out, s->waiting.pitch);
-    memcpy(out + HOP, s->overlap, (SYNTHESIS_DELAY - HOP) * sizeof *out);
+    const int count = render_waiting_hop(s, out, s->waiting.pitch);
+    memcpy(out + count, s->overlap, s->factor * (SYNTHESIS_DELAY - HOP) * sizeof *out);
     s->started = false;
-    return SYNTHESIS_DELAY;
+    return s->factor * SYNTHESIS_DELAY;
 }

@@ -1,32 +1,41 @@
-/* A pulse train and a noise loop, each shaped by a filter that changes every hop. */
+/* A pulse train and a noise, each shaped by a filter that changes every hop. */
 #ifndef DSP_VOCODER_SYNTHESIS_H
 #define DSP_VOCODER_SYNTHESIS_H
 
-#include "dsp/kernels/kernels.h"
-#include "dsp/vocoder/grid.h"
+#include "dsp/vocoder/treble.h"
 
 enum {
     PULSE_POINTS = 64,
     NOISE_POINTS = 40,
-    HOP_CONTROLS = PULSE_POINTS + NOISE_POINTS,
+    HOP_GAINS = PULSE_POINTS + NOISE_POINTS,
+    /* The natural sound also turns the pulses' phase, and shapes the noise in time. */
+    PHASE_POINTS = 16,
+    ENVELOPE_POINTS = 6,
+    NATURAL_CONTROLS = HOP_GAINS + PHASE_POINTS + ENVELOPE_POINTS + 2,
     NOISE_HOPS = 400,
     NOISE_LENGTH = NOISE_HOPS * HOP,
     /* A frame's last hop waits for the next frame's pitch, which holds back this many samples. */
     SYNTHESIS_DELAY = HOP + HOP / 2,
 };
 
+/* The networks' outputs are taken raw, and limited here. */
+typedef struct {
+    float controls[NATURAL_CONTROLS]; /* the reference sound reads only the first HOP_GAINS */
+    float treble[TREBLE_POINTS];      /* read only in full band, if has_treble(bandwidth) */
+    int bandwidth;
+    float pitch, amplitude;
+} Hop;
+
 typedef struct Synthesiser Synthesiser;
 
-/* `noise` has NOISE_LENGTH samples and outlives the result, which is NULL when memory runs out. */
-Synthesiser *synthesiser_create(const Kernels *kernels, const float *noise);
+/* Both return NULL when memory runs out. `noise` has NOISE_LENGTH samples, and is not copied. */
+Synthesiser *reference_synthesiser_create(const Kernels *kernels, const float *noise);
+/* In full band, every count of samples is FULL_BAND_FACTOR times as large. */
+Synthesiser *natural_synthesiser_create(const Kernels *kernels, bool full_band);
 void synthesiser_destroy(Synthesiser *synthesiser);
 
-/*
- * Takes HOP_CONTROLS decoder outputs for each hop of a frame. Returns the number of samples in
- * `out`: FRAME, less SYNTHESIS_DELAY the first time.
- */
-int synthesise_frame(Synthesiser *synthesiser, float *out, const float *controls,
-                     const float pitch[FRAME_HOPS], float amplitude);
+/* Returns the number of samples in `out`: FRAME, less SYNTHESIS_DELAY the first time. */
+int synthesise_frame(Synthesiser *synthesiser, float *out, const Hop hops[FRAME_HOPS]);
 /* Ends the stream. Returns the number of samples that were held back. */
 int synthesise_tail(Synthesiser *synthesiser, float *out);
 

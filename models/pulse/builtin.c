@@ -6,21 +6,25 @@
 #include "builtin_weights.h"
 
 /* As a C array, the weights would take the compiler most of a minute and a gigabyte. */
-__asm__(".pushsection .rodata\n"
-        ".global builtin_weights\n"
-        ".hidden builtin_weights\n"
-        ".balign 64\n"
-        "builtin_weights:\n"
-        ".incbin \"" BUILTIN_WEIGHTS_PATH "\"\n"
-        ".popsection\n");
+#define EMBED(name, path)                                                                          \
+    __asm__(".pushsection .rodata\n"                                                               \
+            ".global " #name "\n"                                                                  \
+            ".hidden " #name "\n"                                                                  \
+            ".balign 64\n" #name ":\n"                                                             \
+            ".incbin \"" path "\"\n"                                                               \
+            ".popsection\n");                                                                      \
+    extern const uint8_t name[]
 
-const uint32_t builtin_weights_size = BUILTIN_WEIGHTS_SIZE;
-const uint8_t builtin_weights_sha256[32] = {BUILTIN_WEIGHTS_SHA256};
+EMBED(builtin_model_bytes, BUILTIN_FOLDER "/model.safetensors");
+EMBED(builtin_natural_bytes, BUILTIN_FOLDER "/natural.safetensors");
 
-void builtin_weights_evict(void)
+const Mapping builtin_model = {builtin_model_bytes, BUILTIN_MODEL_SIZE};
+const Mapping builtin_natural = {builtin_natural_bytes, BUILTIN_NATURAL_SIZE};
+const uint8_t builtin_model_sha256[SHA256_SIZE] = {BUILTIN_MODEL_SHA256};
+
+void builtin_evict(const Mapping *weights)
 {
     const size_t page = (size_t)sysconf(_SC_PAGESIZE),
-                 start = page - (uintptr_t)builtin_weights % page;
-    madvise((void *)(builtin_weights + start), (builtin_weights_size - start) / page * page,
-            MADV_DONTNEED);
+                 start = page - (uintptr_t)weights->bytes % page;
+    madvise((void *)(weights->bytes + start), (weights->size - start) / page * page, MADV_DONTNEED);
 }

@@ -2,14 +2,14 @@
 #ifndef MODELS_PULSE_BUILTIN_H
 #define MODELS_PULSE_BUILTIN_H
 
-#include <stdint.h>
+#include "models/base/mapping.h"
 
-extern const uint8_t builtin_weights[];
-extern const uint32_t builtin_weights_size;
+/* Neither is to be closed. */
+extern const Mapping builtin_model, builtin_natural;
 /* Taken at build time, to keep start-up short. */
-extern const uint8_t builtin_weights_sha256[32];
+extern const uint8_t builtin_model_sha256[SHA256_SIZE];
 
 /* Takes the weights' pages out of resident memory. They come back from the file if read again. */
-void builtin_weights_evict(void);
+void builtin_evict(const Mapping *weights);
 
 #endif

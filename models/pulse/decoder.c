@@ -11,7 +11,7 @@ enum {
     PITCH_OCTAVES = 4,
 };
 
-void staged_decoder_load(Cascade *decoder, const Loader *loader)
+void staged_decoder_load(Cascade *decoder, const Loader *loader, int controls)
 {
     int inputs = FRAME_FEATURES;
     *decoder = (Cascade){.tokens = {1, 2, 4, FRAME_HOPS}};
@@ -24,7 +24,7 @@ void staged_decoder_load(Cascade *decoder, const Loader *loader)
         inputs = stage->output.outputs / 2;
     }
     stage_load(&decoder->stages[LAST], loader, name_format("decoder.stages.%d", LAST).text,
-               FRAME_HOPS, inputs + 2 * PITCH_OCTAVES, HOP_CONTROLS);
+               FRAME_HOPS, inputs + 2 * PITCH_OCTAVES, controls);
 }
 
 void staged_decoder_state_init(StagedDecoderState *state, const Cascade *decoder, Arena *arena)
@@ -65,14 +65,13 @@ static void describe_pitch(StageState *last, const Frame *frame)
     }
 }
 
-void staged_decoder_step(StagedDecoderState *state, float controls[FRAME_HOPS * HOP_CONTROLS],
-                         const Frame *frame)
+void staged_decoder_step(StagedDecoderState *state, Hop hops[FRAME_HOPS], const Frame *frame)
 {
     StageState *last = &state->cascade.stages[LAST];
     describe_frame(state, frame);
     describe_pitch(last, frame);
     cascade_step(&state->cascade);
     for (int hop = 0; hop < FRAME_HOPS; hop++)
-        memcpy(controls + hop * HOP_CONTROLS, stage_output(last, hop),
-               HOP_CONTROLS * sizeof *controls);
+        memcpy(hops[hop].controls, stage_output(last, hop),
+               last->stage->output.outputs * sizeof(float));
 }

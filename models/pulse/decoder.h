@@ -11,11 +11,11 @@ typedef struct {
     Prosody prosody;
 } StagedDecoderState;
 
-void staged_decoder_load(Cascade *decoder, const Loader *loader);
+/* `controls` are for each hop: HOP_GAINS or NATURAL_CONTROLS. */
+void staged_decoder_load(Cascade *decoder, const Loader *loader, int controls);
 void staged_decoder_state_init(StagedDecoderState *state, const Cascade *decoder, Arena *arena);
 
-/* Gives the synthesiser's controls for each hop of the frame. */
-void staged_decoder_step(StagedDecoderState *state, float controls[FRAME_HOPS * HOP_CONTROLS],
-                         const Frame *frame);
+/* Fills in the controls of each hop of the frame. */
+void staged_decoder_step(StagedDecoderState *state, Hop hops[FRAME_HOPS], const Frame *frame);
 
 #endif

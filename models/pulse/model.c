@@ -22,7 +22,7 @@ void pulse_model_load(PulseModel *model, const Loader *loader, bool encoding, bo
         detector_load(&model->detector, &model->encoder, loader);
     }
     if (decoding) {
-        staged_decoder_load(&model->decoder, loader);
+        staged_decoder_load(&model->decoder, loader, HOP_GAINS);
         model->noise = load_floats(loader, "noise", NOISE_LENGTH, 1);
     }
 }

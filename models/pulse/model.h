@@ -5,6 +5,7 @@
 #include "models/pulse/decoder.h"
 #include "models/pulse/encoder.h"
 #include "models/pulse/heads.h"
+#include "models/pulse/natural.h"
 #include "models/pulse/vad.h"
 
 enum { MAX_MODEL_NAME = 31 };
@@ -17,9 +18,10 @@ typedef struct {
     Heads heads;
     Stage detector;
     const float *noise;
+    NaturalDecoder natural; /* from a file of its own */
 } PulseModel;
 
-/* Leaves out the networks of a direction that is not wanted. */
+/* Leaves out the encoder or the reference decoder if it is not wanted. */
 void pulse_model_load(PulseModel *model, const Loader *loader, bool encoding, bool decoding);
 
 #endif

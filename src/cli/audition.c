@@ -15,7 +15,7 @@
 #define LEAST_RESEMBLANCE 0.6
 #define POWER_FLOOR 1e-8f
 
-enum { BAND_ROWS = 8, BANDS = SONOGRAM_ROWS / 2 / BAND_ROWS };
+enum { BAND_ROWS = 8, BANDS = FFT_SIZE / 4 / BAND_ROWS };
 
 EMBED_FILE(demo_clip, "examples/speech.flac");
 
@@ -101,8 +101,8 @@ int audition_codec(const Settings *settings, const char *folder, Error *error)
     SpeechcodecModel *model;
     if (open_codec(&model, settings, folder, SPEECHCODEC_NO_HASH, error) < 0)
         return -1;
-    Audition audition = {.before = sonogram_create(),
-                         .after = sonogram_create(),
+    Audition audition = {.before = sonogram_create(SPEECH_RATE),
+                         .after = sonogram_create(SPEECH_RATE),
                          .decoded = calloc(frame_values(model), sizeof(float))};
     audition.encoding = encoding_create(model, 0, clip, decode, &audition);
     audition.converter = converter_create(codec_format(model), clip, sonogram_push, audition.after);

@@ -11,7 +11,7 @@ typedef struct {
     const SpeechcodecModel *model;
     const Stream *stream;
     Stream first;
-    int streams;
+    int streams, bandwidth;
     int64_t frames, lost, frames_at_begin, samples;
     double seconds;
 } Tally;
@@ -46,6 +46,8 @@ static int count_frame(FrameSink *base, const uint16_t *codes)
     Tally *tally = (Tally *)base;
     tally->frames++;
     tally->lost += !codes;
+    if (tally->stream->bandwidth > tally->bandwidth)
+        tally->bandwidth = tally->stream->bandwidth;
     return 0;
 }
 
@@ -109,7 +111,7 @@ static int describe_codes(Input *input, const Detection *detection, const Speech
         header->version && memcmp(header->hash, speechcodec_model_hash(model), SPCH_HASH_SIZE) != 0;
     Tally tally = {{begin_codes, count_frame, end_codes, NULL, NULL},
                    model,
-                   .first = {header->format, header->codebooks, -1}};
+                   .first = {.format = header->format, .codebooks = header->codebooks}};
     const CodeSource source = {input, model, packets ? job->settings->codec.codebooks : 0,
                                &tally.base};
     if (!foreign && (detection->read_codes(&source) < 0 || error_is_set(input->error)))
@@ -125,6 +127,8 @@ static int describe_codes(Input *input, const Detection *detection, const Speech
         input_warn(input, "was made by another model; name that with --model to see the rest");
         return 0;
     }
+    if (tally.bandwidth)
+        printf("bandwidth: %d Hz\n", tally.bandwidth);
     printf("frames: %" PRId64 "\n", tally.frames);
     if (tally.lost)
         printf("lost frames: %" PRId64 "\n", tally.lost);

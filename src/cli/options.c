@@ -31,10 +31,13 @@ const char options_help[] =
     "  --language CODE          of a transcript, as in en (default: detected)\n"
     "  --rate PERCENT           of speaking, 25 to 400\n"
     "  --sample-format FORMAT   s16 (default), s24 or f32\n"
+    "  --stream-version 1|2     of a .spch result (default 2); speechd 1.0 reads only 1\n"
     "  --raw TYPE:RATE:CHANNELS IN is bare samples, as in s16le:16000:1\n"
     "  --input-format packets   IN is bare frames\n"
     "  --loss PERCENT           drop this share of frames before decoding\n"
     "  --seed N                 for --loss, --say and --chat (default 0)\n"
+    "  --sound auto|natural|reference   the decoder (default: natural, but for a\n"
+    "                           .spch stream of version 1)\n"
     "  --conceal heads|repeat   how lost frames are filled in (default heads)\n"
     "  --precision int8|f32     the weights' precision (default: the model's own)\n"
     "  --cpu c|avx2|avx512|neon the kernels (default: the best that can run)\n"
@@ -111,6 +114,13 @@ static int take_sample_format(Parser *parser, const Option *option, const char *
     const int choice =
         choose(parser, option, (const char *const[]){"s16", "s24", "f32", NULL}, value);
     parser->options->job.sample_format = choice == 2 ? PCM_F32 : choice == 1 ? PCM_S24 : PCM_S16;
+    return choice;
+}
+
+static int take_stream_version(Parser *parser, const Option *option, const char *value)
+{
+    const int choice = choose(parser, option, (const char *const[]){"1", "2", NULL}, value);
+    parser->options->job.stream_version = choice + 1;
     return choice;
 }
 
@@ -207,6 +217,7 @@ static const Option table[] = {
     {"--cpu", take_setting, .key = "codec.cpu"},
     {"--precision", take_setting, .key = "codec.precision"},
     {"--conceal", take_setting, .key = "codec.conceal"},
+    {"--sound", take_setting, .key = "codec.sound"},
     {"--threads", take_setting, .key = "codec.threads"},
     {"--voice", take_setting, .key = "voice.name"},
     {"--rate", take_setting, .key = "voice.rate"},
@@ -215,6 +226,7 @@ static const Option table[] = {
     {"--format", take_format, .only_with = WRITERS},
     {"--input-format", take_input_format, .only_with = READERS},
     {"--sample-format", take_sample_format, .only_with = WRITERS},
+    {"--stream-version", take_stream_version, .only_with = BIT(COMMAND_FILE)},
     {"--raw", take_raw, .only_with = READERS},
     {"--loss", take_loss, .only_with = READERS},
     {"--seed", take_seed, .only_with = WRITERS | BIT(COMMAND_CHAT)},

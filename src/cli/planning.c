@@ -66,6 +66,8 @@ static int complete_job(Options *options, Error *error)
                     format_names[job->output_format]);
     if (job->loss > 0 && job->output_format >= FORMAT_SPCH && job->output_format != FORMAT_PNG)
         return FAIL(error, "--loss acts when decoding, so it needs audio or png as the output");
+    if (job->stream_version && job->output_format != FORMAT_SPCH)
+        return FAIL(error, "--stream-version needs spch as the output");
     if (job->output_format == AUDIO_FLAC && job->sample_format == PCM_F32)
         return FAIL(error, "flac cannot hold f32 samples; use s24");
     return 0;

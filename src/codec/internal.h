@@ -9,7 +9,7 @@
 /* Float audio may pass full scale. Beyond this it is clipped, so that no power overflows. */
 #define SAMPLE_LIMIT 8.0f
 
-enum { PROPERTIES = SPEECHCODEC_HAS_HEADS + 1 };
+enum { PROPERTIES = SPEECHCODEC_HAS_NATURAL + 1 };
 
 /* A family's encoder or decoder starts with one of these two. Arguments come to it checked. */
 struct SpeechcodecEncoder {
@@ -21,7 +21,10 @@ struct SpeechcodecEncoder {
 
 struct SpeechcodecDecoder {
     const SpeechcodecModel *model;
+    const struct DecoderMethods *methods;
     Arena arena;
+    unsigned flags;
+    int bandwidth; /* of the source; 0 if it is not known */
     bool finished;
 };
 
@@ -35,9 +38,9 @@ typedef struct {
     int (*finish)(SpeechcodecEncoder *encoder, uint16_t *codes, int codebooks);
 } EncoderMethods;
 
-typedef struct {
+typedef struct DecoderMethods {
     size_t size;
-    bool (*init)(SpeechcodecDecoder *decoder, unsigned flags);
+    bool (*init)(SpeechcodecDecoder *decoder);
     void (*release)(SpeechcodecDecoder *decoder);
     int (*decode)(SpeechcodecDecoder *decoder, const uint16_t *codes, int codebooks,
                   float *samples);
@@ -50,9 +53,9 @@ extern const DecoderMethods pulse_decoder_methods, moss_decoder_methods;
 struct SpeechcodecModel {
     Engine engine;
     const char *name;
-    const int *properties;
-    const EncoderMethods *encoder; /* either is NULL if its networks were left out */
-    const DecoderMethods *decoder;
+    int properties[PROPERTIES];
+    const EncoderMethods *encoder; /* each is NULL if its networks were left out */
+    const DecoderMethods *decoder, *natural_decoder;
     union {
         PulseModel pulse;
         MossCodec moss;

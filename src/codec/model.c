@@ -12,7 +12,8 @@
 #define BOTH_PRECISIONS (SPEECHCODEC_PRECISION_F32 | SPEECHCODEC_PRECISION_INT8)
 #define KNOWN_FLAGS                                                                                \
     (SPEECHCODEC_CPU_MASK | BOTH_PRECISIONS | SPEECHCODEC_NO_ENCODER | SPEECHCODEC_NO_DECODER |    \
-     SPEECHCODEC_NO_HASH | SPEECHCODEC_THREADS(0x7FFF))
+     SPEECHCODEC_NO_HASH | SPEECHCODEC_WITH_NATURAL | SPEECHCODEC_NO_REFERENCE |                   \
+     SPEECHCODEC_THREADS(0x7FFF))
 
 int engine_options_from_flags(EngineOptions *options, unsigned flags, Error *error)
 {
@@ -33,9 +34,40 @@ int engine_options_from_flags(EngineOptions *options, unsigned flags, Error *err
     return error_is_set(error) ? SPEECHCODEC_UNSUPPORTED_CPU : SPEECHCODEC_OK;
 }
 
+/* Here and below, a `folder` of NULL stands for the built-in model. */
+static void load_natural(SpeechcodecModel *model, const Loader *base, const char *folder)
+{
+    Checkpoint file = {0};
+    Error cause = {0};
+    const Mapping *bytes = folder ? &file.file : &builtin_natural;
+    if (folder && mapping_open(&file.file, folder, NATURAL_FILE, SIZE_MAX, base->error) < 0)
+        return;
+    if (safetensors_read(&file, bytes->bytes, bytes->size, &cause) == 0) {
+        const Loader loader = {&file, file.options, base->engine, base->precision, &cause};
+        natural_decoder_load(&model->pulse.natural, &loader, model->hash);
+    }
+    if (!folder)
+        builtin_evict(bytes);
+    checkpoint_close(&file);
+    if (error_is_set(&cause))
+        error_describe(base->error, NATURAL_FILE ": %s", cause.message);
+}
+
+static void choose_pulse_parts(SpeechcodecModel *model, const char *folder, unsigned flags)
+{
+    const bool has_natural = !folder || folder_has(folder, NATURAL_FILE),
+               decoding = !(flags & SPEECHCODEC_NO_DECODER),
+               natural = decoding && has_natural && flags & SPEECHCODEC_WITH_NATURAL,
+               reference = decoding && !(natural && flags & SPEECHCODEC_NO_REFERENCE);
+    model->properties[SPEECHCODEC_HAS_NATURAL] = has_natural;
+    model->encoder = flags & SPEECHCODEC_NO_ENCODER ? NULL : &pulse_encoder_methods;
+    model->decoder = reference ? &pulse_decoder_methods : NULL;
+    model->natural_decoder = natural ? &pulse_decoder_methods : NULL;
+}
+
 /* Its products are too small to share between threads. */
-static void load_pulse(SpeechcodecModel *model, const Checkpoint *file, EngineOptions options,
-                       unsigned flags, Error *error)
+static Loader load_pulse(SpeechcodecModel *model, const Checkpoint *file, EngineOptions options,
+                         const char *folder, unsigned flags, Error *error)
 {
     static const int properties[PROPERTIES] = {
         [SPEECHCODEC_RATE] = SPEECH_RATE,
@@ -51,10 +83,10 @@ static void load_pulse(SpeechcodecModel *model, const Checkpoint *file, EngineOp
     options.threads = 1;
     const Loader loader = loader_begin(&model->engine, file, options, PRECISION_INT8, error);
     model->name = model->pulse.name;
-    model->properties = properties;
-    model->encoder = flags & SPEECHCODEC_NO_ENCODER ? NULL : &pulse_encoder_methods;
-    model->decoder = flags & SPEECHCODEC_NO_DECODER ? NULL : &pulse_decoder_methods;
+    memcpy(model->properties, properties, sizeof properties);
+    choose_pulse_parts(model, folder, flags);
     pulse_model_load(&model->pulse, &loader, model->encoder, model->decoder);
+    return loader;
 }
 
 /* Codes are fragile, and no trained weights have shown that an int8 encoder keeps them. */
@@ -69,7 +101,7 @@ static void load_moss(SpeechcodecModel *model, const Checkpoint *file, EngineOpt
     const Loader loader = loader_begin(&model->engine, file, options, PRECISION_INT8, error);
     const Loader exact = loader_at(&loader, precision_or(options.precision, PRECISION_F32));
     model->name = "moss-nano";
-    model->properties = properties;
+    memcpy(model->properties, properties, sizeof properties);
     model->encoder = flags & SPEECHCODEC_NO_ENCODER ? NULL : &moss_encoder_methods;
     model->decoder = flags & SPEECHCODEC_NO_DECODER ? NULL : &moss_decoder_methods;
     if (model->encoder)
@@ -97,15 +129,25 @@ static int open_folder(Checkpoint *file, const char *path, Error *error)
 }
 
 static void load_networks(SpeechcodecModel *model, const Checkpoint *file, EngineOptions options,
-                          unsigned flags, Error *error)
+                          const char *folder, unsigned flags, Error *error)
 {
+    Loader loader = {0};
     if (checkpoint_is(file, TYPE_PULSE))
-        load_pulse(model, file, options, flags, error);
+        loader = load_pulse(model, file, options, folder, flags, error);
     else if (checkpoint_is(file, TYPE_MOSS_CODEC))
         load_moss(model, file, options, flags, error);
     else
         error_describe(error, "the model's family is %.64s, and a codec's is %s or %s",
                        checkpoint_type(file), TYPE_PULSE, TYPE_MOSS_CODEC);
+    if (error_is_set(error))
+        return;
+    /* A natural decoder names its model by the hash. */
+    if (!folder)
+        memcpy(model->hash, builtin_model_sha256, sizeof model->hash);
+    else if (model->natural_decoder || !(flags & SPEECHCODEC_NO_HASH))
+        mapping_hash(&file->file, model->hash);
+    if (loader.file && model->natural_decoder)
+        load_natural(model, &loader, folder);
 }
 
 static int load(SpeechcodecModel *model, const char *name, unsigned flags, Error *error)
@@ -116,15 +158,11 @@ static int load(SpeechcodecModel *model, const char *name, unsigned flags, Error
         return result;
     const bool builtin = !name || strcmp(name, "builtin") == 0 || strcmp(name, "builtin-1") == 0;
     Checkpoint file = {0};
-    if ((builtin ? safetensors_read(&file, builtin_weights, builtin_weights_size, error)
+    if ((builtin ? safetensors_read(&file, builtin_model.bytes, builtin_model.size, error)
                  : open_folder(&file, name, error)) == 0)
-        load_networks(model, &file, options, flags, error);
-    if (builtin) {
-        memcpy(model->hash, builtin_weights_sha256, sizeof model->hash);
-        builtin_weights_evict();
-    } else if (!error_is_set(error) && !(flags & SPEECHCODEC_NO_HASH)) {
-        mapping_hash(&file.file, model->hash);
-    }
+        load_networks(model, &file, options, builtin ? NULL : name, flags, error);
+    if (builtin)
+        builtin_evict(&builtin_model);
     checkpoint_close(&file);
     return !error_is_set(error)         ? SPEECHCODEC_OK
            : model->engine.arena.failed ? SPEECHCODEC_NO_MEMORY

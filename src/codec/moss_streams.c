@@ -65,9 +65,8 @@ typedef struct {
     float gain; /* at the end of the last frame */
 } MossDecoder;
 
-static bool init_decoder(SpeechcodecDecoder *base, unsigned flags)
+static bool init_decoder(SpeechcodecDecoder *base)
 {
-    (void)flags;
     MossDecoder *decoder = (MossDecoder *)base;
     const MossCodec *codec = &base->model->moss;
     networks_init(&decoder->networks, codec, &codec->decoder, &base->arena);

@@ -51,10 +51,14 @@ enum {
     SPEECHCODEC_CPU_MASK = 0xFF,
     SPEECHCODEC_PRECISION_F32 = 0x100,
     SPEECHCODEC_PRECISION_INT8 = 0x200,
-    /* These save time and memory. Without its hash, a model from a folder has one of all zeros. */
+    /* These save time and memory. Without its hash, a folder's model may have one of all zeros. */
     SPEECHCODEC_NO_ENCODER = 0x400,
     SPEECHCODEC_NO_DECODER = 0x800,
-    SPEECHCODEC_NO_HASH = 0x1000
+    SPEECHCODEC_NO_HASH = 0x1000,
+    /* Also load the natural decoder, if the model has one. */
+    SPEECHCODEC_WITH_NATURAL = 0x2000,
+    /* Leave out the reference decoder, if the natural one is loaded. */
+    SPEECHCODEC_NO_REFERENCE = 0x4000
 };
 
 /* A further flag: the most threads for a large model. Without it, one for each core up to four. */
@@ -77,7 +81,8 @@ typedef enum {
     SPEECHCODEC_ENCODER_LOOKAHEAD = 5, /* samples needed past a frame's end before it is coded */
     SPEECHCODEC_DECODER_HOLDBACK = 6,  /* samples of a frame that come out with the next one */
     SPEECHCODEC_HAS_DETECTOR = 7,
-    SPEECHCODEC_HAS_HEADS = 8 /* which a compressor needs, and which predict lost frames */
+    SPEECHCODEC_HAS_HEADS = 8,  /* which a compressor needs, and which predict lost frames */
+    SPEECHCODEC_HAS_NATURAL = 9 /* a natural decoder, whether or not it was loaded */
 } SpeechcodecProperty;
 
 int speechcodec_model_get(const SpeechcodecModel *model, SpeechcodecProperty property);
@@ -103,13 +108,24 @@ int speechcodec_encode_finish(SpeechcodecEncoder *encoder, uint16_t *codes, int 
  */
 float speechcodec_encoder_activity(const SpeechcodecEncoder *encoder);
 
-/* A flag for speechcodec_decoder_create(): repeat the last frame instead of predicting a lost one.
- */
-enum { SPEECHCODEC_CONCEAL_REPEAT = 1 };
+/* Flags for speechcodec_decoder_create(). */
+enum {
+    SPEECHCODEC_CONCEAL_REPEAT = 1, /* repeat the last frame instead of predicting a lost one */
+    SPEECHCODEC_NATURAL = 2,        /* needs a model that was opened SPEECHCODEC_WITH_NATURAL */
+    /* With SPEECHCODEC_NATURAL: three times the samples, at 48 kHz, with sound above 8 kHz. */
+    SPEECHCODEC_FULL_BAND = 4
+};
 
 int speechcodec_decoder_create(SpeechcodecDecoder **decoder, const SpeechcodecModel *model,
                                unsigned flags);
 void speechcodec_decoder_destroy(SpeechcodecDecoder *decoder);
+/* As speechcodec_model_get(), but the rate, the frame and the holdback are the output's. */
+int speechcodec_decoder_get(const SpeechcodecDecoder *decoder, SpeechcodecProperty property);
+/*
+ * Says how high the source's sound reached, or with 0 that this is unknown, as at first. From the
+ * next frame on, a full-band decoder adds nothing above that. Other decoders ignore it.
+ */
+int speechcodec_decoder_set_bandwidth(SpeechcodecDecoder *decoder, int hertz);
 /*
  * Decodes one frame, or conceals a lost one if `codes` is NULL. `samples` has room for a frame.
  * Returns the number of samples, which the first time is short by the holdback.

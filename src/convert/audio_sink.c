@@ -4,11 +4,16 @@
 
 #include "dsp/random.h"
 #include "src/formats/audio/converter.h"
+#include "src/formats/picture/picture.h"
+#include "src/settings/sound.h"
+#include "src/store/opening.h"
 
 typedef struct {
     FrameSink base;
     Output *output;
     const SpeechcodecModel *model;
+    const char *name;
+    SpeechcodecModel *reopened;
     const Job *job;
     AudioWriter *writer;
     uint64_t random;
@@ -16,7 +21,7 @@ typedef struct {
     SpeechcodecDecoder *decoder;
     Converter *converter;
     int64_t written; /* of this stream */
-    float decoded[];
+    float *decoded;
 } DecodingSink;
 
 static int write_audio(void *context, const float *samples, size_t count)
@@ -37,28 +42,55 @@ static void release_stream(DecodingSink *sink)
 {
     speechcodec_decoder_destroy(sink->decoder);
     converter_destroy(sink->converter);
+    free(sink->decoded);
+    sink->decoded = NULL;
     sink->decoder = NULL;
     sink->converter = NULL;
+}
+
+/* Joined streams of both versions need both decoders, which is too rare to load them for. */
+static int create_decoder(DecodingSink *sink)
+{
+    const Settings *settings = sink->job->settings;
+    Error *error = sink->output->error;
+    const Sound sound = sound_for_stream(settings, sink->stream->version);
+    const unsigned flags =
+        sound_decoder_flags(settings, sound, sink->model, sink->writer->format.rate);
+    int result = speechcodec_decoder_create(&sink->decoder, sink->model, flags);
+    if (result == SPEECHCODEC_NOT_IN_MODEL) {
+        const unsigned parts =
+            SPEECHCODEC_NO_ENCODER | SPEECHCODEC_NO_HASH | sound_model_flags(sound);
+        if (!sink->reopened && open_codec(&sink->reopened, settings, sink->name, parts, error) < 0)
+            return -1;
+        result = speechcodec_decoder_create(&sink->decoder, sink->reopened, flags);
+    }
+    return result < 0 ? FAIL(error, "cannot decode: %s", speechcodec_strerror(result)) : 0;
+}
+
+static int prepare_writer(DecodingSink *sink, AudioFormat source)
+{
+    if (sink->job->output_format == FORMAT_PNG)
+        return picture_begin(sink->writer, source.rate);
+    if (!sink->writer)
+        sink->writer = audio_writer_create(sink->output, sink->job->output_format,
+                                           sink->job->sample_format, source);
+    return sink->writer ? 0 : -1;
 }
 
 static int begin(FrameSink *base, const Stream *stream)
 {
     DecodingSink *sink = (DecodingSink *)base;
-    if (!sink->writer)
-        sink->writer = audio_writer_create(sink->output, sink->job->output_format,
-                                           sink->job->sample_format, stream->format);
-    if (!sink->writer)
-        return -1;
     release_stream(sink);
     sink->stream = stream;
     sink->written = 0;
-    sink->converter =
-        converter_create(codec_format(sink->model), sink->writer->format, write_audio, sink);
-    if (!sink->converter ||
-        speechcodec_decoder_create(&sink->decoder, sink->model,
-                                   settings_decoder_flags(sink->job->settings)) < 0)
-        return FAIL_NO_MEMORY(sink->output->error);
-    return 0;
+    if (prepare_writer(sink, stream->format) < 0 || create_decoder(sink) < 0)
+        return -1;
+    const AudioFormat decoded = {speechcodec_decoder_get(sink->decoder, SPEECHCODEC_RATE),
+                                 speechcodec_decoder_get(sink->decoder, SPEECHCODEC_CHANNELS)};
+    sink->decoded = calloc(speechcodec_decoder_get(sink->decoder, SPEECHCODEC_FRAME_SAMPLES),
+                           decoded.channels * sizeof(float));
+    sink->converter = converter_create(decoded, sink->writer->format, write_audio, sink);
+    return sink->decoded && sink->converter ? 0 : FAIL_NO_MEMORY(sink->output->error);
 }
 
 static int play(DecodingSink *sink, int count)
@@ -71,9 +103,12 @@ static int play(DecodingSink *sink, int count)
 static int frame(FrameSink *base, const uint16_t *codes)
 {
     DecodingSink *sink = (DecodingSink *)base;
+    const Stream *stream = sink->stream;
+    speechcodec_decoder_set_bandwidth(sink->decoder, stream->bandwidth ? stream->bandwidth
+                                                                       : stream->format.rate / 2);
     const bool lost = random_fraction(&sink->random) < sink->job->loss;
-    return play(sink, speechcodec_decode(sink->decoder, lost ? NULL : codes,
-                                         sink->stream->codebooks, sink->decoded));
+    return play(sink, speechcodec_decode(sink->decoder, lost ? NULL : codes, stream->codebooks,
+                                         sink->decoded));
 }
 
 static int end(FrameSink *base)
@@ -94,17 +129,17 @@ static void destroy(FrameSink *base)
 {
     DecodingSink *sink = (DecodingSink *)base;
     release_stream(sink);
+    speechcodec_model_close(sink->reopened);
     if (sink->writer)
         sink->writer->destroy(sink->writer);
     free(sink);
 }
 
-FrameSink *audio_sink_create(Output *output, const SpeechcodecModel *model, const Job *job,
-                             AudioWriter *writer)
+FrameSink *audio_sink_create(Output *output, const SpeechcodecModel *model, const char *name,
+                             const Job *job, AudioWriter *writer)
 {
-    const size_t size = sizeof(DecodingSink) + frame_values(model) * sizeof(float);
     DecodingSink *sink =
-        sink_create(size, (FrameSink){begin, frame, end, finish, destroy}, output->error);
+        sink_create(sizeof *sink, (FrameSink){begin, frame, end, finish, destroy}, output->error);
     if (!sink) {
         if (writer)
             writer->destroy(writer);
@@ -112,6 +147,7 @@ FrameSink *audio_sink_create(Output *output, const SpeechcodecModel *model, cons
     }
     sink->output = output;
     sink->model = model;
+    sink->name = name;
     sink->job = job;
     sink->writer = writer;
     sink->random = job->seed;

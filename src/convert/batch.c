@@ -15,6 +15,7 @@
 
 #include "src/base/clock.h"
 #include "src/convert/file_tree.h"
+#include "src/settings/sound.h"
 #include "src/store/opening.h"
 
 enum { MAX_WORKERS = 1024 };
@@ -141,8 +142,12 @@ static int load_models(Batch *batch, Error *error)
     Settings *settings = &batch->settings;
     settings->codec.threads = 1; /* a model's threads would not survive a fork */
     job->settings = settings;
-    if (open_codec(&batch->codec, settings, settings->codec.model, 0, error) < 0 ||
+    const unsigned parts = is_coded_format(job->output_format)
+                               ? SPEECHCODEC_NO_DECODER
+                               : sound_model_flags(settings->codec.sound);
+    if (open_codec(&batch->codec, settings, settings->codec.model, parts, error) < 0 ||
         settings_check_codebooks(settings, batch->codec, error) < 0 ||
+        (!is_coded_format(job->output_format) && sound_check(settings, batch->codec, error) < 0) ||
         (job->output_format >= FORMAT_ACTIVITY &&
          open_detector(&batch->detector, settings, error) < 0))
         return -1;

@@ -8,6 +8,7 @@
 #include "src/convert/progress.h"
 #include "src/formats/coded/audio_source.h"
 #include "src/formats/picture/picture.h"
+#include "src/settings/sound.h"
 #include "src/speech/stt/transcript.h"
 #include "src/store/opening.h"
 
@@ -39,14 +40,16 @@ static bool is_count_stored(const Detection *detection)
     return detection->read_codes && detection->read_codes != read_packets;
 }
 
-/* What the conversion can do without, as flags of the model. */
-static unsigned unused_parts(const Conversion *conversion)
+/* What the conversion needs and can do without, as flags of the model. */
+static unsigned choose_parts(const Conversion *conversion)
 {
     const int format = conversion->job->output_format;
-    const bool to_codes = format == FORMAT_SPCH || format == FORMAT_NPY || format == FORMAT_PACKETS;
+    const Sound sound =
+        sound_for_stream(conversion->job->settings, conversion->detection.header.version);
     const bool named = format == FORMAT_SPCH || conversion->detection.read_codes == read_spch;
     return (conversion->detection.read_codes ? SPEECHCODEC_NO_ENCODER : 0) |
-           (to_codes ? SPEECHCODEC_NO_DECODER : 0) | (named ? 0 : SPEECHCODEC_NO_HASH);
+           (is_coded_format(format) ? SPEECHCODEC_NO_DECODER : sound_model_flags(sound)) |
+           (named ? 0 : SPEECHCODEC_NO_HASH);
 }
 
 static int find_codec(Conversion *conversion, Error *error)
@@ -56,10 +59,12 @@ static int find_codec(Conversion *conversion, Error *error)
     const char *name = codec_for(detection, job);
     conversion->model = strcmp(name, job->settings->codec.model) == 0 ? job->codec : NULL;
     if (!conversion->model && open_codec(&conversion->own_model, job->settings, name,
-                                         unused_parts(conversion), error) < 0)
+                                         choose_parts(conversion), error) < 0)
         return -1;
     conversion->model = conversion->model ? conversion->model : conversion->own_model;
-    if (check_headless(detection, conversion->input, conversion->model) < 0)
+    if (check_headless(detection, conversion->input, conversion->model) < 0 ||
+        (!is_coded_format(job->output_format) &&
+         sound_check(job->settings, conversion->model, error) < 0))
         return -1;
     return is_count_stored(detection) && !job->codebooks_chosen
                ? 0
@@ -89,13 +94,15 @@ static FrameSink *create_sink(Conversion *conversion)
     conversion->listener = NULL;
     switch (conversion->job->output_format) {
     case FORMAT_SPCH:
-        return spch_writer_create(output, conversion->model);
+        return spch_writer_create(output, conversion->model, conversion->job->stream_version);
     case FORMAT_NPY:
         return npy_writer_create(output);
     case FORMAT_PACKETS:
         return packet_writer_create(output);
     default:
-        return audio_sink_create(output, conversion->model, conversion->job, listener);
+        return audio_sink_create(output, conversion->model,
+                                 codec_for(&conversion->detection, conversion->job),
+                                 conversion->job, listener);
     }
 }
 

@@ -15,6 +15,11 @@ typedef enum {
     FORMAT_TRANSCRIPT /* plus a TranscriptForm */
 } OutputFormat;
 
+static inline bool is_coded_format(int format)
+{
+    return format == FORMAT_SPCH || format == FORMAT_NPY || format == FORMAT_PACKETS;
+}
+
 #define CODEC_FORMAT_NAMES                                                                         \
     "wav", "flac", "ogg", "opus", "mp3", "raw", "spch", "npy", "packets", "png", "activity"
 
@@ -38,7 +43,8 @@ typedef struct {
     AudioFormat raw_format;
     int output_format; /* an AudioContainer or an OutputFormat */
     PcmEncoding sample_format;
-    double loss; /* the chance that a frame is lost */
+    int stream_version; /* of a .spch result; 0 for the newest */
+    double loss;        /* the chance that a frame is lost */
     uint64_t seed;
     bool is_tree, threads_chosen, is_one_of_many;
     Shard shard;

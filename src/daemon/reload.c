@@ -5,12 +5,15 @@
 static DeviceUse use_of_devices(const Chain *chain)
 {
     const Settings *settings = &chain->settings;
-    const int rate = speechcodec_model_get(chain->model, SPEECHCODEC_RATE);
+    if (settings->mode == MODE_SERVE)
+        return (DeviceUse){0};
     if (settings->mode == MODE_ASSISTANT)
-        return (DeviceUse){SPEECH_RATE, SPOKEN_RATE, true};
-    return settings->mode == MODE_SERVE
-               ? (DeviceUse){0}
-               : (DeviceUse){rate, rate, settings->mode == MODE_LINK && settings->link.cancel_echo};
+        return (DeviceUse){{SPEECH_RATE, SPEECH_RATE}, {SPOKEN_RATE, SPOKEN_RATE}, true};
+    const int heard = speechcodec_model_get(chain->model, SPEECHCODEC_RATE),
+              played = player_rate(chain->player);
+    return (DeviceUse){{heard, played},
+                       {heard, played},
+                       settings->mode == MODE_LINK && settings->link.cancel_echo};
 }
 
 /* What a change of settings needs that is new. Nothing running is touched until all of it exists.

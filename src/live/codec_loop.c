@@ -1,10 +1,12 @@
 #include "src/live/codec_loop.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "src/base/clock.h"
 #include "src/formats/coded/frame_sink.h"
+#include "src/settings/sound.h"
 #include "src/store/opening.h"
 
 static void play(Chain *chain, Playout playout)
@@ -78,12 +80,18 @@ static int create_parts(Chain *chain, Error *error)
                           SPEECHCODEC_NO_ENCODER | SPEECHCODEC_NO_DECODER, error) < 0
                    ? -1
                    : settings_check_codebooks(settings, chain->model, error);
-    if (open_codec(&chain->model, settings, settings->codec.model, 0, error) < 0 ||
+    const Sound sound = sound_for_stream(settings, 0);
+    if (open_codec(&chain->model, settings, settings->codec.model, sound_model_flags(sound),
+                   error) < 0 ||
+        sound_check(settings, chain->model, error) < 0 ||
         settings_check_codebooks(settings, chain->model, error) < 0 ||
         (!speechcodec_model_get(chain->model, SPEECHCODEC_HAS_DETECTOR) &&
          open_detector(&chain->detector, settings, error) < 0))
         return -1;
-    chain->player = player_create(chain->model, settings_decoder_flags(settings));
+    /* A speaker whose rate is not set is asked for the full band. */
+    const int rate = settings->audio.rate ? settings->audio.rate : INT_MAX;
+    chain->player =
+        player_create(chain->model, sound_decoder_flags(settings, sound, chain->model, rate));
     if (!chain->player || !create_encodings(chain))
         return FAIL_NO_MEMORY(error);
     return settings->mode == MODE_LINK ? create_link(chain, error) : 0;
@@ -123,6 +131,8 @@ bool chain_can_become(const Chain *running, const Chain *wanted)
     const CodecSettings *a = &running->settings.codec, *b = &wanted->settings.codec;
     return running->settings.mode == wanted->settings.mode && a->cpu == b->cpu &&
            a->precision == b->precision && a->conceal == b->conceal && a->threads == b->threads &&
+           a->sound == b->sound &&
+           (!running->player || player_rate(running->player) == player_rate(wanted->player)) &&
            memcmp(speechcodec_model_hash(running->model), speechcodec_model_hash(wanted->model),
                   SPEECHCODEC_HASH_SIZE) == 0 &&
            (!running->link || route_equal(&running->link->route, &wanted->link->route));

@@ -18,27 +18,36 @@ struct Player {
         float energy;
     } noise[NOISE_FRAMES];
     int noise_count, next_noise;
-    float samples[];
+    float *samples;
 };
 
 Player *player_create(const SpeechcodecModel *model, unsigned flags)
 {
-    Player *player =
-        calloc(1, sizeof *player + (frame_values(model) + PACER_MAX_GROWTH) * sizeof(float));
-    if (!player || speechcodec_decoder_create(&player->decoder, model, flags) < 0) {
-        free(player);
-        return NULL;
+    Player *player = calloc(1, sizeof *player);
+    if (player && speechcodec_decoder_create(&player->decoder, model, flags) == 0) {
+        player->frame_size = speechcodec_decoder_get(player->decoder, SPEECHCODEC_FRAME_SAMPLES);
+        player->channels = codec_format(model).channels;
+        player->samples =
+            calloc(player->frame_size * player->channels + PACER_MAX_GROWTH, sizeof(float));
     }
-    player->frame_size = speechcodec_model_get(model, SPEECHCODEC_FRAME_SAMPLES);
-    player->channels = codec_format(model).channels;
-    return player;
+    if (player && player->samples)
+        return player;
+    player_destroy(player);
+    return NULL;
 }
 
 void player_destroy(Player *player)
 {
-    if (player)
-        speechcodec_decoder_destroy(player->decoder);
+    if (!player)
+        return;
+    speechcodec_decoder_destroy(player->decoder);
+    free(player->samples);
     free(player);
+}
+
+int player_rate(const Player *player)
+{
+    return speechcodec_decoder_get(player->decoder, SPEECHCODEC_RATE);
 }
 
 void player_forget_noise(Player *player)

@@ -10,6 +10,7 @@ typedef struct Player Player;
 Player *player_create(const SpeechcodecModel *model, unsigned flags);
 void player_destroy(Player *player);
 
+int player_rate(const Player *player);
 /* Returns `*count` samples with room for PACER_MAX_GROWTH more, valid until the next call. */
 float *player_render(Player *player, Playout playout, int *count);
 /* Pauses are silent until the peer is heard again. */

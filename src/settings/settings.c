@@ -40,6 +40,7 @@ static const Setting table[] = {
     {KEY(codec.cpu), CHOICES("auto", "c", "avx2", "avx512", "neon")},
     {KEY(codec.precision), CHOICES("auto", "int8", "f32")},
     {KEY(codec.conceal), CHOICES("heads", "repeat")},
+    {KEY(codec.sound), CHOICES(SOUND_NAMES)},
     {KEY(codec.threads), KIND_INTEGER, .initial = 4, .least = 1, .most = 1024},
     {KEY(link.listen), KIND_TEXT, .initial_text = ""},
     {KEY(link.peer), KIND_TEXT, .initial_text = ""},
@@ -250,9 +251,4 @@ unsigned settings_model_flags(const Settings *settings)
     static const unsigned precisions[] = {0, SPEECHCODEC_PRECISION_INT8, SPEECHCODEC_PRECISION_F32};
     return settings->codec.cpu | precisions[settings->codec.precision] |
            SPEECHCODEC_THREADS(settings->codec.threads);
-}
-
-unsigned settings_decoder_flags(const Settings *settings)
-{
-    return settings->codec.conceal ? SPEECHCODEC_CONCEAL_REPEAT : 0;
 }

@@ -17,6 +17,9 @@ typedef char SettingText[SETTING_TEXT_SIZE];
 typedef enum { MODE_LOOP, MODE_LINK, MODE_ASSISTANT, MODE_SERVE } Mode;
 #define MODE_NAMES "loop", "link", "assistant", "serve"
 
+typedef enum { SOUND_AUTO, SOUND_NATURAL, SOUND_REFERENCE } Sound;
+#define SOUND_NAMES "auto", "natural", "reference"
+
 typedef struct {
     SettingText input, output;
     int rate, channels; /* 0 lets the device choose */
@@ -26,7 +29,7 @@ typedef struct {
 /* A setting that is one of several words holds that word's index. */
 typedef struct {
     SettingText model;
-    int codebooks, cpu, precision, conceal, threads;
+    int codebooks, cpu, precision, conceal, sound, threads;
 } CodecSettings;
 
 typedef struct {
@@ -93,6 +96,5 @@ int settings_check_codebooks(const Settings *settings, const SpeechcodecModel *m
 
 /* The codec group's kernels, precision and threads are for every model. */
 unsigned settings_model_flags(const Settings *settings);
-unsigned settings_decoder_flags(const Settings *settings);
 
 #endif

@@ -3,7 +3,17 @@
 #include <stdlib.h>
 
 #include "src/base/words.h"
+#include "src/settings/sound.h"
 #include "src/store/opening.h"
+
+static int load_codec(Pipeline *pipeline, Error *error)
+{
+    const Settings *settings = &pipeline->settings;
+    return open_codec(&pipeline->codec, settings, settings->codec.model,
+                      sound_model_flags(settings->codec.sound), error) < 0
+               ? -1
+               : sound_check(settings, pipeline->codec, error);
+}
 
 /* A server runs without a voice or a recognizer that is neither named nor installed. */
 static int load(Pipeline *pipeline, Error *error)
@@ -12,8 +22,7 @@ static int load(Pipeline *pipeline, Error *error)
     const bool assists = settings->mode == MODE_ASSISTANT;
     if (!assists && !*settings->http.listen && !*settings->wyoming.listen)
         return 0;
-    if ((*settings->http.listen &&
-         open_codec(&pipeline->codec, settings, settings->codec.model, 0, error) < 0) ||
+    if ((*settings->http.listen && load_codec(pipeline, error) < 0) ||
         open_detector(&pipeline->detector, settings, error) < 0)
         return -1;
     if (!assists && !recognizer_model(settings))

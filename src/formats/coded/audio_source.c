@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "dsp/signal/bandwidth.h"
 #include "src/formats/audio/adapter.h"
 #include "src/formats/coded/encoding.h"
 
@@ -9,15 +10,27 @@ typedef struct {
     const CodeSource *source;
     const AudioSink *original;
     Encoding *encoding;
+    BandwidthMeter *meter;
     Stream stream;
-    int64_t taken;
+    int64_t taken, frames;
 } AudioSource;
 
 static int pass_frame(void *context, const uint16_t *codes, float activity)
 {
     (void)activity;
     AudioSource *audio = context;
+    const int64_t end =
+        frames_to_samples(audio->source->model, ++audio->frames, audio->stream.format.rate);
+    audio->stream.bandwidth = bandwidth_meter_read(audio->meter, end);
     return audio->source->sink->frame(audio->source->sink, codes);
+}
+
+static void release_stream(AudioSource *audio)
+{
+    encoding_destroy(audio->encoding);
+    bandwidth_meter_destroy(audio->meter);
+    audio->encoding = NULL;
+    audio->meter = NULL;
 }
 
 static int end_stream(AudioSource *audio)
@@ -26,8 +39,7 @@ static int end_stream(AudioSource *audio)
         return 0;
     audio->stream.length = audio->taken;
     const int result = encoding_finish(audio->encoding);
-    encoding_destroy(audio->encoding);
-    audio->encoding = NULL;
+    release_stream(audio);
     return result < 0 ? -1 : audio->source->sink->end(audio->source->sink);
 }
 
@@ -45,10 +57,11 @@ static int begin_stream(void *context, AudioFormat format)
                  format.channels);
         told_of_mix = true;
     }
-    audio->stream = (Stream){format, source->codebooks, -1};
-    audio->taken = 0;
+    audio->stream = (Stream){.format = format, .codebooks = source->codebooks, .length = -1};
+    audio->taken = audio->frames = 0;
     audio->encoding = encoding_create(source->model, 0, format, pass_frame, audio);
-    if (!audio->encoding)
+    audio->meter = bandwidth_meter_create(format.rate);
+    if (!audio->encoding || !audio->meter)
         return FAIL_NO_MEMORY(source->input->error);
     if (audio->original &&
         audio->original->begin(audio->original->context, (AudioFormat){format.rate, 1}) < 0)
@@ -60,8 +73,8 @@ static int take_samples(void *context, const float *interleaved, size_t frames)
 {
     AudioSource *audio = context;
     float mono[AUDIO_PIECE];
-    if (audio->original)
-        mix_channels(mono, interleaved, frames, audio->stream.format.channels);
+    mix_channels(mono, interleaved, frames, audio->stream.format.channels);
+    bandwidth_meter_push(audio->meter, mono, frames);
     audio->taken += (int64_t)frames;
     if (audio->original && audio->original->samples(audio->original->context, mono, frames) < 0)
         return -1;
@@ -74,7 +87,7 @@ int code_audio(const CodeSource *source, const Detection *detection, const Job *
     AudioSource audio = {.source = source, .original = original};
     AudioReader reader = {.input = source->input, .sink = {begin_stream, take_samples, &audio}};
     const int result = read_detected_audio(detection, &reader, job) < 0 ? -1 : end_stream(&audio);
-    encoding_destroy(audio.encoding);
+    release_stream(&audio);
     return result;
 }
 

@@ -14,13 +14,15 @@ typedef struct {
     int codebooks;
     /* In source samples; -1 at first. It is set before any frame that reaches past the end. */
     int64_t length;
+    int bandwidth; /* of the source in Hz, as of the frame being passed; 0 if it is not known */
+    int version;   /* of the .spch format that it is read from, or 0 */
 } Stream;
 
 typedef struct FrameSink FrameSink;
 
 /* Joined files give several rounds of begin, frames and end. Failures go to the output's error. */
 struct FrameSink {
-    /* `stream` stays valid, and may change its length, until end(). */
+    /* `stream` stays valid, and may change its length and bandwidth, until end(). */
     int (*begin)(FrameSink *sink, const Stream *stream);
     /* NULL is a lost frame. */
     int (*frame)(FrameSink *sink, const uint16_t *codes);
@@ -37,8 +39,8 @@ typedef struct {
     FrameSink *sink;
 } CodeSource;
 
-/* Each returns NULL on failure. */
-FrameSink *spch_writer_create(Output *output, const SpeechcodecModel *model);
+/* Each returns NULL on failure. A `version` of 0 is the newest. */
+FrameSink *spch_writer_create(Output *output, const SpeechcodecModel *model, int version);
 FrameSink *npy_writer_create(Output *output);
 FrameSink *packet_writer_create(Output *output);
 

@@ -3,8 +3,39 @@
 #include <string.h>
 
 #include "dsp/bytes.h"
+#include "dsp/signal/bandwidth.h"
 
-enum { NAME_AT = SPCH_MAX_HEADER - SPCH_MAX_NAME, PACKED = 0x80, MORE = 0x80 };
+enum { NAME_AT = SPCH_MAX_HEADER - SPCH_MAX_NAME, MORE = 0x80, MAX_NUMBER_SIZE = 6 };
+/* The bits of a packet's first byte. A header's fields have the last one too. */
+enum { CODEBOOK_BITS = 0x1F, NOT_A_BLOCK = 0x20, FORMAT_2 = 0x40, PACKED = 0x80, IGNORABLE = 0x80 };
+
+/* Both take from the front of `rest`, and return -1 if it ends too soon. */
+static int take_byte(Bytes *rest)
+{
+    if (rest->size == 0)
+        return -1;
+    rest->size--;
+    return *rest->bytes++;
+}
+
+static int64_t take_number(Bytes *rest)
+{
+    int64_t number = 0;
+    for (int i = 0, byte; i < MAX_NUMBER_SIZE && (byte = take_byte(rest)) >= 0; i++) {
+        number |= (int64_t)(byte & ~MORE) << 7 * i;
+        if (!(byte & MORE))
+            return number;
+    }
+    return -1;
+}
+
+static uint8_t *put_number(uint8_t *at, int64_t number)
+{
+    for (; number >= MORE; number >>= 7)
+        *at++ = (uint8_t)(number | MORE);
+    *at++ = (uint8_t)number;
+    return at;
+}
 
 size_t spch_put_header(uint8_t *bytes, const SpchHeader *header)
 {
@@ -18,6 +49,32 @@ size_t spch_put_header(uint8_t *bytes, const SpchHeader *header)
     return at - bytes;
 }
 
+/* No field is defined yet. */
+static int skip_fields(Bytes rest, Input *input)
+{
+    for (int type; (type = take_byte(&rest)) >= 0;) {
+        const int64_t size = take_number(&rest);
+        if (size < 0 || (uint64_t)size > rest.size)
+            return INPUT_FAIL(input, "the stream's header is damaged");
+        if (!(type & IGNORABLE))
+            return INPUT_FAIL(
+                input,
+                "the stream needs a header field of type %d, which is newer than this "
+                "program; upgrade speechd",
+                type);
+        rest = (Bytes){rest.bytes + size, rest.size - size};
+    }
+    return 0;
+}
+
+/* From format 2 on, a zero ends the model's name if fields follow it. */
+static size_t find_end_of_name(const uint8_t *bytes, size_t size)
+{
+    return size > NAME_AT && bytes[4] >= 2
+               ? NAME_AT + strnlen((const char *)bytes + NAME_AT, size - NAME_AT)
+               : size;
+}
+
 int spch_get_header(SpchHeader *header, const OggPage *page, Input *input)
 {
     const uint8_t *bytes = page->ogg.body;
@@ -29,7 +86,8 @@ int spch_get_header(SpchHeader *header, const OggPage *page, Input *input)
                           bytes[4], SPCH_VERSION);
     if (page->cut)
         return INPUT_FAIL(input, "the stream is truncated inside its header");
-    if (size <= NAME_AT || size > SPCH_MAX_HEADER)
+    const size_t name_end = find_end_of_name(bytes, size);
+    if (name_end <= NAME_AT || name_end > SPCH_MAX_HEADER)
         return INPUT_FAIL(input, "the stream's header is damaged");
     const uint64_t rate = get_le(bytes + 7, 4);
     if (bytes[4] == 0 || bytes[5] < 1 || bytes[5] > SPEECHCODEC_MAX_CODEBOOKS || bytes[6] < 1 ||
@@ -38,37 +96,73 @@ int spch_get_header(SpchHeader *header, const OggPage *page, Input *input)
     *header =
         (SpchHeader){.version = bytes[4], .codebooks = bytes[5], .format = {(int)rate, bytes[6]}};
     memcpy(header->hash, bytes + 11, SPCH_HASH_SIZE);
-    memcpy(header->model, bytes + NAME_AT, size - NAME_AT);
+    memcpy(header->model, bytes + NAME_AT, name_end - NAME_AT);
     make_printable(header->model);
-    return 0;
+    return name_end < size ? skip_fields((Bytes){bytes + name_end + 1, size - name_end - 1}, input)
+                           : 0;
+}
+
+/* The first frame's, and then each change. */
+static uint8_t *put_bandwidths(uint8_t *at, const SpchBlock *block)
+{
+    *at++ = block->frames ? block->bandwidths[0] / BANDWIDTH_STEP : 0;
+    for (int frame = 1; frame < block->frames; frame++) {
+        if (block->bandwidths[frame] == block->bandwidths[frame - 1])
+            continue;
+        at[-1] |= MORE;
+        *at++ = frame;
+        *at++ = block->bandwidths[frame] / BANDWIDTH_STEP;
+    }
+    return at;
+}
+
+static bool take_bandwidths(SpchBlock *block, Bytes *rest)
+{
+    for (int frame = 0, byte; (byte = take_byte(rest)) >= 0;) {
+        const bool last = !(byte & MORE);
+        const int end = last ? block->frames : take_byte(rest);
+        if (!last && (end <= frame || end >= block->frames))
+            return false;
+        while (frame < end)
+            block->bandwidths[frame++] = (byte & ~MORE) * BANDWIDTH_STEP;
+        if (last)
+            return true;
+    }
+    return false;
 }
 
 size_t spch_put_block_header(uint8_t *bytes, const SpchBlock *block)
 {
-    size_t size = 0;
-    bytes[size++] = block->codebooks | (block->packed ? PACKED : 0);
-    bytes[size++] = block->frames;
-    int64_t rest = block->first_frame;
-    for (; rest >= MORE; rest >>= 7)
-        bytes[size++] = (uint8_t)(rest | MORE);
-    bytes[size++] = (uint8_t)rest;
-    return size;
+    bytes[0] =
+        block->codebooks | (block->version > 1 ? FORMAT_2 : 0) | (block->packed ? PACKED : 0);
+    bytes[1] = block->frames;
+    uint8_t *at = put_number(bytes + 2, block->first_frame);
+    return (block->version > 1 ? put_bandwidths(at, block) : at) - bytes;
 }
 
 size_t spch_get_block_header(SpchBlock *block, Bytes packet)
 {
-    if (packet.size < 2)
+    if (packet.size < 2 || spch_is_ignorable(packet))
         return 0;
-    *block = (SpchBlock){packet.bytes[0] & ~PACKED, packet.bytes[0] & PACKED, packet.bytes[1], 0};
+    const int type = packet.bytes[0];
+    Bytes rest = {packet.bytes + 2, packet.size - 2};
+    const bool foreign = type & NOT_A_BLOCK;
+    *block = (SpchBlock){.version = foreign || type & FORMAT_2 ? 2 : 1,
+                         .codebooks = foreign ? 0 : type & CODEBOOK_BITS,
+                         .foreign = foreign,
+                         .packed = type & PACKED,
+                         .frames = packet.bytes[1],
+                         .first_frame = take_number(&rest)};
     if (block->codebooks > SPEECHCODEC_MAX_CODEBOOKS ||
-        block->frames > SPEECHCODEC_MAX_BLOCK_FRAMES)
+        block->frames > SPEECHCODEC_MAX_BLOCK_FRAMES || block->first_frame < 0 ||
+        (block->version > 1 && !foreign && !take_bandwidths(block, &rest)))
         return 0;
-    for (size_t at = 2; at < packet.size && at < SPCH_MAX_BLOCK_HEADER; at++) {
-        block->first_frame |= (int64_t)(packet.bytes[at] & ~MORE) << 7 * (at - 2);
-        if (!(packet.bytes[at] & MORE))
-            return at + 1;
-    }
-    return 0;
+    return packet.size - rest.size;
+}
+
+bool spch_is_ignorable(Bytes packet)
+{
+    return packet.size > 0 && packet.bytes[0] & NOT_A_BLOCK && packet.bytes[0] & IGNORABLE;
 }
 
 int spch_serial(const uint8_t *model_hash)

@@ -8,11 +8,11 @@
 #define SPCH_MAGIC "SPCH"
 
 enum {
-    SPCH_VERSION = 1,
+    SPCH_VERSION = 2,
     SPCH_HASH_SIZE = 8,
     SPCH_MAX_NAME = 31,
     SPCH_MAX_HEADER = 19 + SPCH_MAX_NAME,
-    SPCH_MAX_BLOCK_HEADER = 8,
+    SPCH_MAX_BLOCK_HEADER = 8 + 2 * SPEECHCODEC_MAX_BLOCK_FRAMES,
     /* Four seconds: damage costs a whole block, and each block costs about 45 bytes. */
     SPCH_BLOCK_FRAMES = 50,
 };
@@ -25,10 +25,12 @@ typedef struct {
 } SpchHeader;
 
 typedef struct {
-    int codebooks;
-    bool packed; /* at 10 bits a code, for lack of heads or of any gain from them */
+    int version, codebooks;
+    bool foreign; /* audio of a later kind, of which only the place and the length are known */
+    bool packed;  /* at 10 bits a code, for lack of heads or of any gain from them */
     int frames;
     int64_t first_frame;
+    int bandwidths[SPEECHCODEC_MAX_BLOCK_FRAMES]; /* as a Stream's; format 1 has none */
 } SpchBlock;
 
 /* Each returns the size in bytes. */
@@ -36,6 +38,9 @@ size_t spch_put_header(uint8_t *bytes, const SpchHeader *header);
 size_t spch_put_block_header(uint8_t *bytes, const SpchBlock *block);
 /* Returns 0 if the header is cut short or impossible. */
 size_t spch_get_block_header(SpchBlock *block, Bytes packet);
+
+/* Whether a packet of format 2 is one that holds no audio. */
+bool spch_is_ignorable(Bytes packet);
 
 /* For a page that starts with SPCH_MAGIC. */
 int spch_get_header(SpchHeader *header, const OggPage *page, Input *input);

@@ -8,6 +8,7 @@ typedef struct {
     const CodeSource *source;
     SpeechcodecCompressor *compressor; /* NULL for a model without heads */
     bool open, seen_any;
+    bool in_foreign; /* a run of such blocks gets one warning */
     Stream stream;
     int stored_codebooks;
     int64_t next_frame; /* as the blocks count */
@@ -30,18 +31,20 @@ static int close_stream(SpchReader *reader, bool complete)
     return reader->source->sink->end(reader->source->sink);
 }
 
-static int open_stream(SpchReader *reader, AudioFormat format, int codebooks)
+static int open_stream(SpchReader *reader, int version, AudioFormat format, int codebooks)
 {
     const CodeSource *source = reader->source;
     if (codebooks < speechcodec_model_get(source->model, SPEECHCODEC_FEWEST_CODEBOOKS))
         return INPUT_FAIL(source->input, "the stream has %d codebooks, too few for its model",
                           codebooks);
     reader->stream = stream_of_codes(source, codebooks);
+    reader->stream.version = version;
     if (format.rate)
         reader->stream.format = format;
     reader->stored_codebooks = codebooks;
     reader->next_frame = reader->delivered = 0;
     reader->open = reader->seen_any = true;
+    reader->in_foreign = false;
     return source->sink->begin(source->sink, &reader->stream);
 }
 
@@ -63,7 +66,7 @@ static int take_header(SpchReader *reader, const OggPage *page)
                           header.model, header.hash[0], header.hash[1], header.hash[2],
                           header.hash[3], speechcodec_model_name(source->model), ours[0], ours[1],
                           ours[2], ours[3]);
-    return open_stream(reader, header.format, header.codebooks);
+    return open_stream(reader, header.version, header.format, header.codebooks);
 }
 
 /* A page that is not the last ends on a frame, so its granule position gives the rate away. */
@@ -76,7 +79,8 @@ static int open_without_header(SpchReader *reader, const OggPage *page, const Sp
     const int channels = codec_format(reader->source->model).channels;
     input_warn(reader->source->input, "the stream's header is damaged or missing; taking it for %s",
                channels == 1 ? "mono" : "stereo");
-    return open_stream(reader, (AudioFormat){known ? (int)rate : 0, channels}, block->codebooks);
+    return open_stream(reader, block->version, (AudioFormat){known ? (int)rate : 0, channels},
+                       block->codebooks);
 }
 
 static int decode_payload(SpchReader *reader, uint16_t *codes, const SpchBlock *block,
@@ -128,36 +132,63 @@ static int play_block(SpchReader *reader, const OggPage *page, const SpchBlock *
 {
     FrameSink *sink = reader->source->sink;
     uint16_t codes[SPEECHCODEC_MAX_BLOCK_FRAMES * SPEECHCODEC_MAX_CODEBOOKS];
-    const int frames = decode_payload(reader, codes, block, payload);
+    const int frames =
+        block->foreign ? block->frames : decode_payload(reader, codes, block, payload);
     const int64_t gap = measure_gap(reader, block);
     const bool last = ogg_page_eos(&page->ogg) && frames == block->frames;
     if (last)
         set_length(reader, page, gap, block);
-    for (int64_t i = -gap; i < frames; i++, reader->delivered++)
-        if (sink->frame(sink, i < 0 ? NULL : codes + i * block->codebooks) < 0)
+    for (int64_t i = -gap; i < frames; i++, reader->delivered++) {
+        const bool heard = i >= 0 && !block->foreign;
+        if (heard)
+            reader->stream.bandwidth = block->bandwidths[i];
+        if (sink->frame(sink, heard ? codes + i * block->codebooks : NULL) < 0)
             return -1;
+    }
     reader->next_frame = block->first_frame + frames;
     return last ? close_stream(reader, true) : 0;
 }
 
-static int take_block(SpchReader *reader, const OggPage *page)
+static bool belongs(const SpchReader *reader, const SpchBlock *block)
 {
-    const Bytes packet = {page->ogg.body, page->ogg.body_len};
+    return reader->open && block->version == reader->stream.version &&
+           (block->foreign || block->codebooks == reader->stored_codebooks) &&
+           block->first_frame >= reader->next_frame;
+}
+
+static int take_block(SpchReader *reader, const OggPage *page, Bytes packet)
+{
+    Input *input = reader->source->input;
     SpchBlock block;
     const size_t header_size = spch_get_block_header(&block, packet);
     /* A cut page has no checksum to go by, so it must carry on exactly from the one before. */
-    if (header_size == 0 ||
-        (page->cut && (!reader->open || block.first_frame != reader->next_frame)))
+    if (page->cut && (header_size == 0 || !reader->open || block.first_frame != reader->next_frame))
         return 0;
-    if (!reader->open && open_without_header(reader, page, &block) < 0)
+    if (header_size > 0 && !block.foreign && !reader->open &&
+        open_without_header(reader, page, &block) < 0)
         return -1;
-    if (block.codebooks != reader->stored_codebooks || block.first_frame < reader->next_frame) {
-        input_warn(reader->source->input, "skipped a block that does not belong at %.2f s",
-                   seconds_read(reader));
+    if (header_size == 0 || !belongs(reader, &block)) {
+        input_warn(input, "skipped a block that does not belong at %.2f s", seconds_read(reader));
         return 0;
     }
+    if (block.foreign && !reader->in_foreign)
+        input_warn(input,
+                   "the audio from %.2f s is of a kind that is newer than this program, and "
+                   "is not played; upgrade speechd",
+                   seconds_read(reader));
+    reader->in_foreign = block.foreign;
     return play_block(reader, page, &block,
                       (Bytes){packet.bytes + header_size, packet.size - header_size});
+}
+
+/* Only packets without audio run on over further pages. */
+static int take_packet(SpchReader *reader, const OggPage *page)
+{
+    const Bytes packet = {page->ogg.body, page->ogg.body_len};
+    const bool extensible = !reader->open || reader->stream.version > 1;
+    return extensible && (ogg_page_continued(&page->ogg) || spch_is_ignorable(packet))
+               ? 0
+               : take_block(reader, page, packet);
 }
 
 static int take_page(SpchReader *reader, const OggPage *page)
@@ -167,7 +198,7 @@ static int take_page(SpchReader *reader, const OggPage *page)
     if (ogg_page_bos(&page->ogg) && ogg_body_starts_with(page, SPCH_MAGIC))
         return take_header(reader, page);
     if (ours && !ogg_page_bos(&page->ogg))
-        return take_block(reader, page);
+        return take_packet(reader, page);
     if (!page->cut)
         input_warn(reader->source->input, "skipped a page of some other stream");
     return 0;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dsp/vocoder/grid.h"
 #include "src/formats/coded/spch.h"
 
 enum { MAX_PAYLOAD = SPCH_BLOCK_FRAMES * SPEECHCODEC_PACKET_SIZE(SPEECHCODEC_MAX_CODEBOOKS) };
@@ -12,6 +13,7 @@ typedef struct {
     Output *output;
     const SpeechcodecModel *model;
     SpeechcodecCompressor *compressor; /* NULL for a model without heads */
+    int version;
     ogg_stream_state pages;
     const Stream *stream;
     SpchBlock block;
@@ -34,14 +36,14 @@ static int begin(FrameSink *base, const Stream *stream)
 {
     SpchWriter *writer = (SpchWriter *)base;
     SpchHeader header = {
-        .version = SPCH_VERSION, .codebooks = stream->codebooks, .format = stream->format};
+        .version = writer->version, .codebooks = stream->codebooks, .format = stream->format};
     memcpy(header.hash, speechcodec_model_hash(writer->model), SPCH_HASH_SIZE);
     snprintf(header.model, sizeof header.model, "%s", speechcodec_model_name(writer->model));
     ogg_stream_clear(&writer->pages);
     if (ogg_stream_init(&writer->pages, spch_serial(header.hash)) != 0)
         return FAIL_NO_MEMORY(writer->output->error);
     writer->stream = stream;
-    writer->block = (SpchBlock){.codebooks = stream->codebooks};
+    writer->block = (SpchBlock){.version = writer->version, .codebooks = stream->codebooks};
     writer->frames = 0;
     uint8_t bytes[SPCH_MAX_HEADER];
     return write_page(
@@ -80,6 +82,16 @@ static int write_block(SpchWriter *writer, bool last)
                                            .granulepos = end});
 }
 
+/* A decoder has no use for changes within the band that the codes hold, so they are not stored. */
+static void note_bandwidth(SpchBlock *block, int bandwidth)
+{
+    int *noted = block->bandwidths;
+    noted[block->frames] = bandwidth;
+    for (int i = block->frames - 1;
+         i >= 0 && noted[i] > 0 && noted[i] < bandwidth && bandwidth <= SPEECH_RATE / 2; i--)
+        noted[i] = bandwidth;
+}
+
 /* A full block waits for one more frame, so that the last frame is always on the last page. */
 static int frame(FrameSink *base, const uint16_t *codes)
 {
@@ -89,9 +101,11 @@ static int frame(FrameSink *base, const uint16_t *codes)
         write_block(writer, false) < 0)
         return -1;
     writer->frames++;
-    if (codes)
+    if (codes) {
+        note_bandwidth(block, writer->stream->bandwidth);
         memcpy(writer->codes + block->frames++ * block->codebooks, codes,
                block->codebooks * sizeof *codes);
+    }
     block->first_frame = writer->frames - block->frames;
     return 0;
 }
@@ -109,7 +123,7 @@ static void destroy(FrameSink *base)
     free(writer);
 }
 
-FrameSink *spch_writer_create(Output *output, const SpeechcodecModel *model)
+FrameSink *spch_writer_create(Output *output, const SpeechcodecModel *model, int version)
 {
     SpchWriter *writer = sink_create(
         sizeof *writer, (FrameSink){begin, frame, end, sink_do_nothing, destroy}, output->error);
@@ -117,6 +131,7 @@ FrameSink *spch_writer_create(Output *output, const SpeechcodecModel *model)
         return NULL;
     writer->output = output;
     writer->model = model;
+    writer->version = version ? version : SPCH_VERSION;
     if (speechcodec_compressor_create(&writer->compressor, model) != SPEECHCODEC_NO_MEMORY)
         return &writer->base;
     error_describe(output->error, "out of memory");

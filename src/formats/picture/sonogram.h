@@ -4,21 +4,23 @@
 
 #include "dsp/signal/fft.h"
 
-enum { SONOGRAM_COLUMNS = 1600, SONOGRAM_ROWS = FFT_SIZE / 2, SONOGRAM_HOP = 80 };
+enum { SONOGRAM_COLUMNS = 1600, SONOGRAM_MAX_ROWS = FFT_SIZE, SONOGRAM_MAX_RATE = 48000 };
 
 typedef struct {
     Fft *fft;
-    float window[FFT_SIZE], samples[FFT_SIZE];
+    int rate, hop;
+    int rows; /* from 0 Hz up to half the rate */
+    float window[2 * SONOGRAM_MAX_ROWS], samples[2 * SONOGRAM_MAX_ROWS];
     int held;
     int64_t hops, hops_per_column;
-    float power[SONOGRAM_COLUMNS][SONOGRAM_ROWS]; /* summed over each column's hops */
+    float power[]; /* [SONOGRAM_COLUMNS][rows], summed over each column's hops */
 } Sonogram;
 
-/* Returns NULL when memory runs out. */
-Sonogram *sonogram_create(void);
+/* `rate` is from SPEECH_RATE to SONOGRAM_MAX_RATE. Returns NULL when memory runs out. */
+Sonogram *sonogram_create(int rate);
 void sonogram_destroy(Sonogram *sonogram);
 
-/* Takes audio at SPEECH_RATE. Always returns 0, as a SampleHandler. */
+/* Always returns 0, as a SampleHandler. */
 int sonogram_push(void *context, const float *samples, size_t count);
 
 /* The mean power in the column that holds `hop`. */

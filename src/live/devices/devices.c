@@ -17,7 +17,7 @@ enum { PIECE = 512, REFERENCE = DIRECTIONS, SPEECH, PATHS };
 
 struct Devices {
     Supervisor supervisor;
-    int rate;
+    int heard_rate, played_rate;
     SampleHandler heard;
     void *context;
     unsigned start; /* the supervisor's start that the rest belongs to */
@@ -37,8 +37,11 @@ Devices *devices_create(const AudioSettings *settings, DeviceUse use, SampleHand
     Devices *devices = malloc(sizeof *devices);
     if (!devices)
         return NULL;
-    *devices = (Devices){.rate = use.rate, .heard = heard, .context = context};
-    supervisor_init(&devices->supervisor, settings, use.device_rate, use.cancel_echo);
+    *devices = (Devices){.heard_rate = use.rates[CAPTURE],
+                         .played_rate = use.rates[PLAYBACK],
+                         .heard = heard,
+                         .context = context};
+    supervisor_init(&devices->supervisor, settings, use.device_rates, use.cancel_echo);
     return devices;
 }
 
@@ -85,10 +88,11 @@ static int queue_speech(void *context, const float *samples, size_t count)
 
 static bool create_filters(Devices *devices)
 {
-    const int rate = devices->rate, in_rate = endpoint(devices, CAPTURE)->rate,
+    const int rate = devices->heard_rate, in_rate = endpoint(devices, CAPTURE)->rate,
               out_rate = endpoint(devices, PLAYBACK)->rate;
     Resampler **resamplers = devices->resamplers;
-    resamplers[PLAYBACK] = resampler_create(rate, out_rate, 1, queue_playback, devices);
+    resamplers[PLAYBACK] =
+        resampler_create(devices->played_rate, out_rate, 1, queue_playback, devices);
     resamplers[SPEECH] = resampler_create(SPOKEN_RATE, out_rate, 1, queue_speech, devices);
     if (!resamplers[SPEECH])
         return false;
@@ -105,7 +109,7 @@ static bool create_filters(Devices *devices)
 static void adopt_new_devices(Devices *devices)
 {
     release_filters(devices);
-    pacer_init(&devices->pacer, devices->rate, devices->supervisor.settings.margin_ms);
+    pacer_init(&devices->pacer, devices->played_rate, devices->supervisor.settings.margin_ms);
     devices->playing = false;
     devices->faults_seen = 0;
     /* Neither ring's backlog from start-up is worth the delay. */
@@ -148,7 +152,7 @@ static void count_hold_up(Devices *devices, double now)
 
 void devices_poll(Devices *devices, double now)
 {
-    if (devices->rate == 0)
+    if (devices->played_rate == 0)
         return;
     count_hold_up(devices, now);
     supervisor_poll(&devices->supervisor, now);
@@ -170,10 +174,10 @@ void devices_play(Devices *devices, float *samples, int count)
     if (!is_ready(devices) || count == 0)
         return;
     Endpoint *end = endpoint(devices, PLAYBACK);
-    const int queued = (int)((int64_t)ring_count(end->ring) * devices->rate / end->rate);
+    const int queued = (int)((int64_t)ring_count(end->ring) * devices->played_rate / end->rate);
     const bool ran_dry = end->misses != devices->misses_seen;
     const Pacing pacing = pacer_next(&devices->pacer, queued, ran_dry || !devices->playing, count);
-    ring_write(end->ring, NULL, (size_t)pacing.silence * end->rate / devices->rate);
+    ring_write(end->ring, NULL, (size_t)pacing.silence * end->rate / devices->played_rate);
     resampler_push(devices->resamplers[PLAYBACK], samples,
                    pacer_splice(samples, count, pacing.change));
     devices->dropouts += ran_dry && devices->playing;
@@ -222,12 +226,12 @@ bool devices_are_speaking(const Devices *devices)
 DeviceStatus devices_status(const Devices *devices)
 {
     const Supervisor *supervisor = &devices->supervisor;
-    DeviceStatus status = {NULL, devices->rate ? supervisor->problem.message : "",
+    DeviceStatus status = {NULL, devices->played_rate ? supervisor->problem.message : "",
                            devices->dropouts, supervisor->starts - (supervisor->starts > 0), 0};
     if (supervisor->running) {
         status.ends = supervisor->shared->ends;
         status.delay = status.ends[CAPTURE].latency + status.ends[PLAYBACK].latency +
-                       (double)devices->queued / devices->rate;
+                       (double)devices->queued / devices->played_rate;
     }
     return status;
 }

@@ -1,4 +1,4 @@
-/* A microphone and a speaker as mono streams at one rate, whatever happens to the real devices. */
+/* A microphone and a speaker as mono streams at set rates, whatever happens to the real devices. */
 #ifndef LIVE_DEVICES_DEVICES_H
 #define LIVE_DEVICES_DEVICES_H
 
@@ -10,8 +10,8 @@ typedef struct Devices Devices;
 enum { SPOKEN_RATE = 48000 };
 
 typedef struct {
-    int rate;        /* of what is heard and played; 0 opens no device */
-    int device_rate; /* to try first */
+    int rates[DIRECTIONS];        /* of what is heard and played; 0 opens no device */
+    int device_rates[DIRECTIONS]; /* to try first */
     int cancel_echo;
 } DeviceUse;
 

@@ -131,13 +131,13 @@ static int open_stream(PaStream **stream, SharedAudio *shared, int direction,
 }
 
 static int start(PaStream *streams[DIRECTIONS], SharedAudio *shared, const AudioSettings *settings,
-                 int preferred_rate)
+                 const int preferred_rates[DIRECTIONS])
 {
     if (driver_load(&shared->failure) < 0)
         return -1;
     PaError status = portaudio.Initialize();
     for (int i = 0; status == paNoError && i < DIRECTIONS; i++)
-        if (open_stream(&streams[i], shared, i, settings, preferred_rate) < 0)
+        if (open_stream(&streams[i], shared, i, settings, preferred_rates[i]) < 0)
             return -1;
     for (int i = DIRECTIONS - 1; status == paNoError && i >= 0; i--)
         status = portaudio.StartStream(streams[i]);
@@ -164,10 +164,11 @@ static void watch(PaStream *streams[DIRECTIONS], SharedAudio *shared)
     }
 }
 
-void driver_run(SharedAudio *shared, const AudioSettings *settings, int preferred_rate)
+void driver_run(SharedAudio *shared, const AudioSettings *settings,
+                const int preferred_rates[DIRECTIONS])
 {
     PaStream *streams[DIRECTIONS] = {0};
-    if (start(streams, shared, settings, preferred_rate) < 0) {
+    if (start(streams, shared, settings, preferred_rates) < 0) {
         shared->state = DRIVER_FAILED;
         return;
     }

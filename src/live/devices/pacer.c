@@ -21,15 +21,16 @@ static int samples_in(const Pacer *pacer, int milliseconds)
     return milliseconds * pacer->rate / 1000;
 }
 
-/* Two samples in an 80 ms frame follow clocks up to 1500 ppm apart. */
+/* Two samples at 16 kHz in an 80 ms frame follow clocks up to 1500 ppm apart. */
 static void close_window(Pacer *pacer)
 {
     const int spare = pacer->lowest - pacer->margin,
               lack = pacer->margin - pacer->total / pacer->frames;
     const int tolerance = samples_in(pacer, SLIP_BEYOND_MS), half_margin = pacer->margin / 2;
+    const int slip = pacer->rate < 8000 * PACER_MAX_GROWTH ? pacer->rate / 8000 : PACER_MAX_GROWTH;
     pacer->excess = spare > samples_in(pacer, CUT_BEYOND_MS) ? spare : 0;
-    pacer->slip = spare > tolerance                                            ? -PACER_MAX_GROWTH
-                  : lack > (tolerance < half_margin ? tolerance : half_margin) ? PACER_MAX_GROWTH
+    pacer->slip = spare > tolerance                                            ? -slip
+                  : lack > (tolerance < half_margin ? tolerance : half_margin) ? slip
                                                                                : 0;
     pacer->frames = pacer->total = 0;
 }

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 
 /* The most that pacer_splice() lengthens a piece by. */
-enum { PACER_MAX_GROWTH = 2 };
+enum { PACER_MAX_GROWTH = 6 };
 
 typedef struct {
     int rate, margin;

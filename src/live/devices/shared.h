@@ -38,7 +38,8 @@ typedef struct {
 } SharedAudio;
 
 /* The child's two jobs, in driver.c. */
-void driver_run(SharedAudio *shared, const AudioSettings *settings, int preferred_rate);
+void driver_run(SharedAudio *shared, const AudioSettings *settings,
+                const int preferred_rates[DIRECTIONS]);
 int driver_print_devices(void);
 /* Comes before driver_print_devices(). It touches no device, so the parent may call it. */
 int driver_load(Error *error);

@@ -19,14 +19,15 @@
 
 enum { SPEECH_RING = DIRECTIONS, COPY_RING, RINGS };
 
-void supervisor_init(Supervisor *supervisor, const AudioSettings *settings, int preferred_rate,
-                     bool copy_playback)
+void supervisor_init(Supervisor *supervisor, const AudioSettings *settings,
+                     const int preferred_rates[DIRECTIONS], bool copy_playback)
 {
-    *supervisor = (Supervisor){.settings = *settings,
-                               .preferred_rate = preferred_rate,
-                               .copy_playback = copy_playback,
-                               .back_off = FIRST_BACK_OFF,
-                               .last_logged = -INFINITY};
+    *supervisor =
+        (Supervisor){.settings = *settings,
+                     .preferred_rates = {preferred_rates[CAPTURE], preferred_rates[PLAYBACK]},
+                     .copy_playback = copy_playback,
+                     .back_off = FIRST_BACK_OFF,
+                     .last_logged = -INFINITY};
     error_describe(&supervisor->problem, "the devices are being opened");
 }
 
@@ -93,7 +94,7 @@ static void begin_attempt(Supervisor *supervisor, double now)
     supervisor->age = supervisor->window = 0;
     supervisor->child = child_start();
     if (supervisor->child == 0) {
-        driver_run(shared, &supervisor->settings, supervisor->preferred_rate);
+        driver_run(shared, &supervisor->settings, supervisor->preferred_rates);
         _exit(0);
     }
     if (supervisor->child < 0)

@@ -8,7 +8,7 @@
 
 typedef struct {
     AudioSettings settings;
-    int preferred_rate;
+    int preferred_rates[DIRECTIONS];
     bool copy_playback;
     pid_t child;         /* 0 between attempts */
     SharedAudio *shared; /* NULL between attempts */
@@ -22,8 +22,8 @@ typedef struct {
     bool problem_logged;
 } Supervisor;
 
-void supervisor_init(Supervisor *supervisor, const AudioSettings *settings, int preferred_rate,
-                     bool copy_playback);
+void supervisor_init(Supervisor *supervisor, const AudioSettings *settings,
+                     const int preferred_rates[DIRECTIONS], bool copy_playback);
 /* Never waits for a device. `shared` may be used while `running` is set. */
 void supervisor_poll(Supervisor *supervisor, double now);
 void supervisor_stop(Supervisor *supervisor);

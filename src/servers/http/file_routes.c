@@ -124,10 +124,22 @@ static int read_codec_options(Exchange *exchange, Upload *upload)
     upload->job.codebooks_chosen = codebooks;
     upload->settings.codec.codebooks = (int)count;
     snprintf(upload->settings.codebooks_place, SETTING_TEXT_SIZE, "codebooks");
-    const int packets =
-        choose(exchange, "input_format", (const char *const[]){"auto", "packets", NULL}, 0);
-    upload->job.input_format = packets > 0 ? INPUT_PACKETS : INPUT_BY_CONTENT;
-    return packets;
+    return 0;
+}
+
+static int read_stream_options(Exchange *exchange, Upload *upload)
+{
+    static const char *const versions[] = {"1", "2", NULL}, *const sounds[] = {SOUND_NAMES, NULL},
+                             *const inputs[] = {"auto", "packets", NULL};
+    int version, sound, packets;
+    if ((version = choose(exchange, "stream_version", versions, 1)) < 0 ||
+        (sound = choose(exchange, "sound", sounds, upload->settings.codec.sound)) < 0 ||
+        (packets = choose(exchange, "input_format", inputs, 0)) < 0)
+        return -1;
+    upload->job.stream_version = version + 1;
+    upload->settings.codec.sound = sound;
+    upload->job.input_format = packets ? INPUT_PACKETS : INPUT_BY_CONTENT;
+    return 0;
 }
 
 static enum MHD_Result serve_codec(Exchange *exchange, int usual_format)
@@ -137,8 +149,9 @@ static enum MHD_Result serve_codec(Exchange *exchange, int usual_format)
         "audio/wav",       "audio/flac", "audio/ogg", "audio/ogg", "audio/mpeg", BYTES,
         "application/ogg", BYTES,        BYTES,       "image/png", TEXT};
     Upload upload;
-    const bool good =
-        begin_upload(exchange, &upload) == 0 && read_codec_options(exchange, &upload) >= 0;
+    const bool good = begin_upload(exchange, &upload) == 0 &&
+                      read_codec_options(exchange, &upload) == 0 &&
+                      read_stream_options(exchange, &upload) == 0;
     const int format = upload.job.output_format =
         good ? choose(exchange, "format", formats, usual_format) : -1;
     return format < 0 ? reply_failure(exchange, 0)

@@ -1,0 +1,151 @@
+/*
+ * Each window of about 20 ms votes for the edge at which its spectrum ends, and the bandwidth is
+ * the highest edge with enough votes. An average spectrum would let one click decide it.
+ */
+#include "dsp/signal/bandwidth.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "dsp/signal/fft.h"
+
+enum {
+    BAND_HZ = 2 * BANDWIDTH_STEP,
+    MAX_BANDS = FULL_BANDWIDTH / BAND_HZ,
+    MAX_WINDOW = 8192,
+    FEWEST_VOTES = 4,
+    VOTERS_PER_VOTE = 50,
+    /* Below this, speech itself can fall as steeply as a filter. */
+    FIRST_CLIFF_BAND = 3000 / BAND_HZ,
+    CLIFF_BANDS = 4,
+    /* A resampler leaves images of a 16 kHz recording up to here. */
+    WIDEBAND_HZ = 8000,
+    IMAGES_END_HZ = 9000,
+};
+
+/* Powers: 10 dB over dithered 16-bit samples, 70 dB under the peak, and a fall of 30 dB. */
+#define NOISE_FLOOR (10 * 0x1p-32f)
+#define RANGE 1e-7f
+#define CLIFF 1e-3f
+#define CLIPPED 0.999f
+
+struct BandwidthMeter {
+    Fft *fft;
+    int rate, size, bands, held;
+    int64_t taken, voters;
+    int64_t votes[MAX_BANDS]; /* of the windows whose sound reaches each band */
+    int reached;              /* the number of bands with enough */
+    int64_t reached_at[MAX_BANDS];
+    float window[MAX_WINDOW], samples[MAX_WINDOW];
+    Bin bins[MAX_WINDOW / 2 + 1];
+};
+
+BandwidthMeter *bandwidth_meter_create(int rate)
+{
+    BandwidthMeter *meter = calloc(1, sizeof *meter);
+    if (!meter)
+        return NULL;
+    meter->rate = rate;
+    meter->bands = rate / 2 < FULL_BANDWIDTH ? rate / 2 / BAND_HZ : MAX_BANDS;
+    meter->size = 16;
+    while (meter->size < rate / 64 && meter->size < MAX_WINDOW)
+        meter->size *= 2;
+    /* Hann's square leaks too little to matter a band away. Its mean square is 35/128. */
+    hann_window(meter->window, meter->size, pow(35.0 / 128 * meter->size, -0.25));
+    for (int i = 0; i < meter->size; i++)
+        meter->window[i] *= meter->window[i];
+    meter->fft = fft_create(meter->size);
+    if (meter->fft)
+        return meter;
+    free(meter);
+    return NULL;
+}
+
+void bandwidth_meter_destroy(BandwidthMeter *meter)
+{
+    if (meter)
+        free(meter->fft);
+    free(meter);
+}
+
+/* White noise gives its variance in every band. Returns the strongest. */
+static int measure_bands(BandwidthMeter *meter, float *power)
+{
+    for (int i = 0; i < meter->size; i++)
+        meter->samples[i] *= meter->window[i];
+    fft_to_bins(meter->fft, meter->bins, meter->samples);
+    int strongest = 0;
+    for (int band = 0, first = 1; band < meter->bands; band++) {
+        const int end = (band + 1) * BAND_HZ * meter->size / meter->rate + 1;
+        float sum = 0;
+        for (const Bin *bin = meter->bins + first; bin < meter->bins + end; bin++)
+            sum += bin->real * bin->real + bin->imaginary * bin->imaginary;
+        power[band] = sum / (float)(end - first);
+        strongest = power[band] > power[strongest] ? band : strongest;
+        first = end;
+    }
+    return strongest;
+}
+
+static bool holds_sound(const float *power, int band, float peak)
+{
+    for (int i = 1; band >= FIRST_CLIFF_BAND && i <= CLIFF_BANDS; i++)
+        if (power[band] < CLIFF * power[band - i])
+            return false;
+    return power[band] > NOISE_FLOOR && power[band] > RANGE * peak;
+}
+
+/* Returns the number of bands below the edge. Shaped dither lies beyond a gap, and is left out. */
+static int find_edge(BandwidthMeter *meter)
+{
+    float power[MAX_BANDS] = {0};
+    const int strongest = measure_bands(meter, power);
+    int edge = 0;
+    for (int band = strongest < WIDEBAND_HZ / BAND_HZ ? strongest : 0, gap = 0;
+         band < meter->bands && gap < 2; band++) {
+        gap = holds_sound(power, band, power[strongest]) ? 0 : gap + 1;
+        edge = gap == 0 ? band + 1 : edge;
+    }
+    return edge;
+}
+
+static bool is_clipped(const BandwidthMeter *meter)
+{
+    int clipped = 0;
+    for (int i = 0; i < meter->size; i++)
+        clipped |= fabsf(meter->samples[i]) >= CLIPPED;
+    return clipped;
+}
+
+static void vote(BandwidthMeter *meter)
+{
+    /* Clipping spreads over the whole spectrum. */
+    const int edge = is_clipped(meter) ? 0 : find_edge(meter);
+    meter->voters += edge > 0;
+    for (int band = 0; band < edge; band++)
+        meter->votes[band]++;
+    while (meter->reached < meter->bands && meter->votes[meter->reached] >= FEWEST_VOTES &&
+           meter->votes[meter->reached] * VOTERS_PER_VOTE >= meter->voters)
+        meter->reached_at[meter->reached++] = meter->taken;
+}
+
+void bandwidth_meter_push(BandwidthMeter *meter, const float *samples, size_t count)
+{
+    for (size_t i = 0; i < count && meter->reached < meter->bands; i++) {
+        meter->samples[meter->held++] = samples[i];
+        meter->taken++;
+        if (meter->held == meter->size) {
+            vote(meter);
+            meter->held = 0;
+        }
+    }
+}
+
+int bandwidth_meter_read(const BandwidthMeter *meter, int64_t length)
+{
+    int bands = meter->reached;
+    while (bands > 0 && meter->reached_at[bands - 1] > length)
+        bands--;
+    const int hertz = bands > 0 ? bands * BAND_HZ : BANDWIDTH_STEP;
+    return hertz > WIDEBAND_HZ && hertz <= IMAGES_END_HZ ? WIDEBAND_HZ : hertz;
+}

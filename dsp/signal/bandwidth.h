@@ -1,0 +1,25 @@
+/* Finds how high a recording's sound reaches, whatever rate it was saved at. */
+#ifndef DSP_SIGNAL_BANDWIDTH_H
+#define DSP_SIGNAL_BANDWIDTH_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* In Hz. Results are multiples of the first, which is also the result for silence. */
+enum { BANDWIDTH_STEP = 250, FULL_BANDWIDTH = 20000 };
+
+typedef struct BandwidthMeter BandwidthMeter;
+
+/* `rate` is at least 1000. Returns NULL when memory runs out. */
+BandwidthMeter *bandwidth_meter_create(int rate);
+void bandwidth_meter_destroy(BandwidthMeter *meter);
+
+/* Takes finite mono samples, with full scale at 1. */
+void bandwidth_meter_push(BandwidthMeter *meter, const float *samples, size_t count);
+/*
+ * The bandwidth of the first `length` samples, which never falls as that grows. Neither later
+ * samples nor the sizes of the pushes change it.
+ */
+int bandwidth_meter_read(const BandwidthMeter *meter, int64_t length);
+
+#endif
