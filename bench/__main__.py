@@ -7,6 +7,8 @@ from pathlib import Path
 from . import (
     activity,
     assistant,
+    conditions,
+    damage,
     files,
     kernels,
     link,
@@ -15,15 +17,17 @@ from . import (
     quality,
     recognition,
     server,
+    treble,
 )
 from .measure import Setup, audio_files, read_audio
 
+SOUNDS = ["natural", "reference"]
 FILE_PARTS = (
     quality.quality,
-    quality.dnsmos,
-    quality.conditions,
-    quality.loss,
-    quality.bit_errors,
+    conditions.conditions,
+    damage.loss,
+    damage.bit_errors,
+    treble.treble,
     files.speed,
     files.start_up,
     kernels.kernels,
@@ -51,46 +55,54 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--model", help="a model's folder, instead of the built-in one")
     parser.add_argument("--meetings", type=Path, help="for activity: recordings with an RTTM file")
-    parser.add_argument(
-        "--noise",
-        type=Path,
-        action="append",
-        default=[],
-        help="for activity: a folder of sounds to mix in",
-    )
-    parser.add_argument(
-        "--also", type=Path, action="append", default=[], help="for conditions: more clips"
-    )
+    for option, meaning in (
+        ("--noise", "for activity and conditions: a folder of sounds to mix in"),
+        ("--also", "for conditions: more clips"),
+        ("--full-band", "for treble: clean clips at 32 kHz or more"),
+    ):
+        parser.add_argument(option, type=Path, action="append", default=[], help=meaning)
+    parser.add_argument("--sound", choices=SOUNDS, help="judge only this decoder of speechd's")
+    parser.add_argument("--opus", default="libopus.so.0", help="the Opus library to judge")
+    parser.add_argument("--lyra", type=Path, help="for quality: Lyra v2's model_coeffs folder")
     parser.add_argument("--plot", type=Path, help="for quality: an SVG file to draw")
     return parser
+
+
+def _transcripts(folder: Path, clips: list[Path]) -> list[str]:
+    lines = (line for path in folder.rglob("*.txt") for line in path.read_text().split("\n"))
+    said = dict(line.partition(" ")[::2] for line in lines)
+    return [said.get(path.stem, "") for path in clips]
+
+
+def _setup(arguments: argparse.Namespace, clips: list[Path], work: Path) -> Setup:
+    return Setup(
+        clips=[read_audio(path) for path in clips],
+        work=work,
+        options=["--model", arguments.model] if arguments.model else [],
+        meetings=arguments.meetings,
+        noise=arguments.noise,
+        transcripts=_transcripts(arguments.speech, clips),
+        more_speech=arguments.also,
+        plot=arguments.plot,
+        sounds=[arguments.sound] if arguments.sound else SOUNDS,
+        full_band=arguments.full_band,
+        opus=arguments.opus,
+        lyra=arguments.lyra,
+    )
 
 
 def main() -> None:
     parser = _parser()
     arguments = parser.parse_intermixed_args()
-    paths = audio_files(arguments.speech)
-    if not paths:
-        parser.error(f"no WAV or FLAC files under {arguments.speech}")
+    for folder in arguments.speech, *arguments.also, *arguments.full_band, *arguments.noise:
+        if not audio_files(folder):
+            parser.error(f"no WAV or FLAC files under {folder}")
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"unknown part {unknown.pop()}")
-    clips = [read_audio(path) for path in paths]
-    lines = (
-        line for path in arguments.speech.rglob("*.txt") for line in path.read_text().split("\n")
-    )
-    said = dict(line.partition(" ")[::2] for line in lines)
-    transcripts = [said.get(path.stem, "") for path in paths]
     for part in arguments.parts or PARTS:
         print(f"## {part}\n")
         with tempfile.TemporaryDirectory() as work:
-            options = ["--model", arguments.model] if arguments.model else []
-            extras = (
-                arguments.meetings,
-                arguments.noise,
-                transcripts,
-                arguments.also,
-                arguments.plot,
-            )
-            PARTS[part](Setup(clips, Path(work), options, *extras))
+            PARTS[part](_setup(arguments, audio_files(arguments.speech), Path(work)))
 
 
 if __name__ == "__main__":

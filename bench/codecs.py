@@ -7,7 +7,8 @@ import numpy as np
 import soundfile
 from scipy import signal
 
-from .measure import RATE, Audio, Command, convert, delay_of, read_audio, run, shifted
+from .measure import RATE, Audio, Command, Setup, convert, delay_of, read_audio, run, shifted
+from .systems import Coded
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,8 @@ class Codec:
     samples: str = "PCM_16"
 
     def with_floats(self) -> "Codec":
-        """speechd or Opus on float files, which add no rounding noise to quiet speech."""
-        option = ["--float"] if self.decode[0] == "opusdec" else ["--sample-format", "f32"]
-        return replace(self, decode=[*self.decode, *option], samples="FLOAT")
+        """speechd on float files, which add no rounding noise to quiet speech."""
+        return replace(self, decode=[*self.decode, "--sample-format", "f32"], samples="FLOAT")
 
     def _narrow(self) -> bool:
         """Codec 2 takes bare samples at 8 kHz, and does not remove its delay."""
@@ -50,6 +50,10 @@ class Codec:
         self.result.unlink(missing_ok=True)
         return run(self.encode) + run(self.decode)
 
+    def code(self, audio: Audio) -> Coded:
+        self.round_trip(audio)
+        return Coded(8 * self.stored.stat().st_size, self.heard(audio))
+
 
 def speechd(
     work: Path, name: str, *options: object, stored: str = "spch", decoding: Command = ()
@@ -58,6 +62,14 @@ def speechd(
     kind = ["--input-format", "packets"] if stored == "packets" else []
     decode = convert(stream, result, *kind, *options, *decoding)
     return Codec(name, source, convert(source, stream, *options), stream, decode, result)
+
+
+def ours(
+    setup: Setup, sound: str, codebooks: int, *decoding: object, stored: str = "spch"
+) -> Codec:
+    name, options = f"speechd {sound}, {codebooks} codebooks", ["--codebooks", codebooks]
+    decoding = "--sound", sound, *decoding
+    return speechd(setup.work, name, *options, *setup.options, stored=stored, decoding=decoding)
 
 
 def opus(work: Path, kilobits: int) -> Codec:

@@ -31,16 +31,20 @@ class Setup:
     transcripts: list[str]  # empty where there is none
     more_speech: list[Path]
     plot: Path | None
+    sounds: list[str]  # speechd's decoders
+    full_band: list[Path]
+    opus: str  # a library's name or path
+    lyra: Path | None
 
 
 def audio_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".wav", ".flac"))
 
 
-def read_audio(path: Path | BinaryIO) -> Audio:
-    """Returns mono at RATE."""
-    audio, rate = soundfile.read(path, always_2d=True)
-    mono: Audio = signal.resample_poly(audio.mean(1), RATE, rate)
+def read_audio(path: Path | BinaryIO, rate: int = RATE) -> Audio:
+    """Returns mono."""
+    audio, stored_rate = soundfile.read(path, always_2d=True)
+    mono: Audio = signal.resample_poly(audio.mean(1), rate, stored_rate)
     return mono
 
 
@@ -81,11 +85,10 @@ def intelligibility(original: Audio, heard: Audio) -> float:
     return float(stoi(original, heard, RATE))
 
 
-def scores(original: Audio, heard: Audio) -> tuple[float, float]:
-    """Wide-band PESQ and STOI."""
+def perceptual_quality(original: Audio, heard: Audio) -> float:
     from pesq import pesq
 
-    return float(pesq(RATE, original, heard, "wb")), intelligibility(original, heard)
+    return float(pesq(RATE, original, heard, "wb"))
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,0 +1,66 @@
+"""Speech that is quiet, noisy, echoing, narrow, or unlike the training data."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from scipy import signal
+
+from . import judges
+from .codecs import ours
+from .judges import Trial
+from .measure import RATE, Audio, Setup, audio_files, print_table, read_audio
+from .opus_library import opus
+from .surroundings import low_noise, room_echo
+from .systems import UNCODED, System, sparse
+
+QUIET_FLOATS = "30 dB quieter, float files"
+
+
+def _read_all(folder: Path) -> list[Audio]:
+    return [read_audio(path) for path in audio_files(folder)]
+
+
+def _at_10_decibels(clip: Audio, noise: Audio) -> Audio:
+    piece = np.resize(noise, len(clip))
+    return clip + float(10**-0.5 * clip.std() / piece.std()) * piece
+
+
+def _conditions(setup: Setup) -> Iterator[tuple[str, list[Audio]]]:
+    rng, clips = np.random.default_rng(0), sparse(setup.clips)
+    yield "As recorded", clips
+    quiet = [clip * 10**-1.5 for clip in clips]
+    yield QUIET_FLOATS, quiet
+    yield "30 dB quieter, 16-bit files", [np.rint(clip * 2**15) / 2**15 for clip in quiet]
+    yield "Steady noise at 10 dB", [_at_10_decibels(c, low_noise(len(c), rng)) for c in clips]
+    yield "An echoing room", [0.6 * (clip + room_echo(clip, rng)) for clip in clips]
+    telephone = signal.butter(8, [300, 3400], "band", fs=RATE, output="sos")
+    yield "Telephone band", [signal.sosfilt(telephone, clip) for clip in clips]
+    for folder in setup.noise:
+        sounds = itertools.cycle(_read_all(folder))
+        yield f"{folder.name} at 10 dB", list(map(_at_10_decibels, clips, sounds))
+    for folder in setup.more_speech:
+        yield folder.name, _read_all(folder)
+
+
+def _systems(setup: Setup, floats: bool) -> list[System]:
+    codecs = [ours(setup, sound, count) for count in (16, 8) for sound in setup.sounds]
+    return [*(codec.with_floats() if floats else codec for codec in codecs), opus(setup.opus, 6)]
+
+
+def _trials(system: System, clips: list[Audio]) -> list[Trial]:
+    return [Trial(clip, system.code(clip).heard) for clip in (c.clip(-1, 1) for c in clips)]
+
+
+def conditions(setup: Setup) -> None:
+    """Each result is scored against what went in, noise and echo included."""
+    natural, faithful = [], []
+    for name, clips in _conditions(setup):
+        systems = UNCODED, *_systems(setup, name == QUIET_FLOATS)
+        results = [_trials(system, clips) for system in systems]
+        natural.append([name, *(judges.cell(judges.NATURALNESS, r) for r in results)])
+        faithful.append([name, *(judges.cell(judges.FIDELITY, r) for r in results[1:])])
+    names = [system.name.removeprefix("speechd ") for system in _systems(setup, False)]
+    print_table(["Distill-MOS, P.808", UNCODED.name, *names], natural)
+    print_table(["PESQ, STOI", *names], faithful)
