@@ -121,10 +121,15 @@ def read_frame(weights, decoder, outputs, codebooks):
         yield code
 
 
-def read_block(weights, packet, frames_so_far):
-    packed, codebooks, frames = packet[0] >= 128, packet[0] % 128, packet[1]
-    start = next(at for at in itertools.count(2) if packet[at] < 128) + 1
+def read_block(weights, packet, frames_so_far, codebooks):
+    kind, frames = packet[0], packet[1]
+    packed, start = kind & 128, next(at for at in itertools.count(2) if packet[at] < 128) + 1
     first = sum(byte % 128 << 7 * place for place, byte in enumerate(packet[2:start]))
+    if kind & 32:
+        yield from [[0] * codebooks] * (first + frames - frames_so_far)
+        return
+    if kind & 64:
+        start = next(at for at in itertools.count(start, 2) if packet[at] < 128) + 1
     yield from [[0] * codebooks] * (first - frames_so_far)
     payload = packet[start:]
     if packed:
@@ -140,9 +145,10 @@ def read_block(weights, packet, frames_so_far):
 
 
 def read_codes(weights, stream):
-    header, *blocks = (page[27 + page[26] :] for page in ogg_pages(stream))
-    assert header[:5] == b"SPCH\1"
+    header, *packets = (page[27 + page[26] :] for page in ogg_pages(stream) if not page[5] & 1)
+    assert header[:5] in (b"SPCH\1", b"SPCH\2")
     frames = []
-    for block in blocks:
-        frames += read_block(weights, block, len(frames))
+    for packet in packets:
+        if packet[0] & 160 != 160:
+            frames += read_block(weights, packet, len(frames), header[5])
     return np.reshape(frames, (-1, header[5]))

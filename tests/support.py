@@ -12,6 +12,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
 from scipy import signal
 
 from bench import hub
@@ -22,6 +24,7 @@ from bench.server import Server
 ROOT = Path(__file__).parent.parent
 SPEECH = ROOT / "examples/speech.flac"
 WEIGHTS = ROOT / "models/builtin/model.safetensors"
+NATURAL = WEIGHTS.with_name("natural.safetensors")
 FRAME = 1280
 # Generous buffers for the daemon, so that a busy machine does not decide a result.
 PATIENT = ("--set", "audio.latency_ms=100", "--set", "audio.margin_ms=200")
@@ -185,6 +188,40 @@ def likeness(original, heard, rate=16000):
     """STOI, with no search for a delay, so audio out of place scores low."""
     heard = signal.resample_poly(heard if heard.ndim == 1 else heard.mean(1), 16000, rate)
     return intelligibility(original, np.resize(heard, len(original)))
+
+
+def at_48_khz(audio, bandwidth=24000):
+    """With white noise that follows its loudness, and all cut at `bandwidth`."""
+    wide = signal.resample_poly(audio, 3, 1)
+    loudness = np.convolve(np.abs(wide), np.hanning(480) / 240, "same")
+    wide += 0.1 * loudness * np.random.default_rng(0).normal(size=len(wide))
+    gains = np.clip((bandwidth - np.fft.rfftfreq(len(wide), 1 / 48000)) / 200, 0, 1)
+    return np.fft.irfft(np.fft.rfft(wide) * gains, len(wide))
+
+
+def band_level(audio, rate, low, high):
+    """The mean spectral density between two frequencies, in decibels."""
+    hertz, density = signal.welch(audio, rate, "blackmanharris", rate // 25)
+    return 10 * np.log10(density[(hertz >= low) & (hertz < high)].mean() + 1e-30)
+
+
+def model_with_natural(folder, change=None):
+    """A copy of the built-in model. `change` edits the natural decoder's tensors and metadata."""
+    folder.mkdir()
+    (folder / WEIGHTS.name).symlink_to(WEIGHTS)
+    with safe_open(NATURAL, "numpy") as file:
+        tensors, metadata = load_file(NATURAL), file.metadata()
+    if change:
+        change(tensors, metadata)
+    save_file(tensors, folder / NATURAL.name, metadata)
+    return folder
+
+
+def ogg_page(like, body, flags=0, granule=-1, ends=True):
+    """A page of the same stream as `like`. Unless the packet `ends`, it fills whole segments."""
+    lacing = [255] * (len(body) // 255) + [len(body) % 255] * ends
+    start = like[:5] + struct.pack("<Bq", flags, granule) + like[14:26]
+    return with_checksum(start + bytes([len(lacing), *lacing]) + body)
 
 
 def ogg_pages(data):

@@ -9,8 +9,8 @@
 
 enum {
     /* The treble takes over where the filter before the encoder starts to fall. */
-    SEAM_START_HZ = 7100,
-    SEAM_END_HZ = 7600,
+    SEAM_START_HZ = 7000,
+    SEAM_END_HZ = 7400,
     FADE_START_HZ = 16000,
     FADE_END_HZ = 20000,
     CUT_HZ = 400, /* the width of the slope at the source's bandwidth */

@@ -6,7 +6,7 @@ import struct
 import numpy as np
 import pytest
 
-from ..support import FRAME, WEIGHTS, likeness, npy, ogg_pages, saved, spoiled, with_checksum
+from ..support import FRAME, WEIGHTS, likeness, npy, ogg_page, ogg_pages, saved, spoiled, with_checksum
 
 BLOCK = 50
 
@@ -35,9 +35,14 @@ def test_every_route_gives_the_same_codes_and_audio(speechd, short, codebooks):
     )
 
 
-def test_the_stream_is_laid_out_as_documented(stream, speech):
+@pytest.mark.parametrize(
+    ("version", "block"), [(1, [16, BLOCK, 2 * BLOCK]), (2, [64 + 16, BLOCK, 2 * BLOCK, 32])]
+)
+def test_the_stream_is_laid_out_as_documented(fast, speech, version, block):
+    stream = fast.pipe(saved(np.tile(speech, 2)), "spch", "--stream-version", version)
     pages, digest = ogg_pages(stream), hashlib.sha256(WEIGHTS.read_bytes()).digest()
-    assert pages[0][28:] == b"SPCH\1\x10\1" + struct.pack("<I", 16000) + digest[:8] + b"builtin-1"
+    fields = struct.pack("<BBBI", version, 16, 1, 16000)
+    assert pages[0][28:] == b"SPCH" + fields + digest[:8] + b"builtin-1"
     assert [page[5] for page in pages] == [2, 0, 0, 0, 4]
     assert [struct.unpack("<q", page[6:14])[0] for page in pages] == [
         0,
@@ -47,13 +52,14 @@ def test_the_stream_is_laid_out_as_documented(stream, speech):
         2 * len(speech),
     ]
     assert all(page[14:18] == digest[:4] and page == with_checksum(page) for page in pages)
-    assert pages[3][27 + pages[3][26] :][:3] == bytes([16, BLOCK, 2 * BLOCK])
+    assert pages[3][27 + pages[3][26] :].startswith(bytes(block))
     assert 8 * len(stream) / (2 * len(speech) / 16000) < 1750
 
 
 def test_info(fast, stream, speech):
     facts = fast.facts(stream)
     assert (facts["format"], facts["model"], facts["codebooks"]) == ("spch", "builtin-1", "16")
+    assert (facts["version"], facts["bandwidth"]) == ("2", "8000 Hz")
     assert (facts["samples"], facts["size"]) == (str(2 * len(speech)), f"{len(stream)} bytes")
     facts = fast.facts(saved(np.zeros((4410, 2)), 44100, form="FLAC"))
     assert (facts["format"], facts["rate"], facts["channels"], facts["duration"]) == (
@@ -125,6 +131,47 @@ def test_a_repeated_page_is_skipped(fast, stream):
 def test_a_foreign_stream_is_refused(speechd, stream, place, cause):
     header, *rest = ogg_pages(stream)
     speechd.refuses(with_checksum(spoiled(header, 28 + place, 1)) + b"".join(rest), cause)
+
+
+def with_fields(stream, fields):
+    header, *rest = ogg_pages(stream)
+    return ogg_page(header, header[28:] + b"\0" + fields, 2, 0) + b"".join(rest)
+
+
+def test_unknown_fields_and_packets_are_passed_over(speechd, stream):
+    pages = ogg_pages(with_fields(stream, b"\x81\x02ab\xff\xac\x02" + bytes(300)))
+    long_packet = [
+        ogg_page(pages[0], b"\xa1" + bytes(254), ends=False),
+        ogg_page(pages[0], pages[2][27 + pages[2][26] :], 1),
+    ]
+    extended = b"".join([pages[0], ogg_page(pages[0], b"\xa0tags"), pages[1], *long_packet, *pages[2:]])
+    assert np.array_equal(speechd.codes(stream), speechd.codes(extended))
+    assert speechd.said == ""
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [(b"\x01\x00", "upgrade speechd"), (b"\x81\x05ab", "damaged"), (b"\x81", "damaged")],
+)
+def test_a_field_that_cannot_be_passed_over_is_refused(speechd, stream, fields, cause):
+    speechd.refuses(with_fields(stream, fields), cause)
+
+
+@pytest.mark.parametrize("block", [0, 1, 3])
+def test_audio_of_a_later_kind_is_reported_and_keeps_its_place(speechd, stream, speech, block):
+    pages, codes = ogg_pages(stream), speechd.codes(stream)
+    page = pages[1 + block]
+    granule = struct.unpack("<q", page[6:14])[0]
+    pages[1 + block] = ogg_page(page, b"\x21" + page[28 + page[26] :], page[5], granule)
+    codes[block * BLOCK : (block + 1) * BLOCK] = 0
+    assert np.array_equal(speechd.codes(b"".join(pages)), codes)
+    assert f"audio from {4 * block}.00 s" in speechd.said and speechd.said.count("\n") == 1
+    assert speechd.facts(b"".join(pages))["samples"] == str(2 * len(speech))
+
+
+def test_only_a_stream_has_a_version(speechd, short):
+    speechd.refuses(saved(short), "needs spch", "--stream-version", 1, status=2)
+    speechd.run("--file", "--format", "spch", "--stream-version", 3, status=2)
 
 
 ARRAYS = {

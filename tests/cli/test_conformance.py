@@ -1,4 +1,4 @@
-"""Streams of format version 1, which every later version must decode alike."""
+"""Stored streams, which every later version must decode alike, and the encoder's codes."""
 
 import hashlib
 import io
@@ -8,10 +8,12 @@ import pytest
 import soundfile
 
 from ..reference_reader import Weights, read_codes
-from ..support import ROOT, WEIGHTS, decibels
+from ..support import ROOT, SPEECH, WEIGHTS, decibels, ogg_pages
 
 FOLDER = ROOT / "tests/conformance"
 NAMES = ["full", "four", "packed", "gap", "empty"]
+# Format 2 pins no audio, since the natural decoder may be replaced.
+VERSION_2 = ["wide", "later"]
 BUILTIN_1 = "1f9aec1f634aa7a59004ef8f1aa9a71c9d2403bc26491b7421dc71530335a5a1"
 
 
@@ -37,7 +39,34 @@ def test_a_stored_stream_decodes_as_it_did(fast, name, options):
     assert rate == expected_rate and decibels(expected, audio) > 50
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NAMES + VERSION_2)
 def test_the_documents_suffice_to_read_the_codes(name):
     stream, codes = stored(name)
     assert np.array_equal(read_codes(Weights(WEIGHTS), stream), codes)
+
+
+@pytest.mark.parametrize("name", VERSION_2)
+def test_a_stream_of_version_2_holds_its_codes_and_bandwidth(speechd, name):
+    stream, codes = stored(name)
+    assert np.array_equal(speechd.codes(stream), codes)
+    facts = speechd.facts(stream)
+    assert (facts["version"], facts["rate"], facts["bandwidth"]) == ("2", "48000 Hz", "12000 Hz")
+
+
+@pytest.mark.parametrize(("name", "version"), [*((name, 1) for name in NAMES), ("wide", 2)])
+def test_either_version_is_written_as_it_was(fast, name, version):
+    """Release 1.0.0 wrote those of version 1, so it reads what is written now."""
+    stream = stored(name)[0]
+    again = fast.pipe(stream, "spch", "--stream-version", version)
+    if name == "gap":
+        # Its pages are numbered for the one that was taken out.
+        stream, again = ([page[26:] for page in ogg_pages(data)] for data in (stream, again))
+    assert again == stream
+
+
+@pytest.mark.parametrize("options", ["", "--cpu c"])
+def test_the_encoder_chooses_the_codes_that_it_did(fast, options):
+    """Its floats may round another way on another processor."""
+    expected = np.load(FOLDER / "encoded.npy")
+    codes = fast.codes(SPEECH.read_bytes(), *options.split())
+    assert codes.shape == expected.shape and np.mean(codes == expected) > 0.99

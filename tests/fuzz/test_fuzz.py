@@ -61,6 +61,7 @@ def test_fuzz_spch(fast, short, tmp_path):
         fast.pipe(saved(short[:3000]), "spch", "--codebooks", 4),
         fast.pipe(npy(np.arange(240).reshape(60, 4) * 37 % 1024), "spch"),
     ]
+    seeds += [(ROOT / f"tests/conformance/{name}.spch").read_bytes() for name in ("four", "later")]
     fuzz("input", [*seeds, seeds[0] * 2], tmp_path, 6000)
 
 

@@ -149,6 +149,14 @@ def test_the_codec_routes_agree_with_the_command_line(server, fast, short):
     assert soundfile.info(io.BytesIO(server.request("/v1/audio/decode", coded)[1])).frames == 19211
 
 
+def test_a_request_chooses_the_version_and_the_sound(server, fast, short):
+    old = fast.pipe(saved(short), "spch", "--stream-version", 1)
+    assert server.request("/v1/audio/encode?stream_version=1", saved(short)) == (200, old)
+    for sound in "auto", "natural", "reference":
+        expected = fast.pipe(old, "raw", "--sound", sound)
+        assert server.request(f"/v1/audio/decode?format=raw&sound={sound}", old) == (200, expected)
+
+
 @pytest.mark.parametrize(
     ("path", "body", "status", "cause"),
     [
@@ -160,6 +168,8 @@ def test_the_codec_routes_agree_with_the_command_line(server, fast, short):
         ("/v1/audio/speech", b" " * 70000, 413, "limit of 65536"),
         ("/v1/audio/encode?codebooks=17", b"x", 400, "codebooks"),
         ("/v1/audio/encode?codebooks=2", saved(np.zeros(99)), 400, "codebooks"),
+        ("/v1/audio/encode?stream_version=3", b"x", 400, "stream_version"),
+        ("/v1/audio/decode?sound=loud", b"x", 400, "sound"),
         ("/v1/audio/encode?model=/etc", b"x", 400, "no codec"),
         ("/v1/audio/decode", b"OggS" + bytes(99), 400, "file"),
         ("/v1/audio/decode", b"\x93NUMPY\x01\0\x02\0{}", 400, "file"),

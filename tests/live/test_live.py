@@ -24,6 +24,15 @@ def test_the_speaker_plays_the_microphone_through_the_codec(rig, speech, devices
         assert daemon.stop(signal.SIGINT if devices else signal.SIGTERM) == 0
 
 
+@pytest.mark.parametrize(
+    ("options", "rate"), [("", 48000), ("--sound reference", 16000), ("--set audio.rate=16000", 16000)]
+)
+def test_the_speaker_is_opened_for_the_band_that_is_made(rig, options, rate):
+    with closing(Daemon(rig, *PATIENT, *options.split())) as daemon:
+        daemon.wait_for_audio()
+        assert f'(16000 Hz, 1 ch) to "default" ({rate} Hz, 1 ch)' in daemon.log()
+
+
 def test_devices_are_listed(rig, speechd):
     assert b"headset\tALSA" in speechd.run("--list-devices", env=rig.environment)
     assert speechd.said == ""

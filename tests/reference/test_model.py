@@ -7,17 +7,23 @@ import numpy as np
 import pytest
 import soundfile
 import torch
+from scipy import stats
+from torch import nn
 
 from bench.codecs import opus
 from bench.measure import scores
 from train import augment, pitch
-from train.codec import Codec
+from train.codec import Codec, Decoder
 from train.corpus import Batch
 from train.detector import features, new_detector
 from train.export import restore
-from train.framing import MARGIN
+from train.framing import HOP, MARGIN
+from train.synthesis import GAINS, NATURAL_CONTROLS, synthesise
+from train.treble import new_treble
 
-from ..support import FRAME, ROOT, SPEECH, WEIGHTS, decibels, likeness, npy, saved
+from ..support import FRAME, ROOT, SPEECH, WEIGHTS, decibels, likeness, model_with_natural, npy, saved
+
+REFERENCE = "--sound", "reference"
 
 
 def loaded(network, prefix=""):
@@ -48,7 +54,54 @@ def test_the_decoder_matches_pytorch(fast, reference, speech):
 def test_the_synthesiser_matches_pytorch(fast, reference, speech):
     codes = fast.codes(saved(speech))
     expected = reference.decode(meaning(reference, codes))[0].numpy()
-    assert decibels(expected, fast.audio(npy(codes), "--precision", "f32")[0]) > 40
+    assert decibels(expected, fast.audio(npy(codes), "--precision", "f32", *REFERENCE)[0]) > 40
+
+
+def gaussian_noise(count):
+    """As docs/decoding.md defines it."""
+    x = np.arange(count, dtype=np.uint32) + np.uint32(0x9E3779B9)
+    for shift, factor in (16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1):
+        x = (x ^ x >> shift) * np.uint32(factor)
+    radius = np.sqrt(-2 * np.log(((x >> 16) + 0.5) / 65536))
+    return radius * np.cos(2 * np.pi * (x & 0xFFFF) / 65536)
+
+
+def test_the_natural_noise_is_white_and_gaussian():
+    noise = gaussian_noise(1 << 20)
+    assert stats.kstest(noise, "norm").statistic < 0.002
+    assert np.abs(np.fft.irfft(np.abs(np.fft.rfft(noise)) ** 2)[1:]).max() < 0.006 * len(noise)
+
+
+def stir(tensors, _):
+    """Drives the phase and the envelope past their limits, whatever training made of them."""
+    name, rng = "decoder.stages.3.output", np.random.default_rng(0)
+    weight, scale = tensors[f"{name}.weight"].copy(), tensors[f"{name}.weight_scale"].copy()
+    weight[GAINS:] = rng.integers(-127, 128, weight[GAINS:].shape)
+    scale[GAINS:] = 4 * scale[:GAINS].mean()
+    bias = tensors[f"{name}.bias"].copy()
+    bias[GAINS:] = [*np.linspace(-9, 9, 16), -3, 1, 0, 3, -1, 0, 1, -1]
+    tensors.update({f"{name}.weight": weight, f"{name}.weight_scale": scale, f"{name}.bias": bias})
+
+
+@pytest.mark.parametrize("change", [None, stir])
+def test_the_natural_decoder_matches_pytorch(fast, reference, speech, change):
+    folder = model_with_natural(fast.folder / "model", change)
+    networks = nn.ModuleDict({"decoder": Decoder(NATURAL_CONTROLS), "treble": new_treble()})
+    restore(networks.requires_grad_(False), folder, kind="natural")
+    codes = fast.codes(saved(speech))
+    frames = meaning(reference, codes)
+    controls = networks["decoder"](frames)
+
+    command = [fast.build / "tests/decoder_outputs", folder]
+    ours = np.frombuffer(subprocess.check_output(command, input=codes.tobytes()), np.float32)
+    ours, our_treble = np.split(ours.reshape(controls.shape[1], -1), [NATURAL_CONTROLS], 1)
+    assert decibels(controls[0].numpy(), ours) > 90
+    assert decibels(networks["treble"](controls[..., :GAINS])[0].numpy(), our_treble) > 90
+
+    noise = torch.from_numpy(gaussian_noise(len(codes) * FRAME + HOP)).float()[None]
+    expected = synthesise(controls, frames.pitch, frames.level, noise)[0].numpy()
+    heard = fast.audio(npy(codes), "--precision", "f32", "--model", folder)[0]
+    assert decibels(expected, heard) > 40
 
 
 @pytest.mark.parametrize("gain", [1, 2**-11])

@@ -185,6 +185,65 @@ TEST(wrong_calls_are_refused_and_do_no_harm)
     assert_non_null(strstr(message, "No such file"));
 }
 
+static SpeechcodecModel *open_with(unsigned flags)
+{
+    SpeechcodecModel *opened;
+    assert_int_equal(speechcodec_model_open(&opened, NULL, flags | SPEECHCODEC_NO_ENCODER, NULL, 0),
+                     0);
+    return opened;
+}
+
+static int try_decoder(const SpeechcodecModel *with, unsigned flags)
+{
+    SpeechcodecDecoder *decoder = NULL;
+    const int result = speechcodec_decoder_create(&decoder, with, flags);
+    speechcodec_decoder_destroy(decoder);
+    return result;
+}
+
+TEST(the_natural_decoder_is_loaded_only_when_asked_for)
+{
+    assert_int_equal(speechcodec_model_get(model, SPEECHCODEC_HAS_NATURAL), 1);
+    assert_int_equal(try_decoder(model, SPEECHCODEC_NATURAL), SPEECHCODEC_NOT_IN_MODEL);
+    SpeechcodecModel *both = open_with(SPEECHCODEC_WITH_NATURAL),
+                     *one = open_with(SPEECHCODEC_WITH_NATURAL | SPEECHCODEC_NO_REFERENCE);
+    assert_int_equal(try_decoder(both, 0) | try_decoder(both, SPEECHCODEC_NATURAL), 0);
+    assert_int_equal(try_decoder(both, SPEECHCODEC_FULL_BAND), SPEECHCODEC_BAD_ARGUMENT);
+    assert_int_equal(try_decoder(one, SPEECHCODEC_NATURAL), 0);
+    assert_int_equal(try_decoder(one, 0), SPEECHCODEC_NOT_IN_MODEL);
+    speechcodec_model_close(both);
+    speechcodec_model_close(one);
+}
+
+static void check_natural_stream(const SpeechcodecModel *natural, unsigned flags, int factor)
+{
+    static float heard[3 * FRAMES * FRAME];
+    SpeechcodecDecoder *decoder;
+    assert_int_equal(speechcodec_decoder_create(&decoder, natural, flags), 0);
+    const int holdback = speechcodec_decoder_get(decoder, SPEECHCODEC_DECODER_HOLDBACK);
+    assert_int_equal(holdback, factor * speechcodec_model_get(model, SPEECHCODEC_DECODER_HOLDBACK));
+    assert_int_equal(speechcodec_decoder_get(decoder, SPEECHCODEC_RATE), factor * 16000);
+    assert_int_equal(speechcodec_decoder_get(decoder, SPEECHCODEC_FRAME_SAMPLES), factor * FRAME);
+    assert_int_equal(speechcodec_decoder_set_bandwidth(decoder, -1), SPEECHCODEC_BAD_ARGUMENT);
+    int count = 0;
+    for (int i = 0; i < FRAMES; i++) {
+        assert_int_equal(speechcodec_decoder_set_bandwidth(decoder, 1500 * i), 0);
+        count += speechcodec_decode(decoder, i == 9 ? NULL : codes[i], CODES, heard + count);
+        assert_int_equal(count, (i + 1) * factor * FRAME - holdback);
+    }
+    assert_int_equal(speechcodec_decode_finish(decoder, heard + count), holdback);
+    speechcodec_decoder_destroy(decoder);
+    assert_true(fabs(10 * log10(power_of(heard, factor * LENGTH) / power_of(voice, LENGTH))) < 3);
+}
+
+TEST(natural_sound_adds_no_delay_and_keeps_the_power)
+{
+    SpeechcodecModel *natural = open_with(SPEECHCODEC_WITH_NATURAL);
+    check_natural_stream(natural, SPEECHCODEC_NATURAL, 1);
+    check_natural_stream(natural, SPEECHCODEC_NATURAL | SPEECHCODEC_FULL_BAND, 3);
+    speechcodec_model_close(natural);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -195,6 +254,8 @@ int main(void)
         cmocka_unit_test(blocks_cross_between_kernels_and_precisions),
         cmocka_unit_test(packets_are_ten_bits_a_code_high_bit_first),
         cmocka_unit_test(wrong_calls_are_refused_and_do_no_harm),
+        cmocka_unit_test(the_natural_decoder_is_loaded_only_when_asked_for),
+        cmocka_unit_test(natural_sound_adds_no_delay_and_keeps_the_power),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

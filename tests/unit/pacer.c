@@ -63,6 +63,17 @@ TEST(the_delay_comes_back_after_a_stall)
     }
 }
 
+TEST(the_slip_is_the_same_share_of_a_frame_at_48_khz)
+{
+    for (int factor = 1; factor <= 3; factor += 2) {
+        Pacer pacer;
+        pacer_init(&pacer, factor * RATE, MARGIN_MS);
+        for (int frame = 0; frame < 20; frame++)
+            pacer_next(&pacer, 0, false, factor * FRAME);
+        assert_int_equal(pacer_next(&pacer, 0, false, factor * FRAME).change, 2 * factor);
+    }
+}
+
 TEST(a_splice_leaves_no_click)
 {
     static const int changes[] = {PACER_MAX_GROWTH, -2, -333, -640};
@@ -83,6 +94,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_day_of_drift_neither_drops_out_nor_delays),
         cmocka_unit_test(the_delay_comes_back_after_a_stall),
+        cmocka_unit_test(the_slip_is_the_same_share_of_a_frame_at_48_khz),
         cmocka_unit_test(a_splice_leaves_no_click),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
