@@ -11,7 +11,7 @@
 #include "src/base/clock.h"
 #include "src/base/exit.h"
 #include "src/cli/options.h"
-#include "src/speech/tts/speaker.h"
+#include "src/speech/tts/text_reader.h"
 #include "src/store/opening.h"
 
 enum { FULL_WINDOW_FRAMES = 130, TIMED_FRAMES = 20, PROMPT_TOKENS = 128, NEW_TOKENS = 64 };

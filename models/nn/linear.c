@@ -122,9 +122,9 @@ typedef struct {
     int16_t *narrow;
     int tokens, part_rows;
     Cell *steps; /* of the narrowed inputs: their size, or the bits dropped */
-} Batch;
+} RowBatch;
 
-static void narrow_inputs(Batch *batch)
+static void narrow_inputs(RowBatch *batch)
 {
     const Kernels *kernels = &batch->linear->engine->kernels;
     const int columns = PADDED(batch->linear->inputs), limit = matmul_i8_limit(columns);
@@ -156,7 +156,7 @@ static void finish_token(const Linear *linear, Cell *restrict out, Cell step, in
 static void apply_rows(void *context, int part, int thread)
 {
     (void)thread;
-    const Batch *batch = context;
+    const RowBatch *batch = context;
     const Linear *linear = batch->linear;
     const int first = part * batch->part_rows, stride = PADDED(linear->outputs);
     const int rows = stride - first < batch->part_rows ? stride - first : batch->part_rows;
@@ -188,7 +188,7 @@ void linear_apply(const Linear *linear, Cell *out, const Cell *in, int tokens, i
     for (; tokens > 0; tokens -= TOKEN_BATCH) {
         const int count = tokens < TOKEN_BATCH ? tokens : TOKEN_BATCH;
         Cell steps[TOKEN_BATCH];
-        Batch batch = {linear, out, in, scratch, count, rows_per_part(linear, count), steps};
+        RowBatch batch = {linear, out, in, scratch, count, rows_per_part(linear, count), steps};
         if (linear->precision != PRECISION_F32)
             narrow_inputs(&batch);
         workers_run(linear->engine->workers, apply_rows, &batch,

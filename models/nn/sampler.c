@@ -5,10 +5,10 @@
 typedef struct {
     float logit;
     int token;
-} Candidate;
+} TokenCandidate;
 
 /* Returns how many there are, best first. */
-static int find_best(Candidate *best, const float *logits, const bool *seen, int count,
+static int find_best(TokenCandidate *best, const float *logits, const bool *seen, int count,
                      const Sampling *sampling)
 {
     int found = 0;
@@ -23,7 +23,7 @@ static int find_best(Candidate *best, const float *logits, const bool *seen, int
         int place = found - 1;
         for (; place > 0 && logit > best[place - 1].logit; place--)
             best[place] = best[place - 1];
-        best[place] = (Candidate){logit, token};
+        best[place] = (TokenCandidate){logit, token};
         floor = found == sampling->top_k ? best[found - 1].logit : floor;
     }
     return found;
@@ -32,7 +32,7 @@ static int find_best(Candidate *best, const float *logits, const bool *seen, int
 int sample_token(const float *logits, const bool *seen, int count, const Sampling *sampling,
                  double draw)
 {
-    Candidate best[MAX_TOP_K] = {{0}};
+    TokenCandidate best[MAX_TOP_K] = {{0}};
     double weights[MAX_TOP_K] = {0}, total = 0;
     const int found = find_best(best, logits, seen, count, sampling);
     for (int i = 0; i < found; i++)

@@ -13,7 +13,7 @@ enum { SEARCH_PATHS = 8, TERMS = 2 * FRAME_HOPS };
 typedef struct {
     float error;
     int row;
-} Candidate;
+} CodeCandidate;
 
 /* A weighted squared distance to a row is a sum of its squares and its values, each times a term.
  */
@@ -40,7 +40,7 @@ void quantizer_load(Quantizer *quantizer, const Loader *loader)
 }
 
 /* Finds the `count` nearest rows, nearest first. */
-static void search(const Kernels *kernels, Candidate *best, int count, const float *target,
+static void search(const Kernels *kernels, CodeCandidate *best, int count, const float *target,
                    const float *weight, const float *matrix, int rows)
 {
     float terms[TERMS], errors[CODEBOOK_SIZE], common = 0;
@@ -51,9 +51,9 @@ static void search(const Kernels *kernels, Candidate *best, int count, const flo
     }
     kernels->matmul_f32(errors, terms, matrix, (ProductShape){1, rows, TERMS, rows});
     for (int i = 0; i < count; i++)
-        best[i] = (Candidate){INFINITY, 0};
+        best[i] = (CodeCandidate){INFINITY, 0};
     for (int row = 0; row < rows; row++) {
-        const Candidate next = {errors[row] + common, row};
+        const CodeCandidate next = {errors[row] + common, row};
         if (!(next.error < best[count - 1].error))
             continue;
         int place = count - 1;
@@ -69,7 +69,7 @@ void quantize_pitch(const Quantizer *quantizer, uint16_t *codes, const float pit
     float target[FRAME_HOPS], least = INFINITY;
     for (int i = 0; i < FRAME_HOPS; i++)
         target[i] = pitch[i] - PITCH_CENTRE;
-    Candidate paths[SEARCH_PATHS];
+    CodeCandidate paths[SEARCH_PATHS];
     search(quantizer->kernels, paths, SEARCH_PATHS, target, weight, quantizer->contour_distances,
            CODEBOOK_SIZE);
     for (int path = 0; path < SEARCH_PATHS; path++) {
@@ -77,7 +77,7 @@ void quantize_pitch(const Quantizer *quantizer, uint16_t *codes, const float pit
         for (int i = 0; i < FRAME_HOPS; i++)
             rest[i] =
                 target[i] - fixed_to_float(quantizer->contours[paths[path].row * FRAME_HOPS + i]);
-        Candidate correction;
+        CodeCandidate correction;
         search(quantizer->kernels, &correction, 1, rest, weight, quantizer->correction_distances,
                CORRECTIONS);
         if (path == 0 || correction.error < least) {

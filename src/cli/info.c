@@ -9,16 +9,16 @@
 typedef struct {
     FrameSink base;
     const SpeechcodecModel *model;
-    const Stream *stream;
-    Stream first;
+    const CodedStream *stream;
+    CodedStream first;
     int streams, bandwidth;
     int64_t frames, lost, frames_at_begin, samples;
     double seconds;
-} Tally;
+} FrameTally;
 
 static int begin_audio(void *context, AudioFormat format)
 {
-    Tally *tally = context;
+    FrameTally *tally = context;
     if (tally->streams++ == 0)
         tally->first.format = format;
     return 0;
@@ -27,13 +27,13 @@ static int begin_audio(void *context, AudioFormat format)
 static int count_samples(void *context, const float *interleaved, size_t frames)
 {
     (void)interleaved;
-    ((Tally *)context)->samples += (int64_t)frames;
+    ((FrameTally *)context)->samples += (int64_t)frames;
     return 0;
 }
 
-static int begin_codes(FrameSink *base, const Stream *stream)
+static int begin_codes(FrameSink *base, const CodedStream *stream)
 {
-    Tally *tally = (Tally *)base;
+    FrameTally *tally = (FrameTally *)base;
     if (tally->streams++ == 0)
         tally->first = *stream;
     tally->stream = stream;
@@ -43,7 +43,7 @@ static int begin_codes(FrameSink *base, const Stream *stream)
 
 static int count_frame(FrameSink *base, const uint16_t *codes)
 {
-    Tally *tally = (Tally *)base;
+    FrameTally *tally = (FrameTally *)base;
     tally->frames++;
     tally->lost += !codes;
     if (tally->stream->bandwidth > tally->bandwidth)
@@ -53,8 +53,8 @@ static int count_frame(FrameSink *base, const uint16_t *codes)
 
 static int end_codes(FrameSink *base)
 {
-    Tally *tally = (Tally *)base;
-    const Stream *stream = tally->stream;
+    FrameTally *tally = (FrameTally *)base;
+    const CodedStream *stream = tally->stream;
     const int64_t length =
         stream->length >= 0
             ? stream->length
@@ -65,12 +65,12 @@ static int end_codes(FrameSink *base)
     return 0;
 }
 
-static void print_format(const Tally *tally)
+static void print_format(const FrameTally *tally)
 {
     printf("rate: %d Hz\nchannels: %d\n", tally->first.format.rate, tally->first.format.channels);
 }
 
-static void print_extent(const Tally *tally, const Input *input)
+static void print_extent(const FrameTally *tally, const Input *input)
 {
     const int64_t size = S_ISREG(input->status.st_mode) ? input->status.st_size : input->position;
     if (tally->streams > 1)
@@ -83,7 +83,7 @@ static void print_extent(const Tally *tally, const Input *input)
 
 static int describe_audio(Input *input, const Detection *detection, const Job *job)
 {
-    Tally tally = {0};
+    FrameTally tally = {0};
     AudioReader reader = {.input = input, .sink = {begin_audio, count_samples, &tally}};
     if (read_detected_audio(detection, &reader, job) < 0 || error_is_set(input->error))
         return -1;
@@ -109,9 +109,9 @@ static int describe_codes(Input *input, const Detection *detection, const Speech
     const bool packets = detection->read_codes == read_packets;
     const bool foreign =
         header->version && memcmp(header->hash, speechcodec_model_hash(model), SPCH_HASH_SIZE) != 0;
-    Tally tally = {{begin_codes, count_frame, end_codes, NULL, NULL},
-                   model,
-                   .first = {.format = header->format, .codebooks = header->codebooks}};
+    FrameTally tally = {{begin_codes, count_frame, end_codes, NULL, NULL},
+                        model,
+                        .first = {.format = header->format, .codebooks = header->codebooks}};
     const CodeSource source = {input, model, packets ? job->settings->codec.codebooks : 0,
                                &tally.base};
     if (!foreign && (detection->read_codes(&source) < 0 || error_is_set(input->error)))

@@ -35,7 +35,7 @@ int list_models(const Settings *settings, Error *error)
         printf("%s\t%s\t%s\n", model->name, model->summary,
                installed ? folder.text : "not installed");
     }
-    talkers_list(settings, print_voice, NULL);
+    saved_voices_list(settings, print_voice, NULL);
     const char *chosen = settings->codec.model;
     return is_builtin(chosen) || catalogue_find(chosen)
                ? 0

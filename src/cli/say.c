@@ -22,10 +22,10 @@ int record_speech(const Job *job, Output *output, TextSource source, void *conte
     const SpeechRequest request = {
         .seed = job->seed, .open = open_writer, .context = &(Recording){job, output}};
     Voice *voice = voice_open(job->settings, output->error);
-    Speaker *speaker = voice ? speaker_create(voice, &request, output->error) : NULL;
+    TextReader *reader = voice ? text_reader_create(voice, &request, output->error) : NULL;
     const bool spoken =
-        speaker && source(context, speaker, output->error) == 0 && speaker_finish(speaker) == 0;
-    speaker_destroy(speaker);
+        reader && source(context, reader, output->error) == 0 && text_reader_finish(reader) == 0;
+    text_reader_destroy(reader);
     voice_close(voice);
     return spoken ? output_commit(output) : -1;
 }
@@ -43,14 +43,14 @@ int record_to_file(const Job *job, const struct stat *origin, TextSource source,
     return recorded ? 0 : -1;
 }
 
-static int add_text(void *text, Speaker *speaker, Error *error)
+static int add_text(void *text, TextReader *reader, Error *error)
 {
     if (strcmp(text, "-") != 0)
-        return speaker_add(speaker, text_of(text));
+        return text_reader_add(reader, text_of(text));
     char piece[4096];
     ssize_t size;
     while ((size = read_some(STDIN_FILENO, piece, sizeof piece)) > 0)
-        if (speaker_add(speaker, (Text){piece, size}) < 0)
+        if (text_reader_add(reader, (Text){piece, size}) < 0)
             return -1;
     return size < 0 ? FAIL(error, "standard input: cannot read: %s", strerror(errno)) : 0;
 }

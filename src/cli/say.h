@@ -3,10 +3,10 @@
 #define CLI_SAY_H
 
 #include "src/convert/job.h"
-#include "src/speech/tts/speaker.h"
+#include "src/speech/tts/text_reader.h"
 
 /* Gives the speaker its text. */
-typedef int (*TextSource)(void *context, Speaker *speaker, Error *error);
+typedef int (*TextSource)(void *context, TextReader *reader, Error *error);
 
 /* Speaks into `output` in the job's format, and commits it. */
 int record_speech(const Job *job, Output *output, TextSource source, void *context);

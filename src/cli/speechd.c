@@ -44,7 +44,7 @@ static int run(Options *options, Error *error)
     case COMMAND_SAY:
         return say(&options->job, options->subject, error);
     case COMMAND_SAVE_VOICE:
-        return talker_save(&settings, options->subject, options->job.input_path, error);
+        return saved_voice_save(&settings, options->subject, options->job.input_path, error);
     case COMMAND_CHAT:
         return chat(&options->job, options->subject, error);
     case COMMAND_FETCH:

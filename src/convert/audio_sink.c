@@ -17,7 +17,7 @@ typedef struct {
     const Job *job;
     AudioWriter *writer;
     uint64_t random;
-    const Stream *stream;
+    const CodedStream *stream;
     SpeechcodecDecoder *decoder;
     Converter *converter;
     int64_t written; /* of this stream */
@@ -77,7 +77,7 @@ static int prepare_writer(DecodingSink *sink, AudioFormat source)
     return sink->writer ? 0 : -1;
 }
 
-static int begin(FrameSink *base, const Stream *stream)
+static int begin(FrameSink *base, const CodedStream *stream)
 {
     DecodingSink *sink = (DecodingSink *)base;
     release_stream(sink);
@@ -103,7 +103,7 @@ static int play(DecodingSink *sink, int count)
 static int frame(FrameSink *base, const uint16_t *codes)
 {
     DecodingSink *sink = (DecodingSink *)base;
-    const Stream *stream = sink->stream;
+    const CodedStream *stream = sink->stream;
     speechcodec_decoder_set_bandwidth(sink->decoder, stream->bandwidth ? stream->bandwidth
                                                                        : stream->format.rate / 2);
     const bool lost = random_fraction(&sink->random) < sink->job->loss;

@@ -24,20 +24,20 @@ enum { MAX_WORKERS = 1024 };
 typedef struct {
     atomic_size_t next, converted, skipped, failed;
     atomic_llong bytes;
-    const CorpusFile *_Atomic current[MAX_WORKERS];
-} Tally;
+    const TreeFile *_Atomic current[MAX_WORKERS];
+} FileTally;
 
 typedef struct {
     Job job;
     Settings settings;
     SpeechcodecModel *codec, *detector;
-    Corpus corpus;
-    Tally *tally;
+    FileTree tree;
+    FileTally *tally;
     int64_t bytes;
     pid_t workers[MAX_WORKERS];
-} Batch;
+} FileBatch;
 
-static int convert_one(Job job, const CorpusFile *file, Error *error)
+static int convert_one(Job job, const TreeFile *file, Error *error)
 {
     if (file->problem == EEXIST)
         return FAIL(error, "%s: another file would also become %s", file->source, file->target);
@@ -49,11 +49,11 @@ static int convert_one(Job job, const CorpusFile *file, Error *error)
     return make_folder(dirname(folder.text), error) < 0 ? -1 : convert_file(&job, error);
 }
 
-static void work(const Batch *batch, int worker)
+static void work(const FileBatch *batch, int worker)
 {
-    Tally *tally = batch->tally;
-    for (size_t index; (index = tally->next++) < batch->corpus.count;) {
-        const CorpusFile *file = &batch->corpus.files[index];
+    FileTally *tally = batch->tally;
+    for (size_t index; (index = tally->next++) < batch->tree.count;) {
+        const TreeFile *file = &batch->tree.files[index];
         tally->current[worker] = file;
         Error error = {0};
         struct stat result;
@@ -71,7 +71,7 @@ static void work(const Batch *batch, int worker)
     }
 }
 
-static bool start_worker(Batch *batch, int worker)
+static bool start_worker(FileBatch *batch, int worker)
 {
     const pid_t parent = getpid(), child = batch->workers[worker] = fork();
     if (child != 0)
@@ -85,12 +85,12 @@ static bool start_worker(Batch *batch, int worker)
 }
 
 /* Replaces one that died. Returns whether it, or its successor, still runs. */
-static bool tend_worker(Batch *batch, int worker)
+static bool tend_worker(FileBatch *batch, int worker)
 {
     int status = 0;
     if (batch->workers[worker] <= 0 || waitpid(batch->workers[worker], &status, WNOHANG) == 0)
         return batch->workers[worker] > 0;
-    const CorpusFile *file = atomic_exchange(&batch->tally->current[worker], NULL);
+    const TreeFile *file = atomic_exchange(&batch->tally->current[worker], NULL);
     batch->workers[worker] = 0;
     if (!file)
         return false;
@@ -101,17 +101,17 @@ static bool tend_worker(Batch *batch, int worker)
     return start_worker(batch, worker);
 }
 
-static void draw_progress(const Batch *batch)
+static void draw_progress(const FileBatch *batch)
 {
-    const Tally *tally = batch->tally;
+    const FileTally *tally = batch->tally;
     char text[128];
     const int used = draw_bar(text, sizeof text, (int)(100 * tally->bytes / (batch->bytes + 1)));
     snprintf(text + used, sizeof text - used, "%zu of %zu files",
-             tally->converted + tally->skipped + tally->failed, batch->corpus.count);
+             tally->converted + tally->skipped + tally->failed, batch->tree.count);
     log_status(text);
 }
 
-static void run_workers(Batch *batch, int count)
+static void run_workers(FileBatch *batch, int count)
 {
     signal(SIGCHLD, SIG_DFL);
     for (int i = 0; i < count; i++)
@@ -136,7 +136,7 @@ static int count_workers(const Job *job, size_t files)
     return (size_t)count < files ? count : (int)files;
 }
 
-static int load_models(Batch *batch, Error *error)
+static int load_models(FileBatch *batch, Error *error)
 {
     Job *job = &batch->job;
     Settings *settings = &batch->settings;
@@ -152,39 +152,38 @@ static int load_models(Batch *batch, Error *error)
          open_detector(&batch->detector, settings, error) < 0))
         return -1;
     job->codec = batch->codec;
-    job->ears.detector = batch->detector;
+    job->recognition.detector = batch->detector;
     if (job->output_format >= FORMAT_TRANSCRIPT)
-        job->ears.recognizer = recognizer_open(settings, error);
+        job->recognition.recognizer = recognizer_open(settings, error);
     return error_is_set(error) ? -1 : 0;
 }
 
-static int convert_all(Batch *batch, int workers, Error *error)
+static int convert_all(FileBatch *batch, int workers, Error *error)
 {
-    const Corpus *corpus = &batch->corpus;
-    Tally *tally = batch->tally =
+    const FileTree *tree = &batch->tree;
+    FileTally *tally = batch->tally =
         mmap(NULL, sizeof *tally, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (tally == MAP_FAILED)
         return FAIL_NO_MEMORY(error);
-    for (size_t i = 0; i < corpus->count; i++)
-        batch->bytes += corpus->files[i].bytes;
+    for (size_t i = 0; i < tree->count; i++)
+        batch->bytes += tree->files[i].bytes;
     run_workers(batch, workers);
-    const size_t unfinished = corpus->count - tally->converted - tally->skipped;
+    const size_t unfinished = tree->count - tally->converted - tally->skipped;
     log_note("%zu converted, %zu already done, %zu failed, %zu not audio by name",
-             (size_t)tally->converted, (size_t)tally->skipped, unfinished, corpus->ignored);
+             (size_t)tally->converted, (size_t)tally->skipped, unfinished, tree->ignored);
     munmap(tally, sizeof *tally);
-    return unfinished ? FAIL(error, "%zu of %zu files have no result", unfinished, corpus->count)
-                      : 0;
+    return unfinished ? FAIL(error, "%zu of %zu files have no result", unfinished, tree->count) : 0;
 }
 
 int convert_tree(const Job *job, Error *error)
 {
-    Batch batch = {.job = *job, .settings = *job->settings};
+    FileBatch batch = {.job = *job, .settings = *job->settings};
     batch.job.is_one_of_many = true;
     if (load_models(&batch, error) == 0 && make_folder(job->output_path, error) == 0 &&
-        corpus_list(&batch.corpus, job, error) == 0)
-        convert_all(&batch, count_workers(job, batch.corpus.count), error);
-    corpus_release(&batch.corpus);
-    recognizer_close(batch.job.ears.recognizer);
+        file_tree_list(&batch.tree, job, error) == 0)
+        convert_all(&batch, count_workers(job, batch.tree.count), error);
+    file_tree_release(&batch.tree);
+    recognizer_close(batch.job.recognition.recognizer);
     speechcodec_model_close(batch.detector);
     speechcodec_model_close(batch.codec);
     return error_is_set(error) ? -1 : 0;

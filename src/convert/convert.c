@@ -19,7 +19,7 @@ typedef struct {
     Input *input;
     Output *output;
     Detection detection;
-    Ears ears;
+    RecognitionModels recognition;
     const SpeechcodecModel *model;
     /* Those that the job did not bring. */
     SpeechcodecModel *own_model, *own_detector;
@@ -71,19 +71,22 @@ static int find_codec(Conversion *conversion, Error *error)
                : settings_check_codebooks(job->settings, conversion->model, error);
 }
 
-static int find_ears(Conversion *conversion, Error *error)
+static int find_recognition_models(Conversion *conversion, Error *error)
 {
     const Job *job = conversion->job;
-    Ears *ears = &conversion->ears;
-    *ears = job->ears;
-    if (!ears->listening.language)
-        ears->listening.language = job->settings->recognizer.language;
-    ears->listening.stopper = job->stopper;
-    if (!ears->detector && open_detector(&conversion->own_detector, job->settings, error) < 0)
+    RecognitionModels *recognition = &conversion->recognition;
+    *recognition = job->recognition;
+    if (!recognition->listening.language)
+        recognition->listening.language = job->settings->recognizer.language;
+    recognition->listening.stopper = job->stopper;
+    if (!recognition->detector &&
+        open_detector(&conversion->own_detector, job->settings, error) < 0)
         return -1;
-    ears->detector = ears->detector ? ears->detector : conversion->own_detector;
-    if (!ears->recognizer && job->output_format != FORMAT_ACTIVITY)
-        ears->recognizer = conversion->own_recognizer = recognizer_open(job->settings, error);
+    recognition->detector =
+        recognition->detector ? recognition->detector : conversion->own_detector;
+    if (!recognition->recognizer && job->output_format != FORMAT_ACTIVITY)
+        recognition->recognizer = conversion->own_recognizer =
+            recognizer_open(job->settings, error);
     return error_is_set(error) ? -1 : 0;
 }
 
@@ -137,16 +140,16 @@ static int run(Conversion *conversion, Error *error)
         return -1;
     const bool coded = conversion->detection.read_codes || !is_heard(format);
     if ((coded && find_codec(conversion, error) < 0) ||
-        (is_heard(format) && find_ears(conversion, error) < 0))
+        (is_heard(format) && find_recognition_models(conversion, error) < 0))
         return -1;
     if (format == FORMAT_PNG)
         conversion->listener = picture_create(conversion->output, &conversion->original);
     else if (format == FORMAT_ACTIVITY)
         conversion->listener =
-            activity_listener_create(conversion->output, conversion->ears.detector);
+            activity_listener_create(conversion->output, conversion->recognition.detector);
     else if (is_heard(format))
         conversion->listener = transcript_writer_create(
-            conversion->output, format - FORMAT_TRANSCRIPT, &conversion->ears);
+            conversion->output, format - FORMAT_TRANSCRIPT, &conversion->recognition);
     Progress progress = progress_begin(
         job, conversion->input, !job->is_one_of_many && !isatty(conversion->output->descriptor));
     if (error_is_set(error) ||

@@ -19,7 +19,7 @@ static bool is_audio_name(const Job *job, const char *name)
     return dot && word_find(job->input_format == INPUT_BY_CONTENT ? audio : bare, dot + 1) >= 0;
 }
 
-static int name_target(CorpusFile *file, const Job *job, bool keep_extension, Error *error)
+static int name_target(TreeFile *file, const Job *job, bool keep_extension, Error *error)
 {
     const char *dot = strrchr(file->name, '.');
     const int size =
@@ -33,38 +33,38 @@ static int name_target(CorpusFile *file, const Job *job, bool keep_extension, Er
     return 0;
 }
 
-static int add_file(Corpus *corpus, const Job *job, const FTSENT *entry, int problem, Error *error)
+static int add_file(FileTree *tree, const Job *job, const FTSENT *entry, int problem, Error *error)
 {
-    if (corpus->count == corpus->capacity) {
-        CorpusFile *grown = reallocarray(corpus->files, 2 * corpus->count + 64, sizeof *grown);
+    if (tree->count == tree->capacity) {
+        TreeFile *grown = reallocarray(tree->files, 2 * tree->count + 64, sizeof *grown);
         if (!grown)
             return FAIL_NO_MEMORY(error);
-        corpus->files = grown;
-        corpus->capacity = 2 * corpus->count + 64;
+        tree->files = grown;
+        tree->capacity = 2 * tree->count + 64;
     }
     char *source = strdup(entry->fts_path);
     if (!source)
         return FAIL_NO_MEMORY(error);
     const char *name = source + strlen(job->input_path);
-    CorpusFile *file = &corpus->files[corpus->count++];
-    *file = (CorpusFile){source, NULL, name + strspn(name, "/"),
-                         problem ? 0 : entry->fts_statp->st_size, problem};
+    TreeFile *file = &tree->files[tree->count++];
+    *file = (TreeFile){source, NULL, name + strspn(name, "/"),
+                       problem ? 0 : entry->fts_statp->st_size, problem};
     return name_target(file, job, false, error);
 }
 
-static int visit(Corpus *corpus, const Job *job, const FTSENT *entry, Error *error)
+static int visit(FileTree *tree, const Job *job, const FTSENT *entry, Error *error)
 {
     const int kind = entry->fts_info;
     const bool audio = is_audio_name(job, entry->fts_name);
     if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS)
-        return add_file(corpus, job, entry, entry->fts_errno, error);
+        return add_file(tree, job, entry, entry->fts_errno, error);
     if (audio && (kind == FTS_F || kind == FTS_SLNONE))
-        return add_file(corpus, job, entry, kind == FTS_F ? 0 : ENOENT, error);
-    corpus->ignored += kind == FTS_F;
+        return add_file(tree, job, entry, kind == FTS_F ? 0 : ENOENT, error);
+    tree->ignored += kind == FTS_F;
     return 0;
 }
 
-static int walk(Corpus *corpus, const Job *job, Error *error)
+static int walk(FileTree *tree, const Job *job, Error *error)
 {
     struct stat results = {0};
     stat(job->output_path, &results);
@@ -81,7 +81,7 @@ static int walk(Corpus *corpus, const Job *job, Error *error)
         else if (holds_results || (!top && entry->fts_name[0] == '.'))
             fts_set(tree, entry, FTS_SKIP);
         else
-            visit(corpus, job, entry, error);
+            visit(tree, job, entry, error);
     }
     fts_close(tree);
     return error_is_set(error) ? -1 : 0;
@@ -89,67 +89,67 @@ static int walk(Corpus *corpus, const Job *job, Error *error)
 
 static int by_target(const void *a, const void *b)
 {
-    return strcmp(((const CorpusFile *)a)->target, ((const CorpusFile *)b)->target);
+    return strcmp(((const TreeFile *)a)->target, ((const TreeFile *)b)->target);
 }
 
 static int largest_first(const void *a, const void *b)
 {
-    const int64_t first = ((const CorpusFile *)a)->bytes, second = ((const CorpusFile *)b)->bytes;
+    const int64_t first = ((const TreeFile *)a)->bytes, second = ((const TreeFile *)b)->bytes;
     return first == second ? by_target(a, b) : first < second ? 1 : -1;
 }
 
-static void mark_clashes(Corpus *corpus)
+static void mark_clashes(FileTree *tree)
 {
-    CorpusFile *files = corpus->files;
-    qsort(files, corpus->count, sizeof *files, by_target);
-    for (size_t i = 1; i < corpus->count; i++)
+    TreeFile *files = tree->files;
+    qsort(files, tree->count, sizeof *files, by_target);
+    for (size_t i = 1; i < tree->count; i++)
         if (by_target(&files[i - 1], &files[i]) == 0 && !files[i].problem &&
             (!files[i - 1].problem || files[i - 1].problem == EEXIST))
             files[i - 1].problem = files[i].problem = EEXIST;
 }
 
 /* By its name alone, so that machines agree, and files stay in their shards as the tree grows. */
-static void keep_shard(Corpus *corpus, Shard shard)
+static void keep_shard(FileTree *tree, Shard shard)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < corpus->count; i++) {
-        const CorpusFile file = corpus->files[i];
+    for (size_t i = 0; i < tree->count; i++) {
+        const TreeFile file = tree->files[i];
         if (crc32(0, (const Bytef *)file.name, strlen(file.name)) % shard.count == shard.index) {
-            corpus->files[kept++] = file;
+            tree->files[kept++] = file;
         } else {
             free(file.source);
             free(file.target);
         }
     }
-    corpus->count = kept;
+    tree->count = kept;
 }
 
-int corpus_list(Corpus *corpus, const Job *job, Error *error)
+int file_tree_list(FileTree *tree, const Job *job, Error *error)
 {
-    *corpus = (Corpus){0};
-    if (walk(corpus, job, error) < 0)
+    *tree = (FileTree){0};
+    if (walk(tree, job, error) < 0)
         return -1;
-    if (corpus->count == 0)
+    if (tree->count == 0)
         return FAIL(error, "%s: holds no file with the extension of audio or codes",
                     job->input_path);
-    mark_clashes(corpus);
-    for (CorpusFile *file = corpus->files; file < corpus->files + corpus->count; file++) {
+    mark_clashes(tree);
+    for (TreeFile *file = tree->files; file < tree->files + tree->count; file++) {
         if (file->problem == EEXIST && name_target(file, job, true, error) < 0)
             return -1;
         file->problem = file->problem == EEXIST ? 0 : file->problem;
     }
-    mark_clashes(corpus);
+    mark_clashes(tree);
     if (job->shard.count)
-        keep_shard(corpus, job->shard);
-    qsort(corpus->files, corpus->count, sizeof *corpus->files, largest_first);
+        keep_shard(tree, job->shard);
+    qsort(tree->files, tree->count, sizeof *tree->files, largest_first);
     return 0;
 }
 
-void corpus_release(Corpus *corpus)
+void file_tree_release(FileTree *tree)
 {
-    for (size_t i = 0; i < corpus->count; i++) {
-        free(corpus->files[i].source);
-        free(corpus->files[i].target);
+    for (size_t i = 0; i < tree->count; i++) {
+        free(tree->files[i].source);
+        free(tree->files[i].target);
     }
-    free(corpus->files);
+    free(tree->files);
 }

@@ -9,16 +9,16 @@ typedef struct {
     const char *name; /* the part of `source` below the tree's top */
     int64_t bytes;
     int problem; /* an errno; EEXIST if another file has the same target */
-} CorpusFile;
+} TreeFile;
 
 typedef struct {
-    CorpusFile *files; /* of the job's shard, largest first */
+    TreeFile *files; /* of the job's shard, largest first */
     size_t count, capacity;
     size_t ignored; /* for their names, in the whole tree */
-} Corpus;
+} FileTree;
 
-/* The job's output folder exists. Call corpus_release() either way. */
-int corpus_list(Corpus *corpus, const Job *job, Error *error);
-void corpus_release(Corpus *corpus);
+/* The job's output folder exists. Call file_tree_release() either way. */
+int file_tree_list(FileTree *tree, const Job *job, Error *error);
+void file_tree_release(FileTree *tree);
 
 #endif

@@ -50,7 +50,7 @@ typedef struct {
     Shard shard;
     /* A server brings what it keeps loaded. Whatever is NULL is opened if it is needed. */
     const SpeechcodecModel *codec; /* codec.model */
-    Ears ears;
+    RecognitionModels recognition;
     Stopper stopper;
     int most_seconds; /* of audio; 0 for no limit */
 } Job;

@@ -21,7 +21,7 @@ static void describe(const Progress *progress, char *text, size_t size, bool don
              progress->seconds / (clock_now() - progress->started));
 }
 
-static int begin(FrameSink *base, const Stream *stream)
+static int begin(FrameSink *base, const CodedStream *stream)
 {
     FrameSink *next = ((Progress *)base)->next;
     return next->begin(next, stream);

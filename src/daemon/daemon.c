@@ -17,7 +17,7 @@ enum { BUSY_TICK_MS = 4, IDLE_TICK_MS = 50 };
 static void pass_on(Daemon *daemon, const float *samples, size_t count)
 {
     Assistant *assistant = daemon->services->assistant;
-    chain_hear(daemon->chain, samples, count);
+    codec_loop_hear(daemon->loop, samples, count);
     if (!assistant)
         return;
     assistant_hear(assistant, samples, count, devices_round_trip(daemon->devices));
@@ -40,10 +40,10 @@ static void tend_audio(Daemon *daemon, double now)
 {
     meters_update(&daemon->meters, now);
     devices_poll(daemon->devices, now);
-    chain_poll(daemon->chain, now);
+    codec_loop_poll(daemon->loop, now);
     if (!devices_status(daemon->devices).ends)
-        playback_stop(daemon->services->playback);
-    playback_feed(daemon->services->playback, daemon->devices, &daemon->meters.output);
+        speech_queue_stop(daemon->services->speech);
+    speech_queue_feed(daemon->services->speech, daemon->devices, &daemon->meters.output);
 }
 
 static void tend_while_loading(void *daemon)
@@ -73,7 +73,7 @@ static int reload(Daemon *daemon, Error *error)
 static json_t *report(const Daemon *daemon, bool with_words)
 {
     Assistant *assistant = daemon->services->assistant;
-    json_t *status = status_report(daemon->chain, daemon->muted, clock_now() - daemon->started);
+    json_t *status = status_report(daemon->loop, daemon->muted, clock_now() - daemon->started);
     json_object_set_new(status, "assistant",
                         assistant ? assistant_status(assistant, with_words) : json_null());
     return status;
@@ -86,7 +86,7 @@ static int start_saying(Daemon *daemon, const ControlCommand *command, Error *er
     if (!devices.ends && !json_is_true(json_object_get(command->request, "wav")))
         return FAIL(error, "there is no speaker, since %s; say --wav gives the audio",
                     *devices.problem ? devices.problem : "the mode is serve");
-    return announce(&services->announcers, services->pipeline, services->playback, command->request,
+    return announce(&services->announcers, services->models, services->speech, command->request,
                     command->client, error);
 }
 
@@ -101,7 +101,7 @@ static json_t *obey(void *context, const ControlCommand *command, Error *error)
     if (strcmp(name, "mute") == 0 || strcmp(name, "unmute") == 0)
         daemon->muted = strcmp(name, "mute") == 0;
     else if (strcmp(name, "stop") == 0)
-        playback_stop(daemon->services->playback);
+        speech_queue_stop(daemon->services->speech);
     else if (strcmp(name, "reload") == 0)
         reload(daemon, error);
     else
@@ -112,12 +112,12 @@ static json_t *obey(void *context, const ControlCommand *command, Error *error)
 static void announce_state(Daemon *daemon)
 {
     const DeviceStatus devices = devices_status(daemon->devices);
-    const Link *link = daemon->chain->link;
-    const char *state = daemon->chain->settings.mode == MODE_SERVE ? "serving"
-                        : !devices.ends                            ? devices.problem
-                        : !link                                    ? "running"
-                        : link->connected                          ? "in a call"
-                                                                   : "waiting for the peer";
+    const Link *link = daemon->loop->link;
+    const char *state = daemon->loop->settings.mode == MODE_SERVE ? "serving"
+                        : !devices.ends                           ? devices.problem
+                        : !link                                   ? "running"
+                        : link->connected                         ? "in a call"
+                                                                  : "waiting for the peer";
     if (strcmp(state, daemon->announced.message) == 0)
         return;
     snprintf(daemon->announced.message, sizeof daemon->announced.message, "%s", state);
@@ -131,7 +131,7 @@ static void wait_for_work(const Daemon *daemon)
     struct pollfd watched[CONTROL_DESCRIPTORS + 1];
     control_watch(daemon->control, watched);
     watched[CONTROL_DESCRIPTORS] =
-        (struct pollfd){daemon->chain->link ? daemon->chain->link->socket : -1, POLLIN, 0};
+        (struct pollfd){daemon->loop->link ? daemon->loop->link->socket : -1, POLLIN, 0};
     poll(watched, CONTROL_DESCRIPTORS + 1,
          devices_status(daemon->devices).ends ? BUSY_TICK_MS : IDLE_TICK_MS);
 }
@@ -140,7 +140,7 @@ static void post_status(Daemon *daemon, double now)
 {
     if (!daemon->services->http || now < daemon->status_posted + STATUS_SECONDS)
         return;
-    pipeline_post_status(daemon->services->pipeline, report(daemon, false));
+    shared_models_post_status(daemon->services->models, report(daemon, false));
     daemon->status_posted = now;
 }
 
@@ -170,12 +170,12 @@ int daemon_check(const Settings *settings, Error *error)
 {
     Meters meters = {0};
     struct sockaddr_un address;
-    Chain *chain = chain_create(settings, &meters, error);
+    CodecLoop *loop = codec_loop_create(settings, &meters, error);
     ServicePlan plan;
-    if (chain && socket_address(&address, settings->control.socket, error) == 0 &&
+    if (loop && socket_address(&address, settings->control.socket, error) == 0 &&
         services_plan(&plan, settings, error) == 0)
         services_destroy(services_create(&plan, NULL, NULL, error));
-    chain_destroy(chain);
+    codec_loop_destroy(loop);
     return error_is_set(error) ? -1 : 0;
 }
 
@@ -190,7 +190,7 @@ int daemon_run(const Settings *settings, const SettingsOrigin *origin, Error *er
     control_close(daemon.control);
     devices_destroy(daemon.devices);
     services_destroy(daemon.services);
-    chain_destroy(daemon.chain);
+    codec_loop_destroy(daemon.loop);
     log_note("stopped");
     return 0;
 }

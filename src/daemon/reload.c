@@ -2,15 +2,15 @@
 
 #include <string.h>
 
-static DeviceUse use_of_devices(const Chain *chain)
+static DeviceUse use_of_devices(const CodecLoop *loop)
 {
-    const Settings *settings = &chain->settings;
+    const Settings *settings = &loop->settings;
     if (settings->mode == MODE_SERVE)
         return (DeviceUse){0};
     if (settings->mode == MODE_ASSISTANT)
         return (DeviceUse){{SPEECH_RATE, SPEECH_RATE}, {SPOKEN_RATE, SPOKEN_RATE}, true};
-    const int heard = speechcodec_model_get(chain->model, SPEECHCODEC_RATE),
-              played = player_rate(chain->player);
+    const int heard = speechcodec_model_get(loop->model, SPEECHCODEC_RATE),
+              played = frame_player_rate(loop->player);
     return (DeviceUse){{heard, played},
                        {heard, played},
                        settings->mode == MODE_LINK && settings->link.cancel_echo};
@@ -19,11 +19,11 @@ static DeviceUse use_of_devices(const Chain *chain)
 /* What a change of settings needs that is new. Nothing running is touched until all of it exists.
  */
 typedef struct {
-    Chain *chain;
+    CodecLoop *loop;
     Devices *devices;
     Services *services;
     ControlServer *control;
-    bool keep_chain, move_control;
+    bool keep_loop, move_control;
 } Change;
 
 /* Without a socket of their choosing, a second daemon can still run, though not be controlled. */
@@ -65,12 +65,12 @@ static int prepare_services(Daemon *daemon, Change *change, const Settings *sett
 
 static int prepare(Daemon *daemon, Change *change, const Settings *settings, Error *error)
 {
-    const Settings *old = daemon->chain ? &daemon->chain->settings : NULL;
-    change->chain = chain_create(settings, &daemon->meters, error);
-    if (!change->chain || prepare_services(daemon, change, settings, error) < 0)
+    const Settings *old = daemon->loop ? &daemon->loop->settings : NULL;
+    change->loop = codec_loop_create(settings, &daemon->meters, error);
+    if (!change->loop || prepare_services(daemon, change, settings, error) < 0)
         return -1;
-    const DeviceUse use = use_of_devices(change->chain),
-                    old_use = old ? use_of_devices(daemon->chain) : use;
+    const DeviceUse use = use_of_devices(change->loop),
+                    old_use = old ? use_of_devices(daemon->loop) : use;
     if (!old || memcmp(&old->audio, &settings->audio, sizeof old->audio) != 0 ||
         memcmp(&use, &old_use, sizeof use) != 0) {
         change->devices = devices_create(&settings->audio, use, daemon->hear, daemon);
@@ -80,22 +80,22 @@ static int prepare(Daemon *daemon, Change *change, const Settings *settings, Err
     if ((!old || strcmp(old->control.socket, settings->control.socket) != 0) &&
         prepare_control(change, settings->control.socket, error) < 0)
         return -1;
-    change->keep_chain = old && chain_can_become(daemon->chain, change->chain);
-    return change->keep_chain
+    change->keep_loop = old && codec_loop_can_become(daemon->loop, change->loop);
+    return change->keep_loop
                ? 0
-               : move_socket(old ? daemon->chain->link : NULL, change->chain->link, error);
+               : move_socket(old ? daemon->loop->link : NULL, change->loop->link, error);
 }
 
 /* Leaves in `change` what is no longer needed. */
 static void commit(Daemon *daemon, Change *change)
 {
-    const Change old = {daemon->chain,   daemon->devices, daemon->services,
+    const Change old = {daemon->loop,    daemon->devices, daemon->services,
                         daemon->control, false,           false};
-    if (change->keep_chain) {
-        daemon->chain->settings = change->chain->settings;
+    if (change->keep_loop) {
+        daemon->loop->settings = change->loop->settings;
     } else {
-        daemon->chain = change->chain;
-        change->chain = old.chain;
+        daemon->loop = change->loop;
+        change->loop = old.loop;
     }
     if (change->devices) {
         daemon->devices = change->devices;
@@ -110,7 +110,7 @@ static void commit(Daemon *daemon, Change *change)
         change->control = daemon->retired ? old.control : NULL;
         daemon->retired = daemon->retired ? daemon->retired : old.control;
     }
-    daemon->chain->devices = daemon->devices;
+    daemon->loop->devices = daemon->devices;
 }
 
 int daemon_apply(Daemon *daemon, const Settings *settings, Error *error)
@@ -120,7 +120,7 @@ int daemon_apply(Daemon *daemon, const Settings *settings, Error *error)
     if (result == 0)
         commit(daemon, &change);
     services_destroy(change.services);
-    chain_destroy(change.chain);
+    codec_loop_destroy(change.loop);
     devices_destroy(change.devices);
     control_close(change.control);
     return result;

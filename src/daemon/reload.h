@@ -9,7 +9,7 @@
 
 typedef struct {
     const SettingsOrigin *origin;
-    Chain *chain;
+    CodecLoop *loop;
     Devices *devices;
     Services *services;
     ControlServer *control;

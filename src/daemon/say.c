@@ -7,7 +7,7 @@
 #include "src/servers/control/server.h"
 
 typedef struct {
-    Pipeline *pipeline;
+    SharedModels *models;
     json_t *request;
     SpeechRequest speech;
     Cue cue;
@@ -18,7 +18,7 @@ typedef struct {
 static bool has_left(void *context)
 {
     const Announcement *announcement = context;
-    return announcement->pipeline->closing || is_ready_now(announcement->client.descriptor, 0);
+    return announcement->models->closing || is_ready_now(announcement->client.descriptor, 0);
 }
 
 /* The usual reply comes first, and the audio after it. */
@@ -48,7 +48,7 @@ static void speak(void *context)
     Announcement *announcement = context;
     Error *error = &announcement->error;
     lower_priority();
-    Voice *voice = pipeline_voice(announcement->pipeline, error);
+    Voice *voice = shared_models_voice(announcement->models, error);
     if (voice)
         speak_text(voice, &announcement->speech, text_in(announcement->request), error);
     const bool failed = error_is_set(error) && error->fault != FAULT_STOPPED;
@@ -60,7 +60,7 @@ static void speak(void *context)
     release(announcement);
 }
 
-static int read_request(SpeechRequest *speech, const Pipeline *pipeline, const json_t *request,
+static int read_request(SpeechRequest *speech, const SharedModels *models, const json_t *request,
                         Error *error)
 {
     const json_t *rate = json_object_get(request, "rate");
@@ -71,12 +71,12 @@ static int read_request(SpeechRequest *speech, const Pipeline *pipeline, const j
     speech->pace = (int)json_number_value(rate);
     return check_spoken_length(text_in(request), error) < 0
                ? -1
-               : pipeline_choose_talker(pipeline,
-                                        json_string_value(json_object_get(request, "voice")),
-                                        &speech->talker, error);
+               : shared_models_choose_voice(models,
+                                            json_string_value(json_object_get(request, "voice")),
+                                            &speech->saved_voice, error);
 }
 
-int announce(Crew *crew, Pipeline *pipeline, Playback *playback, json_t *request, int client,
+int announce(Crew *crew, SharedModels *models, SpeechQueue *speech, json_t *request, int client,
              Error *error)
 {
     Announcement *announcement = calloc(1, sizeof *announcement);
@@ -84,9 +84,9 @@ int announce(Crew *crew, Pipeline *pipeline, Playback *playback, json_t *request
         return FAIL_NO_MEMORY(error);
     const Stopper left = {has_left, announcement};
     const bool wav = json_is_true(json_object_get(request, "wav"));
-    announcement->pipeline = pipeline;
+    announcement->models = models;
     announcement->request = json_deep_copy(request);
-    announcement->cue = playback_cue(playback, left, &announcement->error);
+    announcement->cue = speech_queue_cue(speech, left, &announcement->error);
     announcement->client = (Output){.name = "the client",
                                     .error = &announcement->error,
                                     .descriptor = fcntl(client, F_DUPFD_CLOEXEC, 0),
@@ -97,7 +97,7 @@ int announce(Crew *crew, Pipeline *pipeline, Playback *playback, json_t *request
             : (SpeechRequest){.stopper = {cue_is_cancelled, &announcement->cue},
                               .open = cue_open_writer,
                               .context = &announcement->cue};
-    if (read_request(&announcement->speech, pipeline, announcement->request, error) == 0 &&
+    if (read_request(&announcement->speech, models, announcement->request, error) == 0 &&
         announcement->client.descriptor >= 0 && crew_start(crew, MAX_JOBS, speak, announcement))
         return 0;
     release(announcement);

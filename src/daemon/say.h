@@ -7,7 +7,7 @@
 #include "src/speech/shared_models.h"
 
 /* Starts a thread of `crew`, which replies to `client` when it is done, or stops if that leaves. */
-int announce(Crew *crew, Pipeline *pipeline, Playback *playback, json_t *request, int client,
+int announce(Crew *crew, SharedModels *models, SpeechQueue *speech, json_t *request, int client,
              Error *error);
 
 #endif

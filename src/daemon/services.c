@@ -51,10 +51,9 @@ static void *load(void *context)
     Loading *loading = context;
     Services *services = loading->services;
     lower_priority();
-    services->pipeline = pipeline_create(&services->plan.settings, loading->error);
-    if (services->pipeline && services->plan.settings.mode == MODE_ASSISTANT)
-        services->assistant =
-            assistant_create(services->pipeline, services->playback, loading->error);
+    services->models = shared_models_create(&services->plan.settings, loading->error);
+    if (services->models && services->plan.settings.mode == MODE_ASSISTANT)
+        services->assistant = assistant_create(services->models, services->speech, loading->error);
     loading->done = true;
     return NULL;
 }
@@ -64,10 +63,11 @@ Services *services_create(const ServicePlan *plan, void (*tend)(void *context), 
 {
     Services *services = malloc(sizeof *services);
     if (services)
-        *services = (Services){.plan = *plan, .playback = playback_create(), .listeners = {-1, -1}};
+        *services =
+            (Services){.plan = *plan, .speech = speech_queue_create(), .listeners = {-1, -1}};
     Loading loading = {services, error, false};
     pthread_t thread;
-    if (!services || !services->playback) {
+    if (!services || !services->speech) {
         error_describe(error, "out of memory");
     } else if (thread_start(&thread, load, &loading, error) == 0) {
         while (tend && !loading.done)
@@ -106,10 +106,9 @@ int services_serve(Services *services, const Services *old, Error *error)
         open_listener(services, old, SERVER_WYOMING, error) < 0 ||
         (listeners[SERVER_HTTP] >= 0 &&
          !(services->http =
-               http_start(services->pipeline, &plan->http, listeners[SERVER_HTTP], error))) ||
+               http_start(services->models, &plan->http, listeners[SERVER_HTTP], error))) ||
         (listeners[SERVER_WYOMING] >= 0 &&
-         !(services->wyoming =
-               wyoming_start(services->pipeline, listeners[SERVER_WYOMING], error))))
+         !(services->wyoming = wyoming_start(services->models, listeners[SERVER_WYOMING], error))))
         return -1;
     if (services->http)
         log_note("serving http://%s/", address_text(&plan->http.address).text);
@@ -123,8 +122,8 @@ void services_destroy(Services *services)
 {
     if (!services)
         return;
-    if (services->pipeline)
-        services->pipeline->closing = true;
+    if (services->models)
+        services->models->closing = true;
     http_stop(services->http);
     wyoming_stop(services->wyoming);
     crew_join(&services->announcers);
@@ -132,7 +131,7 @@ void services_destroy(Services *services)
     for (int i = 0; i < SERVERS; i++)
         if (services->listeners[i] >= 0)
             close(services->listeners[i]);
-    pipeline_destroy(services->pipeline);
-    playback_destroy(services->playback);
+    shared_models_destroy(services->models);
+    speech_queue_destroy(services->speech);
     free(services);
 }

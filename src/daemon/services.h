@@ -19,8 +19,8 @@ typedef struct {
 
 typedef struct {
     ServicePlan plan;
-    Pipeline *pipeline;
-    Playback *playback;
+    SharedModels *models;
+    SpeechQueue *speech;
     Assistant *assistant;
     Crew announcers;
     int listeners[SERVERS]; /* or -1 */

@@ -22,16 +22,16 @@ static json_t *describe_device(const Endpoint *end, const char *wanted, const Le
                      rounded(level->decibels, 0.1));
 }
 
-static json_t *describe_audio(const Chain *chain, const DeviceStatus *devices)
+static json_t *describe_audio(const CodecLoop *loop, const DeviceStatus *devices)
 {
-    const AudioSettings *settings = &chain->settings.audio;
+    const AudioSettings *settings = &loop->settings.audio;
     const Endpoint *ends = devices->ends;
     return json_pack(
         "{s:b, s:o, s:o, s:o, s:I}", "running", ends != NULL, "problem",
         text_or_null(devices->problem), "input",
-        describe_device(ends ? &ends[CAPTURE] : NULL, settings->input, &chain->meters->input),
+        describe_device(ends ? &ends[CAPTURE] : NULL, settings->input, &loop->meters->input),
         "output",
-        describe_device(ends ? &ends[PLAYBACK] : NULL, settings->output, &chain->meters->output),
+        describe_device(ends ? &ends[PLAYBACK] : NULL, settings->output, &loop->meters->output),
         "restarts", (json_int_t)devices->restarts);
 }
 
@@ -57,31 +57,31 @@ static json_t *describe_link(const Link *link, const Meters *meters)
 }
 
 /* From a microphone like ours to our speaker, less any time on the network. */
-static double total_delay(const Chain *chain, const DeviceStatus *devices)
+static double total_delay(const CodecLoop *loop, const DeviceStatus *devices)
 {
-    const SpeechcodecModel *model = chain->model;
+    const SpeechcodecModel *model = loop->model;
     const int held = speechcodec_model_get(model, SPEECHCODEC_ENCODER_LOOKAHEAD) +
                      speechcodec_model_get(model, SPEECHCODEC_DECODER_HOLDBACK);
     const double codec =
         frame_seconds(model) + (double)held / speechcodec_model_get(model, SPEECHCODEC_RATE);
-    return (chain->encoding ? codec : 0) + devices->delay +
-           (chain->link ? jitter_delay(&chain->link->jitter) : 0);
+    return (loop->encoding ? codec : 0) + devices->delay +
+           (loop->link ? jitter_delay(&loop->link->jitter) : 0);
 }
 
-json_t *status_report(const Chain *chain, bool muted, double uptime)
+json_t *status_report(const CodecLoop *loop, bool muted, double uptime)
 {
     static const char *const modes[] = {MODE_NAMES};
-    const DeviceStatus devices = devices_status(chain->devices);
-    const Meters *meters = chain->meters;
-    const int codebooks = chain->settings.codec.codebooks;
+    const DeviceStatus devices = devices_status(loop->devices);
+    const Meters *meters = loop->meters;
+    const int codebooks = loop->settings.codec.codebooks;
     return json_pack("{s:s, s:s, s:o, s:o, s:i, s:o, s:b, s:o, s:o, s:o, s:I, s:I, s:o, s:o}",
-                     "version", PACKAGE_VERSION, "mode", modes[chain->settings.mode], "uptime_s",
-                     rounded(uptime, 1), "model", json_text(speechcodec_model_name(chain->model)),
+                     "version", PACKAGE_VERSION, "mode", modes[loop->settings.mode], "uptime_s",
+                     rounded(uptime, 1), "model", json_text(speechcodec_model_name(loop->model)),
                      "codebooks", codebooks, "bit_rate",
-                     rounded(codebooks * SPEECHCODEC_CODE_BITS / frame_seconds(chain->model), 1),
+                     rounded(codebooks * SPEECHCODEC_CODE_BITS / frame_seconds(loop->model), 1),
                      "muted", muted, "speech", rounded(meters->speech, 0.01), "delay_ms",
-                     rounded(1000 * total_delay(chain, &devices), 1), "load",
+                     rounded(1000 * total_delay(loop, &devices), 1), "load",
                      rounded(meters->load, 0.001), "dropouts", (json_int_t)devices.dropouts,
                      "lost_frames", (json_int_t)meters->concealed_frames, "audio",
-                     describe_audio(chain, &devices), "link", describe_link(chain->link, meters));
+                     describe_audio(loop, &devices), "link", describe_link(loop->link, meters));
 }

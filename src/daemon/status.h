@@ -6,6 +6,6 @@
 
 #include "src/live/codec_loop.h"
 
-json_t *status_report(const Chain *chain, bool muted, double uptime);
+json_t *status_report(const CodecLoop *loop, bool muted, double uptime);
 
 #endif

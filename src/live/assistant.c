@@ -25,8 +25,8 @@ typedef struct {
 } Question;
 
 struct Assistant {
-    Pipeline *pipeline;
-    Playback *playback;
+    SharedModels *models;
+    SpeechQueue *speech;
 
     /* The audio loop's. */
     Segmenter *segmenter;
@@ -38,7 +38,7 @@ struct Assistant {
 
     /* The thread's. */
     Dialogue *dialogue;
-    Ears ears;
+    RecognitionModels recognition;
     Question current;
     pthread_t thread;
     bool started;
@@ -61,8 +61,8 @@ static int take_segment(void *context, const Segment *segment)
     waiting->count = waiting->count + count <= MAX_SAMPLES ? waiting->count : 0;
     memcpy(waiting->samples + waiting->count, segment->samples, count * sizeof(float));
     waiting->count += count;
-    waiting->cue = playback_cue(assistant->playback,
-                                (Stopper){pipeline_is_closing, assistant->pipeline}, NULL);
+    waiting->cue = speech_queue_cue(assistant->speech,
+                                    (Stopper){shared_models_is_closing, assistant->models}, NULL);
     waiting->may_be_echo = assistant->last_ignored > 0 &&
                            (segment->first_frame - ECHO_FRAMES) * FRAME < assistant->last_ignored;
     pthread_cond_signal(&assistant->asked);
@@ -76,16 +76,16 @@ static void judge_block(Assistant *assistant, double round_trip)
     const BargeVerdict verdict =
         barge_step(&assistant->barge,
                    (BargeBlock){(float)(assistant->block_energy / BLOCK),
-                                playback_is_sounding(assistant->playback), run > 0,
+                                speech_queue_is_sounding(assistant->speech), run > 0,
                                 (int)((round_trip + ROOM_SECONDS) * BARGE_BLOCKS_PER_SECOND)});
-    playback_hold(assistant->playback, verdict == BARGE_PAUSE);
+    speech_queue_hold(assistant->speech, verdict == BARGE_PAUSE);
     if (verdict == BARGE_IGNORE) {
         segmenter_forget(assistant->segmenter);
         assistant->last_ignored = assistant->heard;
     }
     /* Someone who goes on talking does not want an answer yet. */
     if (verdict == BARGE_INTERRUPT || (verdict == BARGE_LISTEN && run >= TALKING_FRAMES))
-        playback_stop(assistant->playback);
+        speech_queue_stop(assistant->speech);
     assistant->interruptions += verdict == BARGE_INTERRUPT;
 }
 
@@ -132,8 +132,8 @@ static void note_turn(Assistant *assistant, const char *question, const Excerpt 
 static int answer(Assistant *assistant, Question *question, Error *error)
 {
     Recognition heard;
-    if (recognize(assistant->ears.recognizer, &assistant->ears.listening, question->samples,
-                  question->count, &heard, error) < 0)
+    if (recognize(assistant->recognition.recognizer, &assistant->recognition.listening,
+                  question->samples, question->count, &heard, error) < 0)
         return -1;
     if (!*heard.text || (question->may_be_echo && repeats(heard.text, assistant->answer.text)))
         return 0;
@@ -144,14 +144,14 @@ static int answer(Assistant *assistant, Question *question, Error *error)
                                    .stopper = {cue_is_cancelled, &question->cue},
                                    .open = cue_open_writer,
                                    .context = &question->cue};
-    Speaker *speaker = dialogue_ask(assistant->dialogue, text_of(heard.text), error) < 0
-                           ? NULL
-                           : speaker_create(assistant->pipeline->voice, &request, error);
+    TextReader *reader = dialogue_ask(assistant->dialogue, text_of(heard.text), error) < 0
+                             ? NULL
+                             : text_reader_create(assistant->models->voice, &request, error);
     int result =
-        speaker ? speak_reply(assistant->dialogue, speaker, request.stopper, &said, error) : -1;
+        reader ? speak_reply(assistant->dialogue, reader, request.stopper, &said, error) : -1;
     note_turn(assistant, NULL, &said);
-    result = result < 0 ? -1 : speaker_finish(speaker);
-    speaker_destroy(speaker);
+    result = result < 0 ? -1 : text_reader_finish(reader);
+    text_reader_destroy(reader);
     return result;
 }
 
@@ -161,14 +161,14 @@ static bool next_question(Assistant *assistant)
     Question *waiting = &assistant->waiting;
     pthread_mutex_lock(&assistant->lock);
     assistant->thinking = false;
-    while (waiting->count == 0 && !assistant->pipeline->closing)
+    while (waiting->count == 0 && !assistant->models->closing)
         pthread_cond_wait(&assistant->asked, &assistant->lock);
     memcpy(&assistant->current, waiting,
            offsetof(Question, samples) + waiting->count * sizeof(float));
     waiting->count = 0;
     assistant->thinking = true;
     pthread_mutex_unlock(&assistant->lock);
-    return !assistant->pipeline->closing;
+    return !assistant->models->closing;
 }
 
 static void *converse(void *context)
@@ -184,30 +184,31 @@ static void *converse(void *context)
 
 static int prepare(Assistant *assistant, Error *error)
 {
-    const Settings *settings = &assistant->pipeline->settings;
+    const Settings *settings = &assistant->models->settings;
     const int pause_frames = (int)lround(settings->assistant.pause_ms / (1000 * FRAME_SECONDS));
-    if (pipeline_ears(assistant->pipeline, &assistant->ears, error) < 0 ||
+    if (shared_models_recognition(assistant->models, &assistant->recognition, error) < 0 ||
         !(assistant->dialogue = dialogue_open(settings, SPOKEN_PROMPT, 0, error)))
         return -1;
-    assistant->ears.listening.stopper = (Stopper){pipeline_is_closing, assistant->pipeline};
-    assistant->ears.listening.hasty = true;
+    assistant->recognition.listening.stopper =
+        (Stopper){shared_models_is_closing, assistant->models};
+    assistant->recognition.listening.hasty = true;
     assistant->segmenter =
-        segmenter_create(assistant->ears.detector, pause_frames, take_segment, assistant);
+        segmenter_create(assistant->recognition.detector, pause_frames, take_segment, assistant);
     if (!assistant->segmenter)
         return FAIL_NO_MEMORY(error);
     assistant->started = thread_start(&assistant->thread, converse, assistant, error) == 0;
     return assistant->started ? 0 : -1;
 }
 
-Assistant *assistant_create(Pipeline *pipeline, Playback *playback, Error *error)
+Assistant *assistant_create(SharedModels *models, SpeechQueue *speech, Error *error)
 {
     Assistant *assistant = calloc(1, sizeof *assistant);
     if (!assistant) {
         error_describe(error, "out of memory");
         return NULL;
     }
-    assistant->pipeline = pipeline;
-    assistant->playback = playback;
+    assistant->models = models;
+    assistant->speech = speech;
     pthread_mutex_init(&assistant->lock, NULL);
     pthread_cond_init(&assistant->asked, NULL);
     if (prepare(assistant, error) == 0)
@@ -238,9 +239,9 @@ float assistant_speech(const Assistant *assistant)
 json_t *assistant_status(Assistant *assistant, bool with_words)
 {
     pthread_mutex_lock(&assistant->lock);
-    const char *state = playback_is_sounding(assistant->playback) ? "speaking"
-                        : assistant->thinking                     ? "thinking"
-                                                                  : "listening";
+    const char *state = speech_queue_is_sounding(assistant->speech) ? "speaking"
+                        : assistant->thinking                       ? "thinking"
+                                                                    : "listening";
     json_t *status =
         json_pack("{ss sI sI ss* ss*}", "state", state, "turns", (json_int_t)assistant->turns,
                   "interruptions", (json_int_t)assistant->interruptions, "question",

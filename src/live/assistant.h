@@ -8,7 +8,7 @@
 typedef struct Assistant Assistant;
 
 /* Returns NULL on failure. */
-Assistant *assistant_create(Pipeline *pipeline, Playback *playback, Error *error);
+Assistant *assistant_create(SharedModels *models, SpeechQueue *speech, Error *error);
 /* The pipeline is closing by then. */
 void assistant_destroy(Assistant *assistant);
 

@@ -9,25 +9,25 @@
 #include "src/settings/sound.h"
 #include "src/store/opening.h"
 
-static void play(Chain *chain, Playout playout)
+static void play(CodecLoop *loop, Playout playout)
 {
     int count;
-    float *samples = player_render(chain->player, playout, &count);
-    level_add(&chain->meters->output, samples, count);
-    chain->meters->concealed_frames += playout.kind == PLAY_LOST;
-    devices_play(chain->devices, samples, count);
+    float *samples = frame_player_render(loop->player, playout, &count);
+    level_add(&loop->meters->output, samples, count);
+    loop->meters->concealed_frames += playout.kind == PLAY_LOST;
+    devices_play(loop->devices, samples, count);
 }
 
 static int take_frame(void *context, const uint16_t *codes, float speech)
 {
-    Chain *chain = context;
-    chain->meters->speech = speech;
-    if (chain->link) {
-        link_send_frame(chain->link, codes, speech, clock_now());
+    CodecLoop *loop = context;
+    loop->meters->speech = speech;
+    if (loop->link) {
+        link_send_frame(loop->link, codes, speech, clock_now());
     } else {
-        LinkFrame frame = {.codebooks = chain->settings.codec.codebooks};
+        LinkFrame frame = {.codebooks = loop->settings.codec.codebooks};
         memcpy(frame.codes, codes, sizeof frame.codes);
-        play(chain, (Playout){PLAY_FRAME, &frame, 1});
+        play(loop, (Playout){PLAY_FRAME, &frame, 1});
     }
     return 0;
 }
@@ -35,8 +35,8 @@ static int take_frame(void *context, const uint16_t *codes, float speech)
 static int hold_frame(void *context, const uint16_t *codes, float speech)
 {
     (void)speech;
-    Chain *chain = context;
-    memcpy(chain->waiting, codes, sizeof chain->waiting);
+    CodecLoop *loop = context;
+    memcpy(loop->waiting, codes, sizeof loop->waiting);
     return 0;
 }
 
@@ -44,118 +44,119 @@ static int hold_frame(void *context, const uint16_t *codes, float speech)
 static int release_frame(void *context, const uint16_t *codes, float speech)
 {
     (void)codes;
-    return take_frame(context, ((Chain *)context)->waiting, speech);
+    return take_frame(context, ((CodecLoop *)context)->waiting, speech);
 }
 
-static bool create_encodings(Chain *chain)
+static bool create_encodings(CodecLoop *loop)
 {
-    const AudioFormat heard = {codec_format(chain->model).rate, 1};
-    if (!chain->detector) {
-        chain->encoding =
-            encoding_create(chain->model, SPEECHCODEC_DETECT_SPEECH, heard, take_frame, chain);
-        return chain->encoding;
+    const AudioFormat heard = {codec_format(loop->model).rate, 1};
+    if (!loop->detector) {
+        loop->encoding =
+            encoding_create(loop->model, SPEECHCODEC_DETECT_SPEECH, heard, take_frame, loop);
+        return loop->encoding;
     }
-    chain->encoding = encoding_create(chain->model, 0, heard, hold_frame, chain);
-    chain->detecting =
-        encoding_create(chain->detector, SPEECHCODEC_DETECT_SPEECH, heard, release_frame, chain);
-    return chain->encoding && chain->detecting;
+    loop->encoding = encoding_create(loop->model, 0, heard, hold_frame, loop);
+    loop->detecting =
+        encoding_create(loop->detector, SPEECHCODEC_DETECT_SPEECH, heard, release_frame, loop);
+    return loop->encoding && loop->detecting;
 }
 
-static int create_link(Chain *chain, Error *error)
+static int create_link(CodecLoop *loop, Error *error)
 {
-    Route route;
-    if (route_resolve(&route, &chain->settings.link, error) < 0)
+    LinkRoute route;
+    if (route_resolve(&route, &loop->settings.link, error) < 0)
         return -1;
-    chain->link = malloc(sizeof *chain->link);
-    return chain->link ? link_init(chain->link, &route, chain->model, &chain->settings,
-                                   &chain->meters->link, error)
-                       : FAIL_NO_MEMORY(error);
+    loop->link = malloc(sizeof *loop->link);
+    return loop->link ? link_init(loop->link, &route, loop->model, &loop->settings,
+                                  &loop->meters->link, error)
+                      : FAIL_NO_MEMORY(error);
 }
 
-static int create_parts(Chain *chain, Error *error)
+static int create_parts(CodecLoop *loop, Error *error)
 {
-    const Settings *settings = &chain->settings;
+    const Settings *settings = &loop->settings;
     if (settings->mode != MODE_LOOP && settings->mode != MODE_LINK)
-        return open_codec(&chain->model, settings, settings->codec.model,
+        return open_codec(&loop->model, settings, settings->codec.model,
                           SPEECHCODEC_NO_ENCODER | SPEECHCODEC_NO_DECODER, error) < 0
                    ? -1
-                   : settings_check_codebooks(settings, chain->model, error);
+                   : settings_check_codebooks(settings, loop->model, error);
     const Sound sound = sound_for_stream(settings, 0);
-    if (open_codec(&chain->model, settings, settings->codec.model, sound_model_flags(sound),
-                   error) < 0 ||
-        sound_check(settings, chain->model, error) < 0 ||
-        settings_check_codebooks(settings, chain->model, error) < 0 ||
-        (!speechcodec_model_get(chain->model, SPEECHCODEC_HAS_DETECTOR) &&
-         open_detector(&chain->detector, settings, error) < 0))
+    if (open_codec(&loop->model, settings, settings->codec.model, sound_model_flags(sound), error) <
+            0 ||
+        sound_check(settings, loop->model, error) < 0 ||
+        settings_check_codebooks(settings, loop->model, error) < 0 ||
+        (!speechcodec_model_get(loop->model, SPEECHCODEC_HAS_DETECTOR) &&
+         open_detector(&loop->detector, settings, error) < 0))
         return -1;
     /* A speaker whose rate is not set is asked for the full band. */
     const int rate = settings->audio.rate ? settings->audio.rate : INT_MAX;
-    chain->player =
-        player_create(chain->model, sound_decoder_flags(settings, sound, chain->model, rate));
-    if (!chain->player || !create_encodings(chain))
+    loop->player =
+        frame_player_create(loop->model, sound_decoder_flags(settings, sound, loop->model, rate));
+    if (!loop->player || !create_encodings(loop))
         return FAIL_NO_MEMORY(error);
-    return settings->mode == MODE_LINK ? create_link(chain, error) : 0;
+    return settings->mode == MODE_LINK ? create_link(loop, error) : 0;
 }
 
-Chain *chain_create(const Settings *settings, Meters *meters, Error *error)
+CodecLoop *codec_loop_create(const Settings *settings, Meters *meters, Error *error)
 {
-    Chain *chain = malloc(sizeof *chain);
-    if (!chain) {
+    CodecLoop *loop = malloc(sizeof *loop);
+    if (!loop) {
         error_describe(error, "out of memory");
         return NULL;
     }
-    *chain = (Chain){.settings = *settings, .meters = meters};
-    if (create_parts(chain, error) == 0)
-        return chain;
-    chain_destroy(chain);
+    *loop = (CodecLoop){.settings = *settings, .meters = meters};
+    if (create_parts(loop, error) == 0)
+        return loop;
+    codec_loop_destroy(loop);
     return NULL;
 }
 
-void chain_destroy(Chain *chain)
+void codec_loop_destroy(CodecLoop *loop)
 {
-    if (!chain)
+    if (!loop)
         return;
-    if (chain->link)
-        link_unbind(chain->link);
-    free(chain->link);
-    player_destroy(chain->player);
-    encoding_destroy(chain->encoding);
-    encoding_destroy(chain->detecting);
-    speechcodec_model_close(chain->model);
-    speechcodec_model_close(chain->detector);
-    free(chain);
+    if (loop->link)
+        link_unbind(loop->link);
+    free(loop->link);
+    frame_player_destroy(loop->player);
+    encoding_destroy(loop->encoding);
+    encoding_destroy(loop->detecting);
+    speechcodec_model_close(loop->model);
+    speechcodec_model_close(loop->detector);
+    free(loop);
 }
 
-bool chain_can_become(const Chain *running, const Chain *wanted)
+bool codec_loop_can_become(const CodecLoop *running, const CodecLoop *wanted)
 {
     const CodecSettings *a = &running->settings.codec, *b = &wanted->settings.codec;
     return running->settings.mode == wanted->settings.mode && a->cpu == b->cpu &&
            a->precision == b->precision && a->conceal == b->conceal && a->threads == b->threads &&
            a->sound == b->sound &&
-           (!running->player || player_rate(running->player) == player_rate(wanted->player)) &&
+           (!running->player ||
+            frame_player_rate(running->player) == frame_player_rate(wanted->player)) &&
            memcmp(speechcodec_model_hash(running->model), speechcodec_model_hash(wanted->model),
                   SPEECHCODEC_HASH_SIZE) == 0 &&
            (!running->link || route_equal(&running->link->route, &wanted->link->route));
 }
 
-void chain_hear(Chain *chain, const float *samples, size_t count)
+void codec_loop_hear(CodecLoop *loop, const float *samples, size_t count)
 {
-    if (chain->encoding)
-        encoding_push(chain->encoding, samples, count);
-    if (chain->detecting)
-        encoding_push(chain->detecting, samples, count);
+    if (loop->encoding)
+        encoding_push(loop->encoding, samples, count);
+    if (loop->detecting)
+        encoding_push(loop->detecting, samples, count);
 }
 
-void chain_poll(Chain *chain, double now)
+void codec_loop_poll(CodecLoop *loop, double now)
 {
-    Link *link = chain->link;
+    Link *link = loop->link;
     if (!link)
         return;
     link_poll(link, now);
     if (!link->connected)
-        player_forget_noise(chain->player);
+        frame_player_forget_noise(loop->player);
     if (!link->jitter.running)
-        devices_rest(chain->devices);
+        devices_rest(loop->devices);
     for (Playout playout; (playout = jitter_take(&link->jitter, now)).kind != PLAY_NOTHING;)
-        play(chain, playout);
+        play(loop, playout);
 }

@@ -20,20 +20,20 @@ typedef struct {
     SpeechcodecModel *detector;
     Encoding *detecting;
     uint16_t waiting[SPEECHCODEC_MAX_CODEBOOKS];
-    Player *player;
+    FramePlayer *player;
     Link *link; /* only in link mode; not yet bound */
-} Chain;
+} CodecLoop;
 
 /* Opens no device and no socket. Returns NULL on failure. */
-Chain *chain_create(const Settings *settings, Meters *meters, Error *error);
-void chain_destroy(Chain *chain);
+CodecLoop *codec_loop_create(const Settings *settings, Meters *meters, Error *error);
+void codec_loop_destroy(CodecLoop *loop);
 
 /* Whether `running` can take the settings of `wanted` and carry on without a break. */
-bool chain_can_become(const Chain *running, const Chain *wanted);
+bool codec_loop_can_become(const CodecLoop *running, const CodecLoop *wanted);
 
 /* Takes mono at the model's rate, in pieces far shorter than a frame. */
-void chain_hear(Chain *chain, const float *samples, size_t count);
+void codec_loop_hear(CodecLoop *loop, const float *samples, size_t count);
 /* Takes in packets, and plays what is due. */
-void chain_poll(Chain *chain, double now);
+void codec_loop_poll(CodecLoop *loop, double now);
 
 #endif

@@ -9,7 +9,7 @@
 
 enum { NOISE_FRAMES = 3 };
 
-struct Player {
+struct FramePlayer {
     SpeechcodecDecoder *decoder;
     int frame_size, channels;
     /* The latest frames without speech. The faintest is the likeliest to be plain background. */
@@ -21,9 +21,9 @@ struct Player {
     float *samples;
 };
 
-Player *player_create(const SpeechcodecModel *model, unsigned flags)
+FramePlayer *frame_player_create(const SpeechcodecModel *model, unsigned flags)
 {
-    Player *player = calloc(1, sizeof *player);
+    FramePlayer *player = calloc(1, sizeof *player);
     if (player && speechcodec_decoder_create(&player->decoder, model, flags) == 0) {
         player->frame_size = speechcodec_decoder_get(player->decoder, SPEECHCODEC_FRAME_SAMPLES);
         player->channels = codec_format(model).channels;
@@ -32,11 +32,11 @@ Player *player_create(const SpeechcodecModel *model, unsigned flags)
     }
     if (player && player->samples)
         return player;
-    player_destroy(player);
+    frame_player_destroy(player);
     return NULL;
 }
 
-void player_destroy(Player *player)
+void frame_player_destroy(FramePlayer *player)
 {
     if (!player)
         return;
@@ -45,18 +45,18 @@ void player_destroy(Player *player)
     free(player);
 }
 
-int player_rate(const Player *player)
+int frame_player_rate(const FramePlayer *player)
 {
     return speechcodec_decoder_get(player->decoder, SPEECHCODEC_RATE);
 }
 
-void player_forget_noise(Player *player)
+void frame_player_forget_noise(FramePlayer *player)
 {
     player->noise_count = player->next_noise = 0;
 }
 
 /* A stream's first frame is short. Silence in front keeps the later ones on time. */
-static void decode(Player *player, const LinkFrame *frame)
+static void decode(FramePlayer *player, const LinkFrame *frame)
 {
     const int count = speechcodec_decode(player->decoder, frame ? frame->codes : NULL,
                                          frame ? frame->codebooks : 0, player->samples);
@@ -67,7 +67,7 @@ static void decode(Player *player, const LinkFrame *frame)
     memset(player->samples, 0, missing * sizeof(float));
 }
 
-static void remember_noise(Player *player, const LinkFrame *frame)
+static void remember_noise(FramePlayer *player, const LinkFrame *frame)
 {
     /* The first half still rings with the frame before. */
     float energy = 0;
@@ -79,7 +79,7 @@ static void remember_noise(Player *player, const LinkFrame *frame)
     player->noise_count += player->noise_count < NOISE_FRAMES;
 }
 
-static const LinkFrame *comfort_noise(const Player *player)
+static const LinkFrame *comfort_noise(const FramePlayer *player)
 {
     int faintest = 0;
     for (int i = 1; i < player->noise_count; i++)
@@ -87,7 +87,7 @@ static const LinkFrame *comfort_noise(const Player *player)
     return player->noise_count ? &player->noise[faintest].frame : NULL;
 }
 
-float *player_render(Player *player, Playout playout, int *count)
+float *frame_player_render(FramePlayer *player, Playout playout, int *count)
 {
     decode(player, playout.kind == PLAY_PAUSE ? comfort_noise(player) : playout.frame);
     if (playout.frame && playout.frame->quiet)

@@ -4,16 +4,16 @@
 
 #include "src/live/link/jitter.h"
 
-typedef struct Player Player;
+typedef struct FramePlayer FramePlayer;
 
 /* `flags` are the decoder's. Returns NULL when memory runs out. */
-Player *player_create(const SpeechcodecModel *model, unsigned flags);
-void player_destroy(Player *player);
+FramePlayer *frame_player_create(const SpeechcodecModel *model, unsigned flags);
+void frame_player_destroy(FramePlayer *player);
 
-int player_rate(const Player *player);
+int frame_player_rate(const FramePlayer *player);
 /* Returns `*count` samples with room for PACER_MAX_GROWTH more, valid until the next call. */
-float *player_render(Player *player, Playout playout, int *count);
+float *frame_player_render(FramePlayer *player, Playout playout, int *count);
 /* Pauses are silent until the peer is heard again. */
-void player_forget_noise(Player *player);
+void frame_player_forget_noise(FramePlayer *player);
 
 #endif

@@ -9,7 +9,7 @@
 enum { CAPACITY = 1 << 19, PIECE = 512 };
 
 /* The ring's reader is the audio loop alone, so others ask it to discard what they wrote. */
-struct Playback {
+struct SpeechQueue {
     AudioWriter writer; /* of whoever has the turn */
     Cue *cue;
     Turn turn;
@@ -20,9 +20,9 @@ struct Playback {
     Ring *ring;
 };
 
-static Playback *playback_of(AudioWriter *writer)
+static SpeechQueue *speech_queue_of(AudioWriter *writer)
 {
-    return (Playback *)writer;
+    return (SpeechQueue *)writer;
 }
 
 static int wait_a_moment(Cue *cue)
@@ -31,106 +31,106 @@ static int wait_a_moment(Cue *cue)
     return check_stopper((Stopper){cue_is_cancelled, cue}, cue->error);
 }
 
-static int queue(AudioWriter *writer, const float *samples, size_t count)
+static int enqueue(AudioWriter *writer, const float *samples, size_t count)
 {
-    Playback *playback = playback_of(writer);
-    while (ring_space(playback->ring) < count)
-        if (wait_a_moment(playback->cue) < 0)
+    SpeechQueue *queue = speech_queue_of(writer);
+    while (ring_space(queue->ring) < count)
+        if (wait_a_moment(queue->cue) < 0)
             return -1;
-    ring_write(playback->ring, samples, count);
+    ring_write(queue->ring, samples, count);
     return 0;
 }
 
 static int drain(AudioWriter *writer)
 {
-    Playback *playback = playback_of(writer);
-    while (ring_count(playback->ring) > 0 || playback->sounding)
-        if (wait_a_moment(playback->cue) < 0)
+    SpeechQueue *queue = speech_queue_of(writer);
+    while (ring_count(queue->ring) > 0 || queue->sounding)
+        if (wait_a_moment(queue->cue) < 0)
             return -1;
     return 0;
 }
 
 static void leave(AudioWriter *writer)
 {
-    playback_of(writer)->abandoned = true;
-    turn_leave(&playback_of(writer)->turn);
+    speech_queue_of(writer)->abandoned = true;
+    turn_leave(&speech_queue_of(writer)->turn);
 }
 
-Playback *playback_create(void)
+SpeechQueue *speech_queue_create(void)
 {
-    Playback *playback = malloc(sizeof *playback + ring_bytes(CAPACITY));
-    if (playback)
-        *playback = (Playback){.writer = {{SPOKEN_RATE, 1}, queue, drain, leave},
+    SpeechQueue *queue = malloc(sizeof *queue + ring_bytes(CAPACITY));
+    if (queue)
+        *queue = (SpeechQueue){.writer = {{SPOKEN_RATE, 1}, enqueue, drain, leave},
                                .turn = TURN_FREE,
-                               .ring = ring_init(playback + 1, CAPACITY)};
-    return playback;
+                               .ring = ring_init(queue + 1, CAPACITY)};
+    return queue;
 }
 
-void playback_destroy(Playback *playback)
+void speech_queue_destroy(SpeechQueue *queue)
 {
-    free(playback);
+    free(queue);
 }
 
-void playback_feed(Playback *playback, Devices *devices, LevelMeter *meter)
+void speech_queue_feed(SpeechQueue *queue, Devices *devices, LevelMeter *meter)
 {
     /* Counted first, so that nothing of a newer cue is taken for a cancelled one. */
-    const size_t queued = ring_count(playback->ring);
-    const bool abandoned = playback->abandoned;
-    if (abandoned || playback->playing_stops != playback->stops)
-        ring_read(playback->ring, NULL, abandoned ? CAPACITY : queued);
+    const size_t queued = ring_count(queue->ring);
+    const bool abandoned = queue->abandoned;
+    if (abandoned || queue->playing_stops != queue->stops)
+        ring_read(queue->ring, NULL, abandoned ? CAPACITY : queued);
     if (abandoned)
-        playback->abandoned = false;
-    playback->sounding = ring_count(playback->ring) > 0 || devices_are_speaking(devices);
-    for (size_t wanted = playback->held ? 0 : devices_speech_wanted(devices), count = 1;
+        queue->abandoned = false;
+    queue->sounding = ring_count(queue->ring) > 0 || devices_are_speaking(devices);
+    for (size_t wanted = queue->held ? 0 : devices_speech_wanted(devices), count = 1;
          wanted > 0 && count > 0; wanted -= count) {
         float samples[PIECE];
-        count = ring_read(playback->ring, samples, wanted < PIECE ? wanted : PIECE);
+        count = ring_read(queue->ring, samples, wanted < PIECE ? wanted : PIECE);
         level_add(meter, samples, count);
         devices_speak(devices, samples, count);
     }
 }
 
-void playback_stop(Playback *playback)
+void speech_queue_stop(SpeechQueue *queue)
 {
-    playback->stops++;
-    playback->held = false;
+    queue->stops++;
+    queue->held = false;
 }
 
-void playback_hold(Playback *playback, bool held)
+void speech_queue_hold(SpeechQueue *queue, bool held)
 {
-    playback->held = held;
+    queue->held = held;
 }
 
-bool playback_is_sounding(const Playback *playback)
+bool speech_queue_is_sounding(const SpeechQueue *queue)
 {
-    return playback->sounding;
+    return queue->sounding;
 }
 
-Cue playback_cue(Playback *playback, Stopper also, Error *error)
+Cue speech_queue_cue(SpeechQueue *queue, Stopper also, Error *error)
 {
-    return (Cue){playback, playback->stops, also, error};
+    return (Cue){queue, queue->stops, also, error};
 }
 
 bool cue_is_cancelled(void *context)
 {
     const Cue *cue = context;
-    return cue->stops != cue->playback->stops || should_stop(cue->also);
+    return cue->stops != cue->queue->stops || should_stop(cue->also);
 }
 
 AudioWriter *cue_open_writer(void *context, AudioFormat format)
 {
     (void)format;
     Cue *cue = context;
-    Playback *playback = cue->playback;
-    if (turn_take(&playback->turn, (Stopper){cue_is_cancelled, cue}, cue->error) < 0)
+    SpeechQueue *queue = cue->queue;
+    if (turn_take(&queue->turn, (Stopper){cue_is_cancelled, cue}, cue->error) < 0)
         return NULL;
-    while (playback->abandoned) {
+    while (queue->abandoned) {
         if (wait_a_moment(cue) < 0) {
-            turn_leave(&playback->turn);
+            turn_leave(&queue->turn);
             return NULL;
         }
     }
-    playback->cue = cue;
-    playback->playing_stops = cue->stops;
-    return &playback->writer;
+    queue->cue = cue;
+    queue->playing_stops = cue->stops;
+    return &queue->writer;
 }

@@ -6,28 +6,28 @@
 #include "src/live/devices/devices.h"
 #include "src/live/meters.h"
 
-typedef struct Playback Playback;
+typedef struct SpeechQueue SpeechQueue;
 
 /* Returns NULL when memory runs out. */
-Playback *playback_create(void);
-void playback_destroy(Playback *playback);
+SpeechQueue *speech_queue_create(void);
+void speech_queue_destroy(SpeechQueue *queue);
 
 /* These are for the audio loop, and never wait for a voice. */
-void playback_feed(Playback *playback, Devices *devices, LevelMeter *meter);
+void speech_queue_feed(SpeechQueue *queue, Devices *devices, LevelMeter *meter);
 /* Also cancels every cue that has been given. */
-void playback_stop(Playback *playback);
-void playback_hold(Playback *playback, bool held);
-bool playback_is_sounding(const Playback *playback);
+void speech_queue_stop(SpeechQueue *queue);
+void speech_queue_hold(SpeechQueue *queue, bool held);
+bool speech_queue_is_sounding(const SpeechQueue *queue);
 
 /* Leave to speak, until the next stop. */
 typedef struct {
-    Playback *playback;
+    SpeechQueue *queue;
     unsigned stops;
     Stopper also;
     Error *error;
 } Cue;
 
-Cue playback_cue(Playback *playback, Stopper also, Error *error);
+Cue speech_queue_cue(SpeechQueue *queue, Stopper also, Error *error);
 /* A Stopper's function. */
 bool cue_is_cancelled(void *cue);
 /*

@@ -13,13 +13,14 @@ void excerpt_add(Excerpt *excerpt, Text text)
     *(char *)mempcpy(excerpt->text + used, text.start, size) = '\0';
 }
 
-int speak_reply(Dialogue *dialogue, Speaker *speaker, Stopper stopper, Excerpt *said, Error *error)
+int speak_reply(Dialogue *dialogue, TextReader *reader, Stopper stopper, Excerpt *said,
+                Error *error)
 {
     Text piece;
     ReplyState state;
     while ((state = dialogue_next(dialogue, &piece)) == REPLY_GOES_ON) {
         excerpt_add(said, piece);
-        if (check_stopper(stopper, error) < 0 || speaker_add(speaker, piece) < 0)
+        if (check_stopper(stopper, error) < 0 || text_reader_add(reader, piece) < 0)
             return -1;
     }
     if (state == REPLY_TOO_LONG)
@@ -51,7 +52,7 @@ static int hear_question(Asking *asking, Error *error)
     return error_is_set(error) ? -1 : 0;
 }
 
-static int add_answer(void *context, Speaker *speaker, Error *error)
+static int add_answer(void *context, TextReader *reader, Error *error)
 {
     Asking *asking = context;
     Dialogue *dialogue =
@@ -62,7 +63,7 @@ static int add_answer(void *context, Speaker *speaker, Error *error)
         if (question.size == 0)
             input_warn(asking->input, "holds no speech, so the answer is empty");
         else if (dialogue_ask(dialogue, question, error) == 0 &&
-                 speak_reply(dialogue, speaker, (Stopper){0}, &said, error) == 0) {
+                 speak_reply(dialogue, reader, (Stopper){0}, &said, error) == 0) {
             log_note("heard: %.*s", (int)question.size, question.start);
             log_note("answered: %s", said.text);
         }

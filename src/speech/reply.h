@@ -15,7 +15,8 @@ typedef struct {
 void excerpt_add(Excerpt *excerpt, Text text);
 
 /* Gives the speaker the reply that the dialogue has begun, word by word. */
-int speak_reply(Dialogue *dialogue, Speaker *speaker, Stopper stopper, Excerpt *said, Error *error);
+int speak_reply(Dialogue *dialogue, TextReader *reader, Stopper stopper, Excerpt *said,
+                Error *error);
 
 /* speechd --ask --file: one turn, from a recorded question. */
 int answer_file(const Job *job, Error *error);

@@ -7,7 +7,7 @@
 
 #include "src/base/turn.h"
 #include "src/speech/stt/transcriber.h"
-#include "src/speech/tts/speaker.h"
+#include "src/speech/tts/text_reader.h"
 
 /* The limits on every client. */
 enum { MAX_JOBS = 8, MAX_SPOKEN_CHARACTERS = 4096, IDLE_SECONDS = 30 };
@@ -24,31 +24,32 @@ typedef struct {
     Voice *_Atomic voice;
     pthread_mutex_t status_lock;
     json_t *status;
-} Pipeline;
+} SharedModels;
 
 /* Loads what the settings have a use for. Returns NULL on failure. */
-Pipeline *pipeline_create(const Settings *settings, Error *error);
-void pipeline_destroy(Pipeline *pipeline);
+SharedModels *shared_models_create(const Settings *settings, Error *error);
+void shared_models_destroy(SharedModels *models);
 /* A Stopper's function. */
-bool pipeline_is_closing(void *pipeline);
+bool shared_models_is_closing(void *models);
 
 /* Refuses more than MAX_JOBS of a kind. */
-int pipeline_admit(Pipeline *pipeline, JobKind kind, Error *error);
-void pipeline_dismiss(Pipeline *pipeline, JobKind kind);
+int shared_models_admit(SharedModels *models, JobKind kind, Error *error);
+void shared_models_dismiss(SharedModels *models, JobKind kind);
 
 /* Opens it at the first call. Returns NULL on failure. */
-Voice *pipeline_voice(Pipeline *pipeline, Error *error);
+Voice *shared_models_voice(SharedModels *models, Error *error);
 /* A client may name a saved voice, but never a file. `talker` gets NULL for the default. */
-int pipeline_choose_talker(const Pipeline *pipeline, const char *wanted, const char **talker,
-                           Error *error);
+int shared_models_choose_voice(const SharedModels *models, const char *wanted,
+                               const char **saved_voice, Error *error);
 /* Calls `visit` with "default", and then each name that a client may choose. */
-void pipeline_list_talkers(const Pipeline *pipeline, TalkerVisitor visit, void *context);
+void shared_models_list_voices(const SharedModels *models, SavedVoiceVisitor visit, void *context);
 int check_spoken_length(Text text, Error *error);
 
-int pipeline_ears(const Pipeline *pipeline, Ears *ears, Error *error);
+int shared_models_recognition(const SharedModels *models, RecognitionModels *recognition,
+                              Error *error);
 
 /* The audio loop leaves its status here for the servers. Each call hands over a reference. */
-void pipeline_post_status(Pipeline *pipeline, json_t *status);
-json_t *pipeline_status(Pipeline *pipeline);
+void shared_models_post_status(SharedModels *models, json_t *status);
+json_t *shared_models_status(SharedModels *models);
 
 #endif

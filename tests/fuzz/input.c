@@ -14,7 +14,7 @@ size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
 enum { ENOUGH = 2000 };
 
 static struct {
-    const Stream *stream;
+    const CodedStream *stream;
     Error error;
     int calls;
 } seen;
@@ -45,7 +45,7 @@ static int take_samples(void *context, const float *interleaved, size_t frames)
     return count_call();
 }
 
-static int begin_codes(FrameSink *sink, const Stream *stream)
+static int begin_codes(FrameSink *sink, const CodedStream *stream)
 {
     require(!seen.stream && stream->codebooks >= 4 && stream->codebooks <= 16);
     seen.stream = stream;

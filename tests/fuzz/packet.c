@@ -40,7 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!model && speechcodec_model_open(&model, NULL, 0, NULL, 0) < 0)
         abort();
     for (int i = 0; i < 2; i++)
-        link_init(&links[i], &(Route){.keyed = i}, model, &settings, &counts, &(Error){0});
+        link_init(&links[i], &(LinkRoute){.keyed = i}, model, &settings, &counts, &(Error){0});
     double now = 1000;
     for (size_t at = 0; at + 2 <= size && at + 2 + data[at] <= size; at += 2 + data[at]) {
         now += 0.0001 * data[at + 1] * data[at + 1];

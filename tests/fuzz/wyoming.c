@@ -34,19 +34,18 @@ static Input *reread(int file, Error *error)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static Pipeline pipeline;
-    static Voice voice = {"fuzz", &pipeline.settings, {8000, 1}, true, speak, NULL};
-    if (!pipeline.voice)
-        settings_init(&pipeline.settings);
-    pipeline.voice = &voice;
+    static SharedModels models;
+    static Voice voice = {"fuzz", &models.settings, {8000, 1}, true, speak, NULL};
+    if (!models.voice)
+        settings_init(&models.settings);
+    models.voice = &voice;
     Error error = {0}, unexpected = {0};
     const int file = memfd_create("in", 0);
     require(write_all(file, data, size) == 0);
     Input *input = reread(file, &error);
     Output output = {.name = "out", .error = &error, .descriptor = memfd_create("out", 0)};
-    require((wyoming_converse(&pipeline, input, &output, (Stopper){0}) < 0) ==
-            error_is_set(&error));
-    require(pipeline.jobs[JOB_SPEECH] == 0 && (!error_is_set(&error) || error.fault != FAULT_OURS));
+    require((wyoming_converse(&models, input, &output, (Stopper){0}) < 0) == error_is_set(&error));
+    require(models.jobs[JOB_SPEECH] == 0 && (!error_is_set(&error) || error.fault != FAULT_OURS));
     input_close(input);
 
     input = reread(output.descriptor, &unexpected);

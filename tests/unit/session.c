@@ -8,7 +8,7 @@
 static const uint8_t key[KEY_SIZE] = {1}, other_key[KEY_SIZE] = {2};
 static int64_t missing;
 
-static Message stamped(Session *from, int frames)
+static Message stamped(LinkSession *from, int frames)
 {
     Message message = {
         .codebooks = 16, .redundancy = 2, .frame_count = frames, .timestamp = 0xFEDCBA98};
@@ -21,7 +21,7 @@ static Message stamped(Session *from, int frames)
     return message;
 }
 
-static Message prove(Session *from, Session *to)
+static Message prove(LinkSession *from, LinkSession *to)
 {
     Message hello = stamped(from, 0);
     hello.echo = to->challenge;
@@ -31,7 +31,7 @@ static Message prove(Session *from, Session *to)
 
 TEST(packets_come_back_as_they_were_sent)
 {
-    Session session;
+    LinkSession session;
     session_init(&session, true);
     session.sent = 0x123456789AULL;
     for (int frames = 0; frames <= MAX_PACKET_FRAMES; frames++) {
@@ -54,7 +54,7 @@ TEST(packets_come_back_as_they_were_sent)
 
 TEST(any_change_to_a_sealed_packet_is_caught)
 {
-    Session session;
+    LinkSession session;
     session_init(&session, true);
     Message message = stamped(&session, 3), got;
     uint8_t packet[WIRE_MAX_SIZE], plain[WIRE_MAX_SIZE];
@@ -75,7 +75,7 @@ TEST(any_change_to_a_sealed_packet_is_caught)
 TEST(each_packet_is_taken_once_in_any_order)
 {
     for (int keyed = 0; keyed < 2; keyed++) {
-        Session a, b;
+        LinkSession a, b;
         session_init(&a, keyed);
         session_init(&b, keyed);
         a.sent = 65500;
@@ -93,7 +93,7 @@ TEST(each_packet_is_taken_once_in_any_order)
     }
 }
 
-static void assert_disbelieved(Session *session, const Message *message)
+static void assert_disbelieved(LinkSession *session, const Message *message)
 {
     for (int i = 0; i < 40; i++)
         assert_in_range(session_admit(session, message, &missing), ADMIT_REPLAYED, ADMIT_UNPROVEN);
@@ -101,7 +101,7 @@ static void assert_disbelieved(Session *session, const Message *message)
 
 TEST(a_recording_is_useless_after_either_end_restarts)
 {
-    Session a, b;
+    LinkSession a, b;
     session_init(&a, true);
     session_init(&b, true);
     const Message hello = prove(&a, &b), unheard = stamped(&a, 1), own = stamped(&b, 1);

@@ -20,26 +20,26 @@ typedef struct {
     bool timed, hole;
     int64_t position; /* the granule position, in frames */
     int64_t to_drop;
-} Stream;
+} OggStream;
 
 typedef struct {
     AudioReader *reader;
-    Stream stream;
+    OggStream stream;
     float samples[OGG_MAX_PACKET_FRAMES * MAX_CHANNELS];
 } Ogg;
 
-static void close_stream(Stream *stream)
+static void close_stream(OggStream *stream)
 {
     if (stream->codec && stream->state)
         stream->codec->release(stream->state);
     free(stream->state);
     ogg_stream_clear(&stream->packets);
-    *stream = (Stream){0};
+    *stream = (OggStream){0};
 }
 
 static int open_stream(Ogg *ogg, const OggPage *page)
 {
-    Stream *stream = &ogg->stream;
+    OggStream *stream = &ogg->stream;
     const OggCodec *codec = ogg_body_starts_with(page, ogg_opus.magic)     ? &ogg_opus
                             : ogg_body_starts_with(page, ogg_vorbis.magic) ? &ogg_vorbis
                                                                            : NULL;
@@ -56,7 +56,7 @@ static int open_stream(Ogg *ogg, const OggPage *page)
 
 static int take_header(Ogg *ogg, ogg_packet *packet)
 {
-    Stream *stream = &ogg->stream;
+    OggStream *stream = &ogg->stream;
     const OggCodec *codec = stream->codec;
     if (!codec->read_header(stream->state, stream->headers_read++, packet, &stream->format))
         return INPUT_FAIL(ogg->reader->input, "the %s header is damaged", codec->name);
@@ -69,7 +69,7 @@ static int take_header(Ogg *ogg, ogg_packet *packet)
 /* Takes note that the next packet begins at `start`. */
 static int move_to(Ogg *ogg, int64_t start)
 {
-    Stream *stream = &ogg->stream;
+    OggStream *stream = &ogg->stream;
     int64_t gap = start - stream->position;
     if (stream->hole) {
         const int64_t dropped = gap < 0 ? 0 : gap < stream->to_drop ? gap : stream->to_drop;
@@ -87,7 +87,7 @@ static int move_to(Ogg *ogg, int64_t start)
 
 static int play_packet(Ogg *ogg, ogg_packet *packet, int expected, int64_t end)
 {
-    Stream *stream = &ogg->stream;
+    OggStream *stream = &ogg->stream;
     const int64_t room = end - stream->position;
     int64_t frames = stream->codec->decode(stream->state, packet, ogg->samples);
     stream->position += frames < 0 ? expected : frames;
@@ -103,7 +103,7 @@ static int play_packet(Ogg *ogg, ogg_packet *packet, int expected, int64_t end)
 /* A page's granule position is where its last packet ends, or, on the last page, where to stop. */
 static int play_page(Ogg *ogg, const OggPage *page, ogg_packet *packets, int count)
 {
-    Stream *stream = &ogg->stream;
+    OggStream *stream = &ogg->stream;
     const int64_t granule = ogg_page_granulepos(&page->ogg),
                   end = granule / stream->format.granules_per_frame;
     const bool timed = granule >= 0 && granule < INT64_MAX / 4, last = ogg_page_eos(&page->ogg);
@@ -134,7 +134,7 @@ static void drop_missing_segments(OggPage *page)
     page->ogg.body_len = body;
 }
 
-static void note_hole(Stream *stream, const OggPage *page)
+static void note_hole(OggStream *stream, const OggPage *page)
 {
     const long number = ogg_page_pageno(&page->ogg);
     if (number != stream->next_page && stream->headers_read == stream->codec->header_packets) {
@@ -147,7 +147,7 @@ static void note_hole(Stream *stream, const OggPage *page)
 
 static int take_page(Ogg *ogg, OggPage *page)
 {
-    Stream *stream = &ogg->stream;
+    OggStream *stream = &ogg->stream;
     if (ogg_page_bos(&page->ogg) && open_stream(ogg, page) < 0)
         return -1;
     if (!stream->codec || ogg_page_serialno(&page->ogg) != stream->packets.serialno)

@@ -11,7 +11,7 @@ typedef struct {
     const AudioSink *original;
     Encoding *encoding;
     BandwidthMeter *meter;
-    Stream stream;
+    CodedStream stream;
     int64_t taken, frames;
 } AudioSource;
 
@@ -57,7 +57,7 @@ static int begin_stream(void *context, AudioFormat format)
                  format.channels);
         told_of_mix = true;
     }
-    audio->stream = (Stream){.format = format, .codebooks = source->codebooks, .length = -1};
+    audio->stream = (CodedStream){.format = format, .codebooks = source->codebooks, .length = -1};
     audio->taken = audio->frames = 0;
     audio->encoding = encoding_create(source->model, 0, format, pass_frame, audio);
     audio->meter = bandwidth_meter_create(format.rate);

@@ -23,19 +23,19 @@ void *sink_create(size_t size, FrameSink methods, Error *error)
     return sink;
 }
 
-Stream stream_of_codes(const CodeSource *source, int stored)
+CodedStream stream_of_codes(const CodeSource *source, int stored)
 {
     if (source->codebooks > stored)
         input_warn(source->input, "has only %d of the %d codebooks asked for", stored,
                    source->codebooks);
-    return (Stream){
+    return (CodedStream){
         .format = codec_format(source->model),
         .codebooks = source->codebooks && source->codebooks < stored ? source->codebooks : stored,
         .length = -1,
     };
 }
 
-int keep_codebooks(int *codebooks, const Stream *stream, Error *error)
+int keep_codebooks(int *codebooks, const CodedStream *stream, Error *error)
 {
     if (*codebooks && *codebooks != stream->codebooks)
         return FAIL_FOR(

@@ -16,14 +16,14 @@ typedef struct {
     int64_t length;
     int bandwidth; /* of the source in Hz, as of the frame being passed; 0 if it is not known */
     int version;   /* of the .spch format that it is read from, or 0 */
-} Stream;
+} CodedStream;
 
 typedef struct FrameSink FrameSink;
 
 /* Joined files give several rounds of begin, frames and end. Failures go to the output's error. */
 struct FrameSink {
     /* `stream` stays valid, and may change its length and bandwidth, until end(). */
-    int (*begin)(FrameSink *sink, const Stream *stream);
+    int (*begin)(FrameSink *sink, const CodedStream *stream);
     /* NULL is a lost frame. */
     int (*frame)(FrameSink *sink, const uint16_t *codes);
     int (*end)(FrameSink *sink);
@@ -55,10 +55,10 @@ void sink_free(FrameSink *sink);
 void *sink_create(size_t size, FrameSink methods, Error *error);
 
 /* A stream of `stored` codebooks at the model's own rate, cut to what `source` asks for. */
-Stream stream_of_codes(const CodeSource *source, int stored);
+CodedStream stream_of_codes(const CodeSource *source, int stored);
 
 /* For formats with one count of codebooks, which is 0 until the first stream sets it. */
-int keep_codebooks(int *codebooks, const Stream *stream, Error *error);
+int keep_codebooks(int *codebooks, const CodedStream *stream, Error *error);
 
 AudioFormat codec_format(const SpeechcodecModel *model);
 /* A frame's samples, of all channels. */

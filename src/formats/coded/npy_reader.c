@@ -14,7 +14,7 @@ typedef struct {
     NpyHeader header;
     int64_t frames, delivered;
     int columns;
-    Stream stream;
+    CodedStream stream;
 } NpyReader;
 
 static int check_header(NpyReader *reader)

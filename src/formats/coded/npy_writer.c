@@ -14,7 +14,7 @@ typedef struct {
     int64_t frames;
 } NpyWriter;
 
-static int begin(FrameSink *base, const Stream *stream)
+static int begin(FrameSink *base, const CodedStream *stream)
 {
     NpyWriter *writer = (NpyWriter *)base;
     const uint8_t room[NPY_WRITTEN_SIZE] = {0};

@@ -7,7 +7,7 @@ typedef struct {
     int codebooks;
 } PacketWriter;
 
-static int begin(FrameSink *base, const Stream *stream)
+static int begin(FrameSink *base, const CodedStream *stream)
 {
     PacketWriter *writer = (PacketWriter *)base;
     return keep_codebooks(&writer->codebooks, stream, writer->output->error);
@@ -36,7 +36,7 @@ FrameSink *packet_writer_create(Output *output)
 int read_packets(const CodeSource *source)
 {
     FrameSink *sink = source->sink;
-    const Stream stream = stream_of_codes(source, source->codebooks);
+    const CodedStream stream = stream_of_codes(source, source->codebooks);
     const size_t size = SPEECHCODEC_PACKET_SIZE(stream.codebooks);
     if (sink->begin(sink, &stream) < 0)
         return -1;

@@ -30,7 +30,7 @@ typedef struct {
     bool packed;  /* at 10 bits a code, for lack of heads or of any gain from them */
     int frames;
     int64_t first_frame;
-    int bandwidths[SPEECHCODEC_MAX_BLOCK_FRAMES]; /* as a Stream's; format 1 has none */
+    int bandwidths[SPEECHCODEC_MAX_BLOCK_FRAMES]; /* as a CodedStream's; format 1 has none */
 } SpchBlock;
 
 /* Each returns the size in bytes. */

@@ -9,7 +9,7 @@ typedef struct {
     SpeechcodecCompressor *compressor; /* NULL for a model without heads */
     bool open, seen_any;
     bool in_foreign; /* a run of such blocks gets one warning */
-    Stream stream;
+    CodedStream stream;
     int stored_codebooks;
     int64_t next_frame; /* as the blocks count */
     int64_t delivered;

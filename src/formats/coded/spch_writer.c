@@ -15,7 +15,7 @@ typedef struct {
     SpeechcodecCompressor *compressor; /* NULL for a model without heads */
     int version;
     ogg_stream_state pages;
-    const Stream *stream;
+    const CodedStream *stream;
     SpchBlock block;
     int64_t frames; /* lost ones included */
     uint16_t codes[SPCH_BLOCK_FRAMES * SPEECHCODEC_MAX_CODEBOOKS];
@@ -32,7 +32,7 @@ static int write_page(SpchWriter *writer, ogg_packet packet)
     return output_write(writer->output, page.body, page.body_len);
 }
 
-static int begin(FrameSink *base, const Stream *stream)
+static int begin(FrameSink *base, const CodedStream *stream)
 {
     SpchWriter *writer = (SpchWriter *)base;
     SpchHeader header = {

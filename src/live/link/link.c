@@ -19,7 +19,7 @@
 
 enum { PACKETS_PER_POLL = 64, LOG_BURST = 5 };
 
-int link_init(Link *link, const Route *route, const SpeechcodecModel *model,
+int link_init(Link *link, const LinkRoute *route, const SpeechcodecModel *model,
               const Settings *settings, LinkCounts *counts, Error *error)
 {
     *link = (Link){.route = *route,

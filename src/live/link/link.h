@@ -14,11 +14,11 @@ typedef struct {
 } LinkCounts;
 
 typedef struct {
-    Route route;
+    LinkRoute route;
     const SpeechcodecModel *model;
     const Settings *settings; /* read afresh for each frame */
     LinkCounts *counts;
-    Session session;
+    LinkSession session;
     Gate gate;
     JitterBuffer jitter;
     Address peer;
@@ -35,7 +35,7 @@ typedef struct {
 } Link;
 
 /* The link has no socket until link_bind(). */
-int link_init(Link *link, const Route *route, const SpeechcodecModel *model,
+int link_init(Link *link, const LinkRoute *route, const SpeechcodecModel *model,
               const Settings *settings, LinkCounts *counts, Error *error);
 int link_bind(Link *link, Error *error);
 void link_unbind(Link *link);

@@ -18,7 +18,7 @@ static Address local_address_for(const Address *peer)
     return local;
 }
 
-static int resolve_addresses(Route *route, const LinkSettings *settings, Error *error)
+static int resolve_addresses(LinkRoute *route, const LinkSettings *settings, Error *error)
 {
     Address *local = &route->local, *peer = &route->peer;
     if (!*settings->listen && !*settings->peer)
@@ -46,7 +46,7 @@ static int resolve_addresses(Route *route, const LinkSettings *settings, Error *
     return 0;
 }
 
-int route_resolve(Route *route, const LinkSettings *settings, Error *error)
+int route_resolve(LinkRoute *route, const LinkSettings *settings, Error *error)
 {
     memset(route, 0, sizeof *route);
     route->keyed = *settings->key_file != '\0';
@@ -68,13 +68,13 @@ static bool same_address(const Address *a, const Address *b)
     return strcmp(address_text(a).text, address_text(b).text) == 0;
 }
 
-bool route_equal(const Route *a, const Route *b)
+bool route_equal(const LinkRoute *a, const LinkRoute *b)
 {
     return same_address(&a->local, &b->local) && same_address(&a->peer, &b->peer) &&
            a->keyed == b->keyed && memcmp(a->key, b->key, KEY_SIZE) == 0;
 }
 
-int route_bind(const Route *route, Error *error)
+int route_bind(const LinkRoute *route, Error *error)
 {
     const int family = route->local.any.sa_family, off = 0, voice = IPTOS_DSCP_EF;
     const int descriptor = socket(family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);

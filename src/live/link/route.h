@@ -11,11 +11,11 @@ typedef struct {
     Address peer; /* none: answer whoever calls */
     bool keyed;
     uint8_t key[KEY_SIZE];
-} Route;
+} LinkRoute;
 
-int route_resolve(Route *route, const LinkSettings *settings, Error *error);
-bool route_equal(const Route *a, const Route *b);
+int route_resolve(LinkRoute *route, const LinkSettings *settings, Error *error);
+bool route_equal(const LinkRoute *a, const LinkRoute *b);
 /* Returns a non-blocking socket, or -1. */
-int route_bind(const Route *route, Error *error);
+int route_bind(const LinkRoute *route, Error *error);
 
 #endif

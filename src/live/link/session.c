@@ -5,14 +5,14 @@
 
 enum { WINDOW = 64, MAX_STRAGGLERS = 16 };
 
-void session_init(Session *session, bool keyed)
+void session_init(LinkSession *session, bool keyed)
 {
-    *session = (Session){.keyed = keyed, .sent = randombytes_uniform(1 << 15)};
+    *session = (LinkSession){.keyed = keyed, .sent = randombytes_uniform(1 << 15)};
     randombytes_buf(&session->own, sizeof session->own);
     randombytes_buf(&session->challenge, sizeof session->challenge);
 }
 
-void session_stamp(Session *session, Message *message)
+void session_stamp(LinkSession *session, Message *message)
 {
     message->session = session->own;
     message->challenge = session->challenge;
@@ -24,7 +24,7 @@ static bool same_session(const SessionId *a, const SessionId *b)
     return memcmp(a, b, sizeof *a) == 0;
 }
 
-static Admission admit_counter(Session *session, uint64_t counter, int64_t *missing)
+static Admission admit_counter(LinkSession *session, uint64_t counter, int64_t *missing)
 {
     const int64_t ahead = session->keyed ? (int64_t)counter - session->newest
                                          : (int16_t)(counter - (uint64_t)session->newest);
@@ -43,7 +43,7 @@ static Admission admit_counter(Session *session, uint64_t counter, int64_t *miss
     return ADMIT_FRESH;
 }
 
-static Admission adopt(Session *session, const Message *message)
+static Admission adopt(LinkSession *session, const Message *message)
 {
     session->former_peer = session->peer;
     session->peer = message->session;
@@ -56,7 +56,7 @@ static Admission adopt(Session *session, const Message *message)
     return ADMIT_NEW_PEER;
 }
 
-Admission session_admit(Session *session, const Message *message, int64_t *missing)
+Admission session_admit(LinkSession *session, const Message *message, int64_t *missing)
 {
     if (session->has_peer && same_session(&message->session, &session->peer))
         return admit_counter(session, message->counter, missing);

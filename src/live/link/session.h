@@ -19,7 +19,7 @@ typedef struct {
     Challenge challenge;
     int64_t newest; /* the peer's highest counter */
     uint64_t seen;  /* bit n: newest - n has arrived */
-} Session;
+} LinkSession;
 
 typedef enum {
     ADMIT_FRESH,
@@ -29,12 +29,12 @@ typedef enum {
 } Admission;
 
 /* Needs sodium_init(). */
-void session_init(Session *session, bool keyed);
+void session_init(LinkSession *session, bool keyed);
 
 /* Gives an outgoing message our identity, challenge and next counter. */
-void session_stamp(Session *session, Message *message);
+void session_stamp(LinkSession *session, Message *message);
 
 /* Adds to `missing` the packets that this one skips, or takes off one that had been given up. */
-Admission session_admit(Session *session, const Message *message, int64_t *missing);
+Admission session_admit(LinkSession *session, const Message *message, int64_t *missing);
 
 #endif

@@ -15,13 +15,13 @@ typedef struct {
     double since;
     size_t size;
     char request[MAX_REQUEST];
-} Client;
+} ControlClient;
 
 struct ControlServer {
     int listener;
     struct sockaddr_un address;
     ino_t inode;
-    Client clients[MAX_CLIENTS];
+    ControlClient clients[MAX_CLIENTS];
 };
 
 /* A socket that nothing listens on was left by a daemon that was killed. */
@@ -86,7 +86,7 @@ ControlServer *control_open(const char *path, Error *error)
     return NULL;
 }
 
-static void dismiss(Client *client)
+static void dismiss(ControlClient *client)
 {
     if (client->descriptor >= 0)
         close(client->descriptor);
@@ -160,7 +160,7 @@ json_t *control_answer(const char *request, size_t size, int client, CommandHand
     return reply ? reply : control_refusal(&error);
 }
 
-static void serve_client(Client *client, double now, CommandHandler handler, void *context)
+static void serve_client(ControlClient *client, double now, CommandHandler handler, void *context)
 {
     const ssize_t got =
         recv(client->descriptor, client->request + client->size, MAX_REQUEST - client->size, 0);
@@ -184,7 +184,7 @@ void control_serve(ControlServer *server, double now, CommandHandler handler, vo
     const int accepted = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (accepted >= 0) {
         /* The client that has waited longest gives way, so idle ones cannot lock others out. */
-        Client *oldest = server->clients;
+        ControlClient *oldest = server->clients;
         for (int i = 1; i < MAX_CLIENTS; i++)
             oldest = server->clients[i].since < oldest->since ? &server->clients[i] : oldest;
         dismiss(oldest);

@@ -19,9 +19,9 @@ struct Exchange {
     const Microhttpd *mhd;
     struct MHD_Connection *connection;
     int client;
-    Pipeline *pipeline;
+    SharedModels *models;
     struct HttpServer *server;
-    const struct Route *route;
+    const struct HttpRoute *route;
     Error error;
     const char *parameter; /* the one at fault, if there is one */
     unsigned status;       /* of the reply, once it is queued */

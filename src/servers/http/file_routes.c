@@ -38,11 +38,11 @@ static int convert(Exchange *exchange, void *context, Output *output, Stopper st
 
 static int begin_upload(Exchange *exchange, Upload *upload)
 {
-    const Pipeline *pipeline = exchange->pipeline;
-    *upload = (Upload){pipeline->settings,
+    const SharedModels *models = exchange->models;
+    *upload = (Upload){models->settings,
                        {.sample_format = PCM_S16,
-                        .codec = pipeline->codec,
-                        .ears.detector = pipeline->detector,
+                        .codec = models->codec,
+                        .recognition.detector = models->detector,
                         .most_seconds = MOST_SECONDS}};
     if (exchange->fields && !exchange->has_file)
         return REFUSE(exchange, "file", "the form has no field named file");
@@ -58,23 +58,24 @@ static int choose(Exchange *exchange, const char *name, const char *const *words
                                 word_list(words).text, value);
 }
 
-static int read_listening(Exchange *exchange, Ears *ears)
+static int read_listening(Exchange *exchange, RecognitionModels *recognition)
 {
     const char *temperature = request_field(exchange, "temperature"),
                *language = request_field(exchange, "language");
     const char *granularities = request_field(exchange, "timestamp_granularities[]");
-    if (pipeline_ears(exchange->pipeline, ears, &exchange->error) < 0)
+    if (shared_models_recognition(exchange->models, recognition, &exchange->error) < 0)
         return -1;
     char *end = "";
-    ears->listening.temperature = temperature ? strtof(temperature, &end) : 0;
-    ears->listening.language = language ? language : ears->listening.language;
-    ears->listening.prompt = request_field(exchange, "prompt");
-    if (*end || !(ears->listening.temperature >= 0 && ears->listening.temperature <= 1))
+    recognition->listening.temperature = temperature ? strtof(temperature, &end) : 0;
+    recognition->listening.language = language ? language : recognition->listening.language;
+    recognition->listening.prompt = request_field(exchange, "prompt");
+    if (*end ||
+        !(recognition->listening.temperature >= 0 && recognition->listening.temperature <= 1))
         return REFUSE(exchange, "temperature", "temperature must be a number from 0 to 1");
     if (granularities && strstr(granularities, "word"))
         return REFUSE(exchange, "timestamp_granularities[]",
                       "there are times for each segment, but not for each word");
-    return recognizer_check(ears->recognizer, &ears->listening, &exchange->error);
+    return recognizer_check(recognition->recognizer, &recognition->listening, &exchange->error);
 }
 
 enum MHD_Result serve_transcription(Exchange *exchange)
@@ -87,8 +88,8 @@ enum MHD_Result serve_transcription(Exchange *exchange)
                                         "application/json",
                                         "text/event-stream"};
     Upload upload;
-    const bool good =
-        begin_upload(exchange, &upload) == 0 && read_listening(exchange, &upload.job.ears) == 0;
+    const bool good = begin_upload(exchange, &upload) == 0 &&
+                      read_listening(exchange, &upload.job.recognition) == 0;
     const int wanted =
         good ? choose(exchange, "response_format", forms, TRANSCRIPT_BRIEF_JSON) : -1;
     const int events =

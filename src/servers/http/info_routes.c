@@ -27,7 +27,7 @@ enum MHD_Result serve_health(Exchange *exchange)
 
 enum MHD_Result serve_status(Exchange *exchange)
 {
-    return reply_json(exchange, MHD_HTTP_OK, pipeline_status(exchange->pipeline));
+    return reply_json(exchange, MHD_HTTP_OK, shared_models_status(exchange->models));
 }
 
 static void add_model(json_t *list, const char *name)
@@ -38,12 +38,12 @@ static void add_model(json_t *list, const char *name)
 
 enum MHD_Result serve_models(Exchange *exchange)
 {
-    const Pipeline *pipeline = exchange->pipeline;
-    const Voice *voice = pipeline->voice;
+    const SharedModels *models = exchange->models;
+    const Voice *voice = models->voice;
     json_t *list = json_array();
-    add_model(list, speechcodec_model_name(pipeline->codec));
-    if (pipeline->recognizer)
-        add_model(list, recognizer_name(pipeline->recognizer));
+    add_model(list, speechcodec_model_name(models->codec));
+    if (models->recognizer)
+        add_model(list, recognizer_name(models->recognizer));
     if (voice)
         add_model(list, voice->name);
     return reply_json(exchange, MHD_HTTP_OK, json_pack("{ss so}", "object", "list", "data", list));
@@ -58,7 +58,7 @@ static void add_voice(void *list, const char *name, const char *path)
 enum MHD_Result serve_voices(Exchange *exchange)
 {
     json_t *list = json_array();
-    pipeline_list_talkers(exchange->pipeline, add_voice, list);
+    shared_models_list_voices(exchange->models, add_voice, list);
     return reply_json(exchange, MHD_HTTP_OK, json_pack("{so}", "voices", list));
 }
 
@@ -123,12 +123,12 @@ enum MHD_Result serve_metrics(Exchange *exchange)
     FILE *out = open_memstream(&text, &size);
     if (!out)
         return MHD_NO;
-    print_status(pipeline_status(exchange->pipeline), out);
+    print_status(shared_models_status(exchange->models), out);
     print_memory(out);
     print_request_counts(exchange->server, out);
     fputs("# HELP speechd_jobs Jobs that run or wait.\n# TYPE speechd_jobs gauge\n", out);
     for (int i = 0; i < JOB_KINDS; i++)
-        fprintf(out, "speechd_jobs{kind=\"%s\"} %d\n", kinds[i], exchange->pipeline->jobs[i]);
+        fprintf(out, "speechd_jobs{kind=\"%s\"} %d\n", kinds[i], exchange->models->jobs[i]);
     fclose(out);
     return reply_text(exchange, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", text);
 }

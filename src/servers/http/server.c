@@ -21,14 +21,14 @@ enum {
     STATUSES = 400
 };
 
-typedef struct Route {
+typedef struct HttpRoute {
     const char *path;
     RouteHandler handler;
     int64_t most_bytes; /* 0 for a route to GET */
     bool open;          /* to those without the key */
-} Route;
+} HttpRoute;
 
-static const Route routes[] = {
+static const HttpRoute routes[] = {
     {"/", serve_page, 0, true},
     {"/health", serve_health, 0, true},
     {"/status", serve_status, 0, false},
@@ -45,7 +45,7 @@ static const Route routes[] = {
 struct HttpServer {
     Microhttpd mhd;
     struct MHD_Daemon *daemon;
-    Pipeline *pipeline;
+    SharedModels *models;
     HttpAccess access;
     regex_t local_origin;
     atomic_ulong replies[COUNT_OF(routes)][STATUSES];
@@ -115,7 +115,7 @@ static void refuse_size(Exchange *exchange)
 /* Returns the status to refuse it with, or 0. */
 static unsigned judge_head(Exchange *exchange, const char *path, const char *method)
 {
-    const Route *route = exchange->route;
+    const HttpRoute *route = exchange->route;
     const char *length = request_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH),
                *allowed = route->most_bytes ? "POST" : "GET";
     Error *error = &exchange->error;
@@ -148,7 +148,7 @@ static enum MHD_Result begin_exchange(HttpServer *server, struct MHD_Connection 
     Exchange *exchange = *result = malloc(sizeof *exchange);
     if (!exchange)
         return MHD_NO;
-    const Route *route = routes;
+    const HttpRoute *route = routes;
     while (route->handler && strcmp(route->path, path) != 0)
         route++;
     *exchange = (Exchange){
@@ -156,7 +156,7 @@ static enum MHD_Result begin_exchange(HttpServer *server, struct MHD_Connection 
         .connection = connection,
         .client = server->mhd.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
                       ->connect_fd,
-        .pipeline = server->pipeline,
+        .models = server->models,
         .server = server,
         .route = route,
         .body.descriptor = -1};
@@ -232,7 +232,7 @@ void print_request_counts(const HttpServer *server, FILE *out)
                         routes[route].path, FIRST_STATUS + status, server->replies[route][status]);
 }
 
-HttpServer *http_start(Pipeline *pipeline, const HttpAccess *access, int listener, Error *error)
+HttpServer *http_start(SharedModels *models, const HttpAccess *access, int listener, Error *error)
 {
     HttpServer *server = calloc(1, sizeof *server);
     if (!server ||
@@ -242,7 +242,7 @@ HttpServer *http_start(Pipeline *pipeline, const HttpAccess *access, int listene
         free(server);
         return NULL;
     }
-    server->pipeline = pipeline;
+    server->models = models;
     server->access = *access;
     if (microhttpd_load(&server->mhd, error) == 0)
         server->daemon = server->mhd.start_daemon(

@@ -19,7 +19,7 @@ int http_resolve(HttpAccess *access, const Settings *settings, Error *error);
 typedef struct HttpServer HttpServer;
 
 /* `listener` stays the caller's. Returns NULL on failure. */
-HttpServer *http_start(Pipeline *pipeline, const HttpAccess *access, int listener, Error *error);
+HttpServer *http_start(SharedModels *models, const HttpAccess *access, int listener, Error *error);
 /* The pipeline is closing by then. */
 void http_stop(HttpServer *server);
 

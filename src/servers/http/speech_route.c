@@ -31,7 +31,7 @@ static int speak(Exchange *exchange, void *context, Output *output, Stopper stop
     speech->request.stopper = stopper;
     speech->request.open = open_writer;
     speech->request.context = speech;
-    Voice *voice = pipeline_voice(exchange->pipeline, output->error);
+    Voice *voice = shared_models_voice(exchange->models, output->error);
     return voice ? speak_text(voice, &speech->request, speech->text, output->error) : -1;
 }
 
@@ -86,8 +86,8 @@ static int read_request(Exchange *exchange, Speech *speech)
     speech->request.pace = (int)lround(pace);
     if (check_spoken_length(speech->text, &exchange->error) < 0)
         exchange->parameter = "input";
-    else if (pipeline_choose_talker(exchange->pipeline, json_string_value(voice),
-                                    &speech->request.talker, &exchange->error) < 0)
+    else if (shared_models_choose_voice(exchange->models, json_string_value(voice),
+                                        &speech->request.saved_voice, &exchange->error) < 0)
         exchange->parameter = "voice";
     return error_is_set(&exchange->error) ? -1 : 0;
 }

@@ -34,7 +34,7 @@ typedef struct Task {
 static bool is_unwanted(void *context)
 {
     Task *task = context;
-    if (task->exchange->pipeline->closing || is_ready_now(task->exchange->client, POLLRDHUP))
+    if (task->exchange->models->closing || is_ready_now(task->exchange->client, POLLRDHUP))
         task->abandoned = true;
     return task->abandoned;
 }
@@ -44,7 +44,7 @@ static void *work(void *context)
     Task *task = context;
     lower_priority();
     task->plan.work(task->exchange, task->context, &task->output, (Stopper){is_unwanted, task});
-    pipeline_dismiss(task->exchange->pipeline, task->plan.kind);
+    shared_models_dismiss(task->exchange->models, task->plan.kind);
     if (task->source >= 0)
         shutdown(task->output.descriptor, SHUT_WR);
     return NULL;
@@ -79,12 +79,12 @@ static int open_output(Task *task)
 
 static int start(Task *task)
 {
-    Pipeline *pipeline = task->exchange->pipeline;
-    if (open_output(task) < 0 || pipeline_admit(pipeline, task->plan.kind, &task->error) < 0)
+    SharedModels *models = task->exchange->models;
+    if (open_output(task) < 0 || shared_models_admit(models, task->plan.kind, &task->error) < 0)
         return -1;
     task->running = thread_start(&task->thread, work, task, &task->error) == 0;
     if (!task->running)
-        pipeline_dismiss(pipeline, task->plan.kind);
+        shared_models_dismiss(models, task->plan.kind);
     return task->running ? 0 : -1;
 }
 

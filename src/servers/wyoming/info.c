@@ -25,10 +25,10 @@ static void add_voice(void *context, const char *name, const char *path)
                                     json_pack("{s[o]}", "languages", json_text(voices->language))));
 }
 
-static json_t *describe_speech(const Pipeline *pipeline)
+static json_t *describe_speech(const SharedModels *models)
 {
-    Voices voices = {json_array(), pipeline->settings.voice.language};
-    pipeline_list_talkers(pipeline, add_voice, &voices);
+    Voices voices = {json_array(), models->settings.voice.language};
+    shared_models_list_voices(models, add_voice, &voices);
     return described(
         PACKAGE_NAME, PACKAGE_NAME,
         json_pack("{so sb}", "voices", voices.list, "supports_synthesize_streaming", true));
@@ -46,9 +46,8 @@ static json_t *describe_recognition(const Recognizer *recognizer)
         json_pack("{s[o] sb}", "models", model, "supports_transcript_streaming", true));
 }
 
-json_t *wyoming_info(const Pipeline *pipeline)
+json_t *wyoming_info(const SharedModels *models)
 {
-    return json_pack("{s[o*] s[o*]}", "tts", pipeline->voice ? describe_speech(pipeline) : NULL,
-                     "asr",
-                     pipeline->recognizer ? describe_recognition(pipeline->recognizer) : NULL);
+    return json_pack("{s[o*] s[o*]}", "tts", models->voice ? describe_speech(models) : NULL, "asr",
+                     models->recognizer ? describe_recognition(models->recognizer) : NULL);
 }

@@ -9,24 +9,24 @@
 #include "src/servers/wyoming/session.h"
 
 struct WyomingServer {
-    Pipeline *pipeline;
+    SharedModels *models;
     int listener;
     pthread_t thread;
     Crew crew;
 };
 
 typedef struct {
-    Pipeline *pipeline;
+    SharedModels *models;
     int socket;
-} Client;
+} WyomingClient;
 
 static bool has_left(void *context)
 {
-    const Client *client = context;
-    return client->pipeline->closing || is_ready_now(client->socket, POLLRDHUP);
+    const WyomingClient *client = context;
+    return client->models->closing || is_ready_now(client->socket, POLLRDHUP);
 }
 
-static Output output_to(Client *client, Error *error)
+static Output output_to(WyomingClient *client, Error *error)
 {
     return (Output){.name = "the client",
                     .error = error,
@@ -37,15 +37,15 @@ static Output output_to(Client *client, Error *error)
 
 static void serve_client(void *context)
 {
-    Client *client = context;
+    WyomingClient *client = context;
     Error error = {0};
     Output output = output_to(client, &error);
     Input *input = input_adopt(client->socket, "wyoming", &error);
     if (input) {
         input->quiet = true;
         input->patience = IDLE_SECONDS;
-        input->stopper = (Stopper){pipeline_is_closing, client->pipeline};
-        if (wyoming_converse(client->pipeline, input, &output, output.stopper) < 0 &&
+        input->stopper = (Stopper){shared_models_is_closing, client->models};
+        if (wyoming_converse(client->models, input, &output, output.stopper) < 0 &&
             error.fault != FAULT_STOPPED)
             linger(client->socket);
     }
@@ -57,7 +57,7 @@ static void serve_client(void *context)
 
 static void take_client(WyomingServer *server, int socket)
 {
-    Client *client = malloc(sizeof *client), refused = {server->pipeline, socket};
+    WyomingClient *client = malloc(sizeof *client), refused = {server->models, socket};
     if (client) {
         *client = refused;
         if (crew_start(&server->crew, MAX_CREW, serve_client, client))
@@ -74,7 +74,7 @@ static void *accept_clients(void *context)
 {
     enum { PATIENCE_MS = 100 };
     WyomingServer *server = context;
-    while (!server->pipeline->closing) {
+    while (!server->models->closing) {
         if (poll(&(struct pollfd){server->listener, POLLIN, 0}, 1, PATIENCE_MS) <= 0)
             continue;
         const int socket = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -87,11 +87,11 @@ static void *accept_clients(void *context)
     return NULL;
 }
 
-WyomingServer *wyoming_start(Pipeline *pipeline, int listener, Error *error)
+WyomingServer *wyoming_start(SharedModels *models, int listener, Error *error)
 {
     WyomingServer *server = calloc(1, sizeof *server);
     if (server) {
-        server->pipeline = pipeline;
+        server->models = models;
         server->listener = listener;
         if (thread_start(&server->thread, accept_clients, server, error) == 0)
             return server;

@@ -7,7 +7,7 @@
 typedef struct WyomingServer WyomingServer;
 
 /* `listener` stays the caller's. Returns NULL on failure. */
-WyomingServer *wyoming_start(Pipeline *pipeline, int listener, Error *error);
+WyomingServer *wyoming_start(SharedModels *models, int listener, Error *error);
 /* The pipeline is closing by then. */
 void wyoming_stop(WyomingServer *server);
 

@@ -9,38 +9,39 @@ enum { MOST_HEARD_SECONDS = 600, MAX_STREAMED_BYTES = 64 << 10 };
 
 typedef struct {
     AudioWriter writer; /* of audio events */
-    Pipeline *pipeline;
+    SharedModels *models;
     Input *input;
     Output *output;
     Stopper stopper;
     bool admitted[JOB_KINDS];
 
-    Speaker *speaker; /* while text streams in */
+    TextReader *text_reader; /* while text streams in */
     size_t streamed;
 
     char language[4 * LANGUAGE_CODE_SIZE];
     Adapter hearing; /* it has a writer while audio streams in */
     AudioReader reader;
     json_t *transcript;
-} Session;
+} WyomingSession;
 
-static int send_event(const Session *session, const char *type, json_t *data)
+static int send_event(const WyomingSession *session, const char *type, json_t *data)
 {
     return event_write(session->output, type, data, (Bytes){0});
 }
 
-static int admit(Session *session, JobKind kind)
+static int admit(WyomingSession *session, JobKind kind)
 {
     lower_priority();
-    session->admitted[kind] = session->admitted[kind] ||
-                              pipeline_admit(session->pipeline, kind, session->input->error) == 0;
+    session->admitted[kind] =
+        session->admitted[kind] ||
+        shared_models_admit(session->models, kind, session->input->error) == 0;
     return session->admitted[kind] ? 0 : -1;
 }
 
-static void dismiss(Session *session, JobKind kind)
+static void dismiss(WyomingSession *session, JobKind kind)
 {
     if (session->admitted[kind])
-        pipeline_dismiss(session->pipeline, kind);
+        shared_models_dismiss(session->models, kind);
     session->admitted[kind] = false;
 }
 
@@ -54,7 +55,7 @@ static int send_audio(AudioWriter *writer, const float *samples, size_t count)
 {
     uint8_t bytes[sizeof(int16_t[AUDIO_PIECE])];
     pcm_encode(bytes, samples, count, PCM_S16);
-    return count ? event_write(((Session *)writer)->output, "audio-chunk",
+    return count ? event_write(((WyomingSession *)writer)->output, "audio-chunk",
                                describe_format(writer->format),
                                (Bytes){bytes, count * sizeof(int16_t)})
                  : 0;
@@ -62,7 +63,7 @@ static int send_audio(AudioWriter *writer, const float *samples, size_t count)
 
 static int end_audio(AudioWriter *writer)
 {
-    return send_event((Session *)writer, "audio-stop", NULL);
+    return send_event((WyomingSession *)writer, "audio-stop", NULL);
 }
 
 static void leave_audio(AudioWriter *writer)
@@ -72,21 +73,21 @@ static void leave_audio(AudioWriter *writer)
 
 static AudioWriter *begin_audio(void *context, AudioFormat format)
 {
-    Session *session = context;
+    WyomingSession *session = context;
     session->writer = (AudioWriter){{format.rate, 1}, send_audio, end_audio, leave_audio};
     return send_event(session, "audio-start", describe_format(session->writer.format)) < 0
                ? NULL
                : &session->writer;
 }
 
-static void end_speaking(Session *session)
+static void end_speaking(WyomingSession *session)
 {
-    speaker_destroy(session->speaker);
-    session->speaker = NULL;
+    text_reader_destroy(session->text_reader);
+    session->text_reader = NULL;
     dismiss(session, JOB_SPEECH);
 }
 
-static int start_speaking(Session *session, const Event *event)
+static int start_speaking(WyomingSession *session, const Event *event)
 {
     Error *error = session->input->error;
     const char *wanted =
@@ -96,20 +97,20 @@ static int start_speaking(Session *session, const Event *event)
     end_speaking(session);
     if (form && strcmp(form, "text") != 0)
         return INPUT_FAIL(session->input, "text_format must be text, not %.32s", form);
-    if (pipeline_choose_talker(session->pipeline, wanted, &request.talker, error) < 0 ||
+    if (shared_models_choose_voice(session->models, wanted, &request.saved_voice, error) < 0 ||
         admit(session, JOB_SPEECH) < 0)
         return -1;
-    Voice *voice = pipeline_voice(session->pipeline, error);
-    session->speaker = voice ? speaker_create(voice, &request, error) : NULL;
+    Voice *voice = shared_models_voice(session->models, error);
+    session->text_reader = voice ? text_reader_create(voice, &request, error) : NULL;
     session->streamed = 0;
-    return session->speaker ? 0 : -1;
+    return session->text_reader ? 0 : -1;
 }
 
-static int add_text(Session *session, const Event *event)
+static int add_text(WyomingSession *session, const Event *event)
 {
     const json_t *value = json_object_get(event->data, "text");
     const Text text = {json_string_value(value), json_string_length(value)};
-    if (!session->speaker || !text.start)
+    if (!session->text_reader || !text.start)
         return INPUT_FAIL(session->input, "%s %s", event->type,
                           text.start ? "came without synthesize-start" : "has no text");
     if ((session->streamed += text.size) > MAX_STREAMED_BYTES)
@@ -117,27 +118,27 @@ static int add_text(Session *session, const Event *event)
                           MAX_STREAMED_BYTES);
     return check_spoken_length(text, session->input->error) < 0
                ? -1
-               : speaker_add(session->speaker, text);
+               : text_reader_add(session->text_reader, text);
 }
 
-static int finish_speaking(Session *session)
+static int finish_speaking(WyomingSession *session)
 {
-    const int result = session->speaker ? speaker_finish(session->speaker) : 0;
+    const int result = session->text_reader ? text_reader_finish(session->text_reader) : 0;
     end_speaking(session);
     return result;
 }
 
 /* A streaming client repeats its whole text in this, for servers that cannot stream. */
-static int synthesize(Session *session, const Event *event)
+static int synthesize(WyomingSession *session, const Event *event)
 {
-    if (session->speaker)
+    if (session->text_reader)
         return 0;
     return start_speaking(session, event) < 0 || add_text(session, event) < 0
                ? -1
                : finish_speaking(session);
 }
 
-static int stop_speaking(Session *session, const Event *event)
+static int stop_speaking(WyomingSession *session, const Event *event)
 {
     (void)event;
     return finish_speaking(session) < 0 ? -1 : send_event(session, "synthesize-stopped", NULL);
@@ -147,7 +148,7 @@ static int send_utterance(void *context, const Segment *segment, const Recogniti
                           double seconds)
 {
     (void)segment, (void)seconds;
-    Session *session = context;
+    WyomingSession *session = context;
     const char *before = json_string_value(session->transcript), *space = *before ? " " : "";
     json_t *whole = json_sprintf("%s%s%s", before, space, recognition->text);
     if (!whole)
@@ -161,14 +162,14 @@ static int send_utterance(void *context, const Segment *segment, const Recogniti
 static int send_transcript(void *context, const char *language, double seconds)
 {
     (void)seconds;
-    Session *session = context;
+    WyomingSession *session = context;
     return send_event(session, "transcript",
                       json_pack("{sO ss*}", "text", session->transcript, "language", language)) < 0
                ? -1
                : send_event(session, "transcript-stop", NULL);
 }
 
-static void end_hearing(Session *session)
+static void end_hearing(WyomingSession *session)
 {
     adapter_release(&session->hearing);
     if (session->hearing.writer)
@@ -179,7 +180,7 @@ static void end_hearing(Session *session)
     dismiss(session, JOB_RECOGNITION);
 }
 
-static int choose_language(Session *session, const Event *event)
+static int choose_language(WyomingSession *session, const Event *event)
 {
     const char *language = json_string_value(json_object_get(event->data, "language"));
     end_hearing(session);
@@ -188,28 +189,30 @@ static int choose_language(Session *session, const Event *event)
 }
 
 /* Some clients leave audio-start out. */
-static int start_hearing(Session *session, const Event *event)
+static int start_hearing(WyomingSession *session, const Event *event)
 {
     (void)event;
     Error *error = session->input->error;
-    Ears ears;
+    RecognitionModels recognition;
     if (session->hearing.writer)
         return 0;
-    if (pipeline_ears(session->pipeline, &ears, error) < 0 || admit(session, JOB_RECOGNITION) < 0)
+    if (shared_models_recognition(session->models, &recognition, error) < 0 ||
+        admit(session, JOB_RECOGNITION) < 0)
         return -1;
-    ears.listening.language = *session->language ? session->language : ears.listening.language;
-    ears.listening.stopper = session->stopper;
+    recognition.listening.language =
+        *session->language ? session->language : recognition.listening.language;
+    recognition.listening.stopper = session->stopper;
     session->transcript = json_string("");
     session->reader = (AudioReader){.input = session->input,
                                     .sink = {adapter_begin, adapter_push, &session->hearing}};
-    session->hearing =
-        (Adapter){.writer = transcriber_create(
-                      &ears, (TextSink){send_utterance, send_transcript, NULL, session}, error),
-                  .error = error};
+    session->hearing = (Adapter){
+        .writer = transcriber_create(
+            &recognition, (TextSink){send_utterance, send_transcript, NULL, session}, error),
+        .error = error};
     return session->hearing.writer ? send_event(session, "transcript-start", NULL) : -1;
 }
 
-static int hear(Session *session, const Event *event)
+static int hear(WyomingSession *session, const Event *event)
 {
     Input *input = session->input;
     const json_int_t width = json_integer_value(json_object_get(event->data, "width"));
@@ -240,7 +243,7 @@ static int hear(Session *session, const Event *event)
     return 0;
 }
 
-static int stop_hearing(Session *session, const Event *event)
+static int stop_hearing(WyomingSession *session, const Event *event)
 {
     const int result = start_hearing(session, event) < 0 ? -1 : adapter_finish(&session->hearing);
     end_hearing(session);
@@ -248,24 +251,24 @@ static int stop_hearing(Session *session, const Event *event)
     return result;
 }
 
-static int describe(Session *session, const Event *event)
+static int describe(WyomingSession *session, const Event *event)
 {
     (void)event;
-    return send_event(session, "info", wyoming_info(session->pipeline));
+    return send_event(session, "info", wyoming_info(session->models));
 }
 
-static int answer_ping(Session *session, const Event *event)
+static int answer_ping(WyomingSession *session, const Event *event)
 {
     return send_event(session, "pong",
                       json_pack("{sO?}", "text", json_object_get(event->data, "text")));
 }
 
 /* Any other event is passed over. */
-static int obey(Session *session, const Event *event)
+static int obey(WyomingSession *session, const Event *event)
 {
     static const struct {
         const char *type;
-        int (*handle)(Session *session, const Event *event);
+        int (*handle)(WyomingSession *session, const Event *event);
     } handlers[] = {
         {"describe", describe},          {"ping", answer_ping},
         {"synthesize", synthesize},      {"synthesize-start", start_speaking},
@@ -281,9 +284,10 @@ static int obey(Session *session, const Event *event)
     return 0;
 }
 
-int wyoming_converse(Pipeline *pipeline, Input *input, Output *output, Stopper stopper)
+int wyoming_converse(SharedModels *models, Input *input, Output *output, Stopper stopper)
 {
-    Session session = {.pipeline = pipeline, .input = input, .output = output, .stopper = stopper};
+    WyomingSession session = {
+        .models = models, .input = input, .output = output, .stopper = stopper};
     Event event;
     for (; event_read(&event, input) > 0 && obey(&session, &event) == 0; json_decref(event.data))
         continue;

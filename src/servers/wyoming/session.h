@@ -6,9 +6,9 @@
 #include "src/speech/shared_models.h"
 
 /* The two share an error. A failure is told to the client, and ends the session. */
-int wyoming_converse(Pipeline *pipeline, Input *input, Output *output, Stopper stopper);
+int wyoming_converse(SharedModels *models, Input *input, Output *output, Stopper stopper);
 
 /* The data of the info event. */
-json_t *wyoming_info(const Pipeline *pipeline);
+json_t *wyoming_info(const SharedModels *models);
 
 #endif

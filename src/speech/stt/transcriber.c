@@ -7,7 +7,7 @@ enum { PAUSE_FRAMES = 12 };
 
 typedef struct {
     AudioWriter base;
-    Ears ears;
+    RecognitionModels recognition;
     TextSink sink;
     Error *error;
     Segmenter *segmenter;
@@ -18,8 +18,9 @@ static int take_segment(void *context, const Segment *segment)
 {
     Transcriber *transcriber = context;
     Recognition result;
-    if (recognize(transcriber->ears.recognizer, &transcriber->ears.listening, segment->samples,
-                  (size_t)segment->frames * FRAME, &result, transcriber->error) < 0)
+    if (recognize(transcriber->recognition.recognizer, &transcriber->recognition.listening,
+                  segment->samples, (size_t)segment->frames * FRAME, &result,
+                  transcriber->error) < 0)
         return -1;
     return *result.text ? transcriber->sink.utterance(transcriber->sink.context, segment, &result,
                                                       (double)transcriber->samples / SPEECH_RATE)
@@ -36,12 +37,12 @@ static int take_samples(AudioWriter *base, const float *samples, size_t count)
 static int finish(AudioWriter *base)
 {
     Transcriber *transcriber = (Transcriber *)base;
-    const Ears *ears = &transcriber->ears;
+    const RecognitionModels *recognition = &transcriber->recognition;
     if (segmenter_finish(transcriber->segmenter) < 0)
         return -1;
-    return transcriber->sink.finish(transcriber->sink.context,
-                                    language_heard(ears->recognizer, &ears->listening),
-                                    (double)transcriber->samples / SPEECH_RATE);
+    return transcriber->sink.finish(
+        transcriber->sink.context, language_heard(recognition->recognizer, &recognition->listening),
+        (double)transcriber->samples / SPEECH_RATE);
 }
 
 static void release(TextSink sink)
@@ -58,19 +59,20 @@ static void destroy(AudioWriter *base)
     free(transcriber);
 }
 
-AudioWriter *transcriber_create(const Ears *ears, TextSink sink, Error *error)
+AudioWriter *transcriber_create(const RecognitionModels *recognition, TextSink sink, Error *error)
 {
-    Transcriber *transcriber = recognizer_check(ears->recognizer, &ears->listening, error) < 0
-                                   ? NULL
-                                   : malloc(sizeof *transcriber);
+    Transcriber *transcriber =
+        recognizer_check(recognition->recognizer, &recognition->listening, error) < 0
+            ? NULL
+            : malloc(sizeof *transcriber);
     if (transcriber) {
-        *transcriber =
-            (Transcriber){{{SPEECH_RATE, 1}, take_samples, finish, destroy},
-                          *ears,
-                          sink,
-                          error,
-                          segmenter_create(ears->detector, PAUSE_FRAMES, take_segment, transcriber),
-                          0};
+        *transcriber = (Transcriber){
+            {{SPEECH_RATE, 1}, take_samples, finish, destroy},
+            *recognition,
+            sink,
+            error,
+            segmenter_create(recognition->detector, PAUSE_FRAMES, take_segment, transcriber),
+            0};
         if (transcriber->segmenter)
             return &transcriber->base;
     }

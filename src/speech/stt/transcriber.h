@@ -21,9 +21,9 @@ typedef struct {
     Recognizer *recognizer;
     const SpeechcodecModel *detector;
     Listening listening;
-} Ears;
+} RecognitionModels;
 
 /* Takes over `sink`, even on failure, which gives NULL. Later failures go to `error` too. */
-AudioWriter *transcriber_create(const Ears *ears, TextSink sink, Error *error);
+AudioWriter *transcriber_create(const RecognitionModels *recognition, TextSink sink, Error *error);
 
 #endif

@@ -103,7 +103,8 @@ static void destroy(void *context)
     free(context);
 }
 
-AudioWriter *transcript_writer_create(Output *output, TranscriptForm form, const Ears *ears)
+AudioWriter *transcript_writer_create(Output *output, TranscriptForm form,
+                                      const RecognitionModels *recognition)
 {
     static const char *const openings[TRANSCRIPT_EVENTS + 1] = {[TRANSCRIPT_VTT] = "WEBVTT\n\n",
                                                                 [TRANSCRIPT_JSON] = "{\"text\": \"",
@@ -121,6 +122,6 @@ AudioWriter *transcript_writer_create(Output *output, TranscriptForm form, const
         destroy(transcript);
         return NULL;
     }
-    return transcriber_create(ears, (TextSink){write_utterance, finish, destroy, transcript},
+    return transcriber_create(recognition, (TextSink){write_utterance, finish, destroy, transcript},
                               output->error);
 }

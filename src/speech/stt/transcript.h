@@ -15,6 +15,7 @@ typedef enum {
 } TranscriptForm;
 
 /* Takes audio, and writes what it says. Returns NULL on failure. */
-AudioWriter *transcript_writer_create(Output *output, TranscriptForm form, const Ears *ears);
+AudioWriter *transcript_writer_create(Output *output, TranscriptForm form,
+                                      const RecognitionModels *recognition);
 
 #endif

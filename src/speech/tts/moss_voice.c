@@ -120,25 +120,26 @@ static bool draw_frame(MossVoice *voice, Row *frame, int codebooks, const Guard 
 static int generate(MossVoice *voice, SpeechcodecDecoder *decoder, Guard *guard,
                     const AudioSink *sink)
 {
-    Talker *talker = &voice->delivery->talker;
-    const bool borrowing = talker->frames == 0;
-    talker->codebooks = borrowing ? CODEBOOKS : talker->codebooks;
-    speech_prompt(&voice->state,
-                  &(Reference){talker->codes, talker->frames, talker->codebooks, false},
-                  voice->tokens.ids, voice->tokens.count);
+    SavedVoice *saved_voice = &voice->delivery->saved_voice;
+    const bool borrowing = saved_voice->frames == 0;
+    saved_voice->codebooks = borrowing ? CODEBOOKS : saved_voice->codebooks;
+    speech_prompt(
+        &voice->state,
+        &(Reference){saved_voice->codes, saved_voice->frames, saved_voice->codebooks, false},
+        voice->tokens.ids, voice->tokens.count);
     for (Row frame; !guard_demands_stop(guard) && !should_stop(voice->delivery->stopper) &&
-                    draw_frame(voice, &frame, talker->codebooks, guard);
+                    draw_frame(voice, &frame, saved_voice->codebooks, guard);
          speech_hear(&voice->state, &frame)) {
         uint16_t codes[CODEBOOKS];
         for (int i = 0; i < CODEBOOKS; i++)
             codes[i] = (uint16_t)frame.codes[i];
-        speechcodec_decode(decoder, codes, talker->codebooks, voice->samples);
+        speechcodec_decode(decoder, codes, saved_voice->codebooks, voice->samples);
         if (!guard_keeps(guard, voice->samples, MOSS_FRAME_VALUES))
             continue;
         if (play_frame(sink, voice->samples) < 0)
             return -1;
-        if (borrowing && guard->voiced > 0 && talker->frames < BORROWED_FRAMES)
-            memcpy(talker->codes + talker->frames++ * CODEBOOKS, codes, sizeof codes);
+        if (borrowing && guard->voiced > 0 && saved_voice->frames < BORROWED_FRAMES)
+            memcpy(saved_voice->codes + saved_voice->frames++ * CODEBOOKS, codes, sizeof codes);
     }
     return 0;
 }
@@ -226,7 +227,7 @@ Voice *moss_voice_open(const Settings *settings, Error *error)
     const ModelRequest request = {*settings->voice.model ? settings->voice.model : MOSS_TTS,
                                   PRECISION_INT8, build, voice};
     if (open_networks(&voice->engine, settings, request, error) == 0 &&
-        open_codec(&voice->codec, settings, talker_codec(settings),
+        open_codec(&voice->codec, settings, saved_voice_codec(settings),
                    SPEECHCODEC_NO_ENCODER | SPEECHCODEC_NO_HASH, error) == 0)
         return &voice->base;
     destroy(&voice->base);

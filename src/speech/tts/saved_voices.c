@@ -13,7 +13,7 @@
 
 enum { MAX_NAME = 64 };
 
-const char *talker_codec(const Settings *settings)
+const char *saved_voice_codec(const Settings *settings)
 {
     return kind_of_model(settings->codec.model) == MODEL_CODEC ? settings->codec.model : MOSS_NANO;
 }
@@ -38,7 +38,7 @@ static bool find_saved(Path *path, const Settings *settings, const char *name)
     return false;
 }
 
-bool talker_is_saved(const Settings *settings, const char *name)
+bool saved_voice_exists(const Settings *settings, const char *name)
 {
     Path path;
     return find_saved(&path, settings, name);
@@ -46,16 +46,16 @@ bool talker_is_saved(const Settings *settings, const char *name)
 
 typedef struct {
     FrameSink base;
-    Talker *talker;
+    SavedVoice *voice;
     const CodeSource *source;
-    const Stream *stream;
+    const CodedStream *stream;
 } Collector;
 
-static int begin(FrameSink *base, const Stream *stream)
+static int begin(FrameSink *base, const CodedStream *stream)
 {
     Collector *collector = (Collector *)base;
     collector->stream = stream;
-    return keep_codebooks(&collector->talker->codebooks, stream, collector->source->input->error);
+    return keep_codebooks(&collector->voice->codebooks, stream, collector->source->input->error);
 }
 
 /* The model was trained without a clip's last, partial frame. */
@@ -63,21 +63,21 @@ static int collect(FrameSink *base, const uint16_t *codes)
 {
     const Collector *collector = (Collector *)base;
     const CodeSource *source = collector->source;
-    const Stream *stream = collector->stream;
-    Talker *talker = collector->talker;
-    if (!codes || (stream->length >= 0 && frames_to_samples(source->model, talker->frames + 1,
+    const CodedStream *stream = collector->stream;
+    SavedVoice *voice = collector->voice;
+    if (!codes || (stream->length >= 0 && frames_to_samples(source->model, voice->frames + 1,
                                                             stream->format.rate) > stream->length))
         return 0;
-    if (talker->frames == MAX_REFERENCE_FRAMES)
+    if (voice->frames == MAX_REFERENCE_FRAMES)
         return INPUT_FAIL(source->input,
                           "a voice's clip may last %.0f s at most; 5 to 15 s is usual",
                           MAX_REFERENCE_FRAMES * frame_seconds(source->model));
-    memcpy(talker->codes + talker->frames++ * talker->codebooks, codes,
-           talker->codebooks * sizeof *codes);
+    memcpy(voice->codes + voice->frames++ * voice->codebooks, codes,
+           voice->codebooks * sizeof *codes);
     return 0;
 }
 
-static int read_clip(Talker *talker, Input *input, const Settings *settings)
+static int read_clip(SavedVoice *voice, Input *input, const Settings *settings)
 {
     const Job job = {.settings = settings};
     Detection detection;
@@ -87,21 +87,21 @@ static int read_clip(Talker *talker, Input *input, const Settings *settings)
     const unsigned flags = SPEECHCODEC_NO_DECODER |
                            (detection.read_codes ? SPEECHCODEC_NO_ENCODER : 0) |
                            (detection.read_codes == read_spch ? 0 : SPEECHCODEC_NO_HASH);
-    if (open_codec(&codec, settings, talker_codec(settings), flags, input->error) < 0)
+    if (open_codec(&codec, settings, saved_voice_codec(settings), flags, input->error) < 0)
         return -1;
-    Collector collector = {{begin, collect, sink_do_nothing, NULL, NULL}, talker, NULL, NULL};
+    Collector collector = {{begin, collect, sink_do_nothing, NULL, NULL}, voice, NULL, NULL};
     const CodeSource source = {input, codec, detection.read_codes ? 0 : CODEBOOKS, &collector.base};
     collector.source = &source;
-    talker->frames = talker->codebooks = 0;
+    voice->frames = voice->codebooks = 0;
     const int result = detection.read_codes ? detection.read_codes(&source)
                                             : code_audio(&source, &detection, &job, NULL);
     speechcodec_model_close(codec);
     if (result < 0 || error_is_set(input->error))
         return -1;
-    return talker->frames > 0 ? 0 : INPUT_FAIL(input, "is too short to take a voice from");
+    return voice->frames > 0 ? 0 : INPUT_FAIL(input, "is too short to take a voice from");
 }
 
-int talker_load(Talker *talker, const Settings *settings, const char *name, Error *error)
+int saved_voice_load(SavedVoice *voice, const Settings *settings, const char *name, Error *error)
 {
     Path path;
     const bool saved = find_saved(&path, settings, name);
@@ -111,25 +111,25 @@ int talker_load(Talker *talker, const Settings *settings, const char *name, Erro
             "%s is neither a saved voice nor a file; save one with: speechd --save-voice NAME CLIP",
             name);
     Input *input = input_open(saved ? path.text : name, error);
-    const int result = input ? read_clip(talker, input, settings) : -1;
+    const int result = input ? read_clip(voice, input, settings) : -1;
     input_close(input);
     return result;
 }
 
-static int write_codes(const Talker *talker, Output *output)
+static int write_codes(const SavedVoice *voice, Output *output)
 {
     FrameSink *sink = npy_writer_create(output);
     if (!sink)
         return -1;
-    int result = sink->begin(sink, &(Stream){.codebooks = talker->codebooks});
-    for (int i = 0; result == 0 && i < talker->frames; i++)
-        result = sink->frame(sink, talker->codes + i * talker->codebooks);
+    int result = sink->begin(sink, &(CodedStream){.codebooks = voice->codebooks});
+    for (int i = 0; result == 0 && i < voice->frames; i++)
+        result = sink->frame(sink, voice->codes + i * voice->codebooks);
     result = result < 0 || sink->finish(sink) < 0 ? -1 : output_commit(output);
     sink->destroy(sink);
     return result;
 }
 
-int talker_save(const Settings *settings, const char *name, const char *clip, Error *error)
+int saved_voice_save(const Settings *settings, const char *name, const char *clip, Error *error)
 {
     if (!is_valid_name(name)) {
         error_blame(error, FAULT_CALL);
@@ -138,10 +138,10 @@ int talker_save(const Settings *settings, const char *name, const char *clip, Er
             "a voice's name has up to %d bytes, no slash, and no dot in front; %s is not one",
             MAX_NAME, name);
     }
-    Talker talker;
+    SavedVoice voice;
     Path folder;
     Input *input = input_open(clip, error);
-    const bool ready = input && read_clip(&talker, input, settings) == 0 &&
+    const bool ready = input && read_clip(&voice, input, settings) == 0 &&
                        store_prepare(&folder, settings, "voices", error) == 0;
     input_close(input);
     if (!ready)
@@ -150,14 +150,14 @@ int talker_save(const Settings *settings, const char *name, const char *clip, Er
     const bool replacing = access(path.text, F_OK) == 0;
     Output output;
     const int result =
-        output_open(&output, path.text, NULL, error) < 0 ? -1 : write_codes(&talker, &output);
+        output_open(&output, path.text, NULL, error) < 0 ? -1 : write_codes(&voice, &output);
     output_close(&output);
     if (result == 0)
         log_note("%s the voice %s: %s", replacing ? "replaced" : "saved", name, path.text);
     return result;
 }
 
-void talkers_list(const Settings *settings, TalkerVisitor visit, void *context)
+void saved_voices_list(const Settings *settings, SavedVoiceVisitor visit, void *context)
 {
     Path store, found;
     for (int i = 0; store_folder(&store, settings, i); i++) {

@@ -8,19 +8,19 @@
 typedef struct {
     uint16_t codes[MAX_REFERENCE_FRAMES * CODEBOOKS];
     int frames, codebooks;
-} Talker;
+} SavedVoice;
 
 /* The codec that moss-tts speaks through: codec.model if it is of that family, else moss-nano. */
-const char *talker_codec(const Settings *settings);
+const char *saved_voice_codec(const Settings *settings);
 
 /* `name` is a saved voice, or else a file of audio or of codes. */
-int talker_load(Talker *talker, const Settings *settings, const char *name, Error *error);
-bool talker_is_saved(const Settings *settings, const char *name);
-int talker_save(const Settings *settings, const char *name, const char *clip, Error *error);
+int saved_voice_load(SavedVoice *voice, const Settings *settings, const char *name, Error *error);
+bool saved_voice_exists(const Settings *settings, const char *name);
+int saved_voice_save(const Settings *settings, const char *name, const char *clip, Error *error);
 
-typedef void (*TalkerVisitor)(void *context, const char *name, const char *path);
+typedef void (*SavedVoiceVisitor)(void *context, const char *name, const char *path);
 
 /* Calls `visit` for each saved voice, in order. */
-void talkers_list(const Settings *settings, TalkerVisitor visit, void *context);
+void saved_voices_list(const Settings *settings, SavedVoiceVisitor visit, void *context);
 
 #endif

@@ -6,7 +6,7 @@ static bool has_moss(const Settings *settings)
 {
     Path folder;
     return find_installed(&folder, settings, catalogue_find(MOSS_TTS)) &&
-           find_model(&folder, settings, talker_codec(settings), &(Error){0}) == 0;
+           find_model(&folder, settings, saved_voice_codec(settings), &(Error){0}) == 0;
 }
 
 Voice *voice_open(const Settings *settings, Error *error)

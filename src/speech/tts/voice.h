@@ -9,7 +9,7 @@
 /* What carries over from one sentence of a text to the next. */
 typedef struct {
     /* If none is chosen, the first piece's is kept, so that the voice does not change. */
-    Talker talker;
+    SavedVoice saved_voice;
     uint64_t random;
     int gap_frames; /* of silence, due before the next piece */
     Stopper stopper;

@@ -1,6 +1,6 @@
 /* Speaks text sentence by sentence as it arrives, in flat memory. */
-#ifndef SPEECH_TTS_SPEAKER_H
-#define SPEECH_TTS_SPEAKER_H
+#ifndef SPEECH_TTS_TEXT_READER_H
+#define SPEECH_TTS_TEXT_READER_H
 
 #include "src/formats/audio/writer.h"
 #include "src/speech/tts/voice.h"
@@ -8,8 +8,8 @@
 enum { LEAST_PACE = 25, USUAL_PACE = 100, MOST_PACE = 400 };
 
 typedef struct {
-    const char *talker; /* a saved voice or a clip; NULL for voice.name */
-    int pace;           /* in percent; 0 for voice.rate */
+    const char *saved_voice; /* a saved voice or a clip; NULL for voice.name */
+    int pace;                /* in percent; 0 for voice.rate */
     uint64_t seed;
     bool eager; /* starts at the first clause */
     Stopper stopper;
@@ -18,16 +18,16 @@ typedef struct {
     void *context;
 } SpeechRequest;
 
-typedef struct Speaker Speaker;
+typedef struct TextReader TextReader;
 
 /* Failures go to `error`, then and later. Returns NULL on failure. */
-Speaker *speaker_create(Voice *voice, const SpeechRequest *request, Error *error);
-void speaker_destroy(Speaker *speaker);
+TextReader *text_reader_create(Voice *voice, const SpeechRequest *request, Error *error);
+void text_reader_destroy(TextReader *reader);
 
 /* The text may be cut anywhere, even inside a character. Returns when all that can be is said. */
-int speaker_add(Speaker *speaker, Text text);
+int text_reader_add(TextReader *reader, Text text);
 /* Finishes the writer, which is opened even if there was nothing to say. */
-int speaker_finish(Speaker *speaker);
+int text_reader_finish(TextReader *reader);
 
 /* All of the above, for a text that is whole. */
 int speak_text(Voice *voice, const SpeechRequest *request, Text text, Error *error);

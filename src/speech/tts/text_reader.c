@@ -1,0 +1,170 @@
+#include "src/speech/tts/text_reader.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/formats/audio/adapter.h"
+#include "src/formats/audio/stretcher.h"
+#include "src/speech/text/cleaning.h"
+#include "src/speech/text/spelling.h"
+
+/* A word or two by themselves tend to make a model run on, so they join the next sentence. */
+enum { SHORT_SENTENCE = 12 };
+
+struct TextReader {
+    Voice *voice;
+    SpeechRequest request;
+    Delivery delivery;
+    Error *error;
+    Cleaner *cleaner;
+    Speller *speller; /* NULL if the voice reads digits itself */
+    Adapter adapter;
+    int64_t spoken; /* bytes before `text` */
+    size_t held;
+    char text[2 * MAX_SENTENCE];
+};
+
+static int prepare(TextReader *reader, Error *error)
+{
+    const Voice *voice = reader->voice;
+    const char *saved_voice =
+        reader->request.saved_voice ? reader->request.saved_voice : voice->settings->voice.name;
+    if (*saved_voice && !voice->is_model)
+        return FAIL_FOR(FAULT_INPUT, error,
+                        "only moss-tts can speak in the voice %s, and %s is speaking", saved_voice,
+                        voice->name);
+    if (*saved_voice &&
+        saved_voice_load(&reader->delivery.saved_voice, voice->settings, saved_voice, error) < 0)
+        return -1;
+    reader->cleaner = cleaner_create();
+    reader->speller = voice->is_model ? speller_create() : NULL;
+    return reader->cleaner && (reader->speller || !voice->is_model) ? 0 : FAIL_NO_MEMORY(error);
+}
+
+TextReader *text_reader_create(Voice *voice, const SpeechRequest *request, Error *error)
+{
+    TextReader *reader = malloc(sizeof *reader);
+    if (!reader) {
+        error_describe(error, "out of memory");
+        return NULL;
+    }
+    *reader = (TextReader){.voice = voice,
+                           .request = *request,
+                           .delivery = {.random = request->seed, .stopper = request->stopper},
+                           .error = error,
+                           .adapter.error = error};
+    if (prepare(reader, error) == 0)
+        return reader;
+    text_reader_destroy(reader);
+    return NULL;
+}
+
+void text_reader_destroy(TextReader *reader)
+{
+    if (!reader)
+        return;
+    adapter_release(&reader->adapter);
+    if (reader->adapter.writer)
+        reader->adapter.writer->destroy(reader->adapter.writer);
+    cleaner_destroy(reader->cleaner);
+    speller_destroy(reader->speller);
+    free(reader);
+}
+
+static int open_writer(TextReader *reader, AudioFormat format)
+{
+    const SpeechRequest *request = &reader->request;
+    const int pace = request->pace ? request->pace : reader->voice->settings->voice.rate;
+    if (reader->adapter.writer)
+        return 0;
+    AudioWriter *writer = request->open(request->context, format);
+    reader->adapter.writer = writer && pace != USUAL_PACE
+                                 ? stretcher_create(writer, (float)pace / USUAL_PACE, reader->error)
+                                 : writer;
+    return reader->adapter.writer ? 0 : -1;
+}
+
+static int begin_audio(void *context, AudioFormat format)
+{
+    TextReader *reader = context;
+    return open_writer(reader, format) < 0 ? -1 : adapter_begin(&reader->adapter, format);
+}
+
+static int take_audio(void *context, const float *interleaved, size_t frames)
+{
+    return adapter_push(&((TextReader *)context)->adapter, interleaved, frames);
+}
+
+static int speak(TextReader *reader, Text sentence)
+{
+    const AudioSink sink = {begin_audio, take_audio, reader};
+    sentence = clean_sentence(reader->cleaner, sentence);
+    if (sentence.size == 0)
+        return 0;
+    char *spelled = reader->speller ? spell_out(reader->speller, sentence) : NULL;
+    if (reader->speller && !spelled)
+        return FAIL_NO_MEMORY(reader->error);
+    const int result =
+        reader->voice->speak(reader->voice, &reader->delivery,
+                             spelled ? text_of(spelled) : sentence, &sink, reader->error);
+    free(spelled);
+    return result < 0 ? -1 : adapter_flush(&reader->adapter);
+}
+
+/* Returns 0 if more text is needed. */
+static size_t next_size(const TextReader *reader, Text text, bool complete)
+{
+    const size_t size = sentence_size(text, complete);
+    const size_t clause = reader->request.eager && !reader->adapter.writer ? clause_size(text) : 0;
+    if (clause > 0 && (size == 0 || clause < size))
+        return clause;
+    if (size == 0 || size >= SHORT_SENTENCE || !reader->voice->is_model ||
+        text_trimmed(text_from(text, size)).size == 0)
+        return size;
+    const size_t next = sentence_size(text_from(text, size), complete);
+    return next > 0 ? size + next : 0;
+}
+
+static int speak_sentences(TextReader *reader, bool complete)
+{
+    Text text = {reader->text, utf8_valid_size((Text){reader->text, reader->held})};
+    const size_t unread = reader->held - text.size;
+    if (unread > 0 && (complete || unread >= (size_t)utf8_size(text.start[text.size])))
+        return FAIL_FOR(FAULT_INPUT, reader->error, "the text is not UTF-8, from byte %lld on",
+                        (long long)(reader->spoken + (int64_t)text.size + 1));
+    for (size_t size; (size = next_size(reader, text, complete)) > 0; text = text_from(text, size))
+        if (speak(reader, text_trimmed((Text){text.start, size})) < 0)
+            return -1;
+    reader->spoken += text.start - reader->text;
+    memmove(reader->text, text.start, reader->held = text.size + unread);
+    return 0;
+}
+
+int text_reader_add(TextReader *reader, Text text)
+{
+    for (size_t size; text.size > 0; text = text_from(text, size)) {
+        const size_t room = sizeof reader->text - reader->held;
+        size = text.size < room ? text.size : room;
+        for (size_t i = 0; i < size; i++)
+            reader->text[reader->held++] = (char)(text.start[i] ? text.start[i] : ' ');
+        if (speak_sentences(reader, false) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int text_reader_finish(TextReader *reader)
+{
+    return speak_sentences(reader, true) < 0 || open_writer(reader, reader->voice->format) < 0
+               ? -1
+               : adapter_finish(&reader->adapter);
+}
+
+int speak_text(Voice *voice, const SpeechRequest *request, Text text, Error *error)
+{
+    TextReader *reader = text_reader_create(voice, request, error);
+    const int result =
+        reader && text_reader_add(reader, text) == 0 ? text_reader_finish(reader) : -1;
+    text_reader_destroy(reader);
+    return result;
+}
