@@ -76,14 +76,15 @@ static void speak_frames(SpeechState *state, bool greedy)
         add_row("stop", (float[]){state->heads.go_logit, state->heads.stop_logit}, 2, true);
         if ((greedy ? 0.5 : number_at("draws", step)) > chance)
             return;
-        float draws[CODEBOOKS];
-        for (int i = 0; i < CODEBOOKS; i++)
+        float draws[MOSS_CODEBOOKS];
+        for (int i = 0; i < MOSS_CODEBOOKS; i++)
             draws[i] = (float)number_at("draws", step + 1 + i);
         Row frame = {.text = ID_SPOKEN_FRAME};
-        speech_heads_draw(&state->heads, &frame, draws, CODEBOOKS);
-        add_row("codes", frame.codes, CODEBOOKS, false);
-        for (int i = 0; step == 0 && i < CODEBOOKS; i++)
-            add_row("logits", state->heads.logits + i * CODEBOOK_SIZE, CODEBOOK_SIZE, true);
+        speech_heads_draw(&state->heads, &frame, draws, MOSS_CODEBOOKS);
+        add_row("codes", frame.codes, MOSS_CODEBOOKS, false);
+        for (int i = 0; step == 0 && i < MOSS_CODEBOOKS; i++)
+            add_row("logits", state->heads.logits + i * MOSS_CODEBOOK_SIZE, MOSS_CODEBOOK_SIZE,
+                    true);
         speech_hear(state, &frame);
     }
 }
@@ -103,14 +104,15 @@ static void run_speech(void *context, const Loader *loader, const char *folder)
     for (void *at = json_object_iter(cases); at; at = json_object_iter_next(cases, at)) {
         request = json_object_iter_value(at);
         json_object_set_new(replies, json_object_iter_key(at), reply = json_object());
-        uint16_t codes[MAX_REFERENCE_FRAMES * CODEBOOKS];
+        uint16_t codes[MAX_REFERENCE_FRAMES * MOSS_CODEBOOKS];
         for (size_t i = 0; i < length_of("reference"); i++)
             codes[i] = (uint16_t)number_at("reference", i);
-        const Reference reference = {codes, (int)length_of("reference") / CODEBOOKS, CODEBOOKS,
+        const Reference reference = {codes, (int)length_of("reference") / MOSS_CODEBOOKS,
+                                     MOSS_CODEBOOKS,
                                      json_is_true(json_object_get(request, "continued"))};
         speech_prompt(&state, &reference, integers("text"), (int)length_of("text"));
         for (int i = 0; i < state.prompt_rows; i++)
-            add_row("rows", &state.prompt[i], 1 + CODEBOOKS, false);
+            add_row("rows", &state.prompt[i], 1 + MOSS_CODEBOOKS, false);
         add_row("hidden", speech_hidden(&state), model.heads.width, true);
         const bool greedy = json_is_true(json_object_get(request, "greedy"));
         state.heads.sampling.top_k = greedy ? 1 : state.heads.sampling.top_k;

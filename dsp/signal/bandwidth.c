@@ -4,6 +4,7 @@
  */
 #include "dsp/signal/bandwidth.h"
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
 

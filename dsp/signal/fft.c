@@ -2,8 +2,8 @@
 
 #include <kiss_fftr.h>
 #include <math.h>
+#include <stddef.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct Fft {
     kiss_fftr_cfg forward, inverse;
@@ -33,29 +33,6 @@ void fft_to_bins(Fft *fft, Bin *bins, const float *samples)
 void fft_from_bins(Fft *fft, float *samples, const Bin *bins)
 {
     kiss_fftri(fft->inverse, (const kiss_fft_cpx *)bins, samples);
-}
-
-void fft_forward(Fft *fft, Spectrum *out, const float *samples, const float *window, int length)
-{
-    float windowed[FFT_SIZE];
-    for (int i = 0; i < length; i++)
-        windowed[i] = samples[i] * window[i];
-    memset(windowed + length, 0, (FFT_SIZE - length) * sizeof *windowed);
-    kiss_fft_cpx bins[PADDED_BINS];
-    memset(bins + FFT_BINS, 0, (PADDED_BINS - FFT_BINS) * sizeof *bins);
-    kiss_fftr(fft->forward, windowed, bins);
-    for (int i = 0; i < PADDED_BINS; i++) {
-        out->real[i] = bins[i].r;
-        out->imaginary[i] = bins[i].i;
-    }
-}
-
-void fft_inverse(Fft *fft, float *samples, const Spectrum *in)
-{
-    kiss_fft_cpx bins[FFT_BINS];
-    for (int i = 0; i < FFT_BINS; i++)
-        bins[i] = (kiss_fft_cpx){in->real[i], in->imaginary[i]};
-    kiss_fftri(fft->inverse, bins, samples);
 }
 
 void hann_window(float *window, int length, double gain)

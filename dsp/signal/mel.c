@@ -1,12 +1,13 @@
 #include "dsp/signal/mel.h"
 
 #include <kiss_fftr.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "dsp/signal/fft.h"
 
 #define RANGE 8.0f /* in powers of ten below the peak */
-#define BIN_HZ ((double)SPEECH_RATE / WINDOW)
+#define BIN_HZ ((double)MEL_RATE / WINDOW)
 
 enum { WINDOW = 400, BINS = WINDOW / 2 + 1 };
 
@@ -23,7 +24,7 @@ struct Mel {
 /* Slaney's scale: linear up to 1 kHz, which is mel 15, and logarithmic above. */
 static double edge_hertz(int edge, int bands)
 {
-    const double mel = (15 + 27 * log(SPEECH_RATE / 2000.0) / log(6.4)) * edge / (bands + 1);
+    const double mel = (15 + 27 * log(MEL_RATE / 2000.0) / log(6.4)) * edge / (bands + 1);
     return mel < 15 ? mel * 200 / 3 : 1000 * pow(6.4, (mel - 15) / 27);
 }
 

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-enum { MEL_HOP = 160, MAX_MEL_BANDS = 128 };
+enum { MEL_RATE = 16000, MEL_HOP = 160, MAX_MEL_BANDS = 128 };
 
 typedef struct Mel Mel;
 

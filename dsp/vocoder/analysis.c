@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "dsp/signal/fft.h"
+#include "dsp/vocoder/spectrum.h"
 
 enum { PAIR_WINDOW = 384 };
 

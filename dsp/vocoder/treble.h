@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "dsp/signal/fft.h"
+#include "dsp/vocoder/spectrum.h"
 
 enum {
     FULL_BAND_FACTOR = 3,

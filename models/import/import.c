@@ -3,6 +3,7 @@
 #include "models/import/coreml/bundle.h"
 #include "models/import/coreml/constants.h"
 #include "models/import/torch_archive.h"
+#include "models/weights/safetensors.h"
 
 static int import_bundle(Checkpoint *checkpoint, const char *folder, Error *error)
 {

@@ -6,10 +6,10 @@ static void load_codebook(Codebook *codebook, const Loader *loader, int index, i
                           bool encoding)
 {
     const Name name = name_format("quantizer.quantizers.%d", index);
-    const LinearPart search = {name_format("%s.codebook", name.text), CODEBOOK_SIZE,
+    const LinearPart search = {name_format("%s.codebook", name.text), MOSS_CODEBOOK_SIZE,
                                .unit_rows = true};
-    codebook->entries =
-        load_floats(loader, name_format("%s.weight", search.name.text).text, CODEBOOK_SIZE, size);
+    codebook->entries = load_floats(loader, name_format("%s.weight", search.name.text).text,
+                                    MOSS_CODEBOOK_SIZE, size);
     linear_load(&codebook->out, loader, name_format("%s.out_proj", name.text).text, size, width);
     if (!encoding)
         return;
@@ -22,13 +22,13 @@ void residual_quantizer_load(ResidualQuantizer *quantizer, const Loader *any_pre
 {
     Loader loader = loader_within(any_precision, "quantizer_kwargs", 0);
     loader.precision = PRECISION_F32;
-    load_integer_option(&loader, "num_quantizers", CODEBOOKS, CODEBOOKS);
+    load_integer_option(&loader, "num_quantizers", MOSS_CODEBOOKS, MOSS_CODEBOOKS);
     const int width = load_integer_option(&loader, "rvq_dim", 1, MAX_WIDTH);
     const int size = load_integer_option(&loader, "codebook_dim", 1, MAX_WIDTH);
     if (encoding)
         linear_load(&quantizer->input, &loader, "quantizer.input_proj", latent_size, width);
     linear_load(&quantizer->output, &loader, "quantizer.output_proj", width, latent_size);
-    for (int i = 0; i < CODEBOOKS; i++)
+    for (int i = 0; i < MOSS_CODEBOOKS; i++)
         load_codebook(&quantizer->codebooks[i], &loader, i, width, size, encoding);
 }
 
@@ -40,7 +40,7 @@ void residual_quantizer_state_init(ResidualQuantizerState *state,
     state->residual = arena_alloc(arena, PADDED(out->outputs), sizeof(Cell));
     state->term = arena_alloc(arena, PADDED(out->outputs), sizeof(Cell));
     state->entry = arena_alloc(arena, PADDED(out->inputs), sizeof(Cell));
-    state->scores = arena_alloc(arena, CODEBOOK_SIZE, sizeof(Cell));
+    state->scores = arena_alloc(arena, MOSS_CODEBOOK_SIZE, sizeof(Cell));
 }
 
 static void add_code(ResidualQuantizerState *state, const Codebook *codebook, int code, float sign)
@@ -61,7 +61,7 @@ void residual_quantize(ResidualQuantizerState *state, uint16_t *codes, int codeb
         linear_apply(&codebook->in, state->entry, state->residual, 1, NULL);
         linear_apply(&codebook->search, state->scores, state->entry, 1, NULL);
         int best = 0;
-        for (int code = 1; code < CODEBOOK_SIZE; code++)
+        for (int code = 1; code < MOSS_CODEBOOK_SIZE; code++)
             best = state->scores[code].real > state->scores[best].real ? code : best;
         codes[i] = (uint16_t)best;
         add_code(state, codebook, best, -1);

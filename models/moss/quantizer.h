@@ -2,18 +2,18 @@
 #ifndef MODELS_MOSS_QUANTIZER_H
 #define MODELS_MOSS_QUANTIZER_H
 
+#include "models/moss/codes.h"
 #include "models/nn/linear.h"
-#include "models/pulse/quantizer.h"
 
 typedef struct {
     Linear in, search, out;
-    const float *entries; /* [CODEBOOK_SIZE][out.inputs] */
+    const float *entries; /* [MOSS_CODEBOOK_SIZE][out.inputs] */
 } Codebook;
 
 /* It stays in fp32 at every precision: one flipped choice changes the rest of a frame. */
 typedef struct {
     Linear input, output;
-    Codebook codebooks[CODEBOOKS];
+    Codebook codebooks[MOSS_CODEBOOKS];
 } ResidualQuantizer;
 
 typedef struct {

@@ -49,7 +49,7 @@ typedef struct {
 static void put_row(PromptWriter *writer, int32_t text, const uint16_t *codes, int codebooks)
 {
     Row row = {.text = text};
-    for (int i = 0; i < CODEBOOKS; i++)
+    for (int i = 0; i < MOSS_CODEBOOKS; i++)
         row.codes[i] = i < codebooks ? codes[i] : NO_CODE;
     if (writer->unchanged == writer->count && writer->count < writer->old_count &&
         memcmp(&writer->rows[writer->count], &row, sizeof row) == 0)

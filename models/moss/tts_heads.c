@@ -1,5 +1,6 @@
 #include "models/moss/tts_heads.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "models/nn/stage_loader.h"
@@ -46,9 +47,9 @@ void speech_heads_load(SpeechHeads *heads, const Loader *loader)
     heads->width = heads->local.width;
     linear_load_table(&heads->text, loader, "transformer.wte", heads->width,
                       load_integer_option(&inner, "vocab_size", ID_SPOKEN_FRAME + 1, MAX_ROWS));
-    for (int i = 0; i < CODEBOOKS; i++)
+    for (int i = 0; i < MOSS_CODEBOOKS; i++)
         linear_load_table(&heads->codes[i], loader, name_format("audio_embeddings.%d", i).text,
-                          heads->width, CODEBOOK_SIZE);
+                          heads->width, MOSS_CODEBOOK_SIZE);
 }
 
 void speech_heads_state_init(SpeechHeadsState *state, const SpeechHeads *heads, Arena *arena)
@@ -56,7 +57,7 @@ void speech_heads_state_init(SpeechHeadsState *state, const SpeechHeads *heads, 
     state->heads = heads;
     state->sampling = (Sampling){.penalty = 1.2f, .temperature = 0.8f, .top_k = 25, .top_p = 0.95f};
     stage_state_init(&state->local, &heads->local, 1, arena);
-    state->logits = arena_alloc(arena, (size_t)CODEBOOKS * CODEBOOK_SIZE, sizeof(Cell));
+    state->logits = arena_alloc(arena, (size_t)MOSS_CODEBOOKS * MOSS_CODEBOOK_SIZE, sizeof(Cell));
     state->embedding = arena_alloc(arena, heads->width, sizeof(Cell));
     state->narrow = arena_alloc(arena, heads->width, sizeof *state->narrow);
     speech_heads_forget(state);
@@ -70,7 +71,7 @@ void speech_heads_forget(SpeechHeadsState *state)
 void speech_heads_embed(const SpeechHeads *heads, Cell *out, const Row *row)
 {
     linear_read_row(&heads->text, out, row->text);
-    for (int i = 0; i < CODEBOOKS; i++)
+    for (int i = 0; i < MOSS_CODEBOOKS; i++)
         if (row->codes[i] != NO_CODE)
             linear_add_row(&heads->codes[i], out, row->codes[i]);
 }
@@ -99,15 +100,15 @@ void speech_heads_draw(SpeechHeadsState *state, Row *row, const float *draws, in
 {
     const SpeechHeads *heads = state->heads;
     for (int i = 0; i < codebooks; i++) {
-        Cell *logits = state->logits + i * CODEBOOK_SIZE;
+        Cell *logits = state->logits + i * MOSS_CODEBOOK_SIZE;
         linear_read_row(i ? &heads->codes[i - 1] : &heads->text, stage_input(&state->local, 0),
                         i ? row->codes[i - 1] : row->text);
         stage_step(&state->local);
         linear_apply(&heads->codes[i], logits, stage_output(&state->local, 0), 1, state->narrow);
-        row->codes[i] =
-            sample_token(&logits->real, state->seen[i], CODEBOOK_SIZE, &state->sampling, draws[i]);
+        row->codes[i] = sample_token(&logits->real, state->seen[i], MOSS_CODEBOOK_SIZE,
+                                     &state->sampling, draws[i]);
         state->seen[i][row->codes[i]] = true;
     }
-    for (int i = codebooks; i < CODEBOOKS; i++)
+    for (int i = codebooks; i < MOSS_CODEBOOKS; i++)
         row->codes[i] = NO_CODE;
 }

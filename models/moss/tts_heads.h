@@ -5,28 +5,28 @@
 #ifndef MODELS_MOSS_TTS_HEADS_H
 #define MODELS_MOSS_TTS_HEADS_H
 
+#include "models/moss/codes.h"
 #include "models/nn/sampler.h"
 #include "models/nn/stage.h"
-#include "models/pulse/quantizer.h"
 
 enum {
-    NO_CODE = CODEBOOK_SIZE,
+    NO_CODE = MOSS_CODEBOOK_SIZE,
     /* Text ids that stand for no text. */
     ID_AUDIO_START = 6,
     ID_AUDIO_END = 7,
     ID_REFERENCE_FRAME = 8,
     ID_SPOKEN_FRAME = 9,
-    FRAME_DRAWS = 1 + CODEBOOKS,
+    FRAME_DRAWS = 1 + MOSS_CODEBOOKS,
 };
 
 typedef struct {
     int32_t text;
-    int32_t codes[CODEBOOKS]; /* or NO_CODE */
+    int32_t codes[MOSS_CODEBOOKS]; /* or NO_CODE */
 } Row;
 
 typedef struct {
     int width;
-    Linear text, codes[CODEBOOKS]; /* each is an embedding and an output head */
+    Linear text, codes[MOSS_CODEBOOKS]; /* each is an embedding and an output head */
     Stage local;
 } SpeechHeads;
 
@@ -38,7 +38,7 @@ typedef struct {
     Cell *logits; /* [codebook][code], of the latest frame and before any penalty */
     Cell *embedding;
     int16_t *narrow;
-    bool seen[CODEBOOKS][CODEBOOK_SIZE];
+    bool seen[MOSS_CODEBOOKS][MOSS_CODEBOOK_SIZE];
 } SpeechHeadsState;
 
 /* Both transformers have this form. `loader` is within their options. */

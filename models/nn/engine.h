@@ -5,6 +5,7 @@
 #include "dsp/kernels/kernels.h"
 #include "dsp/kernels/workers.h"
 #include "models/base/arena.h"
+#include "models/base/error.h"
 
 typedef enum {
     PRECISION_AUTO, /* only as a wish: each model picks for each of its networks */
@@ -29,6 +30,13 @@ typedef struct {
 static inline Precision precision_or(Precision wish, Precision automatic)
 {
     return wish == PRECISION_AUTO ? automatic : wish;
+}
+
+static inline int engine_check_cpu(CpuLevel cpu, Error *error)
+{
+    return cpu_supports(cpu)
+               ? 0
+               : FAIL(error, "this processor cannot run the %s kernels", cpu_level_name(cpu));
 }
 
 static inline void engine_release(Engine *engine)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "dsp/signal/fade.h"
+
 void concealer_init(Concealer *concealer, const Heads *heads, bool repeat, Arena *arena)
 {
     *concealer = (Concealer){.repeat = repeat};

@@ -3,8 +3,6 @@
 #ifndef MODELS_PULSE_CONCEALER_H
 #define MODELS_PULSE_CONCEALER_H
 
-#include <math.h>
-
 #include "models/pulse/heads.h"
 
 enum { CONCEALER_HISTORY = 10 };
@@ -15,15 +13,6 @@ typedef struct {
     Frame history[CONCEALER_HISTORY]; /* oldest first */
     int remembered, lost_in_a_row;
 } Concealer;
-
-/* What is made up blurs after two frames. From there each is 6 dB down, until the rest are silent.
- */
-static inline float concealment_gain(int lost_in_a_row)
-{
-    enum { FULL_GAIN_FRAMES = 2, AUDIBLE_FRAMES = 8 };
-    const int fading = lost_in_a_row - FULL_GAIN_FRAMES;
-    return lost_in_a_row > AUDIBLE_FRAMES ? 0 : fading > 0 ? ldexpf(1, -fading) : 1;
-}
 
 void concealer_init(Concealer *concealer, const Heads *heads, bool repeat, Arena *arena);
 

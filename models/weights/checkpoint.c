@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "models/weights/safetensors.h"
-
 #define CONFIG "config.json"
 
 enum { MAX_CONFIG_BYTES = 1 << 20, MAX_TENSORS = 1 << 16 };
@@ -20,21 +18,6 @@ int checkpoint_read_config(Checkpoint *checkpoint, const char *folder, Error *er
     else
         json_decref(config);
     return error_is_set(error) ? -1 : 0;
-}
-
-const char *checkpoint_safetensors_name(const char *folder)
-{
-    static const char *const names[] = {"model.safetensors", "model-00001-of-00001.safetensors"};
-    return folder_has(folder, names[0]) ? names[0] : folder_has(folder, names[1]) ? names[1] : NULL;
-}
-
-int checkpoint_open_safetensors(Checkpoint *checkpoint, const char *folder, Error *error)
-{
-    const char *name = checkpoint_safetensors_name(folder);
-    if (mapping_open(&checkpoint->file, folder, name ? name : "model.safetensors", SIZE_MAX,
-                     error) < 0)
-        return -1;
-    return safetensors_read(checkpoint, checkpoint->file.bytes, checkpoint->file.size, error);
 }
 
 void checkpoint_close(Checkpoint *checkpoint)

@@ -36,10 +36,6 @@ typedef struct {
 
 /* Reads config.json, if the folder has one with a model type. */
 int checkpoint_read_config(Checkpoint *checkpoint, const char *folder, Error *error);
-/* Returns the name of the folder's safetensors file, or NULL. */
-const char *checkpoint_safetensors_name(const char *folder);
-/* Maps the folder's safetensors file, and reads its index. */
-int checkpoint_open_safetensors(Checkpoint *checkpoint, const char *folder, Error *error);
 void checkpoint_close(Checkpoint *checkpoint);
 
 /* One of the TYPE texts, or whatever else the model calls itself. */

@@ -81,3 +81,18 @@ int safetensors_read(Checkpoint *checkpoint, const uint8_t *bytes, size_t size, 
     json_decref(index);
     return result;
 }
+
+const char *checkpoint_safetensors_name(const char *folder)
+{
+    static const char *const names[] = {"model.safetensors", "model-00001-of-00001.safetensors"};
+    return folder_has(folder, names[0]) ? names[0] : folder_has(folder, names[1]) ? names[1] : NULL;
+}
+
+int checkpoint_open_safetensors(Checkpoint *checkpoint, const char *folder, Error *error)
+{
+    const char *name = checkpoint_safetensors_name(folder);
+    if (mapping_open(&checkpoint->file, folder, name ? name : "model.safetensors", SIZE_MAX,
+                     error) < 0)
+        return -1;
+    return safetensors_read(checkpoint, checkpoint->file.bytes, checkpoint->file.size, error);
+}

@@ -1,4 +1,4 @@
-/* Reads the index of a safetensors file that is already in memory. */
+/* Reads the index of a safetensors file. */
 #ifndef WEIGHTS_SAFETENSORS_H
 #define WEIGHTS_SAFETENSORS_H
 
@@ -6,5 +6,10 @@
 
 /* `bytes` outlives the checkpoint. The file's metadata become its options, if it has none yet. */
 int safetensors_read(Checkpoint *checkpoint, const uint8_t *bytes, size_t size, Error *error);
+
+/* Returns the name of the folder's safetensors file, or NULL. */
+const char *checkpoint_safetensors_name(const char *folder);
+/* Maps the folder's safetensors file, and reads its index. */
+int checkpoint_open_safetensors(Checkpoint *checkpoint, const char *folder, Error *error);
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "dsp/vocoder/grid.h"
 #include "src/base/descriptor.h"
 #include "src/base/embedded.h"
 #include "src/cli/commands.h"

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "src/convert/job.h"
 #include "src/formats/detect.h"
 #include "src/store/opening.h"
 
@@ -85,7 +86,7 @@ static int describe_audio(Input *input, const Detection *detection, const Job *j
 {
     FrameTally tally = {0};
     AudioReader reader = {.input = input, .sink = {begin_audio, count_samples, &tally}};
-    if (read_detected_audio(detection, &reader, job) < 0 || error_is_set(input->error))
+    if (read_detected_audio(detection, &reader, &job->input) < 0 || error_is_set(input->error))
         return -1;
     tally.seconds = reader.seconds;
     printf("format: %s\n", reader.kind);
@@ -155,7 +156,7 @@ int describe_file(const Job *job, Error *error)
     Input *input = input_open(job->input_path, error);
     SpeechcodecModel *model = NULL;
     Detection detection;
-    int result = input ? detect_input(&detection, input, job) : -1;
+    int result = input ? detect_input(&detection, input, &job->input) : -1;
     if (result == 0 && !detection.read_codes)
         result = describe_audio(input, &detection, job);
     else if (result == 0)

@@ -105,7 +105,7 @@ static int take_format(Parser *parser, const Option *option, const char *value)
 
 static int take_input_format(Parser *parser, const Option *option, const char *value)
 {
-    parser->options->job.input_format = INPUT_PACKETS;
+    parser->options->job.input.format = INPUT_PACKETS;
     return choose(parser, option, (const char *const[]){"packets", NULL}, value);
 }
 
@@ -137,9 +137,9 @@ static int take_raw(Parser *parser, const Option *option, const char *value)
                     MIN_RATE, MAX_RATE, MAX_CHANNELS);
     Job *job = &parser->options->job;
     const int encoding = choose(parser, option, pcm_names, type);
-    job->input_format = INPUT_RAW;
-    job->raw_encoding = encoding;
-    job->raw_format = (AudioFormat){(int)rate, (int)channels};
+    job->input.format = INPUT_RAW;
+    job->input.raw_encoding = encoding;
+    job->input.raw_format = (AudioFormat){(int)rate, (int)channels};
     return encoding;
 }
 

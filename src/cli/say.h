@@ -17,4 +17,7 @@ int record_to_file(const Job *job, const struct stat *origin, TextSource source,
 /* With "-" for `text`, it comes from standard input. */
 int say(const Job *job, const char *text, Error *error);
 
+/* speechd --ask --file: one turn, from a recorded question. */
+int answer_file(const Job *job, Error *error);
+
 #endif

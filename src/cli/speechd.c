@@ -10,7 +10,6 @@
 #include "src/cli/say.h"
 #include "src/daemon/daemon.h"
 #include "src/live/devices/devices.h"
-#include "src/speech/reply.h"
 #include "src/speech/tts/saved_voices.h"
 
 static int check_config(const Settings *settings, Error *error)

@@ -11,6 +11,9 @@
 
 enum { PROPERTIES = SPEECHCODEC_HAS_NATURAL + 1 };
 
+_Static_assert(+MOSS_CODEBOOKS == +CODEBOOKS && +MOSS_CODEBOOK_SIZE == +CODEBOOK_SIZE,
+               "the library checks every family's codes against the same limits");
+
 /* A family's encoder or decoder starts with one of these two. Arguments come to it checked. */
 struct SpeechcodecEncoder {
     const SpeechcodecModel *model;
@@ -62,10 +65,6 @@ struct SpeechcodecModel {
     };
     uint8_t hash[SPEECHCODEC_HASH_SIZE];
 };
-
-/* Reads the flags of speechcodec_model_open() that concern the engine. Returns a SpeechcodecError.
- */
-int engine_options_from_flags(EngineOptions *options, unsigned flags, Error *error);
 
 static inline float limit_sample(float x)
 {

@@ -15,7 +15,8 @@
      SPEECHCODEC_NO_HASH | SPEECHCODEC_WITH_NATURAL | SPEECHCODEC_NO_REFERENCE |                   \
      SPEECHCODEC_THREADS(0x7FFF))
 
-int engine_options_from_flags(EngineOptions *options, unsigned flags, Error *error)
+/* Returns a SpeechcodecError. */
+static int engine_options_from_flags(EngineOptions *options, unsigned flags, Error *error)
 {
     const unsigned cpu = flags & SPEECHCODEC_CPU_MASK;
     if (flags & ~KNOWN_FLAGS || cpu > SPEECHCODEC_CPU_NEON ||
@@ -28,10 +29,7 @@ int engine_options_from_flags(EngineOptions *options, unsigned flags, Error *err
                                                               : PRECISION_AUTO;
     options->threads = (int)(flags / SPEECHCODEC_THREADS(1));
     options->cpu = cpu ? (CpuLevel)(cpu - SPEECHCODEC_CPU_C) : cpu_best_level();
-    if (!cpu_supports(options->cpu))
-        error_describe(error, "this processor cannot run the %s kernels",
-                       cpu_level_name(options->cpu));
-    return error_is_set(error) ? SPEECHCODEC_UNSUPPORTED_CPU : SPEECHCODEC_OK;
+    return engine_check_cpu(options->cpu, error) < 0 ? SPEECHCODEC_UNSUPPORTED_CPU : SPEECHCODEC_OK;
 }
 
 /* Here and below, a `folder` of NULL stands for the built-in model. */

@@ -1,7 +1,7 @@
 /* The encoder and decoder of moss-nano. Neither looks ahead or holds samples back. */
 #include <string.h>
 
-#include "models/pulse/concealer.h"
+#include "dsp/signal/fade.h"
 #include "src/codec/internal.h"
 
 typedef struct {

@@ -146,7 +146,7 @@ static int load_models(FileBatch *batch, Error *error)
                                ? SPEECHCODEC_NO_DECODER
                                : sound_model_flags(settings->codec.sound);
     if (open_codec(&batch->codec, settings, settings->codec.model, parts, error) < 0 ||
-        settings_check_codebooks(settings, batch->codec, error) < 0 ||
+        check_codebooks(settings, batch->codec, error) < 0 ||
         (!is_coded_format(job->output_format) && sound_check(settings, batch->codec, error) < 0) ||
         (job->output_format >= FORMAT_ACTIVITY &&
          open_detector(&batch->detector, settings, error) < 0))

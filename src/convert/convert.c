@@ -6,6 +6,7 @@
 #include "src/convert/activity.h"
 #include "src/convert/audio_sink.h"
 #include "src/convert/progress.h"
+#include "src/formats/audio/adapter.h"
 #include "src/formats/coded/audio_source.h"
 #include "src/formats/picture/picture.h"
 #include "src/settings/sound.h"
@@ -40,6 +41,27 @@ static bool is_count_stored(const Detection *detection)
     return detection->read_codes && detection->read_codes != read_packets;
 }
 
+/* Bare codes name no model, so a settings file must not change what they mean. */
+static bool needs_builtin(const Detection *detection, const Job *job)
+{
+    return detection->read_codes == read_npy || detection->read_codes == read_packets ||
+           strcmp(detection->header.model, FIRST_MODEL) == 0 ||
+           (!detection->read_codes &&
+            (job->output_format == FORMAT_NPY || job->output_format == FORMAT_PACKETS));
+}
+
+/* A stream of a published codec finds it in the store, unless the configured model made it. */
+const char *codec_for(const Detection *detection, const Job *job)
+{
+    const char *configured = job->settings->codec.model;
+    const PublishedModel *named = catalogue_find(detection->header.model);
+    if (job->model_chosen)
+        return configured;
+    if (named && named->kind == MODEL_CODEC && kind_of_model(configured) != MODEL_CODEC)
+        return named->name;
+    return needs_builtin(detection, job) ? FIRST_MODEL : configured;
+}
+
 /* What the conversion needs and can do without, as flags of the model. */
 static unsigned choose_parts(const Conversion *conversion)
 {
@@ -68,7 +90,7 @@ static int find_codec(Conversion *conversion, Error *error)
         return -1;
     return is_count_stored(detection) && !job->codebooks_chosen
                ? 0
-               : settings_check_codebooks(job->settings, conversion->model, error);
+               : check_codebooks(job->settings, conversion->model, error);
 }
 
 static int find_recognition_models(Conversion *conversion, Error *error)
@@ -126,17 +148,51 @@ static int pump_frames(Conversion *conversion, Progress *progress)
     };
     const int result = detection->read_codes
                            ? detection->read_codes(&source)
-                           : code_audio(&source, detection, job, conversion->original);
+                           : code_audio(&source, detection, &job->input, conversion->original);
     /* To a reader, a read error looks like the end of the input. */
     return result < 0 || error_is_set(conversion->input->error) ? -1
                                                                 : source.sink->finish(source.sink);
+}
+
+typedef struct {
+    Adapter adapter;
+    Progress *progress;
+    int rate;
+} Relay;
+
+static int begin_relay(void *context, AudioFormat format)
+{
+    Relay *relay = context;
+    relay->rate = format.rate;
+    return adapter_begin(&relay->adapter, format);
+}
+
+static int relay_samples(void *context, const float *interleaved, size_t frames)
+{
+    Relay *relay = context;
+    return progress_advance(relay->progress, (double)frames / relay->rate) < 0
+               ? -1
+               : adapter_push(&relay->adapter, interleaved, frames);
+}
+
+/* Passes audio on uncoded, and finishes `writer`. */
+static int relay_audio(AudioWriter *writer, const Detection *detection, Progress *progress)
+{
+    Input *input = progress->input;
+    Relay relay = {.adapter = {.writer = writer, .error = input->error}, .progress = progress};
+    AudioReader reader = {.input = input, .sink = {begin_relay, relay_samples, &relay}};
+    const bool read = read_detected_audio(detection, &reader, &progress->job->input) == 0 &&
+                      !error_is_set(input->error);
+    const int result = read ? adapter_finish(&relay.adapter) : -1;
+    adapter_release(&relay.adapter);
+    return result;
 }
 
 static int run(Conversion *conversion, Error *error)
 {
     const Job *job = conversion->job;
     const int format = job->output_format;
-    if (detect_input(&conversion->detection, conversion->input, job) < 0)
+    if (detect_input(&conversion->detection, conversion->input, &job->input) < 0)
         return -1;
     const bool coded = conversion->detection.read_codes || !is_heard(format);
     if ((coded && find_codec(conversion, error) < 0) ||

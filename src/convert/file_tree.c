@@ -16,7 +16,7 @@ static bool is_audio_name(const Job *job, const char *name)
         "au",  "snd",  "caf",  "sph", "nist", "spch", "npy", "m4a",  "aac", "webm", "wma",  NULL};
     static const char *const bare[] = {"raw", "pcm", "packets", "bin", NULL};
     const char *dot = strrchr(name, '.');
-    return dot && word_find(job->input_format == INPUT_BY_CONTENT ? audio : bare, dot + 1) >= 0;
+    return dot && word_find(job->input.format == INPUT_BY_CONTENT ? audio : bare, dot + 1) >= 0;
 }
 
 static int name_target(TreeFile *file, const Job *job, bool keep_extension, Error *error)
@@ -68,10 +68,10 @@ static int walk(FileTree *tree, const Job *job, Error *error)
 {
     struct stat results = {0};
     stat(job->output_path, &results);
-    FTS *tree = fts_open((char *[]){(char *)job->input_path, NULL}, FTS_LOGICAL, NULL);
-    if (!tree)
+    FTS *fts = fts_open((char *[]){(char *)job->input_path, NULL}, FTS_LOGICAL, NULL);
+    if (!fts)
         return FAIL(error, "%s: %s", job->input_path, strerror(errno));
-    for (FTSENT *entry; !error_is_set(error) && (entry = fts_read(tree));) {
+    for (FTSENT *entry; !error_is_set(error) && (entry = fts_read(fts));) {
         const bool top = entry->fts_level == FTS_ROOTLEVEL,
                    holds_results = entry->fts_info == FTS_D &&
                                    entry->fts_statp->st_ino == results.st_ino &&
@@ -79,11 +79,11 @@ static int walk(FileTree *tree, const Job *job, Error *error)
         if (top && holds_results)
             error_describe(error, "%s: the results need a folder of their own", job->output_path);
         else if (holds_results || (!top && entry->fts_name[0] == '.'))
-            fts_set(tree, entry, FTS_SKIP);
+            fts_set(fts, entry, FTS_SKIP);
         else
             visit(tree, job, entry, error);
     }
-    fts_close(tree);
+    fts_close(fts);
     return error_is_set(error) ? -1 : 0;
 }
 

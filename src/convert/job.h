@@ -2,6 +2,7 @@
 #ifndef CONVERT_JOB_H
 #define CONVERT_JOB_H
 
+#include "src/formats/detect.h"
 #include "src/settings/settings.h"
 #include "src/speech/stt/transcriber.h"
 
@@ -31,16 +32,12 @@ typedef struct {
     unsigned index, count;
 } Shard;
 
-typedef enum { INPUT_BY_CONTENT, INPUT_RAW, INPUT_PACKETS } InputFormat;
-
 typedef struct {
     const char *input_path, *output_path;
     const Settings *settings;
     /* Set on the command line, and so also meant for codes that are already stored. */
     bool model_chosen, codebooks_chosen;
-    InputFormat input_format;
-    PcmEncoding raw_encoding;
-    AudioFormat raw_format;
+    InputOptions input;
     int output_format; /* an AudioContainer or an OutputFormat */
     PcmEncoding sample_format;
     int stream_version; /* of a .spch result; 0 for the newest */
@@ -54,6 +51,9 @@ typedef struct {
     Stopper stopper;
     int most_seconds; /* of audio; 0 for no limit */
 } Job;
+
+/* The codec that the input and the job call for. */
+const char *codec_for(const Detection *detection, const Job *job);
 
 int convert_file(const Job *job, Error *error);
 /* Both paths are folders. A file that fails is logged, and the others are still converted. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "src/base/json.h"
 #include "src/formats/coded/frame_sink.h"
 #include "src/servers/control/server.h"
 

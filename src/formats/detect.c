@@ -4,7 +4,6 @@
 
 #include "src/base/words.h"
 #include "src/formats/coded/npy_header.h"
-#include "src/store/store.h"
 
 enum { MAGIC_SIZE = 12, ID3_HEADER = 10, SEARCH_SIZE = 1 << 16 };
 
@@ -165,34 +164,12 @@ static int detect_by_content(Detection *detection, Input *input)
     return 0;
 }
 
-int detect_input(Detection *detection, Input *input, const Job *job)
+int detect_input(Detection *detection, Input *input, const InputOptions *options)
 {
-    *detection =
-        (Detection){.read_codes = job->input_format == INPUT_PACKETS ? read_packets : NULL};
-    if (job->input_format == INPUT_BY_CONTENT && detect_by_content(detection, input) < 0)
+    *detection = (Detection){.read_codes = options->format == INPUT_PACKETS ? read_packets : NULL};
+    if (options->format == INPUT_BY_CONTENT && detect_by_content(detection, input) < 0)
         return -1;
     return error_is_set(input->error) ? -1 : 0;
-}
-
-/* Bare codes name no model, so a settings file must not change what they mean. */
-static bool needs_builtin(const Detection *detection, const Job *job)
-{
-    return detection->read_codes == read_npy || detection->read_codes == read_packets ||
-           strcmp(detection->header.model, FIRST_MODEL) == 0 ||
-           (!detection->read_codes &&
-            (job->output_format == FORMAT_NPY || job->output_format == FORMAT_PACKETS));
-}
-
-/* A stream of a published codec finds it in the store, unless the configured model made it. */
-const char *codec_for(const Detection *detection, const Job *job)
-{
-    const char *configured = job->settings->codec.model;
-    const PublishedModel *named = catalogue_find(detection->header.model);
-    if (job->model_chosen)
-        return configured;
-    if (named && named->kind == MODEL_CODEC && kind_of_model(configured) != MODEL_CODEC)
-        return named->name;
-    return needs_builtin(detection, job) ? FIRST_MODEL : configured;
 }
 
 int check_headless(const Detection *detection, Input *input, const SpeechcodecModel *model)
@@ -205,8 +182,9 @@ int check_headless(const Detection *detection, Input *input, const SpeechcodecMo
     return 0;
 }
 
-int read_detected_audio(const Detection *detection, AudioReader *reader, const Job *job)
+int read_detected_audio(const Detection *detection, AudioReader *reader,
+                        const InputOptions *options)
 {
     return detection->read_audio ? detection->read_audio(reader)
-                                 : read_raw(reader, job->raw_encoding, job->raw_format);
+                                 : read_raw(reader, options->raw_encoding, options->raw_format);
 }

@@ -2,8 +2,17 @@
 #ifndef FORMATS_DETECT_H
 #define FORMATS_DETECT_H
 
-#include "src/convert/job.h"
+#include "src/formats/audio/reader.h"
 #include "src/formats/coded/spch.h"
+
+typedef enum { INPUT_BY_CONTENT, INPUT_RAW, INPUT_PACKETS } InputFormat;
+
+/* What the user says about an input that has no header. All zeros: detect it. */
+typedef struct {
+    InputFormat format;
+    PcmEncoding raw_encoding;
+    AudioFormat raw_format;
+} InputOptions;
 
 typedef struct {
     /* One of these is set, or neither for raw audio. */
@@ -16,14 +25,13 @@ typedef struct {
 } Detection;
 
 /* Consumes only tags and damage that come before the content. */
-int detect_input(Detection *detection, Input *input, const Job *job);
+int detect_input(Detection *detection, Input *input, const InputOptions *options);
 
-/* The codec that the input and the job call for. */
-const char *codec_for(const Detection *detection, const Job *job);
 /* Refuses pages without a header that are not the model's. */
 int check_headless(const Detection *detection, Input *input, const SpeechcodecModel *model);
 
 /* For inputs without `read_codes`. */
-int read_detected_audio(const Detection *detection, AudioReader *reader, const Job *job);
+int read_detected_audio(const Detection *detection, AudioReader *reader,
+                        const InputOptions *options);
 
 #endif

@@ -79,12 +79,12 @@ static int create_parts(CodecLoop *loop, Error *error)
         return open_codec(&loop->model, settings, settings->codec.model,
                           SPEECHCODEC_NO_ENCODER | SPEECHCODEC_NO_DECODER, error) < 0
                    ? -1
-                   : settings_check_codebooks(settings, loop->model, error);
+                   : check_codebooks(settings, loop->model, error);
     const Sound sound = sound_for_stream(settings, 0);
     if (open_codec(&loop->model, settings, settings->codec.model, sound_model_flags(sound), error) <
             0 ||
         sound_check(settings, loop->model, error) < 0 ||
-        settings_check_codebooks(settings, loop->model, error) < 0 ||
+        check_codebooks(settings, loop->model, error) < 0 ||
         (!speechcodec_model_get(loop->model, SPEECHCODEC_HAS_DETECTOR) &&
          open_detector(&loop->detector, settings, error) < 0))
         return -1;

@@ -234,18 +234,6 @@ void settings_print(const Settings *settings, FILE *out)
     }
 }
 
-int settings_check_codebooks(const Settings *settings, const SpeechcodecModel *model, Error *error)
-{
-    const int fewest = speechcodec_model_get(model, SPEECHCODEC_FEWEST_CODEBOOKS);
-    if (settings->codec.codebooks >= fewest)
-        return 0;
-    error_blame(error, settings->codebooks_place[0] == '-' ? FAULT_CALL : FAULT_INPUT);
-    return FAIL(error, "%s: codec.codebooks must be from %d to %d for %s, not %d",
-                settings->codebooks_place, fewest,
-                speechcodec_model_get(model, SPEECHCODEC_MOST_CODEBOOKS),
-                speechcodec_model_name(model), settings->codec.codebooks);
-}
-
 unsigned settings_model_flags(const Settings *settings)
 {
     static const unsigned precisions[] = {0, SPEECHCODEC_PRECISION_INT8, SPEECHCODEC_PRECISION_F32};

@@ -91,9 +91,6 @@ bool is_setting_group(const char *name);
 /* The result is itself a settings file. */
 void settings_print(const Settings *settings, FILE *out);
 
-/* The fewest codebooks depend on the model, so this waits until it is open. */
-int settings_check_codebooks(const Settings *settings, const SpeechcodecModel *model, Error *error);
-
 /* The codec group's kernels, precision and threads are for every model. */
 unsigned settings_model_flags(const Settings *settings);
 

@@ -2,8 +2,8 @@
 #ifndef SPEECH_REPLY_H
 #define SPEECH_REPLY_H
 
-#include "src/cli/say.h"
 #include "src/speech/dialogue.h"
+#include "src/speech/tts/text_reader.h"
 
 #define SPOKEN_PROMPT "You are a voice assistant. Answer in one or two short sentences."
 
@@ -17,8 +17,5 @@ void excerpt_add(Excerpt *excerpt, Text text);
 /* Gives the speaker the reply that the dialogue has begun, word by word. */
 int speak_reply(Dialogue *dialogue, TextReader *reader, Stopper stopper, Excerpt *said,
                 Error *error);
-
-/* speechd --ask --file: one turn, from a recorded question. */
-int answer_file(const Job *job, Error *error);
 
 #endif

@@ -1,7 +1,6 @@
 #include "src/store/opening.h"
 
 #include "models/import/import.h"
-#include "src/codec/internal.h"
 
 int open_codec(SpeechcodecModel **model, const Settings *settings, const char *name, unsigned flags,
                Error *error)
@@ -26,14 +25,35 @@ int open_detector(SpeechcodecModel **detector, const Settings *settings, Error *
                       error);
 }
 
+int check_codebooks(const Settings *settings, const SpeechcodecModel *model, Error *error)
+{
+    const int fewest = speechcodec_model_get(model, SPEECHCODEC_FEWEST_CODEBOOKS);
+    if (settings->codec.codebooks >= fewest)
+        return 0;
+    error_blame(error, settings->codebooks_place[0] == '-' ? FAULT_CALL : FAULT_INPUT);
+    return FAIL(error, "%s: codec.codebooks must be from %d to %d for %s, not %d",
+                settings->codebooks_place, fewest,
+                speechcodec_model_get(model, SPEECHCODEC_MOST_CODEBOOKS),
+                speechcodec_model_name(model), settings->codec.codebooks);
+}
+
+static EngineOptions engine_options(const Settings *settings)
+{
+    static const Precision precisions[] = {PRECISION_AUTO, PRECISION_INT8, PRECISION_F32};
+    const int cpu = settings->codec.cpu;
+    return (EngineOptions){.cpu = cpu ? (CpuLevel)(cpu - SPEECHCODEC_CPU_C) : cpu_best_level(),
+                           .precision = precisions[settings->codec.precision],
+                           .threads = settings->codec.threads};
+}
+
 int open_networks(Engine *engine, const Settings *settings, ModelRequest request, Error *error)
 {
     Path folder;
-    EngineOptions options;
+    const EngineOptions options = engine_options(settings);
     if (is_builtin(request.name))
         return FAIL(error, "the model %s is a whole codec, which only --file and the daemon run",
                     request.name);
-    if (engine_options_from_flags(&options, settings_model_flags(settings), error) < 0 ||
+    if (engine_check_cpu(options.cpu, error) < 0 ||
         find_model(&folder, settings, request.name, error) < 0)
         return -1;
     Checkpoint file;

@@ -11,6 +11,9 @@ int open_codec(SpeechcodecModel **model, const Settings *settings, const char *n
 /* Opens codec.model for its speech detector, or the built-in model if that has none. */
 int open_detector(SpeechcodecModel **detector, const Settings *settings, Error *error);
 
+/* The fewest codebooks depend on the model, so this waits until it is open. */
+int check_codebooks(const Settings *settings, const SpeechcodecModel *model, Error *error);
+
 /* Builds networks from a checkpoint. `folder` holds its other files. Failures go to the loader. */
 typedef void (*NetworkBuilder)(void *context, const Loader *loader, const char *folder);
 

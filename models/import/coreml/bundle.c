@@ -99,7 +99,7 @@ static json_t *bind_speech_heads(Binder *sample, Binder *embed)
 {
     const Name block = name_format("local_transformer.h.0");
     const Tensor text = bind_layer(embed, USE_TABLE, "transformer.wte", 1).tensor;
-    for (int i = 0; i < CODEBOOKS; i++)
+    for (int i = 0; i < MOSS_CODEBOOKS; i++)
         bind_layer(embed, USE_TABLE, name_format("audio_embeddings.%d", i).text, 1);
     const int width = rows_of(bind_part(sample, USE_LAYER_NORM, block, "ln_1", 1));
     bind_part(sample, USE_MATRIX, block, "attn.c_attn", 1);

@@ -53,7 +53,7 @@ static void build_embedding(void *context, const Loader *loader, const char *fol
     Network *network = context;
     if (expect_type(loader, TYPE_MOSS_TTS, TYPE_HEADS_BUNDLE, MOSS_TTS " or a bundle of its heads"))
         speech_heads_load(&network->heads.model, loader);
-    network->in = (RowShape){1, {1 + CODEBOOKS}};
+    network->in = (RowShape){1, {1 + MOSS_CODEBOOKS}};
     network->out_columns = network->heads.model.width;
 }
 
@@ -63,7 +63,7 @@ static const Cell *run_embedding(Network *network, const Array *array, int64_t i
     Row row;
     if (array_read_integer(array, index, 0, heads->text.outputs - 1, &row.text) < 0)
         return NULL;
-    for (int i = 0; i < CODEBOOKS; i++)
+    for (int i = 0; i < MOSS_CODEBOOKS; i++)
         if (array_read_integer(array, index, 1 + i, NO_CODE, &row.codes[i]) < 0)
             return NULL;
     speech_heads_embed(heads, network->result, &row);
@@ -90,9 +90,9 @@ static const Cell *run_heads(Network *network, const Array *array, int64_t index
         return NULL;
     const bool going_on = draws[0] <= speech_heads_begin(&network->heads.state, network->taken);
     Row row = {.text = going_on ? ID_SPOKEN_FRAME : ID_AUDIO_END};
-    speech_heads_draw(&network->heads.state, &row, draws + 1, CODEBOOKS);
+    speech_heads_draw(&network->heads.state, &row, draws + 1, MOSS_CODEBOOKS);
     network->result[0].fixed = going_on;
-    for (int i = 0; i < CODEBOOKS; i++)
+    for (int i = 0; i < MOSS_CODEBOOKS; i++)
         network->result[1 + i].fixed = row.codes[i];
     return network->result;
 }

@@ -3,7 +3,6 @@
 #include <stdatomic.h>
 
 #include "dsp/signal/bandwidth.h"
-#include "src/formats/audio/adapter.h"
 #include "src/formats/coded/encoding.h"
 
 typedef struct {
@@ -81,45 +80,13 @@ static int take_samples(void *context, const float *interleaved, size_t frames)
     return encoding_push(audio->encoding, interleaved, frames);
 }
 
-int code_audio(const CodeSource *source, const Detection *detection, const Job *job,
+int code_audio(const CodeSource *source, const Detection *detection, const InputOptions *options,
                const AudioSink *original)
 {
     AudioSource audio = {.source = source, .original = original};
     AudioReader reader = {.input = source->input, .sink = {begin_stream, take_samples, &audio}};
-    const int result = read_detected_audio(detection, &reader, job) < 0 ? -1 : end_stream(&audio);
+    const int result =
+        read_detected_audio(detection, &reader, options) < 0 ? -1 : end_stream(&audio);
     release_stream(&audio);
-    return result;
-}
-
-typedef struct {
-    Adapter adapter;
-    Progress *progress;
-    int rate;
-} Relay;
-
-static int begin_relay(void *context, AudioFormat format)
-{
-    Relay *relay = context;
-    relay->rate = format.rate;
-    return adapter_begin(&relay->adapter, format);
-}
-
-static int relay_samples(void *context, const float *interleaved, size_t frames)
-{
-    Relay *relay = context;
-    return progress_advance(relay->progress, (double)frames / relay->rate) < 0
-               ? -1
-               : adapter_push(&relay->adapter, interleaved, frames);
-}
-
-int relay_audio(AudioWriter *writer, const Detection *detection, Progress *progress)
-{
-    Input *input = progress->input;
-    Relay relay = {.adapter = {.writer = writer, .error = input->error}, .progress = progress};
-    AudioReader reader = {.input = input, .sink = {begin_relay, relay_samples, &relay}};
-    const bool read =
-        read_detected_audio(detection, &reader, progress->job) == 0 && !error_is_set(input->error);
-    const int result = read ? adapter_finish(&relay.adapter) : -1;
-    adapter_release(&relay.adapter);
     return result;
 }

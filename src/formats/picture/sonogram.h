@@ -2,7 +2,11 @@
 #ifndef FORMATS_PICTURE_SONOGRAM_H
 #define FORMATS_PICTURE_SONOGRAM_H
 
+#include <stddef.h>
+#include <stdint.h>
+
 #include "dsp/signal/fft.h"
+#include "dsp/vocoder/grid.h"
 
 enum { SONOGRAM_COLUMNS = 1600, SONOGRAM_MAX_ROWS = FFT_SIZE, SONOGRAM_MAX_RATE = 48000 };
 

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "src/base/json.h"
 #include "src/servers/control/line.h"
 
 #define CLIENT_SECONDS 5.0
@@ -117,18 +118,6 @@ void control_watch(const ControlServer *server, struct pollfd watched[CONTROL_DE
                                      : i < MAX_CLIENTS ? server->clients[i].descriptor
                                                        : server->listener,
                                      POLLIN, 0};
-}
-
-json_t *json_text(const char *text)
-{
-    json_t *string = json_string(text);
-    char *plain = string ? NULL : strdup(text);
-    for (char *at = plain; at && *at; at++)
-        if (*at & 0x80)
-            *at = '?';
-    string = plain ? json_string(plain) : string;
-    free(plain);
-    return string;
 }
 
 json_t *control_refusal(const Error *error)

@@ -39,7 +39,4 @@ json_t *control_refusal(const Error *error);
 /* Takes over `reply`. */
 void control_reply(int client, json_t *reply);
 
-/* As json_string(), but bytes that are not UTF-8 become question marks. */
-json_t *json_text(const char *text);
-
 #endif

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "src/servers/control/server.h"
+#include "src/base/json.h"
 
 enum { FORM_BUFFER = 16384 };
 

@@ -139,7 +139,7 @@ static int read_stream_options(Exchange *exchange, Upload *upload)
         return -1;
     upload->job.stream_version = version + 1;
     upload->settings.codec.sound = sound;
-    upload->job.input_format = packets ? INPUT_PACKETS : INPUT_BY_CONTENT;
+    upload->job.input.format = packets ? INPUT_PACKETS : INPUT_BY_CONTENT;
     return 0;
 }
 

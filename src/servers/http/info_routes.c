@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "src/base/embedded.h"
-#include "src/servers/control/server.h"
+#include "src/base/json.h"
 #include "src/servers/http/routes.h"
 
 EMBED_FILE(page, "src/servers/http/page.html");

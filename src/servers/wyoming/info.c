@@ -1,4 +1,4 @@
-#include "src/servers/control/server.h"
+#include "src/base/json.h"
 #include "src/servers/wyoming/session.h"
 
 /* Takes over `more`, which gives the further keys. */

@@ -117,7 +117,7 @@ static bool read_speech(Reading *reading, int descriptor, Error *problem)
     input->patience = PATIENCE_SECONDS;
     input->stopper = reading->stopper;
     reading->reader = (AudioReader){.input = input, .sink = {begin, relay, reading}};
-    if (input_peek(input, 1).size > 0 && detect_input(&detection, input, &(Job){0}) == 0) {
+    if (input_peek(input, 1).size > 0 && detect_input(&detection, input, &(InputOptions){0}) == 0) {
         if (detection.read_audio)
             detection.read_audio(&reading->reader);
         else

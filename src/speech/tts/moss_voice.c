@@ -122,7 +122,7 @@ static int generate(MossVoice *voice, SpeechcodecDecoder *decoder, Guard *guard,
 {
     SavedVoice *saved_voice = &voice->delivery->saved_voice;
     const bool borrowing = saved_voice->frames == 0;
-    saved_voice->codebooks = borrowing ? CODEBOOKS : saved_voice->codebooks;
+    saved_voice->codebooks = borrowing ? MOSS_CODEBOOKS : saved_voice->codebooks;
     speech_prompt(
         &voice->state,
         &(Reference){saved_voice->codes, saved_voice->frames, saved_voice->codebooks, false},
@@ -130,8 +130,8 @@ static int generate(MossVoice *voice, SpeechcodecDecoder *decoder, Guard *guard,
     for (Row frame; !guard_demands_stop(guard) && !should_stop(voice->delivery->stopper) &&
                     draw_frame(voice, &frame, saved_voice->codebooks, guard);
          speech_hear(&voice->state, &frame)) {
-        uint16_t codes[CODEBOOKS];
-        for (int i = 0; i < CODEBOOKS; i++)
+        uint16_t codes[MOSS_CODEBOOKS];
+        for (int i = 0; i < MOSS_CODEBOOKS; i++)
             codes[i] = (uint16_t)frame.codes[i];
         speechcodec_decode(decoder, codes, saved_voice->codebooks, voice->samples);
         if (!guard_keeps(guard, voice->samples, MOSS_FRAME_VALUES))
@@ -139,7 +139,8 @@ static int generate(MossVoice *voice, SpeechcodecDecoder *decoder, Guard *guard,
         if (play_frame(sink, voice->samples) < 0)
             return -1;
         if (borrowing && guard->voiced > 0 && saved_voice->frames < BORROWED_FRAMES)
-            memcpy(saved_voice->codes + saved_voice->frames++ * CODEBOOKS, codes, sizeof codes);
+            memcpy(saved_voice->codes + saved_voice->frames++ * MOSS_CODEBOOKS, codes,
+                   sizeof codes);
     }
     return 0;
 }

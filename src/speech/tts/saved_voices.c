@@ -79,10 +79,10 @@ static int collect(FrameSink *base, const uint16_t *codes)
 
 static int read_clip(SavedVoice *voice, Input *input, const Settings *settings)
 {
-    const Job job = {.settings = settings};
+    const InputOptions by_content = {0};
     Detection detection;
     SpeechcodecModel *codec;
-    if (detect_input(&detection, input, &job) < 0)
+    if (detect_input(&detection, input, &by_content) < 0)
         return -1;
     const unsigned flags = SPEECHCODEC_NO_DECODER |
                            (detection.read_codes ? SPEECHCODEC_NO_ENCODER : 0) |
@@ -90,11 +90,12 @@ static int read_clip(SavedVoice *voice, Input *input, const Settings *settings)
     if (open_codec(&codec, settings, saved_voice_codec(settings), flags, input->error) < 0)
         return -1;
     Collector collector = {{begin, collect, sink_do_nothing, NULL, NULL}, voice, NULL, NULL};
-    const CodeSource source = {input, codec, detection.read_codes ? 0 : CODEBOOKS, &collector.base};
+    const CodeSource source = {input, codec, detection.read_codes ? 0 : MOSS_CODEBOOKS,
+                               &collector.base};
     collector.source = &source;
     voice->frames = voice->codebooks = 0;
     const int result = detection.read_codes ? detection.read_codes(&source)
-                                            : code_audio(&source, &detection, &job, NULL);
+                                            : code_audio(&source, &detection, &by_content, NULL);
     speechcodec_model_close(codec);
     if (result < 0 || error_is_set(input->error))
         return -1;

@@ -6,7 +6,7 @@
 #include "src/settings/settings.h"
 
 typedef struct {
-    uint16_t codes[MAX_REFERENCE_FRAMES * CODEBOOKS];
+    uint16_t codes[MAX_REFERENCE_FRAMES * MOSS_CODEBOOKS];
     int frames, codebooks;
 } SavedVoice;
 

@@ -1,0 +1,21 @@
+/* The vocoder's FFT of FFT_SIZE points, with spectra laid out for vector loops. */
+#ifndef DSP_VOCODER_SPECTRUM_H
+#define DSP_VOCODER_SPECTRUM_H
+
+#include "dsp/kernels/kernels.h"
+#include "dsp/signal/fft.h"
+#include "dsp/vocoder/grid.h"
+
+enum { PADDED_BINS = PADDED(FFT_BINS) };
+
+/* The bins past FFT_BINS are zeros. */
+typedef struct {
+    float real[PADDED_BINS], imaginary[PADDED_BINS];
+} Spectrum;
+
+/* Transforms `length` windowed samples, followed by zeros. */
+void fft_forward(Fft *fft, Spectrum *out, const float *samples, const float *window, int length);
+/* Gives FFT_SIZE samples, FFT_SIZE times too large. */
+void fft_inverse(Fft *fft, float *samples, const Spectrum *in);
+
+#endif
