@@ -78,8 +78,8 @@ bin_PROGRAMS = speechd speechctl
 speechd_SOURCES = src/cli/speechd.c
 speechctl_SOURCES = src/cli/speechctl.c
 
-noinst_PROGRAMS = bench/synthetic_values bench/timer
-bench_synthetic_values_LDADD =
+noinst_PROGRAMS = tests/harness/synthetic_values bench/timer
+tests_harness_synthetic_values_LDADD =
 
 # Training calls the product's pitch tracker. -rpath makes libtool build a shared object.
 noinst_LTLIBRARIES += libpitchbridge.la

@@ -4,6 +4,8 @@ import argparse
 import tempfile
 from pathlib import Path
 
+from tests.harness.audio import read_audio
+
 from . import (
     activity,
     assistant,
@@ -19,7 +21,7 @@ from . import (
     server,
     treble,
 )
-from .measure import Setup, audio_files, read_audio
+from .measure import Setup, audio_files
 
 SOUNDS = ["natural", "reference"]
 FILE_PARTS = (

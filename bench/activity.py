@@ -7,7 +7,9 @@ import numpy as np
 import soundfile
 from scipy import ndimage, stats
 
-from .measure import FRAME, RATE, Audio, Setup, audio_files, convert, print_table, read_audio, run
+from tests.harness.audio import FRAME, RATE, Audio, read_audio
+
+from .measure import Setup, audio_files, convert, print_table, run
 from .surroundings import low_noise, room_echo
 
 Labelled = tuple[Audio, Audio]

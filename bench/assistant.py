@@ -1,17 +1,14 @@
-"""How soon the assistant answers, and how soon it stops, on the virtual devices of rig.py."""
+"""How soon the assistant answers, and how soon it stops, on virtual devices."""
 
-import contextlib
-import io
-import subprocess
 import time
-from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
-from . import hub
-from .measure import BUILD, RATE, Audio, Setup, print_table, read_audio
-from .rig import Daemon, Rig, running_rig, wait_for
+from tests.harness.assistant import AUDIBLE, LONG_TEXT, running_assistant, spoken, trimmed
+from tests.harness.audio import RATE, Audio
+from tests.harness.rig import Daemon, running_rig, wait_for
+
+from .measure import Setup, print_table
 
 QUESTIONS = (
     "What is the capital of France?",
@@ -22,34 +19,6 @@ QUESTIONS = (
     "Where do penguins live?",
     "What do cows drink?",
 )
-LONG_TEXT = "This sentence goes on and on so that there is always something to interrupt " * 3
-AUDIBLE = 0.01
-
-
-def spoken(text: str, voice: str = "en-us") -> Audio:
-    """In another voice than the assistant's, and without silence at either end."""
-    wav = subprocess.check_output(["espeak-ng", "--stdout", "-v", voice, "-s", "140", text])
-    return trimmed(0.5 * read_audio(io.BytesIO(wav)))
-
-
-def trimmed(audio: Audio) -> Audio:
-    first, last = np.flatnonzero(np.abs(audio) > AUDIBLE)[[0, -1]]
-    return audio[first:last]
-
-
-@contextlib.contextmanager
-def running_assistant(rig: Rig, *options: object, build: Path = BUILD) -> Iterator[Daemon]:
-    models = [
-        word for name in ("whisper-tiny", "smollm2-135m") for word in ("--model", hub.find(name))
-    ]
-    fixed = ("--set", "mode=assistant", "--set", "voice.command=espeak-ng --stdout")
-    with contextlib.closing(Daemon(rig, *fixed, *models, *options, build=build)) as daemon:
-        daemon.wait_for_audio()
-        yield daemon
-
-
-def wait_for_state(daemon: Daemon, state: str) -> None:
-    wait_for(lambda: daemon.status()["assistant"]["state"] == state, 60)
 
 
 def _heard_at(track: Audio) -> tuple[float, float]:

@@ -7,7 +7,9 @@ import numpy as np
 import soundfile
 from scipy import signal
 
-from .measure import RATE, Audio, Command, Setup, convert, delay_of, read_audio, run, shifted
+from tests.harness.audio import RATE, Audio, delay_of, read_audio, shifted
+
+from .measure import Command, Setup, convert, run
 from .systems import Coded
 
 

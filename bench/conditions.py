@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 from scipy import signal
 
+from tests.harness.audio import RATE, Audio, read_audio
+
 from . import judges
 from .codecs import ours
 from .judges import Trial
-from .measure import RATE, Audio, Setup, audio_files, print_table, read_audio
+from .measure import Setup, audio_files, print_table
 from .opus_library import opus
 from .surroundings import low_noise, room_echo
 from .systems import UNCODED, System, sparse

@@ -4,10 +4,12 @@ import itertools
 
 import numpy as np
 
+from tests.harness.audio import Audio
+
 from . import judges
 from .codecs import Codec, codec2, ours
 from .judges import Trial
-from .measure import Audio, Setup, print_table, run
+from .measure import Setup, print_table, run
 from .systems import sparse
 
 LOSSES = (0, "heads"), (10, "heads"), (10, "repeat"), (20, "heads"), (20, "repeat")

@@ -8,8 +8,10 @@ from collections.abc import Iterator
 import numpy as np
 import soundfile
 
+from tests.harness.audio import FRAME, RATE, Audio
+
 from .codecs import codec2, opus, speechd
-from .measure import FRAME, RATE, Audio, Command, Setup, convert, print_table, run
+from .measure import Command, Setup, convert, print_table, run
 
 
 def speed(setup: Setup) -> None:

@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 import soxr
 
+from tests.harness import BUILD
+from tests.harness.audio import RATE, Audio, intelligibility, perceptual_quality, shifted
+from tests.harness.transcripts import word_errors, words
+
 from . import listeners
-from .measure import BUILD, RATE, Audio, intelligibility, perceptual_quality, shifted
-from .recognition import word_errors, words
 
 MARKS = BUILD / "marks"
 DETOUR_RATE = 22050

@@ -5,8 +5,10 @@ from collections import Counter
 
 import numpy as np
 
+from tests.harness import BUILD
+
 from .codecs import speechd
-from .measure import BUILD, Setup, print_table, run
+from .measure import Setup, print_table, run
 
 # Operations a cycle on 32-bit lanes, for a core with two multiply-add units.
 PEAKS = {"avx2": 32, "avx512": 64, "neon": 16}

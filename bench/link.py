@@ -5,11 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from . import networks
-from .call import Network, clean, running_call
-from .measure import RATE, Audio, Setup, intelligibility, print_table
+from tests.harness import networks
+from tests.harness.audio import RATE, Audio, intelligibility
+from tests.harness.call import Network, clean, echo_decibels, running_call
+from tests.harness.rig import delays_ms, realigned, settings, with_room_noise
+
+from .measure import Setup, print_table
 from .opus_fec import Opus
-from .rig import delays_ms, realigned, settings, with_room_noise
 
 SECONDS = 40
 IP_AND_UDP = 28
@@ -73,20 +75,6 @@ def link(setup: Setup) -> None:
         for name, options in choices.items()
     )
     print_table(["Settings", "Largest packet, bytes", "Speech, bit/s on the wire", "Pauses"], rows)
-
-
-def echo_decibels(speech: Audio, *options: object) -> float:
-    """How loud a talker's own voice comes back from an end whose microphone hears its speaker."""
-    with running_call(*options) as call:
-        call.rigs[1].environment["PULSE_SOURCE"] = "open_mic"
-        call.restart(1, *settings(audio={"output": "default"}))
-        call.restart(0, *settings(audio={"output": "default"}, link={"cancel_echo": "false"}))
-        call.wait_until_connected()
-        said, heard = call.rigs[0].round_trip(speech)
-    settled = slice(len(said) // 2, None)
-    return float(
-        10 * np.log10((np.mean(heard[settled] ** 2) + 1e-12) / np.mean(said[settled] ** 2))
-    )
 
 
 def echo(setup: Setup) -> None:

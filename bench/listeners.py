@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from .measure import Audio
+from tests.harness.audio import Audio
+
 from .mel import HOP, mel_power
 from .old_checkpoint import read_weights
 

@@ -7,8 +7,8 @@ from contextlib import closing
 
 import numpy as np
 
-from .measure import RATE, Audio, Setup, intelligibility, print_table
-from .rig import (
+from tests.harness.audio import RATE, Audio, intelligibility
+from tests.harness.rig import (
     Daemon,
     Rig,
     aligned,
@@ -19,6 +19,8 @@ from .rig import (
     wait_for,
     with_room_noise,
 )
+
+from .measure import Setup, print_table
 
 SECONDS, OUTAGE_SECONDS = 60, 15
 

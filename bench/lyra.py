@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .measure import RATE, Audio, delay_of, shifted
+from tests.harness.audio import RATE, Audio, delay_of, shifted
+
 from .systems import Coded, Peer, remembered
 
 MODELS = "soundstream_encoder", "quantizer", "lyragan"

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 from scipy import signal
 
-from .measure import RATE, Audio
+from tests.harness.audio import RATE, Audio
 
 HOP = 160
 # Slaney's scale is linear up to a knee, and logarithmic above it.

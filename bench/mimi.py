@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import signal
 
-from .measure import RATE, Audio, shifted
+from tests.harness.audio import RATE, Audio, shifted
+
 from .systems import Coded, Peer, remembered
 
 MODEL = "kyutai/mimi"

@@ -15,7 +15,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
-from .synthetic import DECODER
+from tests.harness.synthetic import DECODER
 
 HEADS, HEAD, WIDTH = 4, 64, 256
 TOKENS = (4, 8, 16, 32)

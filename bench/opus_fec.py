@@ -4,8 +4,8 @@ import ctypes
 
 import numpy as np
 
-from .call import Network
-from .measure import RATE, Audio, shifted
+from tests.harness.audio import RATE, Audio, shifted
+from tests.harness.call import Network
 
 PACKET = RATE * 60 // 1000
 VOIP, SET_BITRATE, SET_FEC, SET_EXPECTED_LOSS, GET_LOOKAHEAD = 2048, 4002, 4012, 4014, 4027

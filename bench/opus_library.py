@@ -4,7 +4,8 @@ import ctypes
 
 import numpy as np
 
-from .measure import RATE, Audio, shifted
+from tests.harness.audio import RATE, Audio, shifted
+
 from .systems import Coded, Peer
 
 PACKET = RATE // 50  # NoLACE takes only wide-band packets of 20 ms

@@ -13,8 +13,11 @@ import soundfile
 import tokenizers
 import torch
 
-from . import hub, llama_cpp, onnx_decoder, synthetic
-from .measure import BUILD, RATE, Command, Setup, convert, print_table, run
+from tests.harness import BUILD, hub, synthetic
+from tests.harness.audio import RATE
+
+from . import llama_cpp, onnx_decoder
+from .measure import Command, Setup, convert, print_table, run
 
 ROUNDS, FULL_WINDOW_FRAMES, TIMED_FRAMES = 7, 130, 20
 THREADS = (1, 2)

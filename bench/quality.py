@@ -3,11 +3,13 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 
+from tests.harness.audio import RATE
+
 from . import judges, listeners, plot
 from .codecs import codec2, ours
 from .judges import Judge, Trial
 from .lyra import lyra
-from .measure import RATE, Setup, print_table
+from .measure import Setup, print_table
 from .mimi import mimi
 from .opus_library import opus
 from .systems import UNCODED, System

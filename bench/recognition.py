@@ -1,6 +1,5 @@
 """Whisper's word errors and speed, beside transformers and faster-whisper on the same files."""
 
-import re
 import shutil
 import time
 from collections.abc import Callable, Iterator
@@ -9,44 +8,19 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from . import hub
-from .measure import RATE, Audio, Setup, convert, print_table, run
-from .server import running_server
+from tests.harness import hub
+from tests.harness.audio import RATE, Audio
+from tests.harness.server import running_server
+from tests.harness.transcripts import transformers_peer, word_errors, words
+
+from .measure import Setup, convert, print_table, run
 
 Recognise = Callable[[int], str]
-
-
-def words(text: str) -> list[str]:
-    """Lower case without punctuation. Numbers stay as they are written."""
-    return re.sub(r"[^\w\s']", " ", text.lower()).split()
-
-
-def word_errors(said: list[str], heard: list[str]) -> int:
-    row = list(range(len(heard) + 1))
-    for word in said:
-        above, row = row, [row[0] + 1]
-        for place, other in enumerate(heard):
-            row.append(min(above[place] + (word != other), above[place + 1] + 1, row[-1] + 1))
-    return row[-1]
 
 
 def _error_rate(said: list[str], heard: list[str]) -> str:
     errors = sum(map(word_errors, map(words, said), map(words, heard)))
     return f"{errors / sum(len(words(text)) for text in said):.1%}"
-
-
-def transformers_peer(folder: Path) -> Callable[[Audio], str]:
-    import transformers
-
-    model = transformers.WhisperForConditionalGeneration.from_pretrained(folder)
-    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"))
-    extractor = transformers.WhisperFeatureExtractor()
-
-    def recognise(audio: Audio) -> str:
-        features = extractor(audio, sampling_rate=RATE, return_tensors="pt").input_features
-        return str(tokenizer.decode(model.generate(features)[0], skip_special_tokens=True)).strip()
-
-    return recognise
 
 
 def _faster_whisper(folder: Path, work: Path) -> Callable[[Audio], str]:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import signal
 
-from .measure import RATE, Audio
+from tests.harness.audio import RATE, Audio
 
 
 def low_noise(length: int, rng: np.random.Generator) -> Audio:

@@ -7,7 +7,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from .measure import BUILD, Audio
+from tests.harness import BUILD
+from tests.harness.audio import Audio
 
 SPARSE_CLIPS = 10
 

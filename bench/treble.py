@@ -7,8 +7,10 @@ import numpy as np
 import soundfile
 from scipy import signal
 
+from tests.harness.audio import Audio, read_audio
+
 from .codecs import Codec, ours
-from .measure import Audio, Setup, audio_files, print_table, read_audio, run
+from .measure import Setup, audio_files, print_table, run
 
 FULL_RATE, TELEPHONE_RATE = 48000, 8000
 LOW_HERTZ, HIGH_HERTZ = 9000, 14000

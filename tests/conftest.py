@@ -3,9 +3,8 @@ import os
 import numpy as np
 import pytest
 
-from bench import synthetic
-from bench.rig import running_rig
-
+from .harness import synthetic
+from .harness.rig import running_rig
 from .support import ROOT, SPEECH, Program, installed, serving
 
 

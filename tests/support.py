@@ -16,10 +16,10 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 from scipy import signal
 
-from bench import hub
-from bench.measure import intelligibility
-from bench.rig import Rig
-from bench.server import Server
+from .harness import hub
+from .harness.audio import intelligibility
+from .harness.rig import Rig
+from .harness.server import Server
 
 ROOT = Path(__file__).parent.parent
 SPEECH = ROOT / "examples/speech.flac"

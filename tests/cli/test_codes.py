@@ -6,7 +6,17 @@ import struct
 import numpy as np
 import pytest
 
-from ..support import FRAME, WEIGHTS, likeness, npy, ogg_page, ogg_pages, saved, spoiled, with_checksum
+from ..support import (
+    FRAME,
+    WEIGHTS,
+    likeness,
+    npy,
+    ogg_page,
+    ogg_pages,
+    saved,
+    spoiled,
+    with_checksum,
+)
 
 BLOCK = 50
 
@@ -144,7 +154,9 @@ def test_unknown_fields_and_packets_are_passed_over(speechd, stream):
         ogg_page(pages[0], b"\xa1" + bytes(254), ends=False),
         ogg_page(pages[0], pages[2][27 + pages[2][26] :], 1),
     ]
-    extended = b"".join([pages[0], ogg_page(pages[0], b"\xa0tags"), pages[1], *long_packet, *pages[2:]])
+    extended = b"".join(
+        [pages[0], ogg_page(pages[0], b"\xa0tags"), pages[1], *long_packet, *pages[2:]]
+    )
     assert np.array_equal(speechd.codes(stream), speechd.codes(extended))
     assert speechd.said == ""
 

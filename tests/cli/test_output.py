@@ -14,8 +14,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from bench.rig import wait_for
-
+from ..harness.rig import wait_for
 from ..support import likeness, saved
 
 

@@ -6,8 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from bench.rig import children_of, wait_for
-
+from ..harness.rig import children_of, wait_for
 from ..support import saved
 
 

@@ -9,8 +9,7 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from bench import synthetic
-
+from ..harness import synthetic
 from ..support import ROOT, WEIGHTS, check, ffmpeg, npy, saved
 
 

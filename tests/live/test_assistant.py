@@ -12,9 +12,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from bench.assistant import AUDIBLE, LONG_TEXT, running_assistant, spoken, wait_for_state
-from bench.rig import Daemon, end_process, wait_for
-
+from ..harness.assistant import AUDIBLE, LONG_TEXT, running_assistant, spoken, wait_for_state
+from ..harness.rig import Daemon, end_process, wait_for
 from ..support import PATIENT, ROOT, installed, listening_voice, saved, serving
 
 STRICT = ROOT / "build/strict"

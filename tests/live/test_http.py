@@ -14,9 +14,8 @@ import openai
 import pytest
 import soundfile
 
-from bench.rig import wait_for
-from bench.server import mixed_requests
-
+from ..harness.rig import wait_for
+from ..harness.server import mixed_requests
 from ..support import SPEECH, ffmpeg, saved, serving
 
 TEXT = "Good morning to you."

@@ -6,12 +6,18 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from bench import networks
-from bench.call import free_port, running_call, write_key
-from bench.link import echo_decibels
-from bench.measure import intelligibility
-from bench.rig import Daemon, aligned, realigned, running_rig, settings, wait_for, with_room_noise
-
+from ..harness import networks
+from ..harness.audio import intelligibility
+from ..harness.call import echo_decibels, free_port, running_call, write_key
+from ..harness.rig import (
+    Daemon,
+    aligned,
+    realigned,
+    running_rig,
+    settings,
+    wait_for,
+    with_room_noise,
+)
 from ..support import FRAME, PATIENT, ROOT, WEIGHTS, spoiled
 
 pytestmark = pytest.mark.real_time

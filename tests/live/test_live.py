@@ -5,9 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from bench.measure import intelligibility
-from bench.rig import Daemon, aligned, dropouts, with_room_noise
-
+from ..harness.audio import intelligibility
+from ..harness.rig import Daemon, aligned, dropouts, with_room_noise
 from ..support import PATIENT
 
 
@@ -25,7 +24,8 @@ def test_the_speaker_plays_the_microphone_through_the_codec(rig, speech, devices
 
 
 @pytest.mark.parametrize(
-    ("options", "rate"), [("", 48000), ("--sound reference", 16000), ("--set audio.rate=16000", 16000)]
+    ("options", "rate"),
+    [("", 48000), ("--sound reference", 16000), ("--set audio.rate=16000", 16000)],
 )
 def test_the_speaker_is_opened_for_the_band_that_is_made(rig, options, rate):
     with closing(Daemon(rig, *PATIENT, *options.split())) as daemon:

@@ -11,9 +11,8 @@ from contextlib import ExitStack, closing
 import numpy as np
 import pytest
 
-from bench.measure import intelligibility
-from bench.rig import Daemon, Rig, aligned, delays_ms, end_process, wait_for, with_room_noise
-
+from ..harness.audio import intelligibility
+from ..harness.rig import Daemon, Rig, aligned, delays_ms, end_process, wait_for, with_room_noise
 from ..support import PATIENT, ROOT
 
 pytestmark = pytest.mark.real_time

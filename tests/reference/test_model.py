@@ -10,8 +10,6 @@ import torch
 from scipy import stats
 from torch import nn
 
-from bench.codecs import opus
-from bench.measure import scores
 from train import augment, pitch
 from train.codec import Codec, Decoder
 from train.corpus import Batch
@@ -21,7 +19,19 @@ from train.framing import HOP, MARGIN
 from train.synthesis import GAINS, NATURAL_CONTROLS, synthesise
 from train.treble import new_treble
 
-from ..support import FRAME, ROOT, SPEECH, WEIGHTS, decibels, likeness, model_with_natural, npy, saved
+from ..harness.audio import intelligibility, perceptual_quality, read_audio
+from ..support import (
+    FRAME,
+    ROOT,
+    SPEECH,
+    WEIGHTS,
+    check,
+    decibels,
+    likeness,
+    model_with_natural,
+    npy,
+    saved,
+)
 
 REFERENCE = "--sound", "reference"
 
@@ -122,14 +132,19 @@ def test_kernels_and_precisions_agree(fast, speech, options):
     assert decibels(fast.audio(stream)[0], fast.audio(stream, *options.split())[0]) > 60
 
 
+def scores(original, heard):
+    return perceptual_quality(original, heard), intelligibility(original, heard)
+
+
 def test_quality_rises_with_the_codebooks_and_passes_opus_in_stoi(fast, speech):
     marks = np.array(
         [scores(speech, fast.audio(saved(speech), "--codebooks", n)[0]) for n in (4, 8, 16)]
     )
     assert (np.diff(marks, axis=0) > 0).all()
-    peer = opus(fast.folder, 6)
-    peer.round_trip(speech)
-    assert marks[-1, 1] > likeness(speech, peer.heard(speech))
+    coded, decoded = fast.folder / "peer.opus", fast.folder / "peer.wav"
+    check("opusenc", "--quiet", "--speech", "--bitrate", 6, "-", coded, input=saved(speech))
+    check("opusdec", "--quiet", coded, decoded)
+    assert marks[-1, 1] > likeness(speech, read_audio(decoded))
     assert (marks[-1] > [2.25, 0.93]).all()
 
 

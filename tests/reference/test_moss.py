@@ -8,8 +8,7 @@ import pytest
 import sentencepiece
 import soundfile
 
-from bench import synthetic
-
+from ..harness import synthetic
 from ..support import ROOT, SPEECH, VARIED_TEXTS, decibels, installed, likeness, npy, saved, shared
 
 NEAR_TIE = 0.0005

@@ -6,9 +6,8 @@ import pytest
 import soundfile
 from scipy import signal
 
-from bench.assistant import spoken, trimmed
-from bench.recognition import transformers_peer, word_errors, words
-
+from ..harness.assistant import spoken, trimmed
+from ..harness.transcripts import transformers_peer, word_errors, words
 from ..support import SPEECH, installed, saved, shared
 
 CUE = r"(\d\d):(\d\d):(\d\d)[,.](\d{3})"

@@ -11,8 +11,7 @@ from pathlib import Path
 import pytest
 import soundfile
 
-from bench.recognition import word_errors, words
-
+from ..harness.transcripts import word_errors, words
 from ..support import ROOT, installed, listening_voice
 
 PIPER_VOICE = (

@@ -19,7 +19,8 @@ from typing import Any
 import numpy as np
 import soundfile
 
-from .measure import BUILD, RATE, Audio, delay_of, shifted
+from . import BUILD
+from .audio import RATE, Audio, delay_of, shifted
 
 
 def wait_for(condition: Callable[[], object], seconds: float = 20) -> float:

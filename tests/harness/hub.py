@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from .measure import BUILD
+from . import BUILD
 
 OPEN_MODELS = ("smollm2-135m", "whisper-tiny", "whisper-base", "whisper-small")
 # Taken before any test changes it.

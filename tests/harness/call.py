@@ -15,7 +15,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .measure import BUILD
+import numpy as np
+
+from . import BUILD
+from .audio import Audio
 from .rig import Daemon, Rig, running_rig, settings, wait_for
 
 # Given a packet, returns the packets to deliver and each one's delay in seconds.
@@ -127,3 +130,17 @@ def running_call(
         finally:
             for daemon in call.ends:
                 daemon.close()
+
+
+def echo_decibels(speech: Audio, *options: object) -> float:
+    """How loud a talker's own voice comes back from an end whose microphone hears its speaker."""
+    with running_call(*options) as call:
+        call.rigs[1].environment["PULSE_SOURCE"] = "open_mic"
+        call.restart(1, *settings(audio={"output": "default"}))
+        call.restart(0, *settings(audio={"output": "default"}, link={"cancel_echo": "false"}))
+        call.wait_until_connected()
+        said, heard = call.rigs[0].round_trip(speech)
+    settled = slice(len(said) // 2, None)
+    return float(
+        10 * np.log10((np.mean(heard[settled] ** 2) + 1e-12) / np.mean(said[settled] ** 2))
+    )

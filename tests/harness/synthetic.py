@@ -16,7 +16,7 @@ import torch
 from numpy.typing import NDArray
 from safetensors.torch import save_file
 
-from .measure import BUILD
+from . import BUILD, ROOT
 
 Layout = dict[str, tuple[int, ...]]
 Weights = dict[str, torch.Tensor]
@@ -24,7 +24,9 @@ CODEBOOKS, CODES, SPOKEN_FRAME = 16, 1024, 9
 
 
 def _values(requests: str) -> NDArray[np.float32]:
-    made = subprocess.check_output(BUILD / "bench/synthetic_values", input=requests.encode())
+    made = subprocess.check_output(
+        BUILD / "tests/harness/synthetic_values", input=requests.encode()
+    )
     return np.frombuffer(made, np.float32).copy()
 
 
@@ -153,7 +155,7 @@ def _voice_weights(width: int, layers: int) -> Weights:
 
 def write_tokenizer(path: Path, normalisation: str = "nmt_nfkc", size: int = 1200) -> None:
     """Of the same kind as moss-tts's, trained on this project's licence and manual."""
-    texts = [BUILD.parent / "LICENSE", *sorted((BUILD.parent / "docs").glob("*.md"))]
+    texts = [ROOT / "LICENSE", *sorted((ROOT / "docs").glob("*.md"))]
     with path.open("wb") as file:
         sentencepiece.SentencePieceTrainer.Train(
             sentence_iterator=(line for text in texts for line in text.read_text().splitlines()),
