@@ -3,6 +3,7 @@
 
 #include "src/base/words.h"
 #include "src/speech/text/cleaning.h"
+#include "src/speech/text/escapes.h"
 #include "src/speech/text/spelling.h"
 #include "tests/unit/unit.h"
 
@@ -64,6 +65,17 @@ TEST(markdown_and_emoji_are_dropped)
         {"Done 👍🏽 👩‍👩‍👧 🇫🇷 ❤️! Step 1️⃣", "Done! Step 1"},
         {"\xEF\xBB\xBFline\r\nbreak\x01 [[h@l'oU]]", "line break h@l'oU"},
         {"-5 at <https://a.example/_x_/>", "-5 at https://a.example/_x_/"},
+        {"Ask the \\*owner\\* of snake\\_case \\[now\\]\\!", "Ask the owner of snake_case now!"},
+        {"\\# 2 \\* 3 is \\$6,\\\nin C:\\Users or \\\\host",
+         "2 * 3 is $6, in C:\\Users or \\\\host"},
+        {"Tom &amp; Jerry&#39;s&nbsp;&quot;show&quot;", "Tom & Jerry's \"show\""},
+        {"┌──┬──┐\n│ a │ b │\n╚══╝", "a b"},
+        {"⠋ ▶ Copying ████░░ 60% ✓ \xEE\x82\xB0", "Copying 60%"},
+        {"+----+---+\n| a | C++ |\n[====>  ] 1 == 1", "a C++ 1 == 1"},
+        {"|-- src\n`-- docs", "src docs"},
+        {"N\bNO\bO _\bm_\be \xC2\x9B"
+         "1mnow",
+         "NO me now"},
         {"*** 🎉 ... --- ?!", ""},
     };
     Cleaner *cleaner = cleaner_create();
@@ -72,7 +84,97 @@ TEST(markdown_and_emoji_are_dropped)
     cleaner_destroy(cleaner);
 }
 
-/* Each is cut at its bar, and not before however little of the rest has come. */
+TEST(escape_sequences_are_dropped_wherever_the_text_is_cut)
+{
+    static const char *const cases[][2] = {
+        {"a \033[1;38;5;196mred\033[0m.\033[K", "a red."},
+        {"\033[?25l\033[2Jup\033[3Cdown\033[2 q", "up down"},
+        {"\033]0;A title. Here\atext", "text"},
+        {"\033]8;;https://a.example\033\\link\033]8;;\033\\!", "link!"},
+        {"\033(Bone\0337 \033Pq#0~~\033\\two\033=", "one two"},
+        {"\033]never closed\nkept \033[é \033 too", "\nkept é  too"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const Text whole = text_of(cases[i][0]);
+        for (size_t cut = 0; cut < whole.size; cut++) {
+            Text halves[] = {{whole.start, cut}, text_from(whole, cut)};
+            char shown[64], *end = shown;
+            EscapeState escape = ESCAPE_NONE;
+            for (Text *half = halves; half < halves + 2; half++)
+                while (half->size > 0) {
+                    const Text piece = escapes_skip(&escape, half);
+                    end = mempcpy(end, piece.start, piece.size);
+                }
+            assert_text((Text){shown, end - shown}, cases[i][1]);
+        }
+    }
+}
+
+/* It is cut at its bar, or nowhere, however little of it has come. */
+static void assert_sentence(const char *language, const char *marked)
+{
+    char text[128];
+    const size_t end = strcspn(marked, "|");
+    snprintf(text, sizeof text, "%.*s%s", (int)end, marked, marked + end + !!marked[end]);
+    const StopRules *rules = stop_rules(language);
+    assert_text((Text){text, sentence_size_in(rules, text_of(text), true)}, strndupa(marked, end));
+    assert_int_equal(sentence_size_in(rules, text_of(text), false), marked[end] ? end : 0);
+    for (size_t size = 0; size < strlen(text); size++) {
+        const Text start = {text, utf8_valid_size((Text){text, size})};
+        const size_t found = sentence_size_in(rules, start, false);
+        assert_true(found == 0 || (found == end && size > end));
+    }
+}
+
+TEST(each_language_has_its_own_stops)
+{
+    static const char *const cases[][2] = {
+        {"de", "Am 3. Oktober kommen ca. 20 Leute, z. B. Frau Kurz.| Gut"},
+        {"de_AT.UTF-8", "Bis zum 24.12. um 18 Uhr, d. h. bis zum 3. Advent"},
+        {"DE", "Heinrich VIII. wurde 55.| Dann starb er"},
+        {"de", "Das war 1990.| Berlin feierte"},
+        {"de", "Äpfel usw. gibt's.| Nr. 5 auch"},
+        {"fr-CA", "M. Dupont et Mme. Roy, p. ex. Léa, il y en a.| Voilà"},
+        {"es", "La Sra. García vive en la Avda. Sol, núm. 5.| ¿Sí?"},
+        {"it", "Il sig. Rossi e il dott. Bianchi.| Poi"},
+        {"nl", "Dhr. Smit, bijv. Jan.| Ja"},
+        {"nb", "Den 17. mai er vi 20.| Da"},
+        {"pl", "Np. ul. Długa, 3. piętro.| Tak"},
+        {"ru", "В 1990 г. на ул. Ленина, т. е. у А. С. Пушкина.| Да"},
+        {"el", "Ο κ. Α. Νίκου, βλ. σελ. 5, ήρθε.| Ναι"},
+        {"en", "We met on the 3.| October came"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_sentence(cases[i][0], cases[i][1]);
+    assert_string_equal(language_tag("pt_BR.UTF-8").text, "pt-br");
+    assert_true(language_is("", "en") && language_is("en-GB", "en") && !language_is("eng", "e"));
+}
+
+TEST(a_paused_text_is_known_to_be_finished_or_not)
+{
+    static const char *const cases[][5] = {
+        [SENTENCE_OPEN] = {"", "Let me", "Ask Dr.", "1.", "Tom &amp;"},
+        [SENTENCE_MAY_END] = {"It is 3.", "At 5 p.m.", "At 5 p.m. ", "A line\n", "No."},
+        [SENTENCE_ENDED] = {"For you.", "Is it 3?", "**Done!**", "He said \"no.\"", "你好。"},
+    };
+    for (size_t ending = 0; ending < COUNT_OF(cases); ending++)
+        for (size_t i = 0; i < COUNT_OF(*cases); i++)
+            assert_int_equal(sentence_ending(stop_rules("en"), text_of(cases[ending][i])), ending);
+}
+
+TEST(chunks_get_a_space_only_between_sentences)
+{
+    static const char *const apart[][2] = {{"you.", "It is"}, {"is 21.", "I"},  {"OK!", "Über"},
+                                           {"so.", "21"},     {"\"no.\"", "A"}, {"see:", "The"}};
+    static const char *const joined[][2] = {{"3.", "5"},    {"example.", "com"}, {"ASP.", "NET"},
+                                            {"U.", "S"},    {"at www.", "Foo"},  {"you. ", "It"},
+                                            {"i", "Phone"}, {"", "It"},          {"host:", "80"}};
+    for (size_t i = 0; i < COUNT_OF(apart); i++)
+        assert_true(lacks_space(text_of(apart[i][0]), text_of(apart[i][1])));
+    for (size_t i = 0; i < COUNT_OF(joined); i++)
+        assert_false(lacks_space(text_of(joined[i][0]), text_of(joined[i][1])));
+}
+
 TEST(sentences_end_in_the_right_place)
 {
     static const char *const cases[] = {
@@ -86,16 +188,13 @@ TEST(sentences_end_in_the_right_place)
         "你好。|世界",
         "Really?!| Yes",
         "So did I.| Then",
+        "At 5 p.m. today, in No. 5.| Then",
+        "Tom &amp; Jerry;| then",
+        "1\\. An item.| Then",
+        "│ a │|\n│ b │",
     };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        char text[128];
-        const size_t end = strcspn(cases[i], "|");
-        snprintf(text, sizeof text, "%.*s%s", (int)end, cases[i], cases[i] + end + 1);
-        assert_int_equal(sentence_size(text_of(text), false), end);
-        for (size_t size = 0; size <= end; size++)
-            assert_int_equal(
-                sentence_size((Text){text, utf8_valid_size((Text){text, size})}, false), 0);
-    }
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_sentence("en", cases[i]);
     assert_int_equal(clause_size(text_of(" Well, 1,000 of them, maybe")), 21);
 }
 
@@ -120,6 +219,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_and_abbreviations_are_spelled_out),
         cmocka_unit_test(markdown_and_emoji_are_dropped),
+        cmocka_unit_test(escape_sequences_are_dropped_wherever_the_text_is_cut),
+        cmocka_unit_test(each_language_has_its_own_stops),
+        cmocka_unit_test(a_paused_text_is_known_to_be_finished_or_not),
+        cmocka_unit_test(chunks_get_a_space_only_between_sentences),
         cmocka_unit_test(sentences_end_in_the_right_place),
         cmocka_unit_test(any_text_is_used_up_in_whole_characters),
     };

@@ -11,6 +11,22 @@
 static const struct {
     const char *pattern, *replacement;
 } rules[] = {
+    /* A terminal's 8-bit sequences, and the overstriking of manual pages. */
+    {"\\x{9B}[ -?]*[@-~]|\\x{9D}[^\\x{9C}\\a]*[\\x{9C}\\a]|.\\x08", ""},
+    /* Markdown's escapes and hard breaks. What they protect is then cleaned like the rest. */
+    {"(\\\\\\\\(?=\\w))|\\\\([!-/:-@[-`{-~])|\\\\(?=\\r?\\n)", "$1$2"},
+    {"&(?:nbsp|ensp|emsp|thinsp|#32|#160|#x20|#x[aA]0);", " "},
+    {"&(?:apos|[lr]squo|#0?39|#x27|#821[67]);", "'"},
+    {"&(?:quot|[lr]dquo|#0?34|#x22|#822[01]);", "\""},
+    {"&(?:[mn]dash|#821[12]);", "—"},
+    {"&hellip;", "…"},
+    {"&lt;", "<"},
+    {"&gt;", ">"},
+    {"&amp;", "&"},
+    /* Bullets, boxes, blocks, shapes, ticks, Braille spinners and the icons of private fonts. */
+    {"[•‣⁃\\x{239B}-\\x{23BF}\\x{2500}-\\x{25FF}\\x{2610}-\\x{2612}\\x{2700}-\\x{2775}"
+     "\\x{2794}-\\x{27BF}\\x{2800}-\\x{28FF}\\x{2B12}-\\x{2B2F}\\x{1FB00}-\\x{1FBEF}\\p{Co}]+",
+     " "},
     /* Code fences, rules and a table's dashes. */
     {"^\\h*(?:```|~~~)\\w*|^[\\h|:]*[-*_=]{3}[-*_=\\h|:\\r]*$", ""},
     /* Headings, quotes and bullets. */
@@ -22,6 +38,8 @@ static const struct {
     {"`+|~~|(?<![\\w*])\\*+(?=\\S)|(?<=[^\\s*])\\*+(?![\\w*])|(?<![\\w/"
      "])_+(?=\\S)|(?<=[^\\s_])_+(?![\\w/])",
      ""},
+    /* Boxes, branches and bars in ASCII. */
+    {"(?<![-+=#~_])[-+=#~_]{4,}+>?|[|+]--+(?= )|^\\h*--+(?= )", " "},
     /* espeak-ng would take what stands in double brackets for phonemes. */
     {"[][|]|<br\\h*/?>", " "},
     {"(?:[\\p{Extended_Pictographic}\\x{1F1E6}-\\x{1F1FF}\\x{1F3FB}-\\x{1F3FF}]\\x{200D}?)+", " "},
@@ -65,8 +83,9 @@ Text clean_sentence(Cleaner *cleaner, Text sentence)
         char *out = cleaner->texts[sentence.start == cleaner->texts[0]];
         size_t size = sizeof cleaner->texts[0];
         if (pcre2_substitute(cleaner->patterns[i], (PCRE2_SPTR)sentence.start, sentence.size, 0,
-                             PCRE2_SUBSTITUTE_GLOBAL, NULL, NULL, (PCRE2_SPTR)rules[i].replacement,
-                             PCRE2_ZERO_TERMINATED, (PCRE2_UCHAR *)out, &size) > 0)
+                             PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_UNSET_EMPTY, NULL, NULL,
+                             (PCRE2_SPTR)rules[i].replacement, PCRE2_ZERO_TERMINATED,
+                             (PCRE2_UCHAR *)out, &size) > 0)
             sentence = (Text){out, size};
     }
     return text_trimmed(sentence);

@@ -1,4 +1,4 @@
-/* Takes out of a sentence what is for the eye alone: Markdown, emoji and control characters. */
+/* Takes out of a sentence what is for the eye alone: Markdown, emoji, drawings and controls. */
 #ifndef SPEECH_TEXT_CLEANING_H
 #define SPEECH_TEXT_CLEANING_H
 

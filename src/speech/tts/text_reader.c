@@ -1,12 +1,17 @@
 #include "src/speech/tts/text_reader.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "src/formats/audio/adapter.h"
 #include "src/formats/audio/stretcher.h"
 #include "src/speech/text/cleaning.h"
+#include "src/speech/text/escapes.h"
 #include "src/speech/text/spelling.h"
+
+#define PAUSE_SECONDS 0.5
+#define DOUBTFUL_PAUSE_SECONDS 1.5
 
 /* A word or two by themselves tend to make a model run on, so they join the next sentence. */
 enum { SHORT_SENTENCE = 12 };
@@ -16,10 +21,12 @@ struct TextReader {
     SpeechRequest request;
     Delivery delivery;
     Error *error;
+    const StopRules *rules;
+    EscapeState escape;
     Cleaner *cleaner;
     Speller *speller; /* NULL if the voice reads digits itself */
     Adapter adapter;
-    int64_t spoken; /* bytes before `text` */
+    int64_t spoken; /* bytes that are no longer in `text` */
     size_t held;
     char text[2 * MAX_SENTENCE];
 };
@@ -37,8 +44,10 @@ static int prepare(TextReader *reader, Error *error)
         saved_voice_load(&reader->delivery.saved_voice, voice->settings, saved_voice, error) < 0)
         return -1;
     reader->cleaner = cleaner_create();
-    reader->speller = voice->is_model ? speller_create() : NULL;
-    return reader->cleaner && (reader->speller || !voice->is_model) ? 0 : FAIL_NO_MEMORY(error);
+    reader->rules = stop_rules(voice->settings->voice.language);
+    const bool spells = voice->is_model && language_is(voice->settings->voice.language, "en");
+    reader->speller = spells ? speller_create() : NULL;
+    return reader->cleaner && (reader->speller || !spells) ? 0 : FAIL_NO_MEMORY(error);
 }
 
 TextReader *text_reader_create(Voice *voice, const SpeechRequest *request, Error *error)
@@ -114,33 +123,44 @@ static int speak(TextReader *reader, Text sentence)
 /* Returns 0 if more text is needed. */
 static size_t next_size(const TextReader *reader, Text text, bool complete)
 {
-    const size_t size = sentence_size(text, complete);
+    const size_t size = sentence_size_in(reader->rules, text, complete);
     const size_t clause = reader->request.eager && !reader->adapter.writer ? clause_size(text) : 0;
     if (clause > 0 && (size == 0 || clause < size))
         return clause;
     if (size == 0 || size >= SHORT_SENTENCE || !reader->voice->is_model ||
         text_trimmed(text_from(text, size)).size == 0)
         return size;
-    const size_t next = sentence_size(text_from(text, size), complete);
+    const size_t next = sentence_size_in(reader->rules, text_from(text, size), complete);
     return next > 0 ? size + next : 0;
+}
+
+static Text held_text(const TextReader *reader)
+{
+    return (Text){reader->text, utf8_valid_size((Text){reader->text, reader->held})};
+}
+
+static int speak_held(TextReader *reader, size_t size)
+{
+    const int result = speak(reader, text_trimmed((Text){reader->text, size}));
+    reader->spoken += (int64_t)size;
+    memmove(reader->text, reader->text + size, reader->held -= size);
+    return result;
 }
 
 static int speak_sentences(TextReader *reader, bool complete)
 {
-    Text text = {reader->text, utf8_valid_size((Text){reader->text, reader->held})};
+    const Text text = held_text(reader);
     const size_t unread = reader->held - text.size;
     if (unread > 0 && (complete || unread >= (size_t)utf8_size(text.start[text.size])))
         return FAIL_FOR(FAULT_INPUT, reader->error, "the text is not UTF-8, from byte %lld on",
                         (long long)(reader->spoken + (int64_t)text.size + 1));
-    for (size_t size; (size = next_size(reader, text, complete)) > 0; text = text_from(text, size))
-        if (speak(reader, text_trimmed((Text){text.start, size})) < 0)
+    for (size_t size; (size = next_size(reader, held_text(reader), complete)) > 0;)
+        if (speak_held(reader, size) < 0)
             return -1;
-    reader->spoken += text.start - reader->text;
-    memmove(reader->text, text.start, reader->held = text.size + unread);
     return 0;
 }
 
-int text_reader_add(TextReader *reader, Text text)
+static int add_plain(TextReader *reader, Text text)
 {
     for (size_t size; text.size > 0; text = text_from(text, size)) {
         const size_t room = sizeof reader->text - reader->held;
@@ -151,6 +171,44 @@ int text_reader_add(TextReader *reader, Text text)
             return -1;
     }
     return 0;
+}
+
+int text_reader_add(TextReader *reader, Text text)
+{
+    while (text.size > 0) {
+        const size_t before = text.size;
+        const Text shown = escapes_skip(&reader->escape, &text);
+        reader->spoken += (int64_t)(before - text.size - shown.size);
+        if (add_plain(reader, shown) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int text_reader_add_chunk(TextReader *reader, Text text)
+{
+    const bool spaced = reader->escape == ESCAPE_NONE && lacks_space(held_text(reader), text);
+    reader->spoken -= spaced;
+    return spaced && add_plain(reader, text_of(" ")) < 0 ? -1 : text_reader_add(reader, text);
+}
+
+double text_reader_patience(const TextReader *reader)
+{
+    const Text text = held_text(reader);
+    const SentenceEnding ending = sentence_ending(reader->rules, text);
+    if (ending == SENTENCE_MAY_END)
+        return DOUBTFUL_PAUSE_SECONDS;
+    return ending == SENTENCE_ENDED || sentence_size_in(reader->rules, text, false) > 0
+               ? PAUSE_SECONDS
+               : INFINITY;
+}
+
+int text_reader_flush(TextReader *reader)
+{
+    const Text text = held_text(reader);
+    return speak_held(reader, sentence_ending(reader->rules, text) == SENTENCE_OPEN
+                                  ? sentence_size_in(reader->rules, text, false)
+                                  : text.size);
 }
 
 int text_reader_finish(TextReader *reader)

@@ -26,6 +26,12 @@ void text_reader_destroy(TextReader *reader);
 
 /* The text may be cut anywhere, even inside a character. Returns when all that can be is said. */
 int text_reader_add(TextReader *reader, Text text);
+/* The same, for a source that may leave out the space between two messages. */
+int text_reader_add_chunk(TextReader *reader, Text text);
+/* After how many seconds without more text a flush is due. INFINITY if no sentence is finished. */
+double text_reader_patience(const TextReader *reader);
+/* Speaks the finished sentences that still wait to see what follows them. */
+int text_reader_flush(TextReader *reader);
 /* Finishes the writer, which is opened even if there was nothing to say. */
 int text_reader_finish(TextReader *reader);
 
