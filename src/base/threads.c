@@ -22,14 +22,38 @@ void lower_priority(void)
     setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, getpid()) + STEPS);
 }
 
+typedef struct {
+    int (*run)(void *context, Error *error);
+    void *context;
+    Error *error;
+    int result;
+} LowPriorityCall;
+
+static void *call_at_low_priority(void *context)
+{
+    LowPriorityCall *call = context;
+    lower_priority();
+    call->result = call->run(call->context, call->error);
+    return NULL;
+}
+
+int run_at_low_priority(int (*run)(void *context, Error *error), void *context, Error *error)
+{
+    LowPriorityCall call = {run, context, error, -1};
+    pthread_t thread;
+    if (thread_start(&thread, call_at_low_priority, &call, error) == 0)
+        pthread_join(thread, NULL);
+    return call.result;
+}
+
 void wait_briefly(pthread_cond_t *condition, pthread_mutex_t *lock)
 {
     enum { SECOND = 1000000000 };
     struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
+    clock_gettime(CLOCK_MONOTONIC, &until);
     until.tv_nsec += STOP_CHECK_MS * (SECOND / 1000L);
     until = (struct timespec){until.tv_sec + until.tv_nsec / SECOND, until.tv_nsec % SECOND};
-    pthread_cond_timedwait(condition, lock, &until);
+    pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &until);
 }
 
 static void *serve(void *context)

@@ -15,6 +15,8 @@ int thread_start(pthread_t *thread, void *(*run)(void *context), void *context, 
 
 /* For good, and also for the threads and programs that this thread starts. */
 void lower_priority(void);
+/* Calls `run` on a thread of low priority, and waits for its result. */
+int run_at_low_priority(int (*run)(void *context, Error *error), void *context, Error *error);
 
 /* As pthread_cond_wait(), for at most STOP_CHECK_MS. */
 void wait_briefly(pthread_cond_t *condition, pthread_mutex_t *lock);
