@@ -26,7 +26,7 @@ static int load(SharedModels *models, Error *error)
         open_detector(&models->detector, settings, error) < 0)
         return -1;
     if (!assists && !recognizer_model(settings))
-        log_note("no speech can be recognised until you run: speechd --fetch " WHISPER_BASE);
+        log_note("no speech can be recognised until you run: %s " WHISPER_BASE, fetch_command());
     else if (!(models->recognizer = recognizer_open(settings, error)))
         return -1;
     const bool needed =
@@ -139,16 +139,20 @@ int shared_models_recognition(const SharedModels *models, RecognitionModels *rec
 {
     *recognition = (RecognitionModels){
         models->recognizer, models->detector, {.language = models->settings.recognizer.language}};
-    return recognition->recognizer
-               ? 0
-               : FAIL_FOR(FAULT_ABSENT, error,
-                          "no recognizer is installed; run: speechd --fetch " WHISPER_BASE
-                          " && speechctl reload");
+    return recognition->recognizer ? 0
+                                   : FAIL_FOR(FAULT_ABSENT, error,
+                                              "no recognizer is installed; run: %s " WHISPER_BASE
+                                              " && speechctl reload",
+                                              fetch_command());
 }
 
 void shared_models_post_status(SharedModels *models, json_t *status)
 {
-    pthread_mutex_lock(&models->status_lock);
+    /* The audio loop must not wait for a reader. The next status follows shortly. */
+    if (pthread_mutex_trylock(&models->status_lock) != 0) {
+        json_decref(status);
+        return;
+    }
     json_decref(models->status);
     models->status = status;
     pthread_mutex_unlock(&models->status_lock);

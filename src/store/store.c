@@ -2,9 +2,12 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "models/weights/checkpoint.h"
+
+#define SYSTEM_STORE "/usr/local/share/speechd"
 
 static Path user_folder(const char *variable, const char *under_home)
 {
@@ -13,13 +16,24 @@ static Path user_folder(const char *variable, const char *under_home)
     return environment("HOME") ? path_format("%s/%s", environment("HOME"), under_home) : (Path){""};
 }
 
+/* Root installs for everyone, including the system service, which cannot see /root. */
+static bool writes_system_store(const Settings *settings)
+{
+    return !*settings->store.folder && !environment("XDG_DATA_HOME") &&
+           (geteuid() == 0 || !environment("HOME"));
+}
+
 bool store_folder(Path *folder, const Settings *settings, int index)
 {
+    if (writes_system_store(settings) && index-- == 0) {
+        *folder = (Path){SYSTEM_STORE};
+        return true;
+    }
     if (index == 0) {
         const Path data = user_folder("XDG_DATA_HOME", ".local/share");
         *folder = *settings->store.folder ? path_format("%s", settings->store.folder)
                   : *data.text            ? path_format("%s/speechd", data.text)
-                                          : path_format("/usr/local/share/speechd");
+                                          : (Path){SYSTEM_STORE};
         return true;
     }
     const char *list = environment("XDG_DATA_DIRS");
@@ -30,12 +44,31 @@ bool store_folder(Path *folder, const Settings *settings, int index)
     return list;
 }
 
+bool store_is_repeated(const Settings *settings, int index)
+{
+    Path folder, earlier;
+    store_folder(&folder, settings, index);
+    while (index-- > 0)
+        if (store_folder(&earlier, settings, index) && strcmp(earlier.text, folder.text) == 0)
+            return true;
+    return false;
+}
+
 int store_prepare(Path *folder, const Settings *settings, const char *part, Error *error)
 {
     Path store;
     store_folder(&store, settings, 0);
+    if (strcmp(store.text, SYSTEM_STORE) == 0)
+        umask(022);
     *folder = path_format("%s/%s", store.text, part);
     return make_folder(folder->text, error);
+}
+
+const char *fetch_command(void)
+{
+    const char *runtime = environment("RUNTIME_DIRECTORY");
+    return runtime && strcmp(runtime, "/run/speechd") == 0 ? "sudo speechd --fetch"
+                                                           : "speechd --fetch";
 }
 
 static Path hub_cache(void)
@@ -93,9 +126,8 @@ int find_model(Path *folder, const Settings *settings, const char *name, Error *
     if (is_folder(name))
         return 0;
     if (model)
-        return FAIL_FOR(FAULT_ABSENT, error,
-                        "the model %s is not installed; run: speechd --fetch %s", model->name,
-                        model->name);
+        return FAIL_FOR(FAULT_ABSENT, error, "the model %s is not installed; run: %s %s",
+                        model->name, fetch_command(), model->name);
     if (access(name, F_OK) == 0)
         return FAIL(error, "model %s: is a file; name the folder that holds the model", name);
     const char *cause = strerror(errno), *meant = catalogue_suggest(name);

@@ -11,8 +11,14 @@
  * system's. Returns false past the last.
  */
 bool store_folder(Path *folder, const Settings *settings, int index);
-/* Makes `part` of the first store. */
+/* Whether that store also comes earlier in the order. */
+bool store_is_repeated(const Settings *settings, int index);
+/* Makes `part` of the first store. For the system's, it also sets a umask that lets all read. */
 int store_prepare(Path *folder, const Settings *settings, const char *part, Error *error);
+
+/* For messages: how to install a model where this process looks, with sudo for the system service.
+ */
+const char *fetch_command(void);
 
 /* The model's folder in the Hugging Face cache, at a commit or a branch. It may not exist. */
 Path cached_snapshot(const PublishedModel *model, const char *revision);

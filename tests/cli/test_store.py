@@ -187,6 +187,28 @@ def test_the_hub_cache_saves_the_download(fast, hub, store, tmp_path):
     assert not hub.requests and listed(fast)["smollm2-135m"] == str(store / "models/smollm2-135m")
 
 
+def test_root_fetches_for_everyone_and_still_finds_its_own(fast, hub, tmp_path, monkeypatch):
+    """As root of a private namespace, where /usr/local/share is a folder of the test's."""
+    if subprocess.run(["unshare", "-rm", "true"]).returncode:
+        pytest.skip("user namespaces are not allowed")
+    for name in "XDG_DATA_HOME", "XDG_DATA_DIRS":
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    own, system = tmp_path / ".local/share/speechd/models/whisper-tiny", tmp_path / "share"
+    for folder in own, system:
+        folder.mkdir(parents=True)
+
+    def as_root(*arguments):
+        script = 'mount --bind "$0" /usr/local/share && umask 077 && exec "$@"'
+        command = ["unshare", "-rm", "sh", "-c", script, system, *fast.command(*arguments)]
+        return subprocess.check_output(command, text=True)
+
+    as_root("--fetch", LFM2)
+    assert (system / "speechd/models" / LFM2 / FILE).read_bytes() == hub.files[FILE]
+    assert {path.stat().st_mode & 0o777 for path in system.rglob("*")} == {0o755, 0o644}
+    assert str(own) in as_root("--list-models")
+
+
 def test_a_slip_in_a_name_gets_a_suggestion(speechd):
     speechd.run("--fetch", "smollm2", status=2)
     assert "did you mean smollm2-135m?" in speechd.said

@@ -162,6 +162,8 @@ void saved_voices_list(const Settings *settings, SavedVoiceVisitor visit, void *
 {
     Path store, found;
     for (int i = 0; store_folder(&store, settings, i); i++) {
+        if (store_is_repeated(settings, i))
+            continue;
         const Path folder = path_format("%s/voices", store.text);
         struct dirent **entries = NULL;
         const int count = scandir(folder.text, &entries, NULL, alphasort);

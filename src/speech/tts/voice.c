@@ -23,8 +23,10 @@ Voice *voice_open(const Settings *settings, Error *error)
                  moss ? MOSS_TTS : "espeak-ng, since " MOSS_TTS " is not installed");
     } else {
         error_blame(error, FAULT_ABSENT);
-        error_describe(error, "there is no voice; install espeak-ng, set voice.command, or run: "
-                              "speechd --fetch " MOSS_TTS);
+        error_describe(error,
+                       "there is no voice; install espeak-ng, set voice.command, or run: "
+                       "%s " MOSS_TTS,
+                       fetch_command());
     }
     return voice;
 }
