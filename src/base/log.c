@@ -6,7 +6,21 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+typedef void (*Sink)(const char *line, size_t size);
+
 static atomic_bool status_shown, status_shared;
+static _Atomic LogLevel shown_level = LEVEL_INFO;
+static _Atomic Sink line_sink;
+
+void log_set_level(LogLevel level)
+{
+    shown_level = level;
+}
+
+void log_set_sink(Sink sink)
+{
+    line_sink = sink;
+}
 
 void make_printable(char *text)
 {
@@ -17,6 +31,8 @@ void make_printable(char *text)
 
 void log_status(const char *text)
 {
+    if (shown_level < LEVEL_INFO)
+        return;
     if (text || status_shown || status_shared)
         fprintf(stderr, "\r%s\033[K", text ? text : "");
     status_shown = text != NULL;
@@ -35,20 +51,38 @@ int draw_bar(char *text, size_t size, int percent)
                     WIDTH - filled, "", percent);
 }
 
-static void print_line(const char *label, const char *format, va_list arguments)
+static void print_line(LogLevel level, const char *format, va_list arguments)
 {
-    char line[2048];
-    vsnprintf(line, sizeof line, format, arguments);
-    make_printable(line);
-    log_status(NULL);
-    fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, label, line);
+    static const char *const labels[] = {"error: ", "warning: ", "", "debug: "};
+    if (level > shown_level)
+        return;
+    char text[2048], line[sizeof text + 128];
+    vsnprintf(text, sizeof text, format, arguments);
+    make_printable(text);
+    const int size = snprintf(line, sizeof line, "%.64s: %s%s\n", program_invocation_short_name,
+                              labels[level], text);
+    const Sink sink = line_sink;
+    if (sink) {
+        sink(line, size);
+    } else {
+        log_status(NULL);
+        fputs(line, stderr);
+    }
+}
+
+void log_debug(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(LEVEL_DEBUG, format, arguments);
+    va_end(arguments);
 }
 
 void log_note(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print_line("", format, arguments);
+    print_line(LEVEL_INFO, format, arguments);
     va_end(arguments);
 }
 
@@ -56,7 +90,7 @@ void log_warning(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print_line("warning: ", format, arguments);
+    print_line(LEVEL_WARNING, format, arguments);
     va_end(arguments);
 }
 
@@ -64,6 +98,6 @@ void log_error(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print_line("error: ", format, arguments);
+    print_line(LEVEL_ERROR, format, arguments);
     va_end(arguments);
 }

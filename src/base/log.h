@@ -6,6 +6,15 @@
 
 #define PRINTF_LIKE(place) __attribute__((format(printf, place, (place) + 1)))
 
+typedef enum { LEVEL_ERROR, LEVEL_WARNING, LEVEL_INFO, LEVEL_DEBUG } LogLevel;
+#define LEVEL_NAMES "error", "warning", "info", "debug"
+
+/* Drops messages above `level`. Notes and progress lines are LEVEL_INFO, the default. */
+void log_set_level(LogLevel level);
+/* Hands each whole line to `sink` instead of standard error. NULL undoes it. */
+void log_set_sink(void (*sink)(const char *line, size_t size));
+
+void log_debug(const char *format, ...) PRINTF_LIKE(1);
 void log_note(const char *format, ...) PRINTF_LIKE(1);
 void log_warning(const char *format, ...) PRINTF_LIKE(1);
 void log_error(const char *format, ...) PRINTF_LIKE(1);

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <pwd.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +25,23 @@ const char *environment(const char *name)
 {
     const char *value = getenv(name);
     return value && *value ? value : NULL;
+}
+
+Path expand_home(const char *text)
+{
+    if (*text != '~')
+        return path_format("%s", text);
+    const char *rest = text + strcspn(text, "/");
+    const Path user = path_format("%.*s", (int)(rest - text - 1), text + 1);
+    if (!*user.text && environment("HOME"))
+        return path_format("%s%s", environment("HOME"), rest);
+    struct passwd entry, *found = NULL;
+    char strings[4096];
+    if (*user.text)
+        getpwnam_r(user.text, &entry, strings, sizeof strings, &found);
+    else
+        getpwuid_r(geteuid(), &entry, strings, sizeof strings, &found);
+    return found ? path_format("%s%s", found->pw_dir, rest) : path_format("%s", text);
 }
 
 const char *folder_list_rest(const char *list)

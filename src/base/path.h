@@ -18,6 +18,9 @@ Path path_format(const char *format, ...) PRINTF_LIKE(1);
 /* Returns NULL if the variable is unset or empty. */
 const char *environment(const char *name);
 
+/* Expands a leading ~ or ~USER. As in a shell, an unknown user leaves the text as it is. */
+Path expand_home(const char *text);
+
 /* In a list of folders such as $PATH: the rest after the first, or NULL; and a path in the first.
  */
 const char *folder_list_rest(const char *list);

@@ -44,6 +44,7 @@ const char options_help[] =
     "  --threads N              the most threads for a large model (default 4)\n"
     "  -c FILE                  settings (default " SYSCONFDIR "/speechd.conf)\n"
     "  --set KEY=VALUE          one setting, which beats the file\n"
+    "  -q, --quiet              print only warnings and errors\n"
     "  -h, --help, --version\n"
     "\n"
     "Example: speechd --file talk.wav talk.spch && speechd --file talk.spch heard.wav\n";
@@ -95,6 +96,12 @@ static int take_setting(Parser *parser, const Option *option, const char *value)
 {
     return settings_add_override(&parser->options->origin, option->name, option->key, value,
                                  parser->error);
+}
+
+static int take_quiet(Parser *parser, const Option *option, const char *value)
+{
+    return value ? FAIL(parser->error, "%s takes no value", option->name)
+                 : take_setting(parser, option, "warning");
 }
 
 static int take_format(Parser *parser, const Option *option, const char *value)
@@ -222,6 +229,8 @@ static const Option table[] = {
     {"--voice", take_setting, .key = "voice.name"},
     {"--rate", take_setting, .key = "voice.rate"},
     {"--language", take_setting, .key = "recognizer.language"},
+    {"-q", take_quiet, .key = "log.level", .is_flag = true},
+    {"--quiet", take_quiet, .key = "log.level", .is_flag = true},
     {"--ask", take_ask, .only_with = BIT(COMMAND_FILE), .is_flag = true},
     {"--format", take_format, .only_with = WRITERS},
     {"--input-format", take_input_format, .only_with = READERS},

@@ -35,7 +35,7 @@ static void route_models(Options *options)
         Override *override = &options->origin.overrides[i];
         if (strcmp(override->option, "--model") == 0)
             snprintf(override->key, sizeof override->key, "%s",
-                     key_for_model(options, kind_of_model(override->value)));
+                     key_for_model(options, kind_of_model(expand_home(override->value).text)));
     }
 }
 

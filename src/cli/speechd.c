@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "src/base/exit.h"
+#include "src/base/log.h"
 #include "src/cli/chat.h"
 #include "src/cli/commands.h"
 #include "src/cli/inspect/inspect.h"
@@ -30,6 +31,7 @@ static int run(Options *options, Error *error)
     static Settings settings;
     if (settings_load(&settings, &options->origin, error) < 0)
         return -1;
+    log_set_level(settings.log.level);
     options->job.settings = &settings;
     switch (options->command) {
     case COMMAND_FILE:

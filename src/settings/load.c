@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "src/base/path.h"
 #include "src/settings/source_text.h"
 
 #define DEFAULT_PATH SYSCONFDIR "/speechd.conf"
@@ -14,7 +15,7 @@ typedef struct {
     char text[2 * SETTING_TEXT_SIZE];
 } Words;
 
-/* What does not fit is left out, of a text that is by then too long to be taken. */
+/* Joins a list with shell quoting. It truncates only past the length that assignment refuses. */
 static SettingValue words_of(const config_setting_t *list, Words *words)
 {
     char *end = words->text;
@@ -51,7 +52,7 @@ static SettingValue value_of(const config_setting_t *node, Words *words)
     }
 }
 
-/* An unknown group is entered too, since a whole key makes for a better suggestion. */
+/* Also descends into an unknown group, so that "did you mean" can match the whole key. */
 // NOLINTNEXTLINE(misc-no-recursion): only one level of groups is entered.
 static int assign_group(Settings *settings, const config_setting_t *group, const char *prefix,
                         const SourceText *source, Error *error)
@@ -60,9 +61,7 @@ static int assign_group(Settings *settings, const config_setting_t *group, const
         const config_setting_t *node = config_setting_get_elem(group, i);
         char key[2 * MAX_KEY];
         snprintf(key, sizeof key, "%.100s%s%.100s", prefix, *prefix ? "." : "",
-                 config_setting_name(node));
-        for (char *dot; (dot = strchr(key, KEY_DOT)) != NULL;)
-            *dot = '.';
+                 source_text_name(config_setting_name(node)).text);
         const bool enter = !*prefix && config_setting_is_group(node) &&
                            (is_setting_group(key) || config_setting_length(node) > 0);
         const SourcePlace place = source_text_place(source, config_setting_source_line(node));
@@ -111,7 +110,7 @@ static bool parse_value(config_t *config, const char *value)
     return parsed;
 }
 
-/* A shell removes quotes, so text may come without them. */
+/* Text needs no quotes on the command line, since the shell has usually removed them. */
 static int settings_override(Settings *settings, const Override *override, Error *error)
 {
     const bool quoted = override->value[0] == '"' && !override->verbatim;
@@ -122,7 +121,7 @@ static int settings_override(Settings *settings, const Override *override, Error
     const bool listed = override->value[0] == '[' && setting_takes_words(override->key);
     if ((quoted || listed || !setting_takes_text(override->key)) &&
         parse_value(&config, override->value))
-        value = value_of(config_lookup(&config, "value"), &words);
+        value = value_of(config_setting_get_elem(config_root_setting(&config), 0), &words);
     else if (quoted)
         error_describe(error, "%s: the quotes around the value of %s are unbalanced",
                        override->option, override->key);
@@ -150,6 +149,11 @@ int settings_add_override(SettingsOrigin *origin, const char *option, const char
     return settings_override(&trial, override, error);
 }
 
+static Path settings_path(const SettingsOrigin *origin)
+{
+    return expand_home(origin->path ? origin->path : DEFAULT_PATH);
+}
+
 void settings_salvage_socket(Settings *settings, const SettingsOrigin *origin)
 {
     SourceText source = {0};
@@ -157,12 +161,17 @@ void settings_salvage_socket(Settings *settings, const SettingsOrigin *origin)
     regex_t pattern;
     regmatch_t match[2];
     settings_init(settings);
-    source_text_from_file(&source, origin->path ? origin->path : DEFAULT_PATH, &ignored);
+    source_text_from_file(&source, settings_path(origin).text, &ignored);
     if (source.stream && fflush(source.stream) == 0 &&
-        regcomp(&pattern, "socket[[:space:]]*[=:][[:space:]]*\"([^\"]*)\"", REG_EXTENDED) == 0) {
-        if (regexec(&pattern, source.text, 2, match, 0) == 0)
-            snprintf(settings->control.socket, SETTING_TEXT_SIZE, "%.*s",
-                     (int)(match[1].rm_eo - match[1].rm_so), source.text + match[1].rm_so);
+        regcomp(&pattern, "socket-[0-9]+[[:space:]]*[=:][[:space:]]*\"([^\"]*)\"", REG_EXTENDED) ==
+            0) {
+        for (const char *at = source.text; regexec(&pattern, at, 2, match, 0) == 0;
+             at += match[0].rm_eo) {
+            const Path path =
+                path_format("%.*s", (int)(match[1].rm_eo - match[1].rm_so), at + match[1].rm_so);
+            settings_assign(settings, "control.socket", (SettingValue){VALUE_TEXT, 0, path.text},
+                            "", &ignored);
+        }
         regfree(&pattern);
     }
     source_text_release(&source);
@@ -173,8 +182,11 @@ void settings_salvage_socket(Settings *settings, const SettingsOrigin *origin)
 int settings_load(Settings *settings, const SettingsOrigin *origin, Error *error)
 {
     settings_init(settings);
-    const bool absent = !origin->path && access(DEFAULT_PATH, F_OK) < 0 && errno == ENOENT;
-    if (!absent && read_file(settings, origin->path ? origin->path : DEFAULT_PATH, error) < 0)
+    /* Once the default file has been seen, losing it must not turn a reload into the defaults. */
+    static bool has_default_file;
+    has_default_file |= !origin->path && (access(DEFAULT_PATH, F_OK) == 0 || errno != ENOENT);
+    if ((origin->path || has_default_file) &&
+        read_file(settings, settings_path(origin).text, error) < 0)
         return -1;
     for (int i = 0; i < origin->override_count; i++)
         if (settings_override(settings, &origin->overrides[i], error) < 0)

@@ -13,19 +13,19 @@ typedef struct {
     bool verbatim; /* text is taken as it stands, even if it starts with a quote */
 } Override;
 
-/* Kept, so that a reload can apply it again. */
+/* Where the settings come from. The daemon keeps it for reloads. */
 typedef struct {
     const char *path; /* NULL for the default file, which need not exist */
     Override overrides[MAX_OVERRIDES];
     int override_count;
 } SettingsOrigin;
 
+/* Not for two threads at once. A later assignment of a key replaces an earlier one. */
 int settings_load(Settings *settings, const SettingsOrigin *origin, Error *error);
-/* Checks it at once. Without a `key`, `text` is KEY=VALUE. */
+/* Validates the override and records it. Without a `key`, `text` is KEY=VALUE. */
 int settings_add_override(SettingsOrigin *origin, const char *option, const char *key,
                           const char *text, Error *error);
-/* Finds control.socket even in a file that does not load, since a refused reload leaves one behind.
- */
+/* Finds control.socket in a file that does not load, so that speechctl still reaches the daemon. */
 void settings_salvage_socket(Settings *settings, const SettingsOrigin *origin);
 bool is_overridden(const SettingsOrigin *origin, const char *key);
 

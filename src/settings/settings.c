@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "src/base/path.h"
 #include "src/base/words.h"
 
 typedef enum { KIND_INTEGER, KIND_BOOLEAN, KIND_CHOICE, KIND_TEXT } Kind;
@@ -14,9 +15,9 @@ typedef struct {
     size_t offset;
     Kind kind;
     int initial, least, most;
-    bool zero_is_automatic, takes_words;
+    bool zero_is_automatic, takes_words, is_path;
     const char *initial_text;
-    const char *const *choices; /* the first is the default */
+    const char *const *choices; /* `initial` is the default's index */
 } Setting;
 
 #define KEY(member) #member, offsetof(Settings, member)
@@ -35,7 +36,7 @@ static const Setting table[] = {
     {KEY(audio.channels), KIND_INTEGER, .least = 1, .most = 64, .zero_is_automatic = true},
     {KEY(audio.latency_ms), KIND_INTEGER, .initial = 30, .least = 5, .most = 500},
     {KEY(audio.margin_ms), KIND_INTEGER, .initial = 40, .least = 10, .most = 500},
-    {KEY(codec.model), KIND_TEXT, .initial_text = FIRST_MODEL},
+    {KEY(codec.model), KIND_TEXT, .initial_text = FIRST_MODEL, .is_path = true},
     {KEY(codec.codebooks), KIND_INTEGER, .initial = 16, .least = 1, .most = 16},
     {KEY(codec.cpu), CHOICES("auto", "c", "avx2", "avx512", "neon")},
     {KEY(codec.precision), CHOICES("auto", "int8", "f32")},
@@ -44,26 +45,27 @@ static const Setting table[] = {
     {KEY(codec.threads), KIND_INTEGER, .initial = 4, .least = 1, .most = 1024},
     {KEY(link.listen), KIND_TEXT, .initial_text = ""},
     {KEY(link.peer), KIND_TEXT, .initial_text = ""},
-    {KEY(link.key_file), KIND_TEXT, .initial_text = ""},
+    {KEY(link.key_file), KIND_TEXT, .initial_text = "", .is_path = true},
     {KEY(link.insecure), KIND_BOOLEAN, .initial = false},
     {KEY(link.redundancy), KIND_INTEGER, .initial = 2, .least = 0, .most = 8},
     {KEY(link.skip_pauses), KIND_BOOLEAN, .initial = true},
     {KEY(link.cancel_echo), KIND_BOOLEAN, .initial = true},
-    {KEY(voice.model), KIND_TEXT, .initial_text = ""},
-    {KEY(voice.name), KIND_TEXT, .initial_text = ""},
+    {KEY(voice.model), KIND_TEXT, .initial_text = "", .is_path = true},
+    {KEY(voice.name), KIND_TEXT, .initial_text = "", .is_path = true},
     {KEY(voice.command), KIND_TEXT, .initial_text = "", .takes_words = true},
     {KEY(voice.language), KIND_TEXT, .initial_text = "en"},
     {KEY(voice.rate), KIND_INTEGER, .initial = 100, .least = 25, .most = 400},
-    {KEY(recognizer.model), KIND_TEXT, .initial_text = ""},
+    {KEY(recognizer.model), KIND_TEXT, .initial_text = "", .is_path = true},
     {KEY(recognizer.language), KIND_TEXT, .initial_text = ""},
-    {KEY(assistant.model), KIND_TEXT, .initial_text = ""},
+    {KEY(assistant.model), KIND_TEXT, .initial_text = "", .is_path = true},
     {KEY(assistant.prompt), KIND_TEXT, .initial_text = ""},
     {KEY(assistant.pause_ms), KIND_INTEGER, .initial = 480, .least = 240, .most = 5000},
     {KEY(http.listen), KIND_TEXT, .initial_text = ""},
-    {KEY(http.key_file), KIND_TEXT, .initial_text = ""},
+    {KEY(http.key_file), KIND_TEXT, .initial_text = "", .is_path = true},
     {KEY(wyoming.listen), KIND_TEXT, .initial_text = ""},
-    {KEY(store.folder), KIND_TEXT, .initial_text = ""},
-    {KEY(control.socket), KIND_TEXT, .initial_text = ""},
+    {KEY(store.folder), KIND_TEXT, .initial_text = "", .is_path = true},
+    {KEY(control.socket), KIND_TEXT, .initial_text = "", .is_path = true},
+    {KEY(log.level), CHOICES(LEVEL_NAMES), .initial = LEVEL_INFO},
 };
 
 static void *field(const Settings *settings, const Setting *setting)
@@ -116,7 +118,7 @@ static const char *without_group(const char *key)
     return dot ? dot + 1 : key;
 }
 
-/* The right name in the wrong group, or in none, counts as a near miss. */
+/* For "did you mean". The right name in the wrong group, or in no group, is a near miss. */
 static const char *nearest_key(const char *typed)
 {
     const char *nearest = NULL;
@@ -166,6 +168,8 @@ static int assign_text(void *target, const Setting *setting, SettingValue value,
     }
     if (value.type != VALUE_TEXT && (value.type != VALUE_WORDS || !setting->takes_words))
         return FAIL(error, "%s: %s must be text in double quotes", place, setting->key);
+    const Path path = setting->is_path ? expand_home(value.text) : (Path){""};
+    value.text = *path.text ? path.text : value.text;
     if (strlen(value.text) >= SETTING_TEXT_SIZE)
         return FAIL(error, "%s: %s is longer than %d bytes", place, setting->key,
                     SETTING_TEXT_SIZE - 1);
@@ -187,7 +191,7 @@ int settings_assign(Settings *settings, const char *key, SettingValue value, con
         snprintf(settings->codebooks_place, SETTING_TEXT_SIZE, "%s", place);
     if (setting->kind == KIND_INTEGER)
         return assign_integer(field(settings, setting), setting, value, place, error);
-    /* Of the two kinds of voice, the one that is set last counts. */
+    /* voice.model and voice.command exclude each other: the later assignment wins. */
     if (value.text && *value.text && field(settings, setting) == settings->voice.model)
         memset(settings->voice.command, 0, SETTING_TEXT_SIZE);
     if (value.text && *value.text && field(settings, setting) == settings->voice.command)

@@ -7,7 +7,7 @@
 #include "models/base/error.h"
 #include "src/codec/speechcodec.h"
 
-/* What bare codes mean, in this and every later version. */
+/* The model assumed for codes that name none. It must never change. */
 #define FIRST_MODEL "builtin-1"
 
 enum { SETTING_TEXT_SIZE = 1024 };
@@ -26,7 +26,7 @@ typedef struct {
     int latency_ms, margin_ms;
 } AudioSettings;
 
-/* A setting that is one of several words holds that word's index. */
+/* A setting with a list of choices holds the index of its choice. */
 typedef struct {
     SettingText model;
     int codebooks, cpu, precision, conceal, sound, threads;
@@ -67,11 +67,14 @@ typedef struct {
     struct {
         SettingText socket;
     } control;
+    struct {
+        int level; /* a LogLevel */
+    } log;
     SettingText codebooks_place; /* where codec.codebooks was set */
 } Settings;
 
 typedef struct {
-    /* A list of texts comes as words: one text, in which each is quoted as for a shell. */
+    /* VALUE_WORDS is a list of strings, joined into `text` with shell quoting. */
     enum { VALUE_NUMBER, VALUE_BOOLEAN, VALUE_TEXT, VALUE_WORDS, VALUE_OTHER } type;
     double number;
     const char *text;
@@ -79,7 +82,7 @@ typedef struct {
 
 void settings_init(Settings *settings);
 
-/* `place` starts any message, as in "FILE:LINE". */
+/* `place`, such as "FILE:LINE", prefixes any error message. */
 int settings_assign(Settings *settings, const char *key, SettingValue value, const char *place,
                     Error *error);
 /* Whether `key` is known, and takes text. */
@@ -88,10 +91,10 @@ bool setting_takes_words(const char *key);
 /* Whether some key starts with `name` and a dot. */
 bool is_setting_group(const char *name);
 
-/* The result is itself a settings file. */
+/* Prints every setting, in a form that loads as a settings file. */
 void settings_print(const Settings *settings, FILE *out);
 
-/* The codec group's kernels, precision and threads are for every model. */
+/* codec.cpu, codec.precision and codec.threads as model flags. They apply to every model. */
 unsigned settings_model_flags(const Settings *settings);
 
 #endif

@@ -7,9 +7,9 @@
 /* Never SOUND_AUTO. `version` is that of the .spch stream that the codes are from, or 0. */
 Sound sound_for_stream(const Settings *settings, int version);
 
-/* Loads that decoder alone, or both for SOUND_AUTO. */
+/* The model flags that load only the decoder for `sound`, or both decoders for SOUND_AUTO. */
 unsigned sound_model_flags(Sound sound);
-/* A model without a natural decoder plays its other one. `rate` is the output's. */
+/* Falls back to the reference decoder if the model has no natural one. `rate` is the output's. */
 unsigned sound_decoder_flags(const Settings *settings, Sound sound, const SpeechcodecModel *model,
                              int rate);
 

@@ -5,10 +5,15 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+
+#include "src/base/path.h"
 
 #define INCLUDE "@include"
+/* libconfig allows this in a name, so it stands in for the dots of a key. */
+#define KEY_DOT '*'
 
-enum { MAX_FILE_SIZE = 1 << 20, MAX_DEPTH = 8 };
+enum { MAX_FILE_SIZE = 1 << 20, MAX_DEPTH = 8, MAX_NAMES = 10000 };
 
 typedef struct {
     SourceText *source;
@@ -51,7 +56,7 @@ static size_t string_length(const char *text)
 // NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it.
 static int scan_include(Scanner *scanner)
 {
-    char place[512], path[PATH_MAX];
+    char place[512];
     snprintf(place, sizeof place, "%s:%d: ", scanner->path, scanner->line);
     const char *name = scanner->at + strlen(INCLUDE);
     name += strspn(name, " \t");
@@ -61,12 +66,13 @@ static int scan_include(Scanner *scanner)
     if (scanner->depth == MAX_DEPTH || scanner->source->file_count == MAX_SOURCE_FILES)
         return FAIL(scanner->error, "%stoo many includes; does a file include itself?", place);
     const char *slash = strrchr(scanner->path, '/');
-    snprintf(path, sizeof path, "%.*s%.*s",
-             slash && *name != '/' ? (int)(slash + 1 - scanner->path) : 0, scanner->path, length,
-             name);
+    const Path given = expand_home(path_format("%.*s", length, name).text);
+    const Path path =
+        path_format("%.*s%s", slash && *given.text != '/' ? (int)(slash + 1 - scanner->path) : 0,
+                    scanner->path, given.text);
     fputc('\n', scanner->source->stream);
     scanner->source->lines++;
-    if (scan_file(scanner->source, path, place, scanner->depth + 1, scanner->error) < 0)
+    if (scan_file(scanner->source, path.text, place, scanner->depth + 1, scanner->error) < 0)
         return -1;
     scanner->at = name + length + 1;
     scanner->at += *scanner->at == ';';
@@ -74,8 +80,17 @@ static int scan_include(Scanner *scanner)
     return 0;
 }
 
-/* A name has its dots replaced. A whole number is marked as 64-bit, so that it cannot wrap. */
-static void scan_word(Scanner *scanner)
+static bool is_boolean(const char *word, size_t length)
+{
+    return (length == 4 && strncasecmp(word, "true", 4) == 0) ||
+           (length == 5 && strncasecmp(word, "false", 5) == 0);
+}
+
+/*
+ * A name has its dots replaced, and gets a serial number that makes it unique. A whole number is
+ * marked as 64-bit, so that it cannot wrap.
+ */
+static int scan_word(Scanner *scanner)
 {
     const char *word = scanner->at;
     const bool name = isalpha((unsigned char)*word), hex = strncasecmp(word, "0x", 2) == 0;
@@ -86,7 +101,24 @@ static void scan_word(Scanner *scanner)
         fputc(name && word[i] == '.' ? KEY_DOT : word[i], scanner->source->stream);
     if (strspn(word, hex ? "0123456789abcdefABCDEFxX" : "0123456789") == length)
         fputc('L', scanner->source->stream);
+    if (name && !is_boolean(word, length))
+        fprintf(scanner->source->stream, "-%d", scanner->source->name_count++);
     scanner->at += length;
+    return scanner->source->name_count <= MAX_NAMES
+               ? 0
+               : FAIL(scanner->error, "%s:%d: more than %d settings", scanner->path, scanner->line,
+                      MAX_NAMES);
+}
+
+SourceName source_text_name(const char *name)
+{
+    SourceName written;
+    const char *serial = strrchr(name, '-');
+    snprintf(written.text, sizeof written.text, "%.*s", serial ? (int)(serial - name) : INT_MAX,
+             name);
+    for (char *dot; (dot = strchr(written.text, KEY_DOT)) != NULL;)
+        *dot = '.';
+    return written;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
@@ -113,7 +145,7 @@ static int scan_token(Scanner *scanner)
         scanner->at += *at == '\xC2' ? 2 : 3;
         fputc(' ', scanner->source->stream);
     } else if (isalnum((unsigned char)*at) || *at == '.') {
-        scan_word(scanner);
+        return scan_word(scanner);
     } else {
         copy(scanner, 1);
     }
@@ -165,6 +197,34 @@ static int read_text(char *text, const char *path, const char *place, Error *err
     return 0;
 }
 
+/* A pipe or a terminal gives its text once, so that text is kept for every later load. */
+static int read_or_recall(char *text, const char *path, const char *place, Error *error)
+{
+    static struct Kept {
+        dev_t device;
+        ino_t inode;
+        char *text;
+    } kept[MAX_SOURCE_FILES];
+    struct stat status;
+    if (stat(path, &status) < 0 || S_ISREG(status.st_mode))
+        return read_text(text, path, place, error);
+    for (struct Kept *entry = kept; entry < kept + MAX_SOURCE_FILES; entry++) {
+        if (!entry->text) {
+            if (read_text(text, path, place, error) < 0)
+                return -1;
+            *entry = (struct Kept){status.st_dev, status.st_ino, strdup(text)};
+            return entry->text ? 0 : FAIL_NO_MEMORY(error);
+        }
+        if (entry->device == status.st_dev && entry->inode == status.st_ino) {
+            if (*entry->text)
+                log_note("%s is not a file, so its settings stay as they were first read", path);
+            memcpy(text, entry->text, strlen(entry->text) + 1);
+            return 0;
+        }
+    }
+    return FAIL(error, "%ssettings have come from too many pipes", place);
+}
+
 // NOLINTNEXTLINE(misc-no-recursion)
 static int scan_file(SourceText *source, const char *path, const char *place, int depth,
                      Error *error)
@@ -172,8 +232,9 @@ static int scan_file(SourceText *source, const char *path, const char *place, in
     char *text = malloc(MAX_FILE_SIZE + 1);
     if (!text)
         return FAIL_NO_MEMORY(error);
-    const int result =
-        read_text(text, path, place, error) < 0 ? -1 : scan_text(source, path, text, depth, error);
+    const int result = read_or_recall(text, path, place, error) < 0
+                           ? -1
+                           : scan_text(source, path, text, depth, error);
     free(text);
     return result;
 }

@@ -1,6 +1,7 @@
 /*
  * Prepares a settings file for libconfig 1.5, which rejects a byte-order mark, a last comment with
- * no newline and a dotted key, wraps large integers, and exits if told to include a directory.
+ * no newline, a dotted key and a name that comes twice, wraps large integers, and exits if told to
+ * include a directory.
  */
 #ifndef SETTINGS_SOURCE_TEXT_H
 #define SETTINGS_SOURCE_TEXT_H
@@ -9,12 +10,9 @@
 
 #include "models/base/error.h"
 
-/* libconfig allows this in a name, so it stands in for the dots of a key. */
-#define KEY_DOT '*'
-
 enum { MAX_SOURCE_FILES = 64 };
 
-/* From line `first_line` of the result on, the text is that of `path` from its line `own_line`. */
+/* Maps lines back through includes: `first_line` of the result is `own_line` of `path`. */
 typedef struct {
     int first_line, own_line;
     const char *path;
@@ -25,7 +23,7 @@ typedef struct {
     char *text;
     size_t size;
     FILE *stream;
-    int lines, file_count, span_count;
+    int lines, name_count, file_count, span_count;
     char *paths[MAX_SOURCE_FILES];
     SourceSpan spans[2 * MAX_SOURCE_FILES];
 } SourceText;
@@ -41,5 +39,12 @@ typedef struct {
 
 /* "FILE:LINE" for a line of `text`. */
 SourcePlace source_text_place(const SourceText *source, int line);
+
+typedef struct {
+    char text[128];
+} SourceName;
+
+/* Turns a name that libconfig reports back into what the user wrote. */
+SourceName source_text_name(const char *name);
 
 #endif

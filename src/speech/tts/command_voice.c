@@ -12,6 +12,7 @@
 #include "src/base/child.h"
 #include "src/base/clock.h"
 #include "src/base/path.h"
+#include "src/base/tether.h"
 #include "src/formats/detect.h"
 #include "src/speech/tts/voice.h"
 
@@ -20,10 +21,20 @@ enum { MAX_ARGUMENTS = 64, PATIENCE_SECONDS = 30, MOST_SECONDS = 600, USUAL_RATE
 typedef struct {
     Voice base;
     char *arguments[MAX_ARGUMENTS + 1];
-    char words[SETTING_TEXT_SIZE];
+    char words[16 * SETTING_TEXT_SIZE]; /* with room for home folders */
 } CommandVoice;
 
-/* Quotes and backslashes work as in a shell. Nothing else is special. */
+/* Returns the end of `word` after expanding ~ in it, or NULL if later words might not fit. */
+static char *expand_word(const CommandVoice *voice, char *word)
+{
+    const Path expanded = expand_home(word);
+    const size_t size = strlen(expanded.text) + 1;
+    return word - voice->words + size + SETTING_TEXT_SIZE > sizeof voice->words
+               ? NULL
+               : mempcpy(word, expanded.text, size);
+}
+
+/* Quotes, backslashes and a leading ~ work as in a shell. Nothing else is special. */
 static int split_words(CommandVoice *voice, const char *at, Error *error)
 {
     char *out = voice->words, quote = 0;
@@ -38,7 +49,9 @@ static int split_words(CommandVoice *voice, const char *at, Error *error)
             else
                 *out++ = *at;
         }
-        *out++ = '\0';
+        *out = '\0';
+        if (!(out = expand_word(voice, voice->arguments[count])))
+            return FAIL(error, "voice.command is too long once ~ is expanded");
     }
     return quote ? FAIL(error, "voice.command has a quote that is never closed") : 0;
 }
@@ -155,7 +168,8 @@ static int report_failure(const char *program, const char *cause, int messages, 
                 (int)last.size, last.start);
 }
 
-static int run(const CommandVoice *voice, Reading *reading, int text, int messages, Error *error)
+static int run(const CommandVoice *voice, const Tether *tether, Reading *reading, int text,
+               int messages, Error *error)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
@@ -166,6 +180,7 @@ static int run(const CommandVoice *voice, Reading *reading, int text, int messag
         close(ends[0]);
         return -1;
     }
+    tether_attach(tether, child);
     Error problem = {0};
     const int status = collect(child, read_speech(reading, ends[0], &problem), reading->stopper);
     if (reading->sink_failed || check_stopper(reading->stopper, error) < 0)
@@ -182,15 +197,20 @@ static int run(const CommandVoice *voice, Reading *reading, int text, int messag
 static int speak(Voice *base, Delivery *delivery, Text sentence, const AudioSink *sink,
                  Error *error)
 {
+    Tether tether;
+    if (tether_open(&tether, error) < 0)
+        return -1;
     Output text, messages = {.descriptor = -1};
     Reading reading = {.sink = sink, .stopper = delivery->stopper};
     const bool spoken =
         output_open_spool(&text, error) == 0 && output_open_spool(&messages, error) == 0 &&
         output_print(&text, "%.*s\n", (int)sentence.size, sentence.start) == 0 &&
         lseek(text.descriptor, 0, SEEK_SET) == 0 &&
-        run((CommandVoice *)base, &reading, text.descriptor, messages.descriptor, error) == 0;
+        run((CommandVoice *)base, &tether, &reading, text.descriptor, messages.descriptor, error) ==
+            0;
     output_close(&text);
     output_close(&messages);
+    tether_close(&tether);
     return spoken ? 0 : -1;
 }
 
