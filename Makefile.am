@@ -1,8 +1,10 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
 ARFLAGS = cr
 
+helper_folder := $(shell realpath -m --relative-to='$(bindir)' '$(pkglibexecdir)')
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DSYSCONFDIR='"$(sysconfdir)"' \
-	-DSOURCE_FOLDER='"$(srcdir)"' $(CODEC_CFLAGS) $(PROGRAM_CFLAGS) $(ON_DEMAND_CFLAGS)
+	-DSOURCE_FOLDER='"$(srcdir)"' -DHELPER_FOLDER='"$(helper_folder)"' \
+	$(CODEC_CFLAGS) $(PROGRAM_CFLAGS) $(PORTAUDIO_CFLAGS) $(CURL_CFLAGS)
 # The two -fno flags let loops with sqrtf() or a comparison vectorise. They change no result.
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-fno-math-errno -fno-trapping-math -fno-semantic-interposition
@@ -44,10 +46,22 @@ builtin_weights.h: $(weights) $(srcdir)/Makefile.am
 	} >$@
 models/pulse/builtin.lo: builtin_weights.h
 
+if SHARED
 lib_LTLIBRARIES = libspeechcodec.la
 libspeechcodec_la_SOURCES =
 libspeechcodec_la_LIBADD = libengine.la
-libspeechcodec_la_LDFLAGS = -version-info 1:0:1 -export-symbols-regex '^speechcodec_'
+libspeechcodec_la_LDFLAGS = -shared -version-info 1:0:1 -export-symbols-regex '^speechcodec_'
+endif
+# An archive has no list of exports, so the engine becomes one object whose other names are local.
+if STATIC
+lib_LIBRARIES = libspeechcodec.a
+libspeechcodec_a_SOURCES =
+libspeechcodec_a_LIBADD = speechcodec.o
+endif
+CLEANFILES += speechcodec.o
+speechcodec.o: libengine.la
+	$(AM_V_GEN)$(LD) -r --force-group-allocation --whole-archive .libs/libengine.a -o $@ && \
+		$(OBJCOPY) --wildcard --keep-global-symbol='speechcodec_*' $@
 include_HEADERS = src/codec/speechcodec.h
 pkgconfig_DATA = speechcodec.pc
 
@@ -56,6 +70,7 @@ noinst_LIBRARIES = libprogram.a
 libprogram_a_SOURCES =
 libprogram_a_CFLAGS = $(AM_CFLAGS)
 LDADD = libprogram.a libengine.la $(PROGRAM_LIBS)
+pkglibexec_PROGRAMS =
 
 include dsp/sources.am
 include models/sources.am
@@ -76,6 +91,8 @@ $(addprefix src/servers/http/,libprogram_a-info_routes.o): $(srcdir)/src/servers
 
 bin_PROGRAMS = speechd speechctl
 speechd_SOURCES = src/cli/speechd.c
+# So that `make speechd` gives a program that works.
+EXTRA_speechd_DEPENDENCIES = $(pkglibexec_PROGRAMS)
 speechctl_SOURCES = src/cli/speechctl.c
 
 noinst_PROGRAMS = tests/harness/synthetic_values bench/timer

@@ -11,17 +11,20 @@ dnl GCC 12 vectorises the plain loops only at -O3.
 AC_PROG_CC
 AM_PROG_AR
 LT_INIT([pic-only])
+AM_CONDITIONAL([SHARED], [test "$enable_shared" = yes])
+AM_CONDITIONAL([STATIC], [test "$enable_static" = yes])
+AC_CHECK_TOOL([OBJCOPY], [objcopy])
 AC_SEARCH_LIBS([exp], [m])
 AC_SEARCH_LIBS([pthread_create], [pthread])
-AC_SEARCH_LIBS([dlopen], [dl])
 
 PKG_CHECK_MODULES([CODEC], [kissfft-float jansson libsodium])
 PKG_CHECK_MODULES([PROGRAM], [sndfile >= 1.1 flac >= 1.4 libmpg123 opus vorbis ogg
-                              speexdsp libconfig libpng libpcre2-8 zlib])
+                              speexdsp libconfig libpng libpcre2-8 zlib libmicrohttpd >= 0.9.74])
 AC_CHECK_LIB([sonic], [sonicCreateStream], [PROGRAM_LIBS="$PROGRAM_LIBS -lsonic"],
              [AC_MSG_ERROR([libsonic is missing])])
-dnl Only their headers: they are loaded when needed, since linking them would slow every start.
-PKG_CHECK_MODULES([ON_DEMAND], [portaudio-2.0 libcurl >= 7.61 libmicrohttpd >= 0.9.74])
+dnl Only the helper programs link these two, which would slow every start.
+PKG_CHECK_MODULES([PORTAUDIO], [portaudio-2.0])
+PKG_CHECK_MODULES([CURL], [libcurl >= 7.61])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 PKG_INSTALLDIR

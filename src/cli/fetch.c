@@ -1,179 +1,11 @@
-/* speechd --fetch. Files gather in a hidden folder, which takes the model's name once all are good.
- */
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <sodium.h>
+/* speechd --fetch. The download itself is in src/store/download.c. */
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <sys/wait.h>
 
-#include "models/base/mapping.h"
-#include "src/base/descriptor.h"
+#include "src/base/child.h"
+#include "src/base/helper.h"
 #include "src/cli/commands.h"
-#include "src/store/hub.h"
-#include "src/store/store.h"
-
-typedef struct {
-    const PublishedModel *model;
-    HubFile files[MAX_MODEL_FILES];
-    int count;
-    Path staging, target;
-    bool resumable;
-    Error *error;
-} Fetch;
-
-static bool is_intact(const char *folder, const HubFile *file)
-{
-    Mapping mapping;
-    if (mapping_open(&mapping, folder, file->name, (size_t)file->size, &(Error){0}) < 0)
-        return false;
-    const bool whole = mapping.size == (size_t)file->size;
-    char digits[SHA256_DIGITS + 1] = "";
-    if (whole && *file->sha256) {
-        uint8_t hash[SHA256_SIZE];
-        mapping_hash(&mapping, hash);
-        sodium_bin2hex(digits, sizeof digits, hash, sizeof hash);
-    }
-    mapping_close(&mapping);
-    return whole && strcmp(digits, file->sha256) == 0;
-}
-
-static int describe_files(Fetch *fetch, const char *revision)
-{
-    const bool pinned = strcmp(revision, fetch->model->revision) == 0;
-    for (const PublishedFile *known = fetch->model->files; known->name; known++) {
-        HubFile *file = &fetch->files[fetch->count++];
-        *file = (HubFile){.repository = fetch->model->repository, .name = known->name};
-        snprintf(file->revision, sizeof file->revision, "%s", revision);
-        if (pinned && known->sha256) {
-            file->size = known->size;
-            snprintf(file->sha256, sizeof file->sha256, "%s", known->sha256);
-        } else if (hub_describe(file, fetch->error) < 0) {
-            return -1;
-        }
-        revision = file->revision;
-    }
-    return 0;
-}
-
-static bool copy_file(const char *folder, const char *name, const char *to)
-{
-    Mapping from = {0};
-    const int descriptor = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    const bool copied = descriptor >= 0 &&
-                        mapping_open(&from, folder, name, SIZE_MAX, &(Error){0}) == 0 &&
-                        write_all(descriptor, from.bytes, from.size) == 0 && fsync(descriptor) == 0;
-    mapping_close(&from);
-    if (descriptor >= 0)
-        close(descriptor);
-    return copied;
-}
-
-/* A hard link takes no room, and outlives a cleaning of the cache. */
-static bool reuse(const Fetch *fetch, const HubFile *file, const char *folder)
-{
-    if (!is_intact(folder, file))
-        return false;
-    const Path to = path_format("%s/%s", fetch->staging.text, file->name);
-    unlink(to.text);
-    log_note("%s: taken from %s", file->name, folder);
-    return linkat(AT_FDCWD, path_format("%s/%s", folder, file->name).text, AT_FDCWD, to.text,
-                  AT_SYMLINK_FOLLOW) == 0 ||
-           copy_file(folder, file->name, to.text);
-}
-
-/* Only a hash can tell that an earlier part belongs to this file. A linked one is not ours to
- * change. */
-static bool can_resume(const HubFile *file, const char *path)
-{
-    struct stat status;
-    return *file->sha256 && stat(path, &status) == 0 && status.st_size > 0 && status.st_nlink == 1;
-}
-
-static int transfer(Fetch *fetch, const HubFile *file, const char *path, bool resuming)
-{
-    if (!resuming)
-        unlink(path);
-    const int descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    if (descriptor < 0)
-        return FAIL(fetch->error, "cannot write %s: %s", path, strerror(errno));
-    log_note("%s %s (%.1f MB)", resuming ? "resuming" : "downloading", file->name,
-             (double)file->size / 1e6);
-    const DownloadResult result = hub_download(file, descriptor, fetch->error);
-    if (result == DOWNLOAD_DONE && fsync(descriptor) < 0)
-        error_describe(fetch->error, "cannot write %s: %s", path, strerror(errno));
-    if (lseek(descriptor, 0, SEEK_END) == 0)
-        unlink(path);
-    close(descriptor);
-    fetch->resumable = result == DOWNLOAD_INTERRUPTED;
-    return error_is_set(fetch->error) ? -1 : 0;
-}
-
-static int obtain(Fetch *fetch, const HubFile *file)
-{
-    const Path path = path_format("%s/%s", fetch->staging.text, file->name);
-    if (reuse(fetch, file, cached_snapshot(fetch->model, file->revision).text) ||
-        (*file->sha256 && (reuse(fetch, file, cached_snapshot(fetch->model, "main").text) ||
-                           reuse(fetch, file, fetch->target.text))))
-        return 0;
-    for (int resuming = can_resume(file, path.text); resuming >= 0; resuming--) {
-        if (transfer(fetch, file, path.text, resuming) < 0)
-            return -1;
-        if (is_intact(fetch->staging.text, file))
-            return 0;
-    }
-    return FAIL(fetch->error, "%s is not the published file: its size or SHA-256 hash differs",
-                file->name);
-}
-
-/* An older copy ends up under the hidden name, to be removed. */
-static int publish(const Fetch *fetch)
-{
-    const char *from = fetch->staging.text, *to = fetch->target.text;
-    if (rename(from, to) == 0 || renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_EXCHANGE) == 0)
-        return 0;
-    return FAIL(fetch->error, "cannot put the model in place of %s: %s", to, strerror(errno));
-}
-
-static int gather(Fetch *fetch)
-{
-    int good = 0;
-    while (good < fetch->count && is_intact(fetch->target.text, &fetch->files[good]))
-        good++;
-    if (good == fetch->count)
-        return 0;
-    int result = make_folder(fetch->staging.text, fetch->error);
-    for (int i = 0; i < fetch->count && result == 0; i++)
-        result = obtain(fetch, &fetch->files[i]);
-    if (result == 0)
-        result = publish(fetch);
-    if (fetch->resumable)
-        rmdir(fetch->staging.text);
-    else
-        remove_flat_folder(fetch->staging.text);
-    return result;
-}
-
-static int install(Fetch *fetch, const Settings *settings)
-{
-    Path models;
-    if (store_prepare(&models, settings, "models", fetch->error) < 0)
-        return -1;
-    fetch->staging = path_format("%s/.%s.partial", models.text, fetch->model->name);
-    fetch->target = path_format("%s/%s", models.text, fetch->model->name);
-    const int lock = open(models.text, O_RDONLY | O_CLOEXEC);
-    if (lock < 0)
-        return FAIL(fetch->error, "cannot open %s: %s", models.text, strerror(errno));
-    if (flock(lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
-        log_note("waiting for another download into %s", models.text);
-        flock(lock, LOCK_EX);
-    }
-    const int result = gather(fetch);
-    close(lock);
-    return result;
-}
+#include "src/store/download.h"
 
 static int refuse_name(const char *name, Error *error)
 {
@@ -190,6 +22,28 @@ static bool is_revision(const char *text)
     return *text && *text != '.' && strlen(text) < MAX_REVISION && !text[strspn(text, allowed)];
 }
 
+static int download(Path *installed, const Settings *settings, const char *name,
+                    const char *revision, Error *error)
+{
+    Helper helper;
+    if (helper_prepare(&helper, sizeof(SharedFetch), error) < 0)
+        return -1;
+    SharedFetch *shared = helper.shared;
+    shared->settings = *settings;
+    snprintf(shared->name, sizeof shared->name, "%s", name);
+    snprintf(shared->revision, sizeof shared->revision, "%s", revision);
+    if (helper_start(&helper, FETCH_HELPER, error) == 0) {
+        waitid(P_PID, helper.child, &(siginfo_t){0}, WEXITED | WNOWAIT);
+        *installed = shared->installed;
+        *error = shared->failure;
+        helper_explain_end(&helper, FETCH_HELPER, error);
+        if (!child_finish(helper.child, 0))
+            error_describe(error, FETCH_HELPER " ended abnormally; run this again to resume");
+    }
+    helper_release(&helper);
+    return error_is_set(error) ? -1 : 0;
+}
+
 int fetch_model(const Settings *settings, const char *wanted, Error *error)
 {
     const char *at = strchr(wanted, '@');
@@ -198,22 +52,18 @@ int fetch_model(const Settings *settings, const char *wanted, Error *error)
         log_note("%s is built in, so there is nothing to fetch", name.text);
         return 0;
     }
-    Fetch fetch = {.model = catalogue_find(name.text), .error = error};
-    if (!fetch.model)
+    const PublishedModel *model = catalogue_find(name.text);
+    if (!model)
         return refuse_name(name.text, error);
     if (at && !is_revision(at + 1))
         return FAIL(error, "%s is no commit, tag or branch", at + 1);
-    signal(SIGXFSZ, SIG_IGN);
-    log_note("%s is %s, under the licence %s", fetch.model->name, fetch.model->repository,
-             fetch.model->licence);
-    if (describe_files(&fetch, at ? at + 1 : fetch.model->revision) < 0 ||
-        install(&fetch, settings) < 0)
+    log_note("%s is %s, under the licence %s", model->name, model->repository, model->licence);
+    Path installed;
+    if (download(&installed, settings, model->name, at ? at + 1 : model->revision, error) < 0)
         return -1;
-    log_note("%s is installed in %s", fetch.model->name, fetch.target.text);
+    log_note("%s is installed in %s", model->name, installed.text);
     Path codec;
-    if (fetch.model->kind == MODEL_VOICE &&
-        !find_installed(&codec, settings, catalogue_find(MOSS_NANO)))
+    if (model->kind == MODEL_VOICE && !find_installed(&codec, settings, catalogue_find(MOSS_NANO)))
         log_note("it needs its codec too; run: speechd --fetch " MOSS_NANO);
-    return fetch.model->kind == MODEL_CODEC ? audition_codec(settings, fetch.target.text, error)
-                                            : 0;
+    return model->kind == MODEL_CODEC ? audition_codec(settings, installed.text, error) : 0;
 }

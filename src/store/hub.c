@@ -1,5 +1,6 @@
 #include "src/store/hub.h"
 
+#include <curl/curl.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -20,7 +21,6 @@ enum {
 };
 
 typedef struct {
-    Curl curl;
     CURL *handle;
     const HubFile *file;
     Error *error;
@@ -34,11 +34,11 @@ static void set_certificates(const Request *request)
     for (size_t i = 0; i < sizeof bundles / sizeof *bundles; i++) {
         const char *path = environment(bundles[i]);
         if (path)
-            request->curl.set(request->handle, is_folder(path) ? CURLOPT_CAPATH : CURLOPT_CAINFO,
-                              path);
+            curl_easy_setopt(request->handle, is_folder(path) ? CURLOPT_CAPATH : CURLOPT_CAINFO,
+                             path);
     }
     if (environment("SSL_CERT_DIR"))
-        request->curl.set(request->handle, CURLOPT_CAPATH, environment("SSL_CERT_DIR"));
+        curl_easy_setopt(request->handle, CURLOPT_CAPATH, environment("SSL_CERT_DIR"));
 }
 
 /* libcurl keeps the token from any other host that a redirect leads to. */
@@ -46,8 +46,8 @@ static void set_token(const Request *request)
 {
     char token[1024];
     if (environment("HF_TOKEN") && sscanf(environment("HF_TOKEN"), "%1023s", token) == 1) {
-        request->curl.set(request->handle, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-        request->curl.set(request->handle, CURLOPT_XOAUTH2_BEARER, token);
+        curl_easy_setopt(request->handle, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+        curl_easy_setopt(request->handle, CURLOPT_XOAUTH2_BEARER, token);
     }
 }
 
@@ -66,21 +66,18 @@ static Path address_of(const HubFile *file)
 static int request_begin(Request *request, const HubFile *file, Error *error)
 {
     *request = (Request){.file = file, .error = error};
-    const Curl *curl = &request->curl;
-    if (curl_load(&request->curl, error) < 0)
-        return -1;
-    CURL *handle = request->handle = curl->create();
+    CURL *handle = request->handle = curl_easy_init();
     if (!handle)
         return FAIL_NO_MEMORY(error);
-    curl->set(handle, CURLOPT_URL, address_of(file).text);
-    curl->set(handle, CURLOPT_USERAGENT, "speechd/" PACKAGE_VERSION);
-    curl->set(handle, CURLOPT_ERRORBUFFER, request->cause);
-    curl->set(handle, CURLOPT_FAILONERROR, 1L);
-    curl->set(handle, CURLOPT_FOLLOWLOCATION, 1L);
-    curl->set(handle, CURLOPT_MAXREDIRS, (long)MAX_REDIRECTS);
-    curl->set(handle, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
-    curl->set(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl->set(handle, CURLOPT_LOW_SPEED_TIME, (long)STALL_SECONDS);
+    curl_easy_setopt(handle, CURLOPT_URL, address_of(file).text);
+    curl_easy_setopt(handle, CURLOPT_USERAGENT, "speechd/" PACKAGE_VERSION);
+    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, request->cause);
+    curl_easy_setopt(handle, CURLOPT_FAILONERROR, 1L);
+    curl_easy_setopt(handle, CURLOPT_FOLLOWLOCATION, 1L);
+    curl_easy_setopt(handle, CURLOPT_MAXREDIRS, (long)MAX_REDIRECTS);
+    curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, (long)STALL_SECONDS);
     set_certificates(request);
     set_token(request);
     return 0;
@@ -89,16 +86,16 @@ static int request_begin(Request *request, const HubFile *file, Error *error)
 static long status_of(const Request *request)
 {
     long status = 0;
-    request->curl.get(request->handle, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(request->handle, CURLINFO_RESPONSE_CODE, &status);
     return status;
 }
 
 static int request_run(Request *request)
 {
-    const CURLcode code = request->curl.perform(request->handle);
+    const CURLcode code = curl_easy_perform(request->handle);
     const long status = status_of(request);
     const Path address = address_of(request->file);
-    request->curl.destroy(request->handle);
+    curl_easy_cleanup(request->handle);
     if (code == CURLE_OK)
         return 0;
     if (code == CURLE_HTTP_RETURNED_ERROR)
@@ -110,7 +107,7 @@ static int request_run(Request *request)
     const bool cut = status == HTTP_OK || status == HTTP_PARTIAL;
     return FAIL(request->error, "%s: %s: %s%s", address.text,
                 cut ? "the connection was cut" : "cannot connect",
-                *request->cause ? request->cause : request->curl.describe(code),
+                *request->cause ? request->cause : curl_easy_strerror(code),
                 cut ? "; run this again to resume" : "");
 }
 
@@ -146,9 +143,9 @@ int hub_describe(HubFile *file, Error *error)
     Request request;
     if (request_begin(&request, file, error) < 0)
         return -1;
-    request.curl.set(request.handle, CURLOPT_NOBODY, 1L);
-    request.curl.set(request.handle, CURLOPT_HEADERFUNCTION, take_header);
-    request.curl.set(request.handle, CURLOPT_HEADERDATA, file);
+    curl_easy_setopt(request.handle, CURLOPT_NOBODY, 1L);
+    curl_easy_setopt(request.handle, CURLOPT_HEADERFUNCTION, take_header);
+    curl_easy_setopt(request.handle, CURLOPT_HEADERDATA, file);
     if (request_run(&request) < 0)
         return -1;
     return file->size > 0 ? 0 : FAIL(error, "the hub does not give the size of %s", file->name);
@@ -214,10 +211,10 @@ DownloadResult hub_download(const HubFile *file, int descriptor, Error *error)
     if (request_begin(request, file, error) < 0)
         return DOWNLOAD_INTERRUPTED;
     if (download.held > 0)
-        request->curl.set(request->handle, CURLOPT_RANGE,
-                          path_format("%" PRId64 "-", download.held).text);
-    request->curl.set(request->handle, CURLOPT_WRITEFUNCTION, take_bytes);
-    request->curl.set(request->handle, CURLOPT_WRITEDATA, &download);
+        curl_easy_setopt(request->handle, CURLOPT_RANGE,
+                         path_format("%" PRId64 "-", download.held).text);
+    curl_easy_setopt(request->handle, CURLOPT_WRITEFUNCTION, take_bytes);
+    curl_easy_setopt(request->handle, CURLOPT_WRITEDATA, &download);
     const int result = request_run(request);
     log_status(NULL);
     return result == 0 ? DOWNLOAD_DONE : download.spoiled ? DOWNLOAD_FAILED : DOWNLOAD_INTERRUPTED;

@@ -4,10 +4,9 @@
 
 #include <stdint.h>
 
-#include "src/store/catalogue.h"
-#include "src/store/curl_library.h"
+#include "src/store/download.h"
 
-enum { MAX_REVISION = 128, SHA256_DIGITS = 64 };
+enum { SHA256_DIGITS = 64 };
 
 typedef struct {
     const char *repository, *name;

@@ -30,6 +30,7 @@ def test_clang_tidy():
         '-DPACKAGE_VERSION="0"',
         '-DPACKAGE_NAME="speechd"',
         '-DSOURCE_FOLDER="."',
+        '-DHELPER_FOLDER="."',
         "-I.",
         "-Ibuild",
         "-Isrc/codec",

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "src/base/child.h"
 #include "src/live/devices/echo.h"
@@ -69,6 +68,11 @@ static Endpoint *endpoint(const Devices *devices, int direction)
     return &devices->supervisor.shared->ends[direction];
 }
 
+static Ring *ring_of(const Devices *devices, int index)
+{
+    return shared_ring(devices->supervisor.shared, index);
+}
+
 static bool is_ready(const Devices *devices)
 {
     return devices->supervisor.running && devices->start == devices->supervisor.starts;
@@ -76,13 +80,13 @@ static bool is_ready(const Devices *devices)
 
 static int queue_playback(void *context, const float *samples, size_t count)
 {
-    ring_write(endpoint(context, PLAYBACK)->ring, samples, count);
+    ring_write(ring_of(context, PLAYBACK), samples, count);
     return 0;
 }
 
 static int queue_speech(void *context, const float *samples, size_t count)
 {
-    ring_write(endpoint(context, PLAYBACK)->speech, samples, count);
+    ring_write(ring_of(context, SPEECH_RING), samples, count);
     return 0;
 }
 
@@ -96,7 +100,7 @@ static bool create_filters(Devices *devices)
     resamplers[SPEECH] = resampler_create(SPOKEN_RATE, out_rate, 1, queue_speech, devices);
     if (!resamplers[SPEECH])
         return false;
-    if (!endpoint(devices, PLAYBACK)->copy) {
+    if (!devices->supervisor.copy_playback) {
         resamplers[CAPTURE] = resampler_create(in_rate, rate, 1, devices->heard, devices->context);
         return resamplers[CAPTURE] && resamplers[PLAYBACK];
     }
@@ -113,9 +117,8 @@ static void adopt_new_devices(Devices *devices)
     devices->playing = false;
     devices->faults_seen = 0;
     /* Neither ring's backlog from start-up is worth the delay. */
-    ring_read(endpoint(devices, CAPTURE)->ring, NULL, RING_CAPACITY);
-    if (endpoint(devices, PLAYBACK)->copy)
-        ring_read(endpoint(devices, PLAYBACK)->copy, NULL, RING_CAPACITY);
+    ring_read(ring_of(devices, CAPTURE), NULL, RING_CAPACITY);
+    ring_read(ring_of(devices, COPY_RING), NULL, RING_CAPACITY);
     if (create_filters(devices))
         devices->start = devices->supervisor.starts;
 }
@@ -165,8 +168,8 @@ void devices_poll(Devices *devices, double now)
     devices->dropouts += faults - devices->faults_seen;
     devices->faults_seen = faults;
     if (devices->echo)
-        drain(out->copy, out, devices->resamplers[REFERENCE]);
-    drain(in->ring, in, devices->resamplers[CAPTURE]);
+        drain(ring_of(devices, COPY_RING), out, devices->resamplers[REFERENCE]);
+    drain(ring_of(devices, CAPTURE), in, devices->resamplers[CAPTURE]);
 }
 
 void devices_play(Devices *devices, float *samples, int count)
@@ -174,10 +177,11 @@ void devices_play(Devices *devices, float *samples, int count)
     if (!is_ready(devices) || count == 0)
         return;
     Endpoint *end = endpoint(devices, PLAYBACK);
-    const int queued = (int)((int64_t)ring_count(end->ring) * devices->played_rate / end->rate);
+    Ring *ring = ring_of(devices, PLAYBACK);
+    const int queued = (int)((int64_t)ring_count(ring) * devices->played_rate / end->rate);
     const bool ran_dry = end->misses != devices->misses_seen;
     const Pacing pacing = pacer_next(&devices->pacer, queued, ran_dry || !devices->playing, count);
-    ring_write(end->ring, NULL, (size_t)pacing.silence * end->rate / devices->played_rate);
+    ring_write(ring, NULL, (size_t)pacing.silence * end->rate / devices->played_rate);
     resampler_push(devices->resamplers[PLAYBACK], samples,
                    pacer_splice(samples, count, pacing.change));
     devices->dropouts += ran_dry && devices->playing;
@@ -208,7 +212,8 @@ size_t devices_speech_wanted(const Devices *devices)
     if (!is_ready(devices))
         return 0;
     const Endpoint *end = endpoint(devices, PLAYBACK);
-    const double lack = speech_lead(devices) - (double)ring_count(end->speech) / end->rate;
+    const double lack =
+        speech_lead(devices) - (double)ring_count(ring_of(devices, SPEECH_RING)) / end->rate;
     return lack > 0 ? (size_t)(lack * SPOKEN_RATE) : 0;
 }
 
@@ -220,7 +225,7 @@ void devices_speak(Devices *devices, const float *samples, size_t count)
 
 bool devices_are_speaking(const Devices *devices)
 {
-    return is_ready(devices) && ring_count(endpoint(devices, PLAYBACK)->speech) > 0;
+    return is_ready(devices) && ring_count(ring_of(devices, SPEECH_RING)) > 0;
 }
 
 DeviceStatus devices_status(const Devices *devices)
@@ -238,13 +243,18 @@ DeviceStatus devices_status(const Devices *devices)
 
 int devices_print(Error *error)
 {
-    if (driver_load(error) < 0)
+    Helper helper;
+    if (helper_prepare(&helper, shared_audio_size(), error) < 0)
         return -1;
-    const pid_t child = child_start();
-    if (child == 0)
-        _exit(driver_print_devices() == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
-    if (child < 0 || !child_finish(child, LIST_SECONDS))
-        return FAIL(error,
-                    "found no audio devices: there is no sound card, and no sound server answers");
-    return 0;
+    ((SharedAudio *)helper.shared)->list_only = true;
+    if (helper_start(&helper, AUDIO_HELPER, error) == 0) {
+        if (child_ends_within(helper.child, LIST_SECONDS))
+            helper_explain_end(&helper, AUDIO_HELPER, error);
+        if (!child_finish(helper.child, 0))
+            error_describe(
+                error,
+                "found no audio devices: there is no sound card, and no sound server answers");
+    }
+    helper_release(&helper);
+    return error_is_set(error) ? -1 : 0;
 }

@@ -1,5 +1,5 @@
 /*
- * PortAudio runs in a child process, because it can hang for ever when a sound server stops, and
+ * PortAudio runs in a helper program, because it can hang for ever when a sound server stops, and
  * can abort while listing devices. A process can always be killed. This is the memory the two
  * share.
  */
@@ -11,7 +11,15 @@
 #include "dsp/signal/ring.h"
 #include "src/settings/settings.h"
 
+#define AUDIO_HELPER "speechd-audio"
+
 enum { CAPTURE, PLAYBACK, DIRECTIONS };
+/* Each direction has a ring, mono at its device's rate. These two are at the output's rate. */
+enum {
+    SPEECH_RING = DIRECTIONS, /* the daemon's own speech, which is mixed into the output */
+    COPY_RING,                /* what was played, gaps included: the echo canceller's reference */
+    RINGS
+};
 enum { RING_CAPACITY = 1 << 18 };
 
 typedef enum { DRIVER_STARTING, DRIVER_RUNNING, DRIVER_FAILED } DriverState;
@@ -22,26 +30,33 @@ typedef struct {
     int rate, channels;
     double latency; /* in seconds, as the device reports it */
 
-    Ring *ring;   /* mono, at `rate` */
-    Ring *speech; /* the daemon's own, which is added to what is played */
-    Ring *copy;   /* of what was played, gaps included, for echo cancelling */
     atomic_uint frames;
     atomic_uint faults; /* overruns or underruns that the device reported */
     atomic_uint misses; /* callbacks that found the ring full, or empty */
 } Endpoint;
 
+/* The rings follow it. It holds no pointers, since each process maps it at its own address. */
 typedef struct {
+    /* Set before the helper starts. */
+    AudioSettings settings;
+    int preferred_rates[DIRECTIONS];
+    bool copy_playback;
+    bool list_only; /* print the devices, and end */
+
     atomic_int state;
     atomic_bool stop;
     Error failure;
     Endpoint ends[DIRECTIONS];
 } SharedAudio;
 
-/* The child's two jobs, in driver.c. */
-void driver_run(SharedAudio *shared, const AudioSettings *settings,
-                const int preferred_rates[DIRECTIONS]);
-int driver_print_devices(void);
-/* Comes before driver_print_devices(). It touches no device, so the parent may call it. */
-int driver_load(Error *error);
+static inline size_t shared_audio_size(void)
+{
+    return sizeof(SharedAudio) + RINGS * ring_bytes(RING_CAPACITY);
+}
+
+static inline Ring *shared_ring(SharedAudio *shared, int index)
+{
+    return (Ring *)((char *)(shared + 1) + index * ring_bytes(RING_CAPACITY));
+}
 
 #endif

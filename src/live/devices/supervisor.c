@@ -1,10 +1,7 @@
 #include "src/live/devices/supervisor.h"
 
-#include <errno.h>
 #include <math.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "src/base/child.h"
 #include "src/base/log.h"
@@ -16,8 +13,6 @@
 #define STEADY_SECONDS 5.0
 #define STOP_SECONDS 0.3
 #define LOG_SECONDS 10.0
-
-enum { SPEECH_RING = DIRECTIONS, COPY_RING, RINGS };
 
 void supervisor_init(Supervisor *supervisor, const AudioSettings *settings,
                      const int preferred_rates[DIRECTIONS], bool copy_playback)
@@ -31,25 +26,13 @@ void supervisor_init(Supervisor *supervisor, const AudioSettings *settings,
     error_describe(&supervisor->problem, "the devices are being opened");
 }
 
-static size_t shared_size(void)
-{
-    return sizeof(SharedAudio) + RINGS * ring_bytes(RING_CAPACITY);
-}
-
-static Ring *start_ring(SharedAudio *shared, int index)
-{
-    return ring_init((char *)(shared + 1) + index * ring_bytes(RING_CAPACITY), RING_CAPACITY);
-}
-
 static void end_attempt(Supervisor *supervisor, double patience)
 {
-    if (supervisor->child > 0) {
+    if (supervisor->helper.child > 0) {
         supervisor->shared->stop = true;
-        child_finish(supervisor->child, patience);
+        child_finish(supervisor->helper.child, patience);
     }
-    if (supervisor->shared)
-        munmap(supervisor->shared, shared_size());
-    supervisor->child = 0;
+    helper_release(&supervisor->helper);
     supervisor->shared = NULL;
     supervisor->running = false;
 }
@@ -75,30 +58,26 @@ static void give_up(Supervisor *supervisor, double now, const char *cause)
     supervisor->back_off = fmin(2 * supervisor->back_off, LAST_BACK_OFF);
 }
 
+static int start_helper(Supervisor *supervisor, Error *error)
+{
+    if (helper_prepare(&supervisor->helper, shared_audio_size(), error) < 0)
+        return -1;
+    SharedAudio *shared = supervisor->shared = supervisor->helper.shared;
+    shared->settings = supervisor->settings;
+    shared->copy_playback = supervisor->copy_playback;
+    memcpy(shared->preferred_rates, supervisor->preferred_rates, sizeof shared->preferred_rates);
+    for (int i = 0; i < RINGS; i++)
+        ring_init(shared_ring(shared, i), RING_CAPACITY);
+    return helper_start(&supervisor->helper, AUDIO_HELPER, error);
+}
+
 static void begin_attempt(Supervisor *supervisor, double now)
 {
-    SharedAudio *shared =
-        mmap(NULL, shared_size(), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (shared == MAP_FAILED) {
-        give_up(supervisor, now, "out of memory");
-        return;
-    }
-    for (int i = 0; i < DIRECTIONS; i++) {
-        shared->ends[i].ring = start_ring(shared, i);
-        supervisor->frames_seen[i] = 0;
-    }
-    shared->ends[PLAYBACK].speech = start_ring(shared, SPEECH_RING);
-    if (supervisor->copy_playback)
-        shared->ends[PLAYBACK].copy = start_ring(shared, COPY_RING);
-    supervisor->shared = shared;
+    memset(supervisor->frames_seen, 0, sizeof supervisor->frames_seen);
     supervisor->age = supervisor->window = 0;
-    supervisor->child = child_start();
-    if (supervisor->child == 0) {
-        driver_run(shared, &supervisor->settings, supervisor->preferred_rates);
-        _exit(0);
-    }
-    if (supervisor->child < 0)
-        give_up(supervisor, now, "cannot start the audio process");
+    Error error = {0};
+    if (start_helper(supervisor, &error) < 0)
+        give_up(supervisor, now, error.message);
 }
 
 static void announce(Supervisor *supervisor)
@@ -138,12 +117,16 @@ static bool runs_away(const Supervisor *supervisor)
     return false;
 }
 
-static const char *find_problem(Supervisor *supervisor, double pause)
+static const char *find_problem(Supervisor *supervisor, double pause, Error *cause)
 {
     const SharedAudio *shared = supervisor->shared;
-    const bool ended = child_has_ended(supervisor->child);
+    const bool ended = child_has_ended(supervisor->helper.child);
     if (shared->state == DRIVER_FAILED)
         return shared->failure.message;
+    if (ended)
+        helper_explain_end(&supervisor->helper, AUDIO_HELPER, cause);
+    if (error_is_set(cause))
+        return cause->message;
     if (ended)
         return supervisor->running ? "the audio process ended"
                                    : "PortAudio crashed while opening the devices (is there any?)";
@@ -173,7 +156,8 @@ void supervisor_poll(Supervisor *supervisor, double now)
     }
     supervisor->age += pause;
     supervisor->window += pause;
-    const char *problem = find_problem(supervisor, pause);
+    Error cause = {0};
+    const char *problem = find_problem(supervisor, pause, &cause);
     if (problem)
         give_up(supervisor, now, problem);
     else if (supervisor->running && supervisor->age > STEADY_SECONDS)

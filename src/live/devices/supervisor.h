@@ -2,16 +2,15 @@
 #ifndef LIVE_DEVICES_SUPERVISOR_H
 #define LIVE_DEVICES_SUPERVISOR_H
 
-#include <sys/types.h>
-
+#include "src/base/helper.h"
 #include "src/live/devices/shared.h"
 
 typedef struct {
     AudioSettings settings;
     int preferred_rates[DIRECTIONS];
     bool copy_playback;
-    pid_t child;         /* 0 between attempts */
-    SharedAudio *shared; /* NULL between attempts */
+    Helper helper;
+    SharedAudio *shared; /* the helper's memory; NULL between attempts */
     bool running;
     unsigned starts; /* counts the times that audio began to flow */
     Error problem;   /* why it does not flow */

@@ -8,15 +8,14 @@ enum { FORM_BUFFER = 16384 };
 
 const char *request_header(const Exchange *exchange, const char *name)
 {
-    return exchange->mhd->lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
+    return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
 }
 
 const char *request_field(const Exchange *exchange, const char *name)
 {
     const char *value = json_string_value(json_object_get(exchange->fields, name));
     value = value ? value
-                  : exchange->mhd->lookup_connection_value(exchange->connection,
-                                                           MHD_GET_ARGUMENT_KIND, name);
+                  : MHD_lookup_connection_value(exchange->connection, MHD_GET_ARGUMENT_KIND, name);
     return value && *value ? value : NULL;
 }
 
@@ -65,8 +64,8 @@ int begin_body(Exchange *exchange)
                              strlen(MHD_HTTP_POST_ENCODING_MULTIPART_FORMDATA)) != 0)
         return 0;
     exchange->fields = json_object();
-    exchange->form = exchange->mhd->create_post_processor(exchange->connection, FORM_BUFFER,
-                                                          take_form_piece, exchange);
+    exchange->form =
+        MHD_create_post_processor(exchange->connection, FORM_BUFFER, take_form_piece, exchange);
     return exchange->form
                ? 0
                : REFUSE(exchange, NULL, "the form's Content-Type has no usable boundary");
@@ -78,13 +77,13 @@ void add_to_body(Exchange *exchange, const char *bytes, size_t size)
         return;
     if (!exchange->form)
         output_write(&exchange->body, bytes, size);
-    else if (exchange->mhd->post_process(exchange->form, bytes, size) != MHD_YES)
+    else if (MHD_post_process(exchange->form, bytes, size) != MHD_YES)
         (void)REFUSE(exchange, NULL, "the multipart form is damaged");
 }
 
 void end_body(Exchange *exchange)
 {
-    if (exchange->form && exchange->mhd->destroy_post_processor(exchange->form) != MHD_YES)
+    if (exchange->form && MHD_destroy_post_processor(exchange->form) != MHD_YES)
         (void)REFUSE(exchange, NULL, "the multipart form is damaged or cut short");
     exchange->form = NULL;
 }
@@ -99,26 +98,24 @@ void release_body(Exchange *exchange)
 enum MHD_Result reply_with(Exchange *exchange, unsigned status, const char *type,
                            struct MHD_Response *response)
 {
-    const Microhttpd *mhd = exchange->mhd;
     if (!response)
         return MHD_NO;
     exchange->status = status;
-    mhd->add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
-    mhd->add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     if (status == MHD_HTTP_SERVICE_UNAVAILABLE)
-        mhd->add_response_header(response, MHD_HTTP_HEADER_RETRY_AFTER, "1");
+        MHD_add_response_header(response, MHD_HTTP_HEADER_RETRY_AFTER, "1");
     if (status == MHD_HTTP_UNAUTHORIZED)
-        mhd->add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
-    const enum MHD_Result result = mhd->queue_response(exchange->connection, status, response);
-    mhd->destroy_response(response);
+        MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
+    const enum MHD_Result result = MHD_queue_response(exchange->connection, status, response);
+    MHD_destroy_response(response);
     return result;
 }
 
 enum MHD_Result reply_text(Exchange *exchange, unsigned status, const char *type, char *text)
 {
     struct MHD_Response *response =
-        text ? exchange->mhd->create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY)
-             : NULL;
+        text ? MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY) : NULL;
     free(text);
     return reply_with(exchange, status, type, response);
 }

@@ -2,7 +2,8 @@
 #ifndef SERVERS_HTTP_EXCHANGE_H
 #define SERVERS_HTTP_EXCHANGE_H
 
-#include "src/servers/http/microhttpd_library.h"
+#include <microhttpd.h>
+
 #include "src/speech/shared_models.h"
 
 enum {
@@ -16,7 +17,6 @@ typedef struct Exchange Exchange;
 typedef enum MHD_Result (*RouteHandler)(Exchange *exchange);
 
 struct Exchange {
-    const Microhttpd *mhd;
     struct MHD_Connection *connection;
     int client;
     SharedModels *models;

@@ -10,10 +10,10 @@ EMBED_FILE(page, "src/servers/http/page.html");
 
 enum MHD_Result serve_page(Exchange *exchange)
 {
-    struct MHD_Response *response = exchange->mhd->create_response_from_buffer(
-        EMBEDDED_SIZE(page), (void *)page, MHD_RESPMEM_PERSISTENT);
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(EMBEDDED_SIZE(page), (void *)page, MHD_RESPMEM_PERSISTENT);
     if (response)
-        exchange->mhd->add_response_header(
+        MHD_add_response_header(
             response, "Content-Security-Policy",
             "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
             "img-src blob: data:; media-src blob:; connect-src 'self'; frame-ancestors 'none'");

@@ -43,7 +43,6 @@ static const HttpRoute routes[] = {
 };
 
 struct HttpServer {
-    Microhttpd mhd;
     struct MHD_Daemon *daemon;
     SharedModels *models;
     HttpAccess access;
@@ -152,10 +151,9 @@ static enum MHD_Result begin_exchange(HttpServer *server, struct MHD_Connection 
     while (route->handler && strcmp(route->path, path) != 0)
         route++;
     *exchange = (Exchange){
-        .mhd = &server->mhd,
         .connection = connection,
-        .client = server->mhd.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-                      ->connect_fd,
+        .client =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
         .models = server->models,
         .server = server,
         .route = route,
@@ -244,12 +242,11 @@ HttpServer *http_start(SharedModels *models, const HttpAccess *access, int liste
     }
     server->models = models;
     server->access = *access;
-    if (microhttpd_load(&server->mhd, error) == 0)
-        server->daemon = server->mhd.start_daemon(
-            MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL,
-            NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_NOTIFY_COMPLETED,
-            end_exchange, server, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
-            MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    server->daemon = MHD_start_daemon(
+        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
+        handle, server, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_NOTIFY_COMPLETED,
+        end_exchange, server, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
     if (server->daemon)
         return server;
     error_describe(error, "cannot start the HTTP server");
@@ -263,8 +260,8 @@ void http_stop(HttpServer *server)
         return;
     if (server->daemon) {
         /* Otherwise the library would close the listener. */
-        server->mhd.quiesce_daemon(server->daemon);
-        server->mhd.stop_daemon(server->daemon);
+        MHD_quiesce_daemon(server->daemon);
+        MHD_stop_daemon(server->daemon);
     }
     regfree(&server->local_origin);
     free(server);

@@ -127,7 +127,6 @@ static ssize_t read_result(void *context, uint64_t position, char *bytes, size_t
 
 enum MHD_Result reply_by_task(Exchange *exchange, const TaskPlan *plan)
 {
-    const Microhttpd *mhd = exchange->mhd;
     Task *task = exchange->task = calloc(1, sizeof *task + plan->context_size);
     if (!task)
         return MHD_NO;
@@ -141,10 +140,10 @@ enum MHD_Result reply_by_task(Exchange *exchange, const TaskPlan *plan)
     }
     if (plan->pace != DELIVER_WHOLE)
         return reply_with(exchange, MHD_HTTP_OK, plan->type,
-                          mhd->create_response_from_callback(MHD_SIZE_UNKNOWN, sizeof task->pending,
-                                                             read_result, task, NULL));
+                          MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, sizeof task->pending,
+                                                            read_result, task, NULL));
     struct MHD_Response *response =
-        mhd->create_response_from_fd64(task->output.written, task->output.descriptor);
+        MHD_create_response_from_fd64(task->output.written, task->output.descriptor);
     task->output.descriptor = response ? -1 : task->output.descriptor;
     return reply_with(exchange, MHD_HTTP_OK, plan->type, response);
 }
