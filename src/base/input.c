@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,12 +66,22 @@ static int wait_for_bytes(Input *input)
                : INPUT_FAIL(input, "nothing came for %d s", input->patience);
 }
 
+/* Returns false if the cutoff leaves nothing to read. */
+static bool wait_for_cutoff(Input *input)
+{
+    if (!input->cutoff.is_due)
+        return true;
+    wait_until_ready(input->descriptor, POLLIN, INFINITY, input->cutoff);
+    input->ended = should_stop(input->cutoff);
+    return !input->ended || is_ready_now(input->descriptor, POLLIN);
+}
+
 static void fill(Input *input)
 {
-    if (wait_for_bytes(input) < 0) {
-        input->ended = true;
+    if (wait_for_bytes(input) < 0)
+        input->ended = input->unreadable = true;
+    if (input->ended || !wait_for_cutoff(input))
         return;
-    }
     if (input->start >= INPUT_MAX_PEEK || input->start == input->end) {
         input->end -= input->start;
         memmove(input->buffer, input->buffer + input->start, input->end);
@@ -78,6 +89,7 @@ static void fill(Input *input)
     }
     const ssize_t got =
         read_some(input->descriptor, input->buffer + input->end, sizeof input->buffer - input->end);
+    input->unreadable = got < 0;
     if (got < 0)
         input_describe_failure(input, "cannot read: %s", strerror(errno));
     if (got <= 0)
@@ -91,6 +103,12 @@ Bytes input_peek(Input *input, size_t wanted)
     while (input->end - input->start < wanted && !input->ended)
         fill(input);
     return (Bytes){input->buffer + input->start, input->end - input->start};
+}
+
+bool input_would_block(const Input *input, size_t wanted)
+{
+    return input->end - input->start < wanted && !input->ended && !input->patience &&
+           !should_stop(input->cutoff) && !is_ready_now(input->descriptor, POLLIN);
 }
 
 static int64_t consume(Input *input, uint8_t *copy, int64_t count)
@@ -138,13 +156,22 @@ int64_t input_make_seekable(Input *input)
          input_skip(input, (int64_t)held.size)) {
         if (write_all(spool, held.bytes, held.size) < 0) {
             input_describe_failure(input, "cannot make a temporary copy: %s", strerror(errno));
+            input->unreadable = true;
             break;
         }
     }
     close(input->descriptor);
     input->descriptor = spool;
+    input->cutoff = (Stopper){0};
     fstat(spool, &input->status);
     return error_is_set(input->error) ? -1 : lseek(spool, 0, SEEK_SET);
+}
+
+void input_seek(Input *input, int64_t offset)
+{
+    input->position = lseek(input->descriptor, offset, SEEK_SET);
+    input->start = input->end = 0;
+    input->ended = false;
 }
 
 void input_describe_failure(Input *input, const char *format, ...)

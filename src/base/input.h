@@ -23,9 +23,11 @@ typedef struct {
     struct stat status;
     int64_t position; /* bytes consumed */
     bool ended;
+    bool unreadable; /* it ended in a failure to read */
     bool quiet;      /* a client's input may not fill the log */
     int patience;    /* in seconds, for each read; 0 waits for ever */
     Stopper stopper; /* for an input with a patience */
+    Stopper cutoff;  /* once it is due, the input ends with the bytes that have arrived */
     int warnings;
     size_t start, end;
     uint8_t buffer[2 * INPUT_MAX_PEEK];
@@ -42,6 +44,8 @@ void input_close(Input *input);
  * read error. They stay valid until the next peek.
  */
 Bytes input_peek(Input *input, size_t wanted);
+/* Whether a peek for `wanted` bytes would block, with no patience or cutoff to end the wait. */
+bool input_would_block(const Input *input, size_t wanted);
 /* Returns how many bytes there were to skip. */
 int64_t input_skip(Input *input, int64_t count);
 size_t input_read(Input *input, void *bytes, size_t count);
@@ -49,9 +53,11 @@ bool input_starts_with(Input *input, const char *text);
 
 /*
  * Moves the rest of the input into a temporary file, unless it is a regular file already.
- * Returns the offset at which it begins in `descriptor`, or -1. Do not peek afterwards.
+ * Returns the offset at which it begins in `descriptor`, or -1. The next peek must follow
+ * input_seek().
  */
 int64_t input_make_seekable(Input *input);
+void input_seek(Input *input, int64_t offset);
 
 /* Both put the input's name first. Warnings stop after the first few. */
 void input_describe_failure(Input *input, const char *format, ...) PRINTF_LIKE(2);

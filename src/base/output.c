@@ -7,10 +7,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "src/base/descriptor.h"
 #include "src/base/words.h"
+
+#define TEMPORARY_PREFIX ".speechd-"
+#define TEMPORARY_PATTERN TEMPORARY_PREFIX "XXXXXX"
 
 enum { MAX_LINKS = 40 };
 
@@ -92,12 +96,38 @@ static int copy_permissions(int descriptor, const struct stat *existing)
     return fchmod(descriptor, existing->st_mode & 0777) | owned;
 }
 
+/* The lock tells output_remove_leftover() that the file is in use, unless that came first. */
+static int create_temporary(char *path, const char *target)
+{
+    for (struct stat status;;) {
+        const int descriptor =
+            sibling_path(path, target, TEMPORARY_PATTERN) < 0 ? -1 : mkostemp(path, O_CLOEXEC);
+        if (descriptor < 0 || flock(descriptor, LOCK_EX) < 0 || fstat(descriptor, &status) < 0 ||
+            status.st_nlink > 0)
+            return descriptor;
+        close(descriptor);
+    }
+}
+
+bool output_remove_leftover(const char *path)
+{
+    const char *name = basename(path);
+    if (strlen(name) != strlen(TEMPORARY_PATTERN) ||
+        strncmp(name, TEMPORARY_PREFIX, strlen(TEMPORARY_PREFIX)) != 0)
+        return false;
+    const int descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (descriptor < 0)
+        return false;
+    const bool removed = flock(descriptor, LOCK_EX | LOCK_NB) == 0 && unlink(path) == 0;
+    close(descriptor);
+    return removed;
+}
+
 static int write_beside(Output *output, const char *path, const struct stat *existing)
 {
     char pattern[PATH_MAX];
     if ((existing && access(path, W_OK) < 0) || follow_links(output->target, path) < 0 ||
-        sibling_path(pattern, output->target, ".speechd-XXXXXX") < 0 ||
-        (output->descriptor = mkostemp(pattern, O_CLOEXEC)) < 0)
+        (output->descriptor = create_temporary(pattern, output->target)) < 0)
         return fail_with_errno(output);
     memcpy(output->temporary, pattern, sizeof pattern);
     discard_on_signals(output->temporary);
@@ -226,16 +256,27 @@ int output_patch(Output *output, int64_t offset, const void *bytes, size_t size)
     return 0;
 }
 
+/* Closing reports late write errors. A second descriptor holds the lock until the rename. */
+static int close_and_rename(Output *output)
+{
+    const int descriptor = output->descriptor;
+    output->descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    if (close(descriptor) < 0 || rename(output->temporary, output->target) < 0)
+        return -1;
+    output->temporary[0] = '\0';
+    return 0;
+}
+
 int output_commit(Output *output)
 {
     const int descriptor = output->descriptor;
-    const bool renaming = output->temporary[0] != '\0';
+    if (!output->temporary[0]) {
+        output->descriptor = -1;
+        return close(descriptor) < 0 ? fail_with_errno(output) : 0;
+    }
     /* An old file gives way only to data that has reached the disk. */
-    if (renaming && access(output->target, F_OK) == 0 && fsync(descriptor) < 0 && errno != EINVAL)
+    const bool syncing = output->durable || access(output->target, F_OK) == 0;
+    if ((syncing && fsync(descriptor) < 0 && errno != EINVAL) || close_and_rename(output) < 0)
         return fail_with_errno(output);
-    output->descriptor = -1;
-    if (close(descriptor) < 0 || (renaming && rename(output->temporary, output->target) < 0))
-        return fail_with_errno(output);
-    output->temporary[0] = '\0';
     return 0;
 }

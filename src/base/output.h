@@ -12,6 +12,7 @@ typedef struct {
     Error *error;
     int descriptor;
     bool seekable;
+    bool durable;    /* synced before it gets its name, even if it replaces nothing */
     int64_t origin;  /* where the result starts in a seekable file */
     int64_t written; /* by output_write() */
     int64_t limit;   /* for that, unless it is 0 */
@@ -41,5 +42,8 @@ int output_copy_spool(Output *output, const Output *spool);
 /* Overwrites earlier bytes of a seekable output. */
 int output_patch(Output *output, int64_t offset, const void *bytes, size_t size);
 int output_commit(Output *output);
+
+/* Removes `path` if it is the temporary file of a process that was killed. Says whether it did. */
+bool output_remove_leftover(const char *path);
 
 #endif

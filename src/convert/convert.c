@@ -5,6 +5,7 @@
 #include "src/base/descriptor.h"
 #include "src/convert/activity.h"
 #include "src/convert/audio_sink.h"
+#include "src/convert/interruption.h"
 #include "src/convert/progress.h"
 #include "src/formats/audio/adapter.h"
 #include "src/formats/coded/audio_source.h"
@@ -236,6 +237,16 @@ static int check_output(const Job *job, Output *output)
     return is_heard(job->output_format) || serial ? 0 : output_refuse_terminal(output);
 }
 
+static int write_result(const Job *job, Input *input, Output *output)
+{
+    if (check_output(job, output) < 0)
+        return -1;
+    /* A tree takes a result that exists for a complete one, even after a power cut. */
+    output->durable = job->is_one_of_many;
+    interruption_defer(input, output);
+    return convert_stream(job, input, output) < 0 ? -1 : output_commit(output);
+}
+
 int convert_file(const Job *job, Error *error)
 {
     Input *input = input_open(job->input_path, error);
@@ -243,9 +254,9 @@ int convert_file(const Job *job, Error *error)
         return -1;
     Output output;
     const bool done = output_open(&output, job->output_path, input, error) == 0 &&
-                      check_output(job, &output) == 0 && convert_stream(job, input, &output) == 0 &&
-                      output_commit(&output) == 0;
+                      write_result(job, input, &output) == 0;
     output_close(&output);
     input_close(input);
+    interruption_deliver(error);
     return done ? 0 : -1;
 }

@@ -1,0 +1,84 @@
+#include "src/convert/interruption.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "src/base/clock.h"
+#include "src/base/descriptor.h"
+#include "src/base/words.h"
+
+/* The recorder gets the same signal, and has this long to write its last samples. */
+#define GRACE_SECONDS 0.3
+/* timeout(1) and sudo deliver one signal twice. Only a later one means "stop at once". */
+#define REPEAT_SECONDS 0.5
+
+enum { STALL_SECONDS = 2 };
+
+static atomic_int deferred;
+static _Atomic double deferred_at;
+static int output_descriptor;
+
+static void die_of(int signal_number)
+{
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
+static void on_interruption(int signal_number)
+{
+    if (!deferred) {
+        deferred_at = clock_now();
+        deferred = signal_number;
+        alarm(STALL_SECONDS);
+    } else if (clock_now() > deferred_at + REPEAT_SECONDS) {
+        die_of(signal_number);
+    }
+}
+
+/* A reader that has stopped reading must not keep the process alive. */
+static void on_alarm(int signal_number)
+{
+    (void)signal_number;
+    const int saved = errno;
+    if (!is_ready_now(output_descriptor, POLLOUT))
+        die_of(deferred);
+    alarm(STALL_SECONDS);
+    errno = saved;
+}
+
+static bool is_over(void *context)
+{
+    (void)context;
+    return deferred && clock_now() > deferred_at + GRACE_SECONDS;
+}
+
+/* A signal that nohup or a shell ignores stays ignored. */
+static void handle(int signal_number, void (*handler)(int))
+{
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART}, old;
+    if (sigaction(signal_number, NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+        sigaction(signal_number, &action, NULL);
+}
+
+void interruption_defer(Input *input, const Output *output)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    if (S_ISREG(input->status.st_mode) || output->temporary[0])
+        return;
+    output_descriptor = output->descriptor;
+    input->cutoff = (Stopper){is_over, NULL};
+    handle(SIGALRM, on_alarm);
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        handle(signals[i], on_interruption);
+}
+
+void interruption_deliver(const Error *error)
+{
+    if (!deferred)
+        return;
+    if (error_is_set(error))
+        log_error("%s", error->message);
+    die_of(deferred);
+}
