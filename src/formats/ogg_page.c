@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-enum { FIXED_HEADER = 27, CHECKSUM_AT = 22 };
+enum { FIXED_HEADER = 27 };
 
 static const char capture[5] = "OggS"; /* with the version, 0 */
 
 static bool checksum_holds(OggPage *page, const uint8_t *original)
 {
     ogg_page_checksum_set(&page->ogg);
-    return memcmp(page->header + CHECKSUM_AT, original + CHECKSUM_AT, 4) == 0;
+    return memcmp(page->header + OGG_CHECKSUM_AT, original + OGG_CHECKSUM_AT, 4) == 0;
 }
 
 static bool page_starts_here(Input *input, OggPage *page)

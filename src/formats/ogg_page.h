@@ -6,6 +6,8 @@
 
 #include "src/base/input.h"
 
+enum { OGG_CHECKSUM_AT = 22 };
+
 typedef struct {
     ogg_page ogg;    /* its body lies in the input's buffer */
     bool cut;        /* the input ends inside the body, so the checksum is untested */

@@ -110,7 +110,8 @@ def test_audio_around_a_lost_block_is_whole(fast, stream):
 
 def test_every_truncation_gives_a_prefix_of_the_codes(fast, stream):
     codes, counts = fast.codes(stream), []
-    for size in range(56, len(stream), 97):
+    fast.refuses(stream[:56], "before its first frame")
+    for size in range(56 + 97, len(stream), 97):
         kept = fast.codes(stream[:size])
         assert "truncated" in fast.said
         assert np.array_equal(kept, codes[: len(kept)])

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "src/formats/audio/mixer.h"
+
 /* Far past the encoder's own limit, and far short of overflowing the resampler. */
 #define SAMPLE_LIMIT 1e6f
 
@@ -12,6 +14,7 @@ struct Converter {
     int from_channels, kept_channels, to_channels;
     SampleHandler handler;
     void *context;
+    Mixer mixer;
 };
 
 static int spread(void *context, const float *samples, size_t count)
@@ -30,12 +33,14 @@ Converter *converter_create(AudioFormat from, AudioFormat to, SampleHandler hand
     if (!converter)
         return NULL;
     const int kept = from.channels == 2 && to.channels == 2 ? 2 : 1;
-    *converter = (Converter){resampler_create(from.rate, to.rate, kept, spread, converter),
-                             from.channels,
-                             kept,
-                             to.channels,
-                             handler,
-                             context};
+    *converter =
+        (Converter){.resampler = resampler_create(from.rate, to.rate, kept, spread, converter),
+                    .from_channels = from.channels,
+                    .kept_channels = kept,
+                    .to_channels = to.channels,
+                    .handler = handler,
+                    .context = context};
+    mixer_init(&converter->mixer, from.rate, from.channels / kept);
     if (converter->resampler)
         return converter;
     free(converter);
@@ -55,8 +60,8 @@ int converter_push(Converter *converter, const float *interleaved, size_t frames
     for (size_t start = 0; start < frames; start += PIECE) {
         float piece[PIECE * MAX_RESAMPLED_CHANNELS];
         const size_t count = frames - start < PIECE ? frames - start : PIECE;
-        mix_channels(piece, interleaved + start * converter->from_channels, count * kept,
-                     converter->from_channels / kept);
+        mixer_mix(&converter->mixer, piece, interleaved + start * converter->from_channels,
+                  count * kept);
         for (size_t i = 0; i < count * kept; i++)
             piece[i] = piece[i] > SAMPLE_LIMIT    ? SAMPLE_LIMIT
                        : piece[i] < -SAMPLE_LIMIT ? -SAMPLE_LIMIT

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "dsp/signal/bandwidth.h"
+#include "src/formats/audio/mixer.h"
 #include "src/formats/coded/encoding.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     const AudioSink *original;
     Encoding *encoding;
     BandwidthMeter *meter;
+    Mixer mixer;
     CodedStream stream;
     int64_t taken, frames;
 } AudioSource;
@@ -58,6 +60,7 @@ static int begin_stream(void *context, AudioFormat format)
     }
     audio->stream = (CodedStream){.format = format, .codebooks = source->codebooks, .length = -1};
     audio->taken = audio->frames = 0;
+    mixer_init(&audio->mixer, format.rate, format.channels);
     audio->encoding = encoding_create(source->model, 0, format, pass_frame, audio);
     audio->meter = bandwidth_meter_create(format.rate);
     if (!audio->encoding || !audio->meter)
@@ -72,7 +75,7 @@ static int take_samples(void *context, const float *interleaved, size_t frames)
 {
     AudioSource *audio = context;
     float mono[AUDIO_PIECE];
-    mix_channels(mono, interleaved, frames, audio->stream.format.channels);
+    mixer_mix(&audio->mixer, mono, interleaved, frames);
     bandwidth_meter_push(audio->meter, mono, frames);
     audio->taken += (int64_t)frames;
     if (audio->original && audio->original->samples(audio->original->context, mono, frames) < 0)

@@ -75,6 +75,8 @@ static int read_by_rows(NpyReader *reader)
     while (reader->delivered < reader->frames && input_read(input, row, size) == size)
         if (deliver_frame(reader, row, item) < 0)
             return -1;
+    if (reader->delivered == 0 && reader->frames > 0)
+        return INPUT_FAIL(input, "truncated before its first frame");
     if (reader->delivered < reader->frames)
         input_warn(input, "truncated; kept %" PRId64 " of %" PRId64 " frames", reader->delivered,
                    reader->frames);

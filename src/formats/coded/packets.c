@@ -48,6 +48,8 @@ int read_packets(const CodeSource *source)
         if (sink->frame(sink, codes) < 0)
             return -1;
     }
+    if (got > 0 && source->input->position < (int64_t)size)
+        return INPUT_FAIL(source->input, "truncated inside its first packet of %zu bytes", size);
     if (got > 0)
         input_warn(source->input,
                    "ends inside a packet of %zu bytes: it is truncated, or --codebooks is not %d",

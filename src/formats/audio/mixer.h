@@ -1,0 +1,33 @@
+/*
+ * Mixes channels to mono by their mean. A channel that would cancel those before it, as after a
+ * miswired cable, is inverted first. It adds no delay and allocates nothing, so it suits callbacks.
+ */
+#ifndef FORMATS_AUDIO_MIXER_H
+#define FORMATS_AUDIO_MIXER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { MAX_MIXED_CHANNELS = 64 };
+
+/* Decaying sums over a channel (x), and over the mix of the channels before it (y). */
+typedef struct {
+    double x, y, squares, products;
+} MixerSums;
+
+typedef struct {
+    int channels, frames; /* frames since the last decision */
+    double decay, count;
+    struct MixerChannel {
+        MixerSums sums;
+        bool inverted;
+        float gain; /* on its way to 1 or -1 */
+    } each[MAX_MIXED_CHANNELS];
+} Mixer;
+
+/* Channels past MAX_MIXED_CHANNELS are never inverted. */
+void mixer_init(Mixer *mixer, int rate, int channels);
+/* The two may be the same. The result does not depend on how the input is cut up. */
+void mixer_mix(Mixer *mixer, float *mono, const float *interleaved, size_t frames);
+
+#endif

@@ -1,0 +1,34 @@
+#include "src/formats/gaps.h"
+
+#include <math.h>
+
+enum {
+    FREE_SECONDS = 30,
+    BYTES_PER_SECOND = 20,   /* a tenth of what speech takes in a .spch stream */
+    MAX_GAP_SECONDS = 3600,  /* a longer gap is taken for a wrong timestamp */
+    USUAL_WIDTH = 8 * 48000, /* a second of a wider format costs more */
+};
+
+void gap_budget_note_format(GapBudget *budget, int rate, int channels)
+{
+    const int64_t width = (int64_t)rate * channels;
+    budget->widest = width > budget->widest ? width : budget->widest;
+}
+
+/* A pipe's size shows only by reading, so this looks as far ahead as it must and can. */
+static bool has_size(Input *input, double bytes)
+{
+    const double ahead = bytes - (double)input->position;
+    if (ahead <= 0 || (S_ISREG(input->status.st_mode) && bytes <= (double)input->status.st_size))
+        return true;
+    return ahead <= INPUT_MAX_PEEK && (double)input_peek(input, (size_t)ceil(ahead)).size >= ahead;
+}
+
+bool gap_budget_spend(GapBudget *budget, Input *input, double seconds)
+{
+    const double total = budget->spent + seconds * fmax(1, (double)budget->widest / USUAL_WIDTH);
+    if (seconds > MAX_GAP_SECONDS || !has_size(input, (total - FREE_SECONDS) * BYTES_PER_SECOND))
+        return false;
+    budget->spent = total;
+    return true;
+}
