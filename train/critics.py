@@ -5,43 +5,62 @@ which is smoother than any of them. Critics reward any one of them instead. They
 only, since a vocoder does not keep the waveform; the shortest windows still resolve pitch pulses.
 """
 
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .analysis import mel_filters
 from .layers import reduced_precision
 from .loss import power_spectra
 
-# Each critic's window, and its layers' strides in time and frequency.
-VIEWS = (
-    (64, ((2, 1), (2, 2), (2, 1), (2, 2))),
-    (128, ((2, 1), (2, 2), (2, 2), (1, 1))),
-    (256, ((1, 2), (2, 2), (2, 2), (1, 1))),
-    (512, ((1, 2), (2, 2), (1, 2), (2, 1))),
-    (1024, ((1, 2), (1, 2), (2, 2), (1, 2))),
-)
 PLANES = 4
-WIDTHS = 32, 64, 128, 128
 FLOOR = 1e-8
 MATCHING_WEIGHT = 2.0
 
 
+@dataclass(frozen=True)
+class View:
+    window: int
+    bands: int  # mel bands; 0 keeps all bins
+    strides: tuple[tuple[int, int], ...]  # of each layer, in time and frequency
+    widths: tuple[int, ...] = (32, 64, 128, 128)
+
+
+GPU_VIEWS = (
+    View(64, 0, ((2, 1), (2, 2), (2, 1), (2, 2))),
+    View(128, 0, ((2, 1), (2, 2), (2, 2), (1, 1))),
+    View(256, 0, ((1, 2), (2, 2), (2, 2), (1, 1))),
+    View(512, 0, ((1, 2), (2, 2), (1, 2), (2, 1))),
+    View(1024, 0, ((1, 2), (1, 2), (2, 2), (1, 2))),
+)
+# These take a twentieth of the time.
+CPU_VIEWS = (
+    View(96, 12, ((2, 1), (2, 2), (2, 1), (2, 2)), (16, 32, 32, 48)),
+    View(256, 40, ((2, 1), (1, 2), (2, 2), (2, 1)), (16, 32, 32, 48)),
+    View(512, 96, ((1, 2), (2, 2), (1, 2), (2, 1)), (16, 32, 32, 48)),
+)
+
+
 class Critic(nn.Module):
-    def __init__(self, window: int, strides: tuple[tuple[int, int], ...]) -> None:
+    def __init__(self, view: View) -> None:
         super().__init__()
-        self.window = window
+        self.view = view
+        shapes = zip((PLANES, *view.widths), view.widths, view.strides, strict=False)
         self.layers = nn.ModuleList(
-            nn.Conv2d(inputs, outputs, 3, stride, 1)
-            for inputs, outputs, stride in zip((PLANES, *WIDTHS), WIDTHS, strides, strict=False)
+            nn.Conv2d(inputs, outputs, 3, stride, 1) for inputs, outputs, stride in shapes
         )
-        self.verdict = nn.Conv2d(WIDTHS[-1], 8, 3, 1, 1)
+        self.verdict = nn.Conv2d(view.widths[-1], 8, 3, 1, 1)
         for layer in self.layers:
             assert isinstance(layer.weight, Tensor)
             nn.init.kaiming_normal_(layer.weight, 0.2)
 
     def _picture(self, audio: Tensor) -> Tensor:
         """Log and compressed power, which stress the faint and the loud, and each bin's place."""
-        power = power_spectra(audio, self.window, self.window // 4)[..., :-1]
+        power = power_spectra(audio, self.view.window, self.view.window // 4)
+        bands = self.view.bands
+        power = power @ mel_filters(bands, power.shape[-1]) if bands else power[..., :-1]
         log = torch.log(power + FLOOR)
         place = torch.linspace(0, 1, log.shape[-1]).expand_as(log)
         planes = [(log + 11) / 3, 2 * torch.exp(0.2 * log), 2 * place - 1, 2 * place.sqrt() - 1]
@@ -69,7 +88,8 @@ def _mismatch(ours: list[Tensor], theirs: list[Tensor]) -> Tensor:
 class Critics(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.critics = nn.ModuleList(Critic(*view) for view in VIEWS)
+        views = CPU_VIEWS if torch.get_default_device().type == "cpu" else GPU_VIEWS
+        self.critics = nn.ModuleList(map(Critic, views))
 
     def forward(self, decoded: Tensor, original: Tensor, weight: float) -> Tensor:
         """The critics' least-squares loss, whose gradient also teaches `decoded` to fool them."""

@@ -58,7 +58,7 @@ def natural_loss(
 
 def draw_frames(codec: Codec, heads: Heads, corpus: Corpus) -> tuple[Frames, Tensor]:
     """Coded clips, some with few codebooks or lost frames, and the audio that they stand for."""
-    clips = 48 if corpus.rows.is_cuda else 4
+    clips = 48 if corpus.rows.is_cuda else 8
     batch = corpus.draw(clips, CLIP_FRAMES)
     frames = codec.meaning(codec.codes(batch), draw_codebooks(clips))
     heard = heads.conceal(frames, draw_losses(clips, CLIP_FRAMES, LOSS_CHANCE))
