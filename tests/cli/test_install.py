@@ -3,13 +3,17 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
 import tarfile
+from contextlib import closing
 
 import numpy as np
 import pytest
 
-from ..support import ROOT, SPEECH, check, likeness
+from ..harness.call import free_port
+from ..harness.rig import Rig
+from ..support import ROOT, SPEECH, Program, check, likeness
 
 
 def test_the_demo_prints_its_figures():
@@ -44,15 +48,36 @@ def test_the_units_verify(prefix, scope, tmp_path):
     )
 
 
-def test_the_installed_library_builds_its_example(prefix, speech, tmp_path):
-    exported = check("nm", "-D", "--defined-only", "-j", prefix / "lib/libspeechcodec.so").split()
-    assert exported and all(name.startswith("speechcodec_") for name in exported)
+def test_the_installed_program_finds_its_helpers_wherever_the_tree_is(prefix, tmp_path):
+    moved = Program(shutil.copytree(prefix, tmp_path / "moved") / "bin", tmp_path)
+    assert sorted(os.listdir(moved.build)) == ["speechctl", "speechd"]
+    with closing(Rig()) as rig:
+        (rig.folder / "alsa.conf").write_text("pcm.default { type null }")
+        assert b"default\tALSA" in moved.run("--list-devices", env=rig.environment)
+    hub = f"http://127.0.0.1:{free_port(kind=socket.SOCK_STREAM)}"
+    moved.run("--fetch", "moss-nano", env=os.environ | {"HF_ENDPOINT": hub}, status=1)
+    assert "cannot connect" in moved.said
 
+
+def test_both_libraries_export_the_same_prefixed_names(prefix):
+    shared = check("nm", "-D", "--defined-only", "-j", prefix / "lib/libspeechcodec.so").split()
+    static = check("nm", "-g", "--defined-only", "-j", prefix / "lib/libspeechcodec.a").split()
+    assert shared and all(name.startswith("speechcodec_") for name in shared)
+    assert static == shared
+
+
+@pytest.mark.parametrize("linking", ["shared", "static"])
+def test_the_installed_library_builds_its_example(prefix, speech, tmp_path, linking):
     environment = os.environ | {
         "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",
         "LD_LIBRARY_PATH": f"{prefix}/lib",
     }
-    flags = check("pkg-config", "--cflags", "--libs", "speechcodec", env=environment).split()
+    (include,) = check("pkg-config", "--cflags", "speechcodec", env=environment).split()
+    assert (prefix / "include").samefile(include.removeprefix("-I"))
+    if linking == "static":
+        (prefix / "lib/libspeechcodec.so").unlink()
+    options = ["--cflags", "--libs", *["--static"] * (linking == "static")]
+    flags = check("pkg-config", *options, "speechcodec", env=environment).split()
     check("cc", prefix / "share/doc/speechd/roundtrip.c", *flags, "-o", tmp_path / "roundtrip")
     heard = subprocess.check_output(
         tmp_path / "roundtrip", input=speech.astype(np.float32).tobytes(), env=environment
