@@ -14,13 +14,15 @@
 #include "src/base/path.h"
 #include "src/base/tether.h"
 #include "src/formats/detect.h"
+#include "src/speech/text/language.h"
 #include "src/speech/tts/voice.h"
 
 enum { MAX_ARGUMENTS = 64, PATIENCE_SECONDS = 30, MOST_SECONDS = 600, USUAL_RATE = 22050 };
 
 typedef struct {
     Voice base;
-    char *arguments[MAX_ARGUMENTS + 1];
+    char *arguments[MAX_ARGUMENTS + 3]; /* with room for a language */
+    LanguageTag language;
     char words[16 * SETTING_TEXT_SIZE]; /* with room for home folders */
 } CommandVoice;
 
@@ -54,6 +56,17 @@ static int split_words(CommandVoice *voice, const char *at, Error *error)
             return FAIL(error, "voice.command is too long once ~ is expanded");
     }
     return quote ? FAIL(error, "voice.command has a quote that is never closed") : 0;
+}
+
+/* It comes first, so that a -v of the user's own overrides it. */
+static void tell_espeak_the_language(CommandVoice *voice, const char *language)
+{
+    if (!is_listed("espeak-ng espeak", text_of(basename(voice->words))))
+        return;
+    memmove(voice->arguments + 3, voice->arguments + 1, MAX_ARGUMENTS * sizeof(char *));
+    voice->language = language_tag(language);
+    voice->arguments[1] = "-v";
+    voice->arguments[2] = voice->language.text;
 }
 
 static bool can_run(const char *program)
@@ -185,6 +198,9 @@ static int run(const CommandVoice *voice, const Tether *tether, Reading *reading
     const int status = collect(child, read_speech(reading, ends[0], &problem), reading->stopper);
     if (reading->sink_failed || check_stopper(reading->stopper, error) < 0)
         return -1;
+    if (status != 0 && *voice->language.text)
+        error_describe(&problem, "it failed with status %d, with voice.language = \"%s\"", status,
+                       voice->language.text);
     if (status != 0)
         error_describe(&problem, "it failed with status %d", status);
     if (!reading->reader.kind)
@@ -229,6 +245,7 @@ Voice *command_voice_open(const Settings *settings, const char *command, Error *
     /* An inherited SIG_IGN would take the program's status away. */
     signal(SIGCHLD, SIG_DFL);
     if (split_words(voice, command, error) == 0 && can_run(voice->words)) {
+        tell_espeak_the_language(voice, settings->voice.language);
         voice->base =
             (Voice){basename(voice->words), settings, {USUAL_RATE, 1}, false, speak, destroy};
         return &voice->base;
