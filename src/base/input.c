@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "src/base/clock.h"
 #include "src/base/descriptor.h"
 
 enum { MAX_WARNINGS = 10 };
@@ -56,11 +57,23 @@ void input_close(Input *input)
     free(input);
 }
 
+bool input_is_ready(const Input *input, double seconds)
+{
+    return input->start < input->end || input->ended ||
+           wait_until_ready(input->descriptor, POLLIN, seconds, input->stopper);
+}
+
 static int wait_for_bytes(Input *input)
 {
+    const double began = clock_now();
+    if (input->lag > input->patience)
+        return INPUT_FAIL(input, "came too slowly: %d s behind %d bytes a second", input->patience,
+                          input->least_rate);
     if (!input->patience ||
-        wait_until_ready(input->descriptor, POLLIN, input->patience, input->stopper))
+        wait_until_ready(input->descriptor, POLLIN, input->patience, input->stopper)) {
+        input->lag += input->least_rate ? clock_now() - began : 0;
         return 0;
+    }
     return check_stopper(input->stopper, input->error) < 0
                ? -1
                : INPUT_FAIL(input, "nothing came for %d s", input->patience);
@@ -96,6 +109,8 @@ static void fill(Input *input)
         input->ended = true;
     else
         input->end += got;
+    if (got > 0 && input->least_rate)
+        input->lag = fmax(0, input->lag - (double)got / input->least_rate);
 }
 
 Bytes input_peek(Input *input, size_t wanted)

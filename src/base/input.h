@@ -28,6 +28,8 @@ typedef struct {
     int patience;    /* in seconds, for each read; 0 waits for ever */
     Stopper stopper; /* for an input with a patience */
     Stopper cutoff;  /* once it is due, the input ends with the bytes that have arrived */
+    int least_rate;  /* in bytes a second, or 0: a source may lag it by the patience */
+    double lag;
     int warnings;
     size_t start, end;
     uint8_t buffer[2 * INPUT_MAX_PEEK];
@@ -46,6 +48,8 @@ void input_close(Input *input);
 Bytes input_peek(Input *input, size_t wanted);
 /* Whether a peek for `wanted` bytes would block, with no patience or cutoff to end the wait. */
 bool input_would_block(const Input *input, size_t wanted);
+/* Waits up to `seconds` for a byte or the end. Returns false if the stopper is due first. */
+bool input_is_ready(const Input *input, double seconds);
 /* Returns how many bytes there were to skip. */
 int64_t input_skip(Input *input, int64_t count);
 size_t input_read(Input *input, void *bytes, size_t count);

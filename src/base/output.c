@@ -219,7 +219,11 @@ int output_write(Output *output, const void *bytes, size_t size)
                         (long long)output->limit);
     if (output->patience)
         return write_patiently(output, bytes, size);
-    return write_all(output->descriptor, bytes, size) < 0 ? fail_with_errno(output) : 0;
+    if (write_all(output->descriptor, bytes, size) < 0)
+        return fail_with_errno(output);
+    if (output->follower.grown)
+        output->follower.grown(output->follower.context);
+    return 0;
 }
 
 int output_print(Output *output, const char *format, ...)

@@ -7,6 +7,12 @@
 
 #include "src/base/input.h"
 
+/* Reads a file while it is being written, and so may miss a patch. */
+typedef struct {
+    void (*grown)(void *context);
+    void *context;
+} Follower;
+
 typedef struct {
     const char *name;
     Error *error;
@@ -18,6 +24,7 @@ typedef struct {
     int64_t limit;   /* for that, unless it is 0 */
     int patience;    /* in seconds, for each write to a non-blocking descriptor; 0 waits for ever */
     Stopper stopper; /* for an output with a patience */
+    Follower follower;
     char target[PATH_MAX], temporary[PATH_MAX]; /* empty when writing in place */
 } Output;
 

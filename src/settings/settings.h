@@ -57,9 +57,11 @@ typedef struct {
     } assistant;
     struct {
         SettingText listen, key_file;
+        int deadline_s;
     } http;
     struct {
         SettingText listen;
+        int deadline_s;
     } wyoming;
     struct {
         SettingText folder;

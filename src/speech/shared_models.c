@@ -1,7 +1,9 @@
 #include "src/speech/shared_models.h"
 
+#include <poll.h>
 #include <stdlib.h>
 
+#include "src/base/threads.h"
 #include "src/base/words.h"
 #include "src/settings/sound.h"
 #include "src/store/opening.h"
@@ -75,15 +77,37 @@ bool shared_models_is_closing(void *models)
     return ((SharedModels *)models)->closing;
 }
 
-int shared_models_admit(SharedModels *models, JobKind kind, Error *error)
+static bool take_slot(SharedModels *models, JobKind kind, int most)
 {
     int running = models->jobs[kind];
-    while (running < MAX_JOBS &&
+    while (running < most &&
            !atomic_compare_exchange_weak(&models->jobs[kind], &running, running + 1))
         continue;
-    return running < MAX_JOBS ? 0
-                              : FAIL_FOR(FAULT_BUSY, error,
-                                         "busy with %d such requests; try again shortly", MAX_JOBS);
+    return running < most;
+}
+
+int shared_models_admit(SharedModels *models, JobKind kind, Error *error)
+{
+    return take_slot(models, kind, MAX_JOBS - models->waiting[kind])
+               ? 0
+               : FAIL_FOR(FAULT_BUSY, error, "busy with %d such requests; try again shortly",
+                          MAX_JOBS);
+}
+
+int shared_models_await(SharedModels *models, JobKind kind, Stopper stopper, Error *error)
+{
+    int result = 0;
+    while (!take_slot(models, kind, MAX_JOBS) && (result = check_stopper(stopper, error)) == 0) {
+        models->waiting[kind]++;
+        poll(NULL, 0, STOP_CHECK_MS);
+        models->waiting[kind]--;
+    }
+    return result;
+}
+
+void shared_models_readmit(SharedModels *models, JobKind kind)
+{
+    models->jobs[kind]++;
 }
 
 void shared_models_dismiss(SharedModels *models, JobKind kind)

@@ -10,7 +10,13 @@
 #include "src/speech/tts/text_reader.h"
 
 /* The limits on every client. */
-enum { MAX_JOBS = 8, MAX_SPOKEN_CHARACTERS = 4096, IDLE_SECONDS = 30 };
+enum {
+    MAX_JOBS = 8,
+    MAX_SPOKEN_CHARACTERS = 4096,
+    IDLE_SECONDS = 30,
+    LEAST_BYTES_PER_SECOND = 1000,
+    MAX_RESULT_BYTES = 256 << 20
+};
 
 typedef enum { JOB_SPEECH, JOB_RECOGNITION, JOB_CODEC, JOB_KINDS } JobKind;
 
@@ -19,7 +25,7 @@ typedef struct {
     SpeechcodecModel *codec, *detector; /* NULL where nothing has a use for them */
     Recognizer *recognizer;             /* NULL too if none is installed */
     atomic_bool closing;
-    atomic_int jobs[JOB_KINDS];
+    atomic_int jobs[JOB_KINDS], waiting[JOB_KINDS]; /* that hold a slot, and that wait for one */
     Turn opening_voice;
     Voice *_Atomic voice;
     pthread_mutex_t status_lock;
@@ -32,8 +38,12 @@ void shared_models_destroy(SharedModels *models);
 /* A Stopper's function. */
 bool shared_models_is_closing(void *models);
 
-/* Refuses more than MAX_JOBS of a kind. */
+/* Each kind has MAX_JOBS slots. This refuses a new job if none is free, or others wait for one. */
 int shared_models_admit(SharedModels *models, JobKind kind, Error *error);
+/* Waits for a slot, for a job that was admitted before. */
+int shared_models_await(SharedModels *models, JobKind kind, Stopper stopper, Error *error);
+/* Takes back a slot that was lent out, even if that makes too many. */
+void shared_models_readmit(SharedModels *models, JobKind kind);
 void shared_models_dismiss(SharedModels *models, JobKind kind);
 
 /* Opens it at the first call. Returns NULL on failure. */

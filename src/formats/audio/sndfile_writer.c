@@ -112,6 +112,14 @@ static void destroy(AudioWriter *base)
     free(writer);
 }
 
+/* An MP3 whose header cannot be completed then still shows its length, by its size. */
+static void fix_bitrate(SNDFILE *sound)
+{
+    double level = 0.6; /* 64 kbit/s from 16 to 24 kHz */
+    sf_command(sound, SFC_SET_COMPRESSION_LEVEL, &level, sizeof level);
+    sf_command(sound, SFC_SET_BITRATE_MODE, &(int){SF_BITRATE_MODE_CONSTANT}, sizeof(int));
+}
+
 AudioWriter *sndfile_writer_create(Output *output, AudioContainer container, PcmEncoding encoding,
                                    AudioFormat format)
 {
@@ -138,6 +146,8 @@ AudioWriter *sndfile_writer_create(Output *output, AudioContainer container, Pcm
         free(writer);
         return NULL;
     }
+    if (container == AUDIO_MP3 && (!output->seekable || output->follower.grown))
+        fix_bitrate(writer->sound);
     sf_command(writer->sound, SFC_SET_CLIPPING, NULL, SF_TRUE);
     return &writer->base;
 }

@@ -1,10 +1,10 @@
 #include "src/servers/http/exchange.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "src/base/json.h"
-
-enum { FORM_BUFFER = 16384 };
 
 const char *request_header(const Exchange *exchange, const char *name)
 {
@@ -19,15 +19,14 @@ const char *request_field(const Exchange *exchange, const char *name)
     return value && *value ? value : NULL;
 }
 
-/* A field that comes twice, as a list's items do, is joined with commas. An empty piece may lead.
- */
-static int add_to_field(Exchange *exchange, const char *name, Text piece, bool first)
+/* A field that comes twice, as a list's items do, is joined with commas. */
+static int add_field(Exchange *exchange, const char *name, Text value)
 {
     const char *before = json_string_value(json_object_get(exchange->fields, name));
     char joined[MAX_FIELD_BYTES + 1];
-    if (snprintf(joined, sizeof joined, "%s%s%.*s", before ? before : "",
-                 before && *before && first ? "," : "", (int)piece.size,
-                 piece.start) >= (int)sizeof joined)
+    if (value.size > MAX_FIELD_BYTES ||
+        snprintf(joined, sizeof joined, "%s%s%.*s", before ? before : "",
+                 before && *before ? "," : "", (int)value.size, value.start) >= (int)sizeof joined)
         return REFUSE(exchange, NULL, "the field %.64s is longer than %d bytes", name,
                       MAX_FIELD_BYTES);
     json_object_set_new_nocheck(exchange->fields, name, json_string_nocheck(joined));
@@ -36,23 +35,36 @@ static int add_to_field(Exchange *exchange, const char *name, Text piece, bool f
                : REFUSE(exchange, NULL, "the form has more than %d fields", MAX_FIELDS);
 }
 
-static enum MHD_Result take_form_piece(void *context, enum MHD_ValueKind kind, const char *name,
-                                       const char *file_name, const char *type,
-                                       const char *encoding, const char *bytes, uint64_t offset,
-                                       size_t size)
+/* Some libraries give every field a file name, so only a long part counts as another file. */
+static int take_part(Exchange *exchange, const FormPart *part)
 {
-    (void)kind, (void)type, (void)encoding;
-    Exchange *exchange = context;
-    int result = 0;
-    if (name && strcmp(name, "file") == 0) {
-        exchange->has_file = true;
-        result = (int64_t)offset == exchange->body.written
-                     ? output_write(&exchange->body, bytes, size)
-                     : REFUSE(exchange, "file", "the form has more than one file");
-    } else if (name && !file_name) {
-        result = add_to_field(exchange, name, (Text){size ? bytes : "", size}, offset == 0);
+    if (strcmp(part->name, "file") != 0)
+        return part->is_file && part->content.size > MAX_FIELD_BYTES
+                   ? 0
+                   : add_field(exchange, part->name, part->content);
+    if (exchange->body.written > 0)
+        return REFUSE(exchange, "file", "the form has more than one file");
+    exchange->has_file = true;
+    return output_write(&exchange->body, part->content.start, part->content.size);
+}
+
+/* Leaves the form's file as the body. */
+static void unpack_form(Exchange *exchange)
+{
+    const size_t size = exchange->body.written;
+    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, exchange->body.descriptor, 0);
+    if (bytes == MAP_FAILED) {
+        error_describe(&exchange->error, "cannot read the form back: %s", strerror(errno));
+        return;
     }
-    return result == 0 ? MHD_YES : MHD_NO;
+    output_close(&exchange->body);
+    exchange->form.rest = (Text){bytes, size};
+    FormPart part;
+    if (output_open_spool(&exchange->body, &exchange->error) == 0)
+        while (form_next(&exchange->form, &part, &exchange->error) > 0 &&
+               take_part(exchange, &part) == 0)
+            continue;
+    munmap(bytes, size);
 }
 
 int begin_body(Exchange *exchange)
@@ -60,37 +72,26 @@ int begin_body(Exchange *exchange)
     const char *type = request_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE);
     if (output_open_spool(&exchange->body, &exchange->error) < 0)
         return -1;
-    if (!type || strncasecmp(type, MHD_HTTP_POST_ENCODING_MULTIPART_FORMDATA,
-                             strlen(MHD_HTTP_POST_ENCODING_MULTIPART_FORMDATA)) != 0)
+    if (!is_form_type(type))
         return 0;
     exchange->fields = json_object();
-    exchange->form =
-        MHD_create_post_processor(exchange->connection, FORM_BUFFER, take_form_piece, exchange);
-    return exchange->form
-               ? 0
-               : REFUSE(exchange, NULL, "the form's Content-Type has no usable boundary");
+    return form_begin(&exchange->form, type, &exchange->error);
 }
 
 void add_to_body(Exchange *exchange, const char *bytes, size_t size)
 {
-    if (error_is_set(&exchange->error))
-        return;
-    if (!exchange->form)
+    if (!error_is_set(&exchange->error))
         output_write(&exchange->body, bytes, size);
-    else if (MHD_post_process(exchange->form, bytes, size) != MHD_YES)
-        (void)REFUSE(exchange, NULL, "the multipart form is damaged");
 }
 
 void end_body(Exchange *exchange)
 {
-    if (exchange->form && MHD_destroy_post_processor(exchange->form) != MHD_YES)
-        (void)REFUSE(exchange, NULL, "the multipart form is damaged or cut short");
-    exchange->form = NULL;
+    if (exchange->fields && exchange->body.written > 0 && !error_is_set(&exchange->error))
+        unpack_form(exchange);
 }
 
 void release_body(Exchange *exchange)
 {
-    end_body(exchange);
     json_decref(exchange->fields);
     output_close(&exchange->body);
 }
@@ -101,7 +102,13 @@ enum MHD_Result reply_with(Exchange *exchange, unsigned status, const char *type
     if (!response)
         return MHD_NO;
     exchange->status = status;
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+    if (type)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+    MHD_add_response_header(response, MHD_HTTP_HEADER_VARY, MHD_HTTP_HEADER_ORIGIN);
+    if (exchange->origin) {
+        MHD_add_response_header(response, "Access-Control-Allow-Origin", exchange->origin);
+        MHD_add_response_header(response, "Access-Control-Expose-Headers", "Retry-After");
+    }
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     if (status == MHD_HTTP_SERVICE_UNAVAILABLE)
         MHD_add_response_header(response, MHD_HTTP_HEADER_RETRY_AFTER, "1");

@@ -4,6 +4,7 @@
 
 #include <microhttpd.h>
 
+#include "src/servers/http/form.h"
 #include "src/speech/shared_models.h"
 
 enum {
@@ -26,10 +27,14 @@ struct Exchange {
     const char *parameter; /* the one at fault, if there is one */
     unsigned status;       /* of the reply, once it is queued */
     bool refused_early;
+    const char *origin;      /* of a page that may read the reply, or NULL */
+    bool for_open_webui;     /* which reads a list of voices as objects */
+    double deadline;         /* of the whole request */
+    double arrival_deadline; /* for more of the body */
 
     int64_t received;
     Output body; /* or a form's file */
-    struct MHD_PostProcessor *form;
+    Form form;
     json_t *fields; /* of a form */
     bool has_file;
 
@@ -46,7 +51,7 @@ void add_to_body(Exchange *exchange, const char *bytes, size_t size);
 void end_body(Exchange *exchange);
 void release_body(Exchange *exchange);
 
-/* Each takes over what it is given. */
+/* Each takes over what it is given. `type` is NULL for a reply without a body. */
 enum MHD_Result reply_with(Exchange *exchange, unsigned status, const char *type,
                            struct MHD_Response *response);
 enum MHD_Result reply_text(Exchange *exchange, unsigned status, const char *type, char *text);

@@ -49,6 +49,22 @@ enum MHD_Result serve_models(Exchange *exchange)
     return reply_json(exchange, MHD_HTTP_OK, json_pack("{ss so}", "object", "list", "data", list));
 }
 
+enum MHD_Result serve_speech_models(Exchange *exchange)
+{
+    const Voice *voice = exchange->models->voice;
+    json_t *list = json_array();
+    if (voice)
+        add_model(list, voice->name);
+    return reply_json(exchange, MHD_HTTP_OK, json_pack("{so}", "models", list));
+}
+
+static void add_voice_object(void *list, const char *name, const char *path)
+{
+    (void)path;
+    json_array_append_new(list,
+                          json_pack("{so so}", "id", json_text(name), "name", json_text(name)));
+}
+
 static void add_voice(void *list, const char *name, const char *path)
 {
     (void)path;
@@ -58,7 +74,8 @@ static void add_voice(void *list, const char *name, const char *path)
 enum MHD_Result serve_voices(Exchange *exchange)
 {
     json_t *list = json_array();
-    shared_models_list_voices(exchange->models, add_voice, list);
+    shared_models_list_voices(exchange->models,
+                              exchange->for_open_webui ? add_voice_object : add_voice, list);
     return reply_json(exchange, MHD_HTTP_OK, json_pack("{so}", "voices", list));
 }
 

@@ -14,6 +14,7 @@ enum MHD_Result serve_page(Exchange *exchange);
 enum MHD_Result serve_health(Exchange *exchange);
 enum MHD_Result serve_status(Exchange *exchange);
 enum MHD_Result serve_models(Exchange *exchange);
+enum MHD_Result serve_speech_models(Exchange *exchange);
 enum MHD_Result serve_voices(Exchange *exchange);
 enum MHD_Result serve_metrics(Exchange *exchange);
 

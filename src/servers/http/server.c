@@ -3,18 +3,24 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <regex.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "src/base/clock.h"
 #include "src/base/listener.h"
 #include "src/base/words.h"
 #include "src/servers/http/routes.h"
 #include "src/servers/http/task.h"
+#include "src/servers/http/watchdog.h"
+
+#define OPEN_WEBUI_PREFIX "/open-webui"
 
 enum {
     MAX_CONNECTIONS = 128,
+    GRACE_SECONDS = 5, /* past a deadline, in which to tell the client of it */
     LEAST_API_KEY = 8,
     TOO_LARGE = 413,
     FIRST_STATUS = 200,
@@ -34,6 +40,7 @@ static const HttpRoute routes[] = {
     {"/status", serve_status, 0, false},
     {"/metrics", serve_metrics, 0, false},
     {"/v1/models", serve_models, 0, false},
+    {"/v1/audio/models", serve_speech_models, 0, false},
     {"/v1/audio/voices", serve_voices, 0, false},
     {"/v1/audio/speech", serve_speech, MAX_JSON_BYTES, false},
     {"/v1/audio/transcriptions", serve_transcription, MAX_UPLOAD_BYTES, false},
@@ -45,6 +52,7 @@ static const HttpRoute routes[] = {
 struct HttpServer {
     struct MHD_Daemon *daemon;
     SharedModels *models;
+    Watchdog *watchdog;
     HttpAccess access;
     regex_t local_origin;
     atomic_ulong replies[COUNT_OF(routes)][STATUSES];
@@ -104,6 +112,26 @@ static bool is_from_another_site(const Exchange *exchange)
            regexec(&exchange->server->local_origin, origin, 0, NULL, 0) != 0;
 }
 
+static bool is_preflight(const Exchange *exchange, const char *method)
+{
+    return strcmp(method, "OPTIONS") == 0 && request_header(exchange, MHD_HTTP_HEADER_ORIGIN) &&
+           request_header(exchange, "Access-Control-Request-Method");
+}
+
+static enum MHD_Result serve_preflight(Exchange *exchange)
+{
+    const char *headers = request_header(exchange, "Access-Control-Request-Headers");
+    struct MHD_Response *response = MHD_create_response_from_buffer(0, "", MHD_RESPMEM_PERSISTENT);
+    if (response) {
+        MHD_add_response_header(response, "Access-Control-Allow-Methods", "GET, HEAD, POST");
+        MHD_add_response_header(response, "Access-Control-Allow-Headers",
+                                headers && *headers ? headers : "Authorization, Content-Type");
+        MHD_add_response_header(response, "Access-Control-Allow-Private-Network", "true");
+        MHD_add_response_header(response, "Access-Control-Max-Age", "600");
+    }
+    return reply_with(exchange, MHD_HTTP_NO_CONTENT, NULL, response);
+}
+
 static void refuse_size(Exchange *exchange)
 {
     exchange->error = (Error){0};
@@ -118,6 +146,14 @@ static unsigned judge_head(Exchange *exchange, const char *path, const char *met
     const char *length = request_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH),
                *allowed = route->most_bytes ? "POST" : "GET";
     Error *error = &exchange->error;
+    const bool preflight = is_preflight(exchange, method);
+    if (is_from_another_site(exchange) && (preflight || !route->open)) {
+        error_describe(error, "a page from another site needs a server with an API key");
+        return MHD_HTTP_FORBIDDEN;
+    }
+    /* A browser sends no key with a preflight, and would hide the refusal that follows. */
+    if (preflight)
+        return 0;
     if (!route->handler) {
         error_describe(error, "there is no route %.100s", path);
         return MHD_HTTP_NOT_FOUND;
@@ -130,15 +166,41 @@ static unsigned judge_head(Exchange *exchange, const char *path, const char *met
         error_describe(error, "the API key is missing or wrong; send Authorization: Bearer KEY");
         return MHD_HTTP_UNAUTHORIZED;
     }
-    if (!route->open && is_from_another_site(exchange)) {
-        error_describe(error, "a page from another site needs a server with an API key");
-        return MHD_HTTP_FORBIDDEN;
-    }
     if (length && strtoull(length, NULL, 10) > (uint64_t)route->most_bytes) {
         refuse_size(exchange);
         return TOO_LARGE;
     }
     return 0;
+}
+
+static int socket_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
+static void note_connection(void *context, struct MHD_Connection *connection, void **watch,
+                            enum MHD_ConnectionNotificationCode event)
+{
+    const HttpServer *server = context;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED)
+        *watch = watchdog_add(server->watchdog, socket_of(connection),
+                              clock_now() + IDLE_SECONDS + GRACE_SECONDS);
+    else
+        watchdog_remove(server->watchdog, *watch);
+}
+
+static void cut_after(struct MHD_Connection *connection, double deadline)
+{
+    Watch *watch =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    if (watch)
+        watch->deadline = deadline + GRACE_SECONDS;
+}
+
+static void expect_body_by(Exchange *exchange, double time)
+{
+    exchange->arrival_deadline = fmin(fmin(time, clock_now() + IDLE_SECONDS), exchange->deadline);
+    cut_after(exchange->connection, exchange->arrival_deadline);
 }
 
 static enum MHD_Result begin_exchange(HttpServer *server, struct MHD_Connection *connection,
@@ -147,36 +209,58 @@ static enum MHD_Result begin_exchange(HttpServer *server, struct MHD_Connection 
     Exchange *exchange = *result = malloc(sizeof *exchange);
     if (!exchange)
         return MHD_NO;
+    const bool for_open_webui =
+        strncmp(path, OPEN_WEBUI_PREFIX "/v1/", strlen(OPEN_WEBUI_PREFIX "/v1/")) == 0;
+    path += for_open_webui ? strlen(OPEN_WEBUI_PREFIX) : 0;
     const HttpRoute *route = routes;
     while (route->handler && strcmp(route->path, path) != 0)
         route++;
-    *exchange = (Exchange){
-        .connection = connection,
-        .client =
-            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
-        .models = server->models,
-        .server = server,
-        .route = route,
-        .body.descriptor = -1};
+    *exchange = (Exchange){.connection = connection,
+                           .client = socket_of(connection),
+                           .models = server->models,
+                           .server = server,
+                           .route = route,
+                           .for_open_webui = for_open_webui,
+                           .deadline = clock_now() + server->models->settings.http.deadline_s,
+                           .body.descriptor = -1};
+    if (!is_from_another_site(exchange))
+        exchange->origin = request_header(exchange, MHD_HTTP_HEADER_ORIGIN);
+    expect_body_by(exchange, INFINITY);
     const unsigned status = judge_head(exchange, path, method);
     exchange->refused_early = status || (route->most_bytes && begin_body(exchange) < 0);
     return exchange->refused_early ? reply_failure(exchange, status) : MHD_YES;
 }
 
 /* The library cannot reply in the middle of a body, and a chunked one need never end. */
-static enum MHD_Result cut_off(Exchange *exchange)
+static enum MHD_Result cut_off(Exchange *exchange, unsigned status)
 {
-    refuse_size(exchange);
-    exchange->status = TOO_LARGE;
-    char *body = describe_failure(exchange, TOO_LARGE);
+    exchange->status = status;
+    char *body = describe_failure(exchange, status);
     if (body)
         dprintf(exchange->client,
-                "HTTP/1.1 413 Content Too Large\r\nConnection: close\r\nContent-Type: "
+                "HTTP/1.1 %u %s\r\n%sConnection: close\r\nContent-Type: "
                 "application/json\r\nContent-Length: %zu\r\n\r\n%s",
-                strlen(body), body);
+                status, MHD_get_reason_phrase_for(status),
+                exchange->origin ? "Access-Control-Allow-Origin: *\r\n" : "", strlen(body), body);
     free(body);
     linger(exchange->client);
     return MHD_NO;
+}
+
+static enum MHD_Result take_body(Exchange *exchange, const char *bytes, size_t size)
+{
+    exchange->received += (int64_t)size;
+    if (exchange->received > exchange->route->most_bytes) {
+        refuse_size(exchange);
+        return cut_off(exchange, TOO_LARGE);
+    }
+    if (clock_now() > exchange->arrival_deadline) {
+        error_describe(&exchange->error, "the body came too slowly");
+        return cut_off(exchange, MHD_HTTP_REQUEST_TIMEOUT);
+    }
+    expect_body_by(exchange, exchange->arrival_deadline + (double)size / LEAST_BYTES_PER_SECOND);
+    add_to_body(exchange, bytes, size);
+    return MHD_YES;
 }
 
 static enum MHD_Result handle(void *server, struct MHD_Connection *connection, const char *path,
@@ -187,23 +271,23 @@ static enum MHD_Result handle(void *server, struct MHD_Connection *connection, c
     Exchange *exchange = *context;
     if (!exchange)
         return begin_exchange(server, connection, path, method, context);
-    if (*size == 0) {
-        end_body(exchange);
-        return error_is_set(&exchange->error) ? reply_failure(exchange, 0)
-                                              : exchange->route->handler(exchange);
+    if (*size > 0) {
+        const enum MHD_Result result = take_body(exchange, bytes, *size);
+        *size = 0;
+        return result;
     }
-    exchange->received += (int64_t)*size;
-    if (exchange->received > exchange->route->most_bytes)
-        return cut_off(exchange);
-    add_to_body(exchange, bytes, *size);
-    *size = 0;
-    return MHD_YES;
+    cut_after(connection, exchange->deadline);
+    if (is_preflight(exchange, method))
+        return serve_preflight(exchange);
+    end_body(exchange);
+    return error_is_set(&exchange->error) ? reply_failure(exchange, 0)
+                                          : exchange->route->handler(exchange);
 }
 
 static void end_exchange(void *context, struct MHD_Connection *connection, void **own,
                          enum MHD_RequestTerminationCode how)
 {
-    (void)connection;
+    cut_after(connection, clock_now() + IDLE_SECONDS);
     HttpServer *server = context;
     Exchange *exchange = *own;
     if (!exchange)
@@ -242,11 +326,14 @@ HttpServer *http_start(SharedModels *models, const HttpAccess *access, int liste
     }
     server->models = models;
     server->access = *access;
-    server->daemon = MHD_start_daemon(
-        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
-        handle, server, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_NOTIFY_COMPLETED,
-        end_exchange, server, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    server->watchdog = watchdog_start(error);
+    if (server->watchdog)
+        server->daemon = MHD_start_daemon(
+            MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL,
+            NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_NOTIFY_COMPLETED,
+            end_exchange, server, MHD_OPTION_NOTIFY_CONNECTION, note_connection, server,
+            MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
+            (unsigned)IDLE_SECONDS, MHD_OPTION_END);
     if (server->daemon)
         return server;
     error_describe(error, "cannot start the HTTP server");
@@ -263,6 +350,7 @@ void http_stop(HttpServer *server)
         MHD_quiesce_daemon(server->daemon);
         MHD_stop_daemon(server->daemon);
     }
+    watchdog_stop(server->watchdog);
     regfree(&server->local_origin);
     free(server);
 }

@@ -92,6 +92,14 @@ static int read_request(Exchange *exchange, Speech *speech)
     return error_is_set(&exchange->error) ? -1 : 0;
 }
 
+/* These state their length in a header that is written last. MP3 can do without it. */
+static ReplyPace pace_for(AudioContainer container)
+{
+    return container == AUDIO_FLAC  ? DELIVER_WHOLE
+           : container == AUDIO_MP3 ? DELIVER_WHOLE_IF_QUICK
+                                    : DELIVER_AS_MADE;
+}
+
 enum MHD_Result serve_speech(Exchange *exchange)
 {
     static const char *const formats[] = {"mp3", "opus", "flac", "wav", "pcm", NULL};
@@ -109,8 +117,8 @@ enum MHD_Result serve_speech(Exchange *exchange)
     if (events < 0)
         return reply_failure(exchange, 0);
     speech.container = containers[format];
-    return reply_by_task(exchange,
-                         &(TaskPlan){JOB_SPEECH, events ? DELIVER_AUDIO_EVENTS : DELIVER_AS_MADE,
-                                     events ? "text/event-stream" : types[format], speak, &speech,
-                                     sizeof speech});
+    return reply_by_task(
+        exchange,
+        &(TaskPlan){JOB_SPEECH, events ? DELIVER_AUDIO_EVENTS : pace_for(speech.container),
+                    events ? "text/event-stream" : types[format], speak, &speech, sizeof speech});
 }

@@ -1,12 +1,11 @@
 #include "src/servers/http/task.h"
 
-#include <errno.h>
-#include <fcntl.h>
+#include <semaphore.h>
 #include <sodium.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
+#include "src/base/clock.h"
 #include "src/base/descriptor.h"
 #include "src/base/threads.h"
 
@@ -15,17 +14,20 @@
     "data: {\"type\": \"speech.audio.done\", \"usage\": {\"input_tokens\": 0, \"output_tokens\": " \
     "0, \"total_tokens\": 0}}\n\n"
 
-enum { MAX_RESULT_BYTES = 256 << 20, PIECE = 12288 };
+enum { PIECE = 12288, QUICK_SECONDS = 1 };
 
+/* The result goes to a temporary file, so that a slow reader holds neither a slot nor a model. */
 typedef struct Task {
     Exchange *exchange;
     TaskPlan plan;
     Error error;
     Output output;
-    int source; /* the other end of an output that is read as it is written */
     pthread_t thread;
-    bool running, ended;
-    atomic_bool abandoned;
+    bool running, ended, overdue;
+    atomic_bool abandoned, done;
+    sem_t progress; /* posted when `made` grows, and when the work is done */
+    _Atomic int64_t made;
+    int64_t taken;
     char pending[2 * PIECE]; /* for the client */
     size_t pending_start, pending_end;
     max_align_t context[];
@@ -34,9 +36,23 @@ typedef struct Task {
 static bool is_unwanted(void *context)
 {
     Task *task = context;
-    if (task->exchange->models->closing || is_ready_now(task->exchange->client, POLLRDHUP))
+    const Exchange *exchange = task->exchange;
+    if (clock_now() > exchange->deadline) {
+        task->overdue = true;
+        error_blame(&task->error, FAULT_STOPPED);
+        error_describe(&task->error, "the request took longer than http.deadline_s, %d s",
+                       exchange->models->settings.http.deadline_s);
+    }
+    if (task->overdue || exchange->models->closing || is_ready_now(exchange->client, POLLRDHUP))
         task->abandoned = true;
     return task->abandoned;
+}
+
+static void note_growth(void *context)
+{
+    Task *task = context;
+    task->made = task->output.written;
+    sem_post(&task->progress);
 }
 
 static void *work(void *context)
@@ -45,8 +61,8 @@ static void *work(void *context)
     lower_priority();
     task->plan.work(task->exchange, task->context, &task->output, (Stopper){is_unwanted, task});
     shared_models_dismiss(task->exchange->models, task->plan.kind);
-    if (task->source >= 0)
-        shutdown(task->output.descriptor, SHUT_WR);
+    task->done = true;
+    sem_post(&task->progress);
     return NULL;
 }
 
@@ -58,23 +74,24 @@ static int join(Task *task)
     return error_is_set(&task->error) ? -1 : 0;
 }
 
+static bool ends_quickly(Task *task)
+{
+    struct timespec limit;
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_sec += QUICK_SECONDS;
+    task->running = pthread_timedjoin_np(task->thread, NULL, &limit) != 0;
+    return !task->running;
+}
+
 static int open_output(Task *task)
 {
-    int ends[2];
-    if (task->plan.pace == DELIVER_WHOLE) {
-        const int result = output_open_spool(&task->output, &task->error);
-        task->output.limit = MAX_RESULT_BYTES;
-        return result;
-    }
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) < 0)
-        return FAIL_FOR(FAULT_BUSY, &task->error, "cannot make a socket: %s", strerror(errno));
-    task->source = ends[0];
-    task->output = (Output){.name = "the client",
-                            .error = &task->error,
-                            .descriptor = ends[1],
-                            .patience = IDLE_SECONDS,
-                            .stopper = {is_unwanted, task}};
-    return 0;
+    const ReplyPace pace = task->plan.pace;
+    const int result = output_open_spool(&task->output, &task->error);
+    task->output.limit = MAX_RESULT_BYTES;
+    task->output.seekable = pace == DELIVER_WHOLE || pace == DELIVER_WHOLE_IF_QUICK;
+    if (pace != DELIVER_WHOLE)
+        task->output.follower = (Follower){note_growth, task};
+    return result;
 }
 
 static int start(Task *task)
@@ -88,17 +105,33 @@ static int start(Task *task)
     return task->running ? 0 : -1;
 }
 
-/* Waits for more of the result, or its end. Fails only if the work has. */
+/* Waits for more of the result. Returns 0 at its end. */
+static ssize_t take_piece(Task *task, void *bytes)
+{
+    /* The client is not idle while it waits for us. */
+    struct MHD_Connection *connection = task->exchange->connection;
+    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
+    while (!task->done && task->made == task->taken)
+        sem_wait(&task->progress);
+    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, (unsigned)IDLE_SECONDS);
+    const int64_t left = task->made - task->taken;
+    const ssize_t size =
+        pread(task->output.descriptor, bytes, left < PIECE ? left : PIECE, task->taken);
+    task->taken += size;
+    return size;
+}
+
+/* Fails if the work has, once all that it made has been sent. */
 static int refill(Task *task)
 {
     const bool events = task->plan.pace == DELIVER_AUDIO_EVENTS;
     uint8_t bytes[PIECE];
     char digits[sodium_base64_ENCODED_LEN(PIECE, sodium_base64_VARIANT_ORIGINAL)];
-    const ssize_t size = read_some(task->source, events ? (void *)bytes : task->pending, PIECE);
+    const ssize_t size = take_piece(task, events ? (void *)bytes : task->pending);
     task->pending_start = 0;
     task->pending_end = size > 0 ? size : 0;
     task->ended = size <= 0;
-    if (task->ended && join(task) < 0)
+    if (size < 0 || (task->ended && join(task) < 0))
         return -1;
     if (events && task->ended)
         task->pending_end = snprintf(task->pending, sizeof task->pending, DONE_EVENT);
@@ -132,13 +165,19 @@ enum MHD_Result reply_by_task(Exchange *exchange, const TaskPlan *plan)
         return MHD_NO;
     task->exchange = exchange;
     task->plan = *plan;
-    task->source = task->output.descriptor = -1;
+    task->output.descriptor = -1;
+    sem_init(&task->progress, 0, 0);
     memcpy(task->context, plan->context, plan->context_size);
-    if (start(task) < 0 || (plan->pace == DELIVER_WHOLE ? join : refill)(task) < 0) {
+    const bool started = start(task) == 0;
+    const bool whole = started && (plan->pace == DELIVER_WHOLE ||
+                                   (plan->pace == DELIVER_WHOLE_IF_QUICK && ends_quickly(task)));
+    if (!started || (whole ? join : refill)(task) < 0) {
+        task->abandoned = true;
+        join(task);
         exchange->error = task->error;
-        return reply_failure(exchange, 0);
+        return reply_failure(exchange, task->overdue ? MHD_HTTP_GATEWAY_TIMEOUT : 0);
     }
-    if (plan->pace != DELIVER_WHOLE)
+    if (!whole)
         return reply_with(exchange, MHD_HTTP_OK, plan->type,
                           MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, sizeof task->pending,
                                                             read_result, task, NULL));
@@ -156,7 +195,6 @@ void task_end(Exchange *exchange)
     task->abandoned = true;
     join(task);
     output_close(&task->output);
-    if (task->source >= 0)
-        close(task->source);
+    sem_destroy(&task->progress);
     free(task);
 }

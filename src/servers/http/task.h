@@ -5,9 +5,10 @@
 #include "src/servers/http/exchange.h"
 
 typedef enum {
-    DELIVER_WHOLE,       /* so that any failure still gets its status */
-    DELIVER_AS_MADE,     /* a failure after the first byte cuts the reply short */
-    DELIVER_AUDIO_EVENTS /* the same, as OpenAI's server-sent events */
+    DELIVER_WHOLE,          /* so that any failure still gets its status */
+    DELIVER_WHOLE_IF_QUICK, /* and otherwise as it is made */
+    DELIVER_AS_MADE,        /* a failure after the first byte cuts the reply short */
+    DELIVER_AUDIO_EVENTS    /* the same, as OpenAI's server-sent events */
 } ReplyPace;
 
 typedef struct {

@@ -3,37 +3,38 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Consumes `size` bytes. Returns NULL on failure. */
-static json_t *read_object(Input *input, size_t size, const char *part)
+static json_t *parse_object(Input *input, const char *text, size_t size, const char *part)
 {
-    const Bytes held = input_peek(input, size);
     json_error_t problem;
-    json_t *object = held.size < size
-                         ? NULL
-                         : json_loadb((const char *)held.bytes, size, JSON_ALLOW_NUL, &problem);
-    input_skip(input, (int64_t)size);
+    json_t *object = json_loadb(text, size, JSON_ALLOW_NUL, &problem);
     if (json_is_object(object))
         return object;
     input_describe_failure(input, "an event's %s is no JSON object: %s", part,
-                           held.size < size ? "it is cut short"
-                           : object         ? "it has another type"
-                                            : problem.text);
+                           object ? "it has another type" : problem.text);
     json_decref(object);
     return NULL;
 }
 
-/* With its line feed. Returns 0 at the end of the input. */
-static int64_t line_size(Input *input)
+static json_t *read_data(Input *input, char *text, size_t size)
 {
-    for (size_t searched = 0;;) {
-        const Bytes held = input_peek(input, searched + 1);
-        const uint8_t *end = memchr(held.bytes + searched, '\n', held.size - searched);
-        if ((end ? (size_t)(end - held.bytes) : held.size) > MAX_EVENT_JSON)
+    if (input_read(input, text, size) == size)
+        return parse_object(input, text, size, "data");
+    input_describe_failure(input, "an event's data is no JSON object: it is cut short");
+    return NULL;
+}
+
+/* With its line feed. Returns the size, which is 0 at the end of the input. */
+static int64_t read_line(Input *input, char *text)
+{
+    size_t size = 0;
+    for (Bytes held; (size == 0 || text[size - 1] != '\n') && (held = input_peek(input, 1)).size;) {
+        const uint8_t *end = memchr(held.bytes, '\n', held.size);
+        const size_t step = end ? (size_t)(end + 1 - held.bytes) : held.size;
+        if (size + step > MAX_EVENT_JSON)
             return INPUT_FAIL(input, "an event's header is longer than %d bytes", MAX_EVENT_JSON);
-        if (end || held.size == searched)
-            return end ? end + 1 - held.bytes : (int64_t)searched;
-        searched = held.size;
+        size += input_read(input, text + size, step);
     }
+    return error_is_set(input->error) ? -1 : (int64_t)size;
 }
 
 static int64_t length_of(Input *input, const json_t *header, const char *key, int most)
@@ -47,7 +48,7 @@ static int64_t length_of(Input *input, const json_t *header, const char *key, in
                : INPUT_FAIL(input, "an event's %s must be a whole number from 0 to %d", key, most);
 }
 
-static int read_parts(Event *event, Input *input, json_t *header)
+static int read_parts(Event *event, Input *input, json_t *header, char *text)
 {
     const char *type = json_string_value(json_object_get(header, "type"));
     const int64_t data_size = length_of(input, header, "data_length", MAX_EVENT_JSON);
@@ -55,7 +56,7 @@ static int read_parts(Event *event, Input *input, json_t *header)
     if (!type || data_size < 0 || event->payload_size < 0)
         return INPUT_FAIL(input, "an event has no type");
     snprintf(event->type, sizeof event->type, "%s", type);
-    event->data = data_size > 0 ? read_object(input, data_size, "data") : json_object();
+    event->data = data_size > 0 ? read_data(input, text, data_size) : json_object();
     json_object_update_missing(event->data, json_object_get(header, "data"));
     return event->data ? 1 : FAIL_NO_MEMORY(input->error);
 }
@@ -63,12 +64,12 @@ static int read_parts(Event *event, Input *input, json_t *header)
 int event_read(Event *event, Input *input)
 {
     *event = (Event){0};
-    const int64_t size = line_size(input);
-    if (size <= 0)
-        return error_is_set(input->error) ? -1 : 0;
-    json_t *header = read_object(input, size, "header");
-    const int result = header ? read_parts(event, input, header) : -1;
+    char *text = malloc(MAX_EVENT_JSON);
+    const int64_t size = text ? read_line(input, text) : FAIL_NO_MEMORY(input->error);
+    json_t *header = size > 0 ? parse_object(input, text, size, "header") : NULL;
+    const int result = header ? read_parts(event, input, header, text) : size == 0 ? 0 : -1;
     json_decref(header);
+    free(text);
     return result;
 }
 

@@ -6,7 +6,8 @@
 
 #include "src/base/output.h"
 
-enum { MAX_EVENT_JSON = 64 << 10, MAX_EVENT_PAYLOAD = 16 << 20 };
+/* The JSON has room for a whole stream's text, with all but ASCII escaped. */
+enum { MAX_EVENT_JSON = 256 << 10, MAX_EVENT_PAYLOAD = 16 << 20 };
 
 typedef struct {
     char type[64];

@@ -44,6 +44,7 @@ static void serve_client(void *context)
     if (input) {
         input->quiet = true;
         input->patience = IDLE_SECONDS;
+        input->least_rate = LEAST_BYTES_PER_SECOND;
         input->stopper = (Stopper){shared_models_is_closing, client->models};
         if (wyoming_converse(client->models, input, &output, output.stopper) < 0 &&
             error.fault != FAULT_STOPPED)

@@ -1,5 +1,9 @@
 #include "src/servers/wyoming/session.h"
 
+#include <math.h>
+
+#include "src/base/clock.h"
+#include "src/base/descriptor.h"
 #include "src/base/json.h"
 #include "src/base/threads.h"
 #include "src/base/words.h"
@@ -7,16 +11,24 @@
 
 enum { MOST_HEARD_SECONDS = 600, MAX_STREAMED_BYTES = 64 << 10 };
 
+/* Home Assistant leaves a speech stream silent while its language model calls a tool. */
+enum { SPEECH_IDLE_SECONDS = 900 };
+
 typedef struct {
     AudioWriter writer; /* of audio events */
     SharedModels *models;
     Input *input;
     Output *output;
-    Stopper stopper;
-    bool admitted[JOB_KINDS];
+    Stopper client_left, closing;
+    Stopper stopper; /* for work: the client has left, or the deadline has passed */
+    double deadline; /* of the stream that is open, or else of the event */
+    bool working;    /* so it holds a slot, of `kind` */
+    JobKind kind;
 
     TextReader *text_reader; /* while text streams in */
     size_t streamed;
+    double text_time; /* when the last chunk came */
+    int64_t audio_bytes;
 
     char language[4 * LANGUAGE_CODE_SIZE];
     Adapter hearing; /* it has a writer while audio streams in */
@@ -24,25 +36,67 @@ typedef struct {
     json_t *transcript;
 } WyomingSession;
 
-static int send_event(const WyomingSession *session, const char *type, json_t *data)
+static bool is_overdue(const WyomingSession *session)
 {
-    return event_write(session->output, type, data, (Bytes){0});
+    if (clock_now() <= session->deadline)
+        return false;
+    input_describe_failure(session->input, "the request took longer than wyoming.deadline_s, %d s",
+                           session->models->settings.wyoming.deadline_s);
+    return true;
 }
 
-static int admit(WyomingSession *session, JobKind kind)
+static bool should_stop_work(void *context)
 {
+    const WyomingSession *session = context;
+    return should_stop(session->client_left) || is_overdue(session);
+}
+
+/* A client that has closed may have left events to be read. */
+static bool should_stop_reading(void *context)
+{
+    const WyomingSession *session = context;
+    return should_stop(session->closing) || is_overdue(session);
+}
+
+/* A new request is refused if there is no slot, but a stream that is open waits for one. */
+static int begin_work(WyomingSession *session, JobKind kind, bool is_new)
+{
+    Error *error = session->input->error;
+    if (session->working)
+        return 0;
     lower_priority();
-    session->admitted[kind] =
-        session->admitted[kind] ||
-        shared_models_admit(session->models, kind, session->input->error) == 0;
-    return session->admitted[kind] ? 0 : -1;
+    session->kind = kind;
+    session->working =
+        (is_new ? shared_models_admit(session->models, kind, error)
+                : shared_models_await(session->models, kind, session->stopper, error)) == 0;
+    return session->working ? 0 : -1;
 }
 
-static void dismiss(WyomingSession *session, JobKind kind)
+static void end_work(WyomingSession *session)
 {
-    if (session->admitted[kind])
-        shared_models_dismiss(session->models, kind);
-    session->admitted[kind] = false;
+    if (session->working)
+        shared_models_dismiss(session->models, session->kind);
+    session->working = false;
+}
+
+/*
+ * Waiting for a slow reader is no work. The slot is taken back without a wait, because this thread
+ * may hold a model that the other slots' owners are waiting for.
+ */
+static int send_with(WyomingSession *session, const char *type, json_t *data, Bytes payload)
+{
+    const bool lends = session->working && !is_ready_now(session->output->descriptor, POLLOUT);
+    if (lends)
+        shared_models_dismiss(session->models, session->kind);
+    const int result = event_write(session->output, type, data, payload);
+    if (lends)
+        shared_models_readmit(session->models, session->kind);
+    return result;
+}
+
+static int send_event(WyomingSession *session, const char *type, json_t *data)
+{
+    return send_with(session, type, data, (Bytes){0});
 }
 
 static json_t *describe_format(AudioFormat format)
@@ -53,12 +107,14 @@ static json_t *describe_format(AudioFormat format)
 
 static int send_audio(AudioWriter *writer, const float *samples, size_t count)
 {
+    WyomingSession *session = (WyomingSession *)writer;
     uint8_t bytes[sizeof(int16_t[AUDIO_PIECE])];
     pcm_encode(bytes, samples, count, PCM_S16);
-    return count ? event_write(((WyomingSession *)writer)->output, "audio-chunk",
-                               describe_format(writer->format),
-                               (Bytes){bytes, count * sizeof(int16_t)})
-                 : 0;
+    const Bytes payload = {bytes, count * sizeof(int16_t)};
+    if ((session->audio_bytes += (int64_t)payload.size) > MAX_RESULT_BYTES)
+        return FAIL_FOR(FAULT_SIZE, session->input->error,
+                        "the result is larger than the limit of %d bytes", MAX_RESULT_BYTES);
+    return count ? send_with(session, "audio-chunk", describe_format(writer->format), payload) : 0;
 }
 
 static int end_audio(AudioWriter *writer)
@@ -84,7 +140,6 @@ static void end_speaking(WyomingSession *session)
 {
     text_reader_destroy(session->text_reader);
     session->text_reader = NULL;
-    dismiss(session, JOB_SPEECH);
 }
 
 static int start_speaking(WyomingSession *session, const Event *event)
@@ -98,32 +153,42 @@ static int start_speaking(WyomingSession *session, const Event *event)
     if (form && strcmp(form, "text") != 0)
         return INPUT_FAIL(session->input, "text_format must be text, not %.32s", form);
     if (shared_models_choose_voice(session->models, wanted, &request.saved_voice, error) < 0 ||
-        admit(session, JOB_SPEECH) < 0)
+        begin_work(session, JOB_SPEECH, true) < 0)
         return -1;
     Voice *voice = shared_models_voice(session->models, error);
     session->text_reader = voice ? text_reader_create(voice, &request, error) : NULL;
     session->streamed = 0;
+    session->audio_bytes = 0;
     return session->text_reader ? 0 : -1;
+}
+
+static Text text_in(const Event *event)
+{
+    const json_t *value = json_object_get(event->data, "text");
+    return (Text){json_string_value(value), json_string_length(value)};
 }
 
 static int add_text(WyomingSession *session, const Event *event)
 {
-    const json_t *value = json_object_get(event->data, "text");
-    const Text text = {json_string_value(value), json_string_length(value)};
+    const Text text = text_in(event);
     if (!session->text_reader || !text.start)
         return INPUT_FAIL(session->input, "%s %s", event->type,
                           text.start ? "came without synthesize-start" : "has no text");
     if ((session->streamed += text.size) > MAX_STREAMED_BYTES)
         return INPUT_FAIL(session->input, "the text is longer than the limit of %d bytes",
                           MAX_STREAMED_BYTES);
-    return check_spoken_length(text, session->input->error) < 0
+    session->text_time = clock_now();
+    return begin_work(session, JOB_SPEECH, false) < 0
                ? -1
-               : text_reader_add(session->text_reader, text);
+               : text_reader_add_chunk(session->text_reader, text);
 }
 
 static int finish_speaking(WyomingSession *session)
 {
-    const int result = session->text_reader ? text_reader_finish(session->text_reader) : 0;
+    if (!session->text_reader)
+        return 0;
+    const int result =
+        begin_work(session, JOB_SPEECH, false) < 0 ? -1 : text_reader_finish(session->text_reader);
     end_speaking(session);
     return result;
 }
@@ -132,8 +197,9 @@ static int finish_speaking(WyomingSession *session)
 static int synthesize(WyomingSession *session, const Event *event)
 {
     if (session->text_reader)
-        return 0;
-    return start_speaking(session, event) < 0 || add_text(session, event) < 0
+        return session->streamed == 0 && text_in(event).start ? add_text(session, event) : 0;
+    return check_spoken_length(text_in(event), session->input->error) < 0 ||
+                   start_speaking(session, event) < 0 || add_text(session, event) < 0
                ? -1
                : finish_speaking(session);
 }
@@ -177,7 +243,6 @@ static void end_hearing(WyomingSession *session)
     session->hearing.writer = NULL;
     json_decref(session->transcript);
     session->transcript = NULL;
-    dismiss(session, JOB_RECOGNITION);
 }
 
 static int choose_language(WyomingSession *session, const Event *event)
@@ -197,7 +262,7 @@ static int start_hearing(WyomingSession *session, const Event *event)
     if (session->hearing.writer)
         return 0;
     if (shared_models_recognition(session->models, &recognition, error) < 0 ||
-        admit(session, JOB_RECOGNITION) < 0)
+        begin_work(session, JOB_RECOGNITION, true) < 0)
         return -1;
     recognition.listening.language =
         *session->language ? session->language : recognition.listening.language;
@@ -228,10 +293,12 @@ static int hear(WyomingSession *session, const Event *event)
         return INPUT_FAIL(input, "an audio-chunk ends inside a sample");
     for (int64_t left = event->payload_size / frame_size, frames; left > 0; left -= frames) {
         frames = left < AUDIO_PIECE ? left : AUDIO_PIECE;
+        end_work(session);
         const Bytes held = input_peek(input, frames * frame_size);
         if ((int64_t)held.size < frames * frame_size)
             return INPUT_FAIL(input, "an audio-chunk is cut short");
         if (check_stopper(session->stopper, input->error) < 0 ||
+            begin_work(session, JOB_RECOGNITION, false) < 0 ||
             reader_deliver_pcm(&session->reader, held.bytes, frames,
                                (PcmEncoding)(PCM_U8 + width - 1)) < 0)
             return -1;
@@ -245,7 +312,10 @@ static int hear(WyomingSession *session, const Event *event)
 
 static int stop_hearing(WyomingSession *session, const Event *event)
 {
-    const int result = start_hearing(session, event) < 0 ? -1 : adapter_finish(&session->hearing);
+    const int result =
+        start_hearing(session, event) < 0 || begin_work(session, JOB_RECOGNITION, false) < 0
+            ? -1
+            : adapter_finish(&session->hearing);
     end_hearing(session);
     session->language[0] = '\0';
     return result;
@@ -280,18 +350,60 @@ static int obey(WyomingSession *session, const Event *event)
     for (size_t i = 0; i < COUNT_OF(handlers); i++)
         if (strcmp(handlers[i].type, event->type) == 0 && handlers[i].handle(session, event) < 0)
             return -1;
+    end_work(session);
     input_skip(session->input, end - session->input->position);
     return 0;
 }
 
+/* Speaks a finished sentence if no more text comes soon after it. */
+static int speak_at_pause(WyomingSession *session)
+{
+    const double patience =
+        session->text_reader ? text_reader_patience(session->text_reader) : INFINITY;
+    if (isinf(patience) ||
+        input_is_ready(session->input, session->text_time + patience - clock_now()))
+        return 0;
+    const int result =
+        begin_work(session, JOB_SPEECH, false) < 0 ? -1 : text_reader_flush(session->text_reader);
+    end_work(session);
+    return result;
+}
+
+/* Returns as event_read(). */
+static int next_event(WyomingSession *session, Event *event)
+{
+    Input *input = session->input;
+    const bool streaming = session->text_reader || session->hearing.writer;
+    const int idle = session->text_reader ? SPEECH_IDLE_SECONDS : IDLE_SECONDS;
+    *event = (Event){0};
+    session->deadline = streaming ? session->deadline : INFINITY;
+    if (check_stopper(input->stopper, input->error) < 0 || speak_at_pause(session) < 0)
+        return -1;
+    if (!input_is_ready(input, idle))
+        return check_stopper(input->stopper, input->error) < 0
+                   ? -1
+                   : INPUT_FAIL(input, "nothing came for %d s", idle);
+    if (!streaming)
+        session->deadline = clock_now() + session->models->settings.wyoming.deadline_s;
+    input->lag = 0;
+    return event_read(event, input);
+}
+
 int wyoming_converse(SharedModels *models, Input *input, Output *output, Stopper stopper)
 {
-    WyomingSession session = {
-        .models = models, .input = input, .output = output, .stopper = stopper};
+    WyomingSession session = {.models = models,
+                              .input = input,
+                              .output = output,
+                              .client_left = stopper,
+                              .closing = input->stopper,
+                              .stopper = {should_stop_work, &session}};
+    input->stopper = (Stopper){should_stop_reading, &session};
     Event event;
-    for (; event_read(&event, input) > 0 && obey(&session, &event) == 0; json_decref(event.data))
+    for (; next_event(&session, &event) > 0 && obey(&session, &event) == 0; json_decref(event.data))
         continue;
     json_decref(event.data);
+    input->stopper = session.closing;
+    end_work(&session);
     end_speaking(&session);
     end_hearing(&session);
     if (!error_is_set(input->error))
