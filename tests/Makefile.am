@@ -30,10 +30,12 @@ endif
 if FUZZERS
 # Tracing every comparison of the networks would leave the fuzzers a few inputs a second.
 libprogram_a_CFLAGS += -fsanitize=fuzzer-no-link
-fuzzers = tests/fuzz/control tests/fuzz/input tests/fuzz/model tests/fuzz/packet \
-	tests/fuzz/wyoming
+fuzzers = tests/fuzz/control tests/fuzz/form tests/fuzz/input tests/fuzz/model tests/fuzz/packet \
+	tests/fuzz/text tests/fuzz/wyoming
 check_PROGRAMS += $(fuzzers)
 tests_fuzz_control_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_form_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_text_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_input_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_model_SOURCES = tests/fuzz/model.c models/weights/safetensors.c models/weights/tensor.c
 tests_fuzz_model_CFLAGS = $(AM_CFLAGS) -fsanitize=fuzzer-no-link

@@ -109,6 +109,24 @@ def test_fuzz_wyoming(tmp_path):
     fuzz("wyoming", seeds, tmp_path, 30000)
 
 
+def test_fuzz_forms(tmp_path):
+    seeds = [
+        b'a; boundary="X"; b=c\n--X\r\nContent-Disposition: form-data; name=file; filename*=a\r\n'
+        b'\r\nRIFF\r\n--X \r\ncontent-disposition: a;\r\n name="b\\""\r\n\r\n\r\n--X--\r\n',
+        b"boundary=-\nbefore\n---\nContent-Transfer-Encoding: base64\n\n---x\n-----",
+    ]
+    fuzz("form", seeds, tmp_path, 200000)
+
+
+def test_fuzz_text_to_speak(tmp_path):
+    texts = [
+        "\x1b[1;32mAm 3. Oktober\x1b[0m, z. B. 1990.Dann \x1b]8;;a\x1b\\usw.\n",
+        "1\\. \\*Dr.\\* &amp; т. д. 5 p.m.\r\n┌─┐ +----+ N\bN \x9b0m 你好。No. 5",
+    ]
+    seeds = [bytes([index, 3]) + text.encode() for index in range(3) for text in texts]
+    fuzz("text", seeds, tmp_path, 10000)
+
+
 def fuzz_model(kind, seeds, folder, runs):
     fuzz("model", [kind.encode() + seed for seed in seeds], folder, runs)
 
