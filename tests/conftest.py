@@ -14,8 +14,9 @@ def store(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("XDG_DATA_DIRS", str(tmp_path / "system"))
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
-    for name in "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_TOKEN":
-        monkeypatch.delenv(name, raising=False)
+    hub_variables = "HF_HUB_", "HF_TOKEN", "HUGGINGFACE_", "HUGGING_FACE_", "TRANSFORMERS_OFFLINE"
+    for name in [name for name in os.environ if name.startswith(hub_variables)]:
+        monkeypatch.delenv(name)
     return tmp_path / "data/speechd"
 
 

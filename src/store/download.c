@@ -94,6 +94,9 @@ static bool can_resume(const HubFile *file, const char *path)
 
 static int transfer(Fetch *fetch, const HubFile *file, const char *path, bool resuming)
 {
+    fetch->resumable = hub_check_online(file, fetch->error) < 0;
+    if (fetch->resumable)
+        return -1;
     if (!resuming)
         unlink(path);
     const int descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
@@ -175,10 +178,23 @@ static int install(Fetch *fetch, const Settings *settings)
     return result;
 }
 
+/* Only the hub could verify a model that has no pin, so offline it is taken as it is. */
+static bool stays_unchecked(SharedFetch *shared, const PublishedModel *model)
+{
+    if (!hub_is_offline() || model->files->sha256 ||
+        strcmp(shared->revision, model->revision) != 0 ||
+        !find_installed(&shared->installed, &shared->settings, model))
+        return false;
+    log_note("offline mode is on, so %s is not checked for a newer version", model->name);
+    return true;
+}
+
 int main(int count, char **arguments)
 {
     SharedFetch *shared = helper_attach(count, arguments, sizeof *shared);
     Fetch fetch = {.model = catalogue_find(shared->name), .error = &shared->failure};
+    if (stays_unchecked(shared, fetch.model))
+        return EXIT_SUCCESS;
     if (describe_files(&fetch, shared->revision) < 0 || install(&fetch, &shared->settings) < 0)
         return EXIT_FAILURE;
     shared->installed = fetch.target;

@@ -9,12 +9,15 @@
 
 #include "src/base/clock.h"
 #include "src/base/descriptor.h"
-#include "src/base/path.h"
+#include "src/base/words.h"
+#include "src/store/store.h"
 
 enum { CONNECT_SECONDS = 30, STALL_SECONDS = 60, MAX_REDIRECTS = 10, COMMIT_DIGITS = 40 };
+enum { MAX_RETRIES = 4, MAX_WAIT_SECONDS = 300 };
 enum {
     HTTP_OK = 200,
     HTTP_PARTIAL = 206,
+    HTTP_FIRST_FAILURE = 400,
     HTTP_UNAUTHORISED = 401,
     HTTP_FORBIDDEN = 403,
     HTTP_NOT_FOUND = 404
@@ -41,11 +44,47 @@ static void set_certificates(const Request *request)
         curl_easy_setopt(request->handle, CURLOPT_CAPATH, environment("SSL_CERT_DIR"));
 }
 
+static bool is_switched_on(const char *variable)
+{
+    static const char *const yes[] = {"1", "on", "yes", "true", NULL};
+    return environment(variable) && word_find(yes, environment(variable)) >= 0;
+}
+
+bool hub_is_offline(void)
+{
+    return is_switched_on(environment("HF_HUB_OFFLINE") ? "HF_HUB_OFFLINE"
+                                                        : "TRANSFORMERS_OFFLINE");
+}
+
+int hub_check_online(const HubFile *file, Error *error)
+{
+    return hub_is_offline() ? FAIL(error,
+                                   "%s of %s needs the hub, and offline mode is on; unset "
+                                   "HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE",
+                                   file->name, file->repository)
+                            : 0;
+}
+
+/* From the environment, or else from the file of `hf auth login`. */
+static bool find_token(char token[1024])
+{
+    const char *given = environment("HF_TOKEN"), *path = environment("HF_TOKEN_PATH");
+    if (given || (given = environment("HUGGING_FACE_HUB_TOKEN")))
+        return sscanf(given, "%1023s", token) == 1;
+    FILE *file = is_switched_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")
+                     ? NULL
+                     : fopen(path ? path : path_format("%s/token", hub_home().text).text, "re");
+    const bool found = file && fscanf(file, "%1023s", token) == 1;
+    if (file)
+        fclose(file);
+    return found;
+}
+
 /* libcurl keeps the token from any other host that a redirect leads to. */
 static void set_token(const Request *request)
 {
     char token[1024];
-    if (environment("HF_TOKEN") && sscanf(environment("HF_TOKEN"), "%1023s", token) == 1) {
+    if (find_token(token)) {
         curl_easy_setopt(request->handle, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
         curl_easy_setopt(request->handle, CURLOPT_XOAUTH2_BEARER, token);
     }
@@ -66,6 +105,8 @@ static Path address_of(const HubFile *file)
 static int request_begin(Request *request, const HubFile *file, Error *error)
 {
     *request = (Request){.file = file, .error = error};
+    if (hub_check_online(file, error) < 0)
+        return -1;
     CURL *handle = request->handle = curl_easy_init();
     if (!handle)
         return FAIL_NO_MEMORY(error);
@@ -90,9 +131,45 @@ static long status_of(const Request *request)
     return status;
 }
 
+static bool may_pass(long status)
+{
+    return status == 408 || status == 429 || status == 500 || (status >= 502 && status <= 504);
+}
+
+/* What Retry-After or the hub's own RateLimit asks for, or else 1, 2, 4 and 8 s. */
+static long seconds_before_retry(const Request *request, int retries)
+{
+    curl_off_t asked = 0;
+    struct curl_header *limit;
+    curl_easy_getinfo(request->handle, CURLINFO_RETRY_AFTER, &asked);
+    if (asked <= 0 && status_of(request) == 429 &&
+        curl_easy_header(request->handle, "RateLimit", 0, CURLH_HEADER, -1, &limit) == CURLHE_OK &&
+        strstr(limit->value, ";t="))
+        asked = strtol(strstr(limit->value, ";t=") + strlen(";t="), NULL, 10);
+    return asked > 0 ? (long)asked : 1L << retries;
+}
+
+/* The body of a refusal is never written, so the same request can be made again. */
+static CURLcode perform_with_retries(const Request *request)
+{
+    for (int retries = 0;; retries++) {
+        const CURLcode code = curl_easy_perform(request->handle);
+        const long status = status_of(request);
+        if (code != CURLE_HTTP_RETURNED_ERROR || !may_pass(status) || retries == MAX_RETRIES)
+            return code;
+        const long seconds = seconds_before_retry(request, retries);
+        if (seconds > MAX_WAIT_SECONDS) {
+            log_note("the hub asks for a wait of %ld s", seconds);
+            return code;
+        }
+        log_note("%s: HTTP %ld; trying again in %ld s", request->file->name, status, seconds);
+        sleep((unsigned)seconds);
+    }
+}
+
 static int request_run(Request *request)
 {
-    const CURLcode code = curl_easy_perform(request->handle);
+    const CURLcode code = perform_with_retries(request);
     const long status = status_of(request);
     const Path address = address_of(request->file);
     curl_easy_cleanup(request->handle);
@@ -102,7 +179,8 @@ static int request_run(Request *request)
         return FAIL(request->error, "%s: HTTP %ld: %s", address.text, status,
                     status == HTTP_NOT_FOUND ? "the hub has no such file"
                     : status == HTTP_FORBIDDEN || status == HTTP_UNAUTHORISED
-                        ? "access was refused; a gated or private model needs a valid HF_TOKEN"
+                        ? "access was refused; a gated or private model needs a valid token, "
+                          "in HF_TOKEN or from hf auth login"
                         : "the hub could not serve it; try again later");
     const bool cut = status == HTTP_OK || status == HTTP_PARTIAL;
     return FAIL(request->error, "%s: %s: %s%s", address.text,
@@ -121,10 +199,18 @@ static const char *hex_header(const char *line, const char *name, size_t digits)
     return strspn(line, "0123456789abcdef") == digits ? line : NULL;
 }
 
+typedef struct {
+    Request request;
+    HubFile *file;
+} Description;
+
 /* A large file's hash comes with the redirect to where it is stored, and beats that place's tag. */
 static size_t take_header(const char *bytes, size_t size, size_t count, void *context)
 {
-    HubFile *file = context;
+    const Description *description = context;
+    HubFile *file = description->file;
+    if (status_of(&description->request) >= HTTP_FIRST_FAILURE)
+        return size * count;
     char line[256];
     snprintf(line, sizeof line, "%.*s", (int)(size * count), bytes);
     const char *hash = hex_header(line, "x-linked-etag:", SHA256_DIGITS);
@@ -140,13 +226,14 @@ static size_t take_header(const char *bytes, size_t size, size_t count, void *co
 
 int hub_describe(HubFile *file, Error *error)
 {
-    Request request;
-    if (request_begin(&request, file, error) < 0)
+    Description description = {.file = file};
+    Request *request = &description.request;
+    if (request_begin(request, file, error) < 0)
         return -1;
-    curl_easy_setopt(request.handle, CURLOPT_NOBODY, 1L);
-    curl_easy_setopt(request.handle, CURLOPT_HEADERFUNCTION, take_header);
-    curl_easy_setopt(request.handle, CURLOPT_HEADERDATA, file);
-    if (request_run(&request) < 0)
+    curl_easy_setopt(request->handle, CURLOPT_NOBODY, 1L);
+    curl_easy_setopt(request->handle, CURLOPT_HEADERFUNCTION, take_header);
+    curl_easy_setopt(request->handle, CURLOPT_HEADERDATA, &description);
+    if (request_run(request) < 0)
         return -1;
     return file->size > 0 ? 0 : FAIL(error, "the hub does not give the size of %s", file->name);
 }

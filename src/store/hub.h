@@ -15,6 +15,10 @@ typedef struct {
     char sha256[SHA256_DIGITS + 1]; /* empty if the hub has none, as for small files */
 } HubFile;
 
+/* Fails if HF_HUB_OFFLINE forbids requests. */
+int hub_check_online(const HubFile *file, Error *error);
+bool hub_is_offline(void);
+
 /* Asks for the size and the hash, and turns a branch into the commit that it stands at. */
 int hub_describe(HubFile *file, Error *error);
 

@@ -71,14 +71,19 @@ const char *fetch_command(void)
                                                            : "speechd --fetch";
 }
 
+Path hub_home(void)
+{
+    return environment("HF_HOME")
+               ? path_format("%s", environment("HF_HOME"))
+               : path_format("%s/huggingface", user_folder("XDG_CACHE_HOME", ".cache").text);
+}
+
 static Path hub_cache(void)
 {
     const char *chosen = environment("HF_HUB_CACHE");
     if (chosen || (chosen = environment("HUGGINGFACE_HUB_CACHE")))
         return path_format("%s", chosen);
-    return environment("HF_HOME")
-               ? path_format("%s/hub", environment("HF_HOME"))
-               : path_format("%s/huggingface/hub", user_folder("XDG_CACHE_HOME", ".cache").text);
+    return path_format("%s/hub", hub_home().text);
 }
 
 Path cached_snapshot(const PublishedModel *model, const char *revision)

@@ -20,6 +20,8 @@ int store_prepare(Path *folder, const Settings *settings, const char *part, Erro
  */
 const char *fetch_command(void);
 
+/* Where Hugging Face's tools keep their cache and their token. */
+Path hub_home(void);
 /* The model's folder in the Hugging Face cache, at a commit or a branch. It may not exist. */
 Path cached_snapshot(const PublishedModel *model, const char *revision);
 /* Looks in the stores, and then in that cache. */

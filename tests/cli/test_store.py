@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import resource
 import shutil
 import ssl
@@ -24,7 +25,10 @@ class Hub(BaseHTTPRequestHandler):
         hub, name = self.server, self.path.rpartition("/")[2]
         hub.requests.append((self.command, self.path, dict(self.headers)))
         data, headers, status = hub.files.get(name, b""), {}, hub.status
-        if status == 200 and name.endswith("safetensors") and "/resolve/" in self.path:
+        if hub.refusals.get(self.command):
+            status, headers = hub.refusals[self.command].pop(0)
+            data = b"busy"
+        elif status == 200 and name.endswith("safetensors") and "/resolve/" in self.path:
             status, headers["Location"] = 302, f"{hub.store}/stored/{name}"
             headers["X-Linked-Etag"] = f'"{hashlib.sha256(data).hexdigest()}"'
             data = b""
@@ -52,6 +56,7 @@ def hub(monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
     server.files = {"config.json": b"{}", "tokenizer.json": b"[]", FILE: bytes(range(256)) * 2000}
     server.requests, server.status, server.ranges, server.change = [], 200, True, lambda data: data
+    server.refusals = {}
     server.store = f"http://localhost:{server.server_port}"
     for name in list(os.environ):
         if (
@@ -138,6 +143,53 @@ def test_a_failed_update_keeps_the_old_model(speechd, hub, store):
     hub.change = lambda data: data
     speechd.run("--fetch", LFM2)
     assert contents(store / "models" / LFM2) == hub.files and os.listdir(store / "models") == [LFM2]
+
+
+def test_a_busy_hub_is_asked_again_when_it_says(speechd, hub, store):
+    hub.refusals = {
+        "HEAD": [(429, {"RateLimit": '"resolvers";r=0;t=2', "ETag": "e" * 64})],
+        "GET": [(503, {}), (429, {"Retry-After": 1})],
+    }
+    speechd.run("--fetch", LFM2)
+    waits = re.findall(r"HTTP (\d+); trying again in (\d+) s", speechd.said)
+    assert waits == [("429", "2"), ("503", "1"), ("429", "1")]
+    assert contents(store / "models" / LFM2) == hub.files
+
+
+@pytest.mark.parametrize(("wait", "requests"), [(1, 5), (86400, 1)])
+def test_retries_come_to_an_end(fast, hub, wait, requests):
+    hub.refusals = {"HEAD": [(503, {"Retry-After": wait})] * 9}
+    fast.run("--fetch", LFM2, status=1)
+    assert "try again later" in fast.said and len(hub.requests) == requests
+
+
+@pytest.mark.parametrize(
+    ("variables", "sent"),
+    [
+        ({}, "Bearer hf_saved"),
+        ({"HF_TOKEN": "hf_given"}, "Bearer hf_given"),
+        ({"HF_TOKEN_PATH": "other"}, "Bearer hf_other"),
+        ({"HF_HUB_DISABLE_IMPLICIT_TOKEN": "true"}, None),
+    ],
+)
+def test_the_token_of_a_login_is_used(fast, hub, tmp_path, variables, sent):
+    (tmp_path / "hf").mkdir()
+    (tmp_path / "hf/token").write_text("hf_saved\r\n")
+    (tmp_path / "other").write_text("hf_other")
+    fast.run("--fetch", LFM2, env=os.environ | variables)
+    assert hub.requests[0][2].get("Authorization") == sent
+
+
+def test_offline_mode_makes_no_request(speechd, hub, store, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "Yes")
+    for name in LFM2, "whisper-tiny":
+        speechd.run("--fetch", name, status=1)
+        assert "HF_HUB_OFFLINE" in speechd.said and not list(store.glob("models/*"))
+    assert not hub.requests
+    speechd.run("--fetch", LFM2, env=os.environ | {"HF_HUB_OFFLINE": "0"})
+    hub.requests.clear()
+    speechd.run("--fetch", LFM2)
+    assert "is installed" in speechd.said and not hub.requests
 
 
 def test_a_proxy_is_used(speechd, hub, monkeypatch):
