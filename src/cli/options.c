@@ -1,4 +1,3 @@
-/* Options match only in full, so that adding one can never change what another means. */
 #include "src/cli/options.h"
 
 #include <ctype.h>
@@ -7,6 +6,7 @@
 #include <string.h>
 
 #include "src/base/words.h"
+#include "src/cli/arguments.h"
 #include "src/cli/inspect/inspect.h"
 #include "src/cli/planning.h"
 
@@ -174,8 +174,10 @@ static int take_seed(Parser *parser, const Option *option, const char *value)
 
 static int take_ask(Parser *parser, const Option *option, const char *value)
 {
+    (void)option;
+    (void)value;
     parser->options->ask = true;
-    return value ? FAIL(parser->error, "%s takes no value", option->name) : 0;
+    return 0;
 }
 
 static int take_shard(Parser *parser, const Option *option, const char *value)
@@ -243,24 +245,9 @@ static const Option table[] = {
     {"--from-layer", take_layer, .only_with = BIT(COMMAND_NETWORK)},
 };
 
-static const Option *find_option(Parser *parser, const char *argument)
-{
-    char name[64];
-    snprintf(name, sizeof name, "%.*s", (int)strcspn(argument, "="), argument);
-    const Option *nearest = table;
-    for (const Option *option = table; option < table + COUNT_OF(table); option++) {
-        if (strcmp(option->name, name) == 0)
-            return option;
-        if (word_distance(name, option->name) < word_distance(name, nearest->name))
-            nearest = option;
-    }
-    if (name[1] == '-' && word_distance(name, nearest->name) <= 3)
-        error_describe(parser->error, "unknown option %s; did you mean %s?", name, nearest->name);
-    error_describe(parser->error, "unknown option %s", name);
-    return NULL;
-}
+_Static_assert(COUNT_OF(table) <= MAX_OPTIONS, "Parser.given and Arguments need more room");
 
-/* One more than any command takes is kept, to be named. */
+/* Keeps one word more than any command takes, so that the error can name it. */
 static void take_word(Parser *parser, const char *word)
 {
     if (parser->word_count <= MAX_WORDS)
@@ -278,30 +265,25 @@ static bool is_option(const Parser *parser, const char *argument)
            !(text_due && (spaced || isdigit((uint8_t)argument[1])));
 }
 
-/* Returns the number of arguments used. */
-static int take_option(Parser *parser, const char *argument, const char *next)
+static int take_option(Parser *parser, Arguments *arguments)
 {
-    const Option *option = find_option(parser, argument);
-    const char *equals = strchr(argument, '=');
-    if (!option)
+    const char *value;
+    const int index = arguments_take_option(arguments, &value, parser->error);
+    if (index < 0)
         return -1;
+    const Option *option = &table[index];
     if (option->take) {
-        next = option->is_flag ? NULL : next;
-        if (!equals && !next && !option->is_flag)
-            return FAIL(parser->error, "%s needs a value", option->name);
-        parser->given |= (uint64_t)1 << (option - table);
-        return option->take(parser, option, equals ? equals + 1 : next) < 0 ? -1
-               : equals || !next                                            ? 1
-                                                                            : 2;
+        parser->given |= (uint64_t)1 << index;
+        return option->take(parser, option, value);
     }
     if (parser->command && parser->command != option && option->command < COMMAND_HELP)
         return FAIL(parser->error, "%s and %s cannot be combined", parser->command->name,
                     option->name);
     parser->command = option;
     parser->options->command = option->command;
-    if (equals)
-        take_word(parser, equals + 1);
-    return 1;
+    if (value)
+        take_word(parser, value);
+    return 0;
 }
 
 static int place_words(Parser *parser)
@@ -354,22 +336,27 @@ static int check_combination(Parser *parser)
     return plan_job(options, parser->error);
 }
 
-int options_parse(Options *options, int count, char **arguments, Error *error)
+int options_parse(Options *options, int count, char **words, Error *error)
 {
     *options = (Options){.job.sample_format = PCM_S16, .first_layer = -1};
     Parser parser = {.options = options, .error = error, .words = {"-", "-", "-"}};
+    Arguments arguments = {.count = count, .all = words};
+    for (const Option *option = table; option < table + COUNT_OF(table); option++)
+        arguments_declare(&arguments, option->name,
+                          !option->take     ? optional_argument
+                          : option->is_flag ? no_argument
+                                            : required_argument);
     bool only_words = false;
-    for (int i = 1, used; i < count && options->command < COMMAND_HELP; i += used) {
-        const char *argument = arguments[i];
-        used = 1;
-        if (only_words || !is_option(&parser, argument))
-            take_word(&parser, argument);
-        else if (strcmp(argument, "--") == 0)
+    for (const char *next;
+         options->command < COMMAND_HELP && (next = arguments_peek(&arguments));) {
+        if (only_words || !is_option(&parser, next)) {
+            take_word(&parser, arguments_take_word(&arguments));
+        } else if (strcmp(next, "--") == 0) {
+            arguments_take_word(&arguments);
             only_words = true;
-        else
-            used = take_option(&parser, argument, arguments[i + 1]);
-        if (used < 0)
+        } else if (take_option(&parser, &arguments) < 0) {
             return -1;
+        }
     }
     return options->command >= COMMAND_HELP ? 0 : check_combination(&parser);
 }

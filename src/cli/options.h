@@ -33,6 +33,6 @@ typedef struct {
 extern const char options_help[];
 
 /* A failure is a wrong call. */
-int options_parse(Options *options, int count, char **arguments, Error *error);
+int options_parse(Options *options, int count, char **words, Error *error);
 
 #endif

@@ -1,10 +1,12 @@
 /* speechctl: talks to a running speechd. */
+#include <ctype.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "src/base/exit.h"
 #include "src/base/log.h"
 #include "src/base/words.h"
+#include "src/cli/arguments.h"
 #include "src/live/link/key.h"
 #include "src/servers/control/client.h"
 #include "src/settings/load.h"
@@ -22,10 +24,10 @@ static const char help[] =
     "\n"
     "The settings say where the daemon's socket is (control.socket).\n";
 
-static const char *const commands[] = {"status", "reload", "mute", "unmute",    "say", "stop",
-                                       "keygen", "--help", "-h",   "--version", NULL};
+static const char *const commands[] = {"status", "reload", "mute",   "unmute",
+                                       "say",    "stop",   "keygen", NULL};
 
-enum { STATUS, SAY = 4, KEYGEN = 6, HELP, SHOW_VERSION = 9 };
+enum { STATUS, SAY = 4, KEYGEN = 6, HELP, SHOW_VERSION };
 enum { MAX_TEXT = 16 << 10 };
 
 typedef struct {
@@ -36,52 +38,105 @@ typedef struct {
     long long rate;
 } Call;
 
-static int take_value(Call *call, int option, const char *value, Error *error)
+typedef enum {
+    TAKE_CONFIG,
+    TAKE_SETTING,
+    TAKE_VOICE,
+    TAKE_RATE,
+    TAKE_JSON,
+    TAKE_WAV,
+    TAKE_HELP,
+    TAKE_VERSION
+} Action;
+
+static const struct {
+    const char *name;
+    int value;
+    Action action;
+} table[] = {
+    {"-c", required_argument, TAKE_CONFIG},
+    {"--config", required_argument, TAKE_CONFIG},
+    {"--set", required_argument, TAKE_SETTING},
+    {"--voice", required_argument, TAKE_VOICE},
+    {"--rate", required_argument, TAKE_RATE},
+    {"--json", no_argument, TAKE_JSON},
+    {"--wav", no_argument, TAKE_WAV},
+    {"--help", no_argument, TAKE_HELP},
+    {"-h", no_argument, TAKE_HELP},
+    {"--version", no_argument, TAKE_VERSION},
+};
+
+static int take_option(Call *call, Arguments *arguments, Error *error)
 {
-    enum { SET = 2, VOICE, RATE };
-    if (option == SET)
+    /* Options are accepted in any case, as the commands are. */
+    for (char *at = arguments_peek(arguments); *at && *at != '='; at++)
+        *at = (char)tolower((unsigned char)*at);
+    const char *value;
+    const int index = arguments_take_option(arguments, &value, error);
+    if (index < 0)
+        return -1;
+    switch (table[index].action) {
+    case TAKE_CONFIG:
+        call->origin.path = value;
+        break;
+    case TAKE_SETTING:
         return settings_add_override(&call->origin, "--set", NULL, value, error);
-    if (option == RATE && !parse_integer(value, 1, INT32_MAX, &call->rate))
-        return FAIL(error, "--rate must be a percentage, not %s", value);
-    if (option != RATE)
-        *(option == VOICE ? &call->voice : &call->origin.path) = value;
+    case TAKE_VOICE:
+        call->voice = value;
+        break;
+    case TAKE_RATE:
+        return parse_integer(value, 1, INT32_MAX, &call->rate)
+                   ? 0
+                   : FAIL(error, "--rate must be a percentage, not %s", value);
+    case TAKE_JSON:
+        call->json = true;
+        break;
+    case TAKE_WAV:
+        call->wav = true;
+        break;
+    case TAKE_HELP:
+        call->command = HELP;
+        break;
+    case TAKE_VERSION:
+        call->command = SHOW_VERSION;
+        break;
+    }
     return 0;
 }
 
-/* Returns the number of arguments used. */
-static int take_argument(Call *call, const char *argument, const char *next, Error *error)
+/* A text may start with one dash, unless it is -c. After "--" it may be anything. */
+static bool is_text(const Call *call, const char *argument)
 {
-    static const char *const options[] = {"-c", "--config", "--set", "--voice", "--rate", NULL};
-    const char *equals = strchr(argument, '='), *value = equals ? equals + 1 : next;
-    char name[32];
-    snprintf(name, sizeof name, "%.*s", (int)strcspn(argument, "="), argument);
-    const int option = word_find(options, name), command = word_find(commands, argument);
-    if (call->command == SAY && !call->text &&
-        (call->only_text || (option < 0 && strncmp(argument, "--", 2) != 0)))
-        call->text = argument;
-    else if (option >= 0 && !value)
-        return FAIL(error, "%s needs a value", name);
-    else if (option >= 0)
-        return take_value(call, option, value, error) < 0 ? -1 : equals ? 1 : 2;
-    else if (strcmp(argument, "--") == 0)
-        call->only_text = true;
-    else if (strcmp(argument, "--json") == 0)
-        call->json = true;
-    else if (strcmp(argument, "--wav") == 0)
-        call->wav = true;
-    else if (command >= HELP || (command >= 0 && call->command < 0))
-        call->command = command;
-    else
-        return FAIL(error, "unexpected argument %s%s", argument,
-                    call->text ? "; put the text in quotes" : "");
-    return 1;
+    const bool is_option = strncmp(argument, "--", 2) == 0 || strcasecmp(argument, "-c") == 0 ||
+                           strncasecmp(argument, "-c=", 3) == 0;
+    return call->command == SAY && !call->text && (call->only_text || !is_option);
 }
 
-static int parse(Call *call, int count, char **arguments, Error *error)
+static int take_argument(Call *call, Arguments *arguments, Error *error)
 {
+    const char *next = arguments_peek(arguments);
+    const bool text = is_text(call, next), dashes = strcmp(next, "--") == 0;
+    if (!text && !dashes && next[0] == '-' && next[1])
+        return take_option(call, arguments, error);
+    arguments_take_word(arguments);
+    if (text)
+        call->text = next;
+    else if (dashes)
+        call->only_text = true;
+    else if (call->command >= 0 || (call->command = word_find(commands, next)) < 0)
+        return FAIL(error, "unexpected argument %s%s", next,
+                    call->text ? "; put the text in quotes" : "");
+    return 0;
+}
+
+static int parse(Call *call, int count, char **words, Error *error)
+{
+    Arguments arguments = {.count = count, .all = words};
+    for (size_t i = 0; i < COUNT_OF(table); i++)
+        arguments_declare(&arguments, table[i].name, table[i].value);
     call->command = -1;
-    for (int i = 1, used; i < count && call->command < HELP; i += used)
-        if ((used = take_argument(call, arguments[i], arguments[i + 1], error)) < 0)
+    while (call->command < HELP && arguments_peek(&arguments))
+        if (take_argument(call, &arguments, error) < 0)
             return -1;
     if (call->command < 0)
         return FAIL(error, "name a command: status, reload, mute, unmute, say, stop or keygen");
