@@ -47,6 +47,16 @@ int address_resolve(Address *address, const char *text, int preferred, const cha
     return 0;
 }
 
+bool address_equal(const Address *a, const Address *b)
+{
+    return a->size == b->size && memcmp(&a->any, &b->any, a->size) == 0;
+}
+
+int address_port(const Address *address)
+{
+    return ntohs(address->any.sa_family == AF_INET ? address->v4.sin_port : address->v6.sin6_port);
+}
+
 bool address_is_loopback(const Address *address)
 {
     if (address->any.sa_family == AF_INET)

@@ -24,6 +24,8 @@ typedef struct {
 int address_resolve(Address *address, const char *text, int preferred, const char *key,
                     Error *error);
 
+bool address_equal(const Address *a, const Address *b);
+int address_port(const Address *address);
 bool address_is_loopback(const Address *address);
 bool address_is_wildcard(const Address *address);
 /* Gives an IPv4 address the form that an IPv6 socket needs. */

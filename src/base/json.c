@@ -1,5 +1,6 @@
 #include "src/base/json.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,4 +14,14 @@ json_t *json_text(const char *text)
     string = plain ? json_string(plain) : string;
     free(plain);
     return string;
+}
+
+json_t *json_text_or_null(const char *text)
+{
+    return *text ? json_text(text) : json_null();
+}
+
+json_t *json_rounded(double value, double step)
+{
+    return step < 1 ? json_real(round(value / step) * step) : json_integer(llround(value));
 }

@@ -6,5 +6,9 @@
 
 /* As json_string(), but bytes that are not UTF-8 become question marks. */
 json_t *json_text(const char *text);
+/* The same, but null for an empty text. */
+json_t *json_text_or_null(const char *text);
+/* A multiple of `step`, and an integer if that is 1. */
+json_t *json_rounded(double value, double step);
 
 #endif

@@ -13,15 +13,53 @@
 
 enum { BACKLOG = 256 };
 
-int listener_open(const Address *address, const char *key, Error *error)
+static void share_port(int socket, int shared)
+{
+    setsockopt(socket, SOL_SOCKET, SO_REUSEPORT, &shared, sizeof shared);
+}
+
+static bool holds_port(int socket, const Address *address)
+{
+    Address own = {.size = sizeof own.v6};
+    return socket >= 0 && getsockname(socket, &own.any, &own.size) == 0 &&
+           address_port(&own) == address_port(address);
+}
+
+/* SO_REUSEPORT is set only for the moment of binding, so that other programs are still refused. */
+static void share_port_with(int socket, const Address *address, Predecessors predecessors,
+                            bool shared)
+{
+    for (int i = 0; i < predecessors.count; i++) {
+        if (holds_port(predecessors.sockets[i], address)) {
+            share_port(predecessors.sockets[i], shared);
+            share_port(socket, shared);
+        }
+    }
+}
+
+int socket_bind(int socket, const Address *address, Predecessors predecessors)
+{
+    int type = 0;
+    getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
+    share_port_with(socket, address, predecessors, true);
+    const bool bound = bind(socket, &address->any, address->size) == 0 &&
+                       (type != SOCK_STREAM || listen(socket, BACKLOG) == 0);
+    const int cause = errno;
+    share_port_with(socket, address, predecessors, false);
+    errno = cause;
+    return bound ? 0 : -1;
+}
+
+int listener_open(const Address *address, Predecessors predecessors, const char *key, Error *error)
 {
     const int listener =
         socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-    setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    if (listener >= 0 && bind(listener, &address->any, address->size) == 0 &&
-        listen(listener, BACKLOG) == 0)
-        return listener;
+    if (listener >= 0) {
+        setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+        setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+        if (socket_bind(listener, address, predecessors) == 0)
+            return listener;
+    }
     const char *cause = strerror(errno);
     if (listener >= 0)
         close(listener);

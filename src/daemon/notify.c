@@ -40,6 +40,6 @@ double notify_watchdog_interval(void)
     if (!period || !parse_integer(period, 1, LLONG_MAX, &microseconds) ||
         (watched && !parse_integer(watched, getpid(), getpid(), &process)))
         return INFINITY;
-    /* A third, so that a late tick still comes within the half that systemd asks for. */
+    /* systemd recommends half the period. A third leaves room for a late tick. */
     return 1e-6 * (double)microseconds / 3;
 }

@@ -1,127 +1,155 @@
 #include "src/daemon/reload.h"
 
-#include <string.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
-static DeviceUse use_of_devices(const CodecLoop *loop)
+#include "src/base/clock.h"
+#include "src/daemon/notify.h"
+
+static bool is_first(const Reloader *reloader)
 {
-    const Settings *settings = &loop->settings;
-    if (settings->mode == MODE_SERVE)
-        return (DeviceUse){0};
-    if (settings->mode == MODE_ASSISTANT)
-        return (DeviceUse){{SPEECH_RATE, SPEECH_RATE}, {SPOKEN_RATE, SPOKEN_RATE}, true};
-    const int heard = speechcodec_model_get(loop->model, SPEECHCODEC_RATE),
-              played = frame_player_rate(loop->player);
-    return (DeviceUse){{heard, played},
-                       {heard, played},
-                       settings->mode == MODE_LINK && settings->link.cancel_echo};
+    return reloader->running->live.mode == NULL;
 }
 
-/* What a change of settings needs that is new. Nothing running is touched until all of it exists.
- */
-typedef struct {
-    CodecLoop *loop;
-    Devices *devices;
-    Services *services;
-    ControlServer *control;
-    bool keep_loop, move_control;
-} Change;
-
-/* Without a socket of their choosing, a second daemon can still run, though not be controlled. */
-static int prepare_control(Change *change, const char *path, Error *error)
+static int build(Reloader *reloader)
 {
-    Error problem = {0};
-    change->move_control = true;
-    change->control = control_open(path, &problem);
-    if (!change->control && *path)
-        return FAIL(error, "%s", problem.message);
-    if (!change->control)
-        log_warning("going on without a control socket: %s", problem.message);
-    return 0;
+    Parts *parts = &reloader->spare;
+    Error *error = &reloader->error;
+    parts->live.meters = reloader->meters;
+    if ((!is_first(reloader) &&
+         settings_load(&parts->live.settings, reloader->origin, error) < 0) ||
+        parts_load(parts, reloader->running, error) < 0)
+        return -1;
+    return parts_open(parts, reloader->running, reloader->hear, reloader->context, error);
 }
 
-/* The new link may want the old one's port, so that is let go first, and taken back on failure. */
-static int move_socket(Link *from, Link *to, Error *error)
+static void *apply(void *context)
 {
-    if (from)
-        link_unbind(from);
-    if (!to || link_bind(to, error) == 0)
+    Reloader *reloader = context;
+    if (build(reloader) == 0) {
+        reloader->phase = RELOAD_BUILT;
+        sem_wait(&reloader->swapped);
+    }
+    if (reloader->phase == RELOAD_CLOSING_DEVICES) {
+        devices_destroy(reloader->spare.live.devices);
+        reloader->spare.live.devices = NULL;
+    }
+    reloader->phase = RELOAD_RELEASING;
+    parts_release(&reloader->spare, reloader->running);
+    reloader->phase = RELOAD_DONE;
+    return NULL;
+}
+
+static int start_thread(Reloader *reloader)
+{
+    reloader->error = (Error){0};
+    reloader->phase = RELOAD_BUILDING;
+    if (thread_start(&reloader->thread, apply, reloader, &reloader->error) == 0)
         return 0;
-    if (from)
-        link_bind(from, error);
+    reloader->phase = RELOAD_IDLE;
     return -1;
 }
 
-static int prepare_services(Daemon *daemon, Change *change, const Settings *settings, Error *error)
+static void join_thread(Reloader *reloader)
 {
-    ServicePlan plan;
-    if (services_plan(&plan, settings, error) < 0)
-        return -1;
-    if (daemon->services && services_follow(daemon->services, &plan))
-        return 0;
-    change->services =
-        services_create(&plan, daemon->services ? daemon->tend : NULL, daemon, error);
-    return change->services ? services_serve(change->services, daemon->services, error) : -1;
+    pthread_join(reloader->thread, NULL);
+    reloader->phase = RELOAD_IDLE;
 }
 
-static int prepare(Daemon *daemon, Change *change, const Settings *settings, Error *error)
+static const char *fate(const void *before, const void *after)
 {
-    const Settings *old = daemon->loop ? &daemon->loop->settings : NULL;
-    change->loop = codec_loop_create(settings, &daemon->meters, error);
-    if (!change->loop || prepare_services(daemon, change, settings, error) < 0)
-        return -1;
-    const DeviceUse use = use_of_devices(change->loop),
-                    old_use = old ? use_of_devices(daemon->loop) : use;
-    if (!old || memcmp(&old->audio, &settings->audio, sizeof old->audio) != 0 ||
-        memcmp(&use, &old_use, sizeof use) != 0) {
-        change->devices = devices_create(&settings->audio, use, daemon->hear, daemon);
-        if (!change->devices)
-            return FAIL_NO_MEMORY(error);
+    return before == after ? "kept" : "new";
+}
+
+static void swap(Reloader *reloader)
+{
+    const Parts old = *reloader->running, *new = reloader->running;
+    *reloader->running = reloader->spare;
+    reloader->spare = old;
+    log_set_level(new->live.settings.log.level);
+    log_debug("codec %s, devices %s, models and servers %s, control socket %s",
+              fate(old.live.codec, new->live.codec), fate(old.live.devices, new->live.devices),
+              fate(old.services, new->services), fate(old.control, new->control));
+    reloader->phase =
+        old.live.devices == new->live.devices ? RELOAD_RELEASING : RELOAD_CLOSING_DEVICES;
+    sem_post(&reloader->swapped);
+}
+
+int reloader_start(Reloader *reloader, const Settings *settings, Stopper stopper, Error *error)
+{
+    sem_init(&reloader->swapped, 0, 0);
+    reloader->spare.live.settings = *settings;
+    if (start_thread(reloader) == 0) {
+        while (reloader->phase == RELOAD_BUILDING && !should_stop(stopper))
+            poll(NULL, 0, 1);
+        if (!reloader_finish(reloader))
+            return 0;
     }
-    if ((!old || strcmp(old->control.socket, settings->control.socket) != 0) &&
-        prepare_control(change, settings->control.socket, error) < 0)
-        return -1;
-    change->keep_loop = old && codec_loop_can_become(daemon->loop, change->loop);
-    return change->keep_loop
-               ? 0
-               : move_socket(old ? daemon->loop->link : NULL, change->loop->link, error);
+    *error = reloader->error;
+    return error_is_set(error) ? -1 : 0;
 }
 
-/* Leaves in `change` what is no longer needed. */
-static void commit(Daemon *daemon, Change *change)
+int reloader_request(Reloader *reloader, int client, Error *error)
 {
-    const Change old = {daemon->loop,    daemon->devices, daemon->services,
-                        daemon->control, false,           false};
-    if (change->keep_loop) {
-        daemon->loop->settings = change->loop->settings;
+    if (client >= 0) {
+        if (reloader->client_count == MAX_RELOAD_CLIENTS)
+            return FAIL(error, "%d reloads are waiting already", MAX_RELOAD_CLIENTS);
+        const int own = fcntl(client, F_DUPFD_CLOEXEC, 0);
+        if (own < 0)
+            return FAIL(error, "cannot reload: %s", strerror(errno));
+        reloader->clients[reloader->client_count++] = own;
+    }
+    reloader->wanted = true;
+    return 0;
+}
+
+static void report(Reloader *reloader)
+{
+    Error refusal = {0};
+    if (error_is_set(&reloader->error)) {
+        error_describe(&refusal, "reload refused, so the old settings stay: %s",
+                       reloader->error.message);
+        log_error("%s", refusal.message);
     } else {
-        daemon->loop = change->loop;
-        change->loop = old.loop;
+        log_note("reloaded the settings");
     }
-    if (change->devices) {
-        daemon->devices = change->devices;
-        change->devices = old.devices;
+    notify("READY=1");
+    int *clients = reloader->clients;
+    for (int i = 0; i < reloader->clients_served; i++) {
+        control_reply(clients[i],
+                      error_is_set(&refusal) ? control_refusal(&refusal) : json_object());
+        close(clients[i]);
     }
-    if (change->services) {
-        daemon->services = change->services;
-        change->services = old.services;
-    }
-    if (change->move_control) {
-        daemon->control = change->control;
-        change->control = daemon->retired ? old.control : NULL;
-        daemon->retired = daemon->retired ? daemon->retired : old.control;
-    }
-    daemon->loop->devices = daemon->devices;
+    reloader->client_count -= reloader->clients_served;
+    memmove(clients, clients + reloader->clients_served, reloader->client_count * sizeof *clients);
 }
 
-int daemon_apply(Daemon *daemon, const Settings *settings, Error *error)
+void reloader_poll(Reloader *reloader)
 {
-    Change change = {0};
-    const int result = prepare(daemon, &change, settings, error);
-    if (result == 0)
-        commit(daemon, &change);
-    services_destroy(change.services);
-    codec_loop_destroy(change.loop);
-    devices_destroy(change.devices);
-    control_close(change.control);
-    return result;
+    if (reloader->phase == RELOAD_BUILT)
+        swap(reloader);
+    if (reloader->phase == RELOAD_DONE) {
+        join_thread(reloader);
+        report(reloader);
+    }
+    if (reloader->phase != RELOAD_IDLE || !reloader->wanted)
+        return;
+    notify("RELOADING=1\nMONOTONIC_USEC=%.0f", 1e6 * clock_now());
+    reloader->wanted = false;
+    reloader->clients_served = reloader->client_count;
+    if (start_thread(reloader) < 0)
+        report(reloader);
+}
+
+bool reloader_finish(Reloader *reloader)
+{
+    const ReloadPhase phase = reloader->phase;
+    if (phase == RELOAD_BUILDING)
+        return false;
+    if (phase == RELOAD_BUILT)
+        swap(reloader);
+    if (phase != RELOAD_IDLE)
+        join_thread(reloader);
+    return true;
 }

@@ -1,5 +1,6 @@
 #include "src/daemon/say.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 
@@ -21,7 +22,7 @@ static bool has_left(void *context)
     return announcement->models->closing || is_ready_now(announcement->client.descriptor, 0);
 }
 
-/* The usual reply comes first, and the audio after it. */
+/* The client gets the JSON reply first, and the WAV after it. */
 static AudioWriter *open_wav(void *context, AudioFormat format)
 {
     Output *client = context;
@@ -42,24 +43,7 @@ static void release(Announcement *announcement)
     free(announcement);
 }
 
-/* Being stopped is no failure. */
-static void speak(void *context)
-{
-    Announcement *announcement = context;
-    Error *error = &announcement->error;
-    lower_priority();
-    Voice *voice = shared_models_voice(announcement->models, error);
-    if (voice)
-        speak_text(voice, &announcement->speech, text_in(announcement->request), error);
-    const bool failed = error_is_set(error) && error->fault != FAULT_STOPPED;
-    if (announcement->client.written == 0)
-        control_reply(announcement->client.descriptor,
-                      failed ? control_refusal(error) : json_object());
-    else if (failed)
-        log_warning("%s", error->message);
-    release(announcement);
-}
-
+/* Looks for a saved voice on disk, so it is not for the audio loop. */
 static int read_request(SpeechRequest *speech, const SharedModels *models, const json_t *request,
                         Error *error)
 {
@@ -74,6 +58,27 @@ static int read_request(SpeechRequest *speech, const SharedModels *models, const
                : shared_models_choose_voice(models,
                                             json_string_value(json_object_get(request, "voice")),
                                             &speech->saved_voice, error);
+}
+
+/* Replies to the client. Being stopped by speechctl stop counts as success. */
+static void speak(void *context)
+{
+    Announcement *announcement = context;
+    Error *error = &announcement->error;
+    lower_priority();
+    SharedModels *models = announcement->models;
+    Voice *voice = read_request(&announcement->speech, models, announcement->request, error) < 0
+                       ? NULL
+                       : shared_models_voice(models, error);
+    if (voice)
+        speak_text(voice, &announcement->speech, text_in(announcement->request), error);
+    const bool failed = error_is_set(error) && error->fault != FAULT_STOPPED;
+    if (announcement->client.written == 0)
+        control_reply(announcement->client.descriptor,
+                      failed ? control_refusal(error) : json_object());
+    else if (failed)
+        log_warning("%s", error->message);
+    release(announcement);
 }
 
 int announce(Crew *crew, SharedModels *models, SpeechQueue *speech, json_t *request, int client,
@@ -97,8 +102,9 @@ int announce(Crew *crew, SharedModels *models, SpeechQueue *speech, json_t *requ
             : (SpeechRequest){.stopper = {cue_is_cancelled, &announcement->cue},
                               .open = cue_open_writer,
                               .context = &announcement->cue};
-    if (read_request(&announcement->speech, models, announcement->request, error) == 0 &&
-        announcement->client.descriptor >= 0 && crew_start(crew, MAX_JOBS, speak, announcement))
+    if (announcement->client.descriptor < 0)
+        error_describe(error, "cannot speak: %s", strerror(errno));
+    else if (crew_start(crew, MAX_JOBS, speak, announcement))
         return 0;
     release(announcement);
     return FAIL(error, "busy with %d texts; try again shortly", MAX_JOBS);

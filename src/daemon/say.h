@@ -6,7 +6,7 @@
 #include "src/live/speech_queue.h"
 #include "src/speech/shared_models.h"
 
-/* Starts a thread of `crew`, which replies to `client` when it is done, or stops if that leaves. */
+/* Speaks on a thread of `crew`, which replies to `client`, and stops if the client disconnects. */
 int announce(Crew *crew, SharedModels *models, SpeechQueue *speech, json_t *request, int client,
              Error *error);
 

@@ -7,75 +7,68 @@
 #include "src/base/listener.h"
 #include "src/store/store.h"
 
-int services_plan(ServicePlan *plan, const Settings *settings, Error *error)
+static bool addresses_overlap(const Address *a, const Address *b)
+{
+    return a->size && b->size && address_port(a) == address_port(b) &&
+           (address_equal(a, b) || (a->any.sa_family == b->any.sa_family &&
+                                    (address_is_wildcard(a) || address_is_wildcard(b))));
+}
+
+static int make_plan(ServicePlan *plan, const Settings *settings, bool assists, Error *error)
 {
     memset(plan, 0, sizeof *plan);
     Settings *kept = memcpy(&plan->settings, settings, sizeof *settings);
-    kept->mode = settings->mode == MODE_ASSISTANT ? MODE_ASSISTANT : MODE_SERVE;
+    kept->mode = 0;
     memset(&kept->audio, 0, sizeof kept->audio);
     memset(&kept->link, 0, sizeof kept->link);
     memset(&kept->control, 0, sizeof kept->control);
+    memset(&kept->log, 0, sizeof kept->log);
     memset(kept->codebooks_place, 0, sizeof kept->codebooks_place);
+    plan->assists = assists;
     for (int i = 0; catalogue[i].name; i++)
         plan->installed |= (unsigned)find_installed(&(Path){""}, settings, &catalogue[i]) << i;
-    if (*settings->http.listen && http_resolve(&plan->http, settings, error) < 0)
+    if ((*settings->http.listen && http_resolve(&plan->http, settings, error) < 0) ||
+        (*settings->wyoming.listen && address_resolve(&plan->wyoming, settings->wyoming.listen,
+                                                      AF_INET, "wyoming.listen", error) < 0))
         return -1;
-    return *settings->wyoming.listen ? address_resolve(&plan->wyoming, settings->wyoming.listen,
-                                                       AF_INET, "wyoming.listen", error)
-                                     : 0;
+    return addresses_overlap(&plan->http.address, &plan->wyoming)
+               ? FAIL(error, "http.listen and wyoming.listen cannot both use the port %d",
+                      address_port(&plan->wyoming))
+               : 0;
 }
 
-static bool same_address(const Address *a, const Address *b)
+static bool plans_equal(const ServicePlan *a, const ServicePlan *b)
 {
-    return a->size == b->size && memcmp(&a->any, &b->any, a->size) == 0;
+    return memcmp(&a->settings, &b->settings, sizeof a->settings) == 0 &&
+           a->assists == b->assists && a->installed == b->installed &&
+           strcmp(a->http.key, b->http.key) == 0 &&
+           address_equal(&a->http.address, &b->http.address) &&
+           address_equal(&a->wyoming, &b->wyoming);
 }
 
-bool services_follow(const Services *services, const ServicePlan *plan)
+static int load_models(void *context, Error *error)
 {
-    const ServicePlan *own = &services->plan;
-    return memcmp(&own->settings, &plan->settings, sizeof plan->settings) == 0 &&
-           own->installed == plan->installed && strcmp(own->http.key, plan->http.key) == 0 &&
-           same_address(&own->http.address, &plan->http.address) &&
-           same_address(&own->wyoming, &plan->wyoming);
+    Services *services = context;
+    services->models =
+        shared_models_create(&services->plan.settings, services->plan.assists, error);
+    return services->models ? 0 : -1;
 }
 
-typedef struct {
-    Services *services;
-    Error *error;
-    atomic_bool done;
-} Loading;
-
-/* The models' helpers and the assistant's thread take their priority from this one. */
-static void *load(void *context)
+Services *services_open(const Settings *settings, bool assists, Services *running, Error *error)
 {
-    Loading *loading = context;
-    Services *services = loading->services;
-    lower_priority();
-    services->models = shared_models_create(&services->plan.settings, loading->error);
-    if (services->models && services->plan.settings.mode == MODE_ASSISTANT)
-        services->assistant = assistant_create(services->models, services->speech, loading->error);
-    loading->done = true;
-    return NULL;
-}
-
-Services *services_create(const ServicePlan *plan, void (*tend)(void *context), void *context,
-                          Error *error)
-{
+    ServicePlan plan;
+    if (make_plan(&plan, settings, assists, error) < 0)
+        return NULL;
+    if (running && plans_equal(&running->plan, &plan))
+        return running;
     Services *services = malloc(sizeof *services);
     if (services)
         *services =
-            (Services){.plan = *plan, .speech = speech_queue_create(), .listeners = {-1, -1}};
-    Loading loading = {services, error, false};
-    pthread_t thread;
-    if (!services || !services->speech) {
-        error_describe(error, "out of memory");
-    } else if (thread_start(&thread, load, &loading, error) == 0) {
-        while (tend && !loading.done)
-            tend(context);
-        pthread_join(thread, NULL);
-    }
-    if (!error_is_set(error))
+            (Services){.plan = plan, .speech = speech_queue_create(), .listeners = {-1, -1}};
+    /* The models' helper threads inherit the low priority. */
+    if (services && services->speech && run_at_low_priority(load_models, services, error) == 0)
         return services;
+    error_describe(error, "out of memory");
     services_destroy(services);
     return NULL;
 }
@@ -85,25 +78,27 @@ static const Address *address_of(const Services *services, int server)
     return server == SERVER_HTTP ? &services->plan.http.address : &services->plan.wyoming;
 }
 
-static int open_listener(Services *services, const Services *old, int server, Error *error)
+static int open_listener(Services *services, const Services *replaced, int server, Error *error)
 {
     const Address *address = address_of(services, server);
     if (address->size == 0)
         return 0;
-    if (old && same_address(address, address_of(old, server)))
-        services->listeners[server] = fcntl(old->listeners[server], F_DUPFD_CLOEXEC, 0);
+    /* Sharing the socket keeps the connections that are queued on it. */
+    if (replaced && address_equal(address, address_of(replaced, server)))
+        services->listeners[server] = fcntl(replaced->listeners[server], F_DUPFD_CLOEXEC, 0);
     if (services->listeners[server] < 0)
-        services->listeners[server] =
-            listener_open(address, server == SERVER_HTTP ? "http.listen" : "wyoming.listen", error);
+        services->listeners[server] = listener_open(
+            address, replaced ? (Predecessors){replaced->listeners, SERVERS} : (Predecessors){0},
+            server == SERVER_HTTP ? "http.listen" : "wyoming.listen", error);
     return services->listeners[server];
 }
 
-int services_serve(Services *services, const Services *old, Error *error)
+int services_serve(Services *services, const Services *replaced, Error *error)
 {
     const ServicePlan *plan = &services->plan;
     const int *listeners = services->listeners;
-    if (open_listener(services, old, SERVER_HTTP, error) < 0 ||
-        open_listener(services, old, SERVER_WYOMING, error) < 0 ||
+    if (open_listener(services, replaced, SERVER_HTTP, error) < 0 ||
+        open_listener(services, replaced, SERVER_WYOMING, error) < 0 ||
         (listeners[SERVER_HTTP] >= 0 &&
          !(services->http =
                http_start(services->models, &plan->http, listeners[SERVER_HTTP], error))) ||
@@ -118,16 +113,20 @@ int services_serve(Services *services, const Services *old, Error *error)
     return 0;
 }
 
+void services_cancel(Services *services)
+{
+    if (services && services->models)
+        services->models->closing = true;
+}
+
 void services_destroy(Services *services)
 {
     if (!services)
         return;
-    if (services->models)
-        services->models->closing = true;
+    services_cancel(services);
     http_stop(services->http);
     wyoming_stop(services->wyoming);
     crew_join(&services->announcers);
-    assistant_destroy(services->assistant);
     for (int i = 0; i < SERVERS; i++)
         if (services->listeners[i] >= 0)
             close(services->listeners[i]);

@@ -1,17 +1,18 @@
-/* All that runs beside the audio loop: the pipeline, its servers, and the assistant. */
+/* What runs beside the audio loop: the shared models, and the servers and threads that use them. */
 #ifndef DAEMON_SERVICES_H
 #define DAEMON_SERVICES_H
 
 #include "src/base/threads.h"
-#include "src/live/assistant.h"
+#include "src/live/speech_queue.h"
 #include "src/servers/http/server.h"
 #include "src/servers/wyoming/server.h"
 
 enum { SERVER_HTTP, SERVER_WYOMING, SERVERS };
 
-/* What the settings come to, so that a reload can tell whether anything has changed. */
+/* The settings with names and keys resolved, so that a reload can tell whether anything changed. */
 typedef struct {
-    Settings settings; /* only those that matter here */
+    Settings settings; /* those that do not concern the services are zero */
+    bool assists;
     HttpAccess http;
     Address wyoming;
     unsigned installed; /* a bit for each model in the catalogue */
@@ -21,24 +22,21 @@ typedef struct {
     ServicePlan plan;
     SharedModels *models;
     SpeechQueue *speech;
-    Assistant *assistant;
     Crew announcers;
     int listeners[SERVERS]; /* or -1 */
     HttpServer *http;
     WyomingServer *wyoming;
 } Services;
 
-int services_plan(ServicePlan *plan, const Settings *settings, Error *error);
-bool services_follow(const Services *services, const ServicePlan *plan);
-
 /*
- * Loads the models on a thread of low priority, and calls `tend` again and again meanwhile. It
- * opens no socket. Returns NULL on failure.
+ * Loads the models, but opens no socket. Returns `running`, which may be NULL, if nothing that
+ * concerns it has changed, and NULL on failure.
  */
-Services *services_create(const ServicePlan *plan, void (*tend)(void *context), void *context,
-                          Error *error);
-/* Shares the sockets of `old`, which may be NULL, where the address is the same. */
-int services_serve(Services *services, const Services *old, Error *error);
+Services *services_open(const Settings *settings, bool assists, Services *running, Error *error);
+/* Starts the servers. They may take over the ports of `replaced`, which can be NULL. */
+int services_serve(Services *services, const Services *replaced, Error *error);
+/* Tells every thread that uses the models to end, without waiting. */
+void services_cancel(Services *services);
 void services_destroy(Services *services);
 
 #endif

@@ -4,18 +4,29 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "src/base/descriptor.h"
 #include "src/base/words.h"
 
-enum { STOP_SECONDS = 1 };
+/* Under the units' TimeoutStopSec. */
+enum { STOP_SECONDS = 4 };
 
 static volatile sig_atomic_t stop_wanted, reload_wanted;
+
+static void give_up(void)
+{
+    static const char message[] =
+        "speechd: error: shutting down hung, so the daemon is ending by force\n";
+    if (is_ready_now(STDERR_FILENO, POLLOUT))
+        write_all(STDERR_FILENO, message, sizeof message - 1);
+    _exit(EXIT_FAILURE);
+}
 
 static void on_signal(int number)
 {
     if (number == SIGHUP) {
         reload_wanted = true;
     } else if (number == SIGALRM && stop_wanted) {
-        _exit(EXIT_SUCCESS);
+        give_up();
     } else if (number != SIGALRM && !stop_wanted) {
         stop_wanted = true;
         alarm(STOP_SECONDS);
@@ -33,7 +44,7 @@ void signals_install(void)
         sigaddset(&set, handled[i]);
     }
     sigprocmask(SIG_UNBLOCK, &set, NULL);
-    /* A log reader that goes away must not take the daemon along. */
+    /* A log reader that goes away must not kill the daemon. */
     signal(SIGPIPE, SIG_IGN);
 }
 

@@ -4,12 +4,12 @@
 
 #include <stdbool.h>
 
-/* SIGTERM and SIGINT also set a deadline, after which the process ends whatever it is waiting for.
+/* SIGTERM and SIGINT also set a deadline. A process that is still there then exits with status 1.
  */
 void signals_install(void);
 
 bool signals_want_stop(void);
-/* True once for each SIGHUP, or run of them. */
+/* Whether a SIGHUP has come since the last call. */
 bool signals_take_reload(void);
 
 #endif

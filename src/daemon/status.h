@@ -2,10 +2,11 @@
 #ifndef DAEMON_STATUS_H
 #define DAEMON_STATUS_H
 
-#include <jansson.h>
+#include "src/live/mode.h"
 
-#include "src/live/codec_loop.h"
-
-json_t *status_report(const CodecLoop *loop, bool muted, double uptime);
+/* What was said to the assistant is left out unless `with_words`. */
+json_t *status_report(const Live *live, bool muted, double uptime, bool with_words);
+/* A few words for systemd's status line. */
+const char *status_summary(const Live *live);
 
 #endif

@@ -4,31 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/base/clock.h"
 #include "src/formats/coded/frame_sink.h"
 #include "src/settings/sound.h"
 #include "src/store/opening.h"
 
-static void play(CodecLoop *loop, Playout playout)
-{
-    int count;
-    float *samples = frame_player_render(loop->player, playout, &count);
-    level_add(&loop->meters->output, samples, count);
-    loop->meters->concealed_frames += playout.kind == PLAY_LOST;
-    devices_play(loop->devices, samples, count);
-}
-
 static int take_frame(void *context, const uint16_t *codes, float speech)
 {
-    CodecLoop *loop = context;
-    loop->meters->speech = speech;
-    if (loop->link) {
-        link_send_frame(loop->link, codes, speech, clock_now());
-    } else {
-        LinkFrame frame = {.codebooks = loop->settings.codec.codebooks};
-        memcpy(frame.codes, codes, sizeof frame.codes);
-        play(loop, (Playout){PLAY_FRAME, &frame, 1});
-    }
+    const CodecLoop *loop = context;
+    loop->handler(loop->context, codes, speech);
     return 0;
 }
 
@@ -40,7 +23,7 @@ static int hold_frame(void *context, const uint16_t *codes, float speech)
     return 0;
 }
 
-/* The detector looks ahead, so it ends each frame after the codec and before the next. */
+/* The VAD has more look-ahead than the codec, so its verdict on a frame comes after the codes. */
 static int release_frame(void *context, const uint16_t *codes, float speech)
 {
     (void)codes;
@@ -61,53 +44,76 @@ static bool create_encodings(CodecLoop *loop)
     return loop->encoding && loop->detecting;
 }
 
-static int create_link(CodecLoop *loop, Error *error)
+/* A speaker whose rate is not set is asked for the full band. */
+static unsigned decoder_flags(const Settings *settings, const SpeechcodecModel *model)
 {
-    LinkRoute route;
-    if (route_resolve(&route, &loop->settings.link, error) < 0)
-        return -1;
-    loop->link = malloc(sizeof *loop->link);
-    return loop->link ? link_init(loop->link, &route, loop->model, &loop->settings,
-                                  &loop->meters->link, error)
-                      : FAIL_NO_MEMORY(error);
+    return sound_decoder_flags(settings, sound_for_stream(settings, 0), model,
+                               settings->audio.rate ? settings->audio.rate : INT_MAX);
 }
 
-static int create_parts(CodecLoop *loop, Error *error)
+static int load(CodecLoop *loop, const Settings *settings, bool codes, Error *error)
 {
-    const Settings *settings = &loop->settings;
-    if (settings->mode != MODE_LOOP && settings->mode != MODE_LINK)
-        return open_codec(&loop->model, settings, settings->codec.model,
-                          SPEECHCODEC_NO_ENCODER | SPEECHCODEC_NO_DECODER, error) < 0
-                   ? -1
-                   : check_codebooks(settings, loop->model, error);
-    const Sound sound = sound_for_stream(settings, 0);
-    if (open_codec(&loop->model, settings, settings->codec.model, sound_model_flags(sound), error) <
-            0 ||
-        sound_check(settings, loop->model, error) < 0 ||
-        check_codebooks(settings, loop->model, error) < 0 ||
+    const unsigned flags = codes ? sound_model_flags(sound_for_stream(settings, 0))
+                                 : SPEECHCODEC_NO_ENCODER | SPEECHCODEC_NO_DECODER;
+    if (open_codec(&loop->model, settings, settings->codec.model, flags, error) < 0)
+        return -1;
+    if (!codes)
+        return 0;
+    if (sound_check(settings, loop->model, error) < 0 ||
         (!speechcodec_model_get(loop->model, SPEECHCODEC_HAS_DETECTOR) &&
          open_detector(&loop->detector, settings, error) < 0))
         return -1;
-    /* A speaker whose rate is not set is asked for the full band. */
-    const int rate = settings->audio.rate ? settings->audio.rate : INT_MAX;
-    loop->player =
-        frame_player_create(loop->model, sound_decoder_flags(settings, sound, loop->model, rate));
-    if (!loop->player || !create_encodings(loop))
-        return FAIL_NO_MEMORY(error);
-    return settings->mode == MODE_LINK ? create_link(loop, error) : 0;
+    loop->decoder_flags = decoder_flags(settings, loop->model);
+    loop->player = frame_player_create(loop->model, loop->decoder_flags);
+    return loop->player && create_encodings(loop) ? 0 : FAIL_NO_MEMORY(error);
 }
 
-CodecLoop *codec_loop_create(const Settings *settings, Meters *meters, Error *error)
+static CodecSettings fixed_settings(const Settings *settings)
 {
+    CodecSettings fixed = settings->codec;
+    memset(fixed.model, 0, sizeof fixed.model);
+    fixed.codebooks = 0;
+    return fixed;
+}
+
+static bool is_set_up_for(const CodecLoop *loop, const Settings *settings, bool codes)
+{
+    const CodecSettings wanted = fixed_settings(settings);
+    return memcmp(&loop->settings, &wanted, sizeof wanted) == 0 &&
+           codes == (loop->player != NULL) &&
+           (!codes || loop->decoder_flags == decoder_flags(settings, loop->model));
+}
+
+/* A folder's files may have changed, so only its hash tells whether it holds the running model. */
+static CodecLoop *load_or_keep(const Settings *settings, bool codes, CodecLoop *running,
+                               Error *error)
+{
+    const bool builtin = is_builtin(settings->codec.model);
+    const bool suits = running && is_set_up_for(running, settings, codes);
+    if (suits && running->builtin && builtin)
+        return running;
     CodecLoop *loop = malloc(sizeof *loop);
     if (!loop) {
         error_describe(error, "out of memory");
         return NULL;
     }
-    *loop = (CodecLoop){.settings = *settings, .meters = meters};
-    if (create_parts(loop, error) == 0)
+    *loop = (CodecLoop){.settings = fixed_settings(settings), .builtin = builtin};
+    const bool loaded = load(loop, settings, codes, error) == 0;
+    if (loaded &&
+        !(suits && memcmp(speechcodec_model_hash(running->model),
+                          speechcodec_model_hash(loop->model), SPEECHCODEC_HASH_SIZE) == 0))
         return loop;
     codec_loop_destroy(loop);
+    return loaded ? running : NULL;
+}
+
+CodecLoop *codec_loop_open(const Settings *settings, bool codes, CodecLoop *running, Error *error)
+{
+    CodecLoop *loop = load_or_keep(settings, codes, running, error);
+    if (!loop || check_codebooks(settings, loop->model, error) == 0)
+        return loop;
+    if (loop != running)
+        codec_loop_destroy(loop);
     return NULL;
 }
 
@@ -115,9 +121,6 @@ void codec_loop_destroy(CodecLoop *loop)
 {
     if (!loop)
         return;
-    if (loop->link)
-        link_unbind(loop->link);
-    free(loop->link);
     frame_player_destroy(loop->player);
     encoding_destroy(loop->encoding);
     encoding_destroy(loop->detecting);
@@ -126,37 +129,20 @@ void codec_loop_destroy(CodecLoop *loop)
     free(loop);
 }
 
-bool codec_loop_can_become(const CodecLoop *running, const CodecLoop *wanted)
+void codec_loop_hear(CodecLoop *loop, const float *samples, size_t count, LiveFrameHandler handler,
+                     void *context)
 {
-    const CodecSettings *a = &running->settings.codec, *b = &wanted->settings.codec;
-    return running->settings.mode == wanted->settings.mode && a->cpu == b->cpu &&
-           a->precision == b->precision && a->conceal == b->conceal && a->threads == b->threads &&
-           a->sound == b->sound &&
-           (!running->player ||
-            frame_player_rate(running->player) == frame_player_rate(wanted->player)) &&
-           memcmp(speechcodec_model_hash(running->model), speechcodec_model_hash(wanted->model),
-                  SPEECHCODEC_HASH_SIZE) == 0 &&
-           (!running->link || route_equal(&running->link->route, &wanted->link->route));
-}
-
-void codec_loop_hear(CodecLoop *loop, const float *samples, size_t count)
-{
-    if (loop->encoding)
-        encoding_push(loop->encoding, samples, count);
+    loop->handler = handler;
+    loop->context = context;
+    encoding_push(loop->encoding, samples, count);
     if (loop->detecting)
         encoding_push(loop->detecting, samples, count);
 }
 
-void codec_loop_poll(CodecLoop *loop, double now)
+double codec_loop_delay(const CodecLoop *loop)
 {
-    Link *link = loop->link;
-    if (!link)
-        return;
-    link_poll(link, now);
-    if (!link->connected)
-        frame_player_forget_noise(loop->player);
-    if (!link->jitter.running)
-        devices_rest(loop->devices);
-    for (Playout playout; (playout = jitter_take(&link->jitter, now)).kind != PLAY_NOTHING;)
-        play(loop, playout);
+    const SpeechcodecModel *model = loop->model;
+    const int held = speechcodec_model_get(model, SPEECHCODEC_ENCODER_LOOKAHEAD) +
+                     speechcodec_model_get(model, SPEECHCODEC_DECODER_HOLDBACK);
+    return frame_seconds(model) + (double)held / speechcodec_model_get(model, SPEECHCODEC_RATE);
 }

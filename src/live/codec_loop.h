@@ -1,39 +1,40 @@
-/*
- * The way from the microphone to the speaker: straight through the codec, or by way of a peer. In
- * the other modes it only holds the settings, and names the model.
- */
+/* The codec as the audio loop runs it: an encoder with VAD, and a player for frames. */
 #ifndef LIVE_CODEC_LOOP_H
 #define LIVE_CODEC_LOOP_H
 
 #include "src/formats/coded/encoding.h"
-#include "src/live/devices/devices.h"
 #include "src/live/frame_player.h"
-#include "src/live/meters.h"
+#include "src/settings/settings.h"
+
+/* Gets all of a frame's codes, and its probability of speech. */
+typedef void (*LiveFrameHandler)(void *context, const uint16_t *codes, float speech);
 
 typedef struct {
-    Settings settings;
-    Meters *meters;
-    Devices *devices; /* the owner sets this before use */
+    CodecSettings settings; /* less the model's name and the codebook count */
+    unsigned decoder_flags;
+    bool builtin;
     SpeechcodecModel *model;
+    FramePlayer *player; /* NULL, like `encoding`, if the model is open only to be named */
     Encoding *encoding;
-    /* For a model without a speech detector: the built-in one, and the frame that waits for it. */
+    /* For a model without VAD: the built-in model's, and the frame that awaits its verdict. */
     SpeechcodecModel *detector;
     Encoding *detecting;
     uint16_t waiting[SPEECHCODEC_MAX_CODEBOOKS];
-    FramePlayer *player;
-    Link *link; /* only in link mode; not yet bound */
+    LiveFrameHandler handler;
+    void *context;
 } CodecLoop;
 
-/* Opens no device and no socket. Returns NULL on failure. */
-CodecLoop *codec_loop_create(const Settings *settings, Meters *meters, Error *error);
+/*
+ * Unless it `codes`, only the model's name and limits are loaded. Returns `running`, which may be
+ * NULL, if that already is what the settings ask for, and NULL on failure.
+ */
+CodecLoop *codec_loop_open(const Settings *settings, bool codes, CodecLoop *running, Error *error);
 void codec_loop_destroy(CodecLoop *loop);
 
-/* Whether `running` can take the settings of `wanted` and carry on without a break. */
-bool codec_loop_can_become(const CodecLoop *running, const CodecLoop *wanted);
-
 /* Takes mono at the model's rate, in pieces far shorter than a frame. */
-void codec_loop_hear(CodecLoop *loop, const float *samples, size_t count);
-/* Takes in packets, and plays what is due. */
-void codec_loop_poll(CodecLoop *loop, double now);
+void codec_loop_hear(CodecLoop *loop, const float *samples, size_t count, LiveFrameHandler handler,
+                     void *context);
+/* The seconds that a sample spends in the encoder and the decoder. */
+double codec_loop_delay(const CodecLoop *loop);
 
 #endif

@@ -29,7 +29,7 @@ typedef struct {
 
 /* The keys of a group stay together. */
 static const Setting table[] = {
-    {KEY(mode), CHOICES(MODE_NAMES)},
+    {KEY(mode), KIND_CHOICE, .choices = (const char *const[]){FOR_EACH_MODE(MODE_NAME) NULL}},
     {KEY(audio.input), KIND_TEXT, .initial_text = "default"},
     {KEY(audio.output), KIND_TEXT, .initial_text = "default"},
     {KEY(audio.rate), KIND_INTEGER, .least = 8000, .most = 192000, .zero_is_automatic = true},

@@ -14,8 +14,9 @@ enum { SETTING_TEXT_SIZE = 1024 };
 
 typedef char SettingText[SETTING_TEXT_SIZE];
 
-typedef enum { MODE_LOOP, MODE_LINK, MODE_ASSISTANT, MODE_SERVE } Mode;
-#define MODE_NAMES "loop", "link", "assistant", "serve"
+/* The table of modes; the first is the default. src/live/mode_NAME.c defines each as mode_NAME. */
+#define FOR_EACH_MODE(ROW) ROW(loop) ROW(link) ROW(assistant) ROW(serve)
+#define MODE_NAME(name) #name,
 
 typedef enum { SOUND_AUTO, SOUND_NATURAL, SOUND_REFERENCE } Sound;
 #define SOUND_NAMES "auto", "natural", "reference"
@@ -43,7 +44,7 @@ typedef struct {
 } VoiceSettings;
 
 typedef struct {
-    int mode;
+    int mode; /* an index into the table of modes */
     AudioSettings audio;
     CodecSettings codec;
     LinkSettings link;

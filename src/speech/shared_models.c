@@ -18,10 +18,9 @@ static int load_codec(SharedModels *models, Error *error)
 }
 
 /* A server runs without a voice or a recognizer that is neither named nor installed. */
-static int load(SharedModels *models, Error *error)
+static int load(SharedModels *models, bool assists, Error *error)
 {
     const Settings *settings = &models->settings;
-    const bool assists = settings->mode == MODE_ASSISTANT;
     if (!assists && !*settings->http.listen && !*settings->wyoming.listen)
         return 0;
     if ((*settings->http.listen && load_codec(models, error) < 0) ||
@@ -43,7 +42,7 @@ static int load(SharedModels *models, Error *error)
     return error_is_set(error) ? -1 : 0;
 }
 
-SharedModels *shared_models_create(const Settings *settings, Error *error)
+SharedModels *shared_models_create(const Settings *settings, bool assists, Error *error)
 {
     SharedModels *models = malloc(sizeof *models);
     if (!models) {
@@ -54,7 +53,7 @@ SharedModels *shared_models_create(const Settings *settings, Error *error)
                              .opening_voice = TURN_FREE,
                              .status_lock = PTHREAD_MUTEX_INITIALIZER,
                              .status = json_object()};
-    if (load(models, error) == 0)
+    if (load(models, assists, error) == 0)
         return models;
     shared_models_destroy(models);
     return NULL;

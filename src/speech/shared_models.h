@@ -32,8 +32,8 @@ typedef struct {
     json_t *status;
 } SharedModels;
 
-/* Loads what the settings have a use for. Returns NULL on failure. */
-SharedModels *shared_models_create(const Settings *settings, Error *error);
+/* Loads what the servers use, and all that an assistant needs if it `assists`. NULL on failure. */
+SharedModels *shared_models_create(const Settings *settings, bool assists, Error *error);
 void shared_models_destroy(SharedModels *models);
 /* A Stopper's function. */
 bool shared_models_is_closing(void *models);

@@ -72,7 +72,7 @@ static bool copy_file(const char *folder, const char *name, const char *to)
     return copied;
 }
 
-/* A hard link takes no room, and outlives a cleaning of the cache. */
+/* A hard link takes no room and outlives the cache. A private file is copied, to get a new mode. */
 static bool reuse(const Fetch *fetch, const HubFile *file, const char *folder)
 {
     if (!is_intact(folder, file))
@@ -80,8 +80,10 @@ static bool reuse(const Fetch *fetch, const HubFile *file, const char *folder)
     const Path to = path_format("%s/%s", fetch->staging.text, file->name);
     unlink(to.text);
     log_note("%s: taken from %s", file->name, folder);
-    return linkat(AT_FDCWD, path_format("%s/%s", folder, file->name).text, AT_FDCWD, to.text,
-                  AT_SYMLINK_FOLLOW) == 0 ||
+    const Path from = path_format("%s/%s", folder, file->name);
+    struct stat status;
+    return (stat(from.text, &status) == 0 && status.st_mode & S_IROTH &&
+            linkat(AT_FDCWD, from.text, AT_FDCWD, to.text, AT_SYMLINK_FOLLOW) == 0) ||
            copy_file(folder, file->name, to.text);
 }
 

@@ -1,52 +1,34 @@
 #include "src/live/link/link.h"
 
-#include <errno.h>
 #include <math.h>
 #include <sodium.h>
 #include <stdarg.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "src/base/log.h"
 #include "src/formats/coded/frame_sink.h"
 
 #define KEEP_ALIVE_SECONDS 1.5
 #define CALLING_SECONDS 0.5 /* between hellos while no peer is known */
-#define ANSWER_SECONDS 0.05 /* between hellos that strangers can prompt */
+#define ANSWER_SECONDS 0.05 /* between challenges, which anyone can trigger */
 #define SILENT_SECONDS 5.0
 #define LOG_SECONDS 30.0
 #define CAPTURE_GAP_SECONDS 0.4
 
 enum { PACKETS_PER_POLL = 64, LOG_BURST = 5 };
 
-int link_init(Link *link, const LinkRoute *route, const SpeechcodecModel *model,
+int link_init(Link *link, const uint8_t *key, const SpeechcodecModel *model,
               const Settings *settings, LinkCounts *counts, Error *error)
 {
-    *link = (Link){.route = *route,
-                   .model = model,
-                   .settings = settings,
-                   .counts = counts,
-                   .socket = -1,
-                   .peer = route->peer};
+    *link = (Link){.model = model, .settings = settings, .counts = counts};
     if (sodium_init() < 0)
         return FAIL(error, "the system has no source of random numbers");
-    session_init(&link->session, route->keyed);
+    if (key)
+        memcpy(link->key, key, KEY_SIZE);
+    session_init(&link->session, key != NULL);
     jitter_init(&link->jitter, frame_seconds(model));
     link->timestamp = randombytes_random();
     return 0;
-}
-
-int link_bind(Link *link, Error *error)
-{
-    link->socket = route_bind(&link->route, error);
-    return link->socket < 0 ? -1 : 0;
-}
-
-void link_unbind(Link *link)
-{
-    if (link->socket >= 0)
-        close(link->socket);
-    link->socket = -1;
 }
 
 /* Anyone can send us packets, so they must not be able to fill the log. */
@@ -70,15 +52,12 @@ PRINTF_LIKE(3) static void report(Link *link, double now, const char *format, ..
 
 static const uint8_t *key_of(const Link *link)
 {
-    return link->route.keyed ? link->route.key : NULL;
+    return link->session.keyed ? link->key : NULL;
 }
 
-static int64_t size_on_wire(size_t size, const Address *address)
+static PartyName sender_name(const Link *link)
 {
-    enum { UDP = 8, IPV4 = 20, IPV6 = 40 };
-    const bool v6 =
-        address->any.sa_family == AF_INET6 && !IN6_IS_ADDR_V4MAPPED(&address->v6.sin6_addr);
-    return (int64_t)size + UDP + (v6 ? IPV6 : IPV4);
+    return link->transport->name(link->transport, PARTY_SENDER);
 }
 
 static Message new_message(const Link *link)
@@ -90,24 +69,24 @@ static Message new_message(const Link *link)
     return message;
 }
 
-static void transmit(Link *link, Message *message, const Address *to, double now)
+static void transmit(Link *link, Message *message, Party to, double now)
 {
-    if (!to->size)
-        return;
+    Transport *transport = link->transport;
     uint8_t packet[WIRE_MAX_SIZE];
     session_stamp(&link->session, message);
     const size_t size = wire_write(packet, message, key_of(link));
+    Error error = {0};
+    const int sent = transport->send(transport, to, packet, size, &error);
     link->last_sent = now;
-    if (sendto(link->socket, packet, size, 0, &to->any, to->size) < 0) {
-        report(link, now, "cannot send to %s: %s", address_text(to).text, strerror(errno));
-        return;
+    if (sent < 0)
+        report(link, now, "%s", error.message);
+    if (sent > 0) {
+        link->counts->sent++;
+        link->counts->bytes_sent += (int64_t)size + transport->overhead;
     }
-    link->counts->sent++;
-    link->counts->bytes_sent += size_on_wire(size, to);
 }
 
-static void send_hello(Link *link, const Message *prompt, bool wants_answer, const Address *to,
-                       double now)
+static void send_hello(Link *link, const Message *prompt, bool wants_answer, Party to, double now)
 {
     Message hello = new_message(link);
     hello.wants_answer = wants_answer;
@@ -118,7 +97,8 @@ static void send_hello(Link *link, const Message *prompt, bool wants_answer, con
 
 void link_send_frame(Link *link, const uint16_t *codes, float speech, double now)
 {
-    /* Timestamps run on while the microphone is away, so that the peer's timing holds. */
+    /* Timestamps keep advancing across a gap in capture, so that the peer's playout stays in step.
+     */
     uint32_t frames = 1;
     if (now - link->last_frame > CAPTURE_GAP_SECONDS) {
         frames = (uint32_t)lround((now - link->last_frame) / frame_seconds(link->model));
@@ -129,7 +109,7 @@ void link_send_frame(Link *link, const uint16_t *codes, float speech, double now
         frames * (uint32_t)speechcodec_model_get(link->model, SPEECHCODEC_FRAME_SAMPLES);
     Message message = new_message(link);
     if (gate_step(&link->gate, &message, codes, link->settings->link.skip_pauses ? speech : 1))
-        transmit(link, &message, &link->peer, now);
+        transmit(link, &message, PARTY_PEER, now);
 }
 
 static const char *describe_refusal(WireStatus status)
@@ -148,7 +128,7 @@ static const char *describe_refusal(WireStatus status)
     }
 }
 
-/* Fewer or more codebooks than ours still decode, so that is only worth a note. */
+/* A different codebook count still decodes, so it is reported but accepted. */
 static bool can_decode(Link *link, const Message *message, double now)
 {
     const uint8_t *ours = speechcodec_model_hash(link->model), *theirs = message->model;
@@ -177,20 +157,20 @@ static void take_frames(Link *link, const Message *message, double now)
     link->counts->late += !jitter_put(&link->jitter, message, link->peer_frame, now);
 }
 
-static void take_message(Link *link, const Message *message, const Address *from, double now)
+static void take_message(Link *link, const Message *message, double now)
 {
-    /* A late packet must not undo a move to another address. */
-    if (!link->route.peer.size && (uint16_t)message->counter == (uint16_t)link->session.newest)
-        link->peer = *from;
+    /* Only the newest packet may move the peer's address: a delayed one would move it back. */
+    if ((uint16_t)message->counter == (uint16_t)link->session.newest)
+        link->transport->follow_sender(link->transport);
     if (message->wants_answer)
-        send_hello(link, message, false, &link->peer, now);
+        send_hello(link, message, false, PARTY_PEER, now);
     if (!can_decode(link, message, now)) {
         link->counts->rejected++;
         return;
     }
     if (!link->connected)
-        log_note("link: hearing %s, %s", address_text(from).text,
-                 link->route.keyed ? "encrypted" : "not encrypted");
+        log_note("link: hearing %s, %s", sender_name(link).text,
+                 link->session.keyed ? "encrypted" : "not encrypted");
     link->connected = true;
     link->last_heard = now;
     link->counts->received++;
@@ -198,24 +178,24 @@ static void take_message(Link *link, const Message *message, const Address *from
         take_frames(link, message, now);
 }
 
-/* A restarted peer and a recording look alike, until one of them answers a challenge. */
-static void challenge_stranger(Link *link, const Message *message, const Address *from, double now)
+/* Only an answer to a challenge tells a restarted peer from a replayed recording. */
+static void challenge_stranger(Link *link, const Message *message, double now)
 {
     link->counts->replayed += message->frame_count > 0;
     if (now - link->last_hello >= ANSWER_SECONDS) {
         link->last_hello = now;
-        send_hello(link, message, true, link->route.peer.size ? &link->route.peer : from, now);
+        send_hello(link, message, true, PARTY_SENDER, now);
     }
 }
 
-void link_receive(Link *link, const uint8_t *packet, size_t size, const Address *from, double now)
+void link_receive(Link *link, const uint8_t *packet, size_t size, double now)
 {
     Message message;
     const WireStatus status = wire_read(&message, packet, size, key_of(link));
-    link->counts->bytes_received += size_on_wire(size, from);
+    link->counts->bytes_received += (int64_t)size + link->transport->overhead;
     if (status != WIRE_GOOD) {
         link->counts->rejected++;
-        report(link, now, "dropped a packet from %s: %s", address_text(from).text,
+        report(link, now, "dropped a packet from %s: %s", sender_name(link).text,
                describe_refusal(status));
         return;
     }
@@ -227,9 +207,9 @@ void link_receive(Link *link, const uint8_t *packet, size_t size, const Address 
     if (admission == ADMIT_REPLAYED)
         link->counts->replayed++;
     else if (admission == ADMIT_UNPROVEN)
-        challenge_stranger(link, &message, from, now);
+        challenge_stranger(link, &message, now);
     else
-        take_message(link, &message, from, now);
+        take_message(link, &message, now);
 }
 
 static void watch_peer(Link *link, double now)
@@ -240,21 +220,19 @@ static void watch_peer(Link *link, double now)
     }
     if (now - link->problem_seen > LOG_SECONDS)
         link->problem.message[0] = link->logged.message[0] = '\0';
-    const bool calling = link->route.keyed && !link->session.has_peer;
+    const bool calling = link->session.keyed && !link->session.has_peer;
     if (now - link->last_sent >= (calling ? CALLING_SECONDS : KEEP_ALIVE_SECONDS))
-        send_hello(link, NULL, calling, &link->peer, now);
+        send_hello(link, NULL, calling, PARTY_PEER, now);
 }
 
 void link_poll(Link *link, double now)
 {
     for (int i = 0; i < PACKETS_PER_POLL; i++) {
         uint8_t packet[WIRE_MAX_SIZE + 1];
-        Address from = {.size = sizeof from.v6};
-        const ssize_t size =
-            recvfrom(link->socket, packet, sizeof packet, 0, &from.any, &from.size);
+        const ssize_t size = link->transport->receive(link->transport, packet, sizeof packet);
         if (size < 0)
             break;
-        link_receive(link, packet, size, &from, now);
+        link_receive(link, packet, size, now);
     }
     watch_peer(link, now);
 }

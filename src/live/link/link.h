@@ -4,25 +4,25 @@
 
 #include "src/live/link/gate.h"
 #include "src/live/link/jitter.h"
-#include "src/live/link/route.h"
 #include "src/live/link/session.h"
+#include "src/live/transport.h"
+#include "src/settings/settings.h"
 
-/* They outlive a link, so that a reload does not clear them. */
+/* Kept outside the link, so that a reload does not reset them. */
 typedef struct {
     int64_t sent, received, lost, late, replayed, rejected; /* packets */
-    int64_t bytes_sent, bytes_received;                     /* with IP and UDP headers */
+    int64_t bytes_sent, bytes_received;                     /* with the transport's headers */
 } LinkCounts;
 
 typedef struct {
-    LinkRoute route;
+    Transport *transport; /* the owner sets this before the first frame or poll */
+    uint8_t key[KEY_SIZE];
     const SpeechcodecModel *model;
     const Settings *settings; /* read afresh for each frame */
     LinkCounts *counts;
     LinkSession session;
     Gate gate;
     JitterBuffer jitter;
-    Address peer;
-    int socket;
 
     uint32_t timestamp, peer_timestamp;
     int peer_codebooks;
@@ -31,19 +31,18 @@ typedef struct {
     Error logged;
     int64_t peer_frame;
     double last_frame, last_sent, last_hello, last_heard, problem_seen;
-    double log_debt; /* when the warnings so far will be paid off, at one for every 30 s */
+    double log_debt; /* rate limit: each warning moves this time on by 30 s */
 } Link;
 
-/* The link has no socket until link_bind(). */
-int link_init(Link *link, const LinkRoute *route, const SpeechcodecModel *model,
+/* `key` is NULL for a link in the clear. */
+int link_init(Link *link, const uint8_t *key, const SpeechcodecModel *model,
               const Settings *settings, LinkCounts *counts, Error *error);
-int link_bind(Link *link, Error *error);
-void link_unbind(Link *link);
 
 /* Takes all of a frame's codes, and its probability of speech. */
 void link_send_frame(Link *link, const uint16_t *codes, float speech, double now);
-/* Reads what has arrived into `jitter`, and keeps the peer aware of us. Never waits. */
+/* Reads waiting packets into `jitter`, and sends keep-alives. Never waits. */
 void link_poll(Link *link, double now);
-void link_receive(Link *link, const uint8_t *packet, size_t size, const Address *from, double now);
+/* Takes one packet from the transport's latest sender. */
+void link_receive(Link *link, const uint8_t *packet, size_t size, double now);
 
 #endif

@@ -1,9 +1,6 @@
 #include "src/live/link/route.h"
 
-#include <errno.h>
-#include <netinet/ip.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "src/live/link/key.h"
 
@@ -63,32 +60,8 @@ int route_resolve(LinkRoute *route, const LinkSettings *settings, Error *error)
     return 0;
 }
 
-static bool same_address(const Address *a, const Address *b)
-{
-    return strcmp(address_text(a).text, address_text(b).text) == 0;
-}
-
 bool route_equal(const LinkRoute *a, const LinkRoute *b)
 {
-    return same_address(&a->local, &b->local) && same_address(&a->peer, &b->peer) &&
+    return address_equal(&a->local, &b->local) && address_equal(&a->peer, &b->peer) &&
            a->keyed == b->keyed && memcmp(a->key, b->key, KEY_SIZE) == 0;
-}
-
-int route_bind(const LinkRoute *route, Error *error)
-{
-    const int family = route->local.any.sa_family, off = 0, voice = IPTOS_DSCP_EF;
-    const int descriptor = socket(family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (descriptor >= 0 && family == AF_INET6) {
-        setsockopt(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof off);
-        setsockopt(descriptor, IPPROTO_IPV6, IPV6_TCLASS, &voice, sizeof voice);
-    }
-    if (descriptor >= 0 && bind(descriptor, &route->local.any, route->local.size) == 0) {
-        setsockopt(descriptor, IPPROTO_IP, IP_TOS, &voice, sizeof voice);
-        return descriptor;
-    }
-    error_describe(error, "link.listen: cannot listen on %s: %s", address_text(&route->local).text,
-                   strerror(errno));
-    if (descriptor >= 0)
-        close(descriptor);
-    return -1;
 }

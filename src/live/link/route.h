@@ -8,14 +8,13 @@
 
 typedef struct {
     Address local;
-    Address peer; /* none: answer whoever calls */
+    Address peer; /* unset to answer whoever calls */
     bool keyed;
     uint8_t key[KEY_SIZE];
 } LinkRoute;
 
+/* Looks names up and reads the key, so it can take seconds. */
 int route_resolve(LinkRoute *route, const LinkSettings *settings, Error *error);
 bool route_equal(const LinkRoute *a, const LinkRoute *b);
-/* Returns a non-blocking socket, or -1. */
-int route_bind(const LinkRoute *route, Error *error);
 
 #endif

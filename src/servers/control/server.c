@@ -7,9 +7,11 @@
 #include <unistd.h>
 
 #include "src/base/json.h"
+#include "src/base/log.h"
 #include "src/servers/control/line.h"
 
 #define CLIENT_SECONDS 5.0
+#define WARNING_SECONDS 60.0
 
 typedef struct {
     int descriptor; /* -1 if the place is free */
@@ -21,7 +23,10 @@ typedef struct {
 struct ControlServer {
     int listener;
     struct sockaddr_un address;
+    dev_t device;
     ino_t inode;
+    double warned;
+    bool starved; /* accept() lacked a descriptor, so the listener would stay readable */
     ControlClient clients[MAX_CLIENTS];
 };
 
@@ -48,40 +53,55 @@ static int listen_at(ControlServer *server, const char *path, Error *error)
         clear_path(&server->address, error) < 0)
         return -1;
     server->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    const mode_t mask = umask(0177);
-    const bool bound =
-        server->listener >= 0 && bind(server->listener, (const struct sockaddr *)&server->address,
-                                      sizeof server->address) == 0;
-    umask(mask);
+    /* The file takes the socket's mode. A umask would affect other threads. */
+    const bool bound = server->listener >= 0 && fchmod(server->listener, 0600) == 0 &&
+                       bind(server->listener, (const struct sockaddr *)&server->address,
+                            sizeof server->address) == 0;
     struct stat status;
     if (!bound || listen(server->listener, 4 * MAX_CLIENTS) < 0 || lstat(path, &status) < 0)
         return FAIL(error, "control.socket: cannot listen at %s: %s", path, strerror(errno));
+    server->device = status.st_dev;
     server->inode = status.st_ino;
     return 0;
 }
 
-static int listen_at_usual_place(ControlServer *server, Error *error)
+static bool is_at(const ControlServer *server, const char *path)
+{
+    struct stat status;
+    return server->inode && lstat(path, &status) == 0 && status.st_dev == server->device &&
+           status.st_ino == server->inode;
+}
+
+static SocketPath usual_place(Error *error)
 {
     for (int rank = 0; rank < USUAL_FOLDERS; rank++) {
         const SocketPath folder = usual_socket_folder(rank);
         mkdir(folder.text, 0700);
         if (is_trusted_folder(folder.text) && access(folder.text, W_OK) == 0)
-            return listen_at(server, socket_in(folder.text).text, error);
+            return socket_in(folder.text);
     }
-    return FAIL(error, "there is no private folder for the control socket; set control.socket");
+    error_describe(error, "there is no private folder for the control socket; set control.socket");
+    return (SocketPath){""};
 }
 
-ControlServer *control_open(const char *path, Error *error)
+ControlServer *control_open(const char *path, ControlServer *running, Error *error)
 {
+    const SocketPath usual = *path ? (SocketPath){""} : usual_place(error);
+    path = *path ? path : usual.text;
+    if (!*path)
+        return NULL;
+    if (running && is_at(running, path))
+        return running;
     ControlServer *server = calloc(1, sizeof *server);
     if (!server) {
         error_describe(error, "out of memory");
         return NULL;
     }
     server->listener = -1;
+    server->warned = -WARNING_SECONDS;
     for (int i = 0; i < MAX_CLIENTS; i++)
         server->clients[i].descriptor = -1;
-    if ((*path ? listen_at(server, path, error) : listen_at_usual_place(server, error)) == 0)
+    if (listen_at(server, path, error) == 0)
         return server;
     control_close(server);
     return NULL;
@@ -96,28 +116,33 @@ static void dismiss(ControlClient *client)
     client->size = 0;
 }
 
+void control_unlink(const ControlServer *server)
+{
+    if (server && is_at(server, server->address.sun_path))
+        unlink(server->address.sun_path);
+}
+
 void control_close(ControlServer *server)
 {
     if (!server)
         return;
     for (int i = 0; i < MAX_CLIENTS; i++)
         dismiss(&server->clients[i]);
-    struct stat status;
-    if (server->inode && lstat(server->address.sun_path, &status) == 0 &&
-        status.st_ino == server->inode)
-        unlink(server->address.sun_path);
+    control_unlink(server);
     if (server->listener >= 0)
         close(server->listener);
     free(server);
 }
 
-void control_watch(const ControlServer *server, struct pollfd watched[CONTROL_DESCRIPTORS])
+nfds_t control_watch(const ControlServer *server, struct pollfd watched[CONTROL_DESCRIPTORS])
 {
-    for (int i = 0; i < CONTROL_DESCRIPTORS; i++)
-        watched[i] = (struct pollfd){!server           ? -1
-                                     : i < MAX_CLIENTS ? server->clients[i].descriptor
-                                                       : server->listener,
-                                     POLLIN, 0};
+    nfds_t count = 0;
+    for (int i = 0; server && i < MAX_CLIENTS; i++)
+        if (server->clients[i].descriptor >= 0)
+            watched[count++] = (struct pollfd){server->clients[i].descriptor, POLLIN, 0};
+    if (server && !server->starved)
+        watched[count++] = (struct pollfd){server->listener, POLLIN, 0};
+    return count;
 }
 
 json_t *control_refusal(const Error *error)
@@ -171,6 +196,12 @@ void control_serve(ControlServer *server, double now, CommandHandler handler, vo
     if (!server)
         return;
     const int accepted = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    const bool starved = accepted < 0 && errno != EAGAIN && errno != ECONNABORTED;
+    if (starved && now > server->warned + WARNING_SECONDS) {
+        log_warning("the control socket cannot take clients: %s", strerror(errno));
+        server->warned = now;
+    }
+    server->starved = starved;
     if (accepted >= 0) {
         /* The client that has waited longest gives way, so idle ones cannot lock others out. */
         ControlClient *oldest = server->clients;

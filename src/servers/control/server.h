@@ -23,13 +23,17 @@ typedef json_t *(*CommandHandler)(void *context, const ControlCommand *command, 
 
 typedef struct ControlServer ControlServer;
 
-/* An empty `path` means the first usual place that works. Returns NULL on failure. */
-ControlServer *control_open(const char *path, Error *error);
-/* Removes the socket. */
+/*
+ * An empty `path` means the first usual place that works. Returns `running`, which may be NULL, if
+ * that already listens there, and NULL on failure.
+ */
+ControlServer *control_open(const char *path, ControlServer *running, Error *error);
+/* Both remove the socket's file. */
+void control_unlink(const ControlServer *server);
 void control_close(ControlServer *server);
 
-/* Both accept NULL for no server. */
-void control_watch(const ControlServer *server, struct pollfd watched[CONTROL_DESCRIPTORS]);
+/* Both accept NULL for no server. The first returns the number of entries that it filled. */
+nfds_t control_watch(const ControlServer *server, struct pollfd watched[CONTROL_DESCRIPTORS]);
 void control_serve(ControlServer *server, double now, CommandHandler handler, void *context);
 
 /* Turns a request into its reply. */

@@ -1,0 +1,135 @@
+/* mode = "link": a full-duplex call with another daemon, over UDP. */
+#include <stdlib.h>
+
+#include "src/base/clock.h"
+#include "src/base/json.h"
+#include "src/live/link/udp.h"
+#include "src/live/mode.h"
+
+typedef struct {
+    LinkRoute route;
+    Link link;
+} LinkState;
+
+/* A reload can change the settings without breaking the call, so each use gets the current ones. */
+static Link *link_of(const Live *live)
+{
+    LinkState *state = live->state;
+    state->link.settings = &live->settings;
+    return &state->link;
+}
+
+static int create(Live *live, const Live *running, Error *error)
+{
+    LinkRoute route;
+    if (route_resolve(&route, &live->settings.link, error) < 0)
+        return -1;
+    LinkState *state = running ? running->state : NULL;
+    if (state && running->codec == live->codec && route_equal(&state->route, &route)) {
+        live->state = state;
+        return 0;
+    }
+    if (!(state = live->state = malloc(sizeof *state)))
+        return FAIL_NO_MEMORY(error);
+    state->route = route;
+    return link_init(&state->link, route.keyed ? route.key : NULL, live->codec->model,
+                     &live->settings, &live->meters->link, error);
+}
+
+static int open_transport(Live *live, const Live *running, Error *error)
+{
+    LinkState *state = live->state;
+    const LinkState *old = running ? running->state : NULL;
+    state->link.transport = udp_open(&state->route, old ? old->link.transport : NULL, error);
+    return state->link.transport ? 0 : -1;
+}
+
+static void destroy(void *state)
+{
+    Transport *transport = ((LinkState *)state)->link.transport;
+    if (transport)
+        transport->destroy(transport);
+    free(state);
+}
+
+static DeviceUse device_use(const Live *live)
+{
+    DeviceUse use = live_codec_devices(live);
+    use.cancel_echo = live->settings.link.cancel_echo;
+    return use;
+}
+
+static void send_frame(void *context, const uint16_t *codes, float speech)
+{
+    Live *live = context;
+    live->meters->speech = speech;
+    link_send_frame(link_of(live), codes, speech, clock_now());
+}
+
+static void hear(Live *live, const float *samples, size_t count)
+{
+    codec_loop_hear(live->codec, samples, count, send_frame, live);
+}
+
+static void receive_and_play(Live *live, double now)
+{
+    Link *link = link_of(live);
+    link_poll(link, now);
+    if (!link->connected)
+        frame_player_forget_noise(live->codec->player);
+    if (!link->jitter.running)
+        devices_rest(live->devices);
+    for (Playout playout; (playout = jitter_take(&link->jitter, now)).kind != PLAY_NOTHING;)
+        live_play(live, playout);
+}
+
+static int descriptor(const Live *live)
+{
+    return link_of(live)->transport->descriptor;
+}
+
+static double delay(const Live *live)
+{
+    return jitter_delay(&link_of(live)->jitter);
+}
+
+static const char *summary(const Live *live)
+{
+    return link_of(live)->connected ? "in a call" : "waiting for the peer";
+}
+
+static json_t *describe_packets(const LinkCounts *counts)
+{
+    return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I}", "sent", (json_int_t)counts->sent, "received",
+                     (json_int_t)counts->received, "lost", (json_int_t)counts->lost, "late",
+                     (json_int_t)counts->late, "replayed", (json_int_t)counts->replayed, "rejected",
+                     (json_int_t)counts->rejected);
+}
+
+static json_t *status(const Live *live, bool with_words)
+{
+    (void)with_words;
+    const Link *link = link_of(live);
+    const Meters *meters = live->meters;
+    const PartyName peer = link->transport->name(link->transport, PARTY_PEER);
+    return json_pack(
+        "{s:b, s:o, s:o, s:b, s:i, s:o, s:o, s:o, s:o}", "connected", link->connected, "problem",
+        json_text_or_null(link->problem.message), "peer", json_text_or_null(peer.text), "encrypted",
+        link->session.keyed, "peer_codebooks", link->peer_codebooks, "buffer_ms",
+        json_rounded(1000 * delay(live), 1), "send_bit_rate", json_rounded(meters->send_rate, 1),
+        "receive_bit_rate", json_rounded(meters->receive_rate, 1), "packets",
+        describe_packets(&meters->link));
+}
+
+const Mode mode_link = {.name = "link",
+                        .codes = true,
+                        .create = create,
+                        .connect = open_transport,
+                        .destroy = destroy,
+                        .device_use = device_use,
+                        .hear = hear,
+                        .poll = receive_and_play,
+                        .descriptor = descriptor,
+                        .delay = delay,
+                        .summary = summary,
+                        .status = status};

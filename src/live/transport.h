@@ -1,0 +1,36 @@
+/* Carries whole packets to and from a peer, over UDP or any other medium. No call waits. */
+#ifndef LIVE_TRANSPORT_H
+#define LIVE_TRANSPORT_H
+
+#include <sys/types.h>
+
+#include "models/base/error.h"
+
+/* On a medium without addresses, such as a serial line, the two are the same. */
+typedef enum {
+    PARTY_PEER,
+    PARTY_SENDER, /* of the latest packet received */
+} Party;
+
+typedef struct {
+    char text[96];
+} PartyName;
+
+/* An implementation has this as its first member. */
+typedef struct Transport Transport;
+
+struct Transport {
+    /* Returns the packet's size, or -1 if none is waiting. */
+    ssize_t (*receive)(Transport *transport, void *packet, size_t capacity);
+    /* Returns 1 if it was sent, 0 if that party is not known, or -1. */
+    int (*send)(Transport *transport, Party to, const void *packet, size_t size, Error *error);
+    /* Makes the sender the peer, unless the settings name one. */
+    void (*follow_sender)(Transport *transport);
+    /* For the log and the status. Empty if that party is not known. */
+    PartyName (*name)(const Transport *transport, Party party);
+    void (*destroy)(Transport *transport);
+    int descriptor; /* readable when a packet may be waiting, or -1 */
+    int overhead;   /* the bytes that the medium added to the latest packet sent or received */
+};
+
+#endif
