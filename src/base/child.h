@@ -1,10 +1,15 @@
-/* Waits for child processes, but never for long. */
+/* Starts child processes, and waits for them, but never for long. */
 #ifndef BASE_CHILD_H
 #define BASE_CHILD_H
 
 #include <stdbool.h>
 #include <sys/types.h>
 
+/*
+ * Starts a program from $PATH, without a shell, on three standard streams and no other descriptor.
+ * It leads a process group, out of the terminal's reach. Returns -1 with errno set on failure.
+ */
+pid_t child_spawn(char *const *arguments, const int streams[3]);
 /* Waits `patience` seconds for the child, then kills it. Returns whether its status was 0. */
 bool child_finish(pid_t child, double patience);
 /* These two leave its status to be collected. */

@@ -4,34 +4,26 @@
 
 #include "src/base/words.h"
 #include "src/formats/coded/npy_header.h"
+#include "src/formats/joins.h"
 
-enum { MAGIC_SIZE = 12, ID3_HEADER = 10, SEARCH_SIZE = 1 << 16 };
+enum { SEARCH_SIZE = 1 << 16, OGG_FIRST_PAGES = 4096 };
 
 /* libsndfile guesses for itself, by the first bytes, so only those may send a file to it. */
 static const struct {
     size_t offset;
     const char *magic;
     int (*read)(AudioReader *reader);
-    const char *foreign; /* the name of a format that is not read */
 } signatures[] = {
-    {0, "RIFX", read_with_sndfile, NULL},
-    {0, "fLaC", read_flac, NULL},
-    {8, "WAVE", read_wav, NULL},
-    {0, "FORM", read_with_sndfile, NULL},
-    {0, ".snd", read_with_sndfile, NULL},
-    {0, "dns.", read_with_sndfile, NULL},
-    {0, "caff", read_with_sndfile, NULL},
-    {0, "riff\x2E\x91", read_with_sndfile, NULL},
-    {0, "NIST_1A", read_with_sndfile, NULL},
-    {0, "Creative Voi", read_with_sndfile, NULL},
-    {4, "ftyp", NULL, "MP4 or M4A"},
-    {0, "\x1A\x45\xDF\xA3", NULL, "WebM or Matroska"},
-    {0, "\xFF\xF1", NULL, "AAC"},
-    {0, "\xFF\xF9", NULL, "AAC"},
-    {0, "#!AMR", NULL, "AMR"},
-    {0, "\x30\x26\xB2\x75", NULL, "WMA"},
-    {0, "wvpk", NULL, "WavPack"},
-    {8, "AVI ", NULL, "AVI"},
+    {0, "RIFX", read_with_sndfile},
+    {0, "fLaC", read_flac},
+    {8, "WAVE", read_wav},
+    {0, "FORM", read_with_sndfile},
+    {0, ".snd", read_with_sndfile},
+    {0, "dns.", read_with_sndfile},
+    {0, "caff", read_with_sndfile},
+    {0, "riff\x2E\x91", read_with_sndfile},
+    {0, "NIST_1A", read_with_sndfile},
+    {0, "Creative Voi", read_with_sndfile},
 };
 
 static bool matches(Bytes held, size_t offset, const char *magic)
@@ -40,53 +32,14 @@ static bool matches(Bytes held, size_t offset, const char *magic)
            memcmp(held.bytes + offset, magic, strlen(magic)) == 0;
 }
 
-/* Taggers put ID3 in front of any format. Returns whether there was a tag. */
-static bool skip_tags(Input *input)
+/* Video and Skeleton come first in a file, so a track that we read may be on a later page. */
+static bool has_own_codec(Input *input, const OggPage *page)
 {
-    bool tagged = false;
-    for (Bytes held; (held = input_peek(input, ID3_HEADER)).size >= ID3_HEADER &&
-                     matches(held, 0, "ID3") && held.bytes[3] <= 4;
-         tagged = true) {
-        int64_t size = 0;
-        for (int i = 6; i < ID3_HEADER; i++)
-            size = size << 7 | (held.bytes[i] & 0x7F);
-        input_skip(input, size + (held.bytes[5] & 0x10 ? 2 * ID3_HEADER : ID3_HEADER));
-    }
-    return tagged;
-}
-
-/* The size of the MPEG layer II or III frame whose header is at `bytes`, or 0. */
-static size_t mpeg_frame_size(const uint8_t *bytes)
-{
-    static const short kilobits[3][16] = {
-        {0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160},
-        {0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320},
-        {0, 32, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384},
-    };
-    static const int rates[4] = {44100, 48000, 32000}, divisors[4] = {4, 0, 2, 1};
-    const int divisor = divisors[bytes[1] >> 3 & 3], layer = 4 - (bytes[1] >> 1 & 3),
-              rate = rates[bytes[2] >> 2 & 3];
-    if (bytes[0] != 0xFF || bytes[1] < 0xE0 || !divisor || !rate || (layer != 2 && layer != 3))
-        return 0;
-    const int speed = kilobits[divisor > 1 ? 0 : 4 - layer][bytes[2] >> 4];
-    return speed ? (layer == 3 && divisor > 1 ? 72000 : 144000) * speed / (rate / divisor) +
-                       (bytes[2] >> 1 & 1)
-                 : 0;
-}
-
-/* Raw samples can look like one frame, but hardly like a chain of them. */
-static bool mpeg_frames_at(Input *input, size_t offset, int wanted)
-{
-    for (int found = 0; found < wanted; found++) {
-        const Bytes held = input_peek(input, offset + 4);
-        if (held.size < offset + 4)
-            return found >= 2 && held.size == offset;
-        const size_t size = mpeg_frame_size(held.bytes + offset);
-        if (size == 0)
-            return false;
-        offset += size;
-    }
-    return true;
+    if (ogg_body_starts_with(page, "OpusHead") || ogg_body_starts_with(page, "\001vorbis"))
+        return true;
+    const Bytes held = input_peek(input, OGG_FIRST_PAGES);
+    const size_t size = held.size < OGG_FIRST_PAGES ? held.size : OGG_FIRST_PAGES;
+    return memmem(held.bytes, size, "OpusHead", 8) || memmem(held.bytes, size, "\001vorbis", 7);
 }
 
 static int detect_ogg(Detection *detection, Input *input)
@@ -102,7 +55,9 @@ static int detect_ogg(Detection *detection, Input *input)
         detection->read_codes = read_spch;
         return spch_get_header(&detection->header, &page, input);
     } else {
-        detection->read_audio = ogg_body_starts_with(&page, "\177FLAC") ? read_flac : read_ogg;
+        detection->read_audio = ogg_body_starts_with(&page, "\177FLAC") ? read_flac
+                                : has_own_codec(input, &page)           ? read_ogg
+                                                                        : read_with_ffmpeg;
     }
     return 0;
 }
@@ -115,7 +70,7 @@ static int search_for_content(Detection *detection, Input *input, bool tagged)
     if (memmem(held.bytes, size, "OggS", 5))
         return detect_ogg(detection, input);
     for (size_t offset = 0; offset < size; offset++) {
-        if (mpeg_frames_at(input, offset, 6)) {
+        if (mp3_frames_at(input, offset, MP3_SURE_FRAMES)) {
             if (!tagged)
                 input_warn(input, "skipped %zu damaged bytes before the first MP3 frame", offset);
             input_skip(input, (int64_t)offset);
@@ -123,8 +78,23 @@ static int search_for_content(Detection *detection, Input *input, bool tagged)
             return 0;
         }
     }
-    return INPUT_FAIL(input, "unknown format: not WAV, FLAC, Ogg, MP3, AIFF, AU, CAF, spch or npy. "
-                             "Bare samples need --raw, and bare frames --input-format packets");
+    detection->read_audio = read_with_ffmpeg;
+    return 0;
+}
+
+/* Only for a clear message: ffmpeg is not allowed to read these either. */
+static bool is_playlist(Input *input)
+{
+    static const char *const starts[] = {
+        "#EXTM3U", "\xEF\xBB\xBF#EXTM3U", "ffconcat", "[playlist]", "<MPD", "<ASX", "<asx"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (input_starts_with(input, starts[i]))
+            return true;
+    if (!input_starts_with(input, "<?xml"))
+        return false;
+    const Bytes held = input_peek(input, 256);
+    return memmem(held.bytes, held.size, "<MPD", 4) ||
+           memmem(held.bytes, held.size, "<playlist", 9);
 }
 
 static int read_nothing(AudioReader *reader)
@@ -136,7 +106,7 @@ static int read_nothing(AudioReader *reader)
 static int detect_by_content(Detection *detection, Input *input)
 {
     const bool tagged = skip_tags(input);
-    const Bytes held = input_peek(input, MAGIC_SIZE);
+    const Bytes held = input_peek(input, MARK_SIZE);
     /* These come first, because the bytes after their magic may spell another format's. */
     if (matches(held, 0, "OggS"))
         return detect_ogg(detection, input);
@@ -145,20 +115,22 @@ static int detect_by_content(Detection *detection, Input *input)
         return 0;
     }
     for (size_t i = 0; i < COUNT_OF(signatures); i++) {
-        if (!matches(held, signatures[i].offset, signatures[i].magic))
-            continue;
-        if (signatures[i].foreign)
-            return INPUT_FAIL(input,
-                              "the format %s is not supported; convert it first, as in: ffmpeg -i "
-                              "IN -f wav - | speechd --file - OUT",
-                              signatures[i].foreign);
-        detection->read_audio = signatures[i].read;
-        return 0;
+        if (matches(held, signatures[i].offset, signatures[i].magic)) {
+            detection->read_audio = signatures[i].read;
+            return 0;
+        }
     }
+    if (is_playlist(input))
+        return INPUT_FAIL(input,
+                          "is a playlist, and those are not followed; name the recording itself");
     if (held.size == 0 && !tagged)
         detection->read_audio = read_nothing;
-    else if (mpeg_frames_at(input, 0, 3))
+    else if (held.size == 0)
+        return INPUT_FAIL(input, "holds a tag, but no audio");
+    else if (mp3_frames_at(input, 0, 3))
         detection->read_audio = read_mp3;
+    else if (is_for_ffmpeg(input))
+        detection->read_audio = read_with_ffmpeg;
     else
         return search_for_content(detection, input, tagged);
     return 0;
@@ -182,9 +154,71 @@ int check_headless(const Detection *detection, Input *input, const SpeechcodecMo
     return 0;
 }
 
+/* Passes over tags and stray bytes. Returns whether another file follows them. */
+static bool find_joined_file(AudioReader *reader)
+{
+    Input *input = reader->input;
+    int64_t stray = 0;
+    for (bool fresh = true;; fresh = false) {
+        fresh |= skip_tags(input);
+        const bool found = mark_ahead(input) & MARK_FILE ||
+                           (fresh && (mp3_frames_at(input, 0, 3) || is_for_ffmpeg(input)) &&
+                            !input_starts_with(input, "OggS"));
+        const size_t size =
+            found ? 0
+                  : bytes_before_mark(input, MARK_FILE | MARK_TAG, input->position, 1, SEARCH_SIZE);
+        if (size == 0) {
+            reader_warn_ignored(reader, stray);
+            return found;
+        }
+        /* Zeros are padding. */
+        const uint8_t *bytes = input_peek(input, 0).bytes;
+        stray += bytes[0] != 0 || memcmp(bytes, bytes + 1, size - 1) != 0 ? (int64_t)size : 0;
+        input_skip(input, (int64_t)size);
+    }
+}
+
+/* A further file that cannot even be begun must not cost the audio before it. */
+static int read_joined_file(AudioReader *reader)
+{
+    Input *input = reader->input;
+    const double seconds = reader->seconds;
+    const int64_t start = input->position;
+    Detection detection = {0};
+    reader->kind = NULL;
+    if (detect_by_content(&detection, input) == 0 &&
+        (detection.read_audio ? detection.read_audio(reader)
+                              : INPUT_FAIL(input, "is codes, not audio")) == 0)
+        return 0;
+    if (input->error->fault != FAULT_INPUT || input->unreadable || reader->seconds > seconds)
+        return -1;
+    const Error cause = *input->error;
+    *input->error = (Error){0};
+    reader->lost_any = true;
+    input_warn(input, "dropped the file that is joined on at %.2f s (%s)", seconds, cause.message);
+    skip_to_mark(input, MARK_FILE, start, INT64_MAX);
+    return 0;
+}
+
+static int read_files(const Detection *detection, AudioReader *reader)
+{
+    if (detection->read_audio(reader) < 0)
+        return -1;
+    const char *first_kind = reader->kind;
+    while (!error_is_set(reader->input->error) && find_joined_file(reader))
+        if (read_joined_file(reader) < 0)
+            return -1;
+    reader->kind = first_kind;
+    return 0;
+}
+
 int read_detected_audio(const Detection *detection, AudioReader *reader,
                         const InputOptions *options)
 {
-    return detection->read_audio ? detection->read_audio(reader)
-                                 : read_raw(reader, options->raw_encoding, options->raw_format);
+    if ((detection->read_audio ? read_files(detection, reader)
+                               : read_raw(reader, options->raw_encoding, options->raw_format)) < 0)
+        return -1;
+    return reader->lost_any && !reader->kept_any
+               ? INPUT_FAIL(reader->input, "truncated or damaged; none of its audio could be saved")
+               : 0;
 }

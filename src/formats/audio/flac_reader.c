@@ -4,30 +4,48 @@
 #include <string.h>
 
 #include "src/formats/audio/reader.h"
+#include "src/formats/joins.h"
 #include "src/formats/ogg_page.h"
 
 typedef struct {
     AudioReader *reader;
     int64_t stated, position; /* in frames of the current file */
+    int64_t start, audio_end; /* positions in the input */
     bool damaged, failed;
     bool in_ogg, last_page;
     long next_page;
     size_t page_left;
 } Flac;
 
-/* libFLAC passes over lost pages, and a missing end, without a word. */
+/* libFLAC passes over lost and repeated pages, and a missing end, without a word. */
 static size_t bytes_of_page(Flac *flac)
 {
-    OggPage page;
-    if (flac->page_left == 0 && !flac->last_page && ogg_peek_page(flac->reader->input, &page) &&
-        !page.cut) {
-        if (ogg_page_pageno(&page.ogg) != flac->next_page)
-            input_warn(flac->reader->input, "damaged near %.2f s", flac->reader->seconds);
-        flac->next_page = ogg_page_pageno(&page.ogg) + 1;
+    Input *input = flac->reader->input;
+    for (OggPage page; flac->page_left == 0;) {
+        if ((flac->last_page && !input_starts_with(input, "OggS")) ||
+            !ogg_peek_page(input, &page) ||
+            (ogg_page_bos(&page.ogg) && input->position > flac->start))
+            break;
+        const long number = ogg_page_pageno(&page.ogg);
+        if (number != flac->next_page)
+            input_warn(input, "damaged near %.2f s", flac->reader->seconds);
+        if (page.cut || number < flac->next_page) {
+            ogg_skip_page(input, &page);
+            continue;
+        }
+        flac->next_page = number + 1;
         flac->last_page = ogg_page_eos(&page.ogg);
         flac->page_left = page.ogg.header_len + page.ogg.body_len;
     }
     return flac->page_left;
+}
+
+static FLAC__StreamDecoderTellStatus tell(const FLAC__StreamDecoder *decoder,
+                                          FLAC__uint64 *position, void *context)
+{
+    (void)decoder;
+    *position = ((Flac *)context)->reader->input->position;
+    return FLAC__STREAM_DECODER_TELL_STATUS_OK;
 }
 
 static FLAC__StreamDecoderReadStatus read_bytes(const FLAC__StreamDecoder *decoder,
@@ -35,8 +53,9 @@ static FLAC__StreamDecoderReadStatus read_bytes(const FLAC__StreamDecoder *decod
 {
     (void)decoder;
     Flac *flac = context;
-    const size_t held =
-        flac->in_ogg ? bytes_of_page(flac) : input_peek(flac->reader->input, 1).size;
+    const size_t held = flac->in_ogg ? bytes_of_page(flac)
+                                     : bytes_before_mark(flac->reader->input, MARK_FILE | MARK_TAG,
+                                                         flac->start, 1, *size);
     *size = input_read(flac->reader->input, bytes, held < *size ? held : *size);
     flac->page_left -= flac->in_ogg ? *size : 0;
     return *size ? FLAC__STREAM_DECODER_READ_STATUS_CONTINUE
@@ -66,7 +85,7 @@ static int take_frame(Flac *flac, const FLAC__FrameHeader *header,
     if (reader_begin(flac->reader, "flac", header->sample_rate, header->channels) < 0)
         return -1;
     const int64_t start = (int64_t)header->number.sample_number;
-    /* Counting starts again where another file was joined on. Its header is no damage. */
+    /* Counting starts again where another file was joined on without its header. */
     if (start == 0 && flac->position > 0)
         flac->stated = 0;
     else if ((flac->damaged || (start > flac->position && flac->position > 0)) &&
@@ -81,8 +100,10 @@ static FLAC__StreamDecoderWriteStatus on_frame(const FLAC__StreamDecoder *decode
                                                const FLAC__Frame *frame,
                                                const FLAC__int32 *const planes[], void *context)
 {
-    (void)decoder;
     Flac *flac = context;
+    FLAC__uint64 end;
+    if (FLAC__stream_decoder_get_decode_position(decoder, &end))
+        flac->audio_end = (int64_t)end;
     flac->failed = flac->failed || take_frame(flac, &frame->header, planes) < 0;
     return flac->failed ? FLAC__STREAM_DECODER_WRITE_STATUS_ABORT
                         : FLAC__STREAM_DECODER_WRITE_STATUS_CONTINUE;
@@ -125,15 +146,15 @@ static void decode_all(FLAC__StreamDecoder *decoder, Flac *flac)
     }
 }
 
-/* Returns 1 after the last page of an Ogg stream, which another may follow. */
-static int read_stream(AudioReader *reader, bool in_ogg)
+int read_flac(AudioReader *reader)
 {
+    const bool in_ogg = input_starts_with(reader->input, "OggS");
     FLAC__StreamDecoder *decoder = FLAC__stream_decoder_new();
     if (!decoder)
         return FAIL_NO_MEMORY(reader->input->error);
-    Flac flac = {.reader = reader, .in_ogg = in_ogg};
+    Flac flac = {.reader = reader, .start = reader->input->position, .in_ogg = in_ogg};
     if ((in_ogg ? FLAC__stream_decoder_init_ogg_stream : FLAC__stream_decoder_init_stream)(
-            decoder, read_bytes, NULL, NULL, NULL, NULL, on_frame, on_stream_info, on_damage,
+            decoder, read_bytes, NULL, tell, NULL, NULL, on_frame, on_stream_info, on_damage,
             &flac) == FLAC__STREAM_DECODER_INIT_STATUS_OK)
         decode_all(decoder, &flac);
     FLAC__stream_decoder_delete(decoder);
@@ -142,19 +163,10 @@ static int read_stream(AudioReader *reader, bool in_ogg)
     if (!reader->kind)
         return INPUT_FAIL(reader->input,
                           "the FLAC file is damaged or truncated before its audio begins");
-    /* Bytes after the stated length are a tag. */
     if (flac.position < flac.stated || (flac.damaged && flac.stated == 0) ||
         (in_ogg && !flac.last_page))
         reader_warn_cut(reader);
-    return flac.last_page;
-}
-
-int read_flac(AudioReader *reader)
-{
-    const bool in_ogg = input_starts_with(reader->input, "OggS");
-    int result;
-    do
-        result = read_stream(reader, in_ogg);
-    while (result > 0 && input_starts_with(reader->input, "OggS"));
-    return result < 0 ? -1 : 0;
+    else if (flac.audio_end > 0)
+        reader_warn_ignored(reader, reader->input->position - flac.audio_end);
+    return 0;
 }

@@ -2,6 +2,7 @@
 #include <mpg123.h>
 
 #include "src/formats/audio/reader.h"
+#include "src/formats/joins.h"
 
 typedef struct {
     AudioReader *reader;
@@ -11,9 +12,44 @@ typedef struct {
     bool damaged;
 } Mp3;
 
+/* The size of the MPEG layer II or III frame whose header is at `bytes`, or 0. */
+static size_t mpeg_frame_size(const uint8_t *bytes)
+{
+    static const short kilobits[3][16] = {
+        {0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160},
+        {0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320},
+        {0, 32, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384},
+    };
+    static const int rates[4] = {44100, 48000, 32000}, divisors[4] = {4, 0, 2, 1};
+    const int divisor = divisors[bytes[1] >> 3 & 3], layer = 4 - (bytes[1] >> 1 & 3),
+              rate = rates[bytes[2] >> 2 & 3];
+    if (bytes[0] != 0xFF || bytes[1] < 0xE0 || !divisor || !rate || (layer != 2 && layer != 3))
+        return 0;
+    const int speed = kilobits[divisor > 1 ? 0 : 4 - layer][bytes[2] >> 4];
+    return speed ? (layer == 3 && divisor > 1 ? 72000 : 144000) * speed / (rate / divisor) +
+                       (bytes[2] >> 1 & 1)
+                 : 0;
+}
+
+/* Raw samples can look like one frame, but hardly like a chain of them. */
+bool mp3_frames_at(Input *input, size_t offset, int wanted)
+{
+    for (int found = 0; found < wanted; found++) {
+        const Bytes held = input_peek(input, offset + 4);
+        if (held.size < offset + 4)
+            return found >= 2 && held.size == offset;
+        const size_t size = mpeg_frame_size(held.bytes + offset);
+        if (size == 0)
+            return false;
+        offset += size;
+    }
+    return true;
+}
+
 static ssize_t read_bytes(void *context, void *bytes, size_t size)
 {
-    return (ssize_t)input_read(context, bytes, size);
+    return (ssize_t)input_read(context, bytes,
+                               bytes_before_mark(context, MARK_FILE | MARK_APE_TAG, -1, 1, size));
 }
 
 static int open_decoder(Mp3 *mp3)
@@ -71,6 +107,7 @@ static size_t without_padding(const Mp3 *mp3, size_t frames)
 static int decode_all(Mp3 *mp3)
 {
     AudioReader *reader = mp3->reader;
+    const int64_t start = reader->input->position;
     int status;
     while ((status = mpg123_framebyframe_next(mp3->handle)) == MPG123_OK ||
            status == MPG123_NEW_FORMAT) {
@@ -93,6 +130,8 @@ static int decode_all(Mp3 *mp3)
     if (status != MPG123_DONE ||
         mp3->delivered + mpg123_spf(mp3->handle) < mpg123_length(mp3->handle))
         reader_warn_cut(reader);
+    else if (!(mpg123_meta_check(mp3->handle) & MPG123_NEW_ID3))
+        reader_warn_ignored(reader, reader->input->position - start - mp3->next_offset);
     return 0;
 }
 

@@ -8,16 +8,16 @@
 #include "src/formats/audio/reader.h"
 #include "src/formats/ogg_page.h"
 
-enum { MAX_PAGE_PACKETS = 255, MAX_PACKET_BYTES = 16 << 20 };
+enum { MAX_PAGE_PACKETS = 255, MAX_PACKET_BYTES = 16 << 20, MAX_TRACKS = 32 };
 
 typedef struct {
-    const OggCodec *codec; /* NULL between streams */
+    const OggCodec *codec; /* NULL until a stream begins */
     void *state;
     ogg_stream_state packets;
     OggFormat format;
     int headers_read;
     long next_page;
-    bool timed, hole;
+    bool timed, hole, ended;
     int64_t position; /* the granule position, in frames */
     int64_t to_drop;
 } OggStream;
@@ -25,6 +25,8 @@ typedef struct {
 typedef struct {
     AudioReader *reader;
     OggStream stream;
+    int serials[MAX_TRACKS], tracks; /* of the streams that begin together */
+    bool past_start, told_of_stray;
     float samples[OGG_MAX_PACKET_FRAMES * MAX_CHANNELS];
 } Ogg;
 
@@ -43,10 +45,12 @@ static int open_stream(Ogg *ogg, const OggPage *page)
     const OggCodec *codec = ogg_body_starts_with(page, ogg_opus.magic)     ? &ogg_opus
                             : ogg_body_starts_with(page, ogg_vorbis.magic) ? &ogg_vorbis
                                                                            : NULL;
-    /* Streams that begin together are tracks, of which the first with audio is read. */
-    if (!codec || (stream->codec && stream->headers_read < stream->codec->header_packets))
+    if (ogg->tracks < MAX_TRACKS)
+        ogg->serials[ogg->tracks++] = ogg_page_serialno(&page->ogg);
+    if (codec && stream->codec && ogg_page_serialno(&page->ogg) != stream->packets.serialno)
+        input_warn(ogg->reader->input, "has several audio tracks; only the first is read");
+    if (!codec || stream->codec)
         return 0;
-    close_stream(stream);
     stream->codec = codec;
     stream->state = calloc(1, codec->state_size);
     if (!stream->state || ogg_stream_init(&stream->packets, ogg_page_serialno(&page->ogg)) != 0)
@@ -145,13 +149,41 @@ static void note_hole(OggStream *stream, const OggPage *page)
     stream->next_page = number + 1;
 }
 
+/* Of a stream whose first page was lost. */
+static void warn_of_stray(Ogg *ogg, const OggPage *page)
+{
+    for (int i = 0; i < ogg->tracks; i++)
+        if (ogg->serials[i] == ogg_page_serialno(&page->ogg))
+            return;
+    if (!ogg->told_of_stray && !page->cut)
+        input_warn(ogg->reader->input, "skipped a stream without a header after %.2f s",
+                   ogg->reader->seconds);
+    ogg->told_of_stray = true;
+}
+
+/* Repeated, or overtaken by a later page, after which its time was filled with silence. */
+static bool is_stale(const OggStream *stream, const OggPage *page)
+{
+    return ogg_page_pageno(&page->ogg) < stream->next_page &&
+           (!stream->timed || ogg_page_granulepos(&page->ogg) / stream->format.granules_per_frame <=
+                                  stream->position);
+}
+
 static int take_page(Ogg *ogg, OggPage *page)
 {
     OggStream *stream = &ogg->stream;
     if (ogg_page_bos(&page->ogg) && open_stream(ogg, page) < 0)
         return -1;
-    if (!stream->codec || ogg_page_serialno(&page->ogg) != stream->packets.serialno)
+    ogg->past_start |= !ogg_page_bos(&page->ogg);
+    if (!stream->codec || ogg_page_serialno(&page->ogg) != stream->packets.serialno) {
+        warn_of_stray(ogg, page);
         return 0;
+    }
+    if (is_stale(stream, page)) {
+        input_warn(ogg->reader->input, "skipped a page that does not belong at %.2f s",
+                   ogg->reader->seconds);
+        return 0;
+    }
     if (page->cut)
         drop_missing_segments(page);
     note_hole(stream, page);
@@ -170,15 +202,25 @@ static int take_page(Ogg *ogg, OggPage *page)
     }
     if (count > 0 && play_page(ogg, page, packets, count) < 0)
         return -1;
-    if (ogg_page_eos(&page->ogg) && !page->cut)
-        close_stream(stream);
+    /* The flag may be false, so the stream stays open for further pages. */
+    stream->ended = ogg_page_eos(&page->ogg) && !page->cut;
     return 0;
+}
+
+/* Returns false at the end, and where another file begins. */
+static bool next_page(Ogg *ogg, OggPage *page)
+{
+    Input *input = ogg->reader->input;
+    page->skipped = 0;
+    return (!ogg->stream.ended || input_starts_with(input, "OggS")) && ogg_peek_page(input, page) &&
+           !(ogg_page_bos(&page->ogg) && ogg->past_start);
 }
 
 static int read_pages(Ogg *ogg)
 {
     AudioReader *reader = ogg->reader;
-    for (OggPage page; ogg_peek_page(reader->input, &page);) {
+    OggPage page;
+    while (next_page(ogg, &page)) {
         /* The body stays where it is until the next peek. */
         ogg_skip_page(reader->input, &page);
         if (take_page(ogg, &page) < 0)
@@ -187,8 +229,9 @@ static int read_pages(Ogg *ogg)
     if (!reader->kind)
         return INPUT_FAIL(reader->input, "unknown format: an Ogg file with no sound header for "
                                          "Vorbis, Opus, FLAC or this model's spch");
-    if (ogg->stream.codec)
+    if (!ogg->stream.ended)
         reader_warn_cut(reader);
+    reader_warn_ignored(reader, page.skipped);
     return 0;
 }
 

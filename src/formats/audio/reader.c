@@ -1,4 +1,4 @@
-/* What the readers share, and the reader of headerless samples. */
+/* What the readers share. */
 #include "src/formats/audio/reader.h"
 
 #include <inttypes.h>
@@ -16,19 +16,27 @@ int reader_begin(AudioReader *reader, const char *kind, int64_t rate, int64_t ch
     if (rate == reader->format.rate && channels == reader->format.channels)
         return 0;
     reader->format = (AudioFormat){(int)rate, (int)channels};
+    gap_budget_note_format(&reader->gaps, (int)rate, (int)channels);
     return reader->sink.begin(reader->sink.context, reader->format);
 }
 
-static int check_finite(AudioReader *reader, const float *interleaved, size_t frames)
+static int check_samples(AudioReader *reader, const float *interleaved, size_t frames)
 {
     const size_t channels = reader->format.channels;
     for (size_t i = 0; i < frames * channels; i++) {
-        if (!isfinite(interleaved[i])) {
-            const size_t frame = i / channels;
-            return INPUT_FAIL(reader->input, "the sample at %.3f s is %s",
-                              reader->seconds + (double)frame / reader->format.rate,
+        if (fabsf(interleaved[i]) <= FAR_PAST_FULL_SCALE)
+            continue;
+        const size_t frame = i / channels;
+        const double seconds = reader->seconds + (double)frame / reader->format.rate;
+        if (!isfinite(interleaved[i]))
+            return INPUT_FAIL(reader->input, "the sample at %.3f s is %s", seconds,
                               isnan(interleaved[i]) ? "NaN (not a number)" : "infinite");
-        }
+        if (!reader->too_loud)
+            input_warn(reader->input,
+                       "the sample at %.3f s is %g, far beyond the full scale of 1; "
+                       "such audio comes out distorted",
+                       seconds, interleaved[i]);
+        reader->too_loud = true;
     }
     return 0;
 }
@@ -38,16 +46,22 @@ static size_t next_piece(size_t frames)
     return frames < AUDIO_PIECE ? frames : AUDIO_PIECE;
 }
 
-int reader_deliver(AudioReader *reader, const float *interleaved, size_t frames)
+static int pass_on(AudioReader *reader, const float *interleaved, size_t frames)
 {
     for (size_t piece; (piece = next_piece(frames)) > 0; frames -= piece) {
-        if (check_finite(reader, interleaved, piece) < 0 ||
+        if (check_samples(reader, interleaved, piece) < 0 ||
             reader->sink.samples(reader->sink.context, interleaved, piece) < 0)
             return -1;
         reader->seconds += (double)piece / reader->format.rate;
         interleaved += piece * reader->format.channels;
     }
     return 0;
+}
+
+int reader_deliver(AudioReader *reader, const float *interleaved, size_t frames)
+{
+    reader->kept_any |= frames > 0;
+    return pass_on(reader, interleaved, frames);
 }
 
 int reader_deliver_pcm(AudioReader *reader, const uint8_t *bytes, size_t frames,
@@ -67,36 +81,39 @@ int reader_deliver_pcm(AudioReader *reader, const uint8_t *bytes, size_t frames,
 int reader_fill_gap(AudioReader *reader, int64_t frames)
 {
     static const float silence[AUDIO_PIECE * MAX_CHANNELS];
-    if (frames <= 0 || frames > (int64_t)MAX_GAP_SECONDS * reader->format.rate) {
+    const double seconds = (double)frames / reader->format.rate;
+    reader->lost_any = true;
+    if (frames <= 0) {
         input_warn(reader->input, "damaged at %.2f s", reader->seconds);
         return 0;
     }
+    if (!gap_budget_spend(&reader->gaps, reader->input, seconds)) {
+        input_warn(reader->input,
+                   "damaged at %.2f s; the %.2f s that are missing are left out, "
+                   "being too long for the file's size",
+                   reader->seconds, seconds);
+        return 0;
+    }
     input_warn(reader->input, "damaged at %.2f s; silence stands in for %.2f s", reader->seconds,
-               (double)frames / reader->format.rate);
+               seconds);
     for (size_t piece; (piece = next_piece(frames)) > 0; frames -= (int64_t)piece)
-        if (reader_deliver(reader, silence, piece) < 0)
+        if (pass_on(reader, silence, piece) < 0)
             return -1;
     return 0;
 }
 
 void reader_warn_cut(AudioReader *reader)
 {
+    reader->lost_any = true;
     input_warn(reader->input, "truncated; kept the first %.2f s", reader->seconds);
 }
 
-int read_raw(AudioReader *reader, PcmEncoding encoding, AudioFormat format)
+void reader_warn_ignored(AudioReader *reader, int64_t bytes)
 {
-    if (reader_begin(reader, "raw", format.rate, format.channels) < 0)
-        return -1;
-    const size_t frame_size = (size_t)pcm_size(encoding) * format.channels;
-    Bytes held;
-    while ((held = input_peek(reader->input, frame_size)).size >= frame_size) {
-        const size_t frames = next_piece(held.size / frame_size);
-        if (reader_deliver_pcm(reader, held.bytes, frames, encoding) < 0)
-            return -1;
-        input_skip(reader->input, (int64_t)(frames * frame_size));
-    }
-    if (held.size > 0)
-        reader_warn_cut(reader);
-    return 0;
+    enum { LARGEST_STRAY_TAG = 512 };
+    if (bytes <= LARGEST_STRAY_TAG)
+        return;
+    reader->lost_any = true;
+    input_warn(reader->input, "ignored %" PRId64 " bytes of no known format after %.2f s", bytes,
+               reader->seconds);
 }

@@ -4,13 +4,15 @@
 
 #include "src/base/input.h"
 #include "src/formats/audio/pcm.h"
+#include "src/formats/gaps.h"
 
 enum {
     MIN_RATE = 4000,
     MAX_RATE = 384000,
     MAX_CHANNELS = 8,
-    AUDIO_PIECE = 1024,     /* the most frames that a sink is given at once */
-    MAX_GAP_SECONDS = 3600, /* a longer gap is taken for a wrong timestamp, and not filled */
+    AUDIO_PIECE = 1024,  /* the most frames that a sink is given at once */
+    MP3_SURE_FRAMES = 6, /* so many in a row do not occur by chance */
+    FAR_PAST_FULL_SCALE = 16,
 };
 
 typedef struct {
@@ -31,8 +33,12 @@ typedef struct {
     const char *kind;
     AudioFormat format;
     double seconds;
+    bool kept_any, lost_any, too_loud;
+    GapBudget gaps;
+    int ffmpeg_runs;
 } AudioReader;
 
+/* Each but the first reads one file, and stops where another may have been joined on. */
 int read_raw(AudioReader *reader, PcmEncoding encoding, AudioFormat format);
 int read_wav(AudioReader *reader);
 int read_flac(AudioReader *reader);
@@ -40,6 +46,17 @@ int read_mp3(AudioReader *reader);
 int read_ogg(AudioReader *reader);
 /* AIFF, AU, CAF, Wave64 and whatever else libsndfile knows. A pipe is read to its end first. */
 int read_with_sndfile(AudioReader *reader);
+
+/* What none of those reads, by the ffmpeg program. An MP4 file in a pipe is read to its end first.
+ */
+int read_with_ffmpeg(AudioReader *reader);
+/* The same for the bytes from `start` to `end` of a seekable input. */
+int read_range_with_ffmpeg(AudioReader *reader, int64_t start, int64_t end);
+
+/* Whether the input starts like a format that is left to ffmpeg. */
+bool is_for_ffmpeg(Input *input);
+/* Whether `wanted` MPEG audio frames follow one another, from `offset` bytes ahead. */
+bool mp3_frames_at(Input *input, size_t offset, int wanted);
 
 /* For the readers themselves. */
 int reader_begin(AudioReader *reader, const char *kind, int64_t rate, int64_t channels);
@@ -49,5 +66,7 @@ int reader_deliver_pcm(AudioReader *reader, const uint8_t *bytes, size_t frames,
 /* Warns of damage, and plays silence for what it took, so that the rest keeps its place in time. */
 int reader_fill_gap(AudioReader *reader, int64_t frames);
 void reader_warn_cut(AudioReader *reader);
+/* For bytes after a file's audio that nothing could read. A few are taken for a tag. */
+void reader_warn_ignored(AudioReader *reader, int64_t bytes);
 
 #endif

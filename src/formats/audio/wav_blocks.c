@@ -7,7 +7,7 @@
 
 #include "dsp/bytes.h"
 
-enum { TAG_ALAW = 6, TAG_MULAW = 7, HEADERS = 28, MAX_BLOCK = 0xFFFF };
+enum { TAG_ALAW = 6, TAG_MULAW = 7, TAG_MP3 = 0x55, HEADERS = 28, MAX_BLOCK = 0xFFFF };
 
 typedef struct {
     sf_count_t size, position;
@@ -64,6 +64,24 @@ static size_t build_file(MemoryFile *file, const WavBlocks *blocks, const uint8_
     return count;
 }
 
+static SNDFILE *open_file(MemoryFile *file, SF_INFO *info)
+{
+    SF_VIRTUAL_IO io = {memory_size, memory_seek, memory_read, NULL, memory_tell};
+    return sf_open_virtual(&io, SFM_READ, info, file);
+}
+
+/* libsndfile would open MP3, but its frames do not keep to the blocks. */
+bool wav_blocks_supported(const WavBlocks *blocks)
+{
+    static const uint8_t zero;
+    if (blocks->size == 0 || blocks->tag == TAG_MP3)
+        return false;
+    MemoryFile file;
+    build_file(&file, blocks, &zero, 1);
+    SNDFILE *sound = open_file(&file, &(SF_INFO){0});
+    return sound && sf_close(sound) == 0;
+}
+
 static int deliver(SNDFILE *sound, AudioReader *reader, int64_t first, int64_t end)
 {
     for (int64_t at = 0, got = 1; at < end && got > 0; at += got) {
@@ -100,9 +118,8 @@ int wav_blocks_decode(WavBlocks *blocks, AudioReader *reader, const uint8_t *byt
         return 0;
     MemoryFile file;
     const size_t count = build_file(&file, blocks, bytes, size);
-    SF_VIRTUAL_IO io = {memory_size, memory_seek, memory_read, NULL, memory_tell};
     SF_INFO info = {0};
-    SNDFILE *sound = sf_open_virtual(&io, SFM_READ, &info, &file);
+    SNDFILE *sound = open_file(&file, &info);
     if (!sound || info.channels != reader->format.channels) {
         if (sound)
             sf_close(sound);

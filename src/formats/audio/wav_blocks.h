@@ -6,7 +6,7 @@
 #include "src/formats/audio/reader.h"
 
 enum {
-    WAV_MAX_FORMAT = 256,
+    WAV_MAX_FORMAT = 8192,
     WAV_BATCH = 8192, /* a call takes at most this many bytes, and one block more */
     WAV_PRIMER = 1024,
 };
@@ -25,6 +25,7 @@ typedef struct {
     uint8_t primer[WAV_PRIMER];
 } WavBlocks;
 
+bool wav_blocks_supported(const WavBlocks *blocks);
 /* `size` is whole blocks, except at the end. `last` means that the header says so too. */
 int wav_blocks_decode(WavBlocks *blocks, AudioReader *reader, const uint8_t *bytes, size_t size,
                       bool last);

@@ -3,11 +3,15 @@
  * header, so the size is only a hint: the audio ends where a chunk, another file or the input does.
  */
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "dsp/bytes.h"
 #include "src/base/words.h"
+#include "src/formats/audio/ffmpeg_decoder.h"
+#include "src/formats/audio/sample_scale.h"
 #include "src/formats/audio/wav_blocks.h"
+#include "src/formats/joins.h"
 
 enum { CHUNK_HEADER = 8, FILE_HEADER = 12, TAG_PCM = 1, TAG_FLOAT = 3, TAG_EXTENSIBLE = 0xFFFE };
 
@@ -18,8 +22,10 @@ typedef struct {
     Input *input;
     int64_t riff_end, data_size;
     int64_t long_data_size; /* from RF64's ds64 chunk, or 0 */
-    bool plain;             /* else libsndfile decodes the blocks */
-    PcmEncoding encoding;
+    enum { BY_US, BY_SNDFILE, BY_FFMPEG } decoding;
+    SampleScale scale;
+    FfmpegDecoder foreign;
+    bool cut;
     WavBlocks blocks;
 } Wav;
 
@@ -29,13 +35,25 @@ static bool is_placeholder(int64_t size)
            (size >= 0xFFFF0000 && size <= 0xFFFFFFFF);
 }
 
-static bool choose_encoding(Wav *wav, int tag, int sample_size)
+/* Returns false for anything but plain samples. */
+static bool choose_encoding(Wav *wav, int channels, bool extensible)
 {
-    wav->encoding = tag == TAG_PCM     ? (PcmEncoding)(PCM_U8 + sample_size - 1)
-                    : sample_size == 4 ? PCM_F32
-                                       : PCM_F64;
-    return tag == TAG_PCM ? sample_size >= 1 && sample_size <= 4
-                          : sample_size == 4 || sample_size == 8;
+    WavBlocks *blocks = &wav->blocks;
+    const int bits = (int)get_le(blocks->format + 14, 2), least = (bits + 7) / 8;
+    /* A block size that is sane gives the samples' container, as for 24 bits kept in 32. */
+    const int size = channels > 0 && (int)blocks->size / channels == 4 && least == 3 ? 4 : least;
+    if (blocks->tag == TAG_PCM && size >= 1 && size <= 4)
+        wav->scale.encoding = (PcmEncoding)(PCM_U8 + size - 1);
+    else if (blocks->tag == TAG_FLOAT && (size == 4 || size == 8))
+        wav->scale.encoding = size == 4 ? PCM_F32 : PCM_F64;
+    else
+        return false;
+    const int valid = extensible ? (int)get_le(blocks->format + 18, 2) : bits;
+    wav->scale.claim = valid != 24 && bits != 24 ? CLAIM_32_BITS
+                       : extensible              ? CLAIM_HIGH_24_BITS
+                                                 : CLAIM_24_BITS;
+    blocks->size = (size_t)size * channels;
+    return true;
 }
 
 static int read_format(Wav *wav, int64_t size)
@@ -46,23 +64,25 @@ static int read_format(Wav *wav, int64_t size)
     if (size < 16 || input_peek(wav->input, blocks->format_size).size < blocks->format_size)
         return INPUT_FAIL(wav->input, "the WAV format chunk is truncated");
     memcpy(chunk, input_peek(wav->input, 0).bytes, blocks->format_size);
-    const int channels = (int)get_le(chunk + 2, 2), bits = (int)get_le(chunk + 14, 2);
-    if (reader_begin(wav->reader, "wav", (int64_t)get_le(chunk + 4, 4), channels) < 0)
-        return -1;
+    const int channels = (int)get_le(chunk + 2, 2);
+    const bool extensible = get_le(chunk, 2) == TAG_EXTENSIBLE && size >= 26;
     blocks->size = get_le(chunk + 12, 2);
-    blocks->tag = (int)get_le(chunk, 2);
-    if (blocks->tag == TAG_EXTENSIBLE && size >= 26)
-        blocks->tag = (int)get_le(chunk + 24, 2);
-    wav->plain = blocks->tag == TAG_PCM || blocks->tag == TAG_FLOAT;
-    if (!wav->plain)
-        return blocks->size ? 0 : INPUT_FAIL(wav->input, "the WAV block size is 0");
-    /* A block size that is sane gives the samples' container, as for 24 bits kept in 32. */
-    const int least = (bits + 7) / 8, container = (int)blocks->size / channels;
-    const int sample_size = container == 4 && least == 3 ? container : least;
-    blocks->size = (size_t)sample_size * channels;
-    if (!choose_encoding(wav, blocks->tag, sample_size))
-        return INPUT_FAIL(wav->input, "WAV samples of %d bits are not supported", bits);
+    blocks->tag = (int)get_le(extensible ? chunk + 24 : chunk, 2);
+    wav->decoding = choose_encoding(wav, channels, extensible) ? BY_US
+                    : wav_blocks_supported(blocks)             ? BY_SNDFILE
+                                                               : BY_FFMPEG;
+    if (wav->decoding != BY_FFMPEG)
+        return reader_begin(wav->reader, "wav", (int64_t)get_le(chunk + 4, 4), channels);
+    blocks->size = 1;
     return 0;
+}
+
+/* Not every writer pads an odd chunk as it should. */
+static void skip_padding(Input *input, int64_t size)
+{
+    const Bytes next = input_peek(input, size % 2);
+    if (size % 2 && next.size > 0 && !isalpha(next.bytes[0]))
+        input_skip(input, 1);
 }
 
 static int read_chunk(Wav *wav, const uint8_t *name, int64_t size)
@@ -75,10 +95,7 @@ static int read_chunk(Wav *wav, const uint8_t *name, int64_t size)
     if (memcmp(name, "fmt ", 4) == 0 && read_format(wav, size) < 0)
         return -1;
     input_skip(wav->input, size);
-    /* Not every writer pads an odd chunk as it should. */
-    const Bytes next = input_peek(wav->input, size % 2);
-    if (size % 2 && next.size > 0 && !isalpha(next.bytes[0]))
-        input_skip(wav->input, 1);
+    skip_padding(wav->input, size);
     return 0;
 }
 
@@ -105,42 +122,18 @@ static int read_header(Wav *wav)
     return INPUT_FAIL(wav->input, "the WAV file is truncated before its audio begins");
 }
 
-/* '?' matches any byte. True also if the bytes run out while they still match. */
-static bool could_match(const uint8_t *bytes, size_t size, const char *pattern)
+static int decode(Wav *wav, size_t size, int64_t left)
 {
-    for (size_t i = 0; i < size && pattern[i]; i++)
-        if (pattern[i] != '?' && pattern[i] != (char)bytes[i])
-            return false;
-    return true;
-}
-
-static bool could_be_file(const uint8_t *bytes, size_t size)
-{
-    return could_match(bytes, size, "RIFF????WAVE") || could_match(bytes, size, "RF64????WAVE");
-}
-
-/* These end audio of unknown size. They are long enough not to occur in it by chance. */
-static bool could_be_marker(const uint8_t *bytes, size_t size)
-{
-    return (bytes[0] == 'R' || bytes[0] == 'L') &&
-           (could_be_file(bytes, size) || could_match(bytes, size, "LIST????INFO"));
-}
-
-/* Returns how many of the bytes at hand are surely audio: 0 only at its end. */
-static size_t audio_before_marker(Wav *wav, size_t most)
-{
-    Bytes held = input_peek(wav->input, wav->blocks.size);
-    size_t size = 0;
-    for (; size < held.size && size < most; size++) {
-        if (!could_be_marker(held.bytes + size, held.size - size))
-            continue;
-        if (size >= wav->blocks.size)
-            break;
-        held = input_peek(wav->input, size + FILE_HEADER);
-        if (held.size >= size + FILE_HEADER && could_be_marker(held.bytes + size, FILE_HEADER))
-            break;
+    const Bytes bytes = {input_peek(wav->input, 0).bytes, size};
+    switch (wav->decoding) {
+    case BY_US:
+        return scale_deliver(&wav->scale, wav->reader, size / wav->blocks.size, left);
+    case BY_SNDFILE:
+        return wav_blocks_decode(&wav->blocks, wav->reader, bytes.bytes, size,
+                                 left == (int64_t)size);
+    default:
+        return ffmpeg_feed(&wav->foreign.ffmpeg, bytes);
     }
-    return size;
 }
 
 /* Reads up to `*left` bytes, and lowers it by what it found. Ends with at most one partial block.
@@ -148,27 +141,28 @@ static size_t audio_before_marker(Wav *wav, size_t most)
 static int read_audio(Wav *wav, int64_t *left)
 {
     const size_t block = wav->blocks.size, batch = block * (WAV_BATCH / block + 1);
+    /* Another file begins inside the stated size if this one was cut short. */
+    const unsigned marks = *left == UNKNOWN ? MARK_FILE | MARK_TAG | MARK_INFO_LIST : MARK_FILE;
+    /* A foreign codec may start with a header of its own. */
+    const int64_t start = wav->decoding == BY_FFMPEG ? wav->input->position : -1;
     for (size_t size = block; *left > 0 && size >= block;) {
-        size = *left == UNKNOWN
-                   ? audio_before_marker(wav, batch)
-                   : input_peek(wav->input, *left < (int64_t)block ? (size_t)*left : block).size;
-        size = (int64_t)size > *left ? (size_t)*left : size;
-        size = size > batch ? batch : size >= block ? size / block * block : size;
-        const uint8_t *bytes = input_peek(wav->input, 0).bytes;
-        if ((wav->plain ? reader_deliver_pcm(wav->reader, bytes, size / block, wav->encoding)
-                        : wav_blocks_decode(&wav->blocks, wav->reader, bytes, size,
-                                            *left == (int64_t)size)) < 0)
+        const size_t most = *left < (int64_t)batch ? (size_t)*left : batch;
+        size = bytes_before_mark(wav->input, marks, start, most < block ? most : block, most);
+        size = size >= block ? size / block * block : size;
+        if (decode(wav, size, *left) < 0)
             return -1;
         input_skip(wav->input, (int64_t)size);
         *left -= *left == UNKNOWN ? 0 : (int64_t)size;
+        if (wav->decoding == BY_FFMPEG && ffmpeg_await(&wav->foreign.ffmpeg, wav->input) < 0)
+            return -1;
     }
     return 0;
 }
 
 static bool is_chunk(const Wav *wav, const uint8_t *header, int64_t position)
 {
-    static const char *const usual[] = {"LIST", "id3 ", "cue ", "JUNK", "bext",
-                                        "iXML", "PEAK", "smpl", "_PMX", NULL};
+    static const char *const usual[] = {"LIST", "id3 ", "cue ", "JUNK", "bext", "iXML",
+                                        "PEAK", "smpl", "_PMX", "data", NULL};
     char name[5] = "";
     for (int i = 0; i < 4; i++)
         if (!isprint(name[i] = (char)header[i]))
@@ -177,10 +171,9 @@ static bool is_chunk(const Wav *wav, const uint8_t *header, int64_t position)
            word_find(usual, name) >= 0;
 }
 
-static bool is_tag(Bytes held)
+static bool is_tag(const uint8_t *bytes)
 {
-    return (could_match(held.bytes, held.size, "ID3") && held.bytes[3] <= 4) ||
-           could_match(held.bytes, held.size, "APETAGEX");
+    return (memcmp(bytes, "ID3", 3) == 0 && bytes[3] <= 4) || memcmp(bytes, "APETAGEX", 8) == 0;
 }
 
 /* True if the next thing, after up to one block of padding, is not audio. Skips that padding. */
@@ -191,13 +184,13 @@ static bool metadata_follows(Wav *wav)
     const Bytes held = input_peek(wav->input, most + FILE_HEADER);
     for (size_t pad = 0; pad <= most && pad + CHUNK_HEADER <= held.size; pad++) {
         const Bytes rest = {held.bytes + pad, held.size - pad};
-        if (could_be_file(rest.bytes, rest.size) || is_tag(rest) ||
+        if (mark_at(rest) || is_tag(rest.bytes) ||
             is_chunk(wav, rest.bytes, wav->input->position + (int64_t)pad)) {
             input_skip(wav->input, (int64_t)pad);
             return true;
         }
     }
-    return false;
+    return wav->decoding != BY_FFMPEG && mp3_frames_at(wav->input, 0, MP3_SURE_FRAMES);
 }
 
 /* What tools leave at the very end: a few stray bytes, zeros up to a disk block, or an ID3v1 tag.
@@ -217,41 +210,73 @@ static int read_data(Wav *wav)
 {
     int64_t left = wav->data_size;
     if (left == UNKNOWN)
-        return metadata_follows(wav) ? 0 : read_audio(wav, &left);
+        return wav->decoding != BY_FFMPEG && metadata_follows(wav) ? 0 : read_audio(wav, &left);
     /* A stated size that ends inside a sample is wrong, and the sample may go on. */
-    if (wav->plain)
+    if (wav->decoding == BY_US)
         left -= left % (int64_t)wav->blocks.size;
     if (read_audio(wav, &left) < 0)
         return -1;
-    if (left > 0)
-        reader_warn_cut(wav->reader);
+    wav->cut = left > 0;
     if (left > 0 || metadata_follows(wav) || only_padding_follows(wav->input))
         return 0;
-    input_warn(wav->input, "the header states only %.2f s; reading the audio beyond that too",
-               wav->reader->seconds);
+    input_warn(wav->input,
+               "the header states only %lld bytes of audio; reading what lies beyond too",
+               (long long)wav->data_size);
     left = UNKNOWN;
     return read_audio(wav, &left);
 }
 
-/* Passes over chunks and tags. Returns true if another file was joined on after them. */
-static bool find_next_file(Wav *wav)
+/* Passes over the chunks after the audio, and reads any that hold more of it. */
+static int read_last_chunks(Wav *wav)
 {
-    for (Bytes held; (held = input_peek(wav->input, FILE_HEADER)).size >= FILE_HEADER;) {
-        if (could_be_file(held.bytes, FILE_HEADER))
-            return true;
-        const uint8_t *next = memchr(held.bytes + 1, 'R', held.size - 1);
-        input_skip(wav->input, next ? next - held.bytes : (int64_t)held.size);
+    Input *input = wav->input;
+    for (Bytes held; (held = input_peek(input, FILE_HEADER)).size >= CHUNK_HEADER &&
+                     !(mark_at(held) & MARK_FILE) && is_chunk(wav, held.bytes, input->position);) {
+        const int64_t size = (int64_t)get_le(held.bytes + 4, 4);
+        const bool is_audio = memcmp(held.bytes, "data", 4) == 0;
+        input_skip(input, CHUNK_HEADER);
+        wav->data_size = is_placeholder(size) ? UNKNOWN : size;
+        if (is_audio && read_data(wav) < 0)
+            return -1;
+        if (!is_audio)
+            skip_padding(input, skip_to_mark(input, MARK_FILE, -1, size));
     }
-    return false;
+    return 0;
+}
+
+/* ffmpeg gets only the format and the audio, so that sizes and joins count as for any WAV file. */
+static int start_ffmpeg(Wav *wav, const char *name)
+{
+    uint8_t header[FILE_HEADER + 2 * CHUNK_HEADER + WAV_MAX_FORMAT + 1];
+    const size_t size = wav->blocks.format_size;
+    uint8_t *at = put_le(mempcpy(header, "RIFF\xFF\xFF\xFF\xFFWAVEfmt ", 16), size, 4);
+    at = put_le(mempcpy(at, wav->blocks.format, size), 0, (int)(size % 2));
+    at = put_le(mempcpy(at, "data", 4), UINT32_MAX, 4);
+    wav->foreign = (FfmpegDecoder){.reader = wav->reader, .kind = "wav", .name = name};
+    if (ffmpeg_decoder_start(&wav->foreign) < 0)
+        return -1;
+    wav->foreign.ffmpeg.report.ends_ragged = true;
+    return ffmpeg_feed(&wav->foreign.ffmpeg, (Bytes){header, at - header});
+}
+
+static int read_body(Wav *wav)
+{
+    const bool foreign = wav->decoding == BY_FFMPEG;
+    char name[64];
+    snprintf(name, sizeof name, "the WAV encoding 0x%04X", wav->blocks.tag);
+    if ((foreign && start_ffmpeg(wav, name) < 0) || read_data(wav) < 0 ||
+        read_last_chunks(wav) < 0 || (foreign && ffmpeg_decoder_finish(&wav->foreign) < 0))
+        return -1;
+    if (wav->cut)
+        reader_warn_cut(wav->reader);
+    scale_finish(&wav->scale, wav->reader);
+    return 0;
 }
 
 int read_wav(AudioReader *reader)
 {
-    Wav wav;
-    do {
-        wav = (Wav){.reader = reader, .input = reader->input};
-        if (read_header(&wav) < 0 || read_data(&wav) < 0)
-            return -1;
-    } while (find_next_file(&wav));
-    return 0;
+    Wav wav = {.reader = reader, .input = reader->input};
+    const int result = read_header(&wav) < 0 ? -1 : read_body(&wav);
+    ffmpeg_close(&wav.foreign.ffmpeg);
+    return result;
 }

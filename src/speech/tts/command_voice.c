@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -80,32 +79,6 @@ static bool can_run(const char *program)
     return strchr(program, '/') && access(program, X_OK) == 0;
 }
 
-/* It leads a process group, so that whatever it starts can be ended with it. */
-static pid_t start(const CommandVoice *voice, const int streams[3], Error *error)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawn_file_actions_init(&actions);
-    for (int i = 0; i < 3; i++)
-        posix_spawn_file_actions_adddup2(&actions, streams[i], i);
-    posix_spawn_file_actions_addclosefrom_np(&actions, 3);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
-                                              POSIX_SPAWN_SETSIGDEF);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    pid_t child;
-    const int status =
-        posix_spawnp(&child, voice->arguments[0], &actions, &attributes, voice->arguments, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return status == 0 ? child
-                       : FAIL(error, "cannot start %s: %s", voice->arguments[0], strerror(status));
-}
-
 typedef struct {
     const AudioSink *sink;
     Stopper stopper;
@@ -145,7 +118,7 @@ static bool read_speech(Reading *reading, int descriptor, Error *problem)
     reading->reader = (AudioReader){.input = input, .sink = {begin, relay, reading}};
     if (input_peek(input, 1).size > 0 && detect_input(&detection, input, &(InputOptions){0}) == 0) {
         if (detection.read_audio)
-            detection.read_audio(&reading->reader);
+            read_detected_audio(&detection, &reading->reader, &(InputOptions){0});
         else
             input_describe_failure(input, "is not audio");
     }
@@ -187,7 +160,9 @@ static int run(const CommandVoice *voice, const Tether *tether, Reading *reading
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return FAIL(error, "cannot make a pipe: %s", strerror(errno));
-    const pid_t child = start(voice, (int[]){text, ends[1], messages}, error);
+    const pid_t child = child_spawn(voice->arguments, (int[]){text, ends[1], messages});
+    if (child < 0)
+        error_describe(error, "cannot start %s: %s", voice->arguments[0], strerror(errno));
     close(ends[1]);
     if (child < 0) {
         close(ends[0]);
@@ -242,8 +217,6 @@ Voice *command_voice_open(const Settings *settings, const char *command, Error *
         error_describe(error, "out of memory");
         return NULL;
     }
-    /* An inherited SIG_IGN would take the program's status away. */
-    signal(SIGCHLD, SIG_DFL);
     if (split_words(voice, command, error) == 0 && can_run(voice->words)) {
         tell_espeak_the_language(voice, settings->voice.language);
         voice->base =

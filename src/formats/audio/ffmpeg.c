@@ -1,0 +1,136 @@
+#include "src/formats/audio/ffmpeg.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "src/base/child.h"
+#include "src/base/threads.h"
+
+enum { PATIENCE_SECONDS = 120, EXIT_SECONDS = 10, PIECE = 16384 };
+
+static void close_end(Ffmpeg *ffmpeg, int stream)
+{
+    if (ffmpeg->ends[stream] >= 0)
+        close(ffmpeg->ends[stream]);
+    ffmpeg->ends[stream] = -1;
+}
+
+/* Sockets, since unlike pipes they can be written without the risk of SIGPIPE. */
+int ffmpeg_start(Ffmpeg *ffmpeg, const char *const *arguments, int input, int output)
+{
+    int theirs[FFMPEG_STREAMS] = {input, output, -1};
+    bool ready = true;
+    for (int i = 0; i < FFMPEG_STREAMS; i++) {
+        int pair[2] = {-1, theirs[i]};
+        ready = ready &&
+                (theirs[i] >= 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) == 0);
+        ffmpeg->ends[i] = pair[0];
+        theirs[i] = pair[1];
+    }
+    ffmpeg->child = ready ? child_spawn((char *const *)arguments, theirs) : -1;
+    const int cause = errno;
+    for (int i = 0; i < FFMPEG_STREAMS; i++) {
+        if (ffmpeg->ends[i] >= 0)
+            close(theirs[i]);
+        if (ffmpeg->child < 0)
+            close_end(ffmpeg, i);
+    }
+    errno = cause;
+    return ffmpeg->child < 0 ? -1 : 0;
+}
+
+const char *ffmpeg_need(void)
+{
+    return errno == ENOENT ? "the ffmpeg program; install ffmpeg"
+                           : "the ffmpeg program, which cannot be started";
+}
+
+const char *ffmpeg_complaint(const Ffmpeg *ffmpeg)
+{
+    return ffmpeg->report.complaint[0] ? ffmpeg->report.complaint : "it ended without a reason";
+}
+
+static int receive(Ffmpeg *ffmpeg, int stream)
+{
+    uint8_t bytes[PIECE];
+    const ssize_t size = recv(ffmpeg->ends[stream], bytes, sizeof bytes, MSG_DONTWAIT);
+    if (size > 0 && stream == FFMPEG_OUT)
+        return ffmpeg->take(ffmpeg->context, (Bytes){bytes, size});
+    if (size > 0)
+        ffmpeg_report_add(&ffmpeg->report, (Bytes){bytes, size});
+    else if (size == 0 || errno != EAGAIN)
+        close_end(ffmpeg, stream);
+    return 0;
+}
+
+/* Waits briefly for its output, or for `other`. Returns 1 if nothing happened. */
+static int tend(Ffmpeg *ffmpeg, struct pollfd other)
+{
+    struct pollfd streams[FFMPEG_STREAMS] = {
+        other, {ffmpeg->ends[FFMPEG_OUT], POLLIN, 0}, {ffmpeg->ends[FFMPEG_LOG], POLLIN, 0}};
+    const int ready = poll(streams, FFMPEG_STREAMS, STOP_CHECK_MS);
+    for (int i = FFMPEG_OUT; ready > 0 && i < FFMPEG_STREAMS; i++)
+        if (streams[i].revents && receive(ffmpeg, i) < 0)
+            return -1;
+    return check_stopper(ffmpeg->stopper, ffmpeg->error) < 0 ? -1 : ready <= 0;
+}
+
+/* Counts waits, not time, so that a process that was suspended does not give up. */
+static int tend_patiently(Ffmpeg *ffmpeg, struct pollfd other)
+{
+    for (int waits = 0; waits < PATIENCE_SECONDS * 1000 / STOP_CHECK_MS; waits++) {
+        const int result = tend(ffmpeg, other);
+        if (result <= 0)
+            return result;
+    }
+    return FAIL(ffmpeg->error, "ffmpeg did nothing for %d s", PATIENCE_SECONDS);
+}
+
+int ffmpeg_feed(Ffmpeg *ffmpeg, Bytes bytes)
+{
+    while (bytes.size > 0 && ffmpeg->ends[FFMPEG_IN] >= 0) {
+        if (tend_patiently(ffmpeg, (struct pollfd){ffmpeg->ends[FFMPEG_IN], POLLOUT, 0}) < 0)
+            return -1;
+        const ssize_t sent =
+            send(ffmpeg->ends[FFMPEG_IN], bytes.bytes, bytes.size, MSG_DONTWAIT | MSG_NOSIGNAL);
+        if (sent >= 0)
+            bytes = (Bytes){bytes.bytes + sent, bytes.size - sent};
+        else if (errno != EAGAIN)
+            close_end(ffmpeg, FFMPEG_IN);
+    }
+    return 0;
+}
+
+int ffmpeg_await(Ffmpeg *ffmpeg, const Input *input)
+{
+    enum { HELD_BACK = 16 }; /* the last few bytes may wait for more, as the start of a mark */
+    while (input_would_block(input, HELD_BACK) && ffmpeg->ends[FFMPEG_LOG] >= 0)
+        if (tend(ffmpeg, (struct pollfd){input->descriptor, POLLIN, 0}) < 0)
+            return -1;
+    if (ffmpeg->ends[FFMPEG_LOG] < 0)
+        close_end(ffmpeg, FFMPEG_IN);
+    return 0;
+}
+
+int ffmpeg_finish(Ffmpeg *ffmpeg)
+{
+    close_end(ffmpeg, FFMPEG_IN);
+    while (ffmpeg->ends[FFMPEG_OUT] >= 0 || ffmpeg->ends[FFMPEG_LOG] >= 0)
+        if (tend_patiently(ffmpeg, (struct pollfd){.fd = -1}) < 0)
+            return -1;
+    ffmpeg->succeeded = child_finish(ffmpeg->child, EXIT_SECONDS);
+    ffmpeg->child = 0;
+    return 0;
+}
+
+void ffmpeg_close(Ffmpeg *ffmpeg)
+{
+    if (ffmpeg->child <= 0)
+        return;
+    child_finish(ffmpeg->child, 0);
+    ffmpeg->child = 0;
+    for (int i = 0; i < FFMPEG_STREAMS; i++)
+        close_end(ffmpeg, i);
+}

@@ -1,0 +1,28 @@
+/*
+ * Reads samples that are not at the scale that their format says: floats that hold the values of
+ * integers, and 24 bits in the low end of 32, as arecord's S24_LE has them. The verdict comes from
+ * the first stretch of sound.
+ */
+#ifndef FORMATS_AUDIO_SAMPLE_SCALE_H
+#define FORMATS_AUDIO_SAMPLE_SCALE_H
+
+#include "src/formats/audio/reader.h"
+
+/* What a header says about samples of four bytes. */
+typedef enum { CLAIM_32_BITS, CLAIM_24_BITS, CLAIM_HIGH_24_BITS } ScaleClaim;
+
+/* Set the first two; the rest start as zeros. */
+typedef struct {
+    PcmEncoding encoding;
+    ScaleClaim claim;
+    bool judged, low_end;
+    float full_scale; /* of floats that hold integers, or 0 */
+    float peak;
+} SampleScale;
+
+/* Delivers, but does not consume, the input's next frames. `left` bytes of audio may lie ahead. */
+int scale_deliver(SampleScale *scale, AudioReader *reader, size_t frames, int64_t left);
+/* Names a doubt that only all of the audio can raise. */
+void scale_finish(const SampleScale *scale, AudioReader *reader);
+
+#endif
