@@ -3,9 +3,13 @@ import os
 import numpy as np
 import pytest
 
-from .harness import synthetic
+from . import support
 from .harness.rig import running_rig
 from .support import ROOT, SPEECH, Program, installed, serving
+
+# What --quick keeps. The other folders' imports need the full set of packages.
+QUICK_PATHS = [ROOT / "tests" / name for name in ("unit", "cli", "lint/test_layout.py")]
+FULL_FIXTURES = {"tiny_codec", "tiny_voice", "rig", "server", "listener", "browser"}
 
 
 @pytest.fixture(autouse=True)
@@ -22,11 +26,15 @@ def store(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def tiny_codec(tmp_path_factory):
+    from .harness import synthetic
+
     return synthetic.write_codec(tmp_path_factory.mktemp("tiny") / "codec", tiny=True)
 
 
 @pytest.fixture(scope="session")
 def tiny_voice(tmp_path_factory):
+    from .harness import synthetic
+
     return synthetic.write_voice(tmp_path_factory.mktemp("tiny") / "voice", tiny=True)
 
 
@@ -94,13 +102,40 @@ def short(speech):
     return np.array(speech[4000:23211])
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out the tests marked `full`")
+
+
+def pytest_configure(config):
+    support.quick = config.getoption("quick")
+
+
+def is_quick_path(path):
+    return any(path.is_relative_to(quick) for quick in QUICK_PATHS)
+
+
+def pytest_ignore_collect(collection_path, config):
+    if config.getoption("quick") and collection_path.match("test_*.py"):
+        return not is_quick_path(collection_path)
+    return None
+
+
+def is_quick(item):
+    sanitized = hasattr(item, "callspec") and item.callspec.params.get("speechd") == "sanitized"
+    needs_more = FULL_FIXTURES & set(item.fixturenames) or item.get_closest_marker("full")
+    return is_quick_path(item.path) and not sanitized and not needs_more
+
+
 def runs_in_real_time(item):
     return "rig" in item.fixturenames or item.get_closest_marker("real_time")
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Tests in real time go first, one at a time on one worker, while others use the idle time."""
+    if config.getoption("quick"):
+        config.hook.pytest_deselected(items=[item for item in items if not is_quick(item)])
+        items[:] = filter(is_quick, items)
     items.sort(key=lambda item: not runs_in_real_time(item))
     for item in items:
         group = "real_time" if runs_in_real_time(item) else item.path.stem

@@ -16,12 +16,11 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 from scipy import signal
 
-from .harness import hub
+from .harness import ROOT, hub
 from .harness.audio import intelligibility
 from .harness.rig import Rig
 from .harness.server import Server
 
-ROOT = Path(__file__).parent.parent
 SPEECH = ROOT / "examples/speech.flac"
 WEIGHTS = ROOT / "models/builtin/model.safetensors"
 NATURAL = WEIGHTS.with_name("natural.safetensors")
@@ -43,6 +42,13 @@ VARIED_TEXTS = [
 # A sanitizer's report must not pass for an expected failure.
 os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
 os.environ["TSAN_OPTIONS"] = f"suppressions={ROOT}/tests/tsan.supp"
+
+quick = False  # pytest's --quick
+
+
+def require_full_run(need):
+    if quick:
+        pytest.skip(f"needs {need}: scripts/test --full")
 
 
 class Program:
@@ -122,12 +128,15 @@ _find_once = functools.cache(hub.find)
 
 
 def installed(model):
+    require_full_run(model)
     return _find_once(model) or pytest.skip(f"{model} is not installed: speechd --fetch {model}")
 
 
 @contextlib.contextmanager
 def serving(*options, build="sanitized"):
     """A server without the user's models, which must end cleanly."""
+    if build != "strict":
+        require_full_run(f"the {build} build")
     with pytest.MonkeyPatch.context() as patch:
         for name in "XDG_DATA_HOME", "XDG_DATA_DIRS", "HF_HOME", "HF_HUB_CACHE":
             patch.setenv(name, "/nonexistent")

@@ -16,6 +16,7 @@ from ..harness.rig import Rig
 from ..support import ROOT, SPEECH, Program, check, likeness
 
 
+@pytest.mark.full
 def test_the_demo_prints_its_figures():
     assert re.search(r"bytes: 1\d\d\d bit/s.*\n.* times real time", check("scripts/demo"))
     assert (ROOT / "demo/decoded.wav").stat().st_size > SPEECH.stat().st_size
@@ -39,6 +40,7 @@ def test_installing_never_touches_existing_settings(prefix):
     settings.unlink()
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("scope", ["system", "user"])
 def test_the_units_verify(prefix, scope, tmp_path):
     unit = prefix / "lib/systemd" / scope / "speechd.service"
