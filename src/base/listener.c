@@ -7,11 +7,13 @@
 
 #include "src/base/clock.h"
 #include "src/base/descriptor.h"
+#include "src/base/log.h"
 
+#define WARNING_SECONDS 60.0
 #define LINGER_SECONDS 2.0
 #define LINGER_IDLE_SECONDS 0.1
 
-enum { BACKLOG = 256 };
+enum { BACKLOG = 256, ACCEPT_WAIT_MS = 100 };
 
 static void share_port(int socket, int shared)
 {
@@ -64,6 +66,43 @@ int listener_open(const Address *address, Predecessors predecessors, const char 
     if (listener >= 0)
         close(listener);
     return FAIL(error, "%s: cannot listen at %s: %s", key, address_text(address).text, cause);
+}
+
+static void *accept_connections(void *context)
+{
+    Acceptor *acceptor = context;
+    for (double next_warning = 0; acceptor->running;) {
+        if (poll(&(struct pollfd){acceptor->listener, POLLIN, 0}, 1, ACCEPT_WAIT_MS) == 0)
+            continue;
+        Address from = {.size = sizeof from.v6};
+        const int connection =
+            accept4(acceptor->listener, &from.any, &from.size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (connection >= 0) {
+            acceptor->take(acceptor->context, connection, &from);
+        } else if (errno != EAGAIN && errno != ECONNABORTED) {
+            if (clock_now() >= next_warning) {
+                log_warning("a server cannot take clients: %s", strerror(errno));
+                next_warning = clock_now() + WARNING_SECONDS;
+            }
+            poll(NULL, 0, ACCEPT_WAIT_MS);
+        }
+    }
+    return NULL;
+}
+
+int acceptor_start(Acceptor *acceptor, Error *error)
+{
+    acceptor->running = true;
+    if (thread_start(&acceptor->thread, accept_connections, acceptor, error) == 0)
+        return 0;
+    acceptor->running = false;
+    return -1;
+}
+
+void acceptor_stop(Acceptor *acceptor)
+{
+    if (atomic_exchange(&acceptor->running, false))
+        pthread_join(acceptor->thread, NULL);
 }
 
 void linger(int connection)

@@ -3,6 +3,7 @@
 #define BASE_LISTENER_H
 
 #include "src/base/address.h"
+#include "src/base/threads.h"
 
 /* Sockets of ours that a reload is about to replace. An entry of -1 is skipped. */
 typedef struct {
@@ -18,6 +19,21 @@ int socket_bind(int socket, const Address *address, Predecessors predecessors);
 
 /* Returns a non-blocking TCP socket, or -1. `key` starts any message. */
 int listener_open(const Address *address, Predecessors predecessors, const char *key, Error *error);
+
+/* A thread that accepts connections. Out of descriptors, it warns and waits instead of spinning. */
+typedef struct {
+    /* The owner sets these, and the rest starts as zeros. `take` gets a non-blocking socket. */
+    int listener;
+    void (*take)(void *context, int connection, const Address *from);
+    void *context;
+
+    pthread_t thread;
+    atomic_bool running;
+} Acceptor;
+
+int acceptor_start(Acceptor *acceptor, Error *error);
+/* Leaves the listener open. Does nothing if it was never started. */
+void acceptor_stop(Acceptor *acceptor);
 
 /*
  * Reads and drops what a refused client still sends, for a moment. Closing with unread bytes would

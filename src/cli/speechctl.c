@@ -27,7 +27,7 @@ static const char help[] =
 static const char *const commands[] = {"status", "reload", "mute",   "unmute",
                                        "say",    "stop",   "keygen", NULL};
 
-enum { STATUS, SAY = 4, KEYGEN = 6, HELP, SHOW_VERSION };
+enum { STATUS, RELOAD, SAY = 4, KEYGEN = 6, HELP, SHOW_VERSION };
 enum { MAX_TEXT = 16 << 10 };
 
 typedef struct {
@@ -214,10 +214,10 @@ static int ask_daemon(const Call *call, Error *error)
         settings_salvage_socket(&settings, &call->origin);
     }
     json_t *request = make_request(call, error);
-    json_t *reply = request
-                        ? control_request(settings.control.socket, request, call->command == SAY,
-                                          call->wav ? stdout : NULL, error)
-                        : NULL;
+    json_t *reply = request ? control_request(settings.control.socket, request,
+                                              call->command == SAY || call->command == RELOAD,
+                                              call->wav ? stdout : NULL, error)
+                            : NULL;
     json_decref(request);
     if (!reply)
         return -1;

@@ -9,14 +9,14 @@ typedef struct Assistant Assistant;
 
 /* Returns NULL on failure. */
 Assistant *assistant_create(SharedModels *models, SpeechQueue *speech, Error *error);
-/* The pipeline is closing by then. */
+/* `models->closing` must be set first, which is what ends the thread. */
 void assistant_destroy(Assistant *assistant);
 
 /* Takes mono at SPEECH_RATE. What is played is heard at most `round_trip` seconds later. */
 void assistant_hear(Assistant *assistant, const float *samples, size_t count, double round_trip);
 /* The probability that the latest frame holds speech. */
 float assistant_speech(const Assistant *assistant);
-/* What was said is left out unless it is wanted. */
+/* The last question and answer are included only `with_words`. */
 json_t *assistant_status(Assistant *assistant, bool with_words);
 
 #endif

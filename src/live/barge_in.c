@@ -8,9 +8,9 @@
 
 enum {
     ONSET = 20,       /* the newest blocks, which may already hold a person's first sound */
-    LEAST_KNOWN = 30, /* after the first echo can have come */
+    LEAST_KNOWN = 30, /* blocks of echo to measure before barge-in is allowed */
     LOUD_RUN = 3,
-    PROOF = 40, /* how long a pause waits for speech */
+    PROOF = 40, /* blocks that a paused voice waits for speech before it resumes */
     DETECTOR_LAG = 15,
 };
 

@@ -1,7 +1,7 @@
 /*
- * Tells a person who interrupts from the assistant's own echo. Echo cancelling leaves a trace that
- * the speech detector still takes for speech. So a sound well above that trace only pauses the
- * voice. If speech goes on once the echo must have died, it is a person; if not, the voice resumes.
+ * Barge-in: tells a user who interrupts from the assistant's own echo. The VAD takes residual echo
+ * for speech, so a sound well above that residue only pauses the voice. If speech goes on after
+ * the echo must have died, it is the user; otherwise the voice resumes.
  */
 #ifndef LIVE_BARGE_IN_H
 #define LIVE_BARGE_IN_H
@@ -27,7 +27,7 @@ typedef enum {
     BARGE_LISTEN,
     BARGE_IGNORE,   /* the microphone may hold the assistant's voice */
     BARGE_PAUSE,    /* hold the voice, and listen */
-    BARGE_INTERRUPT /* once, after a pause */
+    BARGE_INTERRUPT /* the user is talking: stop the voice */
 } BargeVerdict;
 
 BargeVerdict barge_step(Barge *barge, BargeBlock block);

@@ -55,7 +55,7 @@ void frame_player_forget_noise(FramePlayer *player)
     player->noise_count = player->next_noise = 0;
 }
 
-/* A stream's first frame is short. Silence in front keeps the later ones on time. */
+/* A stream's first frame decodes short. Padding it with silence keeps later frames on time. */
 static void decode(FramePlayer *player, const LinkFrame *frame)
 {
     const int count = speechcodec_decode(player->decoder, frame ? frame->codes : NULL,
@@ -69,7 +69,7 @@ static void decode(FramePlayer *player, const LinkFrame *frame)
 
 static void remember_noise(FramePlayer *player, const LinkFrame *frame)
 {
-    /* The first half still rings with the frame before. */
+    /* The first half overlaps the previous frame, which may have held speech. */
     float energy = 0;
     for (int i = player->frame_size / 2; i < player->frame_size; i++)
         energy += player->samples[i] * player->samples[i];

@@ -1,4 +1,4 @@
-/* Makes sound of what is due: a frame, a lost frame, or the comfort noise of a pause. */
+/* Decodes a frame, conceals a lost frame, or makes comfort noise for a pause. */
 #ifndef LIVE_FRAME_PLAYER_H
 #define LIVE_FRAME_PLAYER_H
 
@@ -13,7 +13,7 @@ void frame_player_destroy(FramePlayer *player);
 int frame_player_rate(const FramePlayer *player);
 /* Returns `*count` samples with room for PACER_MAX_GROWTH more, valid until the next call. */
 float *frame_player_render(FramePlayer *player, Playout playout, int *count);
-/* Pauses are silent until the peer is heard again. */
+/* Drops the comfort noise, so that pauses are silent until new background frames come. */
 void frame_player_forget_noise(FramePlayer *player);
 
 #endif

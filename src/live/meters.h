@@ -1,4 +1,4 @@
-/* What speechctl status shows of the last second or so. */
+/* Levels, rates and load over about the last second, for speechctl status. */
 #ifndef LIVE_METERS_H
 #define LIVE_METERS_H
 

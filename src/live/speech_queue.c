@@ -8,13 +8,13 @@
 
 enum { CAPACITY = 1 << 19, PIECE = 512 };
 
-/* The ring's reader is the audio loop alone, so others ask it to discard what they wrote. */
+/* Only the audio loop may read the ring, so a writer sets `abandoned` to have its audio dropped. */
 struct SpeechQueue {
-    AudioWriter writer; /* of whoever has the turn */
+    AudioWriter writer; /* lent to the thread that holds `turn` */
     Cue *cue;
     Turn turn;
     atomic_uint stops;
-    atomic_uint playing_stops; /* as the cue has it */
+    atomic_uint playing_stops; /* `stops` when the playing cue was taken */
     atomic_bool abandoned, sounding;
     bool held;
     Ring *ring;
@@ -73,7 +73,7 @@ void speech_queue_destroy(SpeechQueue *queue)
 
 void speech_queue_feed(SpeechQueue *queue, Devices *devices, LevelMeter *meter)
 {
-    /* Counted first, so that nothing of a newer cue is taken for a cancelled one. */
+    /* Count before testing for a stop, so that a newer cue's audio is not dropped with the old. */
     const size_t queued = ring_count(queue->ring);
     const bool abandoned = queue->abandoned;
     if (abandoned || queue->playing_stops != queue->stops)

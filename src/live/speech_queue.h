@@ -1,4 +1,4 @@
-/* Carries speech from the threads that make it to the audio loop, one text at a time. */
+/* Carries synthesised speech from the voice's threads to the audio loop, one text at a time. */
 #ifndef LIVE_SPEECH_QUEUE_H
 #define LIVE_SPEECH_QUEUE_H
 
@@ -14,12 +14,13 @@ void speech_queue_destroy(SpeechQueue *queue);
 
 /* These are for the audio loop, and never wait for a voice. */
 void speech_queue_feed(SpeechQueue *queue, Devices *devices, LevelMeter *meter);
-/* Also cancels every cue that has been given. */
+/* Drops the queued speech, and cancels every cue taken so far. */
 void speech_queue_stop(SpeechQueue *queue);
+/* Pauses or resumes playing, for barge-in. */
 void speech_queue_hold(SpeechQueue *queue, bool held);
 bool speech_queue_is_sounding(const SpeechQueue *queue);
 
-/* Leave to speak, until the next stop. */
+/* A ticket to play one text. speech_queue_stop() cancels it, and so does the stopper `also`. */
 typedef struct {
     SpeechQueue *queue;
     unsigned stops;
@@ -28,11 +29,11 @@ typedef struct {
 } Cue;
 
 Cue speech_queue_cue(SpeechQueue *queue, Stopper also, Error *error);
-/* A Stopper's function. */
+/* Usable as the callback of a Stopper. */
 bool cue_is_cancelled(void *cue);
 /*
- * A SpeechRequest's. It waits for the text before, and finishing the writer waits until all has
- * been played. Destroying it sooner silences the rest.
+ * The `open` callback of a SpeechRequest. It waits for earlier texts to end. Finishing the writer
+ * waits until all its audio has been played; destroying the writer without that drops the rest.
  */
 AudioWriter *cue_open_writer(void *cue, AudioFormat format);
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "src/base/child.h"
+#include "src/base/log.h"
 #include "src/live/devices/echo.h"
 #include "src/live/devices/pacer.h"
 #include "src/live/devices/supervisor.h"
@@ -110,7 +111,7 @@ static bool create_filters(Devices *devices)
     return devices->echo && resamplers[CAPTURE] && resamplers[PLAYBACK] && resamplers[REFERENCE];
 }
 
-static void adopt_new_devices(Devices *devices)
+static void adopt_new_devices(Devices *devices, double now)
 {
     release_filters(devices);
     pacer_init(&devices->pacer, devices->played_rate, devices->supervisor.settings.margin_ms);
@@ -121,6 +122,8 @@ static void adopt_new_devices(Devices *devices)
     ring_read(ring_of(devices, COPY_RING), NULL, RING_CAPACITY);
     if (create_filters(devices))
         devices->start = devices->supervisor.starts;
+    else
+        supervisor_give_up(&devices->supervisor, now, "out of memory for the audio filters");
 }
 
 static void drain(Ring *ring, const Endpoint *end, Resampler *resampler)
@@ -137,6 +140,13 @@ static void drain(Ring *ring, const Endpoint *end, Resampler *resampler)
     }
 }
 
+static void count_dropouts(Devices *devices, unsigned count, const char *cause)
+{
+    devices->dropouts += count;
+    if (count > 0)
+        log_debug("dropout: %s", cause);
+}
+
 /* A device does not always report the gap when the audio process is held up. */
 static void count_hold_up(Devices *devices, double now)
 {
@@ -146,7 +156,7 @@ static void count_hold_up(Devices *devices, double now)
     if (in->frames == devices->captured)
         return;
     if (devices->playing && now - devices->last_capture > STALE_SECONDS + in->latency) {
-        devices->dropouts++;
+        count_dropouts(devices, 1, "the microphone gave nothing for a while");
         devices->playing = false;
     }
     devices->captured = in->frames;
@@ -160,12 +170,13 @@ void devices_poll(Devices *devices, double now)
     count_hold_up(devices, now);
     supervisor_poll(&devices->supervisor, now);
     if (devices->supervisor.running && !is_ready(devices))
-        adopt_new_devices(devices);
+        adopt_new_devices(devices, now);
     if (!is_ready(devices))
         return;
     const Endpoint *in = endpoint(devices, CAPTURE), *out = endpoint(devices, PLAYBACK);
     const unsigned faults = in->faults + out->faults;
-    devices->dropouts += faults - devices->faults_seen;
+    count_dropouts(devices, faults - devices->faults_seen,
+                   "a device reported an overrun or underrun");
     devices->faults_seen = faults;
     if (devices->echo)
         drain(ring_of(devices, COPY_RING), out, devices->resamplers[REFERENCE]);
@@ -184,7 +195,7 @@ void devices_play(Devices *devices, float *samples, int count)
     ring_write(ring, NULL, (size_t)pacing.silence * end->rate / devices->played_rate);
     resampler_push(devices->resamplers[PLAYBACK], samples,
                    pacer_splice(samples, count, pacing.change));
-    devices->dropouts += ran_dry && devices->playing;
+    count_dropouts(devices, ran_dry && devices->playing, "a frame came after the queue ran dry");
     devices->queued = queued + pacing.silence;
     devices->misses_seen = end->misses;
     devices->playing = true;

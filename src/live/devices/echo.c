@@ -42,6 +42,10 @@ EchoCanceller *echo_create(int rate, SampleHandler cleaned, void *context)
                             .block = block};
     echo->filter = speex_echo_state_init(block, TAIL_BLOCKS * block);
     echo->suppressor = speex_preprocess_state_init(block, rate);
+    if (!echo->filter || !echo->suppressor) {
+        echo_destroy(echo);
+        return NULL;
+    }
     speex_echo_ctl(echo->filter, SPEEX_ECHO_SET_SAMPLING_RATE, &rate);
     /* It is there for what echo the filter leaves. Noise is the codec's to keep. */
     speex_preprocess_ctl(echo->suppressor, SPEEX_PREPROCESS_SET_NOISE_SUPPRESS, &(int){0});
@@ -53,8 +57,10 @@ void echo_destroy(EchoCanceller *echo)
 {
     if (!echo)
         return;
-    speex_preprocess_state_destroy(echo->suppressor);
-    speex_echo_state_destroy(echo->filter);
+    if (echo->suppressor)
+        speex_preprocess_state_destroy(echo->suppressor);
+    if (echo->filter)
+        speex_echo_state_destroy(echo->filter);
     free(echo);
 }
 

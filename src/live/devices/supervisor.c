@@ -43,7 +43,7 @@ void supervisor_stop(Supervisor *supervisor)
 }
 
 /* A cause is logged once for as long as it lasts, and a flapping device only now and then. */
-static void give_up(Supervisor *supervisor, double now, const char *cause)
+void supervisor_give_up(Supervisor *supervisor, double now, const char *cause)
 {
     if (strcmp(cause, supervisor->problem.message) != 0)
         supervisor->problem_logged = false;
@@ -77,7 +77,7 @@ static void begin_attempt(Supervisor *supervisor, double now)
     supervisor->age = supervisor->window = 0;
     Error error = {0};
     if (start_helper(supervisor, &error) < 0)
-        give_up(supervisor, now, error.message);
+        supervisor_give_up(supervisor, now, error.message);
 }
 
 static void announce(Supervisor *supervisor)
@@ -159,7 +159,7 @@ void supervisor_poll(Supervisor *supervisor, double now)
     Error cause = {0};
     const char *problem = find_problem(supervisor, pause, &cause);
     if (problem)
-        give_up(supervisor, now, problem);
+        supervisor_give_up(supervisor, now, problem);
     else if (supervisor->running && supervisor->age > STEADY_SECONDS)
         supervisor->back_off = FIRST_BACK_OFF;
 }

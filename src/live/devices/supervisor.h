@@ -25,6 +25,8 @@ void supervisor_init(Supervisor *supervisor, const AudioSettings *settings,
                      const int preferred_rates[DIRECTIONS], bool copy_playback);
 /* Never waits for a device. `shared` may be used while `running` is set. */
 void supervisor_poll(Supervisor *supervisor, double now);
+/* Ends the current attempt, reports `cause`, and tries again after the back-off. */
+void supervisor_give_up(Supervisor *supervisor, double now, const char *cause);
 void supervisor_stop(Supervisor *supervisor);
 
 #endif

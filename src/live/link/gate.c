@@ -6,7 +6,7 @@
 #define SPEECH_THRESHOLD 0.2f
 
 enum {
-    LEAD_IN_FRAMES = 2, /* sent from before the detector was sure */
+    LEAD_IN_FRAMES = 2, /* pre-roll, since the VAD fires late */
     HANGOVER_FRAMES = 6,
     QUIET_FRAMES = 3, /* the end of the hangover, which tells the receiver that a pause follows */
     UPDATE_FRAMES = 12,

@@ -1,4 +1,4 @@
-/* Chooses the frames to send: all through speech, with repeats, and one a second in pauses. */
+/* DTX and FEC: in speech every frame is sent, and repeated; in a pause, one frame a second. */
 #ifndef LIVE_LINK_GATE_H
 #define LIVE_LINK_GATE_H
 
@@ -9,7 +9,7 @@ typedef struct {
     LinkFrame recent[MAX_PACKET_FRAMES]; /* newest last */
     int remembered;
     int hangover;     /* frames still to send after speech */
-    int until_update; /* frames until a pause sends one for its comfort noise */
+    int until_update; /* frames until the next comfort-noise update */
     bool open;
 } Gate;
 

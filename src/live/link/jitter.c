@@ -61,7 +61,8 @@ static bool timing_is_lost(JitterBuffer *jitter, int64_t newest, double transit)
            newest < jitter->newest - 4 * (int64_t)JITTER_SLOTS;
 }
 
-/* The start of a word is worth some delay: a pause that has run over it is wound back. */
+/* If comfort noise was played in place of a talkspurt's pre-roll, adds delay to play it after all.
+ */
 static void rewind_pause(JitterBuffer *jitter, int64_t oldest)
 {
     const int64_t first = oldest > jitter->last_played ? oldest : jitter->last_played + 1,
@@ -124,7 +125,7 @@ Playout jitter_take(JitterBuffer *jitter, double now)
 {
     const double length = jitter->frame_seconds,
                  overdue = now - ((double)jitter->next * length + jitter->offset);
-    /* After a stall of our own, what is long overdue is of no use. */
+    /* After this process has stalled, start afresh rather than play stale frames. */
     if (overdue > RESTART_BEYOND)
         jitter->running = false;
     if (!jitter->running || overdue < 0)

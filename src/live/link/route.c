@@ -4,7 +4,7 @@
 
 #include "src/live/link/key.h"
 
-/* A caller takes any free port, and stays on loopback if its peer is there. */
+/* Without link.listen: any free port, on loopback if the peer is on loopback. */
 static Address local_address_for(const Address *peer)
 {
     Address local = {.size = peer->size};

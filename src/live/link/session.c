@@ -50,7 +50,7 @@ static Admission adopt(LinkSession *session, const Message *message)
     session->has_peer = true;
     session->stragglers = 0;
     session->newest = (int64_t)message->counter;
-    /* What the peer sent earlier may have gone to an earlier run of ours. */
+    /* Refuse all earlier counters: a previous run of this daemon may have accepted them. */
     session->seen = UINT64_MAX;
     randombytes_buf(&session->challenge, sizeof session->challenge);
     return ADMIT_NEW_PEER;

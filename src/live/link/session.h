@@ -1,8 +1,8 @@
 /*
- * Decides which packets are the peer's and new.
+ * Replay protection: decides which packets are the peer's, and fresh.
  *
- * A seal shows who made a packet, but not when. So with a key, a session is believed only once it
- * has echoed our current challenge, and that challenge is then replaced. Recordings of earlier
+ * Authentication shows who made a packet, but not when. So with a key, a session is accepted once
+ * it has echoed our current challenge, and that challenge is then replaced. Recordings of earlier
  * sessions can never do so, whichever end has restarted. Within a session, each counter is taken
  * once.
  */
@@ -14,7 +14,7 @@
 typedef struct {
     bool keyed, has_peer;
     SessionId own, peer, former_peer;
-    uint64_t stragglers; /* packets from the former peer; many mean that it is still there */
+    uint64_t stragglers; /* packets from the former peer. Many mean that it is still running */
     uint64_t sent;
     Challenge challenge;
     int64_t newest; /* the peer's highest counter */
@@ -34,7 +34,8 @@ void session_init(LinkSession *session, bool keyed);
 /* Gives an outgoing message our identity, challenge and next counter. */
 void session_stamp(LinkSession *session, Message *message);
 
-/* Adds to `missing` the packets that this one skips, or takes off one that had been given up. */
+/* `missing` counts lost packets: it grows by a gap in the counters, and shrinks by a late packet.
+ */
 Admission session_admit(LinkSession *session, const Message *message, int64_t *missing);
 
 #endif

@@ -25,8 +25,7 @@ typedef struct {
     bool quiet; /* no speech, so a gap after it is a pause and not a loss */
 } LinkFrame;
 
-/* Drawn afresh at each start. The first four bytes are RTP's SSRC, and all that a plain packet has.
- */
+/* Random at each start. The first four bytes are RTP's SSRC; a plain packet carries only those. */
 typedef struct {
     uint8_t bytes[SESSION_SIZE];
 } SessionId;
@@ -42,12 +41,12 @@ typedef struct {
     bool marker;        /* the first packet after a pause */
     uint8_t model[MODEL_ID_SIZE];
     int codebooks;
-    int redundancy; /* the sender's setting, which tells the receiver how long waiting can pay */
+    int redundancy; /* how many later packets repeat a frame, which bounds the receiver's wait */
 
     int frame_count;                     /* 0 in a hello */
     LinkFrame frames[MAX_PACKET_FRAMES]; /* consecutive, oldest first */
 
-    /* A hello's part. */
+    /* Only in a hello, the packet without frames that carries the handshake and keep-alives. */
     bool wants_answer;
     Challenge challenge, echo;
 } Message;

@@ -51,6 +51,7 @@ static const HttpRoute routes[] = {
 
 struct HttpServer {
     struct MHD_Daemon *daemon;
+    Acceptor acceptor;
     SharedModels *models;
     Watchdog *watchdog;
     HttpAccess access;
@@ -314,6 +315,12 @@ void print_request_counts(const HttpServer *server, FILE *out)
                         routes[route].path, FIRST_STATUS + status, server->replies[route][status]);
 }
 
+/* The library's own accept loop spins when descriptors run out. It closes what it cannot take. */
+static void take_connection(void *daemon, int connection, const Address *from)
+{
+    MHD_add_connection(daemon, connection, &from->any, from->size);
+}
+
 HttpServer *http_start(SharedModels *models, const HttpAccess *access, int listener, Error *error)
 {
     HttpServer *server = calloc(1, sizeof *server);
@@ -328,13 +335,16 @@ HttpServer *http_start(SharedModels *models, const HttpAccess *access, int liste
     server->access = *access;
     server->watchdog = watchdog_start(error);
     if (server->watchdog)
-        server->daemon = MHD_start_daemon(
-            MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL,
-            NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_NOTIFY_COMPLETED,
-            end_exchange, server, MHD_OPTION_NOTIFY_CONNECTION, note_connection, server,
-            MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
-            (unsigned)IDLE_SECONDS, MHD_OPTION_END);
-    if (server->daemon)
+        server->daemon =
+            MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD |
+                                 MHD_USE_ITC | MHD_USE_NO_LISTEN_SOCKET,
+                             0, NULL, NULL, handle, server, MHD_OPTION_NOTIFY_COMPLETED,
+                             end_exchange, server, MHD_OPTION_NOTIFY_CONNECTION, note_connection,
+                             server, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
+                             MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    server->acceptor =
+        (Acceptor){.listener = listener, .take = take_connection, .context = server->daemon};
+    if (server->daemon && acceptor_start(&server->acceptor, error) == 0)
         return server;
     error_describe(error, "cannot start the HTTP server");
     http_stop(server);
@@ -345,11 +355,9 @@ void http_stop(HttpServer *server)
 {
     if (!server)
         return;
-    if (server->daemon) {
-        /* Otherwise the library would close the listener. */
-        MHD_quiesce_daemon(server->daemon);
+    acceptor_stop(&server->acceptor);
+    if (server->daemon)
         MHD_stop_daemon(server->daemon);
-    }
     watchdog_stop(server->watchdog);
     regfree(&server->local_origin);
     free(server);

@@ -10,8 +10,7 @@
 
 struct WyomingServer {
     SharedModels *models;
-    int listener;
-    pthread_t thread;
+    Acceptor acceptor;
     Crew crew;
 };
 
@@ -56,8 +55,10 @@ static void serve_client(void *context)
     free(client);
 }
 
-static void take_client(WyomingServer *server, int socket)
+static void take_client(void *context, int socket, const Address *from)
 {
+    (void)from;
+    WyomingServer *server = context;
     WyomingClient *client = malloc(sizeof *client), refused = {server->models, socket};
     if (client) {
         *client = refused;
@@ -71,30 +72,13 @@ static void take_client(WyomingServer *server, int socket)
     free(client);
 }
 
-static void *accept_clients(void *context)
-{
-    enum { PATIENCE_MS = 100 };
-    WyomingServer *server = context;
-    while (!server->models->closing) {
-        if (poll(&(struct pollfd){server->listener, POLLIN, 0}, 1, PATIENCE_MS) <= 0)
-            continue;
-        const int socket = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-        if (socket >= 0)
-            take_client(server, socket);
-        else
-            poll(NULL, 0, STOP_CHECK_MS); /* descriptors may have run out */
-    }
-    crew_join(&server->crew);
-    return NULL;
-}
-
 WyomingServer *wyoming_start(SharedModels *models, int listener, Error *error)
 {
     WyomingServer *server = calloc(1, sizeof *server);
     if (server) {
         server->models = models;
-        server->listener = listener;
-        if (thread_start(&server->thread, accept_clients, server, error) == 0)
+        server->acceptor = (Acceptor){.listener = listener, .take = take_client, .context = server};
+        if (acceptor_start(&server->acceptor, error) == 0)
             return server;
     }
     error_describe(error, "out of memory");
@@ -104,7 +88,9 @@ WyomingServer *wyoming_start(SharedModels *models, int listener, Error *error)
 
 void wyoming_stop(WyomingServer *server)
 {
-    if (server)
-        pthread_join(server->thread, NULL);
+    if (!server)
+        return;
+    acceptor_stop(&server->acceptor);
+    crew_join(&server->crew);
     free(server);
 }
