@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "src/base/clock.h"
-#include "src/convert/file_tree.h"
+#include "src/convert/tree_options.h"
 #include "src/settings/sound.h"
 #include "src/store/opening.h"
 
@@ -56,8 +56,7 @@ static void work(const FileBatch *batch, int worker)
         const TreeFile *file = &batch->tree.files[index];
         tally->current[worker] = file;
         Error error = {0};
-        struct stat result;
-        if (!file->problem && stat(file->target, &result) == 0 && S_ISREG(result.st_mode)) {
+        if (tree_file_is_done(file)) {
             tally->skipped++;
         } else if (convert_one(batch->job, file, &error) == 0) {
             tally->converted++;
@@ -167,7 +166,10 @@ static int convert_all(FileBatch *batch, int workers, Error *error)
         return FAIL_NO_MEMORY(error);
     for (size_t i = 0; i < tree->count; i++)
         batch->bytes += tree->files[i].bytes;
+    remove_leftovers(batch->job.output_path);
     run_workers(batch, workers);
+    if (tally->failed)
+        remove_leftovers(batch->job.output_path);
     const size_t unfinished = tree->count - tally->converted - tally->skipped;
     log_note("%zu converted, %zu already done, %zu failed, %zu not audio by name",
              (size_t)tally->converted, (size_t)tally->skipped, unfinished, tree->ignored);
@@ -180,7 +182,8 @@ int convert_tree(const Job *job, Error *error)
     FileBatch batch = {.job = *job, .settings = *job->settings};
     batch.job.is_one_of_many = true;
     if (load_models(&batch, error) == 0 && make_folder(job->output_path, error) == 0 &&
-        file_tree_list(&batch.tree, job, error) == 0)
+        file_tree_list(&batch.tree, job, error) == 0 &&
+        tree_options_check(job, &batch.tree, error) == 0)
         convert_all(&batch, count_workers(job, batch.tree.count), error);
     file_tree_release(&batch.tree);
     recognizer_close(batch.job.recognition.recognizer);

@@ -6,14 +6,22 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "src/base/output.h"
 #include "src/base/words.h"
 
-/* Some of these cannot be read, but that deserves an error rather than silence. */
 static bool is_audio_name(const Job *job, const char *name)
 {
+    /* clang-format off */
     static const char *const audio[] = {
-        "wav", "wave", "rf64", "w64", "flac", "ogg",  "oga", "opus", "mp3", "aif",  "aiff", "aifc",
-        "au",  "snd",  "caf",  "sph", "nist", "spch", "npy", "m4a",  "aac", "webm", "wma",  NULL};
+        "spch", "npy", "wav", "wave", "rf64", "bwf", "w64", "flac", "ogg", "oga", "opus", "mp3",
+        "mp2", "mpga", "aif", "aiff", "aifc", "au", "snd", "caf", "sph", "nist", "voc",
+        /* by ffmpeg */
+        "m4a", "m4b", "m4r", "aac", "qta", "3ga", "amr", "awb", "weba", "mka", "wma", "spx", "ac3",
+        "eac3", "dts", "wv", "ape", "tta", "shn", "dss", "qcp", "ra", "oma",
+        /* video */
+        "mp4", "m4v", "mov", "3gp", "3gpp", "3g2", "webm", "mkv", "ogv", "avi", "wmv", "asf", "flv",
+        "mpg", "mpeg", "vob", "ts", "mts", "m2ts", "mxf", "rm", NULL};
+    /* clang-format on */
     static const char *const bare[] = {"raw", "pcm", "packets", "bin", NULL};
     const char *dot = strrchr(name, '.');
     return dot && word_find(job->input.format == INPUT_BY_CONTENT ? audio : bare, dot + 1) >= 0;
@@ -61,6 +69,13 @@ static int visit(FileTree *tree, const Job *job, const FTSENT *entry, Error *err
     if (audio && (kind == FTS_F || kind == FTS_SLNONE))
         return add_file(tree, job, entry, kind == FTS_F ? 0 : ENOENT, error);
     tree->ignored += kind == FTS_F;
+    const char *reason = kind == FTS_F         ? "not audio by its name"
+                         : kind == FTS_SLNONE  ? "a link to nothing"
+                         : kind == FTS_DC      ? "a link to a folder above it"
+                         : kind == FTS_DEFAULT ? "not a regular file"
+                                               : NULL;
+    if (reason)
+        skipped_add(&tree->skipped, entry->fts_path, reason);
     return 0;
 }
 
@@ -76,14 +91,18 @@ static int walk(FileTree *tree, const Job *job, Error *error)
                    holds_results = entry->fts_info == FTS_D &&
                                    entry->fts_statp->st_ino == results.st_ino &&
                                    entry->fts_statp->st_dev == results.st_dev;
+        const bool hidden = !top && entry->fts_name[0] == '.';
+        if (hidden && !holds_results && entry->fts_info != FTS_DP)
+            skipped_add(&tree->skipped, entry->fts_path, "hidden");
         if (top && holds_results)
             error_describe(error, "%s: the results need a folder of their own", job->output_path);
-        else if (holds_results || (!top && entry->fts_name[0] == '.'))
+        else if (holds_results || hidden)
             fts_set(fts, entry, FTS_SKIP);
         else
             visit(tree, job, entry, error);
     }
     fts_close(fts);
+    skipped_finish(&tree->skipped);
     return error_is_set(error) ? -1 : 0;
 }
 
@@ -143,6 +162,32 @@ int file_tree_list(FileTree *tree, const Job *job, Error *error)
         keep_shard(tree, job->shard);
     qsort(tree->files, tree->count, sizeof *tree->files, largest_first);
     return 0;
+}
+
+bool tree_file_is_done(const TreeFile *file)
+{
+    struct stat source, result;
+    if (file->problem || stat(file->target, &result) < 0 || stat(file->source, &source) < 0)
+        return false;
+    const struct timespec made = result.st_mtim, changed = source.st_mtim;
+    return S_ISREG(result.st_mode) && result.st_size > 0 &&
+           (made.tv_sec != changed.tv_sec ? made.tv_sec > changed.tv_sec
+                                          : made.tv_nsec >= changed.tv_nsec);
+}
+
+void remove_leftovers(const char *folder)
+{
+    size_t removed = 0;
+    FTS *fts = fts_open((char *[]){(char *)folder, NULL},
+                        FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+    if (!fts)
+        return;
+    for (const FTSENT *entry; (entry = fts_read(fts));)
+        removed += output_remove_leftover(entry->fts_path);
+    fts_close(fts);
+    if (removed)
+        log_note("%s: removed %zu unfinished file%s that a killed process left", folder, removed,
+                 removed == 1 ? "" : "s");
 }
 
 void file_tree_release(FileTree *tree)

@@ -3,6 +3,7 @@
 #define CONVERT_FILE_TREE_H
 
 #include "src/convert/job.h"
+#include "src/convert/skipped_files.h"
 
 typedef struct {
     char *source, *target;
@@ -14,11 +15,17 @@ typedef struct {
 typedef struct {
     TreeFile *files; /* of the job's shard, largest first */
     size_t count, capacity;
+    SkippedFiles skipped;
     size_t ignored; /* for their names, in the whole tree */
 } FileTree;
 
 /* The job's output folder exists. Call file_tree_release() either way. */
 int file_tree_list(FileTree *tree, const Job *job, Error *error);
 void file_tree_release(FileTree *tree);
+
+/* Whether its result exists, is not empty, and is no older than the source. */
+bool tree_file_is_done(const TreeFile *file);
+/* Removes the temporary files of killed runs, but not those of runs that are still at work. */
+void remove_leftovers(const char *folder);
 
 #endif
