@@ -30,7 +30,7 @@ def test_the_speaker_plays_the_microphone_through_the_codec(rig, speech, devices
 def test_the_speaker_is_opened_for_the_band_that_is_made(rig, options, rate):
     with closing(Daemon(rig, *PATIENT, *options.split())) as daemon:
         daemon.wait_for_audio()
-        assert f'(16000 Hz, 1 ch) to "default" ({rate} Hz, 1 ch)' in daemon.log()
+        assert f'(16000 Hz, 2 ch) to "default" ({rate} Hz, 1 ch)' in daemon.log()
 
 
 def test_devices_are_listed(rig, speechd):

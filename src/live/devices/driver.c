@@ -9,12 +9,14 @@
 #include "src/base/helper.h"
 #include "src/base/log.h"
 #include "src/base/words.h"
+#include "src/formats/audio/mixer.h"
 #include "src/formats/audio/pcm.h"
 #include "src/live/devices/shared.h"
 
 enum { PERIODS_PER_SECOND = 100, PIECE = 512, WATCH_MS = 20 };
 
 static const char *const direction_names[DIRECTIONS] = {"input", "output"};
+static Mixer capture_mixer;
 
 static int on_capture(const void *input, void *output, unsigned long frames,
                       const PaStreamCallbackTimeInfo *time, PaStreamCallbackFlags flags,
@@ -27,7 +29,7 @@ static int on_capture(const void *input, void *output, unsigned long frames,
     for (size_t start = 0; start < frames; start += PIECE) {
         float mono[PIECE];
         const size_t count = frames - start < PIECE ? frames - start : PIECE;
-        mix_channels(mono, (const float *)input + start * end->channels, count, end->channels);
+        mixer_mix(&capture_mixer, mono, (const float *)input + start * end->channels, count);
         end->misses += ring_write(shared_ring(shared, CAPTURE), mono, count) < count;
     }
     end->faults += (flags & paInputOverflow) != 0;
@@ -97,7 +99,15 @@ static PaError open_as(PaStream **stream, SharedAudio *shared, int direction, Pa
                          capture ? on_capture : on_playback, shared);
 }
 
-/* Mono at the codec's rate needs no conversion, so it is tried first. */
+/* Asked for mono, a sound server or ALSA's plug adds the channels up, even if they cancel. */
+static bool mixes_blindly(PaDeviceIndex device)
+{
+    const PaDeviceInfo *info = Pa_GetDeviceInfo(device);
+    return Pa_GetHostApiInfo(info->hostApi)->type == paALSA && !strstr(info->name, "(hw:");
+}
+
+/* Mono at the codec's rate needs no conversion, so it is tried first, unless the mix must be ours.
+ */
 static PaError open_best(PaStream **stream, SharedAudio *shared, int direction,
                          PaDeviceIndex device)
 {
@@ -105,7 +115,8 @@ static PaError open_best(PaStream **stream, SharedAudio *shared, int direction,
     Endpoint *end = &shared->ends[direction];
     const int rates[] = {shared->preferred_rates[direction],
                          (int)Pa_GetDeviceInfo(device)->defaultSampleRate, 48000, 44100};
-    const int channels[] = {1, 2, most_channels(device, direction)};
+    const bool stereo = direction == CAPTURE && mixes_blindly(device);
+    const int channels[] = {stereo ? 2 : 1, stereo ? 1 : 2, most_channels(device, direction)};
     PaError status = paInvalidSampleRate;
     for (size_t i = 0; i < (settings->rate ? 1 : COUNT_OF(rates)); i++) {
         for (size_t j = 0; j < (settings->channels ? 1 : COUNT_OF(channels)); j++) {
@@ -133,6 +144,8 @@ static int open_stream(PaStream **stream, SharedAudio *shared, int direction)
     if (status != paNoError)
         return FAIL(&shared->failure, "cannot open the %s device \"%s\": %s",
                     direction_names[direction], end->name, Pa_GetErrorText(status));
+    if (direction == CAPTURE)
+        mixer_init(&capture_mixer, end->rate, end->channels);
     const PaStreamInfo *info = Pa_GetStreamInfo(*stream);
     end->latency = direction == CAPTURE ? info->inputLatency : info->outputLatency;
     return 0;
