@@ -22,7 +22,8 @@ static inline bool is_coded_format(int format)
 }
 
 #define CODEC_FORMAT_NAMES                                                                         \
-    "wav", "flac", "ogg", "opus", "mp3", "raw", "spch", "npy", "packets", "png", "activity"
+    "wav", "flac", "ogg", "opus", "mp3", "m4a", "aac", "raw", "spch", "npy", "packets", "png",     \
+        "activity"
 
 /* Indexed by format, and ended by NULL. They are also the files' extensions. */
 extern const char *const format_names[];

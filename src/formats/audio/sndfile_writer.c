@@ -34,9 +34,8 @@ static AudioFormat nearest_format(AudioContainer container, AudioFormat wanted)
 {
     enum { VORBIS_MAX_RATE = 192000, FLAC_ANY_RATE = 65535 };
     AudioFormat format = wanted;
-    for (const int *rate = containers[container].rates; *rate; rate++)
-        if (rate == containers[container].rates || format.rate < wanted.rate)
-            format.rate = *rate;
+    if (containers[container].rates[0])
+        format.rate = nearest_rate(containers[container].rates, wanted.rate);
     if (container == AUDIO_VORBIS && format.rate > VORBIS_MAX_RATE)
         format.rate = VORBIS_MAX_RATE;
     if (container == AUDIO_FLAC && format.rate > FLAC_ANY_RATE)

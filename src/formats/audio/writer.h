@@ -11,6 +11,8 @@ typedef enum {
     AUDIO_VORBIS,
     AUDIO_OPUS,
     AUDIO_MP3,
+    AUDIO_M4A,
+    AUDIO_AAC,
     AUDIO_RAW
 } AudioContainer;
 
@@ -24,14 +26,20 @@ struct AudioWriter {
     void (*destroy)(AudioWriter *writer);
 };
 
-/* Both return NULL on failure. */
+/* Both return NULL on failure. The first adds a note if the container cannot hold the format. */
+AudioWriter *audio_writer_create(Output *output, AudioContainer container, PcmEncoding encoding,
+                                 AudioFormat format);
+AudioWriter *audio_writer_create_quietly(Output *output, AudioContainer container,
+                                         PcmEncoding encoding, AudioFormat format);
+
+/* The writers that those choose from. */
 AudioWriter *pcm_writer_create(Output *output, AudioContainer container, PcmEncoding encoding,
                                AudioFormat format);
 AudioWriter *sndfile_writer_create(Output *output, AudioContainer container, PcmEncoding encoding,
                                    AudioFormat format);
+AudioWriter *ffmpeg_writer_create(Output *output, AudioContainer container, AudioFormat format);
 
-/* Either of those, with a note if the container cannot hold the format. */
-AudioWriter *audio_writer_create(Output *output, AudioContainer container, PcmEncoding encoding,
-                                 AudioFormat format);
+/* The first of `rates`, which rise and end with 0, that holds `wanted`, or else the highest. */
+int nearest_rate(const int *rates, int wanted);
 
 #endif

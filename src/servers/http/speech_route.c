@@ -18,10 +18,9 @@ typedef struct {
 static AudioWriter *open_writer(void *context, AudioFormat format)
 {
     const Speech *speech = context;
-    const bool plain = speech->container == AUDIO_WAV || speech->container == AUDIO_RAW;
-    return (plain ? pcm_writer_create : sndfile_writer_create)(
-        speech->output, speech->container, PCM_S16,
-        speech->container == AUDIO_RAW ? (AudioFormat){PCM_RATE, 1} : format);
+    return audio_writer_create_quietly(speech->output, speech->container, PCM_S16,
+                                       speech->container == AUDIO_RAW ? (AudioFormat){PCM_RATE, 1}
+                                                                      : format);
 }
 
 static int speak(Exchange *exchange, void *context, Output *output, Stopper stopper)
@@ -102,11 +101,11 @@ static ReplyPace pace_for(AudioContainer container)
 
 enum MHD_Result serve_speech(Exchange *exchange)
 {
-    static const char *const formats[] = {"mp3", "opus", "flac", "wav", "pcm", NULL};
-    static const char *const types[] = {"audio/mpeg", "audio/ogg", "audio/flac", "audio/wav",
-                                        "audio/pcm"};
-    static const AudioContainer containers[] = {AUDIO_MP3, AUDIO_OPUS, AUDIO_FLAC, AUDIO_WAV,
-                                                AUDIO_RAW};
+    static const char *const formats[] = {"mp3", "opus", "aac", "flac", "wav", "pcm", NULL};
+    static const char *const types[] = {"audio/mpeg", "audio/ogg", "audio/aac",
+                                        "audio/flac", "audio/wav", "audio/pcm"};
+    static const AudioContainer containers[] = {AUDIO_MP3,  AUDIO_OPUS, AUDIO_AAC,
+                                                AUDIO_FLAC, AUDIO_WAV,  AUDIO_RAW};
     Speech speech = {0};
     const int format = parse_body(exchange) < 0 || read_request(exchange, &speech) < 0
                            ? -1

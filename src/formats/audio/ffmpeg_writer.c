@@ -1,0 +1,119 @@
+/*
+ * AAC, bare or in M4A, by the ffmpeg program. An M4A file is made in a temporary file, so that its
+ * index can come first. On a pipe it is a row of fragments.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "src/formats/audio/ffmpeg.h"
+#include "src/formats/audio/writer.h"
+
+typedef struct {
+    AudioWriter base;
+    Output *output;
+    Output spool;
+    Ffmpeg ffmpeg;
+    bool wrote_any;
+} FfmpegWriter;
+
+static int pass_on(void *context, Bytes bytes)
+{
+    return output_write(((FfmpegWriter *)context)->output, bytes.bytes, bytes.size);
+}
+
+static int end_encoder(FfmpegWriter *writer)
+{
+    if (ffmpeg_finish(&writer->ffmpeg) < 0)
+        return -1;
+    return writer->ffmpeg.succeeded && !writer->ffmpeg.report.complaint[0]
+               ? 0
+               : FAIL(writer->output->error, "%s: cannot encode; ffmpeg says: %s",
+                      writer->output->name, ffmpeg_complaint(&writer->ffmpeg));
+}
+
+static int write_samples(AudioWriter *base, const float *interleaved, size_t frames)
+{
+    FfmpegWriter *writer = (FfmpegWriter *)base;
+    uint8_t bytes[sizeof(float[AUDIO_PIECE * MAX_CHANNELS])];
+    const size_t count = frames * base->format.channels;
+    pcm_encode(bytes, interleaved, count, PCM_S24);
+    writer->wrote_any |= frames > 0;
+    if (ffmpeg_feed(&writer->ffmpeg, (Bytes){bytes, count * pcm_size(PCM_S24)}) < 0)
+        return -1;
+    if (writer->ffmpeg.ends[FFMPEG_IN] >= 0)
+        return 0;
+    end_encoder(writer);
+    return FAIL(writer->output->error, "%s: cannot encode: ffmpeg ended early",
+                writer->output->name);
+}
+
+static int finish(AudioWriter *base)
+{
+    FfmpegWriter *writer = (FfmpegWriter *)base;
+    /* Without a sample, the result would have no track, and no player would open it. */
+    if ((!writer->wrote_any && write_samples(base, (const float[MAX_CHANNELS]){0}, 1) < 0) ||
+        end_encoder(writer) < 0)
+        return -1;
+    struct stat spooled = {0};
+    fstat(writer->spool.descriptor, &spooled);
+    writer->spool.written = spooled.st_size;
+    return output_copy_spool(writer->output, &writer->spool);
+}
+
+static void destroy(AudioWriter *base)
+{
+    FfmpegWriter *writer = (FfmpegWriter *)base;
+    ffmpeg_close(&writer->ffmpeg);
+    output_close(&writer->spool);
+    free(writer);
+}
+
+/* ADTS has no way to say "seven channels". */
+static AudioFormat nearest_format(AudioFormat wanted)
+{
+    static const int rates[] = {8000,  11025, 12000, 16000, 22050, 24000, 32000,
+                                44100, 48000, 64000, 88200, 96000, 0};
+    return (AudioFormat){nearest_rate(rates, wanted.rate),
+                         wanted.channels == 7 ? 6 : wanted.channels};
+}
+
+static int start(FfmpegWriter *writer, AudioContainer container)
+{
+    Output *output = writer->output;
+    const bool bare = container == AUDIO_AAC, indexed = !bare && output->seekable;
+    if (indexed && output_open_spool(&writer->spool, output->error) < 0)
+        return -1;
+    char rate[16], channels[16];
+    snprintf(rate, sizeof rate, "%d", writer->base.format.rate);
+    snprintf(channels, sizeof channels, "%d", writer->base.format.channels);
+    /* clang-format off */
+    const char *const arguments[] = {
+        FFMPEG_COMMAND, "-probesize", "32", "-f", "s24le", "-ar", rate, "-ac", channels, "-i", "pipe:0",
+        "-c:a", "aac", "-bitexact", "-y", "-f", bare ? "adts" : "ipod",
+        bare ? "-flush_packets" : "-movflags", bare ? "1" : indexed ? "faststart" : "delay_moov+default_base_moof",
+        "-frag_duration", bare || indexed ? "0" : "1000000",
+        indexed ? "file:/dev/stdout" : "pipe:1", NULL};
+    /* clang-format on */
+    writer->ffmpeg = (Ffmpeg){
+        .take = pass_on, .context = writer, .stopper = output->stopper, .error = output->error};
+    return ffmpeg_start(&writer->ffmpeg, arguments, -1, writer->spool.descriptor) < 0
+               ? FAIL_FOR(FAULT_INPUT, output->error, "writing %s needs %s", bare ? "aac" : "m4a",
+                          ffmpeg_need())
+               : 0;
+}
+
+AudioWriter *ffmpeg_writer_create(Output *output, AudioContainer container, AudioFormat format)
+{
+    FfmpegWriter *writer = malloc(sizeof *writer);
+    if (!writer) {
+        error_describe(output->error, "out of memory");
+        return NULL;
+    }
+    *writer = (FfmpegWriter){.base = {nearest_format(format), write_samples, finish, destroy},
+                             .output = output,
+                             .spool.descriptor = -1};
+    if (start(writer, container) == 0)
+        return &writer->base;
+    destroy(&writer->base);
+    return NULL;
+}
