@@ -13,7 +13,7 @@ static inline uint64_t get_le(const uint8_t *bytes, int size)
     return value;
 }
 
-/* Returns the place after the value. */
+/* Returns the address after the value. */
 static inline uint8_t *put_le(uint8_t *bytes, uint64_t value, int size)
 {
     for (int i = 0; i < size; i++)

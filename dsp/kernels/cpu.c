@@ -5,7 +5,7 @@
 bool cpu_supports(CpuLevel level)
 {
 #ifdef HAVE_X86_KERNELS
-    /* The compiler's test also asks whether the system saves the wide registers. */
+    /* __builtin_cpu_supports() also checks that the OS saves the wide registers. */
     const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
     if (level == CPU_AVX2)
         return avx2;

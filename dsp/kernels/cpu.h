@@ -7,12 +7,12 @@
 typedef enum { CPU_C, CPU_AVX2, CPU_AVX512, CPU_NEON, CPU_LEVELS } CpuLevel;
 
 bool cpu_supports(CpuLevel level);
-/* AVX-512's dot products, which CPU_AVX512 uses where it finds them. */
+/* AVX-512 VNNI, which the CPU_AVX512 kernels use if it is present. */
 bool cpu_has_vnni(void);
 CpuLevel cpu_best_level(void);
 const char *cpu_level_name(CpuLevel level);
 
-/* How many this process may run on. */
+/* The number of cores that this process may run on. */
 int cpu_cores(void);
 
 #endif
