@@ -26,7 +26,7 @@ typedef struct {
 
 void range_encoder_init(RangeEncoder *encoder, uint8_t *bytes, size_t capacity);
 void range_encode(RangeEncoder *encoder, const uint32_t *cumulative, int count, int symbol);
-/* Returns the size of the result. If that exceeds the capacity, the bytes are of no use. */
+/* Returns the coded size. If that exceeds the capacity, the output is invalid. */
 size_t range_encoder_finish(RangeEncoder *encoder);
 
 void range_decoder_init(RangeDecoder *decoder, const uint8_t *bytes, size_t size);

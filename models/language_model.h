@@ -8,7 +8,7 @@ enum { LM_STEP_TOKENS = 48, MAX_CONTEXT = 8192 };
 
 typedef struct {
     Stage stage;
-    Linear embedding; /* without weights in a model that starts from a later layer */
+    Linear embedding; /* has no weights if the first layers are left out */
     Linear head;      /* its outputs are the vocabulary */
     int context;
 } LanguageModel;
@@ -17,12 +17,11 @@ typedef struct {
     const LanguageModel *model;
     StageState stage;
     Cell *logits;
-    /* A digest of the tokens before each position, by which a bookmark knows that it still holds.
-     */
+    /* A hash of the tokens before each position, to check that a bookmark is still valid. */
     uint64_t *digests;
 } LanguageState;
 
-/* A point to come back to. The caches are only cut back, but the convolutions cannot be rewound. */
+/* A saved position. KV caches are simply truncated, but convolution state has to be copied. */
 typedef struct {
     int64_t position;
     uint64_t digest;
@@ -42,17 +41,17 @@ static inline int language_room(const LanguageState *state)
     return state->model->context - (int)state->stage.position;
 }
 
-/* Reads tokens of the vocabulary, from one to as many as there is room for. */
+/* Feeds tokens to the model: at least one, and at most as many as the context has room for. */
 void language_read(LanguageState *state, const int32_t *tokens, int count);
-/* The same for one step of hidden states, which are already at stage_input(). */
+/* Feeds one step of hidden states, which the caller has put at stage_input(). */
 void language_read_hidden(LanguageState *state, int count);
 /*
- * The logits after each of the last `count` tokens, PADDED(vocabulary) apart. If there are several,
- * they were read in one call of at most LM_STEP_TOKENS.
+ * The logits after each of the last `count` tokens, PADDED(vocabulary) apart. With a `count` above
+ * 1, those tokens must have been fed in one call of at most LM_STEP_TOKENS.
  */
 float *language_logits(LanguageState *state, int count);
 
-/* A new bookmark is at the start. */
+/* A new bookmark points at position 0. */
 void bookmark_init(Bookmark *bookmark, const LanguageModel *model, Arena *arena);
 void language_save(const LanguageState *state, Bookmark *bookmark);
 /* Returns false, and changes nothing, if the tokens before the bookmark have since been replaced.

@@ -8,7 +8,7 @@ static_assert(-3 >> 1 == -2, "right shifts must round down");
 
 enum { EXP_BITS = 16 };
 
-/* Keeps the low 32 bits, as vector units do. Only absurd weights make that lose anything. */
+/* Keeps the low 32 bits, as the SIMD versions do. Only absurd weights overflow them. */
 static int32_t shift_rounding(int64_t x, int bits)
 {
     return (int32_t)(uint32_t)((x + ((int64_t)1 << (bits - 1))) >> bits);

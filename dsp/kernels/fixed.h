@@ -14,7 +14,7 @@ enum {
     FIXED_MAX = 1024 * FIXED_ONE,
     /* A matrix row's scale has this many fractional bits, and is at most 1/2. */
     FIXED_SCALE_BITS = 30,
-    /* The most that a set of frequencies adds up to. */
+    /* The largest total of a symbol frequency table. */
     FIXED_FREQUENCY_TOTAL = 1 << 16,
 };
 
@@ -34,8 +34,8 @@ static inline float fixed_to_float(int32_t x)
 }
 
 /*
- * Rounds half away from 0, by exact steps only, so it is as portable as the rest. `x` is finite,
- * and the result is within +-limit, which is a power of two below 2^30.
+ * Rounds half away from 0, using only exact float operations, so every CPU agrees. `x` is finite.
+ * The result is clamped to +-limit, which is a power of two below 2^30.
  */
 static inline int32_t fixed_from_float(float x, int bits, int32_t limit)
 {
@@ -45,19 +45,19 @@ static inline int32_t fixed_from_float(float x, int bits, int32_t limit)
     return (halves + (halves >= 0)) >> 1;
 }
 
-/* The part of Kernels that works in fixed point. Counts are as there. */
+/* The fixed-point kernels. The rules for counts are those of Kernels. */
 typedef struct {
     /* Drops as few low bits as bring every value within `limit`, and returns how many. */
     int (*narrow)(int16_t *out, const int32_t *in, int32_t limit, int count);
     /* out = (sums << dropped) * scale + bias */
     void (*widen)(int32_t *out, const int32_t *sums, int dropped, const int32_t *scale,
                   const int32_t *bias, int count);
-    /* For any count. */
+    /* `count` need not be a multiple of LANES. */
     void (*add)(int32_t *x, const int32_t *addend, int count);
     void (*relu)(int32_t *x, int count);
     void (*layer_norm)(int32_t *out, const int32_t *in, const int32_t *gain, const int32_t *bias,
                        int count);
-    /* Turns adjacent pairs by the pairs of cosine and sine in `turns`. */
+    /* RoPE: rotates adjacent pairs by the (cosine, sine) pairs in `turns`. */
     void (*rotate)(int32_t *x, const int32_t *turns, int count);
     void (*attend)(int32_t *out, const int32_t *query, const int32_t *keys, const int32_t *values,
                    int32_t *scores, int slots, int count);
@@ -69,7 +69,7 @@ extern const FixedKernels fixed_kernels_c;
 
 /* The scalar steps that every version of the kernels shares. */
 int fixed_bits_to_drop(int32_t peak, int32_t limit);
-/* With 20 fractional bits. */
+/* 1 / standard deviation, with 20 fractional bits. */
 int32_t fixed_inverse_deviation(int64_t squares, int count);
 /* Turns dot products of `count` terms into attention weights with 16 fractional bits. */
 void fixed_softmax(int32_t *scores, int slots, int count);

@@ -125,7 +125,7 @@ static void attend_c(float *out, const float *queries, const SlotRun *visible, i
         attend_query(out + i * cache->size, queries + i * cache->size, visible[i], cache, scores);
 }
 
-/* Weights become 16-bit integers, with each slot's step folded in. */
+/* Quantises the attention weights to 16 bits, with each slot's scale folded in. */
 static void attend_narrow_query(float *out, const float *query, SlotRun visible,
                                 const HeadCache *cache, float *scores)
 {

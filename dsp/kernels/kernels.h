@@ -18,7 +18,7 @@ enum { LANES = 16 };
 
 #define PADDED(count) (((count) + LANES - 1) / LANES * LANES)
 
-/* Matrices are packed in panels of LANES rows. These give the place of one weight. */
+/* Matrices are packed in panels of LANES rows. These two give the index of one weight. */
 static inline size_t packed_f32_index(size_t row, size_t column, size_t columns)
 {
     return (row / LANES * columns + column) * LANES + row % LANES;
@@ -39,23 +39,23 @@ static inline int32_t matmul_i8_limit(int columns)
 
 typedef struct {
     int tokens, rows, columns; /* any number of tokens */
-    int out_stride;            /* from one token's results to the next's */
+    int out_stride;            /* the distance between two tokens' results */
 } ProductShape;
 
 /*
- * One head's keys and values, in a ring of any number of slots with room for PADDED(ring). They are
- * packed as matrices: a row of `keys` is a slot, and so is a column of `values`.
+ * One head's KV cache: a ring of any number of slots, with room for PADDED(ring). Keys and values
+ * are packed as matrices, in which a slot is a row of `keys` and a column of `values`.
  */
 typedef struct {
     void *keys, *values;
     int size, ring; /* `size` is at most MAX_HEAD_SIZE */
-    int filled;     /* no query sees a slot from here on */
+    int filled;     /* slots from this one on are never visible */
 } HeadCache;
 
 /*
- * A narrow cache has keys of 16 bits and values of 8, both in the order of packed_i8_index(). The
- * size of each slot's step follows either matrix. Keys need more bits, since their error is raised
- * to a power; with queries, they stop at a size whose products cannot overflow.
+ * A narrow cache is quantised: 16-bit keys and 8-bit values, in the order of packed_i8_index(),
+ * each matrix followed by its slots' scales. Keys need more bits, because softmax exponentiates
+ * their error. Keys and queries are limited so that their dot products cannot overflow.
  */
 enum { NARROW_KEY_LIMIT = 4095 };
 
@@ -69,7 +69,7 @@ static inline float *value_steps_of(const HeadCache *cache)
     return (float *)cache->values + (size_t)cache->size / 4 * PADDED(cache->ring);
 }
 
-/* At least one slot. A run may wrap round the ring. */
+/* The slots that a query attends to: at least one, and they may wrap round the ring. */
 typedef struct {
     int first, count;
 } SlotRun;
@@ -83,7 +83,7 @@ typedef struct {
     /* out[tokens][rows] = in[tokens][columns] . weights */
     void (*matmul_f32)(float *out, const float *in, const float *weights, ProductShape shape);
     void (*matmul_i8)(int32_t *out, const int16_t *in, const int8_t *weights, ProductShape shape);
-    /* Scales `in` so that its largest magnitude is `limit`, and returns the size of one step. */
+    /* Scales `in` so that its largest magnitude is `limit`, and returns the quantisation step. */
     float (*quantize)(int16_t *out, const float *in, int32_t limit, int count);
     /* out = sums * step * scale + bias */
     void (*dequantize)(float *out, const int32_t *sums, float step, const float *scale,

@@ -31,7 +31,7 @@ INLINE float largest_of(const float *x, int count)
     return largest_lane(tops[0]);
 }
 
-/* Sinks the scores that a query does not see, and returns the best of the rest. */
+/* Masks the scores that the query may not see, and returns the largest of the rest. */
 INLINE float best_visible(float *scores, SlotRun visible, const HeadCache *cache)
 {
     const int end = visible.first + visible.count, slots = PADDED(cache->filled);
@@ -67,7 +67,7 @@ static void attend_vector(float *out, const float *queries, const SlotRun *visib
             store(out + i, load(out + i) * shares[query]);
 }
 
-/* The 16-bit weights overwrite scores that have been read. */
+/* Works in place: the 16-bit weights overwrite scores that were already read. */
 static void attend_narrow_vector(float *out, const float *queries, const SlotRun *visible,
                                  int count, const HeadCache *cache, float *scores)
 {

@@ -68,7 +68,7 @@ static void rms_norm_vector(float *out, const float *in, const float *gain, floa
         store(out + i, load(in + i) * scale * load(gain + i));
 }
 
-/* `terms` start with the highest power's. */
+/* Horner's rule. `terms` starts with the coefficient of the highest power. */
 INLINE Floats polynomial(Floats x, const float *terms, int count)
 {
     Floats y = splat(terms[0]);
@@ -78,7 +78,7 @@ INLINE Floats polynomial(Floats x, const float *terms, int count)
     return y;
 }
 
-/* Stops at e^-60, far enough from the denormals that products do not reach them. */
+/* Clamps at e^-60, so that later products do not become denormal. */
 INLINE Floats exp_lanes(Floats x)
 {
     static const float taylor[] = {1 / 720.0f, 1 / 120.0f, 1 / 24.0f, 1 / 6.0f, 0.5f, 1, 1};
@@ -109,7 +109,7 @@ static void log_vector(float *x, int count)
     }
 }
 
-/* Half turns are taken out, which leaves an angle within a quarter turn of 0 and a sign. */
+/* Range reduction removes multiples of pi, which leaves a sign and an angle within +-pi/2. */
 static void sincos_vector(float *sines, float *cosines, const float *angles, int count)
 {
     static const float sine[] = {-1 / 39916800.0f, 1 / 362880.0f, -1 / 5040.0f,

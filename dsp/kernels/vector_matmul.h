@@ -7,7 +7,7 @@
 enum {
     PANEL_VECTORS = LANES / WIDTH,
     TILE_TOKENS = 6,
-    /* One token or two take more panels at once, to have enough independent sums. */
+    /* With one or two tokens, more panels are taken at once, to hide the FMA latency. */
     LONE_PANELS = 4,
     PAIR_PANELS = 2 * TILE_PANELS < LONE_PANELS ? 2 * TILE_PANELS : LONE_PANELS,
     MAX_VECTORS = LONE_PANELS * PANEL_VECTORS,
@@ -21,7 +21,7 @@ typedef struct {
     void *out;
     const void *in, *weights;
     size_t steps, out_stride;
-    size_t panel_steps; /* from one panel to the next */
+    size_t panel_steps; /* the distance between two panels */
     enum { FLOAT_WEIGHTS, SHORT_WEIGHTS, BYTE_WEIGHTS } kind;
 } Product;
 
@@ -30,17 +30,17 @@ INLINE size_t step_bytes(Product p)
     return LANES * (p.kind == BYTE_WEIGHTS ? 2 : 4);
 }
 
-/* Meanwhile asks the cache for `pace` bytes a step, from `ahead` bytes past each panel's start. */
+/* Also prefetches `pace` bytes a step, starting `ahead` bytes past each panel's start. */
 INLINE void multiply_tile(Product p, size_t token, size_t row, int tokens, int panels, size_t ahead,
                           size_t pace)
 {
     const size_t panel_bytes = p.panel_steps * step_bytes(p);
     const char *in = (const char *)p.in + token * p.steps * 4;
     const int8_t *weights = (const int8_t *)p.weights + row / LANES * panel_bytes;
-    /* An integer, because it runs past the matrix. */
+    /* Not a pointer, because the prefetch address runs past the matrix. */
     uintptr_t wanted = (uintptr_t)weights + ahead;
     const int vectors = panels * PANEL_VECTORS;
-    /* One of the two is used. Sums that changed type at each step would not stay in registers. */
+    /* Only one array is used. Sums that were cast at each step would spill from registers. */
     Floats real[TILE_TOKENS][MAX_VECTORS] = {0};
     Ints whole[TILE_TOKENS][MAX_VECTORS] = {0};
     for (size_t step = 0; step < p.steps; step++, weights += step_bytes(p), wanted += pace) {
@@ -74,7 +74,7 @@ INLINE void multiply_tile(Product p, size_t token, size_t row, int tokens, int p
     }
 }
 
-/* Every weight is used once or twice, so memory sets the speed. */
+/* Each weight is used only once or twice, so this is bound by memory bandwidth. */
 INLINE void multiply_few(Product p, size_t rows, int tokens, int panels)
 {
     enum { AHEAD = 1024 };
@@ -87,7 +87,7 @@ INLINE void multiply_few(Product p, size_t rows, int tokens, int panels)
         multiply_tile(p, 0, row, tokens, 1, AHEAD, step_bytes(p));
 }
 
-/* Takes three tokens or more in even tiles, each of which fetches a share of the next panels. */
+/* For three tokens or more, in equal tiles. Each tile prefetches a share of the next panels. */
 INLINE void multiply_panels(Product p, size_t row, int tokens, int panels)
 {
     const int tiles = (tokens + TILE_TOKENS - 1) / TILE_TOKENS;

@@ -27,7 +27,7 @@ typedef struct {
 
 struct Workers {
     atomic_flag busy;
-    /* Read only after claiming a part, which keeps the job from ending. */
+    /* A thread reads these only after it has claimed a part, so the job cannot end meanwhile. */
     PartHandler handler;
     void *context;
     int parts;
@@ -103,7 +103,7 @@ static int usable_threads(int wanted)
     return cores < most ? cores : most;
 }
 
-/* Signals stay with the program's own threads. */
+/* The workers block all signals, so that only the program's own threads handle them. */
 static void start_helpers(Workers *workers, int count)
 {
     sigset_t all, before;

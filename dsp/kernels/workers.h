@@ -7,15 +7,15 @@ enum { MAX_THREADS = 64 };
 /* NULL is valid everywhere, and does all the work on the calling thread. */
 typedef struct Workers Workers;
 
-/* No two parts of a job that run at once have the same `thread`, which is below workers_count(). */
+/* `thread` is below workers_count(), and differs between parts that run at the same time. */
 typedef void (*PartHandler)(void *context, int part, int thread);
 
-/* `threads` includes the caller, and 0 means a few. There are never more than cores. */
+/* `threads` includes the caller, and 0 means up to four. It is capped at the number of cores. */
 Workers *workers_create(int threads);
 void workers_destroy(Workers *workers);
 
 int workers_count(const Workers *workers);
-/* Returns when every part is done. If another thread's job is running, does them all itself. */
+/* Returns when every part is done. If the pool is busy, the caller runs all the parts itself. */
 void workers_run(Workers *workers, PartHandler handler, void *context, int parts);
 
 #endif

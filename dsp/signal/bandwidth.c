@@ -16,7 +16,7 @@ enum {
     MAX_WINDOW = 8192,
     FEWEST_VOTES = 4,
     VOTERS_PER_VOTE = 50,
-    /* Below this, speech itself can fall as steeply as a filter. */
+    /* Below this band, speech itself can fall off as steeply as a low-pass filter. */
     FIRST_CLIFF_BAND = 3000 / BAND_HZ,
     CLIFF_BANDS = 4,
     /* A resampler leaves images of a 16 kHz recording up to here. */
@@ -34,8 +34,8 @@ struct BandwidthMeter {
     Fft *fft;
     int rate, size, bands, held;
     int64_t taken, voters;
-    int64_t votes[MAX_BANDS]; /* of the windows whose sound reaches each band */
-    int reached;              /* the number of bands with enough */
+    int64_t votes[MAX_BANDS]; /* for each band, how many windows had sound up to it */
+    int reached;              /* how many bands have enough votes */
     int64_t reached_at[MAX_BANDS];
     float window[MAX_WINDOW], samples[MAX_WINDOW];
     Bin bins[MAX_WINDOW / 2 + 1];
@@ -69,7 +69,7 @@ void bandwidth_meter_destroy(BandwidthMeter *meter)
     free(meter);
 }
 
-/* White noise gives its variance in every band. Returns the strongest. */
+/* Scaled so that white noise gives its variance in every band. Returns the strongest band. */
 static int measure_bands(BandwidthMeter *meter, float *power)
 {
     for (int i = 0; i < meter->size; i++)
@@ -96,7 +96,7 @@ static bool holds_sound(const float *power, int band, float peak)
     return power[band] > NOISE_FLOOR && power[band] > RANGE * peak;
 }
 
-/* Returns the number of bands below the edge. Shaped dither lies beyond a gap, and is left out. */
+/* Returns the number of bands below the cut-off. Noise-shaped dither above a gap is ignored. */
 static int find_edge(BandwidthMeter *meter)
 {
     float power[MAX_BANDS] = {0};

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* In Hz. Results are multiples of the first, which is also the result for silence. */
+/* In Hz. Results are multiples of BANDWIDTH_STEP, and silence gives one step. */
 enum { BANDWIDTH_STEP = 250, FULL_BANDWIDTH = 20000 };
 
 typedef struct BandwidthMeter BandwidthMeter;
@@ -17,8 +17,8 @@ void bandwidth_meter_destroy(BandwidthMeter *meter);
 /* Takes finite mono samples, with full scale at 1. */
 void bandwidth_meter_push(BandwidthMeter *meter, const float *samples, size_t count);
 /*
- * The bandwidth of the first `length` samples, which never falls as that grows. Neither later
- * samples nor the sizes of the pushes change it.
+ * The bandwidth of the first `length` samples. It never falls as `length` grows, and depends
+ * neither on later samples nor on how the input was split into pushes.
  */
 int bandwidth_meter_read(const BandwidthMeter *meter, int64_t length);
 

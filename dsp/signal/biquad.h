@@ -16,7 +16,7 @@ typedef struct {
 Biquad biquad_lowpass(double cutoff, double q);
 Biquad biquad_highpass(double cutoff, double q);
 
-/* Puts a high-pass filter in the state that an endless run of `value` leaves. */
+/* Puts a high-pass filter in its steady state for a constant input of `value`. */
 void biquad_settle_highpass(Biquad *filter, float value);
 
 /* `out` may be `in`. */
@@ -24,7 +24,7 @@ void biquad_run(Biquad *filter, float *out, const float *in, size_t count);
 
 enum { BIQUAD_CASCADE = 3 };
 
-/* Runs a cascade in one pass, which overlaps the sections' work, and keeps every other sample. */
+/* Runs all sections in one pass, so that their work overlaps, and decimates by two. */
 void biquad_decimate(Biquad filters[BIQUAD_CASCADE], float *out, const float *in, size_t count);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "dsp/signal/fft.h"
 
-#define RANGE 8.0f /* in powers of ten below the peak */
+#define RANGE 8.0f /* the dynamic range, in log10 units below the peak */
 #define BIN_HZ ((double)MEL_RATE / WINDOW)
 
 enum { WINDOW = 400, BINS = WINDOW / 2 + 1 };
@@ -57,7 +57,7 @@ void mel_destroy(Mel *mel)
     free(mel);
 }
 
-/* The start is mirrored. */
+/* Samples before the start are padded by reflection. */
 static void measure_frame(Mel *mel, float *levels, long start, const float *samples, long count)
 {
     float windowed[WINDOW];

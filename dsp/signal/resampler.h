@@ -9,22 +9,22 @@ enum { MAX_RESAMPLED_CHANNELS = 2 };
 
 typedef struct Resampler Resampler;
 
-/* Receives output in pieces. A negative result stops the resampler's call, which returns it. */
+/* Receives output in pieces. A negative result aborts the resampler's call, and is passed on. */
 typedef int (*SampleHandler)(void *context, const float *samples, size_t count);
 
 /*
- * Channels are interleaved, and counts are for one of them. Equal rates pass samples through.
- * Returns NULL when memory runs out.
+ * Channels are interleaved, and counts are per channel. Equal rates pass samples through. Returns
+ * NULL when memory runs out.
  */
 Resampler *resampler_create(int from_rate, int to_rate, int channels, SampleHandler handler,
                             void *context);
 void resampler_destroy(Resampler *resampler);
 
 int resampler_push(Resampler *resampler, const float *samples, size_t count);
-/* Delivers the rest, for resampled_length() of all the input. */
+/* Flushes, so that the whole output is resampled_length() of the whole input. */
 int resampler_finish(Resampler *resampler);
 
-/* How many output samples stay inside until more input comes. */
+/* The number of output samples that are held back until more input comes. */
 int resampler_delay(const Resampler *resampler);
 
 /* Rounds up, so that no input is left out. */

@@ -9,7 +9,7 @@ enum { PAIR_WINDOW = 384 };
 
 #define BINS_PER_HZ ((double)FFT_SIZE / SPEECH_RATE)
 
-/* Triangles that each sum to 1. A bin lies under two at most, which bounds `weights`. */
+/* Triangular mel filters that each sum to 1. At most two cover a bin, which bounds `weights`. */
 typedef struct {
     int bands;
     int first_bin[MEL_BANDS], width[MEL_BANDS];
@@ -25,7 +25,7 @@ struct Analyser {
     int faint_frames_left;
 };
 
-/* A corner of the triangles, in bins. They are evenly spaced in mel from 30 Hz to the top. */
+/* The edge of a mel filter, in bins. Edges are evenly spaced in mel from 30 Hz to Nyquist. */
 static double mel_corner(int index, int bands)
 {
     const double low = log1p(30.0 / 700), high = log1p(0.5 * SPEECH_RATE / 700);
@@ -128,7 +128,7 @@ static void measure_envelope(const MelBank *bank, float *out, const float *power
     }
 }
 
-/* Both other planes come from two windows one period apart. */
+/* The envelope and the periodicity both come from two windows one pitch period apart. */
 static void measure_pair(Analyser *analyser, Spectrogram *out, int hop, const float *centre,
                          float hertz)
 {
@@ -164,8 +164,11 @@ static int measure_level(const Spectrogram *spectrogram)
     return (int)lrintf(0.5f * log2f(sum / (FRAME_HOPS * MEL_BANDS) + 1e-20f) + LEVELS);
 }
 
-/* Level 0 is silence, which would chop up a very quiet talker. So for a while after any sound,
- * faint frames get level 1, and their features carry the difference. Dither alone stays silent. */
+/*
+ * Level 0 plays as silence, which would chop up a very quiet talker. So there is a hangover: after
+ * any sound, faint frames get level 1, and their features carry the difference. Dither stays
+ * silent.
+ */
 static int choose_level(Analyser *analyser, int measured)
 {
     enum { FAINTEST = -3, SOUND = 2, FAINT_FRAMES = 25 };

@@ -28,8 +28,8 @@ static void advance_phase(PulseTrain *train, float *hertz, float *half_phase, fl
 }
 
 /*
- * Equal harmonics at the spectral density of unit white noise. Their sum has a closed form, and
- * the highest fades in so that a glide does not click.
+ * Equal harmonics at the spectral density of unit white noise. Their sum has a closed form. The
+ * highest harmonic fades in, so that a pitch glide does not click.
  */
 void pulse_train_advance(PulseTrain *train, const Kernels *kernels, float from, float to)
 {
@@ -62,7 +62,7 @@ static uint32_t scramble(uint32_t x)
     return x ^ x >> 16;
 }
 
-/* Box and Muller's transform, of the two halves of each position's hash. */
+/* The Box-Muller transform, applied to the two halves of each position's hash. */
 void gaussian_noise_advance(GaussianNoise *noise, const Kernels *kernels)
 {
     float chance[HOP], angle[HOP], sines[HOP], cosines[HOP];

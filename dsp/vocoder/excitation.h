@@ -5,7 +5,7 @@
 #include "dsp/kernels/kernels.h"
 #include "dsp/vocoder/grid.h"
 
-/* Both start as all zeros. */
+/* This and GaussianNoise start as all zeros. */
 typedef struct {
     double turns;
     float samples[2 * HOP];
@@ -18,7 +18,7 @@ typedef struct {
     float lower[2 * HOP], upper[2 * HOP];
 } GaussianNoise;
 
-/* Each moves on by a hop. The pitch glides from one value to the other. */
+/* Both functions advance by one hop. The pitch glides between the two values. */
 void pulse_train_advance(PulseTrain *train, const Kernels *kernels, float from, float to);
 void gaussian_noise_advance(GaussianNoise *noise, const Kernels *kernels);
 

@@ -20,7 +20,7 @@ enum {
 #define PITCH_MIN 5.7f
 #define PITCH_MAX 9.0f
 
-/* A frame's level is coded by itself, so the networks work alike on loud and quiet speech. */
+/* A frame's level is coded separately, so the networks work alike on loud and quiet speech. */
 enum { LEVELS = 16 };
 
 /* Levels are 6 dB apart, and the highest stands for 1/2. Level 0 is played as silence. */

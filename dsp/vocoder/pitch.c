@@ -19,7 +19,7 @@ enum {
     WINDOW = 200,
     LOW_HOP = HOP / 2,
     LOW_SPAN = ANALYSIS_SPAN / 2,
-    /* Where the first hop's window starts, at no lag. */
+    /* The start of the first hop's window, at lag 0. */
     FIRST_WINDOW = (ANALYSIS_MARGIN + HOP / 2 - WINDOW) / 2,
     ENERGIES = PADDED((FRAME_HOPS - 1) * LOW_HOP + MAX_LAG + 1),
 };
@@ -28,7 +28,7 @@ static_assert(FIRST_WINDOW - MAX_LAG / 2 + ENERGIES + WINDOW <= LOW_SPAN &&
                   MIN_LAG / 2 + HALF_LAGS <= FIRST_WINDOW,
               "the padded lags must stay within the span");
 
-/* A move of d octaves is a glide or a leap, whichever costs less. */
+/* Transition costs: a change of pitch is a glide or a leap, whichever costs less. */
 #define GLIDE_SLOPE 2.5f
 #define LEAP_SLOPE 0.3f
 #define LEAP_COST 0.9f
@@ -63,7 +63,7 @@ PitchTracker *pitch_tracker_create(const Kernels *kernels)
     return t;
 }
 
-/* Takes the samples that are new in `span`, and measures every window that a lag will use. */
+/* Filters and decimates the new samples of `span`, and computes every window's energy. */
 static void take_low_band(PitchTracker *t, const float *span)
 {
     const int fresh = t->started ? FRAME : ANALYSIS_SPAN;
@@ -112,8 +112,8 @@ static int best_index(const float *values, int count)
 }
 
 /*
- * Raises each score to the best that a move from one side reaches. Both kinds of move cost in
- * proportion to the distance, so one sweep finds the best of each, without trying every pair.
+ * Raises each score to the best transition from one side. Glides and leaps both cost linearly in
+ * the distance, so one sweep finds the best of each without trying every pair of lags.
  */
 static void sweep(const PitchTracker *t, float *reached, const float *from, int step)
 {
@@ -138,7 +138,7 @@ static void extend_paths(PitchTracker *t, int hop)
     sweep(t, score, t->score[hop], -1);
     const float top = score[best_index(score, LAGS)];
     for (int i = 0; i < LAGS; i++) {
-        /* Short lags win ties with their multiples. */
+        /* Prefers short lags over their multiples, against octave errors. */
         const float r = larger(t->correlation[hop][i], 0), preference = 1 - 0.09f * t->octave[i];
         score[i] += trust * r * r * preference - top;
     }

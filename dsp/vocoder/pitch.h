@@ -11,8 +11,8 @@ typedef struct PitchTracker PitchTracker;
 PitchTracker *pitch_tracker_create(const Kernels *kernels);
 
 /*
- * Tracks one frame. `span` holds ANALYSIS_SPAN samples and moves on by FRAME between calls.
- * Gives each hop's log2 pitch, and a weight in (0, 1.01] for how much an error in it is heard.
+ * Tracks one frame. `span` holds ANALYSIS_SPAN samples and advances by FRAME between calls. Gives
+ * each hop's log2 pitch, and a weight in (0, 1.01] for how audible a pitch error is there.
  */
 void pitch_track(PitchTracker *tracker, const float *span, float pitch[FRAME_HOPS],
                  float weight[FRAME_HOPS]);

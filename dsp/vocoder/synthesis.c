@@ -24,7 +24,7 @@ typedef struct {
     float fraction[FFT_BINS];
 } Interpolation;
 
-/* Each hop of the loop is transformed once. */
+/* The reference decoder's stored noise, with the FFT of each hop cached. */
 typedef struct {
     const float *samples;
     int hop;
@@ -37,7 +37,7 @@ struct Synthesiser {
     Fft *fft;
     NoiseLoop *loop; /* NULL for the natural sound */
     Treble *treble;  /* NULL unless in full band */
-    int factor;      /* output samples for each at SPEECH_RATE */
+    int factor;      /* the output rate over SPEECH_RATE */
     Interpolation pulse_points, noise_points;
     float window[2 * HOP];
     /* A packed matrix, from the log gains and any phase points to the pulses' phase. */
@@ -46,7 +46,7 @@ struct Synthesiser {
 
     bool started;
     int to_skip; /* the first window begins before the stream does */
-    Hop waiting; /* within its limits, and with log gains */
+    Hop waiting; /* the held-back hop, clamped and with log gains */
     PulseTrain pulses;
     GaussianNoise noise;
     float overlap[FULL_FFT_SIZE];
@@ -78,7 +78,7 @@ static void set_phase_term(Synthesiser *s, int term, const float *bins)
         s->phase_map[packed_f32_index(bin, term, s->phase_terms)] = bins[bin];
 }
 
-/* A point's phase response is the transform of the causal half of its cepstrum. */
+/* Minimum phase: a control point's phase response is the FFT of the causal half of its cepstrum. */
 static void minimum_phase_init(Synthesiser *s)
 {
     float fold[FFT_SIZE / 2];
@@ -95,7 +95,7 @@ static void minimum_phase_init(Synthesiser *s)
     }
 }
 
-/* A phase point counts two radians. */
+/* One unit of a phase point is two radians. */
 static void added_phase_init(Synthesiser *s)
 {
     Interpolation map;
@@ -270,7 +270,7 @@ static int render_waiting_hop(Synthesiser *s, float *out, float next_pitch)
     return finished;
 }
 
-/* The limits bound the output whatever the decoder gives, a NaN included. */
+/* Clamping bounds the output whatever the network gives, NaN included. */
 static float limit(float x, float least, float most)
 {
     return x > most ? most : x > least ? x : least;

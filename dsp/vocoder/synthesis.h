@@ -8,7 +8,7 @@ enum {
     PULSE_POINTS = 64,
     NOISE_POINTS = 40,
     HOP_GAINS = PULSE_POINTS + NOISE_POINTS,
-    /* The natural sound also turns the pulses' phase, and shapes the noise in time. */
+    /* The natural decoder also controls the pulses' phase and the noise's temporal envelope. */
     PHASE_POINTS = 16,
     ENVELOPE_POINTS = 6,
     NATURAL_CONTROLS = HOP_GAINS + PHASE_POINTS + ENVELOPE_POINTS + 2,
@@ -18,7 +18,7 @@ enum {
     SYNTHESIS_DELAY = HOP + HOP / 2,
 };
 
-/* The networks' outputs are taken raw, and limited here. */
+/* Raw network outputs. The synthesiser clamps them. */
 typedef struct {
     float controls[NATURAL_CONTROLS]; /* the reference sound reads only the first HOP_GAINS */
     float treble[TREBLE_POINTS];      /* read only in full band, if has_treble(bandwidth) */

@@ -8,12 +8,12 @@
 #include <string.h>
 
 enum {
-    /* The treble takes over where the filter before the encoder starts to fall. */
+    /* The crossover, which starts where the encoder's anti-aliasing filter rolls off. */
     SEAM_START_HZ = 7000,
     SEAM_END_HZ = 7400,
     FADE_START_HZ = 16000,
     FADE_END_HZ = 20000,
-    CUT_HZ = 400, /* the width of the slope at the source's bandwidth */
+    CUT_HZ = 400, /* the width of the roll-off at the source's bandwidth */
 
     KILOHERTZ = 1000 * FFT_SIZE / SPEECH_RATE, /* in bins */
     NYQUIST = FFT_SIZE / 2,
@@ -26,7 +26,7 @@ enum {
 struct Treble {
     const Kernels *kernels;
     Fft *fft;
-    int bandwidth; /* that the weights are for */
+    int bandwidth; /* that the cached weights were computed for */
     float lower_weights[NYQUIST], noise_weights[NOISE_BINS];
     float edge[2 * EDGE];
     Bin bins[FULL_FFT_SIZE / 2 + 1];
@@ -78,7 +78,7 @@ void treble_destroy(Treble *treble)
     free(treble);
 }
 
-/* The first and the last point hold beyond their frequencies. */
+/* Interpolates the gains, and holds them constant beyond the first and the last point. */
 static void find_gains(const Treble *treble, float gains[NOISE_BINS], const float *log_gains)
 {
     for (int start = 0; start < NOISE_BINS; start += KILOHERTZ) {
@@ -125,7 +125,7 @@ void treble_render(Treble *treble, float *samples, const Spectrum *lower, const 
     if (has_treble(bandwidth))
         add_noise(treble, noise, log_gains);
     fft_from_bins(treble->fft, samples, treble->bins);
-    /* The filters ring on round the ends, and a step there would click above 8 kHz. */
+    /* Fades the ends: the filters' ringing wraps round, and a step would click above 8 kHz. */
     for (int i = 0; i < EDGE; i++) {
         samples[i] *= treble->edge[i];
         samples[FULL_FFT_SIZE - 1 - i] *= treble->edge[i];

@@ -24,8 +24,8 @@ static inline bool has_treble(int bandwidth)
 }
 
 /*
- * Gives FULL_FFT_SIZE samples, FFT_SIZE times too large, with nothing above `bandwidth` Hz that is
- * not in `lower`. `noise` is white. It and the gains are read only if has_treble(bandwidth).
+ * Gives FULL_FFT_SIZE samples, scaled by FFT_SIZE. It adds nothing to `lower` above `bandwidth` Hz.
+ * `noise` is white. The noise and the gains are read only if has_treble(bandwidth).
  */
 void treble_render(Treble *treble, float *samples, const Spectrum *lower, const Spectrum *noise,
                    const float log_gains[TREBLE_POINTS], int bandwidth);

@@ -19,7 +19,7 @@ struct ArenaBlock {
     struct ArenaBlock *next;
 };
 
-/* Faulting weights in 4 KiB at a time would be a third of start-up. */
+/* Uses huge pages: 4 KiB page faults on the weights would be a third of start-up time. */
 void arena_reserve(Arena *arena, size_t size)
 {
 #if defined(MADV_HUGEPAGE) && !defined(CHECKED_MEMORY)

@@ -10,14 +10,14 @@ typedef struct {
     struct ArenaBlock *blocks;
     char *reserved;
     size_t reserved_size, reserved_used;
-    size_t total; /* of all that was asked for */
+    size_t total; /* bytes allocated so far */
     bool failed;
 } Arena;
 
-/* Before any allocation: puts the first `size` bytes that are asked for on huge pages. */
+/* Call it before any allocation. The first `size` bytes allocated will be on huge pages. */
 void arena_reserve(Arena *arena, size_t size);
 
-/* Returns zeroed memory on a cache line's boundary, or NULL with `failed` set. */
+/* Returns zeroed memory aligned to a cache line, or NULL with `failed` set. */
 void *arena_alloc(Arena *arena, size_t count, size_t size);
 void arena_release(Arena *arena);
 

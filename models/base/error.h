@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* Whose doing a failure is, which decides an exit status or an HTTP status. */
+/* The kind of a failure, which decides the exit status or the HTTP status. */
 typedef enum {
     FAULT_OURS,
     FAULT_CALL, /* the command line */
@@ -28,7 +28,7 @@ static inline bool error_is_set(const Error *error)
 /* Keeps an earlier message, because the first failure is the cause of the rest. */
 void error_describe(Error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Comes before the message that it is for. */
+/* Sets the kind of failure. Call it before error_describe(). */
 static inline void error_blame(Error *error, Fault fault)
 {
     error->fault = error_is_set(error) ? error->fault : fault;

@@ -4,7 +4,7 @@
 
 #include "models/base/error.h"
 
-/* All zeros never stops. Once it has said to stop, it goes on saying so. */
+/* A cancellation check. All zeros never cancels. Once it has said stop, it must keep saying so. */
 typedef struct {
     bool (*is_due)(void *context);
     void *context;

@@ -9,19 +9,19 @@
 
 enum { REPLACEMENT_CHARACTER = 0xFFFD };
 
-/* Bytes that need not end with a zero. */
+/* A string slice, which need not end with a zero byte. */
 typedef struct {
     const char *start;
     size_t size;
 } Text;
 
-/* The size that a character's first byte announces. */
+/* The length of a character in bytes, from its first byte. */
 int utf8_size(char first);
-/* Returns the size of the first character, or 0 if it is cut short or no valid UTF-8. */
+/* Returns the length of the first character, or 0 if it is truncated or invalid. */
 int utf8_decode(Text text, uint32_t *character);
 /* Returns the size, which is at most 4. */
 int utf8_encode(char *out, uint32_t character);
-/* The size of the longest valid start. */
+/* The length of the longest prefix that is valid UTF-8. */
 size_t utf8_valid_size(Text text);
 
 static inline Text text_of(const char *string)

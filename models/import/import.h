@@ -5,7 +5,7 @@
 
 #include "models/weights/checkpoint.h"
 
-/* Call checkpoint_close() either way. */
+/* Call checkpoint_close() afterwards, even on failure. */
 int checkpoint_import(Checkpoint *checkpoint, const char *folder, Error *error);
 
 #endif

@@ -15,7 +15,7 @@ typedef enum {
     PICKLE_INTEGER,
     PICKLE_TEXT,
     PICKLE_TUPLE,
-    PICKLE_DICTIONARY, /* its items are a key, a value, a key and so on */
+    PICKLE_DICTIONARY, /* items alternate between keys and values */
     PICKLE_TENSOR,     /* its items are the arguments of _rebuild_tensor_v2 */
     PICKLE_STORAGE_TYPE,
     PICKLE_DICTIONARY_MAKER,
@@ -30,7 +30,7 @@ typedef struct PickleValue {
     size_t count, capacity;
 } PickleValue;
 
-/* Returns NULL on failure. A persistent id stands for itself. */
+/* Returns NULL on failure. Persistent ids are not resolved, but kept as they are. */
 const PickleValue *pickle_read(Mapping pickle, Arena *arena, Error *error);
 
 #endif

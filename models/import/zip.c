@@ -45,7 +45,7 @@ int zip_open(Zip *zip, Mapping file, Error *error)
                : 0;
 }
 
-/* The size, the stored size and the place, each from the zip64 field if its own is full. */
+/* Reads the size, compressed size and offset, each from the zip64 field if it overflowed. */
 static void read_extent(uint64_t extent[3], const uint8_t *entry)
 {
     static const int places[3] = {24, 20, 42};

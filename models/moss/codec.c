@@ -68,7 +68,10 @@ static Layout regrouped(Layout layout, const Loader *module, bool joining)
                    : (Layout){layout.count * factor, layout.size / factor};
 }
 
-/* The side's options list a patch, a stage, a patch and so on, and end with a patch. */
+/*
+ * The encoder's or decoder's options list patching modules and stages alternately, with a patching
+ * module at each end.
+ */
 static void load_cascade(Cascade *cascade, const Loader *loader, const char *side, Layout layout,
                          Layout end)
 {

@@ -18,7 +18,7 @@ typedef struct {
     ResidualQuantizer quantizer;
 } MossCodec;
 
-/* Each loads a part of a codec that began as all zeros. A decoder bundle has only the second. */
+/* `codec` starts as all zeros. A decoder bundle has no encoder to load. */
 void moss_load_encoder(MossCodec *codec, const Loader *loader);
 void moss_load_decoder(MossCodec *codec, const Loader *loader);
 

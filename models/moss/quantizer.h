@@ -10,7 +10,7 @@ typedef struct {
     const float *entries; /* [MOSS_CODEBOOK_SIZE][out.inputs] */
 } Codebook;
 
-/* It stays in fp32 at every precision: one flipped choice changes the rest of a frame. */
+/* Always in fp32, because one different code changes all the later codes of its frame. */
 typedef struct {
     Linear input, output;
     Codebook codebooks[MOSS_CODEBOOKS];

@@ -4,7 +4,7 @@
 
 enum { STEP_ROWS = 48, END = -1 };
 
-/* The publisher's template, whose strings are each tokenised by themselves. */
+/* The publisher's prompt template. Each of its strings was tokenised separately. */
 /* <|im_start|> "user\n" "<user_inst>\n- Reference(s):\n" */
 static const int32_t head[] = {4,    600,  289,   10356, 13,    10356, 10425,
                                1860, 4546, 12907, 10363, 13325, 11492, END};

@@ -11,7 +11,7 @@
 
 enum {
     NO_CODE = MOSS_CODEBOOK_SIZE,
-    /* Text ids that stand for no text. */
+    /* Control tokens in the text vocabulary. */
     ID_AUDIO_START = 6,
     ID_AUDIO_END = 7,
     ID_REFERENCE_FRAME = 8,
@@ -41,21 +41,24 @@ typedef struct {
     bool seen[MOSS_CODEBOOKS][MOSS_CODEBOOK_SIZE];
 } SpeechHeadsState;
 
-/* Both transformers have this form. `loader` is within their options. */
+/* Loads the global or the local transformer. `loader` points at its options. */
 void speech_stage_load(Stage *stage, const Loader *loader, const char *name, int layers,
                        int context);
 
 void speech_heads_load(SpeechHeads *heads, const Loader *loader);
-/* Sets the publisher's sampling. */
+/* Sets the publisher's sampling parameters. */
 void speech_heads_state_init(SpeechHeadsState *state, const SpeechHeads *heads, Arena *arena);
-/* Lifts the penalty from the codes drawn so far. */
+/* Resets the repetition penalty. */
 void speech_heads_forget(SpeechHeadsState *state);
 
 void speech_heads_embed(const SpeechHeads *heads, Cell *out, const Row *row);
 
-/* Begins a frame from the global result. Returns the probability of going on. */
+/* Begins a frame from the global hidden state. Returns the probability that speech continues. */
 double speech_heads_begin(SpeechHeadsState *state, const Cell *hidden);
-/* Then draws the frame's first `codebooks` codes, one for each of `draws`. `row->text` is set. */
+/*
+ * Samples the frame's first `codebooks` codes, using one of `draws` for each. The caller has set
+ * `row->text`.
+ */
 void speech_heads_draw(SpeechHeadsState *state, Row *row, const float *draws, int codebooks);
 
 #endif

@@ -9,7 +9,7 @@ enum { CASCADE_STAGES = 4 };
 typedef struct {
     Stage stages[CASCADE_STAGES];
     int tokens[CASCADE_STAGES]; /* in a frame; each divides its neighbour or is a multiple of it */
-    /* A long token holds the short ones value by value in turn, not one after another. */
+    /* When tokens are joined, their values are interleaved instead of concatenated. */
     bool interleaved;
 } Cascade;
 
@@ -32,7 +32,7 @@ Tokens cascade_outputs(const CascadeState *state);
 /* Splits or joins the tokens of a frame of `values` values. */
 void cascade_regroup(const Cascade *cascade, Tokens to, Tokens from, int values);
 
-/* A stage's inputs beyond those that the one before gives it are the caller's to fill. */
+/* Runs all stages. The caller fills any inputs of a stage that the previous stage does not give. */
 void cascade_step(CascadeState *state);
 
 #endif

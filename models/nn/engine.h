@@ -8,7 +8,7 @@
 #include "models/base/error.h"
 
 typedef enum {
-    PRECISION_AUTO, /* only as a wish: each model picks for each of its networks */
+    PRECISION_AUTO, /* only in requests: the model chooses for each of its networks */
     PRECISION_INT8, /* int8 weights, with float activations that enter products as 16 bits */
     PRECISION_F32,
     PRECISION_FIXED,
@@ -17,10 +17,10 @@ typedef enum {
 typedef struct {
     CpuLevel cpu; /* one that this processor supports */
     Precision precision;
-    int threads; /* 0 picks a number */
+    int threads; /* 0 means automatic */
 } EngineOptions;
 
-/* Networks point at it, so it may not move. It can be released while still all zeros. */
+/* Networks keep pointers to the engine, so it must not move. All zeros is safe to release. */
 typedef struct {
     Kernels kernels;
     Workers *workers;

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-/* Whole turns are dropped in double precision, so an endless stream keeps its accuracy. */
+/* Reduces the angles modulo 2 pi in double precision, so an endless stream keeps its accuracy. */
 static void compute_turns(const Rope *rope, const Kernels *kernels, Cell *out, int64_t position)
 {
     float angles[MAX_HEAD_SIZE / 2], sines[MAX_HEAD_SIZE / 2], cosines[MAX_HEAD_SIZE / 2];
@@ -125,7 +125,7 @@ static void rotate_fixed(const Kernels *kernels, Cell *x, int count, const Rope 
         kernels->fixed.rotate(&x[head].fixed, &turns->fixed, rope->size);
 }
 
-/* The fixed-point kernel reads slot after slot, not panels. */
+/* The fixed-point kernel reads the cache slot by slot, so it is not packed in panels. */
 static void remember_fixed(const Kernels *kernels, const HeadCache *cache, int slot,
                            const Cell *key, const Cell *value)
 {

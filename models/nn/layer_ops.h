@@ -4,13 +4,13 @@
 
 #include "models/nn/loader.h"
 
-/* Without a bias it is an RMS norm, which fixed point lacks. */
+/* LayerNorm, or RMSNorm if there is no bias. Fixed point has only LayerNorm. */
 typedef struct {
     const Cell *gain, *bias;
     float epsilon;
 } Norm;
 
-/* Which two values of a head turn together. Fixed point has only neighbours. */
+/* Which pairs of a head's values RoPE rotates. Fixed point supports only neighbours. */
 typedef enum { ROPE_NONE, ROPE_NEIGHBOURS, ROPE_HALVES } RopeStyle;
 
 /*
@@ -21,17 +21,16 @@ typedef struct {
     RopeStyle style;
     int size; /* of a head */
     double turns_per_token[MAX_HEAD_SIZE / 2];
-    /* The turns of every position, if they are stored. Fixed point may not call libm, so needs it.
-     */
+    /* Stored rotations for every position, or NULL. Fixed point needs them, as it avoids libm. */
     const Cell *table;
 } Rope;
 
-/* `out` has room for the turns of `count` positions. Returns it, or a place in the table. */
+/* `out` has room for the rotations of `count` positions. Returns `out`, or part of the table. */
 const Cell *rope_turns(const Rope *rope, const Kernels *kernels, Cell *out, int64_t first,
                        int count);
 
 typedef struct {
-    bool narrow; /* the caches hold integers */
+    bool narrow; /* the KV caches are quantised */
     void (*add)(const Kernels *kernels, Cell *x, const Cell *addend, int count);
     void (*norm)(const Kernels *kernels, Cell *out, const Cell *in, const Norm *norm, int count);
     /* Rotates each head within `count` cells. */
@@ -43,7 +42,7 @@ typedef struct {
                    int count, const HeadCache *cache, Cell *scores);
 } Arithmetic;
 
-/* Only PRECISION_INT8 follows a wish for narrow caches. */
+/* `narrow` asks for quantised KV caches, which only PRECISION_INT8 has. */
 const Arithmetic *arithmetic_of(Precision precision, bool narrow);
 
 #endif

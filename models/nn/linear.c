@@ -10,7 +10,7 @@
 
 enum {
     TOKEN_BATCH = 48,
-    /* Smaller products are over before another thread could help. */
+    /* Below this many multiplications, waking other threads costs more than it saves. */
     SHARED_PRODUCTS = 1 << 17,
     PARTS_PER_THREAD = 2,
     PART_ROWS = 4 * LANES,
@@ -121,7 +121,7 @@ typedef struct {
     const Cell *in;
     int16_t *narrow;
     int tokens, part_rows;
-    Cell *steps; /* of the narrowed inputs: their size, or the bits dropped */
+    Cell *steps; /* each token's quantisation step, or in fixed point the bits dropped */
 } RowBatch;
 
 static void narrow_inputs(RowBatch *batch)

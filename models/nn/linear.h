@@ -26,10 +26,10 @@ typedef struct {
 
 enum { MAX_LINEAR_PARTS = 3 };
 
-/* Stacks the parts' rows into one map. */
+/* Concatenates the parts' rows into one linear layer. */
 void linear_load_parts(Linear *linear, const Loader *loader, const LinearPart *parts, int count,
                        int inputs);
-/* For one part with a bias, and for one without. */
+/* Shorthands for a single matrix, with a bias and without one. */
 void linear_load(Linear *linear, const Loader *loader, const char *name, int inputs, int outputs);
 void linear_load_table(Linear *linear, const Loader *loader, const char *name, int inputs,
                        int outputs);
@@ -40,7 +40,7 @@ void linear_load_table(Linear *linear, const Loader *loader, const char *name, i
  */
 void linear_apply(const Linear *linear, Cell *out, const Cell *in, int tokens, int16_t *scratch);
 
-/* With these, an output head is also the embedding that it is tied to. */
+/* For tied embeddings: these read an output head's rows as embedding vectors. */
 void linear_read_row(const Linear *linear, Cell *out, int row);
 void linear_add_row(const Linear *linear, Cell *x, int row);
 

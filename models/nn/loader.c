@@ -8,7 +8,10 @@
 
 #include "dsp/kernels/fixed.h"
 
-/* Four-bit weights grow eightfold in fp32, and a converter stores equal tensors once. */
+/*
+ * Limits memory against file size: 4-bit weights grow eightfold in fp32, and equal tensors may be
+ * stored once.
+ */
 enum { MAX_GROWTH = 16, FREE_BYTES = 128 << 20 };
 
 Name name_format(const char *format, ...)
@@ -26,7 +29,7 @@ Loader loader_begin(Engine *engine, const Checkpoint *file, EngineOptions option
 {
     kernels_init(&engine->kernels, options.cpu);
     engine->workers = workers_create(options.threads);
-    /* Address space alone: what is not used costs nothing. */
+    /* This only reserves address space: unused pages cost nothing. */
     arena_reserve(&engine->arena, 4 * file->size);
     return (Loader){file, file->options, engine, precision_or(options.precision, automatic), error};
 }

@@ -32,8 +32,7 @@ typedef struct {
 /* The result lasts until the end of the statement, unless it is assigned to a Name. */
 Name name_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Starts `engine`, which is all zeros. `automatic` is the precision for a wish of PRECISION_AUTO.
- */
+/* Starts `engine`, which is all zeros. `automatic` is the precision that PRECISION_AUTO means. */
 Loader loader_begin(Engine *engine, const Checkpoint *file, EngineOptions options,
                     Precision automatic, Error *error);
 
@@ -49,7 +48,7 @@ static inline Loader loader_at(const Loader *loader, Precision precision)
     return changed;
 }
 
-/* Refuses to hold far more than the file does, as tensors that share their bytes could ask. */
+/* Refuses to allocate far more than the file's size, which overlapping tensors could demand. */
 void *loader_alloc(const Loader *loader, size_t count, size_t size);
 
 /* 0 for `rows` accepts any number up to MAX_WIDTH. Returns false on failure. */
@@ -66,7 +65,7 @@ Loader loader_within(const Loader *loader, const char *key, size_t index);
 const char *load_text_option(const Loader *loader, const char *key);
 double load_real_option(const Loader *loader, const char *key, double least, double most);
 int load_integer_option(const Loader *loader, const char *key, int least, int most);
-/* Refuses a value other than the JSON in `value`, which is all that the engine can run. */
+/* Fails if the option differs from the JSON in `value`, the only value that the engine supports. */
 void expect_option(const Loader *loader, const char *key, const char *value);
 
 #endif

@@ -39,7 +39,7 @@ static void pack_int8_panel(int8_t *panel, const uint8_t *values, size_t rows, s
             panel[packed_i8_index(row, column, 0)] = (int8_t)values[row * columns + column];
 }
 
-/* One thread's room for a row as floats, the same as 16 bits, and a panel's rows as 8 bits. */
+/* One thread's scratch memory: a row as floats and as 16 bits, and a panel's rows as 8 bits. */
 typedef struct {
     float *row;
     int16_t *steps;
@@ -56,7 +56,7 @@ typedef struct {
     atomic_bool finite;
 } PackingJob;
 
-/* Returns what the row is to be multiplied by. */
+/* Returns the row's gain. */
 static float read_row(PackingJob *job, float *values, size_t row)
 {
     const Packing *packing = job->packing;

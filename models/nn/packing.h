@@ -9,7 +9,7 @@ typedef struct {
     bool unit_rows;     /* divide each row by its length */
     const float *gains; /* then multiply it by this. May be NULL unless the matrix is int8. */
     void *packed;       /* zeros, with room for both dimensions padded */
-    float *scales;      /* gets each int8 row's step. NULL packs floats. */
+    float *scales;      /* receives each int8 row's scale; NULL packs floats */
 } Packing;
 
 /* `name` is for messages. */

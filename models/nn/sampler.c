@@ -7,7 +7,7 @@ typedef struct {
     int token;
 } TokenCandidate;
 
-/* Returns how many there are, best first. */
+/* Finds the top-k tokens, best first, and returns their number. */
 static int find_best(TokenCandidate *best, const float *logits, const bool *seen, int count,
                      const Sampling *sampling)
 {

@@ -6,16 +6,17 @@
 
 enum { MAX_TOP_K = 64 };
 
-/* They act in this order. A `top_k` of 1 is greedy. */
+/* Applied in this order. A `top_k` of 1 is greedy decoding. */
 typedef struct {
-    float penalty; /* shrinks a seen token's positive logit by this, and stretches a negative one */
+    /* Repetition penalty: divides a positive logit, and multiplies a negative one. */
+    float penalty;
     float temperature; /* above 0 */
     int top_k;         /* from 1 to MAX_TOP_K */
-    float top_p;       /* keeps a token if those before it add up to less */
+    float top_p;       /* nucleus sampling: the cumulative probability to keep */
     float min_p;       /* drops a token less likely than this share of the best */
 } Sampling;
 
-/* `draw` is from 0 to 1. Of equal logits, the first ranks higher. Skips those of -INFINITY. */
+/* `draw` is uniform from 0 to 1. Ties go to the lower id. Logits of -INFINITY are skipped. */
 int sample_token(const float *logits, const bool *seen, int count, const Sampling *sampling,
                  double draw);
 

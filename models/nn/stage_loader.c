@@ -35,7 +35,7 @@ static LinearPart part_in(const Scope *scope, const char *part, int outputs)
     return (LinearPart){.name = name_in(scope, part), outputs, scope->names->biases};
 }
 
-/* A layer's scale is folded into the map before it. */
+/* LayerScale is folded into the linear layer before it. */
 static void load_map(Linear *linear, const Scope *scope, const char *name, const char *scale,
                      int inputs, int outputs)
 {

@@ -4,29 +4,29 @@
 
 #include "models/nn/stage.h"
 
-/* Each is without ".weight", and NULL where a family of models has no such part. */
+/* Tensor names without ".weight". A name is NULL if the family has no such part. */
 typedef struct {
-    /* After the stage's name. `layers` is followed by a layer's number. */
+    /* Relative to the stage's name. `layers` is followed by a layer's number. */
     const char *input, *layers, *final_norm, *output;
-    /* After a layer's name. Queries, keys and values are one matrix or three. */
+    /* Relative to a layer's name. Queries, keys and values are one matrix or three. */
     const char *mix_norm, *qkv[3], *query_norm, *key_norm, *attention_out;
     const char *source_norm, *source_qkv[3], *source_out;
     const char *convolution_in, *taps, *convolution_out;
     const char *feed_norm, *feed_in[2], *feed_out; /* the second is SwiGLU's ungated half */
-    const char *mix_scale, *feed_scale;            /* whole names of vectors */
+    const char *mix_scale, *feed_scale; /* LayerScale vectors, whose names have no ".weight" */
     bool rms_norms, biases;
 } StageNames;
 
 typedef struct {
     int tokens;            /* the most in one step */
-    int inputs, outputs;   /* of the maps, if there are any. 0 for `outputs` accepts any number. */
+    int inputs, outputs;   /* of the projections, if any; 0 for `outputs` accepts any number */
     int width, feed_width; /* 0 takes them from the weights */
     int first_layer, layers;
-    uint64_t convolutions;    /* a bit for each layer that is one */
-    int head_size, key_heads; /* 0 for `key_heads` gives every head its own */
+    uint64_t convolutions;    /* a bit for each layer that is a convolution */
+    int head_size, key_heads; /* 0 for `key_heads` means no grouped-query attention */
     Window window;
     int source_length;
-    bool narrow_caches; /* in int8, keys and values are integers too, which pays in a long window */
+    bool narrow_caches; /* in int8, quantise the KV cache too, which pays for long windows */
     RopeStyle rope;
     double rope_base;
     float epsilon;
@@ -40,7 +40,7 @@ void stage_load_planned(Stage *stage, const Loader *loader, const char *name,
 void stage_load(Stage *stage, const Loader *loader, const char *name, int tokens, int inputs,
                 int outputs);
 
-/* The size of each of a stage's heads, whose number is an option. */
+/* Reads the number of heads from the option `key`, and returns the size of each. */
 int load_head_size(const Loader *loader, const char *key, int width);
 
 #endif

@@ -4,9 +4,9 @@
 
 #include "models/base/mapping.h"
 
-/* Neither is to be closed. */
+/* Do not pass these to mapping_close(). */
 extern const Mapping builtin_model, builtin_natural;
-/* Taken at build time, to keep start-up short. */
+/* Computed at build time, to keep start-up short. */
 extern const uint8_t builtin_model_sha256[SHA256_SIZE];
 
 /* Takes the weights' pages out of resident memory. They come back from the file if read again. */

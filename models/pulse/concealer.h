@@ -16,9 +16,9 @@ typedef struct {
 
 void concealer_init(Concealer *concealer, const Heads *heads, bool repeat, Arena *arena);
 
-/* Takes note of a frame that arrived. */
+/* Records a frame that arrived. */
 void concealer_hear(Concealer *concealer, const Frame *frame);
-/* Fills in the next frame, and returns the gain to play it at, which fades over a long loss. */
+/* Predicts a lost frame, and returns the gain to play it at, which fades over a long loss. */
 float concealer_invent(Concealer *concealer, Frame *frame);
 
 #endif

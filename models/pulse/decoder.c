@@ -33,7 +33,10 @@ void staged_decoder_state_init(StagedDecoderState *state, const Cascade *decoder
     state->prosody = (Prosody){0};
 }
 
-/* The values, half the previous frame's, flags for absent codes and for loss, and the prosody. */
+/*
+ * Builds the input: the frame's values, half the previous frame's, flags for absent codes and for
+ * loss, and the prosody.
+ */
 static void describe_frame(StagedDecoderState *state, const Frame *frame)
 {
     Cell *token = cascade_inputs(&state->cascade).cells;

@@ -44,7 +44,7 @@ static void cut_patch(Cell *to, const Spectrogram *from, int patch)
     to[patch].real = 1;
 }
 
-/* In a pause the later codes are all ones, which the heads make almost free. */
+/* In a pause the later codes are set to all ones, which cost almost no bits to range-code. */
 static void thin_out_pause(const Prosody *prosody, uint16_t *codes)
 {
     enum { PAUSE_DEPTH = 6, PAUSE_CODES = 6, ALL_ONES = (CODEBOOK_SIZE - 1) / (DIGIT_BASE - 1) };

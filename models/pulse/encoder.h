@@ -6,7 +6,10 @@
 #include "models/nn/stage.h"
 #include "models/pulse/prosody.h"
 
-/* Early low, early high, late low and late high. */
+/*
+ * A frame's spectrogram is cut in two in time and in frequency: early low, early high, late low and
+ * late high.
+ */
 enum { PATCHES = 4 };
 
 typedef struct {
@@ -23,7 +26,7 @@ typedef struct {
 void patch_encoder_load(PatchEncoder *encoder, const Loader *loader);
 void patch_encoder_state_init(PatchEncoderState *state, const PatchEncoder *encoder, Arena *arena);
 
-/* Reads only the pitch and level of `frame`, and sets the codes that follow theirs. */
+/* Reads only the pitch and level of `frame`, and sets the codes after those two. */
 void patch_encoder_step(PatchEncoderState *state, uint16_t *codes, const Spectrogram *spectrogram,
                         const Frame *frame);
 

@@ -126,7 +126,7 @@ static int choose_fields(HeadsState *state, const Cell *hidden, int code, int kn
     return chosen;
 }
 
-/* A code's token is the context plus the embeddings of all earlier codes, and then its place. */
+/* A code's input is the context, the embeddings of all earlier codes, and a position embedding. */
 static void build_token(HeadsState *state, Cell *token, const Cell *before, int code,
                         const uint16_t *codes)
 {

@@ -12,7 +12,7 @@
 #include "models/nn/stage.h"
 #include "models/pulse/quantizer.h"
 
-/* The most frames between restarts, which is the number of stored rotations. */
+/* The most frames between restarts, which is the length of the stored RoPE table. */
 enum { HEADS_MAX_FRAMES = 64 };
 
 typedef struct {
@@ -35,25 +35,24 @@ typedef struct {
 } HeadsState;
 
 /*
- * Settles one field, given count + 1 cumulative frequencies. A range encoder writes `known` and
- * returns it; a range decoder or a sampler ignores it and returns its own symbol.
+ * Codes one field, given count + 1 cumulative frequencies. A range encoder writes `known` and
+ * returns it. A range decoder or a sampler ignores `known` and returns its own symbol.
  */
 typedef int (*FieldChooser)(void *context, const uint32_t *cumulative, int count, int known);
 
 void heads_load(Heads *heads, const Loader *loader);
 void heads_state_init(HeadsState *state, const Heads *heads, Arena *arena);
 
-/* Reads the frame before the one to predict. NULL forgets all frames, and comes first. */
+/* Feeds the frame before the one to predict. NULL resets the history, and must come first. */
 void heads_read(HeadsState *state, const Frame *previous);
 
 /* Has `choose` pick each field in turn, and stores the codes. */
 void heads_choose_codes(HeadsState *state, uint16_t *codes, int codebooks, FieldChooser choose,
                         void *context);
-/* Shows `choose` the same frequencies for codes that are known, which lets one step take them all.
- */
+/* For known codes: gives `choose` the same frequencies as above, but in one batched step. */
 void heads_follow_codes(HeadsState *state, const uint16_t *codes, int codebooks,
                         FieldChooser choose, void *context);
-/* The expected frame after `previous`, which was the last one read. */
+/* Predicts the frame after `previous`, which was the last one given to heads_read(). */
 void heads_forecast(const HeadsState *state, Frame *next, const Frame *previous);
 
 #endif

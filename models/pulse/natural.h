@@ -15,7 +15,7 @@ typedef struct {
 void natural_decoder_load(NaturalDecoder *natural, const Loader *loader,
                           const uint8_t model_hash[SHA256_SIZE]);
 
-/* Fills in each hop's treble from its controls. */
+/* Bandwidth extension: predicts each hop's treble gains from its controls. */
 void guess_treble(StageState *treble, Hop hops[FRAME_HOPS]);
 
 #endif

@@ -15,7 +15,9 @@ typedef struct {
     int row;
 } CodeCandidate;
 
-/* A weighted squared distance to a row is a sum of its squares and its values, each times a term.
+/*
+ * Tabulates each row's squares and values, so that weighted squared distances to all rows are one
+ * matrix product.
  */
 static const float *distance_matrix(const Loader *loader, const int32_t *table, int rows)
 {

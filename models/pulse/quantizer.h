@@ -20,7 +20,10 @@ enum {
     DIGITS = 5,
     DIGIT_BASE = 4,
     VALUES = VALUE_CODES * DIGITS,
-    /* Each value's target, then how much feedback each takes, then how much each passes on. */
+    /*
+     * Three outputs for each value: its target, the error feedback that it takes, and the feedback
+     * that it passes on.
+     */
     TARGETS = 3 * VALUES,
 };
 
@@ -32,7 +35,7 @@ typedef struct {
     int32_t level;
     int32_t values[VALUES]; /* zeros where codes are absent */
     int codebooks;
-    bool lost; /* the frame is a forecast */
+    bool lost; /* the frame was concealed */
 } Frame;
 
 typedef struct {

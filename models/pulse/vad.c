@@ -10,7 +10,7 @@ void detector_load(Stage *detector, const PatchEncoder *encoder, const Loader *l
                PATCHES * encoder->patches.output.outputs + PROSODY_FEATURES, 1);
 }
 
-/* Its token is the frame stage's, without the previous frame's patches. */
+/* The VAD's input is the frame stage's, without the previous frame's patches. */
 float detector_step(StageState *detector, const PatchEncoderState *encoder)
 {
     const int patches = detector->stage->input.inputs - PROSODY_FEATURES;

@@ -12,7 +12,7 @@ enum { SPELLINGS = 256 + 68 };
 
 typedef struct {
     const char *text; /* NULL for an id without a token */
-    bool added;       /* so not in the bytes' spelling */
+    bool added;       /* an added token is plain text, not in the byte-level alphabet */
 } Token;
 
 struct ByteTokenizer {

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-/* Indexed by the offset at which it starts. A size of 0 means that none does. */
+/* Symbols are indexed by their byte offset. A size of 0 means that no symbol starts there. */
 typedef struct {
     int size, previous;
 } Symbol;
@@ -81,7 +81,7 @@ static Pair take_pair(Merger *merger)
     return best;
 }
 
-/* Passes over a pair one of whose halves has joined something else since it was offered. */
+/* Skips a stale pair, one of whose symbols was merged with another after the pair was queued. */
 static void join_pair(Merger *merger, Pair pair)
 {
     Symbol *left = &merger->symbols[pair.left];
@@ -117,7 +117,7 @@ static int merge_and_emit(Merger *merger, TokenList *list, Error *error)
 int merge_word(const MergeRules *rules, const void *tokenizer, TokenList *list, Text word,
                Error *error)
 {
-    /* Each join takes one pair from the heap and offers two. */
+    /* Each merge pops one pair from the heap and pushes up to two. */
     Merger merger = {rules,
                      tokenizer,
                      word,

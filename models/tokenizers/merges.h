@@ -15,12 +15,11 @@ typedef struct {
 
 int token_list_add(TokenList *list, int32_t id, Error *error);
 
-/* Refuses text that is too long or no valid UTF-8. */
+/* Refuses text that is too long, or is not valid UTF-8. */
 int check_text(Text text, Error *error);
 
 typedef struct {
-    /* How soon `left` joins the `right_size` bytes after it. Lower is sooner, and negative never.
-     */
+    /* The rank of merging `left` with the next `right_size` bytes. Lowest first; negative never. */
     int (*rank)(const void *tokenizer, Text left, size_t right_size);
     int (*emit)(const void *tokenizer, TokenList *list, Text symbol, Error *error);
 } MergeRules;

@@ -87,7 +87,7 @@ void splitter_release(Splitter *splitter)
     splitter->count = 0;
 }
 
-/* One pattern's way through a word of the pattern before. */
+/* One pattern's position within a word that the previous pattern produced. */
 typedef struct {
     Text text;
     size_t done;

@@ -7,7 +7,7 @@
 
 enum { MAX_PATTERNS = 8 };
 
-/* Starts as all zeros. Each pattern cuts the last one's words at both ends of every match. */
+/* Starts as all zeros. Each pattern splits the previous one's words at both ends of every match. */
 typedef struct {
     struct pcre2_real_code_8 *patterns[MAX_PATTERNS];
     int count;
@@ -15,11 +15,11 @@ typedef struct {
 
 struct json_t;
 
-/* Reads the "pre_tokenizer" of a tokenizer.json. Release the splitter either way. */
+/* Reads the "pre_tokenizer" of a tokenizer.json. Release the splitter even on failure. */
 int splitter_read(Splitter *splitter, const struct json_t *description, Error *error);
 void splitter_release(Splitter *splitter);
 
-/* A negative result stops the splitter, which returns it. */
+/* A negative result aborts splitter_run(), and is passed on. */
 typedef int (*WordHandler)(void *context, Text word);
 
 /* `text` is valid UTF-8. */

@@ -19,7 +19,7 @@ enum {
 enum { PIECE_ORDINARY = 1, PIECE_USER_DEFINED = 4, PIECE_BYTE = 6, MODEL_BPE = 2 };
 
 struct SentencePiece {
-    json_t *pieces; /* the ordinary ones' ids, of which a lower one merges sooner */
+    json_t *pieces; /* ids of the normal pieces; a lower id merges first */
     int size;
     int32_t bytes[256];
     struct {
@@ -50,7 +50,7 @@ static bool read_varint(Text *rest, uint64_t *value)
     return false;
 }
 
-/* Returns false at the end, and on damage, which it describes. */
+/* Returns false at the end, and on damage, for which it also sets `error`. */
 static bool read_field(Text *rest, Field *field, Error *error)
 {
     if (rest->size == 0 || error_is_set(error))
@@ -174,7 +174,9 @@ static size_t match_control(const SentencePiece *tokenizer, Text text, int32_t *
     return longest;
 }
 
-/* A unit of the double-array trie. One that lies outside it matches nothing. */
+/*
+ * Reads a unit of the double-array trie. An index out of range gives a unit that matches nothing.
+ */
 static uint32_t trie_unit(const SentencePiece *tokenizer, uint32_t place)
 {
     return place < tokenizer->trie.size / 4

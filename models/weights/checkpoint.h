@@ -25,13 +25,13 @@
 /* Starts as all zeros. Call checkpoint_close() whether or not filling it succeeds. */
 typedef struct {
     struct json_t *options;
-    /* A name's value is its place in `tensors`, or a text that says why it cannot be used. */
+    /* Maps a name to an index into `tensors`, or to a message that says why it is unusable. */
     struct json_t *index;
     Tensor *tensors;
     size_t count, capacity;
     size_t size;  /* of the weights' file */
     Mapping file; /* unless the weights were already in memory */
-    Arena arena;  /* for values that the file does not hold as they are */
+    Arena arena;  /* for tensors that had to be converted or computed */
 } Checkpoint;
 
 /* Reads config.json, if the folder has one with a model type. */

@@ -36,7 +36,7 @@ static float float_from_half(uint32_t half)
     return half >> 15 ? -value : value;
 }
 
-/* Only this form vectorises well. */
+/* Written this way because the compiler vectorises no other form well. */
 static uint16_t get_short(const uint8_t *bytes)
 {
     uint16_t value;

@@ -6,7 +6,7 @@
 
 #include "src/base/words.h"
 
-/* Returns the port, or NULL. An IPv6 address needs its brackets, or its last group could be one. */
+/* Returns the port, or NULL. IPv6 needs brackets, or its last group would look like a port. */
 static const char *split(char *host, size_t capacity, const char *text)
 {
     const char *colon = strrchr(text, ':');

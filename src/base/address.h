@@ -18,8 +18,8 @@ typedef struct {
 } Address;
 
 /*
- * Takes a name's address of the `preferred` family if it has one. An empty host or * means every
- * interface. `key` starts any message. Looking a name up can take seconds.
+ * Resolves HOST:PORT, in the `preferred` family if possible. An empty host or * means every
+ * interface. Errors start with `key`, the setting's name. A DNS lookup can block for seconds.
  */
 int address_resolve(Address *address, const char *text, int preferred, const char *key,
                     Error *error);
@@ -28,7 +28,7 @@ bool address_equal(const Address *a, const Address *b);
 int address_port(const Address *address);
 bool address_is_loopback(const Address *address);
 bool address_is_wildcard(const Address *address);
-/* Gives an IPv4 address the form that an IPv6 socket needs. */
+/* Converts an IPv4 address to its IPv4-mapped IPv6 form. */
 void address_map_to_v6(Address *address);
 
 typedef struct {

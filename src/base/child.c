@@ -56,7 +56,7 @@ bool child_finish(pid_t child, double patience)
 {
     if (!child_ends_within(child, patience)) {
         kill(child, SIGKILL);
-        /* Even that waits while a process is stuck in a kernel driver. */
+        /* Even SIGKILL is delayed while a process is stuck in a kernel driver. */
         child_ends_within(child, KILL_PATIENCE);
     }
     int status;

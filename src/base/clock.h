@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-/* Seconds on a clock that never jumps. */
+/* Seconds on the monotonic clock. */
 static inline double clock_now(void)
 {
     struct timespec now;

@@ -16,10 +16,12 @@ bool wait_until_ready(int descriptor, short events, double seconds, Stopper stop
 /* Whether any of `events`, a hang-up or an error is there now. */
 bool is_ready_now(int descriptor, short events);
 
-/* A serial line in raw mode is a terminal too, but nobody is typing at it or reading it. */
+/*
+ * Whether this is a tty in raw mode, such as a serial line, which has no person at its other end.
+ */
 bool is_raw_line(int descriptor);
 
-/* Returns a nameless file in $TMPDIR, or -1. */
+/* Returns an unlinked temporary file in $TMPDIR, or -1. */
 int open_spool(Error *error);
 
 #endif

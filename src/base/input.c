@@ -79,7 +79,7 @@ static int wait_for_bytes(Input *input)
                : INPUT_FAIL(input, "nothing came for %d s", input->patience);
 }
 
-/* Returns false if the cutoff leaves nothing to read. */
+/* Waits for input or for the cutoff. Returns false if the cutoff came with no bytes left. */
 static bool wait_for_cutoff(Input *input)
 {
     if (!input->cutoff.is_due)

@@ -23,12 +23,12 @@ typedef struct {
     struct stat status;
     int64_t position; /* bytes consumed */
     bool ended;
-    bool unreadable; /* it ended in a failure to read */
-    bool quiet;      /* a client's input may not fill the log */
-    int patience;    /* in seconds, for each read; 0 waits for ever */
-    Stopper stopper; /* for an input with a patience */
-    Stopper cutoff;  /* once it is due, the input ends with the bytes that have arrived */
-    int least_rate;  /* in bytes a second, or 0: a source may lag it by the patience */
+    bool unreadable; /* the input ended with a read error */
+    bool quiet;      /* no warnings, so that clients cannot fill the log */
+    int patience;    /* read timeout in seconds; 0 for none */
+    Stopper stopper; /* cancels a read that has a timeout */
+    Stopper cutoff;  /* once it fires, the input ends after the bytes already received */
+    int least_rate;  /* bytes a second, or 0; a source that lags it by the timeout fails */
     double lag;
     int warnings;
     size_t start, end;
@@ -42,11 +42,11 @@ Input *input_adopt(int descriptor, const char *name, Error *error);
 void input_close(Input *input);
 
 /*
- * Waits for `wanted` bytes, and returns all that are at hand: fewer only at the end, or after a
+ * Waits for `wanted` bytes, and returns all that are buffered: fewer only at the end, or after a
  * read error. They stay valid until the next peek.
  */
 Bytes input_peek(Input *input, size_t wanted);
-/* Whether a peek for `wanted` bytes would block, with no patience or cutoff to end the wait. */
+/* Whether a peek for `wanted` bytes would block, with no timeout or cutoff to end the wait. */
 bool input_would_block(const Input *input, size_t wanted);
 /* Waits up to `seconds` for a byte or the end. Returns false if the stopper is due first. */
 bool input_is_ready(const Input *input, double seconds);

@@ -23,9 +23,9 @@ void log_error(const char *format, ...) PRINTF_LIKE(1);
 
 /* Shows a line that the next message or status overwrites. NULL clears it. For terminals only. */
 void log_status(const char *text);
-/* Says that another process may have shown one. */
+/* Declares that another process may draw a status line, so every message clears the line first. */
 void log_share_status(void);
-/* Starts such a line with a progress bar, and returns its length. */
+/* Writes a progress bar at the start of a status line, and returns its length. */
 int draw_bar(char *text, size_t size, int percent);
 
 /* Replaces control characters, which text from a file could use to drive a terminal. */

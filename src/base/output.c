@@ -96,7 +96,10 @@ static int copy_permissions(int descriptor, const struct stat *existing)
     return fchmod(descriptor, existing->st_mode & 0777) | owned;
 }
 
-/* The lock tells output_remove_leftover() that the file is in use, unless that came first. */
+/*
+ * The lock tells output_remove_leftover() that the file is in use. If that function wins the race,
+ * another file is made.
+ */
 static int create_temporary(char *path, const char *target)
 {
     for (struct stat status;;) {
@@ -278,7 +281,7 @@ int output_commit(Output *output)
         output->descriptor = -1;
         return close(descriptor) < 0 ? fail_with_errno(output) : 0;
     }
-    /* An old file gives way only to data that has reached the disk. */
+    /* Syncs before replacing a file, so that a crash cannot lose both versions. */
     const bool syncing = output->durable || access(output->target, F_OK) == 0;
     if ((syncing && fsync(descriptor) < 0 && errno != EINVAL) || close_and_rename(output) < 0)
         return fail_with_errno(output);

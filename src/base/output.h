@@ -7,7 +7,7 @@
 
 #include "src/base/input.h"
 
-/* Reads a file while it is being written, and so may miss a patch. */
+/* Lets another thread read the output as it grows. It may miss a later output_patch(). */
 typedef struct {
     void (*grown)(void *context);
     void *context;
@@ -18,29 +18,30 @@ typedef struct {
     Error *error;
     int descriptor;
     bool seekable;
-    bool durable;    /* synced before it gets its name, even if it replaces nothing */
+    bool durable;    /* fsync before the rename, even if no file is replaced */
     int64_t origin;  /* where the result starts in a seekable file */
-    int64_t written; /* by output_write() */
-    int64_t limit;   /* for that, unless it is 0 */
-    int patience;    /* in seconds, for each write to a non-blocking descriptor; 0 waits for ever */
-    Stopper stopper; /* for an output with a patience */
+    int64_t written; /* bytes given to output_write() */
+    int64_t limit;   /* the most bytes to write; 0 for no limit */
+    int patience;    /* write timeout in seconds, for non-blocking descriptors; 0 for none */
+    Stopper stopper; /* cancels a write that has a timeout */
     Follower follower;
     char target[PATH_MAX], temporary[PATH_MAX]; /* empty when writing in place */
 } Output;
 
 /*
- * "-" is standard output. Refuses the file that `input` reads, if there is one.
- * Call output_close() either way. */
+ * "-" is standard output. Refuses to overwrite the file that `input` reads, if `input` is given.
+ * Call output_close() even on failure.
+ */
 int output_open(Output *output, const char *path, const Input *input, Error *error);
-/* The same, for a result that is made from `count` files. */
+/* As output_open(), but refuses to overwrite any of `count` source files. */
 int output_open_apart(Output *output, const char *path, const struct stat *sources, int count,
                       Error *error);
-/* A nameless temporary file. */
+/* Opens an unlinked temporary file. */
 int output_open_spool(Output *output, Error *error);
 /* Throws away a temporary file that was not committed. */
 void output_close(Output *output);
 
-/* For binary results. */
+/* Fails if the output is a terminal. Call it before writing binary data. */
 int output_refuse_terminal(Output *output);
 
 int output_write(Output *output, const void *bytes, size_t size);

@@ -21,13 +21,12 @@ const char *environment(const char *name);
 /* Expands a leading ~ or ~USER. As in a shell, an unknown user leaves the text as it is. */
 Path expand_home(const char *text);
 
-/* In a list of folders such as $PATH: the rest after the first, or NULL; and a path in the first.
- */
+/* For a list such as $PATH: the list after its first folder, or NULL; and `name` in that folder. */
 const char *folder_list_rest(const char *list);
 Path folder_list_path(const char *list, const char *name);
 
 bool is_folder(const char *path);
-/* Also makes those above it. */
+/* As mkdir -p. */
 int make_folder(const char *path, Error *error);
 /* Removes a folder and the files in it, as far as it can. */
 void remove_flat_folder(const char *path);

@@ -7,13 +7,13 @@
 
 #include "models/base/error.h"
 
-/* How often a wait looks at its stopper. */
+/* How often a waiting thread checks its stopper. */
 enum { STOP_CHECK_MS = 20 };
 
-/* Signals stay with the main thread. */
+/* The new thread blocks all signals, so that the main thread handles them. */
 int thread_start(pthread_t *thread, void *(*run)(void *context), void *context, Error *error);
 
-/* For good, and also for the threads and programs that this thread starts. */
+/* Lowers this thread's priority permanently. Its later threads and children inherit that. */
 void lower_priority(void);
 /* Calls `run` on a thread of low priority, and waits for its result. */
 int run_at_low_priority(int (*run)(void *context, Error *error), void *context, Error *error);
@@ -21,7 +21,7 @@ int run_at_low_priority(int (*run)(void *context, Error *error), void *context, 
 /* As pthread_cond_wait(), for at most STOP_CHECK_MS. */
 void wait_briefly(pthread_cond_t *condition, pthread_mutex_t *lock);
 
-/* Threads that come and go, up to a limit. Starts as all zeros, and one thread tends it. */
+/* A bounded set of short-lived threads. Starts as all zeros. Only one thread may manage it. */
 enum { MAX_CREW = 64 };
 
 typedef struct {

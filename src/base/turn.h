@@ -9,7 +9,7 @@
 typedef struct {
     pthread_mutex_t lock;
     pthread_cond_t moved;
-    struct TurnPlace *first; /* of those that wait */
+    struct TurnPlace *first; /* the head of the queue of waiting threads */
     bool taken;
 } Turn;
 

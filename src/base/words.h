@@ -17,7 +17,7 @@ typedef struct {
 /* "a, b or c" */
 WordList word_list(const char *const *words);
 
-/* The number of letters to add, drop or change to turn `typed` into `known`, ignoring case. */
+/* The edit distance between `typed` and `known`, ignoring case. */
 int word_distance(const char *typed, const char *known);
 
 /* Accepts only a whole decimal number within the limits. */

@@ -64,7 +64,7 @@ static double band_level(const Sonogram *sonogram, int64_t hop, int band)
     return logf(power);
 }
 
-/* How alike the two rise and fall, in each band up to 4 kHz: the mean of their correlations. */
+/* The mean correlation between the two sonograms' envelopes, over the bands up to 4 kHz. */
 static double resemblance(const Sonogram *before, const Sonogram *after)
 {
     const double count = (double)after->hops;

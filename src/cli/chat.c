@@ -7,7 +7,7 @@
 
 enum { MAX_LINE = 1 << 16 };
 
-/* A model's words must not be able to drive a terminal. */
+/* Leaves out control characters, so that a model's output cannot drive the terminal. */
 static void print_piece(Text piece)
 {
     for (size_t i = 0; i < piece.size; i++)

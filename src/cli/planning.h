@@ -4,7 +4,7 @@
 
 #include "src/cli/options.h"
 
-/* Completes options->job. A failure is a wrong call. */
+/* Completes options->job. A failure is a usage error. */
 int plan_job(Options *options, Error *error);
 
 #endif

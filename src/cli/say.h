@@ -5,12 +5,14 @@
 #include "src/convert/job.h"
 #include "src/speech/tts/text_reader.h"
 
-/* Gives the speaker its text. */
+/* Feeds the text to `reader`. */
 typedef int (*TextSource)(void *context, TextReader *reader, Error *error);
 
 /* Speaks into `output` in the job's format, and commits it. */
 int record_speech(const Job *job, Output *output, TextSource source, void *context);
-/* To the job's output, which may be neither `origin` (the text's file) nor the voice's clip. */
+/*
+ * Speaks into the job's output file, but never over `origin` (the text's file) or the voice's clip.
+ */
 int record_to_file(const Job *job, const struct stat *origin, TextSource source, void *context,
                    Error *error);
 

@@ -14,7 +14,10 @@ enum { PROPERTIES = SPEECHCODEC_HAS_NATURAL + 1 };
 _Static_assert(+MOSS_CODEBOOKS == +CODEBOOKS && +MOSS_CODEBOOK_SIZE == +CODEBOOK_SIZE,
                "the library checks every family's codes against the same limits");
 
-/* A family's encoder or decoder starts with one of these two. Arguments come to it checked. */
+/*
+ * Each family's encoder and decoder embed one of these two as their first member. Arguments are
+ * validated before a family's methods get them.
+ */
 struct SpeechcodecEncoder {
     const SpeechcodecModel *model;
     Arena arena;
@@ -31,7 +34,7 @@ struct SpeechcodecDecoder {
     bool finished;
 };
 
-/* `init` gets zeros after the start, and fails only for lack of memory. `release` may be NULL. */
+/* `init` gets a zeroed struct, and fails only for lack of memory. `release` may be NULL. */
 typedef struct {
     size_t size;
     bool (*init)(SpeechcodecEncoder *encoder);

@@ -63,7 +63,7 @@ static void choose_pulse_parts(SpeechcodecModel *model, const char *folder, unsi
     model->natural_decoder = natural ? &pulse_decoder_methods : NULL;
 }
 
-/* Its products are too small to share between threads. */
+/* Single-threaded, because this family's matrices are too small to gain from threads. */
 static Loader load_pulse(SpeechcodecModel *model, const Checkpoint *file, EngineOptions options,
                          const char *folder, unsigned flags, Error *error)
 {
@@ -87,7 +87,9 @@ static Loader load_pulse(SpeechcodecModel *model, const Checkpoint *file, Engine
     return loader;
 }
 
-/* Codes are fragile, and no trained weights have shown that an int8 encoder keeps them. */
+/*
+ * The encoder defaults to fp32: small errors flip codes, and int8 is untested with trained weights.
+ */
 static void load_moss(SpeechcodecModel *model, const Checkpoint *file, EngineOptions options,
                       unsigned flags, Error *error)
 {
@@ -139,7 +141,7 @@ static void load_networks(SpeechcodecModel *model, const Checkpoint *file, Engin
                        checkpoint_type(file), TYPE_PULSE, TYPE_MOSS_CODEC);
     if (error_is_set(error))
         return;
-    /* A natural decoder names its model by the hash. */
+    /* The hash is needed to check that a natural decoder belongs to this model. */
     if (!folder)
         memcpy(model->hash, builtin_model_sha256, sizeof model->hash);
     else if (model->natural_decoder || !(flags & SPEECHCODEC_NO_HASH))

@@ -21,7 +21,7 @@ static void networks_init(Networks *networks, const MossCodec *codec, const Casc
 typedef struct {
     SpeechcodecEncoder base;
     Networks networks;
-    size_t held; /* values, of both channels */
+    size_t held; /* buffered values, of both channels */
     float samples[2 * MOSS_FRAME_VALUES];
 } MossEncoder;
 

@@ -51,7 +51,9 @@ enum {
     SPEECHCODEC_CPU_MASK = 0xFF,
     SPEECHCODEC_PRECISION_F32 = 0x100,
     SPEECHCODEC_PRECISION_INT8 = 0x200,
-    /* These save time and memory. Without its hash, a folder's model may have one of all zeros. */
+    /*
+     * These save time and memory. With NO_HASH, a model from a folder may report a hash of zeros.
+     */
     SPEECHCODEC_NO_ENCODER = 0x400,
     SPEECHCODEC_NO_DECODER = 0x800,
     SPEECHCODEC_NO_HASH = 0x1000,
@@ -122,8 +124,8 @@ void speechcodec_decoder_destroy(SpeechcodecDecoder *decoder);
 /* As speechcodec_model_get(), but the rate, the frame and the holdback are the output's. */
 int speechcodec_decoder_get(const SpeechcodecDecoder *decoder, SpeechcodecProperty property);
 /*
- * Says how high the source's sound reached, or with 0 that this is unknown, as at first. From the
- * next frame on, a full-band decoder adds nothing above that. Other decoders ignore it.
+ * Gives the source's bandwidth in Hz, or 0 for unknown, which is the default. From the next frame
+ * on, a full-band decoder adds nothing above that. Other decoders ignore it.
  */
 int speechcodec_decoder_set_bandwidth(SpeechcodecDecoder *decoder, int hertz);
 /*

@@ -12,14 +12,14 @@
 #define LFM2 "lfm2.5-350m"
 #define SMOLLM2 "smollm2-135m"
 
-/* MODEL_CODEC is a published codec. The built-in family is one of the others. */
+/* MODEL_CODEC is a published codec. The built-in family counts as MODEL_OTHER. */
 typedef enum { MODEL_OTHER, MODEL_CODEC, MODEL_VOICE, MODEL_LANGUAGE, MODEL_RECOGNIZER } ModelKind;
 
 enum { MAX_MODEL_FILES = 4 };
 
 typedef struct {
     const char *name;
-    /* At the model's revision. Without them, the hub is asked. */
+    /* The size and hash at the pinned revision. If they are absent, the hub is asked. */
     int64_t size;
     const char *sha256;
 } PublishedFile;
@@ -28,15 +28,15 @@ typedef struct {
     const char *name;
     ModelKind kind;
     const char *summary, *repository, *revision, *licence;
-    PublishedFile files[MAX_MODEL_FILES + 1]; /* small ones first, then one without a name */
+    PublishedFile files[MAX_MODEL_FILES + 1]; /* small files first; ends with a NULL name */
 } PublishedModel;
 
-/* Ends with one without a name. */
+/* Ends with an entry whose name is NULL. */
 extern const PublishedModel catalogue[];
 
 /* Takes a model's name or its repository's, in any letter case. Returns NULL for any other. */
 const PublishedModel *catalogue_find(const char *name);
-/* Returns the name that `typed` may be a slip for, or NULL. */
+/* Returns the name that `typed` may be a typo for, or NULL. */
 const char *catalogue_suggest(const char *typed);
 
 #endif

@@ -133,7 +133,7 @@ static int obtain(Fetch *fetch, const HubFile *file)
                 file->name);
 }
 
-/* An older copy ends up under the hidden name, to be removed. */
+/* Renames the hidden folder into place. An older copy is swapped out, for the caller to remove. */
 static int publish(const Fetch *fetch)
 {
     const char *from = fetch->staging.text, *to = fetch->target.text;

@@ -204,7 +204,7 @@ typedef struct {
     HubFile *file;
 } Description;
 
-/* A large file's hash comes with the redirect to where it is stored, and beats that place's tag. */
+/* A large file's SHA-256 is the redirect's X-Linked-ETag, which overrides the CDN's ETag. */
 static size_t take_header(const char *bytes, size_t size, size_t count, void *context)
 {
     const Description *description = context;
@@ -243,7 +243,7 @@ typedef struct {
     int descriptor;
     int64_t held, received;
     double started, next_draw;
-    bool spoiled; /* by this end's failure, or by too many bytes */
+    bool spoiled; /* a write failed, or the server sent too many bytes */
 } Download;
 
 static void show_progress(Download *download)

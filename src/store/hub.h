@@ -24,11 +24,11 @@ int hub_describe(HubFile *file, Error *error);
 
 typedef enum {
     DOWNLOAD_DONE,
-    DOWNLOAD_INTERRUPTED, /* what has come is worth keeping */
+    DOWNLOAD_INTERRUPTED, /* the partial file can be resumed */
     DOWNLOAD_FAILED,
 } DownloadResult;
 
-/* Adds what `descriptor`, which appends, still lacks. Shows a progress bar on a terminal. */
+/* Appends the rest of the file to `descriptor`. Shows a progress bar on a terminal. */
 DownloadResult hub_download(const HubFile *file, int descriptor, Error *error);
 
 #endif

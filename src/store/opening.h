@@ -5,13 +5,13 @@
 #include "models/nn/loader.h"
 #include "src/store/store.h"
 
-/* `flags` are further ones for speechcodec_model_open(). */
+/* `flags` are added to the settings' flags for speechcodec_model_open(). */
 int open_codec(SpeechcodecModel **model, const Settings *settings, const char *name, unsigned flags,
                Error *error);
 /* Opens codec.model for its speech detector, or the built-in model if that has none. */
 int open_detector(SpeechcodecModel **detector, const Settings *settings, Error *error);
 
-/* The fewest codebooks depend on the model, so this waits until it is open. */
+/* Checks codec.codebooks against the model's minimum, which is known only once it is open. */
 int check_codebooks(const Settings *settings, const SpeechcodecModel *model, Error *error);
 
 /* Builds networks from a checkpoint. `folder` holds its other files. Failures go to the loader. */
@@ -24,10 +24,10 @@ typedef struct {
     void *context;
 } ModelRequest;
 
-/* `engine` is all zeros. Release it either way. */
+/* `engine` starts as all zeros. Release it even on failure. */
 int open_networks(Engine *engine, const Settings *settings, ModelRequest request, Error *error);
 
-/* For builders: refuses a checkpoint that is of neither type. `wanted` says what would do. */
+/* For builders: refuses a checkpoint of neither type. `wanted` describes them for the message. */
 bool expect_type(const Loader *loader, const char *type, const char *other, const char *wanted);
 
 #endif

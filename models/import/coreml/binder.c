@@ -43,7 +43,7 @@ static size_t find_use(const MilFunction *function, Use use, size_t from)
     return from;
 }
 
-/* Returns NULL if there is none. */
+/* Returns the next operation for `use` without consuming it, or NULL. */
 static const MilOperation *binder_peek(Binder *binder, Use use)
 {
     const MilFunction *function = binder->source.function;
@@ -88,7 +88,7 @@ static Text without_suffixes(Text name)
     return name;
 }
 
-/* A constant is called by its PyTorch path, without "model." and with underscores for dots. */
+/* Core ML names a constant by its PyTorch path, without "model." and with underscores for dots. */
 static Text find_named(const MilFunction *function, const char *name)
 {
     Name wanted = name_format("%s", strncmp(name, "model.", 6) == 0 ? name + 6 : name);

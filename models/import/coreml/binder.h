@@ -30,7 +30,7 @@ Binder binder_for(Checkpoint *checkpoint, const MilFunction *function, Mapping w
                   Error *error);
 
 int binder_count(const Binder *binder, const char *kind);
-/* How many operations of `kind` lie between the next use and the one after it. */
+/* Counts the operations of `kind` between the next two operations for `use`. */
 int binder_count_ahead(Binder *binder, Use use, const char *kind);
 
 /*
@@ -40,7 +40,7 @@ int binder_count_ahead(Binder *binder, Use use, const char *kind);
 Constant bind_layer(Binder *binder, Use use, const char *name, size_t columns);
 /* Binds the next weight as just `name`, without a first dimension of 1. */
 Constant bind_tensor(Binder *binder, Use use, const char *name, size_t columns);
-/* Binds the constant called `constant`, without using anything up. */
+/* Binds the constant called `constant`, without consuming an operation. */
 Constant bind_named(Binder *binder, const char *name, const char *constant, size_t columns);
 
 /* The length of a dimension of one of the function's inputs, or 0 if it has no such input. */

@@ -33,7 +33,7 @@ static int bind_decoder_layer(Binder *binder, Name layer)
     return feed_width;
 }
 
-/* Its positions come from the caller, so their base is the published model's. */
+/* The graph takes its positions as an input, so the RoPE base is the published model's. */
 static json_t *bind_decoder_stage(Binder *binder, int stage, int tokens)
 {
     const Name name = name_format("decoder.%d", 2 * stage + 1);
@@ -94,7 +94,7 @@ static json_t *bind_patch_encoder(Binder *binder)
                      binder_input_length(binder, "specgram", 2));
 }
 
-/* The graph's two rows for going on and stopping are folded copies of the text embedding's. */
+/* The graph's continue and stop rows are constant-folded copies of text embedding rows. */
 static json_t *bind_speech_heads(Binder *sample, Binder *embed)
 {
     const Name block = name_format("local_transformer.h.0");
@@ -119,8 +119,7 @@ typedef struct {
     json_t *layer_types;
 } LanguageShape;
 
-/* A convolution splits its first matrix's result in three. Attention has three matrices for that.
- */
+/* A convolution layer splits one matrix's result in three, while attention has three matrices. */
 static void bind_language_layer(Binder *binder, LanguageShape *shape, Name layer)
 {
     const bool attends = binder_count_ahead(binder, USE_MATRIX, "split") == 0;
@@ -146,7 +145,7 @@ static void bind_language_layer(Binder *binder, LanguageShape *shape, Name layer
     json_array_append_new(shape->layer_types, json_string(attends ? "full_attention" : "conv"));
 }
 
-/* Its stored tables, and not its rope_theta, give the angles. */
+/* The RoPE angles come from the bundle's stored tables, not from rope_theta. */
 static json_t *bind_language_model(Binder *binder, bool tail)
 {
     LanguageShape shape = {1, 1, 1, 1, json_array()};

@@ -18,7 +18,7 @@ typedef struct {
     TensorType type;
 } BlobType;
 
-/* The floats, and then the palettes' indices. */
+/* The float types, and then the types of palette indices. */
 static const BlobType blob_types[] = {
     {"fp16", 1, 16, TENSOR_F16}, {"fp32", 2, 32, TENSOR_F32}, {"bf16", 5, 16, TENSOR_BF16},
     {"uint1", 9, 1, 0},          {"uint2", 10, 2, 0},         {"uint3", 12, 3, 0},
@@ -30,7 +30,7 @@ static bool starts_with(Text text, const char *start)
     return text.size >= strlen(start) && memcmp(text.start, start, strlen(start)) == 0;
 }
 
-/* A plain constant's value, or else the operand itself. */
+/* Resolves an operand that names a plain constant. Any other operand is returned as it is. */
 static Text value_of(const MilFunction *function, Text operand)
 {
     const MilOperation *definition = mil_definition(function, operand);
@@ -144,7 +144,7 @@ static int read_floats(Constant *constant, const ConstantSource *source, Text va
     return type && type < blob_types + FLOAT_TYPES ? 0 : FAIL(problem, "does not hold floats");
 }
 
-/* Each run of rows has a table of its own. */
+/* A palettised tensor: each group of rows has its own lookup table. */
 static int read_palette(Constant *constant, const ConstantSource *source, Text arguments,
                         Error *problem)
 {

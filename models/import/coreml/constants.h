@@ -23,7 +23,7 @@ typedef struct {
 /* Whether an operand is a tensor that the weight file holds in floats, plainly or packed. */
 bool is_stored_weight(const MilFunction *function, Text operand);
 
-/* An operand is a variable or a value. `problem` completes a sentence that starts with its name. */
+/* `operand` is a variable or a literal. `problem` gets a message to follow the tensor's name. */
 int constant_read(Constant *constant, const ConstantSource *source, Text operand, Error *problem);
 
 #endif

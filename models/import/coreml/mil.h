@@ -8,7 +8,9 @@
 
 enum { MAX_MIL_BYTES = 16 << 20, MAX_MIL_FUNCTIONS = 16, MAX_MIL_RANK = 8 };
 
-/* TYPE result = kind(arguments)[attributes]; of several results, only the last. */
+/*
+ * One statement: TYPE result = kind(arguments)[attributes]. Of several results, the last is kept.
+ */
 typedef struct {
     Text result, kind, arguments, attributes;
 } MilOperation;
@@ -42,7 +44,7 @@ const MilOperation *mil_definition(const MilFunction *function, Text variable);
 Text mil_field(Text list, const char *key);
 /* The type of one of the function's inputs. */
 Text mil_input(const MilFunction *function, const char *name);
-/* What stands in the first round brackets. */
+/* The text inside the first pair of parentheses. */
 Text mil_contents(Text value);
 
 /* Reads the type that a value starts with. Returns false for a damaged one. */

@@ -15,16 +15,16 @@ typedef struct {
     int columns;
 } Array;
 
-/* What a row looks like: a number, a vector or a matrix. */
+/* The shape of one row: a scalar, a vector or a matrix. */
 typedef struct {
     int dimensions, lengths[2];
 } RowShape;
 
-/* Takes [n, ...], the same in a batch of one, or a single row. Close the array either way. */
+/* Accepts [n, ...], [1, n, ...] or a single row. Close the array even on failure. */
 int array_open(Array *array, Input *input, RowShape shape);
 void array_close(Array *array);
 
-/* Both refuse what a network cannot take, and say where it is. */
+/* Both refuse values that a network cannot take, and name their position. */
 int array_read_floats(const Array *array, int64_t row, float *values);
 int array_read_integer(const Array *array, int64_t row, int column, int32_t most, int32_t *value);
 

@@ -9,7 +9,7 @@ enum { NETWORK_LM_TAIL = 5 };
 /* Ends with NULL. */
 extern const char *const network_names[];
 
-/* `kind` is a place in network_names. A `first_layer` of -1 means the usual one. */
+/* `kind` is an index into network_names. A `first_layer` of -1 means the default. */
 int run_network(const Job *job, int kind, int first_layer, Error *error);
 
 #endif

@@ -82,7 +82,7 @@ static void build_heads(void *context, const Loader *loader, const char *folder)
     network->integers = true;
 }
 
-/* After a stop the graph feeds the id that ends the audio, and draws codes all the same. */
+/* After a stop, the Core ML graph feeds the end-of-audio token and still samples codes. */
 static const Cell *run_heads(Network *network, const Array *array, int64_t index)
 {
     const float *draws = &network->taken[network->heads.model.width].real;
@@ -129,7 +129,7 @@ static void build_tail(void *context, const Loader *loader, const char *folder)
     build_language(context, loader, true);
 }
 
-/* Reads a step's rows when asked for the first of them. */
+/* Runs a whole step of rows when its first row is asked for. */
 static const Cell *run_language(Network *network, const Array *array, int64_t row)
 {
     LanguageState *state = &network->language.state;

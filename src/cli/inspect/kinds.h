@@ -17,9 +17,9 @@ typedef struct {
     int first_layer; /* as asked for, or -1 */
     RowShape in;
     int64_t most_rows;         /* 0 for no limit */
-    int out_rows, out_columns; /* for each row that goes in */
-    bool integers;             /* what comes out */
-    Cell *taken, *result;      /* room for one row's input, and for what it gives */
+    int out_rows, out_columns; /* the shape of the output for one input row */
+    bool integers;             /* whether the output is integers */
+    Cell *taken, *result;      /* buffers for one row's input and output */
     union {
         struct {
             ClipEncoder model;
@@ -42,8 +42,8 @@ typedef struct {
 
 typedef struct {
     const char *default_model; /* NULL if only a bundle has this network */
-    NetworkBuilder build;      /* for a Network */
-    /* Is given the rows in order. Returns the row's results, or NULL. */
+    NetworkBuilder build;      /* its context is a Network */
+    /* Called for each row in order. Returns the row's results, or NULL. */
     const Cell *(*run)(Network *network, const Array *array, int64_t row);
 } NetworkKind;
 

@@ -10,7 +10,7 @@
 #include "src/live/devices/supervisor.h"
 
 #define LIST_SECONDS 10.0
-/* More than this in the capture ring is what a stall left, and too old to be worth hearing. */
+/* A longer backlog in the capture ring comes from a stall, and is dropped. */
 #define STALE_SECONDS 0.25
 
 enum { PIECE = 512, REFERENCE = DIRECTIONS, SPEECH, PATHS };
@@ -20,14 +20,14 @@ struct Devices {
     int heard_rate, played_rate;
     SampleHandler heard;
     void *context;
-    unsigned start; /* the supervisor's start that the rest belongs to */
+    unsigned start; /* the value of supervisor.starts that the state below was built for */
     Resampler *resamplers[PATHS];
     EchoCanceller *echo;
     Pacer pacer;
     bool playing;
     unsigned misses_seen, faults_seen, captured;
     double last_capture;
-    int queued; /* when the last frame came */
+    int queued; /* the playback queue's length when the last frame came */
     int64_t dropouts;
 };
 
@@ -117,7 +117,7 @@ static void adopt_new_devices(Devices *devices, double now)
     pacer_init(&devices->pacer, devices->played_rate, devices->supervisor.settings.margin_ms);
     devices->playing = false;
     devices->faults_seen = 0;
-    /* Neither ring's backlog from start-up is worth the delay. */
+    /* Drops what was captured during start-up, which would only add latency. */
     ring_read(ring_of(devices, CAPTURE), NULL, RING_CAPACITY);
     ring_read(ring_of(devices, COPY_RING), NULL, RING_CAPACITY);
     if (create_filters(devices))
@@ -147,7 +147,7 @@ static void count_dropouts(Devices *devices, unsigned count, const char *cause)
         log_debug("dropout: %s", cause);
 }
 
-/* A device does not always report the gap when the audio process is held up. */
+/* Counts a stall of the audio process as a dropout, since devices do not always report it. */
 static void count_hold_up(Devices *devices, double now)
 {
     if (!is_ready(devices))

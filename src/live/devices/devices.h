@@ -10,8 +10,8 @@ typedef struct Devices Devices;
 enum { SPOKEN_RATE = 48000 };
 
 typedef struct {
-    int rates[DIRECTIONS];        /* of what is heard and played; 0 opens no device */
-    int device_rates[DIRECTIONS]; /* to try first */
+    int rates[DIRECTIONS]; /* the capture and playback rates for the caller; 0 opens no device */
+    int device_rates[DIRECTIONS]; /* the rates to ask the devices for first */
     int cancel_echo;
 } DeviceUse;
 
@@ -25,14 +25,17 @@ void devices_poll(Devices *devices, double now);
 
 /* Queues up to a frame. `samples` has room for PACER_MAX_GROWTH more, and may be changed. */
 void devices_play(Devices *devices, float *samples, int count);
-/* Says that the next frame begins anew, so that the silence before it is no dropout. */
+/* Marks a deliberate gap in playback, so that it does not count as a dropout. */
 void devices_rest(Devices *devices);
 
-/* The daemon's own speech is added to that. It is mono at SPOKEN_RATE, and is kept just ahead. */
+/*
+ * The daemon's own voice, mixed into the playback. It is mono at SPOKEN_RATE. Give it only as many
+ * samples as are wanted, so that barge-in can stop it quickly.
+ */
 size_t devices_speech_wanted(const Devices *devices);
 void devices_speak(Devices *devices, const float *samples, size_t count);
 bool devices_are_speaking(const Devices *devices);
-/* From giving such speech to having heard all of it, in seconds. */
+/* The time in seconds from devices_speak() until its echo has been captured. */
 double devices_round_trip(const Devices *devices);
 
 typedef struct {

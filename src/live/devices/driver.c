@@ -72,7 +72,7 @@ static PaDeviceIndex default_device(int direction)
     return direction == CAPTURE ? Pa_GetDefaultInputDevice() : Pa_GetDefaultOutputDevice();
 }
 
-/* A whole name wins over the first one that contains the text. */
+/* An exact name wins. Otherwise it is the first device whose name contains `name`. */
 static PaDeviceIndex find_device(const char *name, int direction)
 {
     if (!*name || strcmp(name, "default") == 0)
@@ -164,7 +164,10 @@ static int start(PaStream *streams[DIRECTIONS], SharedAudio *shared)
                : FAIL(&shared->failure, "cannot start audio: %s", Pa_GetErrorText(status));
 }
 
-/* After an underrun a sound server keeps the extra delay, and PortAudio spins, until a restart. */
+/*
+ * Restarts a stream after an xrun. Otherwise the sound server keeps the extra latency, and
+ * PortAudio spins.
+ */
 static void watch(PaStream *streams[DIRECTIONS], SharedAudio *shared)
 {
     enum { SETTLE_MS = 500 };

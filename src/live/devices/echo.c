@@ -25,7 +25,7 @@ struct EchoCanceller {
     void *context;
     Ring *reference;
     size_t block, held;
-    size_t blocks, least_spare, late_blocks; /* of the reference, over the current window */
+    size_t blocks, least_spare, late_blocks; /* the reference's timing, over the current window */
     bool aligned;
     float heard[(MAX_WAIT_BLOCKS + 1) * MAX_BLOCK];
 };
@@ -47,7 +47,7 @@ EchoCanceller *echo_create(int rate, SampleHandler cleaned, void *context)
         return NULL;
     }
     speex_echo_ctl(echo->filter, SPEEX_ECHO_SET_SAMPLING_RATE, &rate);
-    /* It is there for what echo the filter leaves. Noise is the codec's to keep. */
+    /* The preprocessor only suppresses residual echo. Noise is left for the codec. */
     speex_preprocess_ctl(echo->suppressor, SPEEX_PREPROCESS_SET_NOISE_SUPPRESS, &(int){0});
     speex_preprocess_ctl(echo->suppressor, SPEEX_PREPROCESS_SET_ECHO_STATE, echo->filter);
     return echo;
@@ -71,10 +71,10 @@ int echo_played(void *canceller, const float *samples, size_t count)
 }
 
 /*
- * The filter needs the reference to come before its echo, by a steady time: each shift costs it
- * seconds of learning. So the microphone waits for a reference that is late now and then. One that
- * is much later often may run dry for a window, which delays it until it no longer does. A backlog
- * that is never used is thrown away.
+ * The adaptive filter needs the reference to lead its echo by a constant delay: each shift costs
+ * seconds of convergence. So if the reference is occasionally late, the microphone's block waits
+ * for it. If it is often late, we stop waiting for one window, which shifts the reference for good.
+ * Reference samples that stay unused for a whole window are dropped.
  */
 static bool is_block_due(const EchoCanceller *echo)
 {

@@ -21,7 +21,7 @@ static int samples_in(const Pacer *pacer, int milliseconds)
     return milliseconds * pacer->rate / 1000;
 }
 
-/* Two samples at 16 kHz in an 80 ms frame follow clocks up to 1500 ppm apart. */
+/* Slipping two samples in an 80 ms frame at 16 kHz follows a clock drift of 1500 ppm. */
 static void close_window(Pacer *pacer)
 {
     const int spare = pacer->lowest - pacer->margin,
@@ -57,7 +57,7 @@ Pacing pacer_next(Pacer *pacer, int queued, bool starved, int count)
     return (Pacing){0, pacer->slip};
 }
 
-/* The place where the signal's value and slope are most like those `distance` samples later. */
+/* Finds the splice point: where value and slope best match those `distance` samples later. */
 static int best_joint(const float *samples, int count, int distance)
 {
     int best = 0;

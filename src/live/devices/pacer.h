@@ -18,13 +18,13 @@ typedef struct {
 } Pacer;
 
 typedef struct {
-    int silence; /* to queue first */
-    int change;  /* to the frame's length, as far as all of it */
+    int silence; /* samples of silence to queue before the frame */
+    int change;  /* samples to add to the frame, or if negative to cut, up to all */
 } Pacing;
 
 void pacer_init(Pacer *pacer, int rate, int margin_ms);
 
-/* For a frame of `count` samples that finds `queued` before it. `starved`: the queue ran dry. */
+/* Plans a frame of `count` samples. `queued` is the queue's length, and `starved` an underrun. */
 Pacing pacer_next(Pacer *pacer, int queued, bool starved, int count);
 
 /* Cuts or repeats samples where the ends match best. Returns the new count. */

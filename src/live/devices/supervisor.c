@@ -42,7 +42,10 @@ void supervisor_stop(Supervisor *supervisor)
     end_attempt(supervisor, supervisor->running ? STOP_SECONDS : 0);
 }
 
-/* A cause is logged once for as long as it lasts, and a flapping device only now and then. */
+/*
+ * Ends this attempt and schedules the next. Each cause is logged once, and logging is rate-limited
+ * for a flapping device.
+ */
 void supervisor_give_up(Supervisor *supervisor, double now, const char *cause)
 {
     if (strcmp(cause, supervisor->problem.message) != 0)
@@ -93,7 +96,7 @@ static void announce(Supervisor *supervisor)
     supervisor->window = 0;
 }
 
-/* Only the callbacks' progress shows every way in which a device can be lost. */
+/* A lost device does not always report an error, but its callbacks always stop. */
 static const char *check_progress(Supervisor *supervisor)
 {
     const char *problem = NULL;
@@ -141,7 +144,7 @@ static const char *find_problem(Supervisor *supervisor, double pause, Error *cau
         return NULL;
     const char *problem = check_progress(supervisor);
     supervisor->window = 0;
-    /* A long pause of the daemon itself says nothing about the devices. */
+    /* If the daemon itself was suspended, the lack of progress proves nothing. */
     return pause < STALL_SECONDS ? problem : NULL;
 }
 

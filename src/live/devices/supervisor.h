@@ -13,7 +13,7 @@ typedef struct {
     SharedAudio *shared; /* the helper's memory; NULL between attempts */
     bool running;
     unsigned starts; /* counts the times that audio began to flow */
-    Error problem;   /* why it does not flow */
+    Error problem;   /* why audio is not running */
 
     double last_poll, next_attempt, back_off, last_logged;
     double age, window; /* seconds since the attempt began, and since the last check of progress */
