@@ -110,7 +110,7 @@ dist_doc_DATA = README.md LICENSE models/builtin/CARD.md etc/speechd.conf etc/sp
 	docs/benchmarks.md docs/formats.md docs/link.md docs/models.md docs/servers.md docs/service.md docs/speech.md \
 	docs/architecture.md docs/home-assistant.md docs/training.md docs/decoding.md docs/quality.svg \
 	examples/roundtrip.c
-EXTRA_DIST = src/servers/http/page.html README $(weights) .ci .clang-format .clang-tidy bench debian etc \
+EXTRA_DIST = src/servers/http/page.html README CONTRIBUTING.md $(weights) .ci .clang-format .clang-tidy bench debian etc \
 	examples scripts train
 
 # Whole folders bring along what was built or run in them.
