@@ -51,7 +51,7 @@ def _spectral_distance(ours: Tensor, theirs: Tensor, bands: int, scale: Tensor) 
     return 4 * error.abs().mean() + 20 * error.square().mean() + 0.12 * (ours - theirs).abs().mean()
 
 
-def audio_loss(decoded: Tensor, original: Tensor) -> Tensor:
+def audio_loss(decoded: Tensor, original: Tensor, envelopes: float = ENVELOPE_WEIGHT) -> Tensor:
     # A random offset keeps the decoder from fitting one alignment of the loss's windows.
     kept = HOP // 2 + torch.randint(HOP, (1,)) + torch.arange(original.shape[1] - 2 * HOP)
     pair = decoded.index_select(1, kept), original.index_select(1, kept)
@@ -63,7 +63,7 @@ def audio_loss(decoded: Tensor, original: Tensor) -> Tensor:
 
     scale = (0.06 / (original.std(1) + 0.01))[:, None, None] ** 2
     total = DISTURBANCE_WEIGHT * hearing.disturbance(*powers(FFT, HOP))
-    total += ENVELOPE_WEIGHT * hearing.envelope_mismatch(*powers(*hearing.ENVELOPE_GRID))
+    total += envelopes * hearing.envelope_mismatch(*powers(*hearing.ENVELOPE_GRID))
     for window, hop, bands, weight in RESOLUTIONS:
         total += weight * _spectral_distance(*powers(window, hop), bands, scale)
     return total

@@ -18,7 +18,8 @@ from .phases import draw_codebooks, draw_losses
 from .synthesis import GAINS, NATURAL_CONTROLS, synthesise
 
 CLIP_FRAMES = 16
-CRITICS_WEIGHT, LISTENER_WEIGHT = 1.0, 2.0
+# Critics blur the timing of each band a little, which a heavier loss on envelopes makes up for.
+CRITICS_WEIGHT, ENVELOPE_WEIGHT, LISTENER_WEIGHT = 6.0, 20.0, 2.0
 LOSS_CHANCE = 0.02
 
 
@@ -49,7 +50,7 @@ def natural_loss(
     decoded = decode_naturally(decoder, frames)
     # Critics would know a clip by its ends, where the synthesiser starts and stops.
     inner = slice(2 * HOP, -2 * HOP)
-    total = audio_loss(decoded, original)
+    total = audio_loss(decoded, original, ENVELOPE_WEIGHT)
     total += networks["critics"](decoded[:, inner], original[:, inner], CRITICS_WEIGHT)
     if listener:
         total += LISTENER_WEIGHT * listener.distance(decoded, original)
