@@ -1,5 +1,6 @@
 #include "models/whisper.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "models/nn/attention.h"
@@ -69,6 +70,12 @@ void whisper_state_init(WhisperState *state, const Whisper *model, Arena *arena)
     state->narrow = arena_alloc(arena, taps, sizeof *state->narrow);
     state->convolved = arena_alloc(arena, (size_t)2 * WHISPER_POSITIONS * width, sizeof(Cell));
     state->logits = arena_alloc(arena, PADDED(model->head.outputs), sizeof(Cell));
+    const size_t head_size = model->decoder.rope.size;
+    state->keys = arena_alloc(arena, PADDED(WHISPER_POSITIONS) * head_size, sizeof(float));
+    state->queries = arena_alloc(arena, WHISPER_CONTEXT * head_size, sizeof(float));
+    for (int layer = 0; layer < model->decoder.layer_count; layer++)
+        state->decoder.source_queries[layer] =
+            arena_alloc(arena, (size_t)WHISPER_CONTEXT * width, sizeof(Cell));
 }
 
 /* Each output reads the input at `stride` times its place, and its two neighbours. */
@@ -129,4 +136,20 @@ float *whisper_read(WhisperState *state, int kept, const int32_t *tokens, int co
     linear_apply(&model->head, state->logits, stage_output(decoder, decoder->tokens - 1), 1,
                  state->narrow);
     return &state->logits->real;
+}
+
+void whisper_attention(WhisperState *state, WhisperHead head, int first, int count, int positions,
+                       float *scores)
+{
+    const Stage *stage = &state->model->decoder;
+    const int size = stage->rope.size, columns = PADDED(positions);
+    const float scale = 1 / sqrtf((float)size);
+    const Cell *query =
+        state->decoder.source_queries[head.layer] + first * stage->width + head.head * size;
+    for (int token = 0; token < count; token++, query += stage->width)
+        for (int i = 0; i < size; i++)
+            state->queries[token * size + i] = query[i].real * scale;
+    read_source_keys(&state->decoder, head.layer, head.head, state->keys);
+    stage->engine->kernels.matmul_f32(scores, state->queries, state->keys,
+                                      (ProductShape){count, columns, size, columns});
 }

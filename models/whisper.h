@@ -20,6 +20,7 @@ typedef struct {
     StageState encoder, decoder;
     Cell *taps, *convolved, *logits;
     int16_t *narrow;
+    float *keys, *queries; /* of one head of cross-attention */
 } WhisperState;
 
 void whisper_load(Whisper *model, const Loader *loader);
@@ -27,8 +28,18 @@ void whisper_state_init(WhisperState *state, const Whisper *model, Arena *arena)
 
 /* Takes [2 * positions][bands]. The model was trained only on WHISPER_POSITIONS. */
 void whisper_listen(WhisperState *state, const float *features, int positions, Stopper stopper);
-/* Keeps the first `kept` tokens of the text, and reads `count` more. Returns the logits after them.
- */
+/* Keeps the first `kept` tokens of the text and reads `count` more. Returns the next logits. */
 float *whisper_read(WhisperState *state, int kept, const int32_t *tokens, int count);
+
+typedef struct {
+    int layer, head;
+} WhisperHead;
+
+/*
+ * The cross-attention logits of one decoder head, for `count` tokens that were read from `first`
+ * on, over the first `positions` of the audio. `scores` is [count][PADDED(positions)].
+ */
+void whisper_attention(WhisperState *state, WhisperHead head, int first, int count, int positions,
+                       float *scores);
 
 #endif

@@ -113,7 +113,7 @@ static int64_t sight_end(const Attention *attention, int token)
 {
     const StageState *state = attention->state;
     const int block = state->stage->window.block, end = (token / block + 1) * block;
-    return attention->to_source ? state->source_count
+    return attention->to_source ? state->source_view.first + state->source_view.count
                                 : state->position + (end < state->tokens ? end : state->tokens);
 }
 
@@ -124,7 +124,7 @@ static SlotRun visible_slots(const Attention *attention, int token)
     const int64_t end = sight_end(attention, token);
     const int64_t back =
         (window->from_step_end ? state->position + state->tokens : end) - window->length;
-    const int64_t first = back > 0 && !attention->to_source ? back : 0;
+    const int64_t first = attention->to_source ? state->source_view.first : back > 0 ? back : 0;
     return (SlotRun){(int)(first % attention->cache.ring), (int)(end - first)};
 }
 
@@ -181,6 +181,7 @@ void remember_source(StageState *state, const Cell *source, int count, int batch
 {
     const Stage *stage = state->stage;
     state->source_count = count;
+    state->source_view = (SlotRun){0, count};
     for (int layer = 0; layer < stage->layer_count; layer++) {
         const Linear *keys = &stage->layers[layer].source_keys;
         for (int token = 0; token < count; token++) {
@@ -195,6 +196,27 @@ void remember_source(StageState *state, const Cell *source, int count, int batch
 
 void attend_to_source(StageState *state, int layer)
 {
-    attend_all(state, (Cache){state->sources[layer], state->stage->source_length}, true,
-               state->stage->width);
+    const int width = state->stage->width;
+    if (state->source_queries[layer])
+        memcpy(state->source_queries[layer] + state->position * width, state->wide,
+               sizeof(Cell) * state->tokens * width);
+    attend_all(state, (Cache){state->sources[layer], state->stage->source_length}, true, width);
+}
+
+void read_source_keys(const StageState *state, int layer, int head, float *keys)
+{
+    const Stage *stage = state->stage;
+    const HeadCache cache =
+        head_cache(stage, (Cache){state->sources[layer], stage->source_length}, head);
+    const int slots = PADDED(state->source_count), size = cache.size;
+    if (!stage->math->narrow) {
+        memcpy(keys, cache.keys, sizeof *keys * slots * size);
+        return;
+    }
+    const int16_t *narrow = cache.keys;
+    const float *steps = key_steps_of(&cache);
+    for (int slot = 0; slot < slots; slot++)
+        for (int i = 0; i < size; i++)
+            keys[packed_f32_index(slot, i, size)] =
+                (float)narrow[packed_i8_index(slot, i, size)] * steps[slot];
 }

@@ -14,5 +14,7 @@ void attend(StageState *state, int layer, const Cell *turns);
 void remember_source(StageState *state, const Cell *source, int count, int batch);
 /* From the step's queries in `wide` to its results in `branch`. */
 void attend_to_source(StageState *state, int layer);
+/* One head's keys of the source, as a packed float matrix of PADDED(source_count) rows. */
+void read_source_keys(const StageState *state, int layer, int head, float *keys);
 
 #endif

@@ -63,8 +63,11 @@ typedef struct {
     Cell *caches[MAX_LAYERS]; /* of attention layers: each head's keys, then its values */
     Cell *sources[MAX_LAYERS];
     int source_count;
-    Stopper stopper; /* ends a step between layers, which spoils it */
-    float *history;  /* [layer][CONVOLUTION_TAPS - 1][width], oldest first */
+    SlotRun source_view; /* the part of the source that is attended to; at first all */
+    Cell
+        *source_queries[MAX_LAYERS]; /* [position][width], recorded for the layers that have room */
+    Stopper stopper;                 /* ends a step between layers, which spoils it */
+    float *history;                  /* [layer][CONVOLUTION_TAPS - 1][width], oldest first */
     Cell *in, *out, *residual, *branch, *wide, *turns;
     Cell *attending; /* each thread's working memory */
     size_t attending_size;

@@ -29,6 +29,10 @@ const char options_help[] =
     "  --codebooks N            4 to 16 (from 1 for moss-nano), at 125 bit/s each\n"
     "  --model NAME|DIR         builtin-1 (default), one from --list-models, or a folder\n"
     "  --language CODE          of a transcript, as in en (default: detected)\n"
+    "  --translate              give the transcript in English\n"
+    "  --prompt TEXT            names and spellings for the transcript to follow\n"
+    "  --word-times             give each word's time in the transcript\n"
+    "  --split-channels         transcribe left and right apart, as two talkers\n"
     "  --rate PERCENT           of speaking, 25 to 400\n"
     "  --sample-format FORMAT   s16 (default), s24 or f32\n"
     "  --stream-version 1|2     of a .spch result (default 2); speechd 1.0 reads only 1\n"
@@ -180,6 +184,17 @@ static int take_ask(Parser *parser, const Option *option, const char *value)
     return 0;
 }
 
+static int take_listening(Parser *parser, const Option *option, const char *value)
+{
+    Listening *listening = &parser->options->job.recognition.listening;
+    listening->translate |= strcmp(option->name, "--translate") == 0;
+    listening->word_times |= strcmp(option->name, "--word-times") == 0;
+    listening->split_channels |= strcmp(option->name, "--split-channels") == 0;
+    listening->prompt = option->is_flag ? listening->prompt : value;
+    parser->options->transcript_option = option->name;
+    return 0;
+}
+
 static int take_shard(Parser *parser, const Option *option, const char *value)
 {
     char first[16];
@@ -234,6 +249,10 @@ static const Option table[] = {
     {"-q", take_quiet, .key = "log.level", .is_flag = true},
     {"--quiet", take_quiet, .key = "log.level", .is_flag = true},
     {"--ask", take_ask, .only_with = BIT(COMMAND_FILE), .is_flag = true},
+    {"--translate", take_listening, .only_with = BIT(COMMAND_FILE), .is_flag = true},
+    {"--prompt", take_listening, .only_with = BIT(COMMAND_FILE)},
+    {"--word-times", take_listening, .only_with = BIT(COMMAND_FILE), .is_flag = true},
+    {"--split-channels", take_listening, .only_with = BIT(COMMAND_FILE), .is_flag = true},
     {"--format", take_format, .only_with = WRITERS},
     {"--input-format", take_input_format, .only_with = READERS},
     {"--sample-format", take_sample_format, .only_with = WRITERS},

@@ -27,6 +27,7 @@ typedef struct {
     Job job;             /* without its settings */
     const char *subject; /* what comes before any file names: a text, or a name */
     bool ask, format_given;
+    const char *transcript_option; /* the last given of those that only a transcript has */
     int network, first_layer;
 } Options;
 

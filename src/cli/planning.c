@@ -66,6 +66,9 @@ static int complete_job(Options *options, Error *error)
                     format_names[job->output_format]);
     if (job->loss > 0 && job->output_format >= FORMAT_SPCH && job->output_format != FORMAT_PNG)
         return FAIL(error, "--loss acts when decoding, so it needs audio or png as the output");
+    if (options->transcript_option && job->output_format < FORMAT_TRANSCRIPT)
+        return FAIL(error, "%s needs a transcript as the output: txt, srt, vtt or json",
+                    options->transcript_option);
     if (job->stream_version && job->output_format != FORMAT_SPCH)
         return FAIL(error, "--stream-version needs spch as the output");
     if (job->output_format == AUDIO_FLAC && job->sample_format == PCM_F32)

@@ -102,6 +102,7 @@ static int find_recognition_models(Conversion *conversion, Error *error)
     if (!recognition->listening.language)
         recognition->listening.language = job->settings->recognizer.language;
     recognition->listening.stopper = job->stopper;
+    recognition->listening.source = conversion->input->quiet ? NULL : conversion->input->name;
     if (!recognition->detector &&
         open_detector(&conversion->own_detector, job->settings, error) < 0)
         return -1;

@@ -21,7 +21,7 @@ typedef struct {
     Cue cue;
     bool may_be_echo;
     size_t count; /* 0 for none */
-    float samples[MAX_SAMPLES];
+    float samples[MAX_SAMPLES], speech[MAX_SEGMENT_FRAMES];
 } Question;
 
 struct Assistant {
@@ -60,6 +60,8 @@ static int take_segment(void *context, const Segment *segment)
     pthread_mutex_lock(&assistant->lock);
     waiting->count = waiting->count + count <= MAX_SAMPLES ? waiting->count : 0;
     memcpy(waiting->samples + waiting->count, segment->samples, count * sizeof(float));
+    memcpy(waiting->speech + waiting->count / FRAME, segment->speech,
+           segment->frames * sizeof(float));
     waiting->count += count;
     waiting->cue = speech_queue_cue(assistant->speech,
                                     (Stopper){shared_models_is_closing, assistant->models}, NULL);
@@ -129,22 +131,33 @@ static void note_turn(Assistant *assistant, const char *question, const Excerpt 
     pthread_mutex_unlock(&assistant->lock);
 }
 
+static int add_phrase(void *context, Phrase *phrase)
+{
+    char *heard = context;
+    const size_t size = strlen(heard);
+    if (size + 1 + strlen(phrase->text) < MAX_PHRASE_TEXT)
+        stpcpy(stpcpy(heard + size, size ? phrase->space : ""), phrase->text);
+    return 0;
+}
+
 static int answer(Assistant *assistant, Question *question, Error *error)
 {
-    Recognition heard;
-    if (recognize(assistant->recognition.recognizer, &assistant->recognition.listening,
-                  question->samples, question->count, &heard, error) < 0)
+    const Segment segment = {0, (int)(question->count / FRAME), question->samples,
+                             question->speech};
+    char heard[MAX_PHRASE_TEXT] = "";
+    if (recognize(assistant->recognition.recognizer, &assistant->recognition.listening, &segment,
+                  (PhraseHandler){add_phrase, heard}, error) < 0)
         return -1;
-    if (!*heard.text || (question->may_be_echo && repeats(heard.text, assistant->answer.text)))
+    if (!*heard || (question->may_be_echo && repeats(heard, assistant->answer.text)))
         return 0;
     Excerpt said = {""};
-    note_turn(assistant, heard.text, &said);
+    note_turn(assistant, heard, &said);
     question->cue.error = error;
     const SpeechRequest request = {.eager = true,
                                    .stopper = {cue_is_cancelled, &question->cue},
                                    .open = cue_open_writer,
                                    .context = &question->cue};
-    TextReader *reader = dialogue_ask(assistant->dialogue, text_of(heard.text), error) < 0
+    TextReader *reader = dialogue_ask(assistant->dialogue, text_of(heard), error) < 0
                              ? NULL
                              : text_reader_create(assistant->models->voice, &request, error);
     int result =
@@ -191,7 +204,6 @@ static int prepare(Assistant *assistant, Error *error)
         return -1;
     assistant->recognition.listening.stopper =
         (Stopper){shared_models_is_closing, assistant->models};
-    assistant->recognition.listening.hasty = true;
     assistant->segmenter =
         segmenter_create(assistant->recognition.detector, pause_frames, take_segment, assistant);
     if (!assistant->segmenter)

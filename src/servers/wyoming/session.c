@@ -210,19 +210,17 @@ static int stop_speaking(WyomingSession *session, const Event *event)
     return finish_speaking(session) < 0 ? -1 : send_event(session, "synthesize-stopped", NULL);
 }
 
-static int send_utterance(void *context, const Segment *segment, const Recognition *recognition,
-                          double seconds)
+static int send_phrase(void *context, const Phrase *phrase)
 {
-    (void)segment, (void)seconds;
     WyomingSession *session = context;
-    const char *before = json_string_value(session->transcript), *space = *before ? " " : "";
-    json_t *whole = json_sprintf("%s%s%s", before, space, recognition->text);
+    const char *before = json_string_value(session->transcript),
+               *space = *before ? phrase->space : "";
+    json_t *whole = json_sprintf("%s%s%s", before, space, phrase->text);
     if (!whole)
         return FAIL_NO_MEMORY(session->input->error);
     json_decref(session->transcript);
     session->transcript = whole;
-    return send_event(session, "transcript-chunk",
-                      json_pack("{ss+}", "text", space, recognition->text));
+    return send_event(session, "transcript-chunk", json_pack("{ss+}", "text", space, phrase->text));
 }
 
 static int send_transcript(void *context, const char *language, double seconds)
@@ -270,10 +268,10 @@ static int start_hearing(WyomingSession *session, const Event *event)
     session->transcript = json_string("");
     session->reader = (AudioReader){.input = session->input,
                                     .sink = {adapter_begin, adapter_push, &session->hearing}};
-    session->hearing = (Adapter){
-        .writer = transcriber_create(
-            &recognition, (TextSink){send_utterance, send_transcript, NULL, session}, error),
-        .error = error};
+    session->hearing =
+        (Adapter){.writer = transcriber_create(
+                      &recognition, (TextSink){send_phrase, send_transcript, NULL, session}, error),
+                  .error = error};
     return session->hearing.writer ? send_event(session, "transcript-start", NULL) : -1;
 }
 

@@ -1,50 +1,28 @@
-/*
- * Whisper was trained on windows of 30 s. A shorter one is several times cheaper and nearly always
- * gives the same text, and when it does not, the text repeats itself or is improbable. So each
- * utterance is tried in a short window, then in the full one, and then with some randomness.
- */
+/* An utterance is decoded whole. Any speech in it that the text skipped is then decoded alone. */
 #include "src/speech/stt/recognizer.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <zlib.h>
 
-#include "dsp/random.h"
-#include "dsp/vocoder/grid.h"
-#include "models/nn/sampler.h"
-#include "models/whisper.h"
+#include "src/base/log.h"
 #include "src/base/turn.h"
 #include "src/base/words.h"
-#include "src/speech/stt/vocabulary.h"
+#include "src/speech/stt/attempts.h"
+#include "src/speech/stt/coverage.h"
+#include "src/speech/stt/phrasing.h"
 #include "src/store/opening.h"
 
-/* OpenAI's thresholds. */
-#define NO_SPEECH 0.6f
-#define IMPROBABLE (-1.0f)
-#define REPETITIVE 2.4f
-
-#define SURE_OF_LANGUAGE 0.8f
-#define SURE_AFTER_SECONDS 3
-
 enum {
-    LEAST_POSITIONS = 500,
-    SPARE_POSITIONS = 128,
-    MAX_PROMPT_TOKENS = 200,
-    REPEATED_TOKENS = 6,
-    LEAST_DOUBLED_TOKENS = 4
+    MOST_DEPTH = 8,    /* of retries within retries */
+    WARNED_FRAMES = 12 /* of speech that gives no words */
 };
 
 struct Recognizer {
     Name name;
     Engine engine;
-    Arena arena;
-    Whisper model;
-    Vocabulary vocabulary;
-    Turn turn; /* for the rest */
-    WhisperState state;
-    Mel *mel;
-    float *features, *weights;
-    bool *unseen;
+    Turn turn; /* for the rest, but for the vocabulary, which never changes */
+    Decoding decoding;
+    Alignment alignment;
 };
 
 const char *recognizer_model(const Settings *settings)
@@ -60,22 +38,8 @@ const char *recognizer_model(const Settings *settings)
 static void build(void *context, const Loader *loader, const char *folder)
 {
     Recognizer *recognizer = context;
-    Whisper *model = &recognizer->model;
-    if (expect_type(loader, TYPE_WHISPER, "", "Whisper"))
-        whisper_load(model, loader);
-    if (!loader_failed(loader))
-        vocabulary_load(&recognizer->vocabulary, folder, model->head.outputs, loader->error);
-    if (loader_failed(loader))
-        return;
-    Arena *arena = &recognizer->arena;
-    whisper_state_init(&recognizer->state, model, arena);
-    recognizer->features =
-        arena_alloc(arena, (size_t)2 * WHISPER_POSITIONS * model->bands, sizeof(float));
-    recognizer->weights = arena_alloc(arena, PADDED(model->head.outputs), sizeof(float));
-    recognizer->unseen = arena_alloc(arena, model->head.outputs, sizeof(bool));
-    recognizer->mel = mel_create(model->bands);
-    if (arena->failed || !recognizer->mel)
-        error_describe(loader->error, "out of memory");
+    alignment_init(&recognizer->alignment, &recognizer->decoding.arena);
+    decoding_load(&recognizer->decoding, loader, folder);
 }
 
 Recognizer *recognizer_open(const Settings *settings, Error *error)
@@ -102,9 +66,7 @@ void recognizer_close(Recognizer *recognizer)
 {
     if (!recognizer)
         return;
-    mel_destroy(recognizer->mel);
-    vocabulary_release(&recognizer->vocabulary);
-    arena_release(&recognizer->arena);
+    decoding_release(&recognizer->decoding);
     engine_release(&recognizer->engine);
     free(recognizer);
 }
@@ -116,7 +78,7 @@ const char *recognizer_name(const Recognizer *recognizer)
 
 const char *recognizer_language(const Recognizer *recognizer, int index)
 {
-    const Vocabulary *vocabulary = &recognizer->vocabulary;
+    const Vocabulary *vocabulary = &recognizer->decoding.vocabulary;
     return index < vocabulary->language_count ? vocabulary->languages[index]
            : index == 0                       ? "en"
                                               : NULL;
@@ -128,10 +90,17 @@ static bool is_detecting(const Listening *listening)
            strcmp(listening->language, "auto") == 0;
 }
 
+/* Returns -1 if it is to be detected, or the model lacks it. */
+static int language_asked(const Recognizer *recognizer, const Listening *listening)
+{
+    return is_detecting(listening)
+               ? -1
+               : vocabulary_language(&recognizer->decoding.vocabulary, listening->language);
+}
+
 int recognizer_check(const Recognizer *recognizer, const Listening *listening, Error *error)
 {
-    if (!is_detecting(listening) &&
-        vocabulary_language(&recognizer->vocabulary, listening->language) < 0)
+    if (!is_detecting(listening) && language_asked(recognizer, listening) < 0)
         return FAIL_FOR(FAULT_INPUT, error,
                         "the recognizer has no language \"%.32s\"; give a code such as en or de",
                         listening->language);
@@ -140,221 +109,179 @@ int recognizer_check(const Recognizer *recognizer, const Listening *listening, E
     return error_is_set(error) ? -1 : 0;
 }
 
-static int best_of(const float *values, int count)
-{
-    int best = 0;
-    for (int i = 1; i < count; i++)
-        best = values[i] > values[best] ? i : best;
-    return best;
-}
-
 const char *language_heard(const Recognizer *recognizer, const Listening *listening)
 {
-    const int best = best_of(listening->evidence, MAX_LANGUAGES);
+    const int best = index_of_largest(listening->evidence, MAX_LANGUAGES);
     if (!is_detecting(listening))
-        return recognizer_language(
-            recognizer, vocabulary_language(&recognizer->vocabulary, listening->language));
+        return recognizer_language(recognizer, language_asked(recognizer, listening));
     return listening->evidence[best] > 0 ? recognizer_language(recognizer, best) : NULL;
 }
 
-static float log_probability(Recognizer *recognizer, const float *logits, int count, int index)
-{
-    const float top = logits[best_of(logits, count)];
-    float *weights = recognizer->weights;
-    for (int i = 0; i < count; i++)
-        weights[i] = logits[i] - top;
-    recognizer->engine.kernels.exp(weights, PADDED(count));
-    double total = 0;
-    for (int i = 0; i < count; i++)
-        total += weights[i];
-    return logits[index] - top - (float)log(total);
-}
-
-/* One utterance's way through its attempts. */
 typedef struct {
     Recognizer *recognizer;
     Listening *listening;
-    Recognition *result;
-    float seconds;
-    TokenList prompt; /* up to and with the start */
-    int positions, language;
-    float chances[MAX_LANGUAGES];
-    uint64_t random;
+    TokenList prompt;
+    PhraseHandler handler;
+    Error *error;
+    Phrase held; /* until it is known whether it ends a line */
 } Utterance;
 
-/* A short or doubtful utterance is taken to be in the language of those before it. */
-static void choose_language(Utterance *utterance, const float *logits)
+/* What one turn with the model makes of a stretch of audio. */
+typedef struct {
+    Attempts attempts;
+    Verdict verdict;
+    Coverage coverage;
+} Pass;
+
+/* The position at which each token of a span starts, and at which the last one ends. */
+typedef int TokenStarts[MAX_DRAFT_TOKENS + 1];
+
+static void time_tokens(Recognizer *recognizer, Pass *pass, TokenStarts *starts)
 {
-    const Vocabulary *vocabulary = &utterance->recognizer->vocabulary;
-    const int count = vocabulary->language_count;
-    float evidence[MAX_LANGUAGES];
-    utterance->chances[0] = 1;
-    for (int i = 0; i < count; i++)
-        utterance->chances[i] =
-            expf(log_probability(utterance->recognizer, logits + vocabulary->start + 1, count, i));
+    const Segment *segment = pass->attempts.segment;
+    const Draft *draft = &pass->attempts.draft;
+    Alignment *alignment = &recognizer->alignment;
+    alignment_measure(alignment, &recognizer->decoding, draft, segment->frames * FRAME_POSITIONS);
+    coverage_find(&pass->coverage, &recognizer->decoding.vocabulary, draft, alignment, segment);
+    for (int i = 0; i < pass->coverage.count; i++) {
+        const Span *span = &pass->coverage.spans[i];
+        if (span->end == 0)
+            continue;
+        /* The step after a span has turned to the next one, unless it chose a timestamp. */
+        const int last =
+            span->end - (span->end >= alignment->rows ||
+                         (span->end < draft->count &&
+                          draft->tokens[span->end] < recognizer->decoding.vocabulary.end));
+        starts[i][span->end] = span->to * FRAME_POSITIONS;
+        alignment_warp(alignment, span->first, last, span->from * FRAME_POSITIONS,
+                       span->to * FRAME_POSITIONS, starts[i]);
+    }
+}
+
+/* Warping gives every pause to some word. The detector takes it back. */
+static void place_word(Word *word, const Segment *segment)
+{
+    int from = (int)(word->start / FRAME_SECONDS), to = (int)ceil(word->end / FRAME_SECONDS);
+    to = to < segment->frames ? to : segment->frames;
+    while (from < to && !is_speech(segment->speech[from]))
+        from++;
+    while (from < to && !is_speech(segment->speech[to - 1]))
+        to--;
+    if (from < to) {
+        word->start = fmax(word->start, from * FRAME_SECONDS);
+        word->end = fmin(word->end, to * FRAME_SECONDS);
+    }
+    word->start += (double)segment->first_frame * FRAME_SECONDS;
+    word->end += (double)segment->first_frame * FRAME_SECONDS;
+}
+
+static int release_phrase(Utterance *utterance, bool ends_line)
+{
+    Phrase *phrase = &utterance->held;
+    phrase->ends_line = ends_line;
+    const int result =
+        phrase->word_count ? utterance->handler.take(utterance->handler.context, phrase) : 0;
+    phrase->word_count = 0;
+    return result;
+}
+
+static int give_span(Utterance *utterance, const Attempts *attempts, const Span *span,
+                     const int *starts)
+{
+    const Vocabulary *vocabulary = &utterance->recognizer->decoding.vocabulary;
+    const Draft *draft = &attempts->draft;
     for (int i = 0; i < MAX_LANGUAGES; i++)
-        evidence[i] =
-            utterance->listening->evidence[i] + utterance->chances[i] * utterance->seconds;
-    const int own = best_of(utterance->chances, count);
-    const bool sure =
-        utterance->chances[own] > SURE_OF_LANGUAGE && utterance->seconds > SURE_AFTER_SECONDS;
-    utterance->language = !is_detecting(utterance->listening)
-                              ? vocabulary_language(vocabulary, utterance->listening->language)
-                          : sure ? own
-                                 : best_of(evidence, count);
+        utterance->listening->evidence[i] +=
+            attempts->impression.languages[i] * (float)((span->to - span->from) * FRAME_SECONDS);
+    for (int first = span->first, end; first < span->end; first = end + 1) {
+        for (end = first; end < span->end && draft->tokens[end] < vocabulary->end;)
+            end++;
+        Phrase phrase;
+        phrase_spell(&phrase, vocabulary, draft, starts, first, end);
+        if (phrase.word_count == 0)
+            continue;
+        phrase.first_frame = attempts->segment->first_frame;
+        for (int i = 0; i < phrase.word_count; i++)
+            place_word(&phrase.words[i], attempts->segment);
+        if (release_phrase(utterance, false) < 0)
+            return -1;
+        utterance->held = phrase;
+    }
+    return 0;
 }
 
-static void listen_to(Utterance *utterance, const float *samples, size_t count, int positions)
+static void warn_of_no_words(const Listening *listening, const Segment *segment)
+{
+    if (listening->source && count_speech(segment->speech, segment->frames) >= WARNED_FRAMES)
+        log_warning("%s: found no words in the sound from %.1f to %.1f s", listening->source,
+                    (double)segment->first_frame * FRAME_SECONDS,
+                    (double)(segment->first_frame + segment->frames) * FRAME_SECONDS);
+}
+
+static int run_pass(Utterance *utterance, Pass *pass, TokenStarts *starts)
 {
     Recognizer *recognizer = utterance->recognizer;
-    utterance->positions = positions;
-    mel_compute(recognizer->mel, recognizer->features, 2 * positions, samples, count);
-    whisper_listen(&recognizer->state, recognizer->features, positions,
-                   utterance->listening->stopper);
-    if (should_stop(utterance->listening->stopper))
-        return;
-    const float *logits =
-        whisper_read(&recognizer->state, 0, utterance->prompt.ids, utterance->prompt.count);
-    utterance->result->no_speech_probability = expf(log_probability(
-        recognizer, logits, recognizer->model.head.outputs, recognizer->vocabulary.no_speech));
-    choose_language(utterance, logits);
+    const Stopper stopper = utterance->listening->stopper;
+    if (turn_take(&recognizer->turn, stopper, utterance->error) < 0)
+        return -1;
+    pass->verdict = attempt_all(&pass->attempts);
+    if (pass->verdict == VERDICT_TEXT && !should_stop(stopper))
+        time_tokens(recognizer, pass, starts);
+    turn_leave(&recognizer->turn);
+    const int cut = pass->attempts.cut, frames = pass->attempts.segment->frames;
+    if (pass->verdict == VERDICT_DIVIDE)
+        pass->coverage = (Coverage){{{.to = cut}, {.from = cut, .to = frames}}, 2};
+    return check_stopper(stopper, utterance->error);
 }
 
-static void bar(float *logits, const TokenList *ids)
-{
-    for (int i = 0; i < ids->count; i++)
-        logits[ids->ids[i]] = -INFINITY;
-}
-
-/* How often the last few tokens came earlier. */
-static int count_repeats(const Recognition *result)
-{
-    const int last = result->token_count - REPEATED_TOKENS;
-    int repeats = 0;
-    for (int i = 0; i < last; i++)
-        repeats += memcmp(result->tokens + i, result->tokens + last,
-                          REPEATED_TOKENS * sizeof *result->tokens) == 0;
-    return repeats;
-}
-
-static bool is_doubled(const Recognition *result)
-{
-    const int half = result->token_count / 2;
-    return half >= LEAST_DOUBLED_TOKENS && result->token_count % 2 == 0 &&
-           memcmp(result->tokens, result->tokens + half, half * sizeof *result->tokens) == 0;
-}
-
-static float compression_ratio(const char *text)
-{
-    Bytef packed[2 * MAX_UTTERANCE_TEXT];
-    uLongf size = sizeof packed;
-    return compress(packed, &size, (const Bytef *)text, strlen(text)) == Z_OK
-               ? (float)strlen(text) / (float)size
-               : 0;
-}
-
-/* Returns whether the text came to an end by itself. */
-static bool decode(Utterance *utterance, float temperature)
+/* NOLINTNEXTLINE(misc-no-recursion): each level has less audio, and MOST_DEPTH bounds them */
+static int hear(Utterance *utterance, const Segment *segment, int depth)
 {
     Recognizer *recognizer = utterance->recognizer;
-    const Vocabulary *vocabulary = &recognizer->vocabulary;
-    Recognition *result = utterance->result;
-    const int32_t task[] = {vocabulary->start + 1 + utterance->language, vocabulary->transcribe,
-                            vocabulary->no_timestamps};
-    const int skipped = vocabulary->language_count ? 0 : 2, choices = vocabulary->end + 1;
-    const bool whole = utterance->positions == WHISPER_POSITIONS,
-               hasty = utterance->listening->hasty && !whole;
-    const int most_repeats = whole ? 4 : hasty;
-    const Sampling sampling = {1, temperature > 0 ? temperature : 1,
-                               temperature > 0 ? MAX_TOP_K : 1, 1, 0};
-    float *logits = whisper_read(&recognizer->state, utterance->prompt.count, task + skipped,
-                                 (int)COUNT_OF(task) - skipped),
-          sum = 0;
-    bar(logits, &vocabulary->barred_first);
-    int32_t token = -1;
-    for (result->token_count = 0; result->token_count < MAX_UTTERANCE_TOKENS &&
-                                  count_repeats(result) <= most_repeats &&
-                                  !should_stop(utterance->listening->stopper);) {
-        bar(logits, &vocabulary->barred);
-        token = sample_token(logits, recognizer->unseen, choices, &sampling,
-                             random_fraction(&utterance->random));
-        sum += log_probability(recognizer, logits, choices, token);
-        if (token == vocabulary->end)
-            break;
-        result->tokens[result->token_count++] = token;
-        if (hasty && is_doubled(result)) {
-            result->token_count /= 2;
-            sum /= 2;
-            token = vocabulary->end;
-            break;
-        }
-        logits =
-            whisper_read(&recognizer->state, (int)recognizer->state.decoder.position, &token, 1);
+    Pass pass = {.attempts = {.decoding = &recognizer->decoding,
+                              .listening = utterance->listening,
+                              .segment = segment,
+                              .prompt = &utterance->prompt,
+                              .language = language_asked(recognizer, utterance->listening),
+                              .may_divide = depth + 1 < MOST_DEPTH},
+                 .verdict = VERDICT_NOTHING};
+    TokenStarts starts[MAX_SPANS];
+    if (depth < MOST_DEPTH && count_speech(segment->speech, segment->frames) > 0 &&
+        run_pass(utterance, &pass, starts) < 0)
+        return -1;
+    if (pass.verdict == VERDICT_NOTHING)
+        warn_of_no_words(utterance->listening, segment);
+    for (int i = 0; i < pass.coverage.count; i++) {
+        const Span *span = &pass.coverage.spans[i];
+        const Segment part = segment_part(segment, span->from, span->to);
+        if ((span->end > 0 ? give_span(utterance, &pass.attempts, span, starts[i])
+                           : hear(utterance, &part, depth + 1)) < 0)
+            return -1;
     }
-    vocabulary_spell(vocabulary, result);
-    result->temperature = temperature;
-    result->mean_log_probability = sum / (float)(result->token_count + 1);
-    result->compression_ratio = compression_ratio(result->text);
-    return token == vocabulary->end && result->compression_ratio <= REPETITIVE;
+    return 0;
 }
 
-static bool is_silence(const Recognition *result)
+static int encode_prompt(Utterance *utterance)
 {
-    return result->no_speech_probability > NO_SPEECH && result->mean_log_probability < IMPROBABLE;
-}
-
-static void attempt_all(Utterance *utterance, const float *samples, size_t count)
-{
-    static const float warmer[] = {0.2f, 0.5f, 0.8f};
-    const Listening *listening = utterance->listening;
-    const Recognition *result = utterance->result;
-    const int fitted = (int)(count / WHISPER_POSITION_SAMPLES) + SPARE_POSITIONS;
-    if (fitted < WHISPER_POSITIONS) {
-        listen_to(utterance, samples, count, fitted > LEAST_POSITIONS ? fitted : LEAST_POSITIONS);
-        if (should_stop(listening->stopper) || (decode(utterance, listening->temperature) &&
-                                                result->mean_log_probability >= IMPROBABLE))
-            return;
-    }
-    listen_to(utterance, samples, count, WHISPER_POSITIONS);
-    bool done = should_stop(listening->stopper) || decode(utterance, listening->temperature);
-    for (size_t i = 0; i < COUNT_OF(warmer) && !done && !is_silence(result); i++)
-        done = decode(utterance, fmaxf(warmer[i], listening->temperature));
-}
-
-static int write_prompt(TokenList *prompt, const Vocabulary *vocabulary, const char *text,
-                        Error *error)
-{
-    char *spaced = NULL;
-    if (text && *text && asprintf(&spaced, " %s", text) < 0)
-        return FAIL_NO_MEMORY(error);
-    if (spaced && token_list_add(prompt, vocabulary->previous, error) == 0)
-        byte_tokenizer_encode(vocabulary->tokenizer, prompt, text_of(spaced), error);
+    const char *prompt = utterance->listening->prompt;
+    const Text text = text_trimmed(text_of(prompt ? prompt : ""));
+    char *spaced;
+    if (text.size == 0)
+        return 0;
+    if (asprintf(&spaced, " %.*s", (int)text.size, text.start) < 0)
+        return FAIL_NO_MEMORY(utterance->error);
+    const int result = byte_tokenizer_encode(utterance->recognizer->decoding.vocabulary.tokenizer,
+                                             &utterance->prompt, text_of(spaced), utterance->error);
     free(spaced);
-    if (prompt->count > 1 + MAX_PROMPT_TOKENS) {
-        memmove(prompt->ids + 1, prompt->ids + prompt->count - MAX_PROMPT_TOKENS,
-                MAX_PROMPT_TOKENS * sizeof *prompt->ids);
-        prompt->count = 1 + MAX_PROMPT_TOKENS;
-    }
-    return error_is_set(error) ? -1 : token_list_add(prompt, vocabulary->start, error);
+    return result;
 }
 
-int recognize(Recognizer *recognizer, Listening *listening, const float *samples, size_t count,
-              Recognition *result, Error *error)
+int recognize(Recognizer *recognizer, Listening *listening, const Segment *segment,
+              PhraseHandler handler, Error *error)
 {
-    Utterance utterance = {.recognizer = recognizer,
-                           .listening = listening,
-                           .result = result,
-                           .seconds = (float)count / SPEECH_RATE};
-    *result = (Recognition){0};
-    if (write_prompt(&utterance.prompt, &recognizer->vocabulary, listening->prompt, error) == 0 &&
-        turn_take(&recognizer->turn, listening->stopper, error) == 0) {
-        attempt_all(&utterance, samples, count);
-        turn_leave(&recognizer->turn);
-    }
+    Utterance utterance = {
+        .recognizer = recognizer, .listening = listening, .handler = handler, .error = error};
+    const bool heard = encode_prompt(&utterance) == 0 && hear(&utterance, segment, 0) == 0;
     free(utterance.prompt.ids);
-    if (is_silence(result))
-        result->text[0] = '\0';
-    for (int i = 0; *result->text && i < MAX_LANGUAGES; i++)
-        listening->evidence[i] += utterance.chances[i] * utterance.seconds;
-    return error_is_set(error) ? -1 : check_stopper(listening->stopper, error);
+    return heard ? release_phrase(&utterance, true) : -1;
 }

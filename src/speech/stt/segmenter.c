@@ -1,10 +1,13 @@
 #include "src/speech/stt/segmenter.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Less than it takes to start speech keeps it going, since words trail off. */
 #define PAUSE_PROBABILITY 0.3f
+/* What a cut at the end of its reach costs, as a probability of speech. */
+#define FAR_CUT 0.3f
 
 enum {
     MARGIN_FRAMES = 4, /* kept on both sides of speech */
@@ -49,7 +52,28 @@ void segmenter_destroy(Segmenter *segmenter)
     free(segmenter);
 }
 
-static int count_speech(const float *speech, int frames)
+Segment segment_part(const Segment *segment, int from, int to)
+{
+    return (Segment){segment->first_frame + from, to - from, segment->samples + from * FRAME,
+                     segment->speech + from};
+}
+
+int pause_near(const Segment *segment, int frame, int reach)
+{
+    int best = frame;
+    float least = INFINITY;
+    for (int i = frame > reach ? frame - reach : 0; i <= frame + reach && i < segment->frames;
+         i++) {
+        const float cost = segment->speech[i] + FAR_CUT * (float)abs(i - frame) / (float)reach;
+        if (cost < least) {
+            least = cost;
+            best = i;
+        }
+    }
+    return best;
+}
+
+int count_speech(const float *speech, int frames)
 {
     int count = 0;
     for (int i = 0; i < frames; i++)
@@ -136,6 +160,11 @@ int segmenter_finish(Segmenter *segmenter)
         if (take_frame(segmenter) < 0)
             return -1;
     return cut_after_speech(segmenter);
+}
+
+int64_t segmenter_horizon(const Segmenter *segmenter)
+{
+    return segmenter->first_frame;
 }
 
 float segmenter_activity(const Segmenter *segmenter)

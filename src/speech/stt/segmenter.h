@@ -18,6 +18,12 @@ typedef struct {
     const float *speech;  /* each frame's probability */
 } Segment;
 
+/* The frames [from, to) of a segment. */
+Segment segment_part(const Segment *segment, int from, int to);
+/* The best frame to cut at, within `reach` of `frame`: unlikely to hold speech, and not far. */
+int pause_near(const Segment *segment, int frame, int reach);
+int count_speech(const float *speech, int frames);
+
 /* A negative result stops the segmenter's call, which returns it. */
 typedef int (*SegmentHandler)(void *context, const Segment *segment);
 
@@ -31,6 +37,8 @@ void segmenter_destroy(Segmenter *segmenter);
 int segmenter_push(Segmenter *segmenter, const float *samples, size_t count);
 int segmenter_finish(Segmenter *segmenter);
 
+/* No segment that is still to come starts before this frame. */
+int64_t segmenter_horizon(const Segmenter *segmenter);
 float segmenter_activity(const Segmenter *segmenter);
 /* How many of the latest frames in a row hold speech. */
 int segmenter_speech_run(const Segmenter *segmenter);

@@ -1,48 +1,154 @@
+/*
+ * Split channels are each cut at their own pauses, so a phrase waits in a queue until the other
+ * channel can no longer give an earlier one. That is at most the length of a segment.
+ */
 #include "src/speech/stt/transcriber.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* Whisper does better with whole sentences, so short pauses do not cut. */
-enum { PAUSE_FRAMES = 12 };
+enum { PAUSE_FRAMES = 12, SIDES = 2 };
+
+typedef struct Transcriber Transcriber;
 
 typedef struct {
+    Transcriber *transcriber;
+    Segmenter *segmenter;
+    Listening listening;
+    double said_until;
+} Side;
+
+typedef struct Queued {
+    struct Queued *next;
+    Phrase phrase;
+} Queued;
+
+struct Transcriber {
     AudioWriter base;
-    RecognitionModels recognition;
+    Recognizer *recognizer;
     TextSink sink;
     Error *error;
-    Segmenter *segmenter;
     int64_t samples;
-} Transcriber;
+    Side sides[SIDES];
+    bool sides_differ; /* so far; mono comes here as two equal channels */
+    Queued *queue;
+};
+
+static double seconds_so_far(const Transcriber *transcriber)
+{
+    return (double)transcriber->samples / SPEECH_RATE;
+}
+
+static int enqueue(Transcriber *transcriber, const Phrase *phrase)
+{
+    Queued **place = &transcriber->queue, *queued = malloc(sizeof *queued);
+    if (!queued)
+        return FAIL_NO_MEMORY(transcriber->error);
+    while (*place && phrase_start(&(*place)->phrase) <= phrase_start(phrase))
+        place = &(*place)->next;
+    *queued = (Queued){*place, *phrase};
+    *place = queued;
+    return 0;
+}
+
+static void drop_first(Transcriber *transcriber)
+{
+    Queued *first = transcriber->queue;
+    transcriber->queue = first->next;
+    free(first);
+}
+
+static int release_until(Transcriber *transcriber, double seconds)
+{
+    while (transcriber->queue && phrase_start(&transcriber->queue->phrase) <= seconds) {
+        if (transcriber->sink.phrase(transcriber->sink.context, &transcriber->queue->phrase) < 0)
+            return -1;
+        drop_first(transcriber);
+    }
+    return 0;
+}
+
+/* Every word gets some time of its own, and none reaches into the padding after the audio. */
+static void order_words(Side *side, Phrase *phrase)
+{
+    for (int i = 0; i < phrase->word_count; i++) {
+        Word *word = &phrase->words[i];
+        const double latest =
+            seconds_so_far(side->transcriber) - (phrase->word_count - 1 - i) * POSITION_SECONDS;
+        word->start = fmax(fmin(word->start, latest - POSITION_SECONDS), side->said_until);
+        word->end = fmax(fmin(word->end, latest), word->start + POSITION_SECONDS);
+        side->said_until = word->end;
+    }
+}
+
+static int take_phrase(void *context, Phrase *phrase)
+{
+    Side *side = context;
+    Transcriber *transcriber = side->transcriber;
+    order_words(side, phrase);
+    if (!transcriber->sides_differ)
+        return transcriber->sink.phrase(transcriber->sink.context, phrase);
+    phrase->talker = side == transcriber->sides ? "Left" : "Right";
+    phrase->ends_line = true;
+    return enqueue(transcriber, phrase);
+}
 
 static int take_segment(void *context, const Segment *segment)
 {
-    Transcriber *transcriber = context;
-    Recognition result;
-    if (recognize(transcriber->recognition.recognizer, &transcriber->recognition.listening,
-                  segment->samples, (size_t)segment->frames * FRAME, &result,
-                  transcriber->error) < 0)
-        return -1;
-    return *result.text ? transcriber->sink.utterance(transcriber->sink.context, segment, &result,
-                                                      (double)transcriber->samples / SPEECH_RATE)
-                        : 0;
+    Side *side = context;
+    const Transcriber *transcriber = side->transcriber;
+    if (side != transcriber->sides && !transcriber->sides_differ)
+        return 0;
+    return recognize(transcriber->recognizer, &side->listening, segment,
+                     (PhraseHandler){take_phrase, side}, transcriber->error);
 }
 
-static int take_samples(AudioWriter *base, const float *samples, size_t count)
+static int take_mono(AudioWriter *base, const float *samples, size_t count)
 {
     Transcriber *transcriber = (Transcriber *)base;
     transcriber->samples += (int64_t)count;
-    return segmenter_push(transcriber->segmenter, samples, count);
+    return segmenter_push(transcriber->sides[0].segmenter, samples, count);
+}
+
+static int take_stereo(AudioWriter *base, const float *interleaved, size_t count)
+{
+    Transcriber *transcriber = (Transcriber *)base;
+    for (size_t size; count > 0; count -= size, interleaved += SIDES * size) {
+        float left[FRAME], right[FRAME];
+        size = count < FRAME ? count : FRAME;
+        for (size_t i = 0; i < size; i++) {
+            left[i] = interleaved[SIDES * i];
+            right[i] = interleaved[SIDES * i + 1];
+            transcriber->sides_differ |= left[i] != right[i];
+        }
+        if (take_mono(base, left, size) < 0 ||
+            segmenter_push(transcriber->sides[1].segmenter, right, size) < 0)
+            return -1;
+    }
+    return release_until(transcriber,
+                         fmin((double)segmenter_horizon(transcriber->sides[0].segmenter),
+                              (double)segmenter_horizon(transcriber->sides[1].segmenter)) *
+                             FRAME_SECONDS);
 }
 
 static int finish(AudioWriter *base)
 {
     Transcriber *transcriber = (Transcriber *)base;
-    const RecognitionModels *recognition = &transcriber->recognition;
-    if (segmenter_finish(transcriber->segmenter) < 0)
-        return -1;
-    return transcriber->sink.finish(
-        transcriber->sink.context, language_heard(recognition->recognizer, &recognition->listening),
-        (double)transcriber->samples / SPEECH_RATE);
+    for (int i = 0; i < base->format.channels; i++)
+        if (segmenter_finish(transcriber->sides[i].segmenter) < 0)
+            return -1;
+    Listening both = transcriber->sides[0].listening;
+    for (int i = 0; i < MAX_LANGUAGES; i++)
+        both.evidence[i] += transcriber->sides[1].listening.evidence[i];
+    if (base->format.channels == SIDES && !transcriber->sides_differ && both.source)
+        log_warning("%s: its channels were not split, which takes exactly two that differ",
+                    both.source);
+    return release_until(transcriber, INFINITY) < 0
+               ? -1
+               : transcriber->sink.finish(transcriber->sink.context,
+                                          language_heard(transcriber->recognizer, &both),
+                                          seconds_so_far(transcriber));
 }
 
 static void release(TextSink sink)
@@ -55,29 +161,39 @@ static void destroy(AudioWriter *base)
 {
     Transcriber *transcriber = (Transcriber *)base;
     release(transcriber->sink);
-    segmenter_destroy(transcriber->segmenter);
+    for (int i = 0; i < SIDES; i++)
+        segmenter_destroy(transcriber->sides[i].segmenter);
+    while (transcriber->queue)
+        drop_first(transcriber);
     free(transcriber);
 }
 
 AudioWriter *transcriber_create(const RecognitionModels *recognition, TextSink sink, Error *error)
 {
+    const int channels = recognition->listening.split_channels ? SIDES : 1;
     Transcriber *transcriber =
         recognizer_check(recognition->recognizer, &recognition->listening, error) < 0
             ? NULL
             : malloc(sizeof *transcriber);
-    if (transcriber) {
-        *transcriber = (Transcriber){
-            {{SPEECH_RATE, 1}, take_samples, finish, destroy},
-            *recognition,
-            sink,
-            error,
-            segmenter_create(recognition->detector, PAUSE_FRAMES, take_segment, transcriber),
-            0};
-        if (transcriber->segmenter)
-            return &transcriber->base;
+    if (!transcriber) {
+        error_describe(error, "out of memory");
+        release(sink);
+        return NULL;
     }
-    error_describe(error, "out of memory");
-    release(sink);
-    free(transcriber);
-    return NULL;
+    *transcriber = (Transcriber){
+        .base = {{SPEECH_RATE, channels}, channels == 1 ? take_mono : take_stereo, finish, destroy},
+        .recognizer = recognition->recognizer,
+        .sink = sink,
+        .error = error};
+    for (Side *side = transcriber->sides; side < transcriber->sides + channels; side++) {
+        *side = (Side){transcriber,
+                       segmenter_create(recognition->detector, PAUSE_FRAMES, take_segment, side),
+                       recognition->listening, 0};
+        if (!side->segmenter) {
+            error_describe(error, "out of memory");
+            destroy(&transcriber->base);
+            return NULL;
+        }
+    }
+    return &transcriber->base;
 }

@@ -1,15 +1,13 @@
-/* Audio of any length to text, utterance by utterance, in flat memory. */
+/* Audio of any length to text, phrase by phrase, in flat memory. */
 #ifndef SPEECH_STT_TRANSCRIBER_H
 #define SPEECH_STT_TRANSCRIBER_H
 
 #include "src/formats/audio/writer.h"
 #include "src/speech/stt/recognizer.h"
-#include "src/speech/stt/segmenter.h"
 
 typedef struct {
-    /* The recognition has some text. The audio so far has lasted `seconds`. */
-    int (*utterance)(void *context, const Segment *segment, const Recognition *recognition,
-                     double seconds);
+    /* They come in the order of their starts. */
+    int (*phrase)(void *context, const Phrase *phrase);
     /* `language` is NULL if nothing was said. */
     int (*finish)(void *context, const char *language, double seconds);
     void (*destroy)(void *context); /* may be NULL */

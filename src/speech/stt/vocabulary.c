@@ -19,8 +19,20 @@ static void read_barred(TokenList *list, const json_t *ids, int32_t end, Error *
 {
     for (size_t i = 0; i < json_array_size(ids); i++) {
         const json_int_t id = json_integer_value(json_array_get(ids, i));
-        if (id >= 0 && id <= end)
+        if (id >= 0 && id < end)
             token_list_add(list, (int32_t)id, error);
+    }
+}
+
+static void find_sounds(Vocabulary *vocabulary, Error *error)
+{
+    for (int i = 0; i < vocabulary->barred.count; i++) {
+        const int32_t id = vocabulary->barred.ids[i];
+        char text[MAX_TOKEN_BYTES + 1];
+        text[byte_tokenizer_decode(vocabulary->tokenizer, text, id)] = '\0';
+        /* The last is how the notes ♪ and ♫ begin. */
+        if (strpbrk(text, "[(*") || strstr(text, "\xE2\x99"))
+            token_list_add(&vocabulary->sounds, id, error);
     }
 }
 
@@ -38,8 +50,30 @@ static void read_languages(Vocabulary *vocabulary, json_t *ids)
     }
 }
 
-void vocabulary_load(Vocabulary *vocabulary, const char *folder, int size, Error *error)
+static void add_head(Vocabulary *vocabulary, int layer, int head)
 {
+    if (vocabulary->alignment_head_count < MAX_ALIGNMENT_HEADS)
+        vocabulary->alignment_heads[vocabulary->alignment_head_count++] =
+            (WhisperHead){layer, head};
+}
+
+/* Without a list, as in OpenAI's code, they are all heads of the later half of the layers. */
+static void read_heads(Vocabulary *vocabulary, const json_t *pairs, const Stage *decoder)
+{
+    const int layers = decoder->layer_count, heads = decoder->width / decoder->rope.size;
+    int layer, head;
+    for (size_t i = 0; i < json_array_size(pairs); i++)
+        if (json_unpack(json_array_get(pairs, i), "[ii]", &layer, &head) == 0 && layer >= 0 &&
+            layer < layers && head >= 0 && head < heads)
+            add_head(vocabulary, layer, head);
+    if (vocabulary->alignment_head_count == 0)
+        for (int i = layers / 2 * heads; i < layers * heads; i++)
+            add_head(vocabulary, i / heads, i % heads);
+}
+
+void vocabulary_load(Vocabulary *vocabulary, const char *folder, const Whisper *model, Error *error)
+{
+    const int size = model->head.outputs;
     json_t *description = read_json_file(folder, "tokenizer.json", MAX_JSON_BYTES, error);
     vocabulary->tokenizer = description ? byte_tokenizer_read(description, size, error) : NULL;
     json_decref(description);
@@ -49,14 +83,18 @@ void vocabulary_load(Vocabulary *vocabulary, const char *folder, int size, Error
     vocabulary->start = control(vocabulary, "<|startoftranscript|>", error);
     vocabulary->previous = control(vocabulary, "<|startofprev|>", error);
     vocabulary->transcribe = control(vocabulary, "<|transcribe|>", error);
-    vocabulary->no_timestamps = control(vocabulary, "<|notimestamps|>", error);
-    /* Its spelling varies. */
-    vocabulary->no_speech = vocabulary->no_timestamps > 0 ? vocabulary->no_timestamps - 1 : 0;
+    vocabulary->translate = control(vocabulary, "<|translate|>", error);
+    /* The tokens on either side of this one are spelt in several ways, or not at all. */
+    const int32_t no_timestamps = control(vocabulary, "<|notimestamps|>", error);
+    vocabulary->no_speech = no_timestamps - 1;
+    vocabulary->first_time = no_timestamps + 1;
+    if (no_timestamps <= vocabulary->end || vocabulary->first_time + WHISPER_POSITIONS >= size)
+        error_describe(error, "its vocabulary has no room for timestamps after <|notimestamps|>");
     json_t *generation = read_json_file(folder, "generation_config.json", MAX_JSON_BYTES, error);
     read_barred(&vocabulary->barred, json_object_get(generation, "suppress_tokens"),
                 vocabulary->end, error);
-    read_barred(&vocabulary->barred_first, json_object_get(generation, "begin_suppress_tokens"),
-                vocabulary->end, error);
+    find_sounds(vocabulary, error);
+    read_heads(vocabulary, json_object_get(generation, "alignment_heads"), &model->decoder);
     read_languages(vocabulary, json_object_get(generation, "lang_to_id"));
     json_decref(generation);
 }
@@ -65,33 +103,21 @@ void vocabulary_release(Vocabulary *vocabulary)
 {
     byte_tokenizer_destroy(vocabulary->tokenizer);
     free(vocabulary->barred.ids);
-    free(vocabulary->barred_first.ids);
+    free(vocabulary->sounds.ids);
 }
 
-int vocabulary_language(const Vocabulary *vocabulary, const char *code)
+static int find_code(const Vocabulary *vocabulary, const char *code)
 {
-    const size_t size = strcspn(code, "-_");
-    for (int i = 0; i < (vocabulary->language_count ? vocabulary->language_count : 1); i++) {
-        const char *known = vocabulary->language_count ? vocabulary->languages[i] : "en";
-        if (size > 0 && strlen(known) == size && strncasecmp(code, known, size) == 0)
+    for (int i = 0; i < vocabulary->language_count; i++)
+        if (*code && strcasecmp(code, vocabulary->languages[i]) == 0)
             return i;
-    }
-    return -1;
+    return vocabulary->language_count == 0 && strcasecmp(code, "en") == 0 ? 0 : -1;
 }
 
-/* Broken characters are left out. */
-void vocabulary_spell(const Vocabulary *vocabulary, Recognition *result)
+int vocabulary_language(const Vocabulary *vocabulary, const char *name)
 {
-    char bytes[MAX_UTTERANCE_TEXT + MAX_TOKEN_BYTES], *out = result->text;
-    size_t size = 0;
-    for (int i = 0; i < result->token_count && size < MAX_UTTERANCE_TEXT; i++)
-        size += byte_tokenizer_decode(vocabulary->tokenizer, bytes + size, result->tokens[i]);
-    Text rest =
-        text_trimmed((Text){bytes, size < MAX_UTTERANCE_TEXT ? size : MAX_UTTERANCE_TEXT - 1});
-    for (int used; rest.size > 0; rest = text_from(rest, used ? used : 1)) {
-        uint32_t character;
-        if ((used = utf8_decode(rest, &character)) > 0)
-            out += utf8_encode(out, character < ' ' ? ' ' : character);
-    }
-    *out = '\0';
+    const char *code = language_code(name);
+    const int index = code ? find_code(vocabulary, code) : -1;
+    /* Before large-v3, Cantonese counted as Chinese. */
+    return index < 0 && code && strcmp(code, "yue") == 0 ? find_code(vocabulary, "zh") : index;
 }

@@ -1,27 +1,33 @@
-/* Whisper's tokens: its text, its controls and its languages. */
+/* Whisper's tokens: text, controls, languages and timestamps, and the heads that time them. */
 #ifndef SPEECH_STT_VOCABULARY_H
 #define SPEECH_STT_VOCABULARY_H
 
 #include "models/tokenizers/byte_bpe.h"
-#include "src/speech/stt/recognizer.h"
+#include "models/whisper.h"
+#include "src/speech/stt/languages.h"
+
+enum { MAX_ALIGNMENT_HEADS = 512 };
 
 /* Starts as all zeros. Release it whether or not loading succeeds. */
 typedef struct {
     ByteTokenizer *tokenizer;
     int32_t end; /* the ids below it are text */
-    int32_t start, previous, transcribe, no_speech, no_timestamps;
-    TokenList barred, barred_first;
+    int32_t start, previous, transcribe, translate, no_speech;
+    int32_t first_time; /* the timestamp 0; one for each position of the audio follows */
+    TokenList barred;   /* symbols that are not spoken */
+    TokenList sounds;   /* those of them with which subtitles describe a sound, as in [Music] */
     /* Their ids follow `start`. An English-only model has none. */
     char languages[MAX_LANGUAGES][LANGUAGE_CODE_SIZE];
     int language_count;
+    WhisperHead alignment_heads[MAX_ALIGNMENT_HEADS]; /* whose cross-attention follows the speech */
+    int alignment_head_count;
 } Vocabulary;
 
-void vocabulary_load(Vocabulary *vocabulary, const char *folder, int size, Error *error);
+void vocabulary_load(Vocabulary *vocabulary, const char *folder, const Whisper *model,
+                     Error *error);
 void vocabulary_release(Vocabulary *vocabulary);
 
-/* Takes "pt", "pt-BR" or "PT_br". Returns the language's index, or -1. */
-int vocabulary_language(const Vocabulary *vocabulary, const char *code);
-/* Sets the result's text from its tokens. */
-void vocabulary_spell(const Vocabulary *vocabulary, Recognition *result);
+/* Takes whatever language_code() does. Returns the language's index, or -1. */
+int vocabulary_language(const Vocabulary *vocabulary, const char *name);
 
 #endif

@@ -1,0 +1,65 @@
+/* One pass of Whisper over a window of audio, with timestamps, by the rules of OpenAI's decoder. */
+#ifndef SPEECH_STT_DECODING_H
+#define SPEECH_STT_DECODING_H
+
+#include "src/speech/stt/phrase.h"
+#include "src/speech/stt/vocabulary.h"
+
+enum { MAX_DRAFT_TOKENS = MAX_PHRASE_TOKENS, MAX_PROMPT_TOKENS = 200 };
+
+/* Whisper and its working memory, for one thread at a time. Starts as all zeros. */
+typedef struct {
+    Whisper model;
+    Vocabulary vocabulary;
+    WhisperState state;
+    Arena arena;
+    Mel *mel;
+    float *features, *weights;
+    bool *unseen;
+} Decoding;
+
+void decoding_load(Decoding *decoding, const Loader *loader, const char *folder);
+void decoding_release(Decoding *decoding);
+
+/* What the model makes of a window before it writes any text. */
+typedef struct {
+    float no_speech;
+    float languages[MAX_LANGUAGES];
+} Impression;
+
+/* Encodes `count` samples in a window of `positions`. Returns false if it was stopped. */
+bool decoding_listen(Decoding *decoding, const float *samples, size_t count, int positions,
+                     Stopper stopper);
+/* Lets the decoder see only the positions [from, to) of that window. */
+void decoding_judge(Decoding *decoding, int from, int to, Impression *impression);
+
+typedef struct {
+    const TokenList *prompt; /* earlier text; NULL or empty for none */
+    int language;
+    bool translate;
+    float temperature;
+    int speech_end;   /* a phrase that ends at this position or later is the last */
+    int most_repeats; /* of any few tokens, before the text is taken for a loop */
+    Stopper stopper;
+} DraftRequest;
+
+typedef enum { DRAFT_COMPLETE, DRAFT_TOO_LONG, DRAFT_LOOPING } DraftEnding;
+
+/* Phrases, each as a timestamp, text and a timestamp. The last timestamp may be missing. */
+typedef struct {
+    int32_t tokens[MAX_DRAFT_TOKENS];
+    float log_probabilities[MAX_DRAFT_TOKENS];
+    int count;
+    int offset; /* of the first token in the decoder's context */
+    DraftEnding ending;
+    float temperature, mean_log_probability, compression_ratio, no_speech_probability;
+    float sound_probability; /* that the text would have begun as "[Music]" or "♪" does */
+} Draft;
+
+void decoding_write(Decoding *decoding, const DraftRequest *request, Draft *draft);
+/* Puts an earlier draft of the same window back into the decoder's context. */
+void decoding_reread(Decoding *decoding, const DraftRequest *request, const Draft *draft);
+
+int index_of_largest(const float *values, int count);
+
+#endif
