@@ -106,6 +106,7 @@ def test_spd_say_speaks_through_the_module(rig, mode):
         "XDG_CONFIG_HOME": str(settings.parent),
     }
     text = "-It's $(touch made) \"Größe\" in Dr. Lee's 0.12.1"
+    foreign = {"ru": "Да", "de-AT": "Süß", "cmn": "好"}
     options = "--set", f"mode={mode}", *listening_voice(rig.folder)
     with contextlib.closing(Daemon(rig, *PATIENT, *options, build=STRICT)) as daemon:
         daemon.wait_for_audio() if mode == "loop" else daemon.status()
@@ -114,8 +115,11 @@ def test_spd_say_speaks_through_the_module(rig, mode):
             wait_for(address.exists)
             with rig.recording() as tracks:
                 assert rig.spawn("spd-say", "-w", "-o", "speechd-generic", "--", text).wait(30) == 0
+                for language, word in foreign.items():
+                    say = "spd-say", "-w", "-o", "speechd-generic", "-l", language, word
+                    assert rig.spawn(*say).wait(30) == 0
         finally:
             dispatcher.terminate()
             dispatcher.wait(10)
-    assert (rig.folder / "heard").read_text() == text + "\n"
+    assert (rig.folder / "heard").read_text().splitlines() == [text, *foreign.values()]
     assert heard_seconds(tracks[1]) > 0.5

@@ -1,4 +1,5 @@
 import json
+import time
 
 import pytest
 from wyoming.asr import Transcribe, Transcript
@@ -8,7 +9,7 @@ from wyoming.info import Describe, Info
 from wyoming.ping import Ping
 from wyoming.tts import Synthesize, SynthesizeChunk, SynthesizeStart, SynthesizeStop
 
-from ..support import ffmpeg
+from ..support import ffmpeg, listening_voice, serving
 
 
 class Client:
@@ -49,6 +50,38 @@ def test_streamed_text_is_spoken_early_and_once(server):
     early = client.until("audio-chunk")
     client.send(SynthesizeChunk(text[-4:]), Synthesize(text), SynthesizeStop())
     assert audio_in(early + client.until("synthesize-stopped")) == audio_in(whole)
+
+
+def test_home_assistants_chunks_become_the_right_sentences(tmp_path):
+    def say(*chunks):
+        return client.send(*map(SynthesizeChunk, chunks))
+
+    with serving(*listening_voice(tmp_path)) as server:
+        client = Client(server).send(SynthesizeStart())
+        say("Let me check for", " you.").until("audio-chunk")
+        say("It is for Dr.")
+        time.sleep(0.8)
+        say(" Lee.", "It costs 3.")
+        say("5", " at example.", "com!", "Bye").send(SynthesizeStop()).until("synthesize-stopped")
+        client.send(SynthesizeStart(), Synthesize("No chunks."), SynthesizeStop())
+        client.until("synthesize-stopped")
+    assert (tmp_path / "heard").read_text().splitlines() == [
+        "Let me check for you.",
+        "It is for Dr. Lee.",
+        "It costs 3.5 at example.com!",
+        "Bye",
+        "No chunks.",
+    ]
+
+
+def test_only_the_streams_limit_applies_to_a_chunk(server):
+    text = "§" * 32000 + " Hi."  # thrice as long in JSON
+    client = Client(server).send(SynthesizeStart())
+    for kind in "synthesize-chunk", "synthesize":
+        client.stream.write(line(kind, data={"text": text}))
+    assert audio_in(client.send(SynthesizeStop()).until("synthesize-stopped"))
+    client.send(SynthesizeStart(), SynthesizeChunk("§" * 32769))
+    assert "limit of 65536 bytes" in client.until("error")[-1].data["text"]
 
 
 def test_empty_text_gets_a_start_and_a_stop(server):

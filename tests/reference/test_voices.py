@@ -56,6 +56,25 @@ def test_a_program_gets_clean_sentences_with_their_numbers(speechd):
     ]
 
 
+def test_a_terminals_output_is_spoken_without_its_decoration(speechd):
+    text = "\x1b]0;make. all\x07\x1b[1m── Build \x1b[32mpassed.\x1b[0m Ask the \\*owner\\* ██░░"
+    assert sentences(speechd, text) == ["Build passed.", "Ask the owner"]
+
+
+@pytest.mark.parametrize(("language", "voice"), [("de", "de"), ("pt_BR.UTF-8", "pt-br")])
+def test_espeak_speaks_the_language_of_the_settings(fast, language, voice):
+    say = "--say", "Am 3. Mai, 21", "--set", f"voice.language={language}"
+    spoken = fast.run(*say)
+    assert spoken == fast.run(*say, "--set", f"voice.command=env espeak-ng --stdout -v {voice}")
+    assert spoken == fast.run(*say, "--set", "voice.command=espeak-ng --stdout")
+    assert spoken != fast.run(*say, "--set", "voice.command=espeak-ng --stdout -v en")
+
+
+def test_a_language_that_espeak_lacks_is_named(fast):
+    fast.run("--say", "Hello", "--set", "voice.language=xx", status=1)
+    assert 'voice.language = "xx"' in fast.said
+
+
 @pytest.mark.parametrize("text", ["", " \n", "🎉🎉", "*** ...", " ---"])
 def test_nothing_to_say_starts_no_program(fast, text):
     assert seconds_of(fast.run("--say", text, *listening_voice(fast.folder))) == 0
