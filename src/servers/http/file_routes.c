@@ -1,4 +1,4 @@
-/* The routes that take a file: OpenAI's transcriptions, and the codec's two. */
+/* The routes that take a file: OpenAI's transcriptions and translations, and the codec's two. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -14,6 +14,8 @@
 #define BYTES "application/octet-stream"
 
 enum { MOST_SECONDS = 2 * 3600 };
+
+static const char *const booleans[] = {"false", "true", NULL};
 
 typedef struct {
     Settings settings;
@@ -62,23 +64,35 @@ static int read_listening(Exchange *exchange, RecognitionModels *recognition)
 {
     const char *temperature = request_field(exchange, "temperature"),
                *language = request_field(exchange, "language");
-    const char *granularities = request_field(exchange, "timestamp_granularities[]");
+    Listening *listening = &recognition->listening;
     if (shared_models_recognition(exchange->models, recognition, &exchange->error) < 0)
         return -1;
     char *end = "";
-    recognition->listening.temperature = temperature ? strtof(temperature, &end) : 0;
-    recognition->listening.language = language ? language : recognition->listening.language;
-    recognition->listening.prompt = request_field(exchange, "prompt");
-    if (*end ||
-        !(recognition->listening.temperature >= 0 && recognition->listening.temperature <= 1))
+    listening->temperature = temperature ? strtof(temperature, &end) : 0;
+    listening->language = language ? language : listening->language;
+    listening->prompt = request_field(exchange, "prompt");
+    if (*end || !(listening->temperature >= 0 && listening->temperature <= 1))
         return REFUSE(exchange, "temperature", "temperature must be a number from 0 to 1");
-    if (granularities && strstr(granularities, "word"))
-        return REFUSE(exchange, "timestamp_granularities[]",
-                      "there are times for each segment, but not for each word");
-    return recognizer_check(recognition->recognizer, &recognition->listening, &exchange->error);
+    const int split = choose(exchange, "split_channels", booleans, false);
+    listening->split_channels = split > 0;
+    return split < 0 ? -1 : recognizer_check(recognition->recognizer, listening, &exchange->error);
 }
 
-enum MHD_Result serve_transcription(Exchange *exchange)
+/* Some clients leave the brackets off the field's name. */
+static int read_word_times(Exchange *exchange, TranscriptForm form, Listening *listening)
+{
+    static const char *const names[] = {"timestamp_granularities[]", "timestamp_granularities"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *wanted = request_field(exchange, names[i]);
+        listening->word_times |= wanted && strstr(wanted, "word");
+    }
+    return listening->word_times && form != TRANSCRIPT_JSON
+               ? REFUSE(exchange, names[0],
+                        "word times need the response_format verbose_json, without stream")
+               : 0;
+}
+
+static enum MHD_Result serve_recognition(Exchange *exchange, bool translate)
 {
     static const char *const forms[] = {"text", "srt", "vtt", "verbose_json", "json", NULL};
     static const char *const types[] = {TEXT,
@@ -92,16 +106,26 @@ enum MHD_Result serve_transcription(Exchange *exchange)
                       read_listening(exchange, &upload.job.recognition) == 0;
     const int wanted =
         good ? choose(exchange, "response_format", forms, TRANSCRIPT_BRIEF_JSON) : -1;
-    const int events =
-        wanted < 0 ? -1
-                   : choose(exchange, "stream", (const char *const[]){"false", "true", NULL}, 0);
-    if (events < 0)
-        return reply_failure(exchange, 0);
+    const int events = wanted < 0 ? -1 : choose(exchange, "stream", booleans, false);
     const int form = events ? TRANSCRIPT_EVENTS : wanted;
+    Listening *listening = &upload.job.recognition.listening;
+    if (events < 0 || read_word_times(exchange, form, listening) < 0)
+        return reply_failure(exchange, 0);
+    listening->translate = translate;
     upload.job.output_format = FORMAT_TRANSCRIPT + form;
     return reply_by_task(exchange,
                          &(TaskPlan){JOB_RECOGNITION, events ? DELIVER_AS_MADE : DELIVER_WHOLE,
                                      types[form], convert, &upload, sizeof upload});
+}
+
+enum MHD_Result serve_transcription(Exchange *exchange)
+{
+    return serve_recognition(exchange, false);
+}
+
+enum MHD_Result serve_translation(Exchange *exchange)
+{
+    return serve_recognition(exchange, true);
 }
 
 /* A client chooses between the codecs that are at hand, and never names a folder. */

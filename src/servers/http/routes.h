@@ -7,6 +7,7 @@
 enum MHD_Result serve_speech(Exchange *exchange);
 
 enum MHD_Result serve_transcription(Exchange *exchange);
+enum MHD_Result serve_translation(Exchange *exchange);
 enum MHD_Result serve_encoding(Exchange *exchange);
 enum MHD_Result serve_decoding(Exchange *exchange);
 

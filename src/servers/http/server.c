@@ -44,6 +44,7 @@ static const HttpRoute routes[] = {
     {"/v1/audio/voices", serve_voices, 0, false},
     {"/v1/audio/speech", serve_speech, MAX_JSON_BYTES, false},
     {"/v1/audio/transcriptions", serve_transcription, MAX_UPLOAD_BYTES, false},
+    {"/v1/audio/translations", serve_translation, MAX_UPLOAD_BYTES, false},
     {"/v1/audio/encode", serve_encoding, MAX_UPLOAD_BYTES, false},
     {"/v1/audio/decode", serve_decoding, MAX_UPLOAD_BYTES, false},
     {"other", NULL, 0, true},

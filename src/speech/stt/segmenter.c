@@ -6,7 +6,7 @@
 
 /* Less than it takes to start speech keeps it going, since words trail off. */
 #define PAUSE_PROBABILITY 0.3f
-/* What a cut at the end of its reach costs, as a probability of speech. */
+/* What a cut at the end of its reach costs, where one in speech costs 1. */
 #define FAR_CUT 0.3f
 
 enum {
@@ -64,7 +64,8 @@ int pause_near(const Segment *segment, int frame, int reach)
     float least = INFINITY;
     for (int i = frame > reach ? frame - reach : 0; i <= frame + reach && i < segment->frames;
          i++) {
-        const float cost = segment->speech[i] + FAR_CUT * (float)abs(i - frame) / (float)reach;
+        const float speech = segment->speech[i];
+        const float cost = speech * speech + FAR_CUT * (float)abs(i - frame) / (float)reach;
         if (cost < least) {
             least = cost;
             best = i;
