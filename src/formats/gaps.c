@@ -6,7 +6,7 @@ enum {
     FREE_SECONDS = 30,
     BYTES_PER_SECOND = 20,   /* a tenth of what speech takes in a .spch stream */
     MAX_GAP_SECONDS = 3600,  /* a longer gap is taken for a wrong timestamp */
-    USUAL_WIDTH = 8 * 48000, /* a second of a wider format costs more */
+    USUAL_WIDTH = 4 * 48000, /* a second of a wider format costs more */
 };
 
 void gap_budget_note_format(GapBudget *budget, int rate, int channels)

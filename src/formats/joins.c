@@ -1,5 +1,6 @@
 #include "src/formats/joins.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "dsp/bytes.h"
@@ -108,6 +109,22 @@ int64_t skip_to_mark(Input *input, unsigned marks, int64_t start, int64_t count)
                                                left < INPUT_MAX_PEEK ? left : INPUT_MAX_PEEK)) > 0;)
         left -= input_skip(input, (int64_t)size);
     return count - left;
+}
+
+uint64_t get_be(const uint8_t *bytes, int size)
+{
+    uint64_t value = 0;
+    for (int i = 0; i < size; i++)
+        value = value << 8 | bytes[i];
+    return value;
+}
+
+bool is_four_letter_name(const uint8_t *name)
+{
+    for (int i = 0; i < 4; i++)
+        if (!isalnum(name[i]) && name[i] != ' ')
+            return false;
+    return true;
 }
 
 /* The size of the tag that the input starts with, or 0. */

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "src/formats/joins.h"
+
 enum { FIXED_HEADER = 27 };
 
 static const char capture[5] = "OggS"; /* with the version, 0 */
@@ -34,17 +36,29 @@ static bool page_starts_here(Input *input, OggPage *page)
                      : checksum_holds(page, held.bytes);
 }
 
-bool ogg_peek_page(Input *input, OggPage *page)
+static bool find_page(Input *input, OggPage *page, unsigned marks)
 {
+    enum { STRIDE = 256 };
     page->skipped = 0;
     while (!page_starts_here(input, page)) {
-        const Bytes held = input_peek(input, 1);
-        if (held.size == 0)
+        const size_t size = bytes_before_mark(input, marks, -1, 1, STRIDE);
+        if (size == 0)
             return false;
-        const uint8_t *next = memchr(held.bytes + 1, capture[0], held.size - 1);
-        page->skipped += input_skip(input, next ? next - held.bytes : (int64_t)held.size);
+        const uint8_t *bytes = input_peek(input, 0).bytes,
+                      *next = memchr(bytes + 1, capture[0], size - 1);
+        page->skipped += input_skip(input, next ? next - bytes : (int64_t)size);
     }
     return true;
+}
+
+bool ogg_peek_page(Input *input, OggPage *page)
+{
+    return find_page(input, page, 0);
+}
+
+bool ogg_peek_page_of_file(Input *input, OggPage *page)
+{
+    return find_page(input, page, MARK_FILE & ~MARK_OGG);
 }
 
 void ogg_skip_page(Input *input, const OggPage *page)

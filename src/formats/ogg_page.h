@@ -17,6 +17,8 @@ typedef struct {
 
 /* Skips to the next page. Returns false at the end of the input, with only `skipped` set. */
 bool ogg_peek_page(Input *input, OggPage *page);
+/* The same, but the search also ends where a file of another kind begins. */
+bool ogg_peek_page_of_file(Input *input, OggPage *page);
 void ogg_skip_page(Input *input, const OggPage *page);
 
 bool ogg_body_starts_with(const OggPage *page, const char *magic);

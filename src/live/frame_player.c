@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/formats/audio/mixer.h"
 #include "src/formats/coded/frame_sink.h"
 #include "src/live/devices/pacer.h"
 
@@ -19,6 +20,7 @@ struct FramePlayer {
     } noise[NOISE_FRAMES];
     int noise_count, next_noise;
     float *samples;
+    Mixer mixer;
 };
 
 FramePlayer *frame_player_create(const SpeechcodecModel *model, unsigned flags)
@@ -27,6 +29,7 @@ FramePlayer *frame_player_create(const SpeechcodecModel *model, unsigned flags)
     if (player && speechcodec_decoder_create(&player->decoder, model, flags) == 0) {
         player->frame_size = speechcodec_decoder_get(player->decoder, SPEECHCODEC_FRAME_SAMPLES);
         player->channels = codec_format(model).channels;
+        mixer_init(&player->mixer, frame_player_rate(player), player->channels);
         player->samples =
             calloc(player->frame_size * player->channels + PACER_MAX_GROWTH, sizeof(float));
     }
@@ -61,7 +64,7 @@ static void decode(FramePlayer *player, const LinkFrame *frame)
     const int count = speechcodec_decode(player->decoder, frame ? frame->codes : NULL,
                                          frame ? frame->codebooks : 0, player->samples);
     const int missing = player->frame_size - (count > 0 ? count : 0);
-    mix_channels(player->samples, player->samples, player->frame_size - missing, player->channels);
+    mixer_mix(&player->mixer, player->samples, player->samples, player->frame_size - missing);
     memmove(player->samples + missing, player->samples,
             (player->frame_size - missing) * sizeof(float));
     memset(player->samples, 0, missing * sizeof(float));

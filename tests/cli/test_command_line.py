@@ -14,7 +14,7 @@ from ..support import ROOT, saved
         ("--file --codebooks 8x", "from 1 to 16"),
         ("--file --codebooks 4294967304", "4294967304"),
         ("--file --codebooks", "needs a value"),
-        ("--file --format aac", "wav, flac"),
+        ("--file --format wma", "wav, flac"),
         ("--file --loss 101", "0 to 100"),
         ("--file --loss nan", "0 to 100"),
         ("--file - a.spch --loss 5", "decoding"),

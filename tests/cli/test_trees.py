@@ -1,3 +1,4 @@
+import fcntl
 import os
 import pty
 import signal
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 
 from ..harness.rig import children_of, wait_for
-from ..support import saved
+from ..support import ffmpeg, saved
 
 
 def plant(folder, files):
@@ -38,6 +39,62 @@ def test_a_tree_is_mirrored_past_bad_files_and_resumed(speechd, short):
     speechd.run("--file", "in", "in/out", "--format", "npy")
     assert "1 converted, 2 already done, 0 failed" in speechd.said
     assert (top / "out/a.npy").read_bytes() == b"kept"
+
+
+def test_empty_and_outdated_results_are_redone(speechd, short):
+    plant(speechd.folder / "in", dict.fromkeys(["a.wav", "b.wav", "c.wav"], saved(short[:99])))
+    plant(speechd.folder / "out", {"a.spch": b"", "b.spch": b"old", "c.spch": b"kept"})
+    changed = (speechd.folder / "in/b.wav").stat().st_mtime_ns
+    os.utime(speechd.folder / "out/b.spch", ns=(changed - 10**6, changed - 10**6))
+    speechd.run("--file", "in", "out", "--format", "spch")
+    assert "2 converted, 1 already done" in speechd.said
+    starts = [(speechd.folder / f"out/{name}.spch").read_bytes()[:4] for name in "abc"]
+    assert starts == [b"OggS", b"OggS", b"kept"]
+
+
+def test_other_options_than_those_of_kept_results_get_a_warning(speechd, short):
+    def warns(*options, form="npy"):
+        speechd.run("--file", "in", "out", "--format", form, *options)
+        return "other options" in speechd.said
+
+    plant(speechd.folder, {"in/a.wav": saved(short[:99])})
+    assert not warns("--codebooks", 8) and not warns("--set", "codec.codebooks=8", "--threads", 1)
+    assert warns() and "codec.codebooks = 8" in speechd.said
+    assert not warns("--codebooks", 8) and not warns(form="wav")
+    assert warns("--sample-format", "f32", form="wav")
+    plant(speechd.folder, {"in/b.wav": saved(short[:99])})
+    assert warns() and warns() and warns("--codebooks", 8)
+    for result in (speechd.folder / "out").glob("*.npy"):
+        result.unlink()
+    assert not warns() and not warns()
+
+
+def test_what_a_killed_run_left_is_cleared_but_not_a_live_run_s_file(speechd, short):
+    plant(speechd.folder, {"in/a.wav": saved(short[:99])})
+    plant(
+        speechd.folder / "out",
+        dict.fromkeys(["x/.speechd-dead00", ".speechd-live00", ".mine"], b"1"),
+    )
+    with (speechd.folder / "out/.speechd-live00").open() as live:
+        fcntl.flock(live, fcntl.LOCK_EX)
+        speechd.run("--file", "in", "out", "--format", "npy")
+    assert names(speechd.folder / "out") == [".mine", ".speechd-live00", "a.npy"]
+
+
+def test_videos_are_converted_and_the_rest_is_named(speechd, short):
+    top = speechd.folder / "in"
+    plant(top, {"talk.MP4": ffmpeg(short, "-f mp4", speechd.folder), "a.xyz": b"", ".b/c.wav": b""})
+    plant(top, {f"{i}.txt": b"" for i in range(25)})
+    os.mkfifo(top / "pipe.wav")
+    speechd.run("--file", "in", "out", "--format", "spch")
+    assert names(speechd.folder / "out") == ["talk.spch"]
+    for line in (
+        "in/a.xyz: not audio",
+        "in/.b: hidden",
+        "pipe.wav: not a regular",
+        "15 more files named *.txt",
+    ):
+        assert speechd.said.count(line) == 1
 
 
 def test_no_two_files_share_a_result(speechd, short):

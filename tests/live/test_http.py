@@ -79,7 +79,7 @@ def test_speech_comes_as_events(server):
         ("input", 5),
         ("speed", 4.5),
         ("speed", "fast"),
-        ("response_format", "aac"),
+        ("response_format", "wma"),
         ("voice", "../../etc/passwd"),
         ("stream_format", []),
     ],

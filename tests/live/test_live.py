@@ -3,7 +3,9 @@
 import signal
 from contextlib import closing
 
+import numpy as np
 import pytest
+import soundfile
 
 from ..harness.audio import intelligibility
 from ..harness.rig import Daemon, aligned, dropouts, with_room_noise
@@ -31,6 +33,18 @@ def test_the_speaker_is_opened_for_the_band_that_is_made(rig, options, rate):
     with closing(Daemon(rig, *PATIENT, *options.split())) as daemon:
         daemon.wait_for_audio()
         assert f'(16000 Hz, 2 ch) to "default" ({rate} Hz, 1 ch)' in daemon.log()
+
+
+def test_a_microphone_whose_channels_cancel_is_heard(rig, speech):
+    sink = "sink_name=pair", "rate=16000", "channels=2", "norewinds=1"
+    assert rig.spawn("pactl", "load-module", "module-null-sink", *sink).wait() == 0
+    rig.environment["PULSE_SOURCE"] = "pair.monitor"
+    soundfile.write(rig.folder / "pair.wav", np.outer(speech, [1, -1]), 16000)
+    with closing(Daemon(rig, *PATIENT)) as daemon:
+        daemon.wait_for_audio()
+        with rig.recording() as tracks:
+            rig.spawn("paplay", "-d", "pair", "--latency-msec=500", rig.folder / "pair.wav").wait()
+    assert np.linalg.norm(tracks[1]) == pytest.approx(np.linalg.norm(speech), rel=0.3)
 
 
 def test_devices_are_listed(rig, speechd):

@@ -1,9 +1,7 @@
 /* The formats that are left to ffmpeg. It gets one file at a time, since it stops at a join. */
-#include <ctype.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "dsp/bytes.h"
 #include "src/base/words.h"
 #include "src/formats/audio/ffmpeg_decoder.h"
 #include "src/formats/joins.h"
@@ -77,19 +75,6 @@ static unsigned marks_that_end(Input *input)
     return own == MARK_OTHER_FILE ? MARK_FILE : own & MARK_MATROSKA;
 }
 
-static bool is_box_name(const uint8_t *name)
-{
-    for (int i = 0; i < 4; i++)
-        if (!isalnum(name[i]) && name[i] != ' ')
-            return false;
-    return true;
-}
-
-static uint64_t get_be(const uint8_t *bytes, int size)
-{
-    return __builtin_bswap64(get_le(bytes, size)) >> (64 - 8 * size);
-}
-
 /* An MP4 file is a row of boxes. It ends where the row does, or starts again. */
 static int64_t end_of_boxes(const Input *input, int64_t start)
 {
@@ -99,7 +84,7 @@ static int64_t end_of_boxes(const Input *input, int64_t start)
          pread(input->descriptor, box, sizeof box, at) >= BOX_HEADER;) {
         const uint64_t size = get_be(box, 4) == 1 ? get_be(box + BOX_HEADER, 8) : get_be(box, 4);
         const bool media = memcmp(box + 4, "mdat", 4) == 0 || memcmp(box + 4, "moo", 3) == 0;
-        if (at > start && (!is_box_name(box + 4) || memcmp(box + 4, "ftyp", 4) == 0))
+        if (at > start && (!is_four_letter_name(box + 4) || memcmp(box + 4, "ftyp", 4) == 0))
             return at;
         if (size < BOX_HEADER || size > (uint64_t)(end - at))
             return media || at == start ? end : at;
@@ -142,7 +127,8 @@ static int feed_all(FfmpegDecoder *decoder)
 {
     Input *input = decoder->reader->input;
     Ffmpeg *ffmpeg = &decoder->ffmpeg;
-    const unsigned marks = marks_that_end(input);
+    /* In a pipe, ffmpeg takes the tag that ends WavPack and its kin for damage. */
+    const unsigned marks = mark_ahead(input) ? marks_that_end(input) : MARK_APE_TAG;
     const int64_t start = input->position;
     for (size_t size; ffmpeg->ends[FFMPEG_IN] >= 0 &&
                       (size = bytes_before_mark(input, marks, start, 1, PIECE)) > 0;) {

@@ -10,37 +10,59 @@ enum { BLOCK = 128 };
 /* Correlations: -1 cancels wholly, and 0 is unrelated sound. The gap is hysteresis. */
 #define INVERT_BELOW (-0.7)
 #define RESTORE_ABOVE (-0.3)
+/* So plain a correlation, for so long, overrules the history: the wiring or the source changed. */
+#define PLAIN 0.95
+#define SURE_SECONDS 0.03
 /* Sums are cleared long before they could decay into denormal numbers. */
 #define NEGLIGIBLE 1e-30
 
 void mixer_init(Mixer *mixer, int rate, int channels)
 {
-    *mixer = (Mixer){.channels = channels, .decay = exp(-BLOCK / (MEMORY_SECONDS * rate))};
+    *mixer = (Mixer){.channels = channels,
+                     .sure_blocks = (int)ceil(SURE_SECONDS * rate / BLOCK),
+                     .decay = exp(-BLOCK / (MEMORY_SECONDS * rate))};
     for (int i = 0; i < MAX_MIXED_CHANNELS; i++)
         mixer->each[i].gain = 1;
 }
 
-/* Goes by variances, so that an offset that the channels share hides nothing. */
-static void decide(struct MixerChannel *channel, double count, double decay)
+/*
+ * Of equally loud signals, their correlation; it is nearer 0 the more their levels differ. It goes
+ * by variances, so that a shared offset hides nothing. NaN for silence.
+ */
+static double correlation(MixerSums sums)
 {
-    const MixerSums sums = channel->sums;
-    const double energy = sums.squares - (sums.x * sums.x + sums.y * sums.y) / count;
-    if (energy > 1e-9 * sums.squares) {
-        const double correlation = 2 * (sums.products - sums.x * sums.y / count) / energy;
-        channel->inverted = correlation < (channel->inverted ? RESTORE_ABOVE : INVERT_BELOW);
-    }
-    channel->sums = sums.squares > NEGLIGIBLE && isfinite(sums.squares)
-                        ? (MixerSums){decay * sums.x, decay * sums.y, decay * sums.squares,
-                                      decay * sums.products}
-                        : (MixerSums){0};
+    const double energy = sums.squares - (sums.x * sums.x + sums.y * sums.y) / sums.count;
+    return energy > 1e-9 * sums.squares
+               ? 2 * (sums.products - sums.x * sums.y / sums.count) / energy
+               : NAN;
+}
+
+static void decide(struct MixerChannel *channel, const Mixer *mixer)
+{
+    const MixerSums block = channel->block;
+    const bool contrary = (channel->inverted ? 1 : -1) * correlation(block) > PLAIN;
+    channel->contrary_blocks = contrary ? channel->contrary_blocks + 1 : 0;
+    const bool forget = channel->contrary_blocks >= mixer->sure_blocks ||
+                        !isfinite(channel->history.squares) ||
+                        channel->history.squares < NEGLIGIBLE;
+    const MixerSums old = forget ? (MixerSums){0} : channel->history;
+    const double decay = mixer->decay;
+    channel->history = (MixerSums){decay * old.count + block.count, decay * old.x + block.x,
+                                   decay * old.y + block.y, decay * old.squares + block.squares,
+                                   decay * old.products + block.products};
+    channel->block = (MixerSums){0};
+    const double lasting = correlation(channel->history);
+    if (!isnan(lasting))
+        channel->inverted = lasting < (channel->inverted ? RESTORE_ABOVE : INVERT_BELOW);
 }
 
 static double add_channel(struct MixerChannel *channel, double mix, double sample)
 {
-    channel->sums.x += sample;
-    channel->sums.y += mix;
-    channel->sums.squares += sample * sample + mix * mix;
-    channel->sums.products += sample * mix;
+    channel->block.count++;
+    channel->block.x += sample;
+    channel->block.y += mix;
+    channel->block.squares += sample * sample + mix * mix;
+    channel->block.products += sample * mix;
     const float wanted = channel->inverted ? -1 : 1;
     if (channel->gain != wanted)
         channel->gain += wanted * 2 / BLOCK;
@@ -64,8 +86,7 @@ void mixer_mix(Mixer *mixer, float *mono, const float *interleaved, size_t frame
         if (++mixer->frames < BLOCK)
             continue;
         for (int c = 1; c < watched; c++)
-            decide(&mixer->each[c], mixer->count + BLOCK, mixer->decay);
-        mixer->count = mixer->decay * (mixer->count + BLOCK);
+            decide(&mixer->each[c], mixer);
         mixer->frames = 0;
     }
 }

@@ -10,16 +10,18 @@
 
 enum { MAX_MIXED_CHANNELS = 64 };
 
-/* Decaying sums over a channel (x), and over the mix of the channels before it (y). */
+/* Sums over a channel (x), and over the mix of the channels before it (y). */
 typedef struct {
-    double x, y, squares, products;
+    double count, x, y, squares, products;
 } MixerSums;
 
 typedef struct {
     int channels, frames; /* frames since the last decision */
-    double decay, count;
+    int sure_blocks;
+    double decay;
     struct MixerChannel {
-        MixerSums sums;
+        MixerSums block, history;
+        int contrary_blocks; /* in a row that plainly call for the other sign */
         bool inverted;
         float gain; /* on its way to 1 or -1 */
     } each[MAX_MIXED_CHANNELS];

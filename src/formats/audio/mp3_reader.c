@@ -9,6 +9,7 @@ typedef struct {
     mpg123_handle *handle;
     int64_t next_offset; /* where the next frame should start */
     int64_t bytes, frames, delivered;
+    int64_t stated; /* by the first frame; at the end, the library gives what it found instead */
     bool damaged;
 } Mp3;
 
@@ -113,6 +114,8 @@ static int decode_all(Mp3 *mp3)
            status == MPG123_NEW_FORMAT) {
         if ((status == MPG123_NEW_FORMAT || !reader->kind) && change_format(mp3) < 0)
             return -1;
+        if (mp3->frames == 0)
+            mp3->stated = mpg123_length(mp3->handle);
         unsigned char *audio = NULL;
         size_t size = 0;
         off_t index;
@@ -127,8 +130,7 @@ static int decode_all(Mp3 *mp3)
     if (!reader->kind)
         return INPUT_FAIL(reader->input,
                           "unknown format: it starts like MP3, but holds no MP3 audio");
-    if (status != MPG123_DONE ||
-        mp3->delivered + mpg123_spf(mp3->handle) < mpg123_length(mp3->handle))
+    if (status != MPG123_DONE || mp3->delivered + mpg123_spf(mp3->handle) < mp3->stated)
         reader_warn_cut(reader);
     else if (!(mpg123_meta_check(mp3->handle) & MPG123_NEW_ID3))
         reader_warn_ignored(reader, reader->input->position - start - mp3->next_offset);

@@ -212,8 +212,8 @@ static bool next_page(Ogg *ogg, OggPage *page)
 {
     Input *input = ogg->reader->input;
     page->skipped = 0;
-    return (!ogg->stream.ended || input_starts_with(input, "OggS")) && ogg_peek_page(input, page) &&
-           !(ogg_page_bos(&page->ogg) && ogg->past_start);
+    return (!ogg->stream.ended || input_starts_with(input, "OggS")) &&
+           ogg_peek_page_of_file(input, page) && !(ogg_page_bos(&page->ogg) && ogg->past_start);
 }
 
 static int read_pages(Ogg *ogg)

@@ -1,7 +1,6 @@
 #include "src/formats/audio/pcm.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "dsp/bytes.h"
 
@@ -60,20 +59,6 @@ void pcm_encode(uint8_t *bytes, const float *samples, size_t count, PcmEncoding 
             bytes = put_le(bytes, pcm_integer(samples[i], 0x1p23f), 3);
         else
             bytes = put_float_le(bytes, samples[i]);
-    }
-}
-
-void mix_channels(float *mono, const float *interleaved, size_t frames, int channels)
-{
-    if (channels == 1) {
-        memmove(mono, interleaved, frames * sizeof *mono);
-        return;
-    }
-    for (size_t i = 0; i < frames; i++) {
-        double sum = 0;
-        for (int channel = 0; channel < channels; channel++)
-            sum += *interleaved++;
-        mono[i] = (float)(sum / channels);
     }
 }
 

@@ -18,8 +18,6 @@ void pcm_encode(uint8_t *bytes, const float *samples, size_t count, PcmEncoding 
 /* Rounds and clips. */
 int32_t pcm_integer(float sample, float full_scale);
 
-/* The two may be the same. */
-void mix_channels(float *mono, const float *interleaved, size_t frames, int channels);
 void copy_to_channels(float *interleaved, const float *mono, size_t frames, int channels);
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "dsp/bytes.h"
 #include "src/formats/audio/reader.h"
 #include "src/formats/joins.h"
 
@@ -81,6 +82,38 @@ static int deliver_all(AudioReader *reader, SNDFILE *sound, const SF_INFO *info)
     return 0;
 }
 
+static uint64_t end_of_caf_chunks(const FilePart *part)
+{
+    enum { FILE_HEADER = 8, CHUNK_HEADER = 12 };
+    int64_t at = FILE_HEADER;
+    for (uint8_t chunk[CHUNK_HEADER];
+         at + CHUNK_HEADER <= part->size &&
+         pread(part->descriptor, chunk, sizeof chunk, part->start + at) == sizeof chunk &&
+         is_four_letter_name(chunk);) {
+        if (get_be(chunk + 4, 8) > (uint64_t)part->size)
+            return UINT64_MAX;
+        at += CHUNK_HEADER + (int64_t)get_be(chunk + 4, 8);
+    }
+    return at;
+}
+
+/* libsndfile does not notice what follows an AU or CAF file, so that is left for the next reader.
+ */
+static void trim_to_stated_size(FilePart *part)
+{
+    uint8_t header[12] = {0};
+    part_read(header, sizeof header, part);
+    part->position = 0;
+    uint64_t (*get)(const uint8_t *, int) = header[0] == '.' ? get_be : get_le;
+    const bool is_au = memcmp(header, ".snd", 4) == 0 || memcmp(header, "dns.", 4) == 0;
+    const uint64_t size = is_au && get(header + 8, 4) != UINT32_MAX
+                              ? get(header + 4, 4) + get(header + 8, 4)
+                          : memcmp(header, "caff", 4) == 0 ? end_of_caf_chunks(part)
+                                                           : UINT64_MAX;
+    if (size >= sizeof header && size < (uint64_t)part->size)
+        part->size = (sf_count_t)size;
+}
+
 int read_with_sndfile(AudioReader *reader)
 {
     Input *input = reader->input;
@@ -89,16 +122,14 @@ int read_with_sndfile(AudioReader *reader)
         return -1;
     input_seek(input, start);
     FilePart part = {input->descriptor, start, skip_to_mark(input, MARK_FILE, start, INT64_MAX), 0};
+    trim_to_stated_size(&part);
+    input_seek(input, start + part.size);
     SF_VIRTUAL_IO io = {part_size, part_seek, part_read, NULL, part_tell};
     SF_INFO info = {0};
     SNDFILE *sound = sf_open_virtual(&io, SFM_READ, &info, &part);
     if (!sound)
         return read_range_with_ffmpeg(reader, start, start + part.size);
     const int result = deliver_all(reader, sound, &info);
-    /* AU states no size for the whole file, so libsndfile cannot notice what follows. */
-    const int container = info.format & SF_FORMAT_TYPEMASK;
-    if (container == SF_FORMAT_AU && part.position < part.size)
-        input_seek(input, start + part.position);
     sf_close(sound);
     return result;
 }
