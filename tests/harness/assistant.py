@@ -28,13 +28,15 @@ def trimmed(audio: Audio) -> Audio:
 
 
 @contextlib.contextmanager
-def running_assistant(rig: Rig, *options: object, build: Path = BUILD) -> Iterator[Daemon]:
+def running_assistant(
+    rig: Rig, *options: object, build: Path = BUILD, seconds: float = 20
+) -> Iterator[Daemon]:
     models = [
         word for name in ("whisper-tiny", "smollm2-135m") for word in ("--model", hub.find(name))
     ]
     fixed = ("--set", "mode=assistant", "--set", "voice.command=espeak-ng --stdout")
     with contextlib.closing(Daemon(rig, *fixed, *models, *options, build=build)) as daemon:
-        daemon.wait_for_audio()
+        daemon.wait_for_audio(seconds)
         yield daemon
 
 

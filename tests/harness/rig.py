@@ -183,8 +183,8 @@ class Daemon:
     def log(self) -> str:
         return (self.rig.folder / "speechd.log").read_text()
 
-    def wait_for_audio(self) -> None:
-        wait_for(lambda: "audio is running" in self.log())
+    def wait_for_audio(self, seconds: float = 20) -> None:
+        wait_for(lambda: "audio is running" in self.log(), seconds)
         time.sleep(0.5)
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
