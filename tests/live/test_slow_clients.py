@@ -72,6 +72,7 @@ def test_clients_that_do_not_read_hold_no_slot(tmp_path):
         wait_for(lambda: metric(server, SPEECH_JOBS) == 0)
 
 
+@pytest.mark.full
 def test_streamed_speech_stops_at_the_limit_on_a_result(tmp_path):
     with serving(*silent_voice(tmp_path, 260), build="strict") as server:
         with pytest.raises(http.client.IncompleteRead) as cut:
