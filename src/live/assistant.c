@@ -28,7 +28,7 @@ struct Assistant {
     SharedModels *models;
     SpeechQueue *speech;
 
-    /* The audio loop's. */
+    /* Used only by the audio loop. */
     Segmenter *segmenter;
     Barge barge;
     int block_samples;
@@ -36,14 +36,14 @@ struct Assistant {
     int64_t heard, last_ignored; /* in samples */
     int64_t interruptions;
 
-    /* The thread's. */
+    /* Used only by the assistant's thread. */
     Dialogue *dialogue;
     RecognitionModels recognition;
     Question current;
     pthread_t thread;
     bool started;
 
-    pthread_mutex_t lock; /* for the rest */
+    pthread_mutex_t lock; /* guards the fields below */
     pthread_cond_t asked;
     Question waiting;
     Excerpt question, answer;
@@ -51,7 +51,7 @@ struct Assistant {
     int64_t turns;
 };
 
-/* Speech that comes while an earlier part still waits joins it, if both fit. */
+/* A segment is appended to a question that is still waiting, or replaces it if both do not fit. */
 static int take_segment(void *context, const Segment *segment)
 {
     Assistant *assistant = context;
@@ -85,7 +85,7 @@ static void judge_block(Assistant *assistant, double round_trip)
         segmenter_forget(assistant->segmenter);
         assistant->last_ignored = assistant->heard;
     }
-    /* Someone who goes on talking does not want an answer yet. */
+    /* If the user goes on talking, the pending answer is cancelled. */
     if (verdict == BARGE_INTERRUPT || (verdict == BARGE_LISTEN && run >= TALKING_FRAMES))
         speech_queue_stop(assistant->speech);
     assistant->interruptions += verdict == BARGE_INTERRUPT;
@@ -105,7 +105,8 @@ void assistant_hear(Assistant *assistant, const float *samples, size_t count, do
     }
 }
 
-/* A speaker that is far later than its device says gets past the timing, but not past this. */
+/* Catches our own voice by its words, when the loudspeaker lags far more than its device reports.
+ */
 static bool repeats(const char *heard, const char *said)
 {
     int words = 0, found = 0;
@@ -168,7 +169,7 @@ static int answer(Assistant *assistant, Question *question, Error *error)
     return result;
 }
 
-/* Returns false when it is time to end. */
+/* Waits for a question. Returns false when the models are closing. */
 static bool next_question(Assistant *assistant)
 {
     Question *waiting = &assistant->waiting;

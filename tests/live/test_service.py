@@ -53,15 +53,17 @@ def test_status_shows_a_running_loop(rig, speech):
 
 
 def test_a_reload_changes_the_loop_to_moss_nano(rig, tiny_codec, short):
+    """Dropouts include the sound server's xruns, which any stall longer than its buffer causes."""
     (rig.folder / "a.conf").write_text("")
-    with closing(Daemon(rig, "-c", rig.folder / "a.conf", *PATIENT)) as daemon:
+    buffers = ["--set", "audio.latency_ms=500", "--set", "audio.margin_ms=500"]
+    with closing(Daemon(rig, "-c", rig.folder / "a.conf", *buffers)) as daemon:
         daemon.wait_for_audio()
         (rig.folder / "a.conf").write_text(f'codec.model = "{tiny_codec}";')
         assert daemon.control("reload").returncode == 0
         wait_for(lambda: daemon.status()["audio"]["output"]["rate"] == 48000)
         with rig.say(short):
             wait_for(lambda: daemon.status()["speech"] > 0.9)
-        assert rig.round_trip(short)[1].std() > 0.01
+        assert rig.round_trip(np.tile(short, 3))[1].std() > 0.01
         assert (daemon.status()["model"], daemon.status()["dropouts"]) == ("moss-nano", 0)
 
 
