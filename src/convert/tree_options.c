@@ -84,6 +84,15 @@ static void add_flags(OptionLine *line, const Job *job)
         add(line, "--sample-format %.3s", pcm_names[job->sample_format]);
     if (job->stream_version && job->stream_version != SPCH_VERSION)
         add(line, "--stream-version %d", job->stream_version);
+    const Listening *listening = &job->recognition.listening;
+    if (listening->translate)
+        add(line, "--translate");
+    if (listening->word_times)
+        add(line, "--word-times");
+    if (listening->split_channels)
+        add(line, "--split-channels");
+    if (listening->prompt)
+        add(line, "--prompt \"%s\"", listening->prompt);
     if (job->loss > 0)
         add(line, "--loss %g --seed %llu", 100 * job->loss, (unsigned long long)job->seed);
 }

@@ -2,6 +2,7 @@
 #include "src/speech/stt/alignment.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { MAX_COLUMNS = PADDED(WHISPER_POSITIONS), MEDIAN_REACH = 3, PEAK_REACH = 2 };
 enum { FROM_BOTH, FROM_TOKEN_BEFORE, FROM_POSITION_BEFORE };
@@ -81,6 +82,37 @@ static void add_head(Alignment *alignment, const Kernels *kernels)
             alignment->match[at + i] += median_at(alignment->head + at, positions, i);
 }
 
+/* Spreads the rows [first, end) evenly over the positions [from, to]. */
+static void spread(Alignment *alignment, int first, int end, int from, int to)
+{
+    const int last = alignment->positions - 1;
+    from = from < last ? from : last;
+    to = to < last ? to : last;
+    for (int row = first; row < end; row++) {
+        const int at = row * PADDED(alignment->positions);
+        const int place = from + (to - from) * (2 * (row - first) + 1) / (2 * (end - first));
+        alignment->attention[at + place] = 1;
+        for (int i = 0; i <= last; i++)
+            alignment->match[at + i] = -(float)abs(i - place);
+    }
+}
+
+/* In a translation the heads do not follow the speech, so only the timestamps tell. */
+static void follow_timestamps(Alignment *alignment, const Vocabulary *vocabulary,
+                              const Draft *draft)
+{
+    for (int first = 0, end; first < draft->count; first = end) {
+        for (end = first + 1; end < draft->count && draft->tokens[end] < vocabulary->end;)
+            end++;
+        const int from = draft->tokens[first] - vocabulary->first_time;
+        spread(alignment, first, first + 1, from, from);
+        spread(alignment, first + 1, end, from,
+               end < draft->count ? draft->tokens[end] - vocabulary->first_time
+                                  : alignment->positions);
+    }
+    spread(alignment, draft->count, alignment->rows, alignment->positions, alignment->positions);
+}
+
 void alignment_measure(Alignment *alignment, Decoding *decoding, const Draft *draft, int positions)
 {
     const Vocabulary *vocabulary = &decoding->vocabulary;
@@ -90,6 +122,10 @@ void alignment_measure(Alignment *alignment, Decoding *decoding, const Draft *dr
     const size_t bytes = sizeof(float) * alignment->rows * PADDED(positions);
     memset(alignment->attention, 0, bytes);
     memset(alignment->match, 0, bytes);
+    if (draft->translated) {
+        follow_timestamps(alignment, vocabulary, draft);
+        return;
+    }
     for (int i = 0; i < vocabulary->alignment_head_count; i++) {
         whisper_attention(&decoding->state, vocabulary->alignment_heads[i], draft->offset - 1,
                           alignment->rows, positions, alignment->head);

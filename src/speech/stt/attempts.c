@@ -28,6 +28,7 @@ enum {
     TRAILING_FRAMES = 3,   /* by which the detector's speech may outlast the last timestamp */
     LONG_LOOP_FRAMES = 40, /* from these lengths on, audio that fails is divided */
     LONG_BLANK_FRAMES = 125,
+    SHORT_GAP_FRAMES = 20,
     MOST_REPEATS = 4,
     SLICE_FRAMES = 25, /* whose language is judged apart */
     CUT_REACH = 20,
@@ -98,14 +99,18 @@ static bool is_empty(const Draft *draft)
 
 static bool is_repetitive(const Draft *draft)
 {
-    return draft->ending == DRAFT_LOOPING || draft->compression_ratio > REPETITIVE;
+    return draft->ending != DRAFT_COMPLETE || draft->compression_ratio > REPETITIVE;
+}
+
+static float sound_score(const Draft *draft)
+{
+    return draft->no_speech_probability + draft->sound_probability;
 }
 
 /* Barred from writing [Music], Whisper writes "Thank you", which is probable enough to pass. */
 static bool is_only_sound(const Draft *draft)
 {
-    return draft->no_speech_probability + draft->sound_probability > ONLY_SOUND &&
-           draft->mean_log_probability < CONVINCING;
+    return sound_score(draft) > ONLY_SOUND && draft->mean_log_probability < CONVINCING;
 }
 
 static bool is_not_speech(const Draft *draft)
@@ -173,6 +178,10 @@ Verdict attempt_all(Attempts *attempts)
         (attempts->cut = find_change_of_language(attempts)) > 0)
         return VERDICT_DIVIDE;
     write_draft(attempts, draft);
+    /* More often than a word, this is a laugh or the end of a long word. */
+    if (attempts->is_gap && frames < SHORT_GAP_FRAMES)
+        return is_good(draft) && sound_score(draft) < ONLY_SOUND / 2 ? VERDICT_TEXT
+                                                                     : VERDICT_NOTHING;
     if (!is_good(draft) && fitted < WHISPER_POSITIONS) {
         if (!listen_in(attempts, WHISPER_POSITIONS))
             return VERDICT_NOTHING;

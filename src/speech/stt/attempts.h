@@ -11,15 +11,15 @@ typedef enum {
     VERDICT_DIVIDE   /* the parts before and after `cut` will do better than the whole */
 } Verdict;
 
-/* Set the first six. */
+/* Set the fields up to is_gap. */
 typedef struct {
     Decoding *decoding;
     const Listening *listening;
     const Segment *segment;
     const TokenList *prompt;
-    int language; /* -1 detects it */
-    bool may_divide;
-    int cut; /* a frame */
+    int language;            /* -1 detects it */
+    bool may_divide, is_gap; /* a gap is what a draft of more audio skipped */
+    int cut;                 /* a frame */
     Impression impression;
     DraftRequest request;
     Draft draft;

@@ -4,6 +4,8 @@
  */
 #include "src/speech/stt/coverage.h"
 
+#include <ctype.h>
+
 #include "src/speech/stt/phrasing.h"
 
 /* In frames. */
@@ -33,12 +35,27 @@ static void mark(bool *frames, int from, int to)
         frames[i] = true;
 }
 
+/* A token such as "1665" or "%" stands for several words. */
+static int reach_after(const Map *map, int token)
+{
+    char text[MAX_TOKEN_BYTES];
+    int reach = REACH_AFTER;
+    for (size_t i =
+             byte_tokenizer_decode(map->vocabulary->tokenizer, text, map->draft->tokens[token]);
+         i > 0; i--)
+        reach += isdigit((uint8_t)text[i - 1]) || text[i - 1] == '$' || text[i - 1] == '%'
+                     ? REACH_AFTER
+                     : 0;
+    return reach;
+}
+
 static void draw_map(Map *map, const Alignment *alignment)
 {
-    for (int i = 0, opened = 0; i < map->draft->count; i++) {
+    int opened = 0;
+    for (int i = 0; i < map->draft->count; i++) {
         if (is_text(map, i)) {
             const int peak = map->peaks[i] = alignment_peak(alignment, i) / FRAME_POSITIONS;
-            mark(map->attended, peak - REACH_BEFORE, peak + REACH_AFTER + 1);
+            mark(map->attended, peak - REACH_BEFORE, peak + reach_after(map, i) + 1);
             continue;
         }
         const int frame = (map->draft->tokens[i] - map->vocabulary->first_time) / FRAME_POSITIONS;
@@ -46,6 +63,8 @@ static void draw_map(Map *map, const Alignment *alignment)
             mark(map->timed, opened, frame + 1);
         opened = frame;
     }
+    if (map->draft->translated && is_text(map, map->draft->count - 1))
+        mark(map->timed, opened, MAX_SEGMENT_FRAMES);
 }
 
 static bool is_gap(const Map *map, int from, int to)
@@ -55,7 +74,7 @@ static bool is_gap(const Map *map, int from, int to)
         spoken += is_speech(map->segment->speech[i]);
         untimed += is_speech(map->segment->speech[i]) && !map->timed[i];
     }
-    return spoken >= LEAST_GAP || untimed >= LEAST_UNTIMED_GAP;
+    return (spoken >= LEAST_GAP && !map->draft->translated) || untimed >= LEAST_UNTIMED_GAP;
 }
 
 /* Of the words from `first` on, the one that best divides those heard before `frame` from the rest.

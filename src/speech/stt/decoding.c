@@ -228,11 +228,26 @@ static DraftEnding write_tokens(Decoding *decoding, const DraftRequest *request,
     return DRAFT_TOO_LONG;
 }
 
+/* What is cut off then counts as skipped, and so is decoded from the last timestamp on. */
+static void keep_whole_phrases(const Vocabulary *vocabulary, Draft *draft)
+{
+    const int count = draft->count;
+    while (draft->count > 0 && !closes_phrase(vocabulary, draft))
+        draft->count--;
+    if (draft->count > 0)
+        draft->ending = DRAFT_COMPLETE;
+    else
+        draft->count = count;
+}
+
 void decoding_write(Decoding *decoding, const DraftRequest *request, Draft *draft)
 {
     float sum = 0;
-    *draft = (Draft){.temperature = request->temperature};
+    *draft = (Draft){.translated = request->translate && decoding->vocabulary.language_count > 0,
+                     .temperature = request->temperature};
     draft->ending = write_tokens(decoding, request, draft, &sum);
     draft->mean_log_probability = sum / (float)(draft->count + 1);
+    if (draft->ending == DRAFT_TOO_LONG)
+        keep_whole_phrases(&decoding->vocabulary, draft);
     draft->compression_ratio = compression_ratio(&decoding->vocabulary, draft);
 }

@@ -51,6 +51,7 @@ typedef struct {
     float log_probabilities[MAX_DRAFT_TOKENS];
     int count;
     int offset; /* of the first token in the decoder's context */
+    bool translated;
     DraftEnding ending;
     float temperature, mean_log_probability, compression_ratio, no_speech_probability;
     float sound_probability; /* that the text would have begun as "[Music]" or "♪" does */

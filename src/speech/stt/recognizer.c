@@ -235,7 +235,7 @@ static int run_pass(Utterance *utterance, Pass *pass, TokenStarts *starts)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): each level has less audio, and MOST_DEPTH bounds them */
-static int hear(Utterance *utterance, const Segment *segment, int depth)
+static int hear(Utterance *utterance, const Segment *segment, int depth, bool is_gap)
 {
     Recognizer *recognizer = utterance->recognizer;
     Pass pass = {.attempts = {.decoding = &recognizer->decoding,
@@ -243,7 +243,8 @@ static int hear(Utterance *utterance, const Segment *segment, int depth)
                               .segment = segment,
                               .prompt = &utterance->prompt,
                               .language = language_asked(recognizer, utterance->listening),
-                              .may_divide = depth + 1 < MOST_DEPTH},
+                              .may_divide = depth + 1 < MOST_DEPTH,
+                              .is_gap = is_gap},
                  .verdict = VERDICT_NOTHING};
     TokenStarts starts[MAX_SPANS];
     if (depth < MOST_DEPTH && count_speech(segment->speech, segment->frames) > 0 &&
@@ -255,7 +256,7 @@ static int hear(Utterance *utterance, const Segment *segment, int depth)
         const Span *span = &pass.coverage.spans[i];
         const Segment part = segment_part(segment, span->from, span->to);
         if ((span->end > 0 ? give_span(utterance, &pass.attempts, span, starts[i])
-                           : hear(utterance, &part, depth + 1)) < 0)
+                           : hear(utterance, &part, depth + 1, pass.verdict == VERDICT_TEXT)) < 0)
             return -1;
     }
     return 0;
@@ -281,7 +282,7 @@ int recognize(Recognizer *recognizer, Listening *listening, const Segment *segme
 {
     Utterance utterance = {
         .recognizer = recognizer, .listening = listening, .handler = handler, .error = error};
-    const bool heard = encode_prompt(&utterance) == 0 && hear(&utterance, segment, 0) == 0;
+    const bool heard = encode_prompt(&utterance) == 0 && hear(&utterance, segment, 0, false) == 0;
     free(utterance.prompt.ids);
     return heard ? release_phrase(&utterance, true) : -1;
 }
