@@ -78,7 +78,7 @@ void whisper_state_init(WhisperState *state, const Whisper *model, Arena *arena)
             arena_alloc(arena, (size_t)WHISPER_CONTEXT * width, sizeof(Cell));
 }
 
-/* Each output reads the input at `stride` times its place, and its two neighbours. */
+/* A convolution of width 3: output i reads input `stride` * i and its two neighbours. */
 static void convolve(WhisperState *state, const Linear *kernel, Cell *out, const float *in,
                      int length, int stride)
 {

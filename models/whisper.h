@@ -12,7 +12,7 @@ typedef struct {
     Linear convolutions[2];
     const float *audio_positions, *text_positions;
     Stage encoder, decoder;
-    Linear head; /* and the embedding */
+    Linear head; /* tied to the embedding */
 } Whisper;
 
 typedef struct {

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-/* Less work is over before another thread could help. */
+/* Below this many multiplications, waking other threads costs more than it saves. */
 enum { SHARED_PRODUCTS = 1 << 15 };
 
 /* One layer's keys and values, head by head. */
@@ -38,7 +38,7 @@ static int token_size(const Stage *stage)
     return stage->width + 2 * stage->key_width;
 }
 
-/* Of one head's keys. Its values get as many. */
+/* The size of one head's keys. Its values take the same room. */
 static size_t cached_cells(const Stage *stage, int ring)
 {
     const size_t size = stage->rope.size;
@@ -54,7 +54,7 @@ void attention_state_init(StageState *state, Arena *arena)
 {
     const Stage *stage = state->stage;
     const int queries = state->tokens * heads_per_key(stage);
-    /* A stage that sees just one step keeps nothing, so its layers share a cache. */
+    /* If the window is just one step, nothing is kept, so the layers can share one cache. */
     const bool forgets =
         stage->window.length == state->tokens && stage->window.block == state->tokens;
     state->ring = forgets ? state->tokens : stage->window.length + state->tokens - 1;
@@ -80,7 +80,7 @@ static HeadCache head_cache(const Stage *stage, Cache cache, int head)
     return (HeadCache){keys, keys + cells, stage->rope.size, cache.ring, 0};
 }
 
-/* A token's values follow its keys. */
+/* Stores one token's keys, and its values, which follow them in `keys`. */
 static void remember(const Stage *stage, Cache cache, int slot, const Cell *keys)
 {
     for (int head = 0; head < key_heads(stage); head++, keys += stage->rope.size) {
@@ -95,7 +95,7 @@ static void normalise_heads(const Stage *stage, Cell *x, int count, const Norm *
         stage->math->norm(&stage->engine->kernels, x + at, x + at, norm, stage->rope.size);
 }
 
-/* Rotates a token's queries and keys, and puts its keys and values in place of the oldest. */
+/* Applies RoPE to a token's queries and keys, and overwrites the oldest slot of the KV cache. */
 static void remember_token(StageState *state, int layer, int token, const Cell *turns)
 {
     const Stage *stage = state->stage;
@@ -108,7 +108,7 @@ static void remember_token(StageState *state, int layer, int token, const Cell *
              (int)((state->position + token) % state->ring), keys);
 }
 
-/* The position after the last that a token sees. */
+/* One past the last position that a token attends to. */
 static int64_t sight_end(const Attention *attention, int token)
 {
     const StageState *state = attention->state;
@@ -128,7 +128,7 @@ static SlotRun visible_slots(const Attention *attention, int token)
     return (SlotRun){(int)(first % attention->cache.ring), (int)(end - first)};
 }
 
-/* A cached head's queries are counted token by token, and within a token head by head. */
+/* A KV head's queries are ordered by token, and within a token by query head. */
 static void attend_part(void *context, int part, int thread)
 {
     const Attention *attention = context;

@@ -6,13 +6,15 @@
 
 void attention_state_init(StageState *state, Arena *arena);
 
-/* From the step's queries, keys and values in `wide` to its results in `branch`. */
+/* Self-attention. Reads the step's queries, keys and values in `wide`, and writes to `branch`. */
 void attend(StageState *state, int layer, const Cell *turns);
 
-/* Gives every layer its source of `count` tokens. `batch` is at most the state's first step size.
+/*
+ * Caches every layer's cross-attention keys and values for a source of `count` tokens. `batch` is
+ * at most the state's first step size.
  */
 void remember_source(StageState *state, const Cell *source, int count, int batch);
-/* From the step's queries in `wide` to its results in `branch`. */
+/* Cross-attention. Reads the step's queries in `wide`, and writes to `branch`. */
 void attend_to_source(StageState *state, int layer);
 /* One head's keys of the source, as a packed float matrix of PADDED(source_count) rows. */
 void read_source_keys(const StageState *state, int layer, int head, float *keys);

@@ -12,7 +12,7 @@
 
 enum { MAX_LAYERS = 64, CONVOLUTION_TAPS = 3 };
 
-/* Fixed point has ReLU, and floats have the others. */
+/* Fixed point supports only ReLU, and floats only the others. */
 typedef enum {
     ACTIVATION_GELU,
     ACTIVATION_GELU_TANH,
@@ -22,17 +22,17 @@ typedef enum {
 
 typedef struct {
     Norm mix_norm, feed_norm;
-    Norm query_norm, key_norm; /* over each head, if they have a gain */
+    Norm query_norm, key_norm; /* QK norm for each head, if the gains are present */
     /* Gives queries, keys and values, or a convolution's two gates and its signal. */
     Linear mix_in;
     Linear mix_out, feed_in, feed_out;
-    /* Attention to a source, if the stage has one. It follows the mixing. */
+    /* Cross-attention, if the stage has a source. It follows the self-attention. */
     Norm source_norm;
     Linear source_query, source_keys, source_out; /* `source_keys` gives the values too */
     const float *taps; /* [width][CONVOLUTION_TAPS], oldest first; NULL for attention */
 } Layer;
 
-/* Which tokens a query sees. */
+/* The attention window: which tokens a query sees. */
 typedef struct {
     int length; /* in tokens, counted back from the end of the query's block */
     int block;  /* tokens of one block see each other */
@@ -44,20 +44,20 @@ typedef struct {
     const Engine *engine;
     const Arithmetic *math;
     int width, layer_count;
-    int key_width; /* less than `width` if query heads share their keys and values */
+    int key_width; /* less than `width` with grouped-query attention */
     Window window;
-    int source_length; /* the most tokens in a source; 0 if it attends to none */
+    int source_length; /* the most tokens for cross-attention; 0 if there is none */
     Rope rope;
     Activation activation;
-    Linear input, output; /* without weights, they only give the sizes */
-    Norm final_norm;      /* if it has a gain */
+    Linear input, output; /* optional projections; without weights they only give the sizes */
+    Norm final_norm;      /* applied only if it has a gain */
     Layer *layers;
 } Stage;
 
 /* One stream's caches and working memory. */
 typedef struct {
     const Stage *stage;
-    int tokens; /* in each step; it may be set lower than it began */
+    int tokens; /* tokens in a step; may be lowered after initialisation */
     int64_t position;
     int ring;                 /* slots in each head's cache */
     Cell *caches[MAX_LAYERS]; /* of attention layers: each head's keys, then its values */
@@ -66,10 +66,10 @@ typedef struct {
     SlotRun source_view; /* the part of the source that is attended to; at first all */
     Cell
         *source_queries[MAX_LAYERS]; /* [position][width], recorded for the layers that have room */
-    Stopper stopper;                 /* ends a step between layers, which spoils it */
-    float *history;                  /* [layer][CONVOLUTION_TAPS - 1][width], oldest first */
+    Stopper stopper; /* checked between layers; a stopped step leaves invalid results */
+    float *history;  /* [layer][CONVOLUTION_TAPS - 1][width], oldest first */
     Cell *in, *out, *residual, *branch, *wide, *turns;
-    Cell *attending; /* each thread's working memory */
+    Cell *attending; /* scratch memory for each thread */
     size_t attending_size;
     int16_t *narrow;
 } StageState;
@@ -78,10 +78,10 @@ typedef struct {
 void stage_state_init(StageState *state, const Stage *stage, int tokens, Arena *arena);
 void stage_reset(StageState *state);
 
-/* In floats. It is 0 for a stage without convolutions. */
+/* The size of the convolutions' state, in floats. It is 0 if the stage has none. */
 size_t stage_history_size(const Stage *stage);
 
-/* Where a token's inputs go before a step. An input map leaves them as they are. */
+/* Where a token's inputs go before a step. An input projection does not overwrite them. */
 static inline Cell *stage_input(const StageState *state, int token)
 {
     return state->in + token * PADDED(state->stage->input.inputs);

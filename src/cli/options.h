@@ -33,7 +33,7 @@ typedef struct {
 
 extern const char options_help[];
 
-/* A failure is a wrong call. */
+/* A failure is a usage error. */
 int options_parse(Options *options, int count, char **words, Error *error);
 
 #endif

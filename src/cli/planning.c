@@ -12,7 +12,7 @@ static int format_by_extension(const char *path)
     return format >= 0 ? format : dot && strcasecmp(dot, ".oga") == 0 ? AUDIO_VORBIS : AUDIO_WAV;
 }
 
-/* --model means whichever of the command's models it is fit to be. */
+/* --model sets whichever of the command's model settings matches the model's kind. */
 static const char *key_for_model(const Options *options, ModelKind kind)
 {
     const Command command = options->command;

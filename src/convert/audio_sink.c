@@ -20,7 +20,7 @@ typedef struct {
     const CodedStream *stream;
     SpeechcodecDecoder *decoder;
     Converter *converter;
-    int64_t written; /* of this stream */
+    int64_t written; /* samples written of the current stream */
     float *decoded;
 } DecodingSink;
 
@@ -48,7 +48,10 @@ static void release_stream(DecodingSink *sink)
     sink->converter = NULL;
 }
 
-/* Joined streams of both versions need both decoders, which is too rare to load them for. */
+/*
+ * Joined streams of both versions need both decoders. That is rare, so the other is loaded only
+ * then.
+ */
 static int create_decoder(DecodingSink *sink)
 {
     const Settings *settings = sink->job->settings;

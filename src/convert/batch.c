@@ -20,7 +20,7 @@
 
 enum { MAX_WORKERS = 1024 };
 
-/* In memory that all share. */
+/* In memory shared by the parent and its workers. */
 typedef struct {
     atomic_size_t next, converted, skipped, failed;
     atomic_llong bytes;
@@ -83,7 +83,7 @@ static bool start_worker(FileBatch *batch, int worker)
     _exit(0);
 }
 
-/* Replaces one that died. Returns whether it, or its successor, still runs. */
+/* Restarts a worker that died. Returns whether a worker is still running in this slot. */
 static bool tend_worker(FileBatch *batch, int worker)
 {
     int status = 0;

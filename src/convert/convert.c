@@ -23,15 +23,15 @@ typedef struct {
     Detection detection;
     RecognitionModels recognition;
     const SpeechcodecModel *model;
-    /* Those that the job did not bring. */
+    /* The models that this conversion opened itself, because the job had none. */
     SpeechcodecModel *own_model, *own_detector;
     Recognizer *own_recognizer;
-    AudioWriter *listener; /* for results that are made from audio, but are not audio */
+    AudioWriter *listener; /* for results derived from audio: pictures, activity and transcripts */
     FrameSink *sink;
     const AudioSink *original;
 } Conversion;
 
-/* These need no codec, unless the input is codes. */
+/* Activity and transcripts need no codec, unless the input is codes. */
 static bool is_heard(int format)
 {
     return format >= FORMAT_ACTIVITY;
@@ -51,7 +51,7 @@ static bool needs_builtin(const Detection *detection, const Job *job)
             (job->output_format == FORMAT_NPY || job->output_format == FORMAT_PACKETS));
 }
 
-/* A stream of a published codec finds it in the store, unless the configured model made it. */
+/* A stream that names a published codec uses that one, unless codec.model is of the same family. */
 const char *codec_for(const Detection *detection, const Job *job)
 {
     const char *configured = job->settings->codec.model;
@@ -63,7 +63,7 @@ const char *codec_for(const Detection *detection, const Job *job)
     return needs_builtin(detection, job) ? FIRST_MODEL : configured;
 }
 
-/* What the conversion needs and can do without, as flags of the model. */
+/* The flags for speechcodec_model_open() that leave out what this conversion does not need. */
 static unsigned choose_parts(const Conversion *conversion)
 {
     const int format = conversion->job->output_format;
@@ -242,7 +242,9 @@ static int write_result(const Job *job, Input *input, Output *output)
 {
     if (check_output(job, output) < 0)
         return -1;
-    /* A tree takes a result that exists for a complete one, even after a power cut. */
+    /*
+     * A tree conversion skips results that exist, so they must be complete even after a power cut.
+     */
     output->durable = job->is_one_of_many;
     interruption_defer(input, output);
     return convert_stream(job, input, output) < 0 ? -1 : output_commit(output);

@@ -127,7 +127,9 @@ static void mark_clashes(FileTree *tree)
             files[i - 1].problem = files[i].problem = EEXIST;
 }
 
-/* By its name alone, so that machines agree, and files stay in their shards as the tree grows. */
+/*
+ * Shards by file name alone, so that machines agree, and files keep their shards as the tree grows.
+ */
 static void keep_shard(FileTree *tree, Shard shard)
 {
     size_t kept = 0;

@@ -7,7 +7,7 @@
 
 typedef struct {
     char *source, *target;
-    const char *name; /* the part of `source` below the tree's top */
+    const char *name; /* `source` relative to the tree's root */
     int64_t bytes;
     int problem; /* an errno; EEXIST if another file has the same target */
 } TreeFile;
@@ -16,10 +16,10 @@ typedef struct {
     TreeFile *files; /* of the job's shard, largest first */
     size_t count, capacity;
     SkippedFiles skipped;
-    size_t ignored; /* for their names, in the whole tree */
+    size_t ignored; /* files skipped because of their names, in all shards */
 } FileTree;
 
-/* The job's output folder exists. Call file_tree_release() either way. */
+/* The job's output folder must exist. Call file_tree_release() even on failure. */
 int file_tree_list(FileTree *tree, const Job *job, Error *error);
 void file_tree_release(FileTree *tree);
 

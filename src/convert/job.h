@@ -36,7 +36,7 @@ typedef struct {
 typedef struct {
     const char *input_path, *output_path;
     const Settings *settings;
-    /* Set on the command line, and so also meant for codes that are already stored. */
+    /* Whether these came from the command line, in which case they also apply to coded input. */
     bool model_chosen, codebooks_chosen;
     InputOptions input;
     int output_format; /* an AudioContainer or an OutputFormat */
@@ -46,7 +46,9 @@ typedef struct {
     uint64_t seed;
     bool is_tree, threads_chosen, is_one_of_many;
     Shard shard;
-    /* A server brings what it keeps loaded. Whatever is NULL is opened if it is needed. */
+    /*
+     * A server passes in the models that it keeps loaded. Any that are NULL are opened as needed.
+     */
     const SpeechcodecModel *codec; /* codec.model */
     RecognitionModels recognition;
     Stopper stopper;
@@ -59,7 +61,7 @@ const char *codec_for(const Detection *detection, const Job *job);
 int convert_file(const Job *job, Error *error);
 /* Both paths are folders. A file that fails is logged, and the others are still converted. */
 int convert_tree(const Job *job, Error *error);
-/* As convert_file(), without the job's paths. The two share an error. */
+/* As convert_file(), on open streams. `input` and `output` must share one Error. */
 int convert_stream(const Job *job, Input *input, Output *output);
 /* Prints to standard output. */
 int describe_file(const Job *job, Error *error);

@@ -17,7 +17,7 @@ typedef struct {
 
 Progress progress_begin(const Job *job, Input *input, bool may_show);
 int progress_advance(Progress *progress, double seconds);
-/* A sink that advances with each frame on its way to `next`, which stays the caller's. */
+/* Returns a sink that counts frames and passes them to `next`, which the caller still owns. */
 FrameSink *progress_wrap(Progress *progress, FrameSink *next, const SpeechcodecModel *model);
 void progress_end(const Progress *progress);
 

@@ -7,7 +7,7 @@
 
 enum { MAX_SKIPPED_KINDS = 32 };
 
-/* Starts as zeros. A kind is a reason and an extension, and the last takes all further ones. */
+/* Starts as zeros. Files are grouped by reason and extension. The last group takes any overflow. */
 typedef struct {
     struct SkippedKind {
         const char *reason;
@@ -16,9 +16,9 @@ typedef struct {
     } kinds[MAX_SKIPPED_KINDS];
 } SkippedFiles;
 
-/* Names the first few of each kind. `reason` is a constant. */
+/* Logs the first few files of each group. `reason` must be a string constant. */
 void skipped_add(SkippedFiles *skipped, const char *path, const char *reason);
-/* Counts the rest. */
+/* Logs how many files were not named. */
 void skipped_finish(const SkippedFiles *skipped);
 
 #endif

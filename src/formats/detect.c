@@ -8,7 +8,10 @@
 
 enum { SEARCH_SIZE = 1 << 16, OGG_FIRST_PAGES = 4096 };
 
-/* libsndfile guesses for itself, by the first bytes, so only those may send a file to it. */
+/*
+ * libsndfile detects the format itself from the first bytes, so it gets only files that match
+ * there.
+ */
 static const struct {
     size_t offset;
     const char *magic;
@@ -178,7 +181,7 @@ static bool find_joined_file(AudioReader *reader)
     }
 }
 
-/* A further file that cannot even be begun must not cost the audio before it. */
+/* If a concatenated file cannot be opened, the audio before it is still kept. */
 static int read_joined_file(AudioReader *reader)
 {
     Input *input = reader->input;

@@ -4,7 +4,7 @@
 
 enum {
     FREE_SECONDS = 30,
-    BYTES_PER_SECOND = 20,   /* a tenth of what speech takes in a .spch stream */
+    BYTES_PER_SECOND = 20,   /* input needed per second of gap: a tenth of .spch's rate */
     MAX_GAP_SECONDS = 3600,  /* a longer gap is taken for a wrong timestamp */
     USUAL_WIDTH = 4 * 48000, /* a second of a wider format costs more */
 };

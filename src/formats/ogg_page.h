@@ -11,7 +11,7 @@ enum { OGG_CHECKSUM_AT = 22 };
 typedef struct {
     ogg_page ogg;    /* its body lies in the input's buffer */
     bool cut;        /* the input ends inside the body, so the checksum is untested */
-    int64_t skipped; /* bytes before the page that belong to no sound page */
+    int64_t skipped; /* bytes before the page that belong to no valid page */
     uint8_t header[27 + 255];
 } OggPage;
 

@@ -7,14 +7,14 @@
 
 #define SPOKEN_PROMPT "You are a voice assistant. Answer in one or two short sentences."
 
-/* The start of a text, for showing. It is whole UTF-8 characters. */
+/* The start of a text, for display. It is cut between UTF-8 characters. */
 typedef struct {
     char text[1024];
 } Excerpt;
 
 void excerpt_add(Excerpt *excerpt, Text text);
 
-/* Gives the speaker the reply that the dialogue has begun, word by word. */
+/* Streams the dialogue's current reply to `reader`, token by token. */
 int speak_reply(Dialogue *dialogue, TextReader *reader, Stopper stopper, Excerpt *said,
                 Error *error);
 

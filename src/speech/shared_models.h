@@ -22,33 +22,34 @@ typedef enum { JOB_SPEECH, JOB_RECOGNITION, JOB_CODEC, JOB_KINDS } JobKind;
 
 typedef struct {
     Settings settings;
-    SpeechcodecModel *codec, *detector; /* NULL where nothing has a use for them */
+    SpeechcodecModel *codec, *detector; /* NULL if nothing needs them */
     Recognizer *recognizer;             /* NULL too if none is installed */
     atomic_bool closing;
-    atomic_int jobs[JOB_KINDS], waiting[JOB_KINDS]; /* that hold a slot, and that wait for one */
+    /* The jobs that hold a slot, and those that wait for one. */
+    atomic_int jobs[JOB_KINDS], waiting[JOB_KINDS];
     Turn opening_voice;
     Voice *_Atomic voice;
     pthread_mutex_t status_lock;
     json_t *status;
 } SharedModels;
 
-/* Loads what the servers use, and all that an assistant needs if it `assists`. NULL on failure. */
+/* Loads what the servers use, and with `assists` all that the assistant needs. NULL on failure. */
 SharedModels *shared_models_create(const Settings *settings, bool assists, Error *error);
 void shared_models_destroy(SharedModels *models);
-/* A Stopper's function. */
+/* A callback for a Stopper. */
 bool shared_models_is_closing(void *models);
 
 /* Each kind has MAX_JOBS slots. This refuses a new job if none is free, or others wait for one. */
 int shared_models_admit(SharedModels *models, JobKind kind, Error *error);
 /* Waits for a slot, for a job that was admitted before. */
 int shared_models_await(SharedModels *models, JobKind kind, Stopper stopper, Error *error);
-/* Takes back a slot that was lent out, even if that makes too many. */
+/* Takes back a slot that was released for a while, even if that exceeds the limit. */
 void shared_models_readmit(SharedModels *models, JobKind kind);
 void shared_models_dismiss(SharedModels *models, JobKind kind);
 
-/* Opens it at the first call. Returns NULL on failure. */
+/* Opens the voice at the first call. Returns NULL on failure. */
 Voice *shared_models_voice(SharedModels *models, Error *error);
-/* A client may name a saved voice, but never a file. `talker` gets NULL for the default. */
+/* A client may name a saved voice, but never a file. `*saved_voice` is NULL for the default. */
 int shared_models_choose_voice(const SharedModels *models, const char *wanted,
                                const char **saved_voice, Error *error);
 /* Calls `visit` with "default", and then each name that a client may choose. */

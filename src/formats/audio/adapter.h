@@ -5,7 +5,7 @@
 #include "src/formats/audio/converter.h"
 #include "src/formats/audio/writer.h"
 
-/* Set the first two. The writer stays the caller's. */
+/* Set the first two members. The caller still owns the writer. */
 typedef struct {
     AudioWriter *writer;
     Error *error;
@@ -13,10 +13,10 @@ typedef struct {
     AudioFormat format;
 } Adapter;
 
-/* These two are an AudioSink's. */
+/* These two are the methods of an AudioSink. */
 int adapter_begin(void *adapter, AudioFormat format);
 int adapter_push(void *adapter, const float *interleaved, size_t frames);
-/* Passes on what the resampler holds. A begin must come before any more samples. */
+/* Flushes the resampler. Call adapter_begin() again before pushing more samples. */
 int adapter_flush(Adapter *adapter);
 /* Also finishes the writer. */
 int adapter_finish(Adapter *adapter);

@@ -4,7 +4,7 @@
 
 #include "src/formats/audio/mixer.h"
 
-/* Far past the encoder's own limit, and far short of overflowing the resampler. */
+/* Samples are clamped here: far above full scale, but too low to overflow the resampler. */
 #define SAMPLE_LIMIT 1e6f
 
 enum { PIECE = 512 };

@@ -65,7 +65,7 @@ static int receive(Ffmpeg *ffmpeg, int stream)
     return 0;
 }
 
-/* Waits briefly for its output, or for `other`. Returns 1 if nothing happened. */
+/* Waits briefly for ffmpeg's output, or for `other`. Returns 1 on a timeout. */
 static int tend(Ffmpeg *ffmpeg, struct pollfd other)
 {
     struct pollfd streams[FFMPEG_STREAMS] = {

@@ -17,26 +17,28 @@ typedef struct {
     Stopper stopper;
     Error *error;
     pid_t child;
-    int ends[FFMPEG_STREAMS]; /* ours; -1 once closed */
+    int ends[FFMPEG_STREAMS]; /* our ends of its standard streams; -1 once closed */
     bool succeeded;
     FfmpegReport report;
 } Ffmpeg;
 
 /*
- * `input` and `output` are files for it to use, or -1 to feed it and to take from it. Returns -1
- * with errno set, and no message, on failure. Call ffmpeg_close() either way.
+ * `input` and `output` are descriptors for ffmpeg to use, or -1 to stream through us. On failure,
+ * returns -1 with errno set and no message. Call ffmpeg_close() even then.
  */
 int ffmpeg_start(Ffmpeg *ffmpeg, const char *const *arguments, int input, int output);
-/* These fail if `take` does, or if ffmpeg hangs. If it merely gives up, `succeeded` stays false. */
+/*
+ * These fail if `take` fails or ffmpeg hangs. If ffmpeg exits with an error, `succeeded` is false.
+ */
 int ffmpeg_feed(Ffmpeg *ffmpeg, Bytes bytes);
-/* Takes its output until `input` has something to read. */
+/* Passes on ffmpeg's output until `input` is readable. */
 int ffmpeg_await(Ffmpeg *ffmpeg, const Input *input);
 int ffmpeg_finish(Ffmpeg *ffmpeg);
 void ffmpeg_close(Ffmpeg *ffmpeg);
 
-/* Why ffmpeg_start() failed, to follow "needs". */
+/* Why ffmpeg_start() failed, as words to follow "needs" in a message. */
 const char *ffmpeg_need(void);
-/* For a run that did not succeed. */
+/* ffmpeg's error message, for a run that did not succeed. */
 const char *ffmpeg_complaint(const Ffmpeg *ffmpeg);
 
 #endif

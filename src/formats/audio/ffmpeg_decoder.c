@@ -75,7 +75,9 @@ static int start(FfmpegDecoder *decoder, const char *protocols, const char *addr
         "-c:a", "pcm_f32le", "-f", "wav", "pipe:1", NULL};
     /* clang-format on */
     Input *input = decoder->reader->input;
-    /* A start costs as much as seconds of audio, and a few bytes can pass for a file. */
+    /*
+     * Limits the number of runs: starting ffmpeg is slow, and a few bytes can look like a new file.
+     */
     if (++decoder->reader->ffmpeg_runs > FREE_RUNS + decoder->reader->seconds / 2)
         return FAIL_FOR(FAULT_SIZE, input->error, "%s: joins more than %d very short files",
                         input->name, FREE_RUNS);
@@ -134,7 +136,7 @@ int ffmpeg_decoder_finish(FfmpegDecoder *decoder)
     const bool whole = ffmpeg->succeeded && !ffmpeg->report.complaint[0];
     if (!decoder->delivered)
         return fail_with_nothing(decoder);
-    /* Without a word from it, it was killed, and the file may well be sound. */
+    /* If ffmpeg logged no error, it was killed, and the file may well be intact. */
     if (!whole && !ffmpeg->report.complaint[0])
         return FAIL(ffmpeg->error, "%s: ffmpeg ended after %.2f s of it", reader->input->name,
                     reader->seconds);

@@ -19,7 +19,7 @@ typedef struct {
 
 static const char mp4[] = "mp4";
 
-/* These must be known by sight, or MP3 frames inside them would be taken for a damaged MP3 file. */
+/* Recognised by their magic, or MP3 frames inside them would be taken for a damaged MP3 file. */
 static const Foreign foreigners[] = {
     {4, MAGIC("ftyp"), mp4, "MP4 or M4A"},
     {4, MAGIC("moov"), mp4, "QuickTime"},
@@ -67,15 +67,17 @@ bool is_for_ffmpeg(Input *input)
     return identify(input) != &unknown;
 }
 
-/* Matroska may have files attached. Formats without a mark find their way after a join, or
- * complain. */
+/*
+ * Which marks end this file. Matroska may have files attached. Formats without magic resynchronise
+ * after a join, or report an error.
+ */
 static unsigned marks_that_end(Input *input)
 {
     const unsigned own = mark_ahead(input);
     return own == MARK_OTHER_FILE ? MARK_FILE : own & MARK_MATROSKA;
 }
 
-/* An MP4 file is a row of boxes. It ends where the row does, or starts again. */
+/* An MP4 file is a sequence of boxes. It ends where they do, or where a new file's begin. */
 static int64_t end_of_boxes(const Input *input, int64_t start)
 {
     const int64_t end = input->status.st_size;
@@ -127,7 +129,7 @@ static int feed_all(FfmpegDecoder *decoder)
 {
     Input *input = decoder->reader->input;
     Ffmpeg *ffmpeg = &decoder->ffmpeg;
-    /* In a pipe, ffmpeg takes the tag that ends WavPack and its kin for damage. */
+    /* In a pipe, ffmpeg takes the trailing tag of WavPack and similar formats for damage. */
     const unsigned marks = mark_ahead(input) ? marks_that_end(input) : MARK_APE_TAG;
     const int64_t start = input->position;
     for (size_t size; ffmpeg->ends[FFMPEG_IN] >= 0 &&

@@ -19,7 +19,7 @@ static const char *text_at_level(const char *line, const char *label)
     return found && (!info || found <= info) ? found + strlen(label) : NULL;
 }
 
-/* Returns its text if the line tells of lost audio. ffmpeg's exit status does not. */
+/* Returns the line's message if it reports lost audio, which ffmpeg's exit status does not. */
 static const char *find_complaint(const FfmpegReport *report, const char *line)
 {
     /* Pictures are decoded only to learn their size, and the output needs no timestamps. */

@@ -11,7 +11,7 @@ typedef struct {
     bool ends_ragged; /* set this if a short last packet is to be expected */
     bool opened, mapped;
     int audio_tracks;
-    char complaint[FFMPEG_MAX_LINE + 1]; /* the first that means lost audio, or empty */
+    char complaint[FFMPEG_MAX_LINE + 1]; /* the first message that means lost audio, or empty */
     size_t line_size;
     char line[FFMPEG_MAX_LINE + 1];
 } FfmpegReport;

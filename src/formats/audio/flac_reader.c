@@ -17,7 +17,9 @@ typedef struct {
     size_t page_left;
 } Flac;
 
-/* libFLAC passes over lost and repeated pages, and a missing end, without a word. */
+/*
+ * libFLAC silently accepts lost and repeated Ogg pages and a missing end, so they are checked here.
+ */
 static size_t bytes_of_page(Flac *flac)
 {
     Input *input = flac->reader->input;
@@ -137,7 +139,7 @@ static void decode_all(FLAC__StreamDecoder *decoder, Flac *flac)
             return;
         if (went_on && state < FLAC__STREAM_DECODER_END_OF_STREAM)
             continue;
-        /* Damaged metadata stops libFLAC, but the frames after it stand by themselves. */
+        /* Damaged metadata stops libFLAC, but the frames after it can be decoded without it. */
         flac->damaged = true;
         if (input->position == stopped_at || (state != FLAC__STREAM_DECODER_SEARCH_FOR_FRAME_SYNC &&
                                               !FLAC__stream_decoder_flush(decoder)))

@@ -10,7 +10,9 @@ enum { BLOCK = 128 };
 /* Correlations: -1 cancels wholly, and 0 is unrelated sound. The gap is hysteresis. */
 #define INVERT_BELOW (-0.7)
 #define RESTORE_ABOVE (-0.3)
-/* So plain a correlation, for so long, overrules the history: the wiring or the source changed. */
+/*
+ * A correlation this strong and this long overrides the history: the wiring or the source changed.
+ */
 #define PLAIN 0.95
 #define SURE_SECONDS 0.03
 /* Sums are cleared long before they could decay into denormal numbers. */
@@ -26,8 +28,8 @@ void mixer_init(Mixer *mixer, int rate, int channels)
 }
 
 /*
- * Of equally loud signals, their correlation; it is nearer 0 the more their levels differ. It goes
- * by variances, so that a shared offset hides nothing. NaN for silence.
+ * The correlation of two equally loud signals, and nearer 0 the more their levels differ. It uses
+ * variances, so a DC offset has no effect. NaN for silence.
  */
 static double correlation(MixerSums sums)
 {

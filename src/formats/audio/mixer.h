@@ -21,15 +21,15 @@ typedef struct {
     double decay;
     struct MixerChannel {
         MixerSums block, history;
-        int contrary_blocks; /* in a row that plainly call for the other sign */
+        int contrary_blocks; /* consecutive blocks that clearly call for the other sign */
         bool inverted;
-        float gain; /* on its way to 1 or -1 */
+        float gain; /* fades towards 1 or -1 */
     } each[MAX_MIXED_CHANNELS];
 } Mixer;
 
 /* Channels past MAX_MIXED_CHANNELS are never inverted. */
 void mixer_init(Mixer *mixer, int rate, int channels);
-/* The two may be the same. The result does not depend on how the input is cut up. */
+/* Works in place too. The result does not depend on how the input is split into calls. */
 void mixer_mix(Mixer *mixer, float *mono, const float *interleaved, size_t frames);
 
 #endif

@@ -9,7 +9,8 @@ typedef struct {
     mpg123_handle *handle;
     int64_t next_offset; /* where the next frame should start */
     int64_t bytes, frames, delivered;
-    int64_t stated; /* by the first frame; at the end, the library gives what it found instead */
+    /* The length in the first frame; libmpg123 later replaces it with what it found. */
+    int64_t stated;
     bool damaged;
 } Mp3;
 

@@ -12,7 +12,7 @@ typedef struct {
     long rate;
     int channels;
     int granules_per_frame;
-    int priming; /* frames to drop at the start */
+    int priming; /* frames to drop at the start (pre-skip) */
 } OggFormat;
 
 typedef struct {
@@ -21,11 +21,14 @@ typedef struct {
     size_t state_size; /* the state starts as zeros */
     /* Takes header packet `index`. The format is complete after the last. */
     bool (*read_header)(void *state, int index, ogg_packet *packet, OggFormat *format);
-    /* The frames that a packet will give. Called once for each, in order, ahead of decoding. */
+    /*
+     * Returns the frames that a packet will decode to. Called once per packet, in order, before
+     * decode.
+     */
     int (*measure)(void *state, ogg_packet *packet);
     /* Returns the number of frames, or a negative number for a damaged packet. */
     int (*decode)(void *state, ogg_packet *packet, float *interleaved);
-    /* The next packet does not follow the last. */
+    /* Resets the decoder after a discontinuity. */
     void (*restart)(void *state);
     void (*release)(void *state);
 } OggCodec;

@@ -11,7 +11,7 @@ typedef struct {
     int rate;
 } Opus;
 
-/* The decoder's rate nearest above the one that the file was made from. */
+/* The lowest Opus decoding rate that is at least the file's original rate. */
 static int decoding_rate(uint64_t original)
 {
     static const int rates[] = {8000, 12000, 16000, 24000};

@@ -149,7 +149,7 @@ static void note_hole(OggStream *stream, const OggPage *page)
     stream->next_page = number + 1;
 }
 
-/* Of a stream whose first page was lost. */
+/* Warns of a page of a stream whose first page was lost. */
 static void warn_of_stray(Ogg *ogg, const OggPage *page)
 {
     for (int i = 0; i < ogg->tracks; i++)
@@ -161,7 +161,7 @@ static void warn_of_stray(Ogg *ogg, const OggPage *page)
     ogg->told_of_stray = true;
 }
 
-/* Repeated, or overtaken by a later page, after which its time was filled with silence. */
+/* A page is stale if it is a repeat, or arrives after its time was filled with silence. */
 static bool is_stale(const OggStream *stream, const OggPage *page)
 {
     return ogg_page_pageno(&page->ogg) < stream->next_page &&
@@ -202,7 +202,7 @@ static int take_page(Ogg *ogg, OggPage *page)
     }
     if (count > 0 && play_page(ogg, page, packets, count) < 0)
         return -1;
-    /* The flag may be false, so the stream stays open for further pages. */
+    /* The end-of-stream flag may be wrong, so the stream stays open for further pages. */
     stream->ended = ogg_page_eos(&page->ogg) && !page->cut;
     return 0;
 }

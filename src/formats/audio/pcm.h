@@ -7,7 +7,7 @@
 
 typedef enum { PCM_U8, PCM_S16, PCM_S24, PCM_S32, PCM_F32, PCM_F64 } PcmEncoding;
 
-/* By PcmEncoding, then NULL. */
+/* Indexed by PcmEncoding, and ended by NULL. */
 extern const char *const pcm_names[];
 
 int pcm_size(PcmEncoding encoding);

@@ -11,7 +11,7 @@ enum {
     MAX_RATE = 384000,
     MAX_CHANNELS = 8,
     AUDIO_PIECE = 1024,  /* the most frames that a sink is given at once */
-    MP3_SURE_FRAMES = 6, /* so many in a row do not occur by chance */
+    MP3_SURE_FRAMES = 6, /* this many consecutive frames do not occur by chance */
     FAR_PAST_FULL_SCALE = 16,
 };
 
@@ -20,7 +20,7 @@ typedef struct {
 } AudioFormat;
 
 typedef struct {
-    /* Comes before any samples, and again if joined files change the format. */
+    /* Called before any samples, and again if a joined file changes the format. */
     int (*begin)(void *context, AudioFormat format);
     int (*samples)(void *context, const float *interleaved, size_t frames);
     void *context;
@@ -38,7 +38,7 @@ typedef struct {
     int ffmpeg_runs;
 } AudioReader;
 
-/* Each but the first reads one file, and stops where another may have been joined on. */
+/* All but read_raw() read one file, and stop where another may have been concatenated. */
 int read_raw(AudioReader *reader, PcmEncoding encoding, AudioFormat format);
 int read_wav(AudioReader *reader);
 int read_flac(AudioReader *reader);
@@ -47,8 +47,7 @@ int read_ogg(AudioReader *reader);
 /* AIFF, AU, CAF, Wave64 and whatever else libsndfile knows. A pipe is read to its end first. */
 int read_with_sndfile(AudioReader *reader);
 
-/* What none of those reads, by the ffmpeg program. An MP4 file in a pipe is read to its end first.
- */
+/* Any other format, through the ffmpeg program. An MP4 file in a pipe is read to its end first. */
 int read_with_ffmpeg(AudioReader *reader);
 /* The same for the bytes from `start` to `end` of a seekable input. */
 int read_range_with_ffmpeg(AudioReader *reader, int64_t start, int64_t end);
@@ -63,10 +62,12 @@ int reader_begin(AudioReader *reader, const char *kind, int64_t rate, int64_t ch
 int reader_deliver(AudioReader *reader, const float *interleaved, size_t frames);
 int reader_deliver_pcm(AudioReader *reader, const uint8_t *bytes, size_t frames,
                        PcmEncoding encoding);
-/* Warns of damage, and plays silence for what it took, so that the rest keeps its place in time. */
+/*
+ * Warns of damage, and inserts silence for the lost frames, so that later audio keeps its timing.
+ */
 int reader_fill_gap(AudioReader *reader, int64_t frames);
 void reader_warn_cut(AudioReader *reader);
-/* For bytes after a file's audio that nothing could read. A few are taken for a tag. */
+/* Warns of unreadable bytes after a file's audio, unless they are few enough to be a tag. */
 void reader_warn_ignored(AudioReader *reader, int64_t bytes);
 
 #endif

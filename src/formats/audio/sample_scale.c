@@ -5,7 +5,7 @@
 #include "dsp/bytes.h"
 #include "src/formats/joins.h"
 
-/* In bytes. A glance settles ordinary audio, so that a pipe hardly waits. */
+/* Look-ahead in bytes. The short one settles ordinary audio, so a pipe hardly waits. */
 enum { GLANCE = 4096, LONG_LOOK = 1 << 16 };
 
 /* The bytes from `first` on, which is where the sound starts. */
@@ -113,7 +113,7 @@ static void correct(SampleScale *scale, AudioReader *reader, float *sample, cons
     }
     if (scale->low_end)
         *sample = (float)(int32_t)(get_le(bytes, 3) << 8) * 0x1p-31f;
-    /* Integers of 24 and 32 bits show themselves by outgrowing the smaller scale. */
+    /* A sample that exceeds the assumed scale shows that the integers have 24 or 32 bits. */
     while (scale->full_scale > 0 && scale->full_scale < 0x1p31f &&
            fabsf(*sample) > 4 * scale->full_scale)
         scale->full_scale *= 0x1p8f;

@@ -22,7 +22,7 @@ typedef struct {
 
 /* Delivers, but does not consume, the input's next frames. `left` bytes of audio may lie ahead. */
 int scale_deliver(SampleScale *scale, AudioReader *reader, size_t frames, int64_t left);
-/* Names a doubt that only all of the audio can raise. */
+/* Warns of a suspect scale that shows only once all of the audio has been read. */
 void scale_finish(const SampleScale *scale, AudioReader *reader);
 
 #endif

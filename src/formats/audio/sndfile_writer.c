@@ -18,7 +18,7 @@ typedef struct {
 
 static const struct {
     int format, max_channels;
-    int rates[10]; /* rising, or none if any will do */
+    int rates[10]; /* supported rates, rising; empty if any rate works */
 } containers[] = {
     [AUDIO_FLAC] = {SF_FORMAT_FLAC, MAX_CHANNELS, {0}},
     [AUDIO_VORBIS] = {SF_FORMAT_OGG | SF_FORMAT_VORBIS, MAX_CHANNELS, {0}},
@@ -70,7 +70,9 @@ static sf_count_t output_put(const void *bytes, sf_count_t count, void *context)
     Output *output = writer->output;
     const sf_count_t behind = output->written - writer->position,
                      old = behind < count ? behind : count;
-    /* A failure shows in the output's error. Told of it, libsndfile would leak its encoder. */
+    /*
+     * A write error is kept in the output's error. If libsndfile saw it, it would leak its encoder.
+     */
     if (!error_is_set(output->error) && old > 0 && output->seekable)
         output_patch(output, writer->position, bytes, old);
     if (!error_is_set(output->error) && old >= 0)
@@ -111,7 +113,7 @@ static void destroy(AudioWriter *base)
     free(writer);
 }
 
-/* An MP3 whose header cannot be completed then still shows its length, by its size. */
+/* Uses CBR, so that an MP3 whose header cannot be rewritten still shows its length by its size. */
 static void fix_bitrate(SNDFILE *sound)
 {
     double level = 0.6; /* 64 kbit/s from 16 to 24 kHz */

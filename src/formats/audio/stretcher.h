@@ -4,7 +4,7 @@
 
 #include "src/formats/audio/writer.h"
 
-/* Takes over `next`, even on failure, which gives NULL. */
+/* Takes ownership of `next`, even on failure. Returns NULL on failure. */
 AudioWriter *stretcher_create(AudioWriter *next, float speed, Error *error);
 
 #endif

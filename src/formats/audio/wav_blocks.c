@@ -70,7 +70,7 @@ static SNDFILE *open_file(MemoryFile *file, SF_INFO *info)
     return sf_open_virtual(&io, SFM_READ, info, file);
 }
 
-/* libsndfile would open MP3, but its frames do not keep to the blocks. */
+/* libsndfile would open MP3 in WAV, but MP3 frames are not aligned to the blocks. */
 bool wav_blocks_supported(const WavBlocks *blocks)
 {
     static const uint8_t zero;

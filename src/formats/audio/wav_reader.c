@@ -40,7 +40,7 @@ static bool choose_encoding(Wav *wav, int channels, bool extensible)
 {
     WavBlocks *blocks = &wav->blocks;
     const int bits = (int)get_le(blocks->format + 14, 2), least = (bits + 7) / 8;
-    /* A block size that is sane gives the samples' container, as for 24 bits kept in 32. */
+    /* A plausible block alignment gives the container size, as for 24-bit samples stored in 32. */
     const int size = channels > 0 && (int)blocks->size / channels == 4 && least == 3 ? 4 : least;
     if (blocks->tag == TAG_PCM && size >= 1 && size <= 4)
         wav->scale.encoding = (PcmEncoding)(PCM_U8 + size - 1);

@@ -19,7 +19,7 @@ typedef enum {
 typedef struct AudioWriter AudioWriter;
 
 struct AudioWriter {
-    AudioFormat format; /* the nearest to the one asked for that the container holds */
+    AudioFormat format; /* the nearest to the requested format that the container supports */
     /* Takes at most AUDIO_PIECE frames. */
     int (*write)(AudioWriter *writer, const float *interleaved, size_t frames);
     int (*finish)(AudioWriter *writer);
@@ -32,14 +32,16 @@ AudioWriter *audio_writer_create(Output *output, AudioContainer container, PcmEn
 AudioWriter *audio_writer_create_quietly(Output *output, AudioContainer container,
                                          PcmEncoding encoding, AudioFormat format);
 
-/* The writers that those choose from. */
+/* The implementations that those two choose from. */
 AudioWriter *pcm_writer_create(Output *output, AudioContainer container, PcmEncoding encoding,
                                AudioFormat format);
 AudioWriter *sndfile_writer_create(Output *output, AudioContainer container, PcmEncoding encoding,
                                    AudioFormat format);
 AudioWriter *ffmpeg_writer_create(Output *output, AudioContainer container, AudioFormat format);
 
-/* The first of `rates`, which rise and end with 0, that holds `wanted`, or else the highest. */
+/*
+ * The lowest of `rates` that is at least `wanted`, or else the highest. They rise, and end with 0.
+ */
 int nearest_rate(const int *rates, int wanted);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "src/formats/detect.h"
 
-/* `original` may be NULL. It is shown a mono mix of the input. */
+/* `original` receives a mono mix of the input, unless it is NULL. */
 int code_audio(const CodeSource *source, const Detection *detection, const InputOptions *options,
                const AudioSink *original);
 

@@ -5,7 +5,7 @@
 #include "src/codec/speechcodec.h"
 #include "src/formats/audio/converter.h"
 
-/* Gets all of the model's codes; a prefix of them is a frame too. -1 stops the caller. */
+/* Gets all of the model's codebooks, of which any prefix is valid. Returning -1 aborts encoding. */
 typedef int (*FrameHandler)(void *context, const uint16_t *codes, float activity);
 
 typedef struct Encoding Encoding;

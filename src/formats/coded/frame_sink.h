@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct FrameSink FrameSink;
 
-/* Joined files give several rounds of begin, frames and end. Failures go to the output's error. */
+/* Concatenated files give several rounds of begin, frames and end. Errors go to the output's. */
 struct FrameSink {
     /* `stream` stays valid, and may change its length and bandwidth, until end(). */
     int (*begin)(FrameSink *sink, const CodedStream *stream);
@@ -57,7 +57,10 @@ void *sink_create(size_t size, FrameSink methods, Error *error);
 /* A stream of `stored` codebooks at the model's own rate, cut to what `source` asks for. */
 CodedStream stream_of_codes(const CodeSource *source, int stored);
 
-/* For formats with one count of codebooks, which is 0 until the first stream sets it. */
+/*
+ * For formats whose number of codebooks cannot change: `*codebooks` is 0 until the first stream
+ * sets it.
+ */
 int keep_codebooks(int *codebooks, const CodedStream *stream, Error *error);
 
 AudioFormat codec_format(const SpeechcodecModel *model);

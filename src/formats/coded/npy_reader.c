@@ -101,7 +101,7 @@ static int read_column_pieces(NpyReader *reader, int64_t origin)
     return 0;
 }
 
-/* A transposed array is saved column by column, so a cut takes codebooks and leaves the frames. */
+/* A Fortran-order array is saved column by column, so truncation loses codebooks, not frames. */
 static int read_by_columns(NpyReader *reader)
 {
     Input *input = reader->source->input;

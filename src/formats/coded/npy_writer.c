@@ -8,7 +8,7 @@
 
 typedef struct {
     FrameSink base;
-    Output *output, *array; /* the same, or `array` is the spool */
+    Output *output, *array; /* `array` is `output`, or a temporary file */
     Output spool;
     int codebooks;
     int64_t frames;

@@ -6,7 +6,7 @@
 #include "dsp/signal/bandwidth.h"
 
 enum { NAME_AT = SPCH_MAX_HEADER - SPCH_MAX_NAME, MORE = 0x80, MAX_NUMBER_SIZE = 6 };
-/* The bits of a packet's first byte. A header's fields have the last one too. */
+/* The bits of a packet's first byte. The last one also applies to a header field's type. */
 enum { CODEBOOK_BITS = 0x1F, NOT_A_BLOCK = 0x20, FORMAT_2 = 0x40, PACKED = 0x80, IGNORABLE = 0x80 };
 
 /* Both take from the front of `rest`, and return -1 if it ends too soon. */
@@ -102,7 +102,7 @@ int spch_get_header(SpchHeader *header, const OggPage *page, Input *input)
                            : 0;
 }
 
-/* The first frame's, and then each change. */
+/* Writes the first frame's bandwidth, and then each change. */
 static uint8_t *put_bandwidths(uint8_t *at, const SpchBlock *block)
 {
     *at++ = block->frames ? block->bandwidths[0] / BANDWIDTH_STEP : 0;

@@ -26,8 +26,8 @@ typedef struct {
 
 typedef struct {
     int version, codebooks;
-    bool foreign; /* audio of a later kind, of which only the place and the length are known */
-    bool packed;  /* at 10 bits a code, for lack of heads or of any gain from them */
+    bool foreign; /* audio of an unknown type, of which only position and length are known */
+    bool packed;  /* 10 bits a code, because the model has no heads or they saved nothing */
     int frames;
     int64_t first_frame;
     int bandwidths[SPEECHCODEC_MAX_BLOCK_FRAMES]; /* as a CodedStream's; format 1 has none */
@@ -45,7 +45,7 @@ bool spch_is_ignorable(Bytes packet);
 /* For a page that starts with SPCH_MAGIC. */
 int spch_get_header(SpchHeader *header, const OggPage *page, Input *input);
 
-/* Every page names its model by this, so a stream can still be read without its header. */
+/* The Ogg serial number identifies the model, so a stream can be read without its header. */
 int spch_serial(const uint8_t *model_hash);
 
 #endif

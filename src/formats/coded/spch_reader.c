@@ -12,15 +12,18 @@ typedef struct {
     const CodeSource *source;
     SpeechcodecCompressor *compressor; /* NULL for a model without heads */
     bool open, seen_any, kept_any, lost_any;
-    bool in_foreign; /* a run of such blocks gets one warning */
+    bool in_foreign; /* inside a run of unknown audio packets, which gets one warning */
     CodedStream stream;
     int stored_codebooks;
-    int64_t next_frame; /* as the blocks count */
+    int64_t next_frame; /* the index that the next block should have */
     int64_t delivered;
     GapBudget gaps;
     int64_t gaps_start, gaps_end; /* the frames between which all of this stream's gaps lie */
     uint32_t checksums[REMEMBERED_PAGES];
-    /* One that came inside a stream. The next block tells a join from a misplaced page. */
+    /*
+     * A header that arrived inside a stream. The next block shows whether it is a join or
+     * misplaced.
+     */
     SpchHeader waiting;
 } SpchReader;
 
@@ -94,7 +97,7 @@ static int take_header(SpchReader *reader, const OggPage *page)
     return 0;
 }
 
-/* A page that is not the last ends on a frame, so its granule position gives the rate away. */
+/* Every page but the last ends on a frame boundary, so its granule position reveals the rate. */
 static int open_without_header(SpchReader *reader, const OggPage *page, const SpchBlock *block)
 {
     const double seconds =
@@ -168,7 +171,7 @@ static int play_block(SpchReader *reader, const OggPage *page, const SpchBlock *
     FrameSink *sink = reader->source->sink;
     uint16_t codes[SPEECHCODEC_MAX_BLOCK_FRAMES * SPEECHCODEC_MAX_CODEBOOKS];
     const int decoded = block->foreign ? 0 : decode_payload(reader, codes, block, payload);
-    /* These two may peek, which ends the life of the payload. */
+    /* These two may peek at the input, which invalidates the payload. */
     const int64_t gap = measure_gap(reader, block);
     const int frames =
         block->foreign && may_conceal(reader, block->frames) ? block->frames : decoded;
@@ -217,8 +220,8 @@ static int resume_stream(SpchReader *reader)
 }
 
 /*
- * Outside a stream, a block follows a false end flag, is a repeated or late page of the stream that
- * ended, or starts another whose header is lost. Only that last kind comes after damage.
+ * A block outside a stream has three causes: a wrong end flag, a repeated or late page of the
+ * stream that ended, or a new stream whose header is lost. Only the last comes after damaged bytes.
  */
 static int place_stray_block(SpchReader *reader, const OggPage *page, const SpchBlock *block,
                              bool repeated)
@@ -254,7 +257,10 @@ static int take_block(SpchReader *reader, const OggPage *page, Bytes packet)
     Input *input = reader->source->input;
     SpchBlock block;
     const size_t header_size = spch_get_block_header(&block, packet);
-    /* A cut page has no checksum to go by, so it must carry on exactly from the one before. */
+    /*
+     * A truncated page has no valid checksum, so it is trusted only if it continues the previous
+     * one.
+     */
     const int64_t expected = reader->waiting.version ? 0 : reader->next_frame;
     if (page->cut && (header_size == 0 || !reader->open || block.first_frame != expected))
         return 0;

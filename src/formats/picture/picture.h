@@ -4,10 +4,14 @@
 
 #include "src/formats/audio/writer.h"
 
-/* The writer takes the decoded audio, and `original` the source's if there is any. NULL on failure.
+/*
+ * The writer takes the decoded audio, and `*original` takes the source audio, if there is any.
+ * Returns NULL on failure.
  */
 AudioWriter *picture_create(Output *output, const AudioSink **original);
-/* Comes before the samples of each stream. The first call sets the writer's rate, and the band. */
+/*
+ * Call it before each stream's samples. The first call sets the writer's rate and the band shown.
+ */
 int picture_begin(AudioWriter *picture, int source_rate);
 
 #endif

@@ -203,7 +203,7 @@ void control_serve(ControlServer *server, double now, CommandHandler handler, vo
     }
     server->starved = starved;
     if (accepted >= 0) {
-        /* The client that has waited longest gives way, so idle ones cannot lock others out. */
+        /* The oldest client is dropped, so that idle connections cannot lock others out. */
         ControlClient *oldest = server->clients;
         for (int i = 1; i < MAX_CLIENTS; i++)
             oldest = server->clients[i].since < oldest->since ? &server->clients[i] : oldest;

@@ -16,7 +16,7 @@ typedef struct {
 /* The folders used when control.socket is empty, best first. One that does not apply is "". */
 SocketPath usual_socket_folder(int rank);
 SocketPath socket_in(const char *folder);
-/* A folder that is ours alone or root's. In any other, a stranger could stand in for the daemon. */
+/* Whether only we or the system service can write there, so no other user can fake the daemon. */
 bool is_trusted_folder(const char *folder);
 
 int socket_address(struct sockaddr_un *address, const char *path, Error *error);

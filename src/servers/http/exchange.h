@@ -24,16 +24,16 @@ struct Exchange {
     struct HttpServer *server;
     const struct HttpRoute *route;
     Error error;
-    const char *parameter; /* the one at fault, if there is one */
+    const char *parameter; /* the request parameter at fault, or NULL */
     unsigned status;       /* of the reply, once it is queued */
     bool refused_early;
-    const char *origin;      /* of a page that may read the reply, or NULL */
-    bool for_open_webui;     /* which reads a list of voices as objects */
+    const char *origin;      /* the CORS origin that may read the reply, or NULL */
+    bool for_open_webui;     /* the client is Open WebUI, which wants voices listed as objects */
     double deadline;         /* of the whole request */
     double arrival_deadline; /* for more of the body */
 
     int64_t received;
-    Output body; /* or a form's file */
+    Output body; /* the request's body, or a form's file */
     Form form;
     json_t *fields; /* of a form */
     bool has_file;
@@ -51,15 +51,15 @@ void add_to_body(Exchange *exchange, const char *bytes, size_t size);
 void end_body(Exchange *exchange);
 void release_body(Exchange *exchange);
 
-/* Each takes over what it is given. `type` is NULL for a reply without a body. */
+/* Each takes ownership of the reply's content. `type` is NULL for a reply without a body. */
 enum MHD_Result reply_with(Exchange *exchange, unsigned status, const char *type,
                            struct MHD_Response *response);
 enum MHD_Result reply_text(Exchange *exchange, unsigned status, const char *type, char *text);
 enum MHD_Result reply_json(Exchange *exchange, unsigned status, json_t *value);
 
-/* In OpenAI's form, from the exchange's error. Release it with free(). */
+/* The exchange's error as JSON in OpenAI's form. Release it with free(). */
 char *describe_failure(const Exchange *exchange, unsigned status);
-/* A `status` of 0 goes by the error's fault. */
+/* With a `status` of 0, the error's fault decides the status. */
 enum MHD_Result reply_failure(Exchange *exchange, unsigned status);
 
 /* For `return REFUSE(...)`: the client's `name` is at fault. */

@@ -128,7 +128,7 @@ enum MHD_Result serve_translation(Exchange *exchange)
     return serve_recognition(exchange, true);
 }
 
-/* A client chooses between the codecs that are at hand, and never names a folder. */
+/* A client may choose the server's codec or the built-in one, but may never name a folder. */
 static int read_codec_options(Exchange *exchange, Upload *upload)
 {
     const char *model = request_field(exchange, "model"),

@@ -56,7 +56,7 @@ static const json_t *member(const Exchange *exchange, const char *name)
     return json_is_null(value) ? NULL : value;
 }
 
-/* The first is the default. */
+/* The first of `words` is the default. */
 static int choose(Exchange *exchange, const char *name, const char *const *words)
 {
     const json_t *value = member(exchange, name);

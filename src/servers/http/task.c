@@ -121,7 +121,7 @@ static ssize_t take_piece(Task *task, void *bytes)
     return size;
 }
 
-/* Fails if the work has, once all that it made has been sent. */
+/* If the work failed, this fails once all of its output has been sent. */
 static int refill(Task *task)
 {
     const bool events = task->plan.pace == DELIVER_AUDIO_EVENTS;

@@ -5,9 +5,9 @@
 #include "src/servers/http/exchange.h"
 
 typedef enum {
-    DELIVER_WHOLE,          /* so that any failure still gets its status */
-    DELIVER_WHOLE_IF_QUICK, /* and otherwise as it is made */
-    DELIVER_AS_MADE,        /* a failure after the first byte cuts the reply short */
+    DELIVER_WHOLE,          /* after the work ends, so that any failure gets its HTTP status */
+    DELIVER_WHOLE_IF_QUICK, /* whole if the work ends soon, and otherwise streamed */
+    DELIVER_AS_MADE,        /* streamed; a failure after the first byte truncates the reply */
     DELIVER_AUDIO_EVENTS    /* the same, as OpenAI's server-sent events */
 } ReplyPace;
 

@@ -6,9 +6,9 @@
 
 typedef struct WyomingServer WyomingServer;
 
-/* `listener` stays the caller's. Returns NULL on failure. */
+/* The caller still owns `listener`. Returns NULL on failure. */
 WyomingServer *wyoming_start(SharedModels *models, int listener, Error *error);
-/* The pipeline is closing by then. */
+/* Call it only after the shared models have been marked as closing. */
 void wyoming_stop(WyomingServer *server);
 
 #endif

@@ -22,7 +22,7 @@ typedef struct {
     Stopper client_left, closing;
     Stopper stopper; /* for work: the client has left, or the deadline has passed */
     double deadline; /* of the stream that is open, or else of the event */
-    bool working;    /* so it holds a slot, of `kind` */
+    bool working;    /* the session holds a job slot of `kind` */
     JobKind kind;
 
     TextReader *text_reader; /* while text streams in */
@@ -80,8 +80,8 @@ static void end_work(WyomingSession *session)
 }
 
 /*
- * Waiting for a slow reader is no work. The slot is taken back without a wait, because this thread
- * may hold a model that the other slots' owners are waiting for.
+ * The job slot is released while we wait for a slow reader. It is taken back without waiting,
+ * because this thread may hold a model that the other slots' owners are waiting for.
  */
 static int send_with(WyomingSession *session, const char *type, json_t *data, Bytes payload)
 {
@@ -331,7 +331,7 @@ static int answer_ping(WyomingSession *session, const Event *event)
                       json_pack("{sO?}", "text", json_object_get(event->data, "text")));
 }
 
-/* Any other event is passed over. */
+/* Unknown events are ignored. */
 static int obey(WyomingSession *session, const Event *event)
 {
     static const struct {

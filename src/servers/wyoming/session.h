@@ -5,7 +5,7 @@
 #include "src/servers/wyoming/event.h"
 #include "src/speech/shared_models.h"
 
-/* The two share an error. A failure is told to the client, and ends the session. */
+/* `input` and `output` share one Error. A failure is sent to the client, and ends the session. */
 int wyoming_converse(SharedModels *models, Input *input, Output *output, Stopper stopper);
 
 /* The data of the info event. */

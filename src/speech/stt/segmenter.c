@@ -4,15 +4,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Less than it takes to start speech keeps it going, since words trail off. */
+/* Hysteresis: a lower probability keeps speech going than starts it, since words trail off. */
 #define PAUSE_PROBABILITY 0.3f
-/* What a cut at the end of its reach costs, where one in speech costs 1. */
+/* The cost of a cut at the greatest distance allowed. A cut inside speech costs 1. */
 #define FAR_CUT 0.3f
 
 enum {
     MARGIN_FRAMES = 4, /* kept on both sides of speech */
     LEAST_SPEECH_FRAMES = 3,
-    /* Past this length a shorter pause will do, and at the limit the likeliest one since. */
+    /*
+     * Past this length a shorter pause ends a segment. At the limit, the likeliest pause since is
+     * used.
+     */
     LONG_FRAMES = 200,
     SHORT_PAUSE_FRAMES = 3,
 };
@@ -25,7 +28,7 @@ struct Segmenter {
     int64_t first_frame;
     int frames; /* that the detector has judged */
     size_t held;
-    int spoken, run, pause; /* frames of speech in all, and of either at the end */
+    int spoken, run, pause; /* speech frames in all; and the current run of speech, or of pause */
     float speech[MAX_SEGMENT_FRAMES];
     float samples[(MAX_SEGMENT_FRAMES + 2) * FRAME];
 };

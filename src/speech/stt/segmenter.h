@@ -24,7 +24,7 @@ Segment segment_part(const Segment *segment, int from, int to);
 int pause_near(const Segment *segment, int frame, int reach);
 int count_speech(const float *speech, int frames);
 
-/* A negative result stops the segmenter's call, which returns it. */
+/* A negative result aborts the segmenter's call, and is passed on. */
 typedef int (*SegmentHandler)(void *context, const Segment *segment);
 
 typedef struct Segmenter Segmenter;
@@ -42,7 +42,7 @@ int64_t segmenter_horizon(const Segmenter *segmenter);
 float segmenter_activity(const Segmenter *segmenter);
 /* How many of the latest frames in a row hold speech. */
 int segmenter_speech_run(const Segmenter *segmenter);
-/* Takes all that was heard so far for a pause. */
+/* Treats all audio so far as a pause. */
 void segmenter_forget(Segmenter *segmenter);
 
 static inline bool is_speech(float probability)

@@ -21,7 +21,10 @@ typedef struct {
     Listening listening;
 } RecognitionModels;
 
-/* Takes over `sink`, even on failure, which gives NULL. Later failures go to `error` too. */
+/*
+ * Takes ownership of `sink`, even on failure, which returns NULL. Later failures also go to
+ * `error`.
+ */
 AudioWriter *transcriber_create(const RecognitionModels *recognition, TextSink sink, Error *error);
 
 #endif

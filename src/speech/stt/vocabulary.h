@@ -14,12 +14,13 @@ typedef struct {
     int32_t end; /* the ids below it are text */
     int32_t start, previous, transcribe, translate, no_speech;
     int32_t first_time; /* the timestamp 0; one for each position of the audio follows */
-    TokenList barred;   /* symbols that are not spoken */
+    TokenList barred;   /* suppressed tokens: symbols that are not spoken */
     TokenList sounds;   /* those of them with which subtitles describe a sound, as in [Music] */
     /* Their ids follow `start`. An English-only model has none. */
     char languages[MAX_LANGUAGES][LANGUAGE_CODE_SIZE];
     int language_count;
-    WhisperHead alignment_heads[MAX_ALIGNMENT_HEADS]; /* whose cross-attention follows the speech */
+    /* The heads whose cross-attention follows the speech. */
+    WhisperHead alignment_heads[MAX_ALIGNMENT_HEADS];
     int alignment_head_count;
 } Vocabulary;
 

@@ -17,7 +17,7 @@
 
 enum { MAX_GROUPS = 6 };
 
-/* Group 0 is the whole match. One that took no part is empty. */
+/* Group 0 is the whole match. A group that did not match is empty. */
 typedef void (*Reading)(FILE *out, const Text *groups);
 
 /* `pairs` is a spelling, its meaning, and so on, and then NULL. */
@@ -51,7 +51,7 @@ static void write_decimal(FILE *out, Text whole, Text decimals, NumberForm form)
     write_digits(out, decimals);
 }
 
-/* `noun` is the singular, a bar, and the plural. */
+/* `noun` is "singular|plural". */
 static void write_noun(FILE *out, const char *noun, bool one)
 {
     const int bar = (int)strcspn(noun, "|");

@@ -17,7 +17,7 @@ typedef struct {
 
 typedef enum { SPEECH_FINE, SPEECH_RAN_ON, SPEECH_STALLED, SPEECH_TOO_SHORT } Verdict;
 
-/* Until then, the model's wish to stop is overruled. */
+/* Until this is true, the model's stop token is ignored. */
 bool guard_allows_stop(const Guard *guard);
 /* Takes a frame's audio. Returns false if it only draws out a long silence. */
 bool guard_keeps(Guard *guard, const float *samples, size_t count);

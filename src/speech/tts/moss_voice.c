@@ -30,7 +30,7 @@ typedef struct {
     SpeechState state;
     SentencePiece *tokenizer;
     SpeechcodecModel *codec;
-    Turn turn; /* for `state` and the rest */
+    Turn turn; /* guards `state` and the members after it */
     Delivery *delivery;
     TokenList tokens;
     float samples[MOSS_FRAME_VALUES];
@@ -59,7 +59,7 @@ static void build(void *context, const Loader *loader, const char *folder)
         error_describe(loader->error, "out of memory");
 }
 
-/* The model runs on more often without a capital in front and a mark at the end. */
+/* The model fails to stop more often if the text lacks a capital or final punctuation. */
 static int tokenize(MossVoice *voice, Text piece, Error *error)
 {
     uint32_t last = 0;

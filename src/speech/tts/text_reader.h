@@ -11,7 +11,7 @@ typedef struct {
     const char *saved_voice; /* a saved voice or a clip; NULL for voice.name */
     int pace;                /* in percent; 0 for voice.rate */
     uint64_t seed;
-    bool eager; /* starts at the first clause */
+    bool eager; /* start speaking after the first clause, to cut latency */
     Stopper stopper;
     /* Makes the writer, once the voice's format is known. It returns NULL on failure. */
     AudioWriter *(*open)(void *context, AudioFormat format);
@@ -24,7 +24,10 @@ typedef struct TextReader TextReader;
 TextReader *text_reader_create(Voice *voice, const SpeechRequest *request, Error *error);
 void text_reader_destroy(TextReader *reader);
 
-/* The text may be cut anywhere, even inside a character. Returns when all that can be is said. */
+/*
+ * The text may be split anywhere, even inside a character. Returns after speaking every complete
+ * sentence.
+ */
 int text_reader_add(TextReader *reader, Text text);
 /* The same, for a source that may leave out the space between two messages. */
 int text_reader_add_chunk(TextReader *reader, Text text);
