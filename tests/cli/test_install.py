@@ -12,8 +12,7 @@ import numpy as np
 import pytest
 
 from ..harness.call import free_port
-from ..harness.rig import Rig
-from ..harness.rig import wait_for
+from ..harness.rig import Rig, wait_for
 from ..support import ROOT, SPEECH, Program, check, likeness
 
 
@@ -46,13 +45,13 @@ def test_a_reload_is_refused_if_the_default_settings_are_gone(prefix, tmp_path):
     """The defaults would turn a server into a loop, and open the microphone."""
     settings = prefix / "etc/speechd.conf"
     settings.write_text('mode = "serve";')
-    socket = ["--set", f"control.socket={tmp_path}/socket"]
-    with subprocess.Popen([prefix / "bin/speechd", *socket]) as daemon:
+    place = ["--set", f"control.socket={tmp_path}/socket"]
+    with subprocess.Popen([prefix / "bin/speechd", *place]) as daemon:
         try:
             wait_for((tmp_path / "socket").exists)
             settings.unlink()
             done = subprocess.run(
-                [prefix / "bin/speechctl", *socket, "reload"], capture_output=True
+                [prefix / "bin/speechctl", *place, "reload"], capture_output=True
             )
             assert done.returncode == 1 and b"No such file" in done.stderr
         finally:
