@@ -1,92 +1,156 @@
-"""Whisper's word errors and speed, beside transformers and faster-whisper on the same files."""
+"""Whisper's word errors, word times and speed, beside faster-whisper on the same files."""
 
+import difflib
+import json
 import shutil
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
 
 from tests.harness import hub
+from tests.harness.assistant import trimmed
 from tests.harness.audio import RATE, Audio
-from tests.harness.server import running_server
-from tests.harness.transcripts import transformers_peer, word_errors, words
+from tests.harness.server import Server, running_server
+from tests.harness.transcripts import word_errors, words
 
 from .measure import Setup, convert, print_table, run
 
-Recognise = Callable[[int], str]
+COMPARED, PEER = "whisper-tiny", "faster-whisper"
+TURN_GAP = RATE // 5
+# Clips are sorted by talker, so with up to this many of each, the talker changes at every turn.
+STRIDE = 4
 
 
-def _error_rate(said: list[str], heard: list[str]) -> str:
-    errors = sum(map(word_errors, map(words, said), map(words, heard)))
-    return f"{errors / sum(len(words(text)) for text in said):.1%}"
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    said: str
 
 
-def _faster_whisper(folder: Path, work: Path) -> Callable[[Audio], str]:
-    from ctranslate2.converters import TransformersConverter
-    from faster_whisper import WhisperModel
-
-    converted = work / f"converted-{folder.name}"
-    TransformersConverter(str(folder)).convert(str(converted), quantization="int8")
-    shutil.copy(folder / "tokenizer.json", converted)
-    model = WhisperModel(str(converted), compute_type="int8", cpu_threads=2)
-
-    def recognise(audio: Audio) -> str:
-        options = {"beam_size": 1, "temperature": 0, "without_timestamps": True, "language": "en"}
-        return " ".join(part.text for part in model.transcribe(audio.astype("f"), **options)[0])
-
-    return recognise
+@dataclass(frozen=True)
+class Side:
+    recognise: Callable[[Path], str]
+    clock: Callable[[], float]  # of processor time
 
 
-def _timed(recognisers: list[Recognise], count: int) -> list[tuple[list[str], float]]:
-    """They take turns, clip by clip."""
-    texts, seconds = [list[str]() for _ in recognisers], [0.0] * len(recognisers)
-    for clip in range(count):
-        for index, recognise in enumerate(recognisers):
-            began = time.monotonic()
-            texts[index].append(recognise(clip))
-            seconds[index] += time.monotonic() - began
-    return list(zip(texts, seconds, strict=True))
+class FasterWhisper:
+    """Greedy, in int8, and told the language. Its other settings are the defaults."""
+
+    def __init__(self, folder: Path, work: Path) -> None:
+        from ctranslate2.converters import TransformersConverter
+        from faster_whisper import WhisperModel
+
+        converted = work / f"converted-{folder.name}"
+        TransformersConverter(str(folder)).convert(str(converted), quantization="int8")
+        shutil.copy(folder / "tokenizer.json", converted)
+        self.model = WhisperModel(str(converted), compute_type="int8", cpu_threads=1)
+
+    def segments(self, path: Path, **options: object) -> list[Any]:
+        audio = soundfile.read(path, dtype="float32")[0]
+        return list(self.model.transcribe(audio, beam_size=1, language="en", **options)[0])
+
+    def text(self, path: Path) -> str:
+        return "".join(segment.text for segment in self.segments(path))
 
 
-def _rows(setup: Setup, said: list[str], name: str) -> Iterator[list[object]]:
+def _write(path: Path, audio: Audio, said: str) -> Recording:
+    soundfile.write(path, np.clip(audio, -1, 1), RATE)
+    return Recording(path, said)
+
+
+def _conversation(setup: Setup) -> Recording:
+    order = sorted(range(len(setup.clips)), key=lambda index: index % STRIDE)
+    turns = [np.pad(trimmed(setup.clips[index]), (0, TURN_GAP)) for index in order]
+    said = " ".join(setup.transcripts[index] for index in order)
+    return _write(setup.work / "conversation.wav", np.concatenate(turns), said)
+
+
+def _speechd(server: Server, codebooks: int = 0) -> Side:
+    def recognise(path: Path) -> str:
+        if codebooks:
+            run(convert(path, path.with_suffix(".spch"), "--codebooks", codebooks))
+        return server.transcribe((path.with_suffix(".spch") if codebooks else path).read_bytes())
+
+    return Side(recognise, server.processor_seconds)
+
+
+def _rows(sides: dict[str, Side], recordings: list[Recording]) -> Iterator[list[str]]:
+    """The sides take turns, recording by recording."""
+    errors, seconds = dict.fromkeys(sides, 0), dict.fromkeys(sides, 0.0)
+    for recording in recordings:
+        for name, side in sides.items():
+            began = side.clock()
+            heard = side.recognise(recording.path)
+            seconds[name] += side.clock() - began
+            errors[name] += word_errors(words(recording.said), words(heard))
+    count = sum(len(words(recording.said)) for recording in recordings)
+    length = sum(soundfile.info(recording.path).duration for recording in recordings)
+    for name in sides:
+        ratio = f"{seconds[name] / seconds[PEER]:.2f}" if PEER in sides else ""
+        yield [name, f"{errors[name] / count:.1%}", f"{length / seconds[name]:.1f}", ratio]
+
+
+def _model_rows(
+    name: str, clips: list[Recording], conversation: Recording, peer: FasterWhisper
+) -> Iterator[list[str]]:
+    with running_server("--model", _folder(name), "--threads", 1) as server:
+        sides, coded = {"speechd": _speechd(server)}, {}
+        if name == COMPARED:
+            sides[PEER] = Side(peer.text, time.process_time)
+            coded = {f"speechd, after {n} codebooks": _speechd(server, n) for n in (16, 8)}
+        yield from ([name, "conversation", *row] for row in _rows(sides, [conversation]))
+        yield from ([name, "clips", *row] for row in _rows(sides | coded, clips))
+
+
+def _word_time_rows(path: Path, peer: FasterWhisper) -> Iterator[list[object]]:
+    result = path.with_suffix(".json")
+    run(convert(path, result, "--word-times", "--model", _folder(COMPARED), "--threads", 1))
+    ours = json.loads(result.read_text())["words"]
+    theirs = [word for part in peer.segments(path, word_timestamps=True) for word in part.words]
+    matcher = difflib.SequenceMatcher(
+        a=[tuple(words(word["word"])) for word in ours],
+        b=[tuple(words(word.word)) for word in theirs],
+        autojunk=False,
+    )
+    pairs = [
+        (ours[a + i], theirs[b + i])
+        for a, b, size in matcher.get_matching_blocks()
+        for i in range(size)
+    ]
+    for edge in "start", "end":
+        apart = [abs(own[edge] - getattr(other, edge)) for own, other in pairs]
+        yield [edge, len(pairs), *(f"{x:.2f}" for x in np.percentile(apart, [50, 90]))]
+
+
+def _folder(name: str) -> Path:
     folder = hub.find(name)
     assert folder, f"{name} could not be fetched"
-    length, compared = sum(map(len, setup.clips)) / RATE, name == "whisper-base"
-    with running_server("--model", folder, "--threads", 2) as server:
-
-        def ours(suffix: str) -> Recognise:
-            return lambda clip: server.transcribe((setup.work / f"{clip}.{suffix}").read_bytes())
-
-        sides = {"speechd": ours("wav")}
-        if compared:
-            faster, plain = _faster_whisper(folder, setup.work), transformers_peer(folder)
-            sides |= {
-                "speechd, after the codec": ours("16.spch"),
-                "speechd, after 8 codebooks": ours("8.spch"),
-                "faster-whisper": lambda clip: faster(setup.clips[clip]),
-                "transformers": lambda clip: plain(setup.clips[clip]),
-            }
-        results = _timed(list(sides.values()), len(said))
-    for side, (heard, seconds) in zip(sides, results, strict=True):
-        ratio = f"{seconds / results[3][1]:.2f}" if compared else ""
-        yield [name, side, _error_rate(said, heard), f"{length / seconds:.1f}", ratio]
+    return folder
 
 
 def recognition(setup: Setup) -> None:
     if not all(setup.transcripts):
         print("Skipped: it needs a line 'NAME WORDS' for each clip in a .txt file beside them.\n")
         return
-    for index, clip in enumerate(setup.clips):
-        soundfile.write(path := setup.work / f"{index}.wav", np.clip(clip, -1, 1), RATE)
-        for codebooks in 8, 16:
-            run(convert(path, setup.work / f"{index}.{codebooks}.spch", "--codebooks", codebooks))
+    clips = [
+        _write(setup.work / f"{index}.wav", clip, said)
+        for index, (clip, said) in enumerate(zip(setup.clips, setup.transcripts, strict=True))
+    ]
+    conversation, peer = _conversation(setup), FasterWhisper(_folder(COMPARED), setup.work)
     print_table(
-        ["Model", "Program", "Word errors", "Times real time", "Time against faster-whisper"],
+        ["Model", "Audio", "Program", "Word errors", "Times real time", f"Time against {PEER}"],
         (
             row
-            for size in ("tiny", "base", "small")
-            for row in _rows(setup, setup.transcripts, f"whisper-{size}")
+            for name in (COMPARED, "whisper-base")
+            for row in _model_rows(name, clips, conversation, peer)
         ),
+    )
+    print_table(
+        ["Edge of a word", "Words in both", f"Seconds from {PEER}'s, median", "90th percentile"],
+        _word_time_rows(conversation.path, peer),
     )

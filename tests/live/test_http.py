@@ -14,6 +14,7 @@ import openai
 import pytest
 import soundfile
 
+from ..harness.assistant import spoken
 from ..harness.rig import wait_for
 from ..harness.server import mixed_requests
 from ..support import SPEECH, ffmpeg, saved, serving
@@ -111,6 +112,24 @@ def test_transcripts_come_in_every_form(listener, question):
     assert "".join(event.delta for event in deltas) == done.text == text
     models = [model.id for model in client(listener).models.list()]
     assert "espeak-ng" in models and len(models) == 3
+
+
+def test_words_are_timed_and_segments_keep_their_space(listener, question):
+    verbose = transcribe(
+        listener,
+        question,
+        response_format="verbose_json",
+        timestamp_granularities=["word", "segment"],
+    )
+    assert "".join(segment.text for segment in verbose.segments) == f" {verbose.text}"
+    assert [word.word for word in verbose.words] == verbose.text.split()
+    assert all(0 <= word.start < word.end <= verbose.duration for word in verbose.words)
+
+
+def test_speech_is_translated(listener):
+    german = saved(spoken("Guten Morgen, ich möchte heute mit dem Zug nach Berlin fahren.", "de"))
+    reply = client(listener).audio.translations.create(model="whisper-1", file=german)
+    assert "morning" in reply.text
 
 
 @pytest.mark.parametrize(

@@ -61,13 +61,90 @@ def test_a_coded_stream_is_transcribed(speechd, tiny, speech):
 
 def test_speech_without_a_pause_loses_no_words(fast, tiny):
     paths = sorted(shared("data/speech-dev").glob("*.flac"))[:10]
-    clips = [trimmed(soundfile.read(path)[0]) for path in paths]
-    assert sum(map(len, clips)) > 40 * 16000
-    apart = words(b"".join(fast.pipe(saved(clip), "txt", *tiny) for clip in clips).decode())
-    text = fast.pipe(saved(np.concatenate(clips)), "srt", *tiny).decode()
+    turns = [trimmed(soundfile.read(path)[0]) for path in paths]
+    assert sum(map(len, turns)) > 40 * 16000
+    apart = words(b"".join(fast.pipe(saved(turn), "txt", *tiny) for turn in turns).decode())
+    text = fast.pipe(saved(np.concatenate(turns)), "srt", *tiny).decode()
+    assert max(len(line) for cue in cues(text) for line in cue[2].splitlines()) <= 42
     assert word_errors(apart, words(" ".join(cue[2] for cue in cues(text)))) < len(apart) / 5
     times = [time for cue in cues(text) for time in cue[:2]]
     assert times == sorted(times)
+
+
+def clips(*names):
+    return [soundfile.read(shared(f"data/speech-dev/{name}.flac"))[0] for name in names]
+
+
+def test_a_change_of_talker_loses_no_turn(fast, tiny):
+    audio = np.concatenate(clips("367-130732-0003", "533-1066-0003"))
+    assert {"patriotism", "fortunately"} <= set(
+        words(fast.pipe(saved(audio), "txt", *tiny).decode())
+    )
+
+
+def test_a_change_of_language_loses_neither(fast, tiny, speech):
+    spanish = spoken("Buenos días. Por favor, deje su mensaje. Muchas gracias por llamar.", "es")
+    heard = words(fast.pipe(saved(np.concatenate([speech, spanish])), "txt", *tiny).decode())
+    assert {"consider", "favor"} <= set(heard)
+
+
+def test_the_word_after_a_long_repetition_is_kept(fast, tiny):
+    audio = saved(spoken("four, " + "zero, " * 14 + "two"))
+    assert re.search("2|two", fast.pipe(audio, "txt", *tiny, "--language", "en").decode().lower())
+
+
+def test_each_word_is_timed_where_it_is_said(fast, tiny):
+    parts = [spoken(text) for text in ("Good morning,", "what is the largest planet?")]
+    audio = saved(np.concatenate([np.zeros(16000), parts[0], np.zeros(8000), parts[1]]))
+    forms = {
+        form: fast.pipe(audio, form, *tiny, "--word-times").decode()
+        for form in ("json", "txt", "srt", "vtt")
+    }
+    timed = [(w["start"], w["end"], w["word"]) for w in json.loads(forms["json"])["words"]]
+    starts = {words(word)[0]: start for start, _, word in timed}
+    assert starts["good"] == pytest.approx(1, abs=0.2)
+    assert starts["what"] == pytest.approx(1.5 + len(parts[0]) / 16000, abs=0.2)
+    edges = [edge for word in timed for edge in word[:2]]
+    assert edges == sorted(edges)
+    assert forms["txt"] == "".join(f"{a:.3f}\t{b:.3f}\t{word}\n" for a, b, word in timed)
+    assert [cue[2] for cue in cues(forms["srt"])] == [word for *_, word in timed]
+    assert f"<00:00:{starts['planet']:06.3f}>planet" in forms["vtt"]
+
+
+def test_split_channels_name_their_talkers_in_order(fast, tiny, speech):
+    right = np.pad(spoken("What is the largest planet?"), (16000, len(speech)))[: len(speech)]
+    lines = fast.pipe(saved(np.stack([speech, right], 1)), "txt", *tiny, "--split-channels")
+    said = [line.split(": ", 1) for line in lines.decode().splitlines()]
+    assert said[0][0] == "Left"
+    assert [talker for talker, text in said if "consider" in text] == ["Left"]
+    assert [talker for talker, text in said if "planet" in text] == ["Right"]
+    assert b"Left" not in fast.pipe(saved(speech), "txt", *tiny, "--split-channels")
+    assert "not split" in fast.said
+
+
+def test_a_translation_is_in_english(fast, tiny):
+    audio = saved(spoken("Guten Morgen, ich möchte heute mit dem Zug nach Berlin fahren.", "de"))
+    report = json.loads(fast.pipe(audio, "json", *tiny, "--translate"))
+    assert report["task"] == "translate" and "morning" in words(report["text"])
+
+
+def test_a_prompt_decides_a_spelling(fast, tiny):
+    audio = saved(spoken("I will meet Catherine in the morning."))
+    assert b"Kathryn" not in fast.pipe(audio, "txt", *tiny)
+    assert b"Kathryn" in fast.pipe(audio, "txt", *tiny, "--prompt", "Kathryn called. Ask Kathryn.")
+
+
+def test_a_tune_gives_no_words(fast, tiny):
+    time = np.arange(6000) / 16000
+    notes = 220 * 2 ** (np.random.default_rng(0).choice([0, 2, 4, 7, 9, 12], 32) / 12)
+    tones = [sum(np.sin(2 * np.pi * k * f * time) / k for k in range(1, 9)) for f in notes]
+    assert fast.pipe(saved(0.2 * np.ravel(tones * np.exp(-4 * time))), "txt", *tiny) == b""
+
+
+@pytest.mark.parametrize(("name", "code"), [("nb", "no"), ("English", "en"), ("pt-BR", "pt")])
+def test_a_language_has_other_names(fast, tiny, name, code):
+    report = fast.pipe(saved(np.zeros(160)), "json", *tiny, "--language", name)
+    assert json.loads(report)["language"] == code
 
 
 def test_the_language_is_detected_or_chosen(fast, tiny):

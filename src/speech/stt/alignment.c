@@ -86,8 +86,8 @@ static void add_head(Alignment *alignment, const Kernels *kernels)
 static void spread(Alignment *alignment, int first, int end, int from, int to)
 {
     const int last = alignment->positions - 1;
-    from = from < last ? from : last;
-    to = to < last ? to : last;
+    from = fixed_clamp(from, 0, last);
+    to = fixed_clamp(to, from, last);
     for (int row = first; row < end; row++) {
         const int at = row * PADDED(alignment->positions);
         const int place = from + (to - from) * (2 * (row - first) + 1) / (2 * (end - first));
