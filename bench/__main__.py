@@ -11,6 +11,7 @@ from . import (
     assistant,
     conditions,
     damage,
+    denoising,
     files,
     kernels,
     link,
@@ -27,6 +28,7 @@ SOUNDS = ["natural", "reference"]
 FILE_PARTS = (
     quality.quality,
     conditions.conditions,
+    denoising.denoising,
     damage.loss,
     damage.bit_errors,
     treble.treble,
@@ -58,7 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--model", help="a model's folder, instead of the built-in one")
     parser.add_argument("--meetings", type=Path, help="for activity: recordings with an RTTM file")
     for option, meaning in (
-        ("--noise", "for activity and conditions: a folder of sounds to mix in"),
+        ("--noise", "for activity, conditions and denoising: a folder of sounds to mix in"),
         ("--also", "for conditions: more clips"),
         ("--full-band", "for treble: clean clips at 32 kHz or more"),
     ):
@@ -66,6 +68,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--sound", choices=SOUNDS, help="judge only this decoder of speechd's")
     parser.add_argument("--opus", default="libopus.so.0", help="the Opus library to judge")
     parser.add_argument("--lyra", type=Path, help="for quality: Lyra v2's model_coeffs folder")
+    parser.add_argument("--rnnoise", help="for denoising: RNNoise's shared library")
     parser.add_argument("--plot", type=Path, help="for quality: an SVG file to draw")
     return parser
 
@@ -90,6 +93,7 @@ def _setup(arguments: argparse.Namespace, clips: list[Path], work: Path) -> Setu
         full_band=arguments.full_band,
         opus=arguments.opus,
         lyra=arguments.lyra,
+        rnnoise=arguments.rnnoise,
     )
 
 

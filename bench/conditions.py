@@ -2,31 +2,21 @@
 
 import itertools
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 from scipy import signal
 
-from tests.harness.audio import RATE, Audio, read_audio
+from tests.harness.audio import RATE, Audio
 
 from . import judges
 from .codecs import ours
 from .judges import Trial
-from .measure import Setup, audio_files, print_table
+from .measure import Setup, print_table, read_folder
 from .opus_library import opus
-from .surroundings import low_noise, room_echo
+from .surroundings import low_noise, mixed, room_echo
 from .systems import UNCODED, System, sparse
 
 QUIET_FLOATS = "30 dB quieter, float files"
-
-
-def _read_all(folder: Path) -> list[Audio]:
-    return [read_audio(path) for path in audio_files(folder)]
-
-
-def _at_10_decibels(clip: Audio, noise: Audio) -> Audio:
-    piece = np.resize(noise, len(clip))
-    return clip + float(10**-0.5 * clip.std() / piece.std()) * piece
 
 
 def _conditions(setup: Setup) -> Iterator[tuple[str, list[Audio]]]:
@@ -35,15 +25,15 @@ def _conditions(setup: Setup) -> Iterator[tuple[str, list[Audio]]]:
     quiet = [clip * 10**-1.5 for clip in clips]
     yield QUIET_FLOATS, quiet
     yield "30 dB quieter, 16-bit files", [np.rint(clip * 2**15) / 2**15 for clip in quiet]
-    yield "Steady noise at 10 dB", [_at_10_decibels(c, low_noise(len(c), rng)) for c in clips]
+    yield "Steady noise at 10 dB", [mixed(c, low_noise(len(c), rng), 10) for c in clips]
     yield "An echoing room", [0.6 * (clip + room_echo(clip, rng)) for clip in clips]
     telephone = signal.butter(8, [300, 3400], "band", fs=RATE, output="sos")
     yield "Telephone band", [signal.sosfilt(telephone, clip) for clip in clips]
     for folder in setup.noise:
-        sounds = itertools.cycle(_read_all(folder))
-        yield f"{folder.name} at 10 dB", list(map(_at_10_decibels, clips, sounds))
+        sounds = itertools.cycle(read_folder(folder))
+        yield f"{folder.name} at 10 dB", [mixed(clip, next(sounds), 10) for clip in clips]
     for folder in setup.more_speech:
-        yield folder.name, _read_all(folder)
+        yield folder.name, read_folder(folder)
 
 
 def _systems(setup: Setup, floats: bool) -> list[System]:

@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.harness import BUILD
-from tests.harness.audio import (
-    Audio,
-)
+from tests.harness.audio import Audio, read_audio
 
 Command = Sequence[object]
 
@@ -29,10 +27,15 @@ class Setup:
     full_band: list[Path]
     opus: str  # a library's name or path
     lyra: Path | None
+    rnnoise: str | None  # a library
 
 
 def audio_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".wav", ".flac"))
+
+
+def read_folder(folder: Path) -> list[Audio]:
+    return [read_audio(path) for path in audio_files(folder)]
 
 
 def run(command: Command) -> float:

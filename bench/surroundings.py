@@ -17,3 +17,9 @@ def room_echo(audio: Audio, rng: np.random.Generator) -> Audio:
     tail = rng.normal(0, 1, RATE // 2) * np.exp(np.linspace(0, -6.9, RATE // 2))
     echo: Audio = signal.fftconvolve(audio, tail / np.linalg.norm(tail))[: len(audio)]
     return echo
+
+
+def mixed(clip: Audio, noise: Audio, decibels: float) -> Audio:
+    """Adds noise that is `decibels` below the clip, pauses included."""
+    piece = np.resize(noise, len(clip))
+    return clip + float(10 ** (-decibels / 20) * clip.std() / piece.std()) * piece

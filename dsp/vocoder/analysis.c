@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "dsp/vocoder/spectrum.h"
-
 enum { PAIR_WINDOW = 384 };
 
 #define BINS_PER_HZ ((double)FFT_SIZE / SPEECH_RATE)
@@ -90,20 +88,22 @@ void analyser_destroy(Analyser *analyser)
     free(analyser);
 }
 
-static float bin_power(const Spectrum *spectrum, int bin)
+static const float *hop_centre(const float *span, int hop)
 {
-    return spectrum->real[bin] * spectrum->real[bin] +
-           spectrum->imaginary[bin] * spectrum->imaginary[bin];
+    return span + ANALYSIS_MARGIN + hop * HOP + HOP / 2;
 }
 
-static void measure_power(Analyser *analyser, float *out, const float *centre)
+void analyse_power(Analyser *analyser, Spectrogram *out, Spectrum spectra[FRAME_HOPS],
+                   const float *span)
 {
-    Spectrum spectrum;
-    float power[PADDED_BINS];
-    fft_forward(analyser->fft, &spectrum, centre - FFT_SIZE / 2, analyser->window, FFT_SIZE);
-    for (int i = 0; i < PADDED_BINS; i++)
-        power[i] = bin_power(&spectrum, i);
-    mel_bank_apply(&analyser->narrow, out, power);
+    for (int hop = 0; hop < FRAME_HOPS; hop++) {
+        const float *start = hop_centre(span, hop) - FFT_SIZE / 2;
+        fft_forward(analyser->fft, &spectra[hop], start, analyser->window, FFT_SIZE);
+        float power[PADDED_BINS];
+        for (int i = 0; i < PADDED_BINS; i++)
+            power[i] = bin_power(&spectra[hop], i);
+        mel_bank_apply(&analyser->narrow, out->power[hop], power);
+    }
 }
 
 static double power_above(const double *above, const float *power, double place)
@@ -151,8 +151,15 @@ static void measure_pair(Analyser *analyser, Spectrogram *out, int hop, const fl
     mel_bank_apply(&analyser->wide, total, power);
     for (int i = 0; i < PERIODICITY_BANDS; i++) {
         const float x = real[i] / (total[i] + 1e-14f), y = imaginary[i] / (total[i] + 1e-14f);
-        out->periodicity[hop][i] = 2 * (sqrtf(x * x + y * y) - 0.6f);
+        out->periodicity[hop][i] = sqrtf(x * x + y * y);
     }
+}
+
+void analyse_harmonics(Analyser *analyser, Spectrogram *out, const float *span,
+                       const float pitch[FRAME_HOPS])
+{
+    for (int hop = 0; hop < FRAME_HOPS; hop++)
+        measure_pair(analyser, out, hop, hop_centre(span, hop), exp2f(pitch[hop]));
 }
 
 static int measure_level(const Spectrogram *spectrogram)
@@ -192,18 +199,14 @@ static void compress(const Kernels *kernels, float *bands, float amplitude)
         bands[i] = (bands[i] + 4) / 3;
 }
 
-void analyse_frame(Analyser *analyser, Spectrogram *out, const float *span,
-                   const float pitch[FRAME_HOPS])
+void normalise_spectrogram(Analyser *analyser, Spectrogram *spectrogram)
 {
+    spectrogram->level = choose_level(analyser, measure_level(spectrogram));
+    const float amplitude = level_amplitude((float)spectrogram->level);
     for (int hop = 0; hop < FRAME_HOPS; hop++) {
-        const float *centre = span + ANALYSIS_MARGIN + hop * HOP + HOP / 2;
-        measure_power(analyser, out->power[hop], centre);
-        measure_pair(analyser, out, hop, centre, exp2f(pitch[hop]));
-    }
-    out->level = choose_level(analyser, measure_level(out));
-    const float amplitude = level_amplitude((float)out->level);
-    for (int hop = 0; hop < FRAME_HOPS; hop++) {
-        compress(analyser->kernels, out->power[hop], amplitude);
-        compress(analyser->kernels, out->envelope[hop], amplitude);
+        compress(analyser->kernels, spectrogram->power[hop], amplitude);
+        compress(analyser->kernels, spectrogram->envelope[hop], amplitude);
+        for (int i = 0; i < PERIODICITY_BANDS; i++)
+            spectrogram->periodicity[hop][i] = 2 * (spectrogram->periodicity[hop][i] - 0.6f);
     }
 }

@@ -2,8 +2,7 @@
 #ifndef DSP_VOCODER_ANALYSIS_H
 #define DSP_VOCODER_ANALYSIS_H
 
-#include "dsp/kernels/kernels.h"
-#include "dsp/vocoder/grid.h"
+#include "dsp/vocoder/spectrum.h"
 
 enum { MEL_BANDS = 64, PERIODICITY_BANDS = 16 };
 
@@ -22,8 +21,13 @@ typedef struct Analyser Analyser;
 Analyser *analyser_create(const Kernels *kernels);
 void analyser_destroy(Analyser *analyser);
 
-/* `span` holds ANALYSIS_SPAN samples. `pitch` is within PITCH_MIN and PITCH_MAX. */
-void analyse_frame(Analyser *analyser, Spectrogram *out, const float *span,
-                   const float pitch[FRAME_HOPS]);
+/* A frame takes these three steps in order. `span` holds ANALYSIS_SPAN samples. */
+void analyse_power(Analyser *analyser, Spectrogram *out, Spectrum spectra[FRAME_HOPS],
+                   const float *span);
+/* Measures the other two planes. `pitch` is within PITCH_MIN and PITCH_MAX. */
+void analyse_harmonics(Analyser *analyser, Spectrogram *out, const float *span,
+                       const float pitch[FRAME_HOPS]);
+/* Chooses the level, and scales the planes for the network. */
+void normalise_spectrogram(Analyser *analyser, Spectrogram *spectrogram);
 
 #endif

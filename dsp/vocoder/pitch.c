@@ -12,9 +12,6 @@
 #include "dsp/signal/biquad.h"
 
 enum {
-    MIN_LAG = 16,
-    MAX_LAG = 140,
-    LAGS = MAX_LAG - MIN_LAG + 1,
     HALF_LAGS = PADDED(LAGS / 2 + 1),
     WINDOW = 200,
     LOW_HOP = HOP / 2,
@@ -93,6 +90,14 @@ static void correlate(PitchTracker *t, int hop)
             2 * products[i % 2][i / 2] / (energy[-half] + energy[half + i % 2] + 1e-14f);
     }
     t->energy[hop] = energy[-17] + energy[18] + 1e-14f;
+}
+
+void pitch_correlate(PitchTracker *t, const float *span, float correlation[FRAME_HOPS][LAGS])
+{
+    take_low_band(t, span);
+    for (int hop = 0; hop < FRAME_HOPS; hop++)
+        correlate(t, hop);
+    memcpy(correlation, t->correlation, sizeof t->correlation);
 }
 
 static float larger(float a, float b)

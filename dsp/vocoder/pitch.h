@@ -5,6 +5,9 @@
 #include "dsp/kernels/kernels.h"
 #include "dsp/vocoder/grid.h"
 
+/* In samples at half of SPEECH_RATE. */
+enum { MIN_LAG = 16, MAX_LAG = 140, LAGS = MAX_LAG - MIN_LAG + 1 };
+
 typedef struct PitchTracker PitchTracker;
 
 /* Returns NULL when memory runs out. Release with free(). */
@@ -16,5 +19,8 @@ PitchTracker *pitch_tracker_create(const Kernels *kernels);
  */
 void pitch_track(PitchTracker *tracker, const float *span, float pitch[FRAME_HOPS],
                  float weight[FRAME_HOPS]);
+
+/* In place of pitch_track(), gives only what it searches: each hop's normalised correlation. */
+void pitch_correlate(PitchTracker *tracker, const float *span, float correlation[FRAME_HOPS][LAGS]);
 
 #endif

@@ -13,6 +13,12 @@ typedef struct {
     float real[PADDED_BINS], imaginary[PADDED_BINS];
 } Spectrum;
 
+static inline float bin_power(const Spectrum *spectrum, int bin)
+{
+    return spectrum->real[bin] * spectrum->real[bin] +
+           spectrum->imaginary[bin] * spectrum->imaginary[bin];
+}
+
 /* Transforms `length` windowed samples, followed by zeros. */
 void fft_forward(Fft *fft, Spectrum *out, const float *samples, const float *window, int length);
 /* Gives FFT_SIZE samples, FFT_SIZE times too large. */

@@ -13,9 +13,13 @@ enum {
 void patch_encoder_load(PatchEncoder *encoder, const Loader *loader)
 {
     stage_load(&encoder->patches, loader, "encoder.patches", PATCHES, PATCH_SIZE + PATCHES, 0);
-    const int joined = (PATCHES + LATE_PATCHES) * encoder->patches.output.outputs;
-    stage_load(&encoder->frame, loader, "encoder.frame", 1, joined + PROSODY_FEATURES, TARGETS);
     encoder->feedback = load_floats(loader, "encoder.rounder.feedback", VALUES, VALUES);
+}
+
+void patch_encoder_load_frame(PatchEncoder *encoder, const Loader *loader, const char *name)
+{
+    const int joined = (PATCHES + LATE_PATCHES) * encoder->patches.output.outputs;
+    stage_load(&encoder->frame, loader, name, 1, joined + PROSODY_FEATURES, TARGETS);
 }
 
 void patch_encoder_state_init(PatchEncoderState *state, const PatchEncoder *encoder, Arena *arena)

@@ -23,7 +23,9 @@ typedef struct {
     Prosody prosody;
 } PatchEncoderState;
 
+/* Loads all but the frame stage, which is the model's own or the denoising encoder's. */
 void patch_encoder_load(PatchEncoder *encoder, const Loader *loader);
+void patch_encoder_load_frame(PatchEncoder *encoder, const Loader *loader, const char *name);
 void patch_encoder_state_init(PatchEncoderState *state, const PatchEncoder *encoder, Arena *arena);
 
 /* Reads only the pitch and level of `frame`, and sets the codes after those two. */

@@ -1,6 +1,9 @@
 #include "models/pulse/model.h"
 
+#include <sodium.h>
 #include <string.h>
+
+#include "models/pulse/builtin.h"
 
 static void load_name(PulseModel *model, const Loader *loader)
 {
@@ -12,17 +15,52 @@ static void load_name(PulseModel *model, const Loader *loader)
         memcpy(model->name, name, length + 1);
 }
 
-void pulse_model_load(PulseModel *model, const Loader *loader, bool encoding, bool decoding)
+void pulse_model_load(PulseModel *model, const Loader *loader, PulseParts parts)
 {
     load_name(model, loader);
     quantizer_load(&model->quantizer, loader);
     heads_load(&model->heads, loader);
-    if (encoding) {
+    if (parts.encoder) {
         patch_encoder_load(&model->encoder, loader);
+        if (!parts.denoiser)
+            patch_encoder_load_frame(&model->encoder, loader, "encoder.frame");
         detector_load(&model->detector, &model->encoder, loader);
     }
-    if (decoding) {
+    if (parts.reference_decoder) {
         staged_decoder_load(&model->decoder, loader, HOP_GAINS);
         model->noise = load_floats(loader, "noise", NOISE_LENGTH, 1);
     }
+}
+
+static void load_natural_decoder(PulseModel *model, const Loader *loader)
+{
+    natural_decoder_load(&model->natural, loader);
+}
+
+static void load_denoiser(PulseModel *model, const Loader *loader)
+{
+    guide_load(&model->guide, loader);
+    patch_encoder_load_frame(&model->encoder, loader, "frame");
+}
+
+const PulseAddition pulse_natural_decoder = {"natural.safetensors", TYPE_NATURAL, "--natural",
+                                             &builtin_natural, load_natural_decoder};
+const PulseAddition pulse_denoiser = {"denoiser.safetensors", TYPE_DENOISER, "--denoiser", NULL,
+                                      load_denoiser};
+
+void pulse_model_add(PulseModel *model, const PulseAddition *addition, const Loader *loader,
+                     const uint8_t model_hash[SHA256_SIZE])
+{
+    if (!checkpoint_is(loader->file, addition->type))
+        error_describe(loader->error, "its family is %.64s, and should be %s",
+                       checkpoint_type(loader->file), addition->type);
+    char ours[2 * SHA256_SIZE + 1];
+    sodium_bin2hex(ours, sizeof ours, model_hash, SHA256_SIZE);
+    const char *theirs = load_text_option(loader, "model");
+    if (strcmp(theirs, ours) != 0)
+        error_describe(loader->error,
+                       "it was trained for another model (%.8s, not %.8s); remove it, or train it "
+                       "again with scripts/train %s",
+                       theirs, ours, addition->recipe);
+    addition->load(model, loader);
 }

@@ -9,6 +9,7 @@
 /* The values of "model_type" in config.json, and of "family" in our own files' metadata. */
 #define TYPE_PULSE "speechd-pulse-1"
 #define TYPE_NATURAL "speechd-natural-1"
+#define TYPE_DENOISER "speechd-denoiser-1"
 #define TYPE_MOSS_CODEC "moss-audio-tokenizer"
 #define TYPE_MOSS_TTS "moss_tts_nano"
 #define TYPE_LFM2 "lfm2"

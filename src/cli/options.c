@@ -42,6 +42,7 @@ const char options_help[] =
     "  --seed N                 for --loss, --say and --chat (default 0)\n"
     "  --sound auto|natural|reference   the decoder (default: natural, but for a\n"
     "                           .spch stream of version 1)\n"
+    "  --denoise                code the talker and leave out the noise\n"
     "  --conceal heads|repeat   how lost frames are filled in (default heads)\n"
     "  --precision int8|f32     the weights' precision (default: the model's own)\n"
     "  --cpu c|avx2|avx512|neon the kernels (default: the best that can run)\n"
@@ -106,6 +107,13 @@ static int take_quiet(Parser *parser, const Option *option, const char *value)
 {
     return value ? FAIL(parser->error, "%s takes no value", option->name)
                  : take_setting(parser, option, "warning");
+}
+
+static int take_denoise(Parser *parser, const Option *option, const char *value)
+{
+    (void)value;
+    const bool on = parser->options->job.denoise_chosen = strcmp(option->name, "--denoise") == 0;
+    return take_setting(parser, option, on ? "true" : "false");
 }
 
 static int take_format(Parser *parser, const Option *option, const char *value)
@@ -242,6 +250,8 @@ static const Option table[] = {
     {"--precision", take_setting, .key = "codec.precision"},
     {"--conceal", take_setting, .key = "codec.conceal"},
     {"--sound", take_setting, .key = "codec.sound"},
+    {"--denoise", take_denoise, .key = "codec.denoise", .is_flag = true},
+    {"--no-denoise", take_denoise, .key = "codec.denoise", .is_flag = true},
     {"--threads", take_setting, .key = "codec.threads"},
     {"--voice", take_setting, .key = "voice.name"},
     {"--rate", take_setting, .key = "voice.rate"},

@@ -61,6 +61,9 @@ static int complete_job(Options *options, Error *error)
     route_models(options);
     job->model_chosen = is_overridden(&options->origin, "codec.model");
     job->codebooks_chosen = is_overridden(&options->origin, "codec.codebooks");
+    if (job->denoise_chosen && job->output_format >= FORMAT_ACTIVITY)
+        return FAIL(error, "--denoise acts when coding, and %s is made without coding",
+                    format_names[job->output_format]);
     if ((options->command == COMMAND_SAY || options->ask) && job->output_format >= FORMAT_SPCH)
         return FAIL(error, "speaking writes audio, not %s; pipe it into speechd --file",
                     format_names[job->output_format]);

@@ -9,7 +9,7 @@
 /* Float audio may pass full scale. Beyond this it is clipped, so that no power overflows. */
 #define SAMPLE_LIMIT 8.0f
 
-enum { PROPERTIES = SPEECHCODEC_HAS_NATURAL + 1 };
+enum { PROPERTIES = SPEECHCODEC_HAS_DENOISER + 1 };
 
 _Static_assert(+MOSS_CODEBOOKS == +CODEBOOKS && +MOSS_CODEBOOK_SIZE == +CODEBOOK_SIZE,
                "the library checks every family's codes against the same limits");
@@ -62,6 +62,7 @@ struct SpeechcodecModel {
     int properties[PROPERTIES];
     const EncoderMethods *encoder; /* each is NULL if its networks were left out */
     const DecoderMethods *decoder, *natural_decoder;
+    bool denoises;
     union {
         PulseModel pulse;
         MossCodec moss;

@@ -13,7 +13,7 @@
 #define KNOWN_FLAGS                                                                                \
     (SPEECHCODEC_CPU_MASK | BOTH_PRECISIONS | SPEECHCODEC_NO_ENCODER | SPEECHCODEC_NO_DECODER |    \
      SPEECHCODEC_NO_HASH | SPEECHCODEC_WITH_NATURAL | SPEECHCODEC_NO_REFERENCE |                   \
-     SPEECHCODEC_THREADS(0x7FFF))
+     SPEECHCODEC_DENOISE | SPEECHCODEC_THREADS(0x7FFF))
 
 /* Returns a SpeechcodecError. */
 static int engine_options_from_flags(EngineOptions *options, unsigned flags, Error *error)
@@ -33,31 +33,33 @@ static int engine_options_from_flags(EngineOptions *options, unsigned flags, Err
 }
 
 /* Here and below, a `folder` of NULL stands for the built-in model. */
-static void load_natural(SpeechcodecModel *model, const Loader *base, const char *folder)
+static void load_addition(SpeechcodecModel *model, const PulseAddition *addition,
+                          const Loader *base, const char *folder)
 {
     Checkpoint file = {0};
     Error cause = {0};
-    const Mapping *bytes = folder ? &file.file : &builtin_natural;
-    if (folder && mapping_open(&file.file, folder, NATURAL_FILE, SIZE_MAX, base->error) < 0)
+    const Mapping *bytes = folder ? &file.file : addition->builtin;
+    if (folder && mapping_open(&file.file, folder, addition->file, SIZE_MAX, base->error) < 0)
         return;
     if (safetensors_read(&file, bytes->bytes, bytes->size, &cause) == 0) {
         const Loader loader = {&file, file.options, base->engine, base->precision, &cause};
-        natural_decoder_load(&model->pulse.natural, &loader, model->hash);
+        pulse_model_add(&model->pulse, addition, &loader, model->hash);
     }
     if (!folder)
         builtin_evict(bytes);
     checkpoint_close(&file);
     if (error_is_set(&cause))
-        error_describe(base->error, NATURAL_FILE ": %s", cause.message);
+        error_describe(base->error, "%s: %s", addition->file, cause.message);
 }
 
 static void choose_pulse_parts(SpeechcodecModel *model, const char *folder, unsigned flags)
 {
-    const bool has_natural = !folder || folder_has(folder, NATURAL_FILE),
+    const bool has_natural = !folder || folder_has(folder, pulse_natural_decoder.file),
                decoding = !(flags & SPEECHCODEC_NO_DECODER),
                natural = decoding && has_natural && flags & SPEECHCODEC_WITH_NATURAL,
                reference = decoding && !(natural && flags & SPEECHCODEC_NO_REFERENCE);
     model->properties[SPEECHCODEC_HAS_NATURAL] = has_natural;
+    model->properties[SPEECHCODEC_HAS_DENOISER] = folder && folder_has(folder, pulse_denoiser.file);
     model->encoder = flags & SPEECHCODEC_NO_ENCODER ? NULL : &pulse_encoder_methods;
     model->decoder = reference ? &pulse_decoder_methods : NULL;
     model->natural_decoder = natural ? &pulse_decoder_methods : NULL;
@@ -83,7 +85,8 @@ static Loader load_pulse(SpeechcodecModel *model, const Checkpoint *file, Engine
     model->name = model->pulse.name;
     memcpy(model->properties, properties, sizeof properties);
     choose_pulse_parts(model, folder, flags);
-    pulse_model_load(&model->pulse, &loader, model->encoder, model->decoder);
+    pulse_model_load(&model->pulse, &loader,
+                     (PulseParts){model->encoder, model->decoder, model->denoises});
     return loader;
 }
 
@@ -132,6 +135,7 @@ static void load_networks(SpeechcodecModel *model, const Checkpoint *file, Engin
                           const char *folder, unsigned flags, Error *error)
 {
     Loader loader = {0};
+    model->denoises = flags & SPEECHCODEC_DENOISE && !(flags & SPEECHCODEC_NO_ENCODER);
     if (checkpoint_is(file, TYPE_PULSE))
         loader = load_pulse(model, file, options, folder, flags, error);
     else if (checkpoint_is(file, TYPE_MOSS_CODEC))
@@ -139,15 +143,20 @@ static void load_networks(SpeechcodecModel *model, const Checkpoint *file, Engin
     else
         error_describe(error, "the model's family is %.64s, and a codec's is %s or %s",
                        checkpoint_type(file), TYPE_PULSE, TYPE_MOSS_CODEC);
+    if (model->denoises && !model->properties[SPEECHCODEC_HAS_DENOISER])
+        error_describe(error, "it has no denoising encoder%s",
+                       loader.file ? "; train one with scripts/train --denoiser" : "");
     if (error_is_set(error))
         return;
-    /* The hash is needed to check that a natural decoder belongs to this model. */
+    /* The hash is needed to check that further weights belong to this model. */
     if (!folder)
         memcpy(model->hash, builtin_model_sha256, sizeof model->hash);
-    else if (model->natural_decoder || !(flags & SPEECHCODEC_NO_HASH))
+    else if (model->natural_decoder || model->denoises || !(flags & SPEECHCODEC_NO_HASH))
         mapping_hash(&file->file, model->hash);
     if (loader.file && model->natural_decoder)
-        load_natural(model, &loader, folder);
+        load_addition(model, &pulse_natural_decoder, &loader, folder);
+    if (loader.file && model->denoises)
+        load_addition(model, &pulse_denoiser, &loader, folder);
 }
 
 static int load(SpeechcodecModel *model, const char *name, unsigned flags, Error *error)

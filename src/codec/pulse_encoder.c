@@ -16,6 +16,7 @@ typedef struct {
     Analyser *analyser;
     PatchEncoderState network;
     StageState detector;
+    Guide guide; /* if the model denoises */
     bool started;
     int uncoded; /* samples taken that no frame covers yet */
     /* The margin before the next frame, then the uncoded samples. */
@@ -31,6 +32,8 @@ static bool init(SpeechcodecEncoder *base)
     encoder->analyser = analyser_create(&model->engine.kernels);
     patch_encoder_state_init(&encoder->network, &model->pulse.encoder, &base->arena);
     stage_state_init(&encoder->detector, &model->pulse.detector, 1, &base->arena);
+    if (model->denoises)
+        guide_init(&encoder->guide, &model->pulse.guide, &base->arena);
     return encoder->tracker && encoder->analyser;
 }
 
@@ -40,19 +43,37 @@ static void release(SpeechcodecEncoder *base)
     analyser_destroy(((PulseEncoder *)base)->analyser);
 }
 
+/* Measures the power plane, which the guide needs, and finds the pitch. */
+static void find_pitch(PulseEncoder *encoder, Spectrogram *spectrogram, float pitch[FRAME_HOPS],
+                       float weight[FRAME_HOPS])
+{
+    Hearing hearing;
+    analyse_power(encoder->analyser, spectrogram, hearing.spectra, encoder->span);
+    if (!encoder->base.model->denoises) {
+        pitch_track(encoder->tracker, encoder->span, pitch, weight);
+        return;
+    }
+    pitch_correlate(encoder->tracker, encoder->span, hearing.correlation);
+    guide_listen(&encoder->guide, &hearing, spectrogram);
+    guide_pitch(&encoder->guide, spectrogram, pitch, weight);
+}
+
 static void code_span(PulseEncoder *encoder, uint16_t codes[CODEBOOKS])
 {
     const Quantizer *quantizer = &encoder->base.model->pulse.quantizer;
+    Spectrogram spectrogram;
     float pitch[FRAME_HOPS], weight[FRAME_HOPS];
-    pitch_track(encoder->tracker, encoder->span, pitch, weight);
+    find_pitch(encoder, &spectrogram, pitch, weight);
     quantize_pitch(quantizer, codes, pitch, weight);
 
     /* The rest of the analysis uses the pitch that the decoder will have. */
     Frame frame;
     dequantize_frame(quantizer, &frame, codes, PROSODY_CODES);
     frame_pitch(&frame, pitch);
-    Spectrogram spectrogram;
-    analyse_frame(encoder->analyser, &spectrogram, encoder->span, pitch);
+    analyse_harmonics(encoder->analyser, &spectrogram, encoder->span, pitch);
+    if (encoder->base.model->denoises)
+        guide_clean(&encoder->guide, &spectrogram);
+    normalise_spectrogram(encoder->analyser, &spectrogram);
     codes[1] += spectrogram.level;
     dequantize_frame(quantizer, &frame, codes, PROSODY_CODES);
     patch_encoder_step(&encoder->network, codes, &spectrogram, &frame);

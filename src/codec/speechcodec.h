@@ -60,7 +60,9 @@ enum {
     /* Also load the natural decoder, if the model has one. */
     SPEECHCODEC_WITH_NATURAL = 0x2000,
     /* Leave out the reference decoder, if the natural one is loaded. */
-    SPEECHCODEC_NO_REFERENCE = 0x4000
+    SPEECHCODEC_NO_REFERENCE = 0x4000,
+    /* Load the denoising encoder in place of the plain one. Fails if the model has none. */
+    SPEECHCODEC_DENOISE = 0x8000
 };
 
 /* A further flag: the most threads for a large model. Without it, one for each core up to four. */
@@ -83,8 +85,9 @@ typedef enum {
     SPEECHCODEC_ENCODER_LOOKAHEAD = 5, /* samples needed past a frame's end before it is coded */
     SPEECHCODEC_DECODER_HOLDBACK = 6,  /* samples of a frame that come out with the next one */
     SPEECHCODEC_HAS_DETECTOR = 7,
-    SPEECHCODEC_HAS_HEADS = 8,  /* which a compressor needs, and which predict lost frames */
-    SPEECHCODEC_HAS_NATURAL = 9 /* a natural decoder, whether or not it was loaded */
+    SPEECHCODEC_HAS_HEADS = 8,    /* which a compressor needs, and which predict lost frames */
+    SPEECHCODEC_HAS_NATURAL = 9,  /* a natural decoder, whether or not it was loaded */
+    SPEECHCODEC_HAS_DENOISER = 10 /* likewise, a denoising encoder */
 } SpeechcodecProperty;
 
 int speechcodec_model_get(const SpeechcodecModel *model, SpeechcodecProperty property);

@@ -141,9 +141,10 @@ static int load_models(FileBatch *batch, Error *error)
     Settings *settings = &batch->settings;
     settings->codec.threads = 1; /* a model's threads would not survive a fork */
     job->settings = settings;
-    const unsigned parts = is_coded_format(job->output_format)
-                               ? SPEECHCODEC_NO_DECODER
-                               : sound_model_flags(settings->codec.sound);
+    const unsigned parts =
+        denoise_model_flags(settings, false) |
+        (is_coded_format(job->output_format) ? SPEECHCODEC_NO_DECODER
+                                             : sound_model_flags(settings->codec.sound));
     if (open_codec(&batch->codec, settings, settings->codec.model, parts, error) < 0 ||
         check_codebooks(settings, batch->codec, error) < 0 ||
         (!is_coded_format(job->output_format) && sound_check(settings, batch->codec, error) < 0) ||

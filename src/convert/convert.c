@@ -70,7 +70,9 @@ static unsigned choose_parts(const Conversion *conversion)
     const Sound sound =
         sound_for_stream(conversion->job->settings, conversion->detection.header.version);
     const bool named = format == FORMAT_SPCH || conversion->detection.read_codes == read_spch;
-    return (conversion->detection.read_codes ? SPEECHCODEC_NO_ENCODER : 0) |
+    return (conversion->detection.read_codes
+                ? SPEECHCODEC_NO_ENCODER
+                : denoise_model_flags(conversion->job->settings, false)) |
            (is_coded_format(format) ? SPEECHCODEC_NO_DECODER : sound_model_flags(sound)) |
            (named ? 0 : SPEECHCODEC_NO_HASH);
 }
@@ -89,6 +91,9 @@ static int find_codec(Conversion *conversion, Error *error)
         (!is_coded_format(job->output_format) &&
          sound_check(job->settings, conversion->model, error) < 0))
         return -1;
+    if (detection->read_codes && job->denoise_chosen)
+        input_warn(conversion->input, "it is already coded, so its noise stays; denoise the "
+                                      "recording that it was made from");
     return is_count_stored(detection) && !job->codebooks_chosen
                ? 0
                : check_codebooks(job->settings, conversion->model, error);

@@ -37,7 +37,7 @@ typedef struct {
     const char *input_path, *output_path;
     const Settings *settings;
     /* Whether these came from the command line, in which case they also apply to coded input. */
-    bool model_chosen, codebooks_chosen;
+    bool model_chosen, codebooks_chosen, denoise_chosen;
     InputOptions input;
     int output_format; /* an AudioContainer or an OutputFormat */
     PcmEncoding sample_format;

@@ -53,7 +53,8 @@ static unsigned decoder_flags(const Settings *settings, const SpeechcodecModel *
 
 static int load(CodecLoop *loop, const Settings *settings, bool codes, Error *error)
 {
-    const unsigned flags = codes ? sound_model_flags(sound_for_stream(settings, 0))
+    const unsigned flags = codes ? sound_model_flags(sound_for_stream(settings, 0)) |
+                                       denoise_model_flags(settings, false)
                                  : SPEECHCODEC_NO_ENCODER | SPEECHCODEC_NO_DECODER;
     if (open_codec(&loop->model, settings, settings->codec.model, flags, error) < 0)
         return -1;

@@ -42,6 +42,7 @@ static const Setting table[] = {
     {KEY(codec.precision), CHOICES("auto", "int8", "f32")},
     {KEY(codec.conceal), CHOICES("heads", "repeat")},
     {KEY(codec.sound), CHOICES(SOUND_NAMES)},
+    {KEY(codec.denoise), KIND_BOOLEAN, .initial = SETTING_AUTO},
     {KEY(codec.threads), KIND_INTEGER, .initial = 4, .least = 1, .most = 1024},
     {KEY(link.listen), KIND_TEXT, .initial_text = ""},
     {KEY(link.peer), KIND_TEXT, .initial_text = ""},
@@ -156,6 +157,20 @@ static int assign_integer(int *target, const Setting *setting, SettingValue valu
                                             : given);
 }
 
+static int assign_boolean(int *target, const Setting *setting, SettingValue value,
+                          const char *place, Error *error)
+{
+    const bool has_auto = setting->initial == SETTING_AUTO;
+    if (value.type == VALUE_BOOLEAN)
+        *target = value.number != 0;
+    else if (has_auto && value.type == VALUE_TEXT && strcmp(value.text, "auto") == 0)
+        *target = SETTING_AUTO;
+    else
+        return FAIL(error, "%s: %s must be %s", place, setting->key,
+                    has_auto ? "true, false or \"auto\"" : "true or false");
+    return 0;
+}
+
 static int assign_text(void *target, const Setting *setting, SettingValue value, const char *place,
                        Error *error)
 {
@@ -198,12 +213,9 @@ int settings_assign(Settings *settings, const char *key, SettingValue value, con
         memset(settings->voice.command, 0, SETTING_TEXT_SIZE);
     if (value.text && *value.text && field(settings, setting) == settings->voice.command)
         memset(settings->voice.model, 0, SETTING_TEXT_SIZE);
-    if (setting->kind != KIND_BOOLEAN)
-        return assign_text(field(settings, setting), setting, value, place, error);
-    if (value.type != VALUE_BOOLEAN)
-        return FAIL(error, "%s: %s must be true or false", place, key);
-    *(int *)field(settings, setting) = value.number != 0;
-    return 0;
+    return setting->kind == KIND_BOOLEAN
+               ? assign_boolean(field(settings, setting), setting, value, place, error)
+               : assign_text(field(settings, setting), setting, value, place, error);
 }
 
 static void print_quoted(const char *text, FILE *out)
@@ -224,7 +236,7 @@ static void print_value(const Settings *settings, const Setting *setting, FILE *
     if (setting->kind == KIND_INTEGER)
         fprintf(out, "%d", *number);
     else if (setting->kind == KIND_BOOLEAN)
-        fputs(*number ? "true" : "false", out);
+        fputs(*number == SETTING_AUTO ? "\"auto\"" : *number ? "true" : "false", out);
     else
         print_quoted(setting->kind == KIND_CHOICE ? setting->choices[*number]
                                                   : field(settings, setting),

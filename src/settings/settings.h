@@ -11,6 +11,8 @@
 #define FIRST_MODEL "builtin-1"
 
 enum { SETTING_TEXT_SIZE = 1024 };
+/* The third value of a boolean setting whose default is "auto". */
+enum { SETTING_AUTO = -1 };
 
 typedef char SettingText[SETTING_TEXT_SIZE];
 
@@ -31,6 +33,7 @@ typedef struct {
 typedef struct {
     SettingText model;
     int codebooks, cpu, precision, conceal, sound, threads;
+    int denoise; /* true, false or SETTING_AUTO */
 } CodecSettings;
 
 typedef struct {

@@ -12,7 +12,9 @@ static int load_codec(SharedModels *models, Error *error)
 {
     const Settings *settings = &models->settings;
     return open_codec(&models->codec, settings, settings->codec.model,
-                      sound_model_flags(settings->codec.sound), error) < 0
+                      sound_model_flags(settings->codec.sound) |
+                          denoise_model_flags(settings, false),
+                      error) < 0
                ? -1
                : sound_check(settings, models->codec, error);
 }

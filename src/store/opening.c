@@ -17,6 +17,14 @@ int open_codec(SpeechcodecModel **model, const Settings *settings, const char *n
     return result < 0 ? FAIL(error, "%s", message) : 0;
 }
 
+unsigned denoise_model_flags(const Settings *settings, bool preferred)
+{
+    const bool denoises = settings->codec.denoise == SETTING_AUTO
+                              ? preferred && is_builtin(settings->codec.model)
+                              : settings->codec.denoise;
+    return denoises ? SPEECHCODEC_DENOISE : 0;
+}
+
 int open_detector(SpeechcodecModel **detector, const Settings *settings, Error *error)
 {
     const char *name =

@@ -8,6 +8,8 @@
 /* `flags` are added to the settings' flags for speechcodec_model_open(). */
 int open_codec(SpeechcodecModel **model, const Settings *settings, const char *name, unsigned flags,
                Error *error);
+/* The flag for codec.denoise. Its "auto" follows `preferred`, with the built-in model alone. */
+unsigned denoise_model_flags(const Settings *settings, bool preferred);
 /* Opens codec.model for its speech detector, or the built-in model if that has none. */
 int open_detector(SpeechcodecModel **detector, const Settings *settings, Error *error);
 

@@ -50,9 +50,7 @@ def test_a_reload_is_refused_if_the_default_settings_are_gone(prefix, tmp_path):
         try:
             wait_for((tmp_path / "socket").exists)
             settings.unlink()
-            done = subprocess.run(
-                [prefix / "bin/speechctl", *place, "reload"], capture_output=True
-            )
+            done = subprocess.run([prefix / "bin/speechctl", *place, "reload"], capture_output=True)
             assert done.returncode == 1 and b"No such file" in done.stderr
         finally:
             daemon.terminate()

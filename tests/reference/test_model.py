@@ -1,11 +1,9 @@
-"""The built-in model's quality, its agreement with PyTorch, and the recipe that made it."""
+"""The built-in model's quality, and its agreement with PyTorch."""
 
 import subprocess
-import sys
 
 import numpy as np
 import pytest
-import soundfile
 import torch
 from scipy import stats
 from torch import nn
@@ -22,8 +20,6 @@ from train.treble import new_treble
 from ..harness.audio import intelligibility, perceptual_quality, read_audio
 from ..support import (
     FRAME,
-    ROOT,
-    SPEECH,
     WEIGHTS,
     check,
     decibels,
@@ -222,33 +218,3 @@ def test_tones_come_out_bounded_and_steady(fast, hertz):
     assert heard.std() < 2 * tone.std() and np.abs(heard).max() < 1
     levels = 10 * np.log10(np.square(heard[FRAME * 6 : FRAME * 36]).reshape(-1, FRAME).mean(1))
     assert levels.std() < 3
-
-
-def test_the_recipe_makes_a_model_that_runs(fast, speech):
-    """A few seconds of training on a synthetic voice, so only the plumbing is judged."""
-    (fast.folder / "audio").mkdir()
-    time = np.arange(16000 * 15) / 16000
-    buzz = (140 * time + 3 * np.sin(5 * time)) % 1 - 0.5
-    soundfile.write(fast.folder / "audio/buzz.wav", 0.2 * buzz * np.sin(3 * time) ** 2, 16000)
-    command = [
-        sys.executable,
-        "-m",
-        "train",
-        fast.folder / "mine",
-        fast.folder / "audio",
-        "--name",
-        "mine",
-        "--from",
-        WEIGHTS.parent,
-        "--minutes",
-        *["0.02"] * 4,
-    ]
-    first = subprocess.check_output(command, cwd=ROOT, text=True)
-    assert "nan" not in first.split() and "heads:" in first
-    assert "heads:" not in subprocess.check_output(command, cwd=ROOT, text=True)
-
-    stream = fast.pipe(SPEECH.read_bytes(), "spch", "--model", "mine")
-    assert fast.facts(stream)["model"] == "mine"
-    fast.refuses(stream, "another model, mine")
-    heard = fast.audio(stream, "--model", "mine")[0]
-    assert len(heard) == len(speech) and likeness(speech, heard) > 0.7

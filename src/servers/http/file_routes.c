@@ -8,7 +8,7 @@
 #include "src/servers/http/routes.h"
 #include "src/servers/http/task.h"
 #include "src/speech/stt/transcript.h"
-#include "src/store/store.h"
+#include "src/store/opening.h"
 
 #define TEXT "text/plain; charset=utf-8"
 #define BYTES "application/octet-stream"
@@ -167,6 +167,17 @@ static int read_stream_options(Exchange *exchange, Upload *upload)
     return 0;
 }
 
+static int read_denoising(Exchange *exchange, Upload *upload)
+{
+    const bool usual = denoise_model_flags(&upload->settings, false);
+    const int denoise = choose(exchange, "denoise", booleans, usual);
+    if (denoise >= 0 && denoise != usual) {
+        upload->settings.codec.denoise = upload->job.denoise_chosen = denoise;
+        upload->job.codec = NULL; /* the server's model holds the other encoder */
+    }
+    return denoise;
+}
+
 static enum MHD_Result serve_codec(Exchange *exchange, int usual_format)
 {
     static const char *const formats[] = {CODEC_FORMAT_NAMES, NULL};
@@ -175,9 +186,9 @@ static enum MHD_Result serve_codec(Exchange *exchange, int usual_format)
         "audio/mp4", "audio/aac",  BYTES,       "application/ogg", BYTES,
         BYTES,       "image/png",  TEXT};
     Upload upload;
-    const bool good = begin_upload(exchange, &upload) == 0 &&
-                      read_codec_options(exchange, &upload) == 0 &&
-                      read_stream_options(exchange, &upload) == 0;
+    const bool good =
+        begin_upload(exchange, &upload) == 0 && read_codec_options(exchange, &upload) == 0 &&
+        read_stream_options(exchange, &upload) == 0 && read_denoising(exchange, &upload) >= 0;
     const int format = upload.job.output_format =
         good ? choose(exchange, "format", formats, usual_format) : -1;
     return format < 0 ? reply_failure(exchange, 0)
