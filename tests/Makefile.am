@@ -33,9 +33,10 @@ if FUZZERS
 # Tracing every comparison of the networks would leave the fuzzers a few inputs a second.
 libprogram_a_CFLAGS += -fsanitize=fuzzer-no-link
 fuzzers = tests/fuzz/control tests/fuzz/form tests/fuzz/input tests/fuzz/model tests/fuzz/packet \
-	tests/fuzz/text tests/fuzz/wyoming
+	tests/fuzz/text tests/fuzz/wyoming tests/fuzz/ffmpeg
 check_PROGRAMS += $(fuzzers)
 tests_fuzz_control_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_ffmpeg_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_form_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_text_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_input_LDFLAGS = -fsanitize=fuzzer

@@ -202,13 +202,16 @@ void input_describe_failure(Input *input, const char *format, ...)
 
 void input_warn(Input *input, const char *format, ...)
 {
-    if (input->quiet || input->warnings > MAX_WARNINGS || error_is_set(input->error))
+    if (input->warnings > MAX_WARNINGS || error_is_set(input->error))
         return;
     char text[512];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    log_warning("%s: %s", input->name,
-                input->warnings++ < MAX_WARNINGS ? text : "further warnings are not shown");
+    if (!input->first_warning[0])
+        snprintf(input->first_warning, sizeof input->first_warning, "%.255s", text);
+    if (!input->quiet)
+        log_warning("%s: %s", input->name,
+                    input->warnings++ < MAX_WARNINGS ? text : "further warnings are not shown");
 }

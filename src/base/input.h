@@ -31,6 +31,7 @@ typedef struct {
     int least_rate;  /* bytes a second, or 0; a source that lags it by the timeout fails */
     double lag;
     int warnings;
+    char first_warning[256]; /* kept even if the input is quiet */
     size_t start, end;
     uint8_t buffer[2 * INPUT_MAX_PEEK];
 } Input;

@@ -2,15 +2,8 @@
 
 #include <string.h>
 
-#include "src/base/words.h"
+#include "src/cli/extension.h"
 #include "src/store/store.h"
-
-static int format_by_extension(const char *path)
-{
-    const char *dot = strrchr(path, '.');
-    const int format = dot ? word_find(format_names, dot + 1) : -1;
-    return format >= 0 ? format : dot && strcasecmp(dot, ".oga") == 0 ? AUDIO_VORBIS : AUDIO_WAV;
-}
 
 /* --model sets whichever of the command's model settings matches the model's kind. */
 static const char *key_for_model(const Options *options, ModelKind kind)
@@ -57,7 +50,8 @@ static int complete_job(Options *options, Error *error)
 {
     Job *job = &options->job;
     if (!options->format_given)
-        job->output_format = format_by_extension(job->output_path);
+        job->output_format = format_by_extension(
+            job->output_path, options->command == COMMAND_FILE || options->command == COMMAND_SAY);
     route_models(options);
     job->model_chosen = is_overridden(&options->origin, "codec.model");
     job->codebooks_chosen = is_overridden(&options->origin, "codec.codebooks");

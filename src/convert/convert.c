@@ -226,6 +226,7 @@ static int run(Conversion *conversion, Error *error)
 int convert_stream(const Job *job, Input *input, Output *output)
 {
     Conversion conversion = {.job = job, .input = input, .output = output};
+    input->stopper = job->stopper;
     const int result = run(&conversion, input->error);
     if (conversion.sink)
         conversion.sink->destroy(conversion.sink);

@@ -43,6 +43,28 @@ def test_audio_files_go_by_their_extension(speechd, short, name, form, rate):
     assert info.frames == -(-len(short) * rate // 22050)
 
 
+@pytest.mark.parametrize(
+    ("name", "nearest"),
+    [
+        ("a.sphc", "spch"),
+        ("a.fla", "flac"),
+        ("a.ma4", "m4a"),
+        ("a.MP4", "m4a"),
+        ("a.text", "txt"),
+        ("a", None),
+        ("a.wave", None),
+        ("x.y/a", None),
+    ],
+)
+def test_an_unknown_extension_gives_wav_and_names_the_nearest(speechd, name, nearest):
+    (speechd.folder / "x.y").mkdir()
+    speechd.run("--file", "-", name, given=saved(np.zeros(9)))
+    assert f"the nearest is {nearest}," in speechd.said if nearest else speechd.said == ""
+    assert (speechd.folder / name).read_bytes()[:4] == b"RIFF"
+    speechd.run("--file", "-", name, "--format", "wav", given=saved(np.zeros(9)))
+    assert speechd.said == ""
+
+
 @pytest.mark.parametrize("form", ["wav", "flac", "ogg", "opus", "mp3"])
 def test_audio_on_a_pipe_is_sound(fast, short, form):
     data = fast.pipe(saved(short), form)

@@ -85,6 +85,8 @@ static int read_all(Input *input)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    /* What ffmpeg makes of an input is not ours to fuzz. */
+    setenv("PATH", "/nonexistent", 1);
     const int file = memfd_create("input", 0);
     require(write_all(file, data, size) == 0 && lseek(file, 0, SEEK_SET) == 0 &&
             dup2(file, STDIN_FILENO) == 0);

@@ -55,6 +55,21 @@ def test_fuzz_compressed_audio(short, tmp_path):
     )
 
 
+def test_fuzz_joins_and_scales(short, tmp_path):
+    clip = short[:150]
+    files = [saved(clip, form=form) for form in ("WAV", "AU", "CAF")]
+    files += [saved(clip * 2**15, subtype="FLOAT"), saved(clip / 256, subtype="PCM_32")]
+    files += [ffmpeg(clip, kind) for kind in ("-f mp4 -movflags empty_moov", "-f wav -c:a g722")]
+    fuzz("input", [files[0] + b"APETAGEX" + bytes(24) + file for file in files], tmp_path, 20000)
+
+
+def test_fuzz_what_ffmpeg_writes(short, tmp_path):
+    log = (
+        b"[info] Input #0, a\n[info]   Stream #0:0: Audio: b\n[c @ 0x1] [warning] Packet corrupt\n"
+    )
+    fuzz("ffmpeg", [ffmpeg(short[:300], "-f wav -c:a pcm_f32le -ac 2"), log], tmp_path, 50000)
+
+
 def test_fuzz_spch(fast, short, tmp_path):
     seeds = [
         fast.pipe(saved(short[:3000]), "spch", "--codebooks", 4),

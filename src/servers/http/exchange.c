@@ -107,8 +107,11 @@ enum MHD_Result reply_with(Exchange *exchange, unsigned status, const char *type
     MHD_add_response_header(response, MHD_HTTP_HEADER_VARY, MHD_HTTP_HEADER_ORIGIN);
     if (exchange->origin) {
         MHD_add_response_header(response, "Access-Control-Allow-Origin", exchange->origin);
-        MHD_add_response_header(response, "Access-Control-Expose-Headers", "Retry-After");
+        MHD_add_response_header(response, "Access-Control-Expose-Headers",
+                                "Retry-After, " WARNING_HEADER);
     }
+    if (exchange->warning[0])
+        MHD_add_response_header(response, WARNING_HEADER, exchange->warning);
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     if (status == MHD_HTTP_SERVICE_UNAVAILABLE)
         MHD_add_response_header(response, MHD_HTTP_HEADER_RETRY_AFTER, "1");

@@ -17,6 +17,8 @@ enum {
 typedef struct Exchange Exchange;
 typedef enum MHD_Result (*RouteHandler)(Exchange *exchange);
 
+#define WARNING_HEADER "X-Speechd-Warning"
+
 struct Exchange {
     struct MHD_Connection *connection;
     int client;
@@ -25,6 +27,7 @@ struct Exchange {
     const struct HttpRoute *route;
     Error error;
     const char *parameter; /* the request parameter at fault, or NULL */
+    char warning[256];     /* about an upload, for a reply that is not streamed */
     unsigned status;       /* of the reply, once it is queued */
     bool refused_early;
     const char *origin;      /* the CORS origin that may read the reply, or NULL */

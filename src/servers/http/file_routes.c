@@ -34,6 +34,11 @@ static int convert(Exchange *exchange, void *context, Output *output, Stopper st
         return -1;
     input->quiet = true;
     const int result = convert_stream(&upload->job, input, output);
+    /* A streamed reply has sent its headers already. */
+    if (output->seekable) {
+        snprintf(exchange->warning, sizeof exchange->warning, "%s", input->first_warning);
+        make_printable(exchange->warning);
+    }
     input_close(input);
     return result;
 }
