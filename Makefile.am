@@ -66,7 +66,9 @@ include_HEADERS = src/codec/speechcodec.h
 pkgconfig_DATA = speechcodec.pc
 
 # The program, less its main(), so that tests can link it. It holds its own copy of the engine.
+if PROGRAMS
 noinst_LIBRARIES = libprogram.a
+endif
 libprogram_a_SOURCES =
 libprogram_a_CFLAGS = $(AM_CFLAGS)
 LDADD = libprogram.a libengine.la $(PROGRAM_LIBS)
@@ -74,7 +76,9 @@ pkglibexec_PROGRAMS =
 
 include dsp/sources.am
 include models/sources.am
+include src/container/sources.am
 include src/codec/sources.am
+if PROGRAMS
 include src/base/sources.am
 include src/settings/sources.am
 include src/formats/sources.am
@@ -103,9 +107,9 @@ noinst_LTLIBRARIES += libpitchbridge.la
 libpitchbridge_la_SOURCES = train/pitch_bridge.c
 libpitchbridge_la_LIBADD = libengine.la
 libpitchbridge_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+endif
 
-dist_man_MANS = \
-	man/speechcodec.3 man/speechctl.1 man/speechd.1 man/speechd.conf.5
+dist_man_MANS = man/speechcodec.3
 dist_doc_DATA = README.md LICENSE models/builtin/CARD.md etc/speechd.conf etc/speechd-generic.conf \
 	docs/benchmarks.md docs/formats.md docs/link.md docs/models.md docs/servers.md docs/service.md docs/speech.md \
 	docs/architecture.md docs/home-assistant.md docs/training.md docs/decoding.md docs/quality.svg \
@@ -120,6 +124,9 @@ dist-hook:
 		-o -name '*.[oa]' -o -name '*.l[oa]' -o -name '*.log' -o -name '*.trs' \) -prune \
 		-exec rm -rf {} +
 	cd '$(distdir)' && rm -f $(noinst_PROGRAMS) $(check_PROGRAMS) $(systemunit_DATA) $(userunit_DATA)
+
+if PROGRAMS
+dist_man_MANS += man/speechctl.1 man/speechd.1 man/speechd.conf.5
 
 systemunitdir = $(prefix)/lib/systemd/system
 userunitdir = $(prefix)/lib/systemd/user
@@ -140,3 +147,4 @@ uninstall-local:
 	! cmp -s $(sample) '$(installed_settings)' || rm '$(installed_settings)'
 
 include tests/Makefile.am
+endif

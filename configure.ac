@@ -17,14 +17,18 @@ AC_CHECK_TOOL([OBJCOPY], [objcopy])
 AC_SEARCH_LIBS([exp], [m])
 AC_SEARCH_LIBS([pthread_create], [pthread])
 
-PKG_CHECK_MODULES([CODEC], [kissfft-float jansson libsodium])
-PKG_CHECK_MODULES([PROGRAM], [sndfile >= 1.1 flac >= 1.4 libmpg123 opus vorbis ogg
-                              speexdsp libconfig libpng libpcre2-8 zlib libmicrohttpd >= 0.9.74])
-AC_CHECK_LIB([sonic], [sonicCreateStream], [PROGRAM_LIBS="$PROGRAM_LIBS -lsonic"],
-             [AC_MSG_ERROR([libsonic is missing])])
-dnl Only the helper programs link these two, which would slow every start.
-PKG_CHECK_MODULES([PORTAUDIO], [portaudio-2.0])
-PKG_CHECK_MODULES([CURL], [libcurl >= 7.61])
+PKG_CHECK_MODULES([CODEC], [jansson libsodium])
+AC_ARG_ENABLE([programs], [AS_HELP_STRING([--disable-programs], [build only libspeechcodec])])
+AM_CONDITIONAL([PROGRAMS], [test "$enable_programs" != no])
+AS_IF([test "$enable_programs" != no], [
+    PKG_CHECK_MODULES([PROGRAM], [sndfile >= 1.1 flac >= 1.4 libmpg123 opus vorbis ogg
+                                  speexdsp libconfig libpng libpcre2-8 zlib libmicrohttpd >= 0.9.74])
+    AC_CHECK_LIB([sonic], [sonicCreateStream], [PROGRAM_LIBS="$PROGRAM_LIBS -lsonic"],
+                 [AC_MSG_ERROR([libsonic is missing])])
+    dnl Only the helper programs link these two, which would slow every start.
+    PKG_CHECK_MODULES([PORTAUDIO], [portaudio-2.0])
+    PKG_CHECK_MODULES([CURL], [libcurl >= 7.61])
+])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 PKG_INSTALLDIR

@@ -38,8 +38,6 @@ def _timings() -> dict[str, list[str]]:
 
 
 def _group(library: str, function: str, kernel_names: list[str]) -> str:
-    if "kissfft" in library:
-        return "KissFFT"
     if library != "speechd":
         return "The system and other libraries"
     stem, _, kind = function.partition(".")[0].rpartition("_")

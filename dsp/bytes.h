@@ -1,9 +1,14 @@
-/* Little-endian integers of one to eight bytes, at any address. */
+/* Runs of bytes, and little-endian integers of one to eight bytes at any address. */
 #ifndef DSP_BYTES_H
 #define DSP_BYTES_H
 
 #include <stdint.h>
 #include <string.h>
+
+typedef struct {
+    const uint8_t *bytes;
+    size_t size;
+} Bytes;
 
 static inline uint64_t get_le(const uint8_t *bytes, int size)
 {
@@ -18,6 +23,12 @@ static inline uint8_t *put_le(uint8_t *bytes, uint64_t value, int size)
 {
     for (int i = 0; i < size; i++)
         bytes[i] = (uint8_t)(value >> 8 * i);
+    return bytes + size;
+}
+
+static inline uint8_t *put_bytes(uint8_t *bytes, const void *from, size_t size)
+{
+    memcpy(bytes, from, size);
     return bytes + size;
 }
 

@@ -1,6 +1,5 @@
 #include "dsp/signal/mel.h"
 
-#include <kiss_fftr.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -12,7 +11,7 @@
 enum { WINDOW = 400, BINS = WINDOW / 2 + 1 };
 
 struct Mel {
-    kiss_fftr_cfg fft;
+    Fft *fft;
     int bands;
     float window[WINDOW];
     struct {
@@ -31,7 +30,7 @@ static double edge_hertz(int edge, int bands)
 Mel *mel_create(int bands)
 {
     Mel *mel = calloc(1, sizeof *mel);
-    if (!mel || !(mel->fft = kiss_fftr_alloc(WINDOW, 0, NULL, NULL))) {
+    if (!mel || !(mel->fft = fft_create(WINDOW))) {
         free(mel);
         return NULL;
     }
@@ -53,7 +52,7 @@ Mel *mel_create(int bands)
 void mel_destroy(Mel *mel)
 {
     if (mel)
-        kiss_fftr_free(mel->fft);
+        free(mel->fft);
     free(mel);
 }
 
@@ -61,16 +60,16 @@ void mel_destroy(Mel *mel)
 static void measure_frame(Mel *mel, float *levels, long start, const float *samples, long count)
 {
     float windowed[WINDOW];
-    kiss_fft_cpx bins[BINS] = {0};
+    Bin bins[BINS] = {0};
     for (long i = 0; i < WINDOW; i++)
         windowed[i] = labs(start + i) < count ? samples[labs(start + i)] * mel->window[i] : 0;
     if (start < count)
-        kiss_fftr(mel->fft, windowed, bins);
+        fft_to_bins(mel->fft, bins, windowed);
     for (int band = 0; band < mel->bands; band++) {
         float power = 0;
         for (int bin = mel->filters[band].first; bin < mel->filters[band].end; bin++)
             power += mel->filters[band].weights[bin] *
-                     (bins[bin].r * bins[bin].r + bins[bin].i * bins[bin].i);
+                     (bins[bin].real * bins[bin].real + bins[bin].imaginary * bins[bin].imaginary);
         levels[band] = log10f(fmaxf(power, 1e-10f));
     }
 }

@@ -6,15 +6,11 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+#include "dsp/bytes.h"
 #include "models/base/stopper.h"
 #include "src/base/log.h"
 
 enum { INPUT_MAX_PEEK = 1 << 17 };
-
-typedef struct {
-    const uint8_t *bytes;
-    size_t size;
-} Bytes;
 
 typedef struct {
     const char *name;

@@ -59,8 +59,8 @@ static int end_codes(FrameSink *base)
     const int64_t length =
         stream->length >= 0
             ? stream->length
-            : frames_to_samples(tally->model, tally->frames - tally->frames_at_begin,
-                                stream->format.rate);
+            : speechcodec_frames_to_samples(tally->model, tally->frames - tally->frames_at_begin,
+                                            stream->format.rate);
     tally->samples += length;
     tally->seconds += (double)length / stream->format.rate;
     return 0;

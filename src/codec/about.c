@@ -1,4 +1,4 @@
-/* The library's version and the meaning of its errors. */
+/* The library's version, the meaning of its errors, and the length of frames. */
 #include "src/codec/speechcodec.h"
 
 const char *speechcodec_strerror(int error)
@@ -20,6 +20,14 @@ const char *speechcodec_strerror(int error)
         return "the stream has already ended";
     case SPEECHCODEC_NOT_IN_MODEL:
         return "the model has no such part, or was opened without it";
+    case SPEECHCODEC_BAD_STREAM:
+        return "the stream or packet is damaged, or of a newer format";
+    case SPEECHCODEC_WRONG_MODEL:
+        return "the stream was made by another model";
+    case SPEECHCODEC_IO_ERROR:
+        return "reading, writing or seeking failed";
+    case SPEECHCODEC_NOT_SEEKABLE:
+        return "the source cannot seek backwards";
     default:
         return error >= 0 ? "success" : "unknown error";
     }
@@ -28,4 +36,13 @@ const char *speechcodec_strerror(int error)
 const char *speechcodec_version(void)
 {
     return PACKAGE_VERSION;
+}
+
+int64_t speechcodec_frames_to_samples(const SpeechcodecModel *model, int64_t frames, int rate)
+{
+    if (!model || frames < 0 || rate < 0)
+        return SPEECHCODEC_BAD_ARGUMENT;
+    const int64_t own = frames * speechcodec_model_get(model, SPEECHCODEC_FRAME_SAMPLES);
+    const int own_rate = speechcodec_model_get(model, SPEECHCODEC_RATE);
+    return own / own_rate * rate + own % own_rate * rate / own_rate;
 }

@@ -21,7 +21,8 @@ _Static_assert(+MOSS_CODEBOOKS == +CODEBOOKS && +MOSS_CODEBOOK_SIZE == +CODEBOOK
 struct SpeechcodecEncoder {
     const SpeechcodecModel *model;
     Arena arena;
-    float activity; /* negative if the detector is off */
+    float activity;         /* negative if the detector is off */
+    const float *embedding; /* of the latest frame; NULL if the family has none */
     bool finished;
 };
 
@@ -86,6 +87,33 @@ static inline bool valid_codes(const uint16_t *codes, int count)
         if (codes[i] >= CODEBOOK_SIZE)
             return false;
     return true;
+}
+
+/* Each frame is lost, or has at least `fewest` codes. */
+static inline bool valid_frames(const SpeechcodecFrame *frames, size_t count, int fewest)
+{
+    for (size_t i = 0; frames && i < count; i++) {
+        const int codebooks = frames[i].codebooks;
+        if (codebooks && (codebooks < fewest || codebooks > CODEBOOKS || frames[i].bandwidth < 0 ||
+                          !valid_codes(frames[i].codes, codebooks)))
+            return false;
+    }
+    return frames || count == 0;
+}
+
+/* In seconds. */
+static inline double frame_duration(const SpeechcodecModel *model)
+{
+    return (double)model->properties[SPEECHCODEC_FRAME_SAMPLES] /
+           model->properties[SPEECHCODEC_RATE];
+}
+
+/* Whether `length` samples fit frames that cover `covered`, with at most the last one to spare. */
+static inline bool ends_in_last_frame(const SpeechcodecModel *model, int64_t length,
+                                      int64_t covered, int rate)
+{
+    return length <= covered &&
+           covered - length <= speechcodec_frames_to_samples(model, 1, rate) + 1;
 }
 
 #endif

@@ -1,14 +1,13 @@
-/* A frame's codes as bare bits. */
+/* Codes as bits: one frame bare, or several after a byte that counts frames and codebooks. */
+#include <string.h>
+
 #include "src/codec/internal.h"
 
-int speechcodec_pack(uint8_t *packet, const uint16_t *codes, int codebooks)
+static int pack_codes(uint8_t *packet, const uint16_t *codes, int count)
 {
-    if (!packet || !codes || codebooks < 1 || codebooks > CODEBOOKS ||
-        !valid_codes(codes, codebooks))
-        return SPEECHCODEC_BAD_ARGUMENT;
     uint32_t pending = 0;
     int bits = 0, size = 0;
-    for (int i = 0; i < codebooks; i++) {
+    for (int i = 0; i < count; i++) {
         pending = pending << SPEECHCODEC_CODE_BITS | codes[i];
         for (bits += SPEECHCODEC_CODE_BITS; bits >= 8; bits -= 8)
             packet[size++] = (uint8_t)(pending >> (bits - 8));
@@ -18,17 +17,84 @@ int speechcodec_pack(uint8_t *packet, const uint16_t *codes, int codebooks)
     return size;
 }
 
-int speechcodec_unpack(uint16_t *codes, const uint8_t *packet, int codebooks)
+static int unpack_codes(uint16_t *codes, const uint8_t *packet, int count)
 {
-    if (!packet || !codes || codebooks < 1 || codebooks > CODEBOOKS)
-        return SPEECHCODEC_BAD_ARGUMENT;
     uint32_t pending = 0;
     int bits = 0, size = 0;
-    for (int i = 0; i < codebooks; i++) {
+    for (int i = 0; i < count; i++) {
         for (; bits < SPEECHCODEC_CODE_BITS; bits += 8)
             pending = pending << 8 | packet[size++];
         bits -= SPEECHCODEC_CODE_BITS;
         codes[i] = (pending >> bits) % CODEBOOK_SIZE;
     }
     return size;
+}
+
+int speechcodec_pack(uint8_t *packet, const uint16_t *codes, int codebooks)
+{
+    if (!packet || !codes || codebooks < 1 || codebooks > CODEBOOKS ||
+        !valid_codes(codes, codebooks))
+        return SPEECHCODEC_BAD_ARGUMENT;
+    return pack_codes(packet, codes, codebooks);
+}
+
+int speechcodec_unpack(uint16_t *codes, const uint8_t *packet, int codebooks)
+{
+    if (!packet || !codes || codebooks < 1 || codebooks > CODEBOOKS)
+        return SPEECHCODEC_BAD_ARGUMENT;
+    return unpack_codes(codes, packet, codebooks);
+}
+
+static int frames_in(uint8_t first_byte)
+{
+    return first_byte / CODEBOOKS + 1;
+}
+
+static int codebooks_in(uint8_t first_byte)
+{
+    return first_byte % CODEBOOKS + 1;
+}
+
+int speechcodec_packet_size(uint8_t first_byte)
+{
+    return 1 + SPEECHCODEC_PACKET_SIZE(frames_in(first_byte) * codebooks_in(first_byte));
+}
+
+int speechcodec_packet_write(uint8_t *packet, size_t capacity, const SpeechcodecFrame *frames,
+                             size_t count)
+{
+    if (!packet || count < 1 || count > SPEECHCODEC_MAX_PACKET_FRAMES ||
+        !valid_frames(frames, count, 1))
+        return SPEECHCODEC_BAD_ARGUMENT;
+    const int codebooks = frames[0].codebooks;
+    uint16_t codes[SPEECHCODEC_MAX_PACKET_FRAMES * CODEBOOKS];
+    for (size_t i = 0; i < count; i++) {
+        if (codebooks == 0 || frames[i].codebooks != codebooks)
+            return SPEECHCODEC_BAD_ARGUMENT;
+        memcpy(codes + i * codebooks, frames[i].codes, codebooks * sizeof *codes);
+    }
+    const uint8_t first_byte = (uint8_t)((count - 1) * CODEBOOKS + codebooks - 1);
+    if (capacity < (size_t)speechcodec_packet_size(first_byte))
+        return SPEECHCODEC_BUFFER_TOO_SMALL;
+    packet[0] = first_byte;
+    return 1 + pack_codes(packet + 1, codes, (int)count * codebooks);
+}
+
+int speechcodec_packet_read(SpeechcodecFrame *frames, size_t capacity, const uint8_t *packet,
+                            size_t size)
+{
+    if (!frames || !packet)
+        return SPEECHCODEC_BAD_ARGUMENT;
+    if (size == 0 || size != (size_t)speechcodec_packet_size(packet[0]))
+        return SPEECHCODEC_BAD_STREAM;
+    const int count = frames_in(packet[0]), codebooks = codebooks_in(packet[0]);
+    if (capacity < (size_t)count)
+        return SPEECHCODEC_BUFFER_TOO_SMALL;
+    uint16_t codes[SPEECHCODEC_MAX_PACKET_FRAMES * CODEBOOKS];
+    unpack_codes(codes, packet + 1, count * codebooks);
+    for (int i = 0; i < count; i++) {
+        frames[i] = (SpeechcodecFrame){.codebooks = codebooks, .activity = -1};
+        memcpy(frames[i].codes, codes + i * codebooks, codebooks * sizeof *codes);
+    }
+    return count;
 }

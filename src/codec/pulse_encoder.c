@@ -31,6 +31,7 @@ static bool init(SpeechcodecEncoder *base)
     encoder->tracker = pitch_tracker_create(&model->engine.kernels);
     encoder->analyser = analyser_create(&model->engine.kernels);
     patch_encoder_state_init(&encoder->network, &model->pulse.encoder, &base->arena);
+    base->embedding = (const float *)encoder->network.frame.out;
     stage_state_init(&encoder->detector, &model->pulse.detector, 1, &base->arena);
     if (model->denoises)
         guide_init(&encoder->guide, &model->pulse.guide, &base->arena);

@@ -3,8 +3,8 @@
  *
  * A model is read-only once open, so threads may share it. Every other object belongs to one stream
  * and one thread at a time, and must be destroyed before its model is closed. Nothing allocates
- * after its creation. A negative result is a SpeechcodecError. Channels are interleaved, and a
- * count of samples is for one channel.
+ * after its creation, except a reset. A negative result is a SpeechcodecError. Channels are
+ * interleaved, and a count of samples is for one channel.
  */
 #ifndef SPEECHCODEC_H
 #define SPEECHCODEC_H
@@ -36,7 +36,11 @@ typedef enum {
     SPEECHCODEC_NOT_FINITE = -5,
     SPEECHCODEC_BUFFER_TOO_SMALL = -6,
     SPEECHCODEC_FINISHED = -7,
-    SPEECHCODEC_NOT_IN_MODEL = -8
+    SPEECHCODEC_NOT_IN_MODEL = -8,
+    SPEECHCODEC_BAD_STREAM = -9,
+    SPEECHCODEC_WRONG_MODEL = -10,
+    SPEECHCODEC_IO_ERROR = -11,
+    SPEECHCODEC_NOT_SEEKABLE = -12
 } SpeechcodecError;
 
 const char *speechcodec_strerror(int error);
@@ -157,6 +161,126 @@ int speechcodec_compress(SpeechcodecCompressor *compressor, uint8_t *block, size
 /* Returns the number of frames recovered, which is less than `frames` if the block is cut short. */
 int speechcodec_decompress(SpeechcodecCompressor *compressor, uint16_t *codes, int frames,
                            int codebooks, const uint8_t *block, size_t size);
+
+/* A frame's codes, and what is known of its sound. All zeros is a lost frame. */
+typedef struct {
+    uint16_t codes[SPEECHCODEC_MAX_CODEBOOKS];
+    int codebooks;  /* lower it to drop the later codes */
+    int bandwidth;  /* of the source in Hz; 0 if it is not known */
+    float activity; /* the probability of speech; negative if it is not known */
+} SpeechcodecFrame;
+
+/* The whole samples at `rate` that a number of frames cover. */
+int64_t speechcodec_frames_to_samples(const SpeechcodecModel *model, int64_t frames, int rate);
+
+/* An encoder for 4 to 384 kHz and 1 to 8 channels. `flags` are a SpeechcodecEncoder's. */
+typedef struct SpeechcodecPcmEncoder SpeechcodecPcmEncoder;
+
+int speechcodec_pcm_encoder_create(SpeechcodecPcmEncoder **encoder, const SpeechcodecModel *model,
+                                   int rate, int channels, unsigned flags);
+void speechcodec_pcm_encoder_destroy(SpeechcodecPcmEncoder *encoder);
+/* Begins a new stream, whether or not the last one was finished. */
+int speechcodec_pcm_encoder_reset(SpeechcodecPcmEncoder *encoder);
+/* The capacity in frames that a call with `count` samples needs. Finishing counts as 0. */
+size_t speechcodec_pcm_encoder_room(const SpeechcodecPcmEncoder *encoder, size_t count);
+/* Each takes any number of samples, and returns the number of frames that they completed. */
+int speechcodec_pcm_encode_float(SpeechcodecPcmEncoder *encoder, const float *samples, size_t count,
+                                 SpeechcodecFrame *frames, size_t capacity);
+int speechcodec_pcm_encode_int16(SpeechcodecPcmEncoder *encoder, const int16_t *samples,
+                                 size_t count, SpeechcodecFrame *frames, size_t capacity);
+int speechcodec_pcm_encode_finish(SpeechcodecPcmEncoder *encoder, SpeechcodecFrame *frames,
+                                  size_t capacity);
+
+#define SPEECHCODEC_EMBEDDING_SIZE 70
+
+/* Later calls also fill `embeddings`, [capacity][SPEECHCODEC_EMBEDDING_SIZE]. NULL stops that. */
+int speechcodec_pcm_encoder_set_embeddings(SpeechcodecPcmEncoder *encoder, float *embeddings);
+
+/* Likewise a decoder. Above 16 kHz, SPEECHCODEC_NATURAL implies SPEECHCODEC_FULL_BAND. */
+typedef struct SpeechcodecPcmDecoder SpeechcodecPcmDecoder;
+
+int speechcodec_pcm_decoder_create(SpeechcodecPcmDecoder **decoder, const SpeechcodecModel *model,
+                                   int rate, int channels, unsigned flags);
+void speechcodec_pcm_decoder_destroy(SpeechcodecPcmDecoder *decoder);
+int speechcodec_pcm_decoder_reset(SpeechcodecPcmDecoder *decoder);
+/* Cuts the stream's whole output to `length` samples, to drop the padding. -1 cuts nothing. */
+int speechcodec_pcm_decoder_set_length(SpeechcodecPcmDecoder *decoder, int64_t length);
+/* The capacity in samples that a call with `count` frames needs. Finishing counts as 0. */
+size_t speechcodec_pcm_decoder_room(const SpeechcodecPcmDecoder *decoder, size_t count);
+/* Each returns the number of samples. */
+int speechcodec_pcm_decode_float(SpeechcodecPcmDecoder *decoder, const SpeechcodecFrame *frames,
+                                 size_t count, float *samples, size_t capacity);
+int speechcodec_pcm_decode_int16(SpeechcodecPcmDecoder *decoder, const SpeechcodecFrame *frames,
+                                 size_t count, int16_t *samples, size_t capacity);
+int speechcodec_pcm_decode_finish_float(SpeechcodecPcmDecoder *decoder, float *samples,
+                                        size_t capacity);
+int speechcodec_pcm_decode_finish_int16(SpeechcodecPcmDecoder *decoder, int16_t *samples,
+                                        size_t capacity);
+
+/* A packet whose first byte states its own frames and codebooks. */
+#define SPEECHCODEC_MAX_PACKET_FRAMES 16
+#define SPEECHCODEC_MAX_PACKET_SIZE 321
+
+/* The frames have equal codebooks, and none is lost. Returns the packet's size. */
+int speechcodec_packet_write(uint8_t *packet, size_t capacity, const SpeechcodecFrame *frames,
+                             size_t count);
+int speechcodec_packet_size(uint8_t first_byte);
+/* Returns the number of frames. */
+int speechcodec_packet_read(SpeechcodecFrame *frames, size_t capacity, const uint8_t *packet,
+                            size_t size);
+
+/* A .spch stream. A file may hold several, joined end to end. */
+typedef struct {
+    int version;        /* of the format; a writer takes 0 for the newest */
+    int rate, channels; /* of the source audio */
+    int codebooks;
+    /* In source samples. A reader has -1 until a frame reaches past it. A writer ignores it. */
+    int64_t length;
+} SpeechcodecStream;
+
+typedef struct SpeechcodecWriter SpeechcodecWriter;
+/* Writes all the bytes, or returns a negative number. */
+typedef int (*SpeechcodecWrite)(void *context, const void *bytes, size_t size);
+
+int speechcodec_writer_create(SpeechcodecWriter **writer, const SpeechcodecModel *model,
+                              SpeechcodecWrite write, void *context);
+void speechcodec_writer_destroy(SpeechcodecWriter *writer);
+int speechcodec_writer_begin(SpeechcodecWriter *writer, const SpeechcodecStream *stream);
+/* Codes past the stream's codebooks are dropped. */
+int speechcodec_write(SpeechcodecWriter *writer, const SpeechcodecFrame *frames, size_t count);
+/* `length` is the source's in samples, or -1 for whole frames. Another stream may then begin. */
+int speechcodec_writer_end(SpeechcodecWriter *writer, int64_t length);
+
+typedef struct SpeechcodecReader SpeechcodecReader;
+
+/* Only `read` is required. */
+typedef struct {
+    /* Returns 1 to `size` bytes, 0 at the end, or a negative number. */
+    ptrdiff_t (*read)(void *context, void *bytes, size_t size);
+    /* Moves to a byte, counted from where reading began, or returns a negative number. */
+    int (*seek)(void *context, int64_t offset);
+    /* Is told of damage that the reader gets past. */
+    void (*warn)(void *context, const char *message);
+    void *context;
+    int64_t size; /* in bytes; 0 if it is not known */
+} SpeechcodecSource;
+
+typedef enum { SPEECHCODEC_BEGIN = 1, SPEECHCODEC_FRAME = 2, SPEECHCODEC_END = 3 } SpeechcodecEvent;
+
+int speechcodec_reader_create(SpeechcodecReader **reader, const SpeechcodecModel *model,
+                              const SpeechcodecSource *source);
+void speechcodec_reader_destroy(SpeechcodecReader *reader);
+/* Returns a SpeechcodecEvent, or 0 after the last stream. Each is a BEGIN, FRAMEs and an END. */
+int speechcodec_read(SpeechcodecReader *reader, SpeechcodecFrame *frame);
+/* The stream of the latest event. */
+const SpeechcodecStream *speechcodec_reader_stream(const SpeechcodecReader *reader);
+/*
+ * Moves to the frame that holds a time, and returns the time at which that frame starts. Reading
+ * goes on as if a stream began there. Past the end, it returns the whole duration.
+ */
+double speechcodec_reader_seek(SpeechcodecReader *reader, double seconds);
+/* The cause of the reader's failure, in more detail than speechcodec_strerror(). */
+const char *speechcodec_reader_error(const SpeechcodecReader *reader);
 
 #ifdef __cplusplus
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "dsp/random.h"
-#include "src/formats/audio/converter.h"
+#include "dsp/signal/converter.h"
 #include "src/formats/picture/picture.h"
 #include "src/settings/sound.h"
 #include "src/store/opening.h"

@@ -5,6 +5,7 @@
 #include "src/base/words.h"
 #include "src/formats/coded/npy_header.h"
 #include "src/formats/joins.h"
+#include "src/formats/ogg_page.h"
 
 enum { SEARCH_SIZE = 1 << 16, OGG_FIRST_PAGES = 4096 };
 
@@ -38,7 +39,8 @@ static bool matches(Bytes held, size_t offset, const char *magic)
 /* Video and Skeleton come first in a file, so a track that we read may be on a later page. */
 static bool has_own_codec(Input *input, const OggPage *page)
 {
-    if (ogg_body_starts_with(page, "OpusHead") || ogg_body_starts_with(page, "\001vorbis"))
+    if (page_starts_with(&page->parsed, "OpusHead") ||
+        page_starts_with(&page->parsed, "\001vorbis"))
         return true;
     const Bytes held = input_peek(input, OGG_FIRST_PAGES);
     const size_t size = held.size < OGG_FIRST_PAGES ? held.size : OGG_FIRST_PAGES;
@@ -52,15 +54,17 @@ static int detect_ogg(Detection *detection, Input *input)
         return INPUT_FAIL(input,
                           "the Ogg stream is truncated or damaged before its first whole page");
     if (!ogg_page_bos(&page.ogg)) {
-        *detection = (Detection){
-            .read_codes = read_spch, .headless = true, .serial = ogg_page_serialno(&page.ogg)};
-    } else if (ogg_body_starts_with(&page, SPCH_MAGIC)) {
+        *detection =
+            (Detection){.read_codes = read_spch, .headless = true, .serial = page.parsed.serial};
+    } else if (page_starts_with(&page.parsed, SPCH_MAGIC)) {
         detection->read_codes = read_spch;
-        return spch_get_header(&detection->header, &page, input);
+        Error cause = {0};
+        if (spch_get_header(&detection->header, &page.parsed, &cause) < 0)
+            return INPUT_FAIL(input, "%s", cause.message);
     } else {
-        detection->read_audio = ogg_body_starts_with(&page, "\177FLAC") ? read_flac
-                                : has_own_codec(input, &page)           ? read_ogg
-                                                                        : read_with_ffmpeg;
+        detection->read_audio = page_starts_with(&page.parsed, "\177FLAC") ? read_flac
+                                : has_own_codec(input, &page)              ? read_ogg
+                                                                           : read_with_ffmpeg;
     }
     return 0;
 }

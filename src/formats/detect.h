@@ -2,8 +2,9 @@
 #ifndef FORMATS_DETECT_H
 #define FORMATS_DETECT_H
 
+#include "src/container/spch.h"
 #include "src/formats/audio/reader.h"
-#include "src/formats/coded/spch.h"
+#include "src/formats/coded/frame_sink.h"
 
 typedef enum { INPUT_BY_CONTENT, INPUT_RAW, INPUT_PACKETS } InputFormat;
 
@@ -21,7 +22,7 @@ typedef struct {
     SpchHeader header; /* version 0 unless the input starts with one */
     /* Without a header, Ogg pages are ours only if this is the model's serial number. */
     bool headless;
-    int serial;
+    uint32_t serial;
 } Detection;
 
 /* Consumes only tags and damage that come before the content. */

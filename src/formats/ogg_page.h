@@ -5,14 +5,13 @@
 #include <ogg/ogg.h>
 
 #include "src/base/input.h"
-
-enum { OGG_CHECKSUM_AT = 22 };
+#include "src/container/ogg.h"
 
 typedef struct {
-    ogg_page ogg;    /* its body lies in the input's buffer */
-    bool cut;        /* the input ends inside the body, so the checksum is untested */
+    ogg_page ogg; /* its body lies in the input's buffer */
+    Page parsed;
     int64_t skipped; /* bytes before the page that belong to no valid page */
-    uint8_t header[27 + 255];
+    uint8_t header[OGG_MAX_HEADER];
 } OggPage;
 
 /* Skips to the next page. Returns false at the end of the input, with only `skipped` set. */
@@ -20,7 +19,5 @@ bool ogg_peek_page(Input *input, OggPage *page);
 /* The same, but the search also ends where a file of another kind begins. */
 bool ogg_peek_page_of_file(Input *input, OggPage *page);
 void ogg_skip_page(Input *input, const OggPage *page);
-
-bool ogg_body_starts_with(const OggPage *page, const char *magic);
 
 #endif

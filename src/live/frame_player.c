@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/formats/audio/mixer.h"
+#include "dsp/signal/mixer.h"
 #include "src/formats/coded/frame_sink.h"
 #include "src/live/devices/pacer.h"
 

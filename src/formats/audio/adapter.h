@@ -2,7 +2,7 @@
 #ifndef FORMATS_AUDIO_ADAPTER_H
 #define FORMATS_AUDIO_ADAPTER_H
 
-#include "src/formats/audio/converter.h"
+#include "dsp/signal/converter.h"
 #include "src/formats/audio/writer.h"
 
 /* Set the first two members. The caller still owns the writer. */

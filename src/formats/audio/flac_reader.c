@@ -31,7 +31,7 @@ static size_t bytes_of_page(Flac *flac)
         const long number = ogg_page_pageno(&page.ogg);
         if (number != flac->next_page)
             input_warn(input, "damaged near %.2f s", flac->reader->seconds);
-        if (page.cut || number < flac->next_page) {
+        if (page.parsed.cut || number < flac->next_page) {
             ogg_skip_page(input, &page);
             continue;
         }

@@ -42,9 +42,9 @@ static void close_stream(OggStream *stream)
 static int open_stream(Ogg *ogg, const OggPage *page)
 {
     OggStream *stream = &ogg->stream;
-    const OggCodec *codec = ogg_body_starts_with(page, ogg_opus.magic)     ? &ogg_opus
-                            : ogg_body_starts_with(page, ogg_vorbis.magic) ? &ogg_vorbis
-                                                                           : NULL;
+    const OggCodec *codec = page_starts_with(&page->parsed, ogg_opus.magic)     ? &ogg_opus
+                            : page_starts_with(&page->parsed, ogg_vorbis.magic) ? &ogg_vorbis
+                                                                                : NULL;
     if (ogg->tracks < MAX_TRACKS)
         ogg->serials[ogg->tracks++] = ogg_page_serialno(&page->ogg);
     if (codec && stream->codec && ogg_page_serialno(&page->ogg) != stream->packets.serialno)
@@ -114,7 +114,7 @@ static int play_page(Ogg *ogg, const OggPage *page, ogg_packet *packets, int cou
     int lengths[MAX_PAGE_PACKETS], total = 0;
     for (int i = 0; i < count; i++)
         total += lengths[i] = stream->codec->measure(stream->state, &packets[i]);
-    if (timed && !page->cut && (stream->hole || (!stream->timed && !last)) &&
+    if (timed && !page->parsed.cut && (stream->hole || (!stream->timed && !last)) &&
         move_to(ogg, end - total) < 0)
         return -1;
     stream->timed = true;
@@ -155,7 +155,7 @@ static void warn_of_stray(Ogg *ogg, const OggPage *page)
     for (int i = 0; i < ogg->tracks; i++)
         if (ogg->serials[i] == ogg_page_serialno(&page->ogg))
             return;
-    if (!ogg->told_of_stray && !page->cut)
+    if (!ogg->told_of_stray && !page->parsed.cut)
         input_warn(ogg->reader->input, "skipped a stream without a header after %.2f s",
                    ogg->reader->seconds);
     ogg->told_of_stray = true;
@@ -184,7 +184,7 @@ static int take_page(Ogg *ogg, OggPage *page)
                    ogg->reader->seconds);
         return 0;
     }
-    if (page->cut)
+    if (page->parsed.cut)
         drop_missing_segments(page);
     note_hole(stream, page);
     if (ogg_stream_pagein(&stream->packets, &page->ogg) != 0 ||
@@ -203,7 +203,7 @@ static int take_page(Ogg *ogg, OggPage *page)
     if (count > 0 && play_page(ogg, page, packets, count) < 0)
         return -1;
     /* The end-of-stream flag may be wrong, so the stream stays open for further pages. */
-    stream->ended = ogg_page_eos(&page->ogg) && !page->cut;
+    stream->ended = ogg_page_eos(&page->ogg) && !page->parsed.cut;
     return 0;
 }
 

@@ -1,7 +1,5 @@
 #include "src/formats/audio/pcm.h"
 
-#include <math.h>
-
 #include "dsp/bytes.h"
 
 const char *const pcm_names[] = {"u8", "s16le", "s24le", "s32le", "f32le", "f64le", NULL};
@@ -44,12 +42,6 @@ void pcm_decode(float *samples, const uint8_t *bytes, size_t count, PcmEncoding 
         samples[i] = decode_sample(bytes, i, encoding);
 }
 
-int32_t pcm_integer(float sample, float full_scale)
-{
-    const float x = sample * full_scale, top = full_scale - 1;
-    return (int32_t)lrintf(x > top ? top : x < -full_scale ? -full_scale : x);
-}
-
 void pcm_encode(uint8_t *bytes, const float *samples, size_t count, PcmEncoding encoding)
 {
     for (size_t i = 0; i < count; i++) {
@@ -60,11 +52,4 @@ void pcm_encode(uint8_t *bytes, const float *samples, size_t count, PcmEncoding 
         else
             bytes = put_float_le(bytes, samples[i]);
     }
-}
-
-void copy_to_channels(float *interleaved, const float *mono, size_t frames, int channels)
-{
-    for (size_t i = 0; i < frames; i++)
-        for (int channel = 0; channel < channels; channel++)
-            *interleaved++ = mono[i];
 }

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "dsp/signal/samples.h"
+
 typedef enum { PCM_U8, PCM_S16, PCM_S24, PCM_S32, PCM_F32, PCM_F64 } PcmEncoding;
 
 /* Indexed by PcmEncoding, and ended by NULL. */
@@ -14,10 +16,5 @@ int pcm_size(PcmEncoding encoding);
 void pcm_decode(float *samples, const uint8_t *bytes, size_t count, PcmEncoding encoding);
 /* For PCM_S16, PCM_S24 and PCM_F32. The integers are clipped. */
 void pcm_encode(uint8_t *bytes, const float *samples, size_t count, PcmEncoding encoding);
-
-/* Rounds and clips. */
-int32_t pcm_integer(float sample, float full_scale);
-
-void copy_to_channels(float *interleaved, const float *mono, size_t frames, int channels);
 
 #endif

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "src/formats/lookahead.h"
+
 int reader_begin(AudioReader *reader, const char *kind, int64_t rate, int64_t channels)
 {
     if (rate < MIN_RATE || rate > MAX_RATE)
@@ -87,7 +89,7 @@ int reader_fill_gap(AudioReader *reader, int64_t frames)
         input_warn(reader->input, "damaged at %.2f s", reader->seconds);
         return 0;
     }
-    if (!gap_budget_spend(&reader->gaps, reader->input, seconds)) {
+    if (!gap_budget_spend(&reader->gaps, input_lookahead(reader->input), seconds)) {
         input_warn(reader->input,
                    "damaged at %.2f s; the %.2f s that are missing are left out, "
                    "being too long for the file's size",

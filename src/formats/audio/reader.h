@@ -2,22 +2,16 @@
 #ifndef FORMATS_AUDIO_READER_H
 #define FORMATS_AUDIO_READER_H
 
+#include "dsp/signal/audio_format.h"
 #include "src/base/input.h"
+#include "src/container/gaps.h"
 #include "src/formats/audio/pcm.h"
-#include "src/formats/gaps.h"
 
 enum {
-    MIN_RATE = 4000,
-    MAX_RATE = 384000,
-    MAX_CHANNELS = 8,
     AUDIO_PIECE = 1024,  /* the most frames that a sink is given at once */
     MP3_SURE_FRAMES = 6, /* this many consecutive frames do not occur by chance */
     FAR_PAST_FULL_SCALE = 16,
 };
-
-typedef struct {
-    int rate, channels;
-} AudioFormat;
 
 typedef struct {
     /* Called before any samples, and again if a joined file changes the format. */

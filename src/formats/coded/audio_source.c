@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "dsp/signal/bandwidth.h"
-#include "src/formats/audio/mixer.h"
+#include "dsp/signal/mixer.h"
 #include "src/formats/coded/encoding.h"
 
 typedef struct {
@@ -20,8 +20,8 @@ static int pass_frame(void *context, const uint16_t *codes, float activity)
 {
     (void)activity;
     AudioSource *audio = context;
-    const int64_t end =
-        frames_to_samples(audio->source->model, ++audio->frames, audio->stream.format.rate);
+    const int64_t end = speechcodec_frames_to_samples(audio->source->model, ++audio->frames,
+                                                      audio->stream.format.rate);
     audio->stream.bandwidth = bandwidth_meter_read(audio->meter, end);
     return audio->source->sink->frame(audio->source->sink, codes);
 }

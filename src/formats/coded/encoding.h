@@ -2,8 +2,8 @@
 #ifndef FORMATS_CODED_ENCODING_H
 #define FORMATS_CODED_ENCODING_H
 
+#include "dsp/signal/converter.h"
 #include "src/codec/speechcodec.h"
-#include "src/formats/audio/converter.h"
 
 /* Gets all of the model's codebooks, of which any prefix is valid. Returning -1 aborts encoding. */
 typedef int (*FrameHandler)(void *context, const uint16_t *codes, float activity);

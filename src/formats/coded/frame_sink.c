@@ -62,10 +62,3 @@ double frame_seconds(const SpeechcodecModel *model)
     return (double)speechcodec_model_get(model, SPEECHCODEC_FRAME_SAMPLES) /
            speechcodec_model_get(model, SPEECHCODEC_RATE);
 }
-
-int64_t frames_to_samples(const SpeechcodecModel *model, int64_t frames, int rate)
-{
-    const int64_t own = frames * speechcodec_model_get(model, SPEECHCODEC_FRAME_SAMPLES);
-    const int own_rate = speechcodec_model_get(model, SPEECHCODEC_RATE);
-    return own / own_rate * rate + own % own_rate * rate / own_rate;
-}

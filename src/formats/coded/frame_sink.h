@@ -67,7 +67,5 @@ AudioFormat codec_format(const SpeechcodecModel *model);
 /* A frame's samples, of all channels. */
 size_t frame_values(const SpeechcodecModel *model);
 double frame_seconds(const SpeechcodecModel *model);
-/* The whole samples at `rate` that a number of frames cover. */
-int64_t frames_to_samples(const SpeechcodecModel *model, int64_t frames, int rate);
 
 #endif

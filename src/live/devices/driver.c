@@ -6,10 +6,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "dsp/signal/mixer.h"
 #include "src/base/helper.h"
 #include "src/base/log.h"
 #include "src/base/words.h"
-#include "src/formats/audio/mixer.h"
 #include "src/formats/audio/pcm.h"
 #include "src/live/devices/shared.h"
 

@@ -65,8 +65,9 @@ static int collect(FrameSink *base, const uint16_t *codes)
     const CodeSource *source = collector->source;
     const CodedStream *stream = collector->stream;
     SavedVoice *voice = collector->voice;
-    if (!codes || (stream->length >= 0 && frames_to_samples(source->model, voice->frames + 1,
-                                                            stream->format.rate) > stream->length))
+    if (!codes || (stream->length >= 0 &&
+                   speechcodec_frames_to_samples(source->model, voice->frames + 1,
+                                                 stream->format.rate) > stream->length))
         return 0;
     if (voice->frames == MAX_REFERENCE_FRAMES)
         return INPUT_FAIL(source->input,

@@ -1,9 +1,11 @@
 /* The packets of a .spch stream. docs/formats.md describes them. */
-#ifndef FORMATS_CODED_SPCH_H
-#define FORMATS_CODED_SPCH_H
+#ifndef CONTAINER_SPCH_H
+#define CONTAINER_SPCH_H
 
-#include "src/formats/coded/frame_sink.h"
-#include "src/formats/ogg_page.h"
+#include "dsp/signal/audio_format.h"
+#include "dsp/signal/bandwidth.h"
+#include "models/base/error.h"
+#include "src/container/ogg.h"
 
 #define SPCH_MAGIC "SPCH"
 
@@ -11,8 +13,11 @@ enum {
     SPCH_VERSION = 2,
     SPCH_HASH_SIZE = 8,
     SPCH_MAX_NAME = 31,
+    SPCH_MAX_CODEBOOKS = 16,
+    SPCH_MAX_BLOCK_FRAMES = 64,
+    SPCH_MAX_BANDWIDTH = 127 * BANDWIDTH_STEP,
     SPCH_MAX_HEADER = 19 + SPCH_MAX_NAME,
-    SPCH_MAX_BLOCK_HEADER = 8 + 2 * SPEECHCODEC_MAX_BLOCK_FRAMES,
+    SPCH_MAX_BLOCK_HEADER = 8 + 2 * SPCH_MAX_BLOCK_FRAMES,
     /* Four seconds: damage costs a whole block, and each block costs about 45 bytes. */
     SPCH_BLOCK_FRAMES = 50,
 };
@@ -30,7 +35,7 @@ typedef struct {
     bool packed;  /* 10 bits a code, because the model has no heads or they saved nothing */
     int frames;
     int64_t first_frame;
-    int bandwidths[SPEECHCODEC_MAX_BLOCK_FRAMES]; /* as a CodedStream's; format 1 has none */
+    int bandwidths[SPCH_MAX_BLOCK_FRAMES]; /* in Hz, 0 if unknown; format 1 has none */
 } SpchBlock;
 
 /* Each returns the size in bytes. */
@@ -43,9 +48,9 @@ size_t spch_get_block_header(SpchBlock *block, Bytes packet);
 bool spch_is_ignorable(Bytes packet);
 
 /* For a page that starts with SPCH_MAGIC. */
-int spch_get_header(SpchHeader *header, const OggPage *page, Input *input);
+int spch_get_header(SpchHeader *header, const Page *page, Error *error);
 
 /* The Ogg serial number identifies the model, so a stream can be read without its header. */
-int spch_serial(const uint8_t *model_hash);
+uint32_t spch_serial(const uint8_t *model_hash);
 
 #endif

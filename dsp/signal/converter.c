@@ -1,8 +1,8 @@
-#include "src/formats/audio/converter.h"
+#include "dsp/signal/converter.h"
 
 #include <stdlib.h>
 
-#include "src/formats/audio/mixer.h"
+#include "dsp/signal/mixer.h"
 
 /* Samples are clamped here: far above full scale, but too low to overflow the resampler. */
 #define SAMPLE_LIMIT 1e6f

@@ -2,8 +2,8 @@
  * Mixes channels to mono by their mean. A channel that would cancel those before it, as after a
  * miswired cable, is inverted first. It adds no delay and allocates nothing, so it suits callbacks.
  */
-#ifndef FORMATS_AUDIO_MIXER_H
-#define FORMATS_AUDIO_MIXER_H
+#ifndef DSP_SIGNAL_MIXER_H
+#define DSP_SIGNAL_MIXER_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -31,5 +31,7 @@ typedef struct {
 void mixer_init(Mixer *mixer, int rate, int channels);
 /* Works in place too. The result does not depend on how the input is split into calls. */
 void mixer_mix(Mixer *mixer, float *mono, const float *interleaved, size_t frames);
+
+void copy_to_channels(float *interleaved, const float *mono, size_t frames, int channels);
 
 #endif

@@ -1,14 +1,14 @@
 /* Changes audio's rate and channels. Stereo stays stereo, and all else goes by way of a mono mix.
  */
-#ifndef FORMATS_AUDIO_CONVERTER_H
-#define FORMATS_AUDIO_CONVERTER_H
+#ifndef DSP_SIGNAL_CONVERTER_H
+#define DSP_SIGNAL_CONVERTER_H
 
+#include "dsp/signal/audio_format.h"
 #include "dsp/signal/resampler.h"
-#include "src/formats/audio/reader.h"
 
 typedef struct Converter Converter;
 
-/* `handler` gets at most AUDIO_PIECE frames at once. Returns NULL when memory runs out. */
+/* `handler` gets at most 512 frames at once. Returns NULL when memory runs out. */
 Converter *converter_create(AudioFormat from, AudioFormat to, SampleHandler handler, void *context);
 void converter_destroy(Converter *converter);
 

@@ -2,10 +2,12 @@
  * Limits the time that stands in for lost audio. A timestamp costs a few bytes and can claim hours,
  * so all of an input's gaps together must stay in proportion to its size.
  */
-#ifndef FORMATS_GAPS_H
-#define FORMATS_GAPS_H
+#ifndef CONTAINER_GAPS_H
+#define CONTAINER_GAPS_H
 
-#include "src/base/input.h"
+#include <stdbool.h>
+
+#include "src/container/lookahead.h"
 
 /* Starts as zeros. */
 typedef struct {
@@ -16,6 +18,6 @@ typedef struct {
 /* For each format of the input, since joined files are decoded to the first one's. */
 void gap_budget_note_format(GapBudget *budget, int rate, int channels);
 /* Returns whether a gap may be filled, and if so counts it. It may peek ahead in the input. */
-bool gap_budget_spend(GapBudget *budget, Input *input, double seconds);
+bool gap_budget_spend(GapBudget *budget, Lookahead input, double seconds);
 
 #endif

@@ -1,9 +1,6 @@
-#include "src/formats/coded/spch.h"
+#include "src/container/spch.h"
 
 #include <string.h>
-
-#include "dsp/bytes.h"
-#include "dsp/signal/bandwidth.h"
 
 enum { NAME_AT = SPCH_MAX_HEADER - SPCH_MAX_NAME, MORE = 0x80, MAX_NUMBER_SIZE = 6 };
 /* The bits of a packet's first byte. The last one also applies to a header field's type. */
@@ -39,29 +36,28 @@ static uint8_t *put_number(uint8_t *at, int64_t number)
 
 size_t spch_put_header(uint8_t *bytes, const SpchHeader *header)
 {
-    uint8_t *at = mempcpy(bytes, SPCH_MAGIC, 4);
+    uint8_t *at = put_bytes(bytes, SPCH_MAGIC, 4);
     at = put_le(at, header->version, 1);
     at = put_le(at, header->codebooks, 1);
     at = put_le(at, header->format.channels, 1);
     at = put_le(at, header->format.rate, 4);
-    at = mempcpy(at, header->hash, SPCH_HASH_SIZE);
-    at = mempcpy(at, header->model, strlen(header->model));
+    at = put_bytes(at, header->hash, SPCH_HASH_SIZE);
+    at = put_bytes(at, header->model, strlen(header->model));
     return at - bytes;
 }
 
 /* No field is defined yet. */
-static int skip_fields(Bytes rest, Input *input)
+static int skip_fields(Bytes rest, Error *error)
 {
     for (int type; (type = take_byte(&rest)) >= 0;) {
         const int64_t size = take_number(&rest);
         if (size < 0 || (uint64_t)size > rest.size)
-            return INPUT_FAIL(input, "the stream's header is damaged");
+            return FAIL(error, "the stream's header is damaged");
         if (!(type & IGNORABLE))
-            return INPUT_FAIL(
-                input,
-                "the stream needs a header field of type %d, which is newer than this "
-                "program; upgrade speechd",
-                type);
+            return FAIL(error,
+                        "the stream needs a header field of type %d, which is newer than this "
+                        "program; upgrade speechd",
+                        type);
         rest = (Bytes){rest.bytes + size, rest.size - size};
     }
     return 0;
@@ -75,30 +71,32 @@ static size_t find_end_of_name(const uint8_t *bytes, size_t size)
                : size;
 }
 
-int spch_get_header(SpchHeader *header, const OggPage *page, Input *input)
+int spch_get_header(SpchHeader *header, const Page *page, Error *error)
 {
-    const uint8_t *bytes = page->ogg.body;
-    const size_t size = page->ogg.body_len;
+    const uint8_t *bytes = page->body.bytes;
+    const size_t size = page->body.size;
     if (size > 4 && bytes[4] > SPCH_VERSION)
-        return INPUT_FAIL(input,
-                          "the stream has format version %d, which is newer than this program's "
-                          "%d; upgrade speechd",
-                          bytes[4], SPCH_VERSION);
+        return FAIL(error,
+                    "the stream has format version %d, which is newer than this program's "
+                    "%d; upgrade speechd",
+                    bytes[4], SPCH_VERSION);
     if (page->cut)
-        return INPUT_FAIL(input, "the stream is truncated inside its header");
+        return FAIL(error, "the stream is truncated inside its header");
     const size_t name_end = find_end_of_name(bytes, size);
     if (name_end <= NAME_AT || name_end > SPCH_MAX_HEADER)
-        return INPUT_FAIL(input, "the stream's header is damaged");
+        return FAIL(error, "the stream's header is damaged");
     const uint64_t rate = get_le(bytes + 7, 4);
-    if (bytes[4] == 0 || bytes[5] < 1 || bytes[5] > SPEECHCODEC_MAX_CODEBOOKS || bytes[6] < 1 ||
+    if (bytes[4] == 0 || bytes[5] < 1 || bytes[5] > SPCH_MAX_CODEBOOKS || bytes[6] < 1 ||
         bytes[6] > MAX_CHANNELS || rate < MIN_RATE || rate > MAX_RATE)
-        return INPUT_FAIL(input, "the stream's header is damaged");
+        return FAIL(error, "the stream's header is damaged");
     *header =
         (SpchHeader){.version = bytes[4], .codebooks = bytes[5], .format = {(int)rate, bytes[6]}};
     memcpy(header->hash, bytes + 11, SPCH_HASH_SIZE);
     memcpy(header->model, bytes + NAME_AT, name_end - NAME_AT);
-    make_printable(header->model);
-    return name_end < size ? skip_fields((Bytes){bytes + name_end + 1, size - name_end - 1}, input)
+    for (char *at = header->model; *at; at++)
+        if ((unsigned char)*at < ' ' || *at == 0x7F)
+            *at = '?';
+    return name_end < size ? skip_fields((Bytes){bytes + name_end + 1, size - name_end - 1}, error)
                            : 0;
 }
 
@@ -153,8 +151,8 @@ size_t spch_get_block_header(SpchBlock *block, Bytes packet)
                          .packed = type & PACKED,
                          .frames = packet.bytes[1],
                          .first_frame = take_number(&rest)};
-    if (block->codebooks > SPEECHCODEC_MAX_CODEBOOKS ||
-        block->frames > SPEECHCODEC_MAX_BLOCK_FRAMES || block->first_frame < 0 ||
+    if (block->codebooks > SPCH_MAX_CODEBOOKS || block->frames > SPCH_MAX_BLOCK_FRAMES ||
+        block->first_frame < 0 ||
         (block->version > 1 && !foreign && !take_bandwidths(block, &rest)))
         return 0;
     return packet.size - rest.size;
@@ -165,7 +163,7 @@ bool spch_is_ignorable(Bytes packet)
     return packet.size > 0 && packet.bytes[0] & NOT_A_BLOCK && packet.bytes[0] & IGNORABLE;
 }
 
-int spch_serial(const uint8_t *model_hash)
+uint32_t spch_serial(const uint8_t *model_hash)
 {
-    return (int32_t)get_le(model_hash, 4);
+    return (uint32_t)get_le(model_hash, 4);
 }

@@ -1,4 +1,4 @@
-#include "src/formats/audio/mixer.h"
+#include "dsp/signal/mixer.h"
 
 #include <math.h>
 #include <string.h>
@@ -91,4 +91,11 @@ void mixer_mix(Mixer *mixer, float *mono, const float *interleaved, size_t frame
             decide(&mixer->each[c], mixer);
         mixer->frames = 0;
     }
+}
+
+void copy_to_channels(float *interleaved, const float *mono, size_t frames, int channels)
+{
+    for (size_t i = 0; i < frames; i++)
+        for (int channel = 0; channel < channels; channel++)
+            *interleaved++ = mono[i];
 }

@@ -1,4 +1,4 @@
-#include "src/formats/gaps.h"
+#include "src/container/gaps.h"
 
 #include <math.h>
 
@@ -16,15 +16,16 @@ void gap_budget_note_format(GapBudget *budget, int rate, int channels)
 }
 
 /* A pipe's size shows only by reading, so this looks as far ahead as it must and can. */
-static bool has_size(Input *input, double bytes)
+static bool has_size(Lookahead input, double bytes)
 {
-    const double ahead = bytes - (double)input->position;
-    if (ahead <= 0 || (S_ISREG(input->status.st_mode) && bytes <= (double)input->status.st_size))
+    const double ahead = bytes - (double)input.position;
+    if (ahead <= 0 || bytes <= (double)input.size)
         return true;
-    return ahead <= INPUT_MAX_PEEK && (double)input_peek(input, (size_t)ceil(ahead)).size >= ahead;
+    return ahead <= MAX_LOOKAHEAD &&
+           (double)input.peek(input.context, (size_t)ceil(ahead)).size >= ahead;
 }
 
-bool gap_budget_spend(GapBudget *budget, Input *input, double seconds)
+bool gap_budget_spend(GapBudget *budget, Lookahead input, double seconds)
 {
     const double total = budget->spent + seconds * fmax(1, (double)budget->widest / USUAL_WIDTH);
     if (seconds > MAX_GAP_SECONDS || !has_size(input, (total - FREE_SECONDS) * BYTES_PER_SECOND))

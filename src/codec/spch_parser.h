@@ -1,0 +1,63 @@
+/* Turns the pages of .spch streams into events, for spch_reader.c. */
+#ifndef CODEC_SPCH_PARSER_H
+#define CODEC_SPCH_PARSER_H
+
+#include <math.h>
+
+#include "src/codec/internal.h"
+#include "src/container/gaps.h"
+#include "src/container/spch.h"
+
+/* One page can end a stream, begin another, conceal a gap, give a block, and end that stream. */
+enum { MAX_PAGE_EVENTS = 5, REMEMBERED_PAGES = 1024 };
+
+typedef struct {
+    SpeechcodecEvent type;
+    SpeechcodecStream stream;
+    double seconds; /* its time, over all joined streams */
+    int64_t frames; /* in a run of SPEECHCODEC_FRAME */
+    bool coded;     /* the frames are those of the parser's block, and not lost or skipped */
+} SpchEvent;
+
+/* Set the first four members, and zero the rest. */
+typedef struct {
+    const SpeechcodecModel *model;
+    SpeechcodecCompressor *compressor; /* NULL for a model without heads */
+    const SpeechcodecSource *source;   /* for warnings */
+    Error *error;
+    double skip_until; /* blocks that end by this time are not decompressed */
+
+    /* What the latest call found. */
+    SpchEvent events[MAX_PAGE_EVENTS];
+    int event_count;
+    SpchBlock block;
+    uint16_t codes[SPEECHCODEC_MAX_BLOCK_FRAMES * SPEECHCODEC_MAX_CODEBOOKS];
+
+    Lookahead input;
+    int64_t junk; /* bytes before the page that belong to no valid page */
+    bool open, seen_any, kept_any, lost_any;
+    bool in_foreign; /* inside a run of unknown audio packets, which gets one warning */
+    SpeechcodecStream stream;
+    double began;       /* the time at which this stream began */
+    int64_t next_frame; /* the index that the next block should have */
+    int64_t delivered;
+    GapBudget gaps;
+    int64_t gaps_start, gaps_end; /* the frames between which all of this stream's gaps lie */
+    uint32_t checksums[REMEMBERED_PAGES];
+    /* A header inside a stream. The next block shows whether it is a join or misplaced. */
+    SpchHeader waiting;
+} SpchParser;
+
+/*
+ * Takes the page that `input` starts with, or NULL at the end, and replaces the events. Returns a
+ * SpeechcodecError.
+ */
+int spch_parse(SpchParser *parser, const Page *page, Lookahead input, int64_t junk);
+
+/* How many frames from `start` on end by the time `target`, give or take rounding. */
+static inline double frames_between(const SpeechcodecModel *model, double start, double target)
+{
+    return fmax(0, floor((target - start) / frame_duration(model) + 1e-6));
+}
+
+#endif

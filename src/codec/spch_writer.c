@@ -1,0 +1,164 @@
+/* Writes a .spch stream, one packet to a page. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "src/codec/internal.h"
+#include "src/container/spch.h"
+
+enum { MAX_PAYLOAD = SPCH_BLOCK_FRAMES * SPEECHCODEC_PACKET_SIZE(SPEECHCODEC_MAX_CODEBOOKS) };
+
+_Static_assert(SPCH_MAX_CODEBOOKS == SPEECHCODEC_MAX_CODEBOOKS &&
+                   SPCH_MAX_BLOCK_FRAMES == SPEECHCODEC_MAX_BLOCK_FRAMES,
+               "the format's limits are the library's");
+
+struct SpeechcodecWriter {
+    const SpeechcodecModel *model;
+    SpeechcodecCompressor *compressor; /* NULL for a model without heads */
+    SpeechcodecWrite write;
+    void *context;
+    bool open, failed;
+    int rate;
+    uint32_t pages;
+    SpchBlock block;
+    int64_t frames; /* lost ones included */
+    uint16_t codes[SPCH_BLOCK_FRAMES * SPEECHCODEC_MAX_CODEBOOKS];
+};
+
+/* After a failure nothing more is written, so that the output is only ever cut short. */
+static int write_page(SpeechcodecWriter *writer, Page page)
+{
+    uint8_t header[OGG_MAX_HEADER];
+    page.serial = spch_serial(writer->model->hash);
+    page.number = writer->pages++;
+    writer->failed = writer->failed ||
+                     writer->write(writer->context, header, page_put_header(header, &page)) < 0 ||
+                     writer->write(writer->context, page.body.bytes, page.body.size) < 0;
+    return writer->failed ? SPEECHCODEC_IO_ERROR : SPEECHCODEC_OK;
+}
+
+int speechcodec_writer_begin(SpeechcodecWriter *writer, const SpeechcodecStream *stream)
+{
+    if (!writer || writer->open || !stream || stream->version < 0 ||
+        stream->version > SPCH_VERSION || !valid_codebooks(writer->model, stream->codebooks) ||
+        !is_valid_format((AudioFormat){stream->rate, stream->channels}))
+        return SPEECHCODEC_BAD_ARGUMENT;
+    SpchHeader header = {.version = stream->version ? stream->version : SPCH_VERSION,
+                         .codebooks = stream->codebooks,
+                         .format = {stream->rate, stream->channels}};
+    memcpy(header.hash, writer->model->hash, SPCH_HASH_SIZE);
+    snprintf(header.model, sizeof header.model, "%s", writer->model->name);
+    writer->open = true;
+    writer->rate = stream->rate;
+    writer->block = (SpchBlock){.version = header.version, .codebooks = stream->codebooks};
+    writer->frames = writer->pages = 0;
+    uint8_t bytes[SPCH_MAX_HEADER];
+    return write_page(writer,
+                      (Page){.flags = OGG_FIRST, .body = {bytes, spch_put_header(bytes, &header)}});
+}
+
+static int build_payload(SpeechcodecWriter *writer, uint8_t *payload)
+{
+    SpchBlock *block = &writer->block;
+    const int codebooks = block->codebooks,
+              packed_size = block->frames * SPEECHCODEC_PACKET_SIZE(codebooks);
+    const int size = speechcodec_compress(writer->compressor, payload, packed_size, writer->codes,
+                                          block->frames, codebooks);
+    block->packed = size < 0;
+    for (int i = 0; block->packed && i < block->frames; i++)
+        payload += speechcodec_pack(payload, writer->codes + i * codebooks, codebooks);
+    return block->packed ? packed_size : size;
+}
+
+static int write_block(SpeechcodecWriter *writer, int flags, int64_t end)
+{
+    SpchBlock *block = &writer->block;
+    uint8_t payload[MAX_PAYLOAD], bytes[SPCH_MAX_BLOCK_HEADER + MAX_PAYLOAD];
+    const int payload_size = build_payload(writer, payload);
+    const size_t header_size = spch_put_block_header(bytes, block);
+    memcpy(bytes + header_size, payload, payload_size);
+    block->frames = 0;
+    return write_page(
+        writer,
+        (Page){.flags = flags, .granule = end, .body = {bytes, header_size + payload_size}});
+}
+
+static int64_t samples_covered(const SpeechcodecWriter *writer)
+{
+    return speechcodec_frames_to_samples(writer->model, writer->frames, writer->rate);
+}
+
+/* A decoder has no use for changes within the band that the codes hold, so they are not stored. */
+static void note_bandwidth(SpchBlock *block, int bandwidth)
+{
+    int *noted = block->bandwidths;
+    noted[block->frames] = bandwidth;
+    for (int i = block->frames - 1;
+         i >= 0 && noted[i] > 0 && noted[i] < bandwidth && bandwidth <= SPEECH_RATE / 2; i--)
+        noted[i] = bandwidth;
+}
+
+/* A full block waits for one more frame, so that the last frame is always on the last page. */
+static int write_frame(SpeechcodecWriter *writer, const SpeechcodecFrame *frame)
+{
+    SpchBlock *block = &writer->block;
+    if ((frame->codebooks ? block->frames == SPCH_BLOCK_FRAMES : block->frames > 0) &&
+        write_block(writer, 0, samples_covered(writer)) < 0)
+        return SPEECHCODEC_IO_ERROR;
+    writer->frames++;
+    if (frame->codebooks) {
+        const int hertz =
+            frame->bandwidth < SPCH_MAX_BANDWIDTH ? frame->bandwidth : SPCH_MAX_BANDWIDTH;
+        note_bandwidth(block, (hertz + BANDWIDTH_STEP - 1) / BANDWIDTH_STEP * BANDWIDTH_STEP);
+        memcpy(writer->codes + block->frames++ * block->codebooks, frame->codes,
+               block->codebooks * sizeof *frame->codes);
+    }
+    block->first_frame = writer->frames - block->frames;
+    return SPEECHCODEC_OK;
+}
+
+int speechcodec_write(SpeechcodecWriter *writer, const SpeechcodecFrame *frames, size_t count)
+{
+    if (!writer || !writer->open || !valid_frames(frames, count, writer->block.codebooks))
+        return SPEECHCODEC_BAD_ARGUMENT;
+    int result = writer->failed ? SPEECHCODEC_IO_ERROR : SPEECHCODEC_OK;
+    for (size_t i = 0; i < count && result == 0; i++)
+        result = write_frame(writer, &frames[i]);
+    return result;
+}
+
+int speechcodec_writer_end(SpeechcodecWriter *writer, int64_t length)
+{
+    if (!writer || !writer->open)
+        return SPEECHCODEC_BAD_ARGUMENT;
+    const int64_t covered = samples_covered(writer);
+    if (length >= 0 && !ends_in_last_frame(writer->model, length, covered, writer->rate))
+        return SPEECHCODEC_BAD_ARGUMENT;
+    writer->open = false;
+    return write_block(writer, OGG_LAST, length >= 0 ? length : covered);
+}
+
+int speechcodec_writer_create(SpeechcodecWriter **result, const SpeechcodecModel *model,
+                              SpeechcodecWrite write, void *context)
+{
+    if (!result || !model || !write)
+        return SPEECHCODEC_BAD_ARGUMENT;
+    SpeechcodecWriter *writer = calloc(1, sizeof *writer);
+    *result = NULL;
+    if (!writer ||
+        speechcodec_compressor_create(&writer->compressor, model) == SPEECHCODEC_NO_MEMORY) {
+        free(writer);
+        return SPEECHCODEC_NO_MEMORY;
+    }
+    writer->model = model;
+    writer->write = write;
+    writer->context = context;
+    *result = writer;
+    return SPEECHCODEC_OK;
+}
+
+void speechcodec_writer_destroy(SpeechcodecWriter *writer)
+{
+    if (writer)
+        speechcodec_compressor_destroy(writer->compressor);
+    free(writer);
+}
