@@ -63,6 +63,11 @@ def test_includes_follow_the_order_of_the_folders():
     assert [pair for pair in includes if not may_include(*pair)] == []
 
 
+def test_no_wait_is_timed_by_the_wall_clock():
+    waits = re.compile(r"CLOCK_REALTIME|_timed(wait|join|lock)")
+    assert [source for source in sources() if waits.search((ROOT / source).read_text())] == []
+
+
 def test_the_order_refuses_what_it_should():
     assert may_include("models/voice/a.c", "models/pulse/b.h")
     assert not may_include("models/pulse/a.c", "models/voice/b.h")

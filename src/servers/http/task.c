@@ -77,10 +77,11 @@ static int join(Task *task)
 static bool ends_quickly(Task *task)
 {
     struct timespec limit;
-    clock_gettime(CLOCK_REALTIME, &limit);
+    clock_gettime(CLOCK_MONOTONIC, &limit);
     limit.tv_sec += QUICK_SECONDS;
-    task->running = pthread_timedjoin_np(task->thread, NULL, &limit) != 0;
-    return !task->running;
+    while (!task->done && sem_clockwait(&task->progress, CLOCK_MONOTONIC, &limit) == 0)
+        continue;
+    return task->done;
 }
 
 static int open_output(Task *task)

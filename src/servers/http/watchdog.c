@@ -23,9 +23,9 @@ static void *patrol(void *context)
             if (clock_now() > watch->deadline)
                 shutdown(watch->socket, SHUT_RDWR);
         struct timespec next;
-        clock_gettime(CLOCK_REALTIME, &next);
+        clock_gettime(CLOCK_MONOTONIC, &next);
         next.tv_sec++;
-        pthread_cond_timedwait(&watchdog->stop, &watchdog->lock, &next);
+        pthread_cond_clockwait(&watchdog->stop, &watchdog->lock, CLOCK_MONOTONIC, &next);
     }
     pthread_mutex_unlock(&watchdog->lock);
     return NULL;
