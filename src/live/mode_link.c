@@ -9,6 +9,7 @@
 typedef struct {
     LinkRoute route;
     Link link;
+    LevelMeter level; /* of the microphone since the last frame */
 } LinkState;
 
 /* A reload can change the settings without breaking the call, so each use gets the current ones. */
@@ -29,7 +30,7 @@ static int create(Live *live, const Live *running, Error *error)
         live->state = state;
         return 0;
     }
-    if (!(state = live->state = malloc(sizeof *state)))
+    if (!(state = live->state = calloc(1, sizeof *state)))
         return FAIL_NO_MEMORY(error);
     state->route = route;
     return link_init(&state->link, route.keyed ? route.key : NULL, live->codec->model,
@@ -63,11 +64,15 @@ static void send_frame(void *context, const uint16_t *codes, float speech)
 {
     Live *live = context;
     live->meters->speech = speech;
-    link_send_frame(link_of(live), codes, speech, clock_now());
+    LevelMeter *level = &((LinkState *)live->state)->level;
+    const float power = level->samples ? (float)(level->energy / (double)level->samples) : 0;
+    *level = (LevelMeter){0};
+    link_send_frame(link_of(live), (HeardFrame){codes, speech, power}, clock_now());
 }
 
 static void hear(Live *live, const float *samples, size_t count)
 {
+    level_add(&((LinkState *)live->state)->level, samples, count);
     codec_loop_hear(live->codec, samples, count, send_frame, live);
 }
 

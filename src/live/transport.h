@@ -25,7 +25,9 @@ struct Transport {
     /* Returns 1 if it was sent, 0 if that party is not known, or -1. */
     int (*send)(Transport *transport, Party to, const void *packet, size_t size, Error *error);
     /* Makes the sender the peer, unless the settings name one. */
-    void (*follow_sender)(Transport *transport);
+    void (*follow_sender)(Transport *transport, double now);
+    /* Called again and again while the peer is silent, to look its name up anew. May be NULL. */
+    void (*seek_peer)(Transport *transport, double now);
     /* For the log and the status. Empty if that party is not known. */
     PartyName (*name)(const Transport *transport, Party party);
     void (*destroy)(Transport *transport);

@@ -49,6 +49,7 @@ static const Setting table[] = {
     {KEY(link.key_file), KIND_TEXT, .initial_text = "", .is_path = true},
     {KEY(link.insecure), KIND_BOOLEAN, .initial = false},
     {KEY(link.redundancy), KIND_INTEGER, .initial = 2, .least = 0, .most = 8},
+    {KEY(link.packet_ms), KIND_INTEGER, .initial = 80, .least = 80, .most = 720},
     {KEY(link.skip_pauses), KIND_BOOLEAN, .initial = true},
     {KEY(link.cancel_echo), KIND_BOOLEAN, .initial = true},
     {KEY(voice.model), KIND_TEXT, .initial_text = "", .is_path = true},

@@ -38,7 +38,7 @@ typedef struct {
 
 typedef struct {
     SettingText listen, peer, key_file;
-    int insecure, redundancy, skip_pauses, cancel_echo;
+    int insecure, redundancy, packet_ms, skip_pauses, cancel_echo;
 } LinkSettings;
 
 typedef struct {

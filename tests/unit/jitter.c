@@ -14,6 +14,10 @@ typedef struct {
     double seconds, loss, jitter, duplicates, drift_ppm;
     double outage_start, outage_end; /* packets sent between are lost, or held if `stalls` */
     bool stalls, no_pauses;
+    bool prompt_vad, sends_pauses;
+    int bundled;
+    double loss_end; /* 0 if the loss goes on */
+    double settled;  /* delays are noted from then on */
 } Scenario;
 
 typedef struct {
@@ -29,6 +33,7 @@ static struct {
 } flights[IN_FLIGHT];
 
 static int flights_used;
+static int64_t highest_counter;
 
 /* Three seconds of speech, which the detector notices two frames late, and two of pause. */
 static bool is_speech(const Scenario *scenario, int64_t index, int lateness)
@@ -41,13 +46,17 @@ static void send_frame(const Scenario *scenario, Gate *gate, int64_t index, doub
 {
     const uint16_t codes[SPEECHCODEC_MAX_CODEBOOKS] = {index % 1024, index / 1024 % 1024,
                                                        index >> 20};
-    Message message = {.redundancy = scenario->redundancy};
+    Message message = {.redundancy = scenario->redundancy + scenario->bundled,
+                       .bundled = scenario->bundled};
     outcome->spoken += is_speech(scenario, index, 0);
-    if (!gate_step(gate, &message, codes, is_speech(scenario, index, 2)))
+    const HeardFrame frame = {codes, is_speech(scenario, index, scenario->prompt_vad ? 0 : 2),
+                              is_speech(scenario, index, 0) ? 1e-2f : 1e-6f};
+    if (!gate_step(gate, &message, frame, !scenario->sends_pauses))
         return;
-    outcome->packets++;
+    message.counter = ++outcome->packets;
     const bool out = now >= scenario->outage_start && now < scenario->outage_end;
-    if (between(0, 1) < scenario->loss || (out && !scenario->stalls))
+    const bool lossy = scenario->loss_end == 0 || now < scenario->loss_end;
+    if ((lossy && between(0, 1) < scenario->loss) || (out && !scenario->stalls))
         return;
     for (int copies = 1 + (between(0, 1) < scenario->duplicates), i = 0; copies > 0; i++) {
         if (flights[i].arrival > 0)
@@ -66,7 +75,10 @@ static void receive(JitterBuffer *jitter, double now)
     for (int i = 0; i < flights_used; i++) {
         if (flights[i].arrival > 0 && flights[i].arrival <= now) {
             flights[i].arrival = 0;
-            jitter_put(jitter, &flights[i].message, flights[i].newest, now);
+            const int64_t ahead = (int64_t)flights[i].message.counter - highest_counter;
+            highest_counter += ahead > 0 ? ahead : 0;
+            jitter_put(jitter, &flights[i].message, flights[i].newest, ahead > 0 ? ahead - 1 : 0,
+                       now);
         }
     }
 }
@@ -79,6 +91,8 @@ static void note_frame(const Scenario *scenario, const LinkFrame *frame, double 
     *last = index;
     outcome->heard += is_speech(scenario, index, 0);
     outcome->last_delay = now - (double)index * FRAME * (1 + 1e-6 * scenario->drift_ppm);
+    if (now < scenario->settled)
+        return;
     outcome->least_delay = fmin(outcome->least_delay, outcome->last_delay);
     outcome->most_delay = fmax(outcome->most_delay, outcome->last_delay);
 }
@@ -88,7 +102,7 @@ static Outcome simulate(Scenario scenario)
     static JitterBuffer jitter;
     jitter_init(&jitter, FRAME);
     memset(flights, 0, sizeof flights);
-    flights_used = 0;
+    highest_counter = flights_used = 0;
     Gate gate = {0};
     Outcome outcome = {.least_delay = INFINITY};
     int64_t next = 0, last = -1, ticks = 0;
@@ -123,9 +137,53 @@ TEST(no_word_is_clipped_and_pauses_send_little)
 
 TEST(repeats_cover_random_loss_at_a_steady_delay)
 {
-    const Outcome outcome = simulate((Scenario){2, .seconds = 600, .loss = 0.2});
+    const Outcome outcome = simulate((Scenario){2, .seconds = 600, .loss = 0.2, .settled = 5});
     assert_true(share_heard(outcome) > 0.97);
     assert_true(outcome.most_delay - outcome.least_delay < 0.01);
+}
+
+TEST(a_clean_network_waits_for_no_repeat)
+{
+    for (int redundancy = 0; redundancy <= MAX_REDUNDANCY; redundancy++) {
+        const Outcome outcome =
+            simulate((Scenario){redundancy, .seconds = 13 * 62 * FRAME + 1.5, .prompt_vad = true});
+        assert_int_equal(outcome.heard, outcome.spoken);
+        assert_true(outcome.most_delay < 0.025);
+    }
+}
+
+TEST(the_wait_follows_loss_up_within_seconds_and_down_again)
+{
+    int adapted = 0;
+    for (int run = 0; run < 100; run++)
+        adapted +=
+            simulate((Scenario){2, .seconds = 3, .loss = 0.2, .no_pauses = true}).last_delay >
+            FRAME;
+    assert_true(adapted >= 95);
+    for (int sends_pauses = 0; sends_pauses < 2; sends_pauses++) {
+        const Outcome outcome =
+            simulate((Scenario){2, .seconds = 60, .loss = 0.2, .loss_end = 20, .settled = 40,
+                                .prompt_vad = true, .sends_pauses = sends_pauses});
+        assert_true(outcome.most_delay < 0.04);
+    }
+}
+
+TEST(one_stray_loss_adds_no_delay)
+{
+    const Outcome outcome = simulate(
+        (Scenario){2, .seconds = 20, .outage_start = 3, .outage_end = 3.08, .no_pauses = true});
+    assert_true(outcome.spoken - outcome.heard <= 2 && outcome.most_delay < 0.025);
+}
+
+TEST(bundles_lose_nothing_and_wait_only_for_their_own_length)
+{
+    for (int bundled = 1; bundled <= 6; bundled++) {
+        const Outcome outcome = simulate((Scenario){2, .seconds = 20 * 62 * FRAME + 1.5,
+                                                    .bundled = bundled, .prompt_vad = true});
+        assert_int_equal(outcome.heard, outcome.spoken);
+        assert_true(outcome.most_delay < bundled * FRAME + 0.025);
+        assert_true(outcome.packets < outcome.spoken / (bundled + 1) + 7 * 20L);
+    }
 }
 
 TEST(the_buffer_grows_to_cover_jitter)
@@ -153,10 +211,10 @@ TEST(the_delay_comes_back_after_an_outage_or_a_stall)
 TEST(a_day_of_drift_leaves_the_delay_bounded)
 {
     for (int i = 0; i < 2; i++) {
-        const Outcome outcome = simulate(
-            (Scenario){2, .seconds = 24 * 3600, .jitter = 0.01, .drift_ppm = i ? 200 : -200});
+        const Outcome outcome = simulate((Scenario){2, .seconds = 24 * 3600, .prompt_vad = true,
+                                                    .jitter = 0.01, .drift_ppm = i ? 200 : -200});
         assert_true(share_heard(outcome) > 0.9999 && fabs(outcome.played) < 0.5);
-        assert_true(outcome.least_delay > 0.14 && outcome.most_delay < 0.24);
+        assert_true(outcome.least_delay > 0 && outcome.most_delay < 0.08);
     }
 }
 
@@ -166,7 +224,7 @@ TEST(drift_is_followed_without_pauses_too)
         const Outcome outcome = simulate(
             (Scenario){2, .seconds = 3600, .drift_ppm = i ? 500 : -500, .no_pauses = true});
         assert_true(share_heard(outcome) > 0.999);
-        assert_true(outcome.least_delay > 0.08 && outcome.most_delay < 0.35);
+        assert_true(outcome.least_delay > 0 && outcome.most_delay < 0.19);
     }
 }
 
@@ -175,6 +233,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_word_is_clipped_and_pauses_send_little),
         cmocka_unit_test(repeats_cover_random_loss_at_a_steady_delay),
+        cmocka_unit_test(a_clean_network_waits_for_no_repeat),
+        cmocka_unit_test(the_wait_follows_loss_up_within_seconds_and_down_again),
+        cmocka_unit_test(one_stray_loss_adds_no_delay),
+        cmocka_unit_test(bundles_lose_nothing_and_wait_only_for_their_own_length),
         cmocka_unit_test(the_buffer_grows_to_cover_jitter),
         cmocka_unit_test(the_delay_comes_back_after_an_outage_or_a_stall),
         cmocka_unit_test(a_day_of_drift_leaves_the_delay_bounded),

@@ -46,8 +46,9 @@ static inline int mailbox_send(Transport *base, Party party, const void *packet,
     return 1;
 }
 
-static inline void mailbox_follow_sender(Transport *base)
+static inline void mailbox_follow_sender(Transport *base, double now)
 {
+    (void)now;
     ((Mailbox *)base)->peer = ((Mailbox *)base)->sender;
 }
 

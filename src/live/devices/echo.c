@@ -8,6 +8,7 @@
 
 #include "dsp/signal/ring.h"
 #include "src/formats/audio/pcm.h"
+#include "src/live/devices/echo_path.h"
 
 enum {
     MAX_BLOCK = 480,
@@ -21,6 +22,7 @@ enum {
 struct EchoCanceller {
     SpeexEchoState *filter;
     SpeexPreprocessState *suppressor;
+    EchoPath *path;
     SampleHandler cleaned;
     void *context;
     Ring *reference;
@@ -42,7 +44,8 @@ EchoCanceller *echo_create(int rate, SampleHandler cleaned, void *context)
                             .block = block};
     echo->filter = speex_echo_state_init(block, TAIL_BLOCKS * block);
     echo->suppressor = speex_preprocess_state_init(block, rate);
-    if (!echo->filter || !echo->suppressor) {
+    echo->path = echo_path_create(rate);
+    if (!echo->filter || !echo->suppressor || !echo->path) {
         echo_destroy(echo);
         return NULL;
     }
@@ -61,13 +64,20 @@ void echo_destroy(EchoCanceller *echo)
         speex_preprocess_state_destroy(echo->suppressor);
     if (echo->filter)
         speex_echo_state_destroy(echo->filter);
+    echo_path_destroy(echo->path);
     free(echo);
+}
+
+static int queue_reference(void *ring, const float *samples, size_t count)
+{
+    ring_write(ring, samples, count);
+    return 0;
 }
 
 int echo_played(void *canceller, const float *samples, size_t count)
 {
-    ring_write(((EchoCanceller *)canceller)->reference, samples, count);
-    return 0;
+    EchoCanceller *echo = canceller;
+    return echo_path_resample(echo->path, samples, count, queue_reference, echo->reference);
 }
 
 /*
@@ -102,6 +112,8 @@ static int clean_block(EchoCanceller *echo)
     float samples[MAX_BLOCK] = {0};
     spx_int16_t heard[MAX_BLOCK], played[MAX_BLOCK], cleaned[MAX_BLOCK];
     take_reference(echo, samples);
+    if (echo_path_align(echo->path, echo->heard, samples, echo->block))
+        speex_echo_state_reset(echo->filter);
     for (size_t i = 0; i < echo->block; i++) {
         played[i] = (spx_int16_t)pcm_integer(samples[i], 0x1p15f);
         heard[i] = (spx_int16_t)pcm_integer(echo->heard[i], 0x1p15f);

@@ -1,44 +1,75 @@
 #include "src/live/link/gate.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Low, because a lost syllable costs far more than a needless packet. */
 #define SPEECH_THRESHOLD 0.2f
+#define BACKGROUND_RISE 1.05f /* for each frame, which is 2.6 dB a second */
+#define SILENCE 1e-9f
+#define ABOVE_BACKGROUND 4.0f
+#define BELOW_ONSET 0.1f
 
 enum {
-    LEAD_IN_FRAMES = 2, /* pre-roll, since the VAD fires late */
+    LEAD_IN_FRAMES = 2, /* pre-roll, since the VAD can fire late */
     HANGOVER_FRAMES = 6,
     QUIET_FRAMES = 3, /* the end of the hangover, which tells the receiver that a pause follows */
     UPDATE_FRAMES = 12,
+    NEWEST = MAX_PACKET_FRAMES - 1,
 };
 
-static void remember(Gate *gate, const uint16_t *codes, bool quiet)
+static void remember(Gate *gate, HeardFrame frame, bool quiet)
 {
-    LinkFrame *newest = gate->recent + MAX_PACKET_FRAMES - 1;
-    memmove(gate->recent, gate->recent + 1, (MAX_PACKET_FRAMES - 1) * sizeof *newest);
-    memcpy(newest->codes, codes, sizeof newest->codes);
-    newest->quiet = quiet;
+    memmove(gate->recent, gate->recent + 1, NEWEST * sizeof *gate->recent);
+    memmove(gate->powers, gate->powers + 1, NEWEST * sizeof *gate->powers);
+    memcpy(gate->recent[NEWEST].codes, frame.codes, sizeof gate->recent[NEWEST].codes);
+    gate->recent[NEWEST].quiet = quiet;
+    gate->powers[NEWEST] = frame.power;
+    const float risen = gate->remembered ? gate->background * BACKGROUND_RISE : INFINITY;
+    gate->background = fmaxf(fminf(risen, frame.power), SILENCE);
     gate->remembered += gate->remembered < MAX_PACKET_FRAMES;
 }
 
-bool gate_step(Gate *gate, Message *message, const uint16_t *codes, float speech)
+/*
+ * The receiver adds delay to play pre-roll that is marked as speech. So that is only what stands
+ * out from the background, and is nearly as loud as the frame that the VAD fired on.
+ */
+static void mark_lead_in(Gate *gate)
+{
+    const float least =
+        fmaxf(ABOVE_BACKGROUND * gate->background, BELOW_ONSET * gate->powers[NEWEST]);
+    for (int i = NEWEST - 1; i >= NEWEST - LEAD_IN_FRAMES && gate->powers[i] > least; i--)
+        gate->recent[i].quiet = false;
+}
+
+static bool is_packet_due(Gate *gate, const Message *message, bool skip_pauses)
+{
+    if (!gate->open)
+        return gate->until_update-- <= 0;
+    const bool closing = skip_pauses && gate->hangover == 1;
+    return ++gate->unsent > message->bundled || message->marker || closing;
+}
+
+bool gate_step(Gate *gate, Message *message, HeardFrame frame, bool skip_pauses)
 {
     const bool was_open = gate->open;
-    gate->hangover =
-        speech >= SPEECH_THRESHOLD ? HANGOVER_FRAMES + 1 : gate->hangover - (gate->hangover > 0);
-    gate->open = gate->hangover > 0;
-    remember(gate, codes, gate->hangover <= QUIET_FRAMES);
-    if (!gate->open && gate->until_update-- > 0)
-        return false;
-    gate->until_update = UPDATE_FRAMES - 1;
-
+    gate->hangover = frame.speech >= SPEECH_THRESHOLD ? HANGOVER_FRAMES + 1
+                                                      : gate->hangover - (gate->hangover > 0);
+    gate->open = gate->hangover > 0 || !skip_pauses;
+    remember(gate, frame, gate->hangover <= QUIET_FRAMES);
     message->marker = gate->open && !was_open;
-    /* The lead-in may hold the start of a word, so the receiver must not shorten it. */
-    for (int i = 1; message->marker && i <= LEAD_IN_FRAMES; i++)
-        gate->recent[MAX_PACKET_FRAMES - 1 - i].quiet = false;
-    int earlier = gate->open ? message->redundancy : 0;
-    if (message->marker && earlier < LEAD_IN_FRAMES)
-        earlier = LEAD_IN_FRAMES;
+    if (!is_packet_due(gate, message, skip_pauses))
+        return false;
+
+    const int repeats = message->redundancy - message->bundled;
+    int earlier = gate->open ? gate->unsent - 1 + repeats : 0;
+    if (message->marker) {
+        mark_lead_in(gate);
+        earlier = earlier < LEAD_IN_FRAMES ? LEAD_IN_FRAMES : earlier;
+    }
+    earlier = earlier < NEWEST ? earlier : NEWEST;
+    gate->until_update = UPDATE_FRAMES - 1;
+    gate->unsent = 0;
     message->frame_count = earlier < gate->remembered ? earlier + 1 : gate->remembered;
     memcpy(message->frames, gate->recent + MAX_PACKET_FRAMES - message->frame_count,
            message->frame_count * sizeof *message->frames);

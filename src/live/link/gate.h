@@ -7,16 +7,24 @@
 /* Starts as all zeros. */
 typedef struct {
     LinkFrame recent[MAX_PACKET_FRAMES]; /* newest last */
-    int remembered;
+    float powers[MAX_PACKET_FRAMES];
+    float background; /* the lowest recent power */
+    int remembered, unsent;
     int hangover;     /* frames still to send after speech */
     int until_update; /* frames until the next comfort-noise update */
     bool open;
 } Gate;
 
+typedef struct {
+    const uint16_t *codes;
+    float speech; /* its probability */
+    float power;  /* of the microphone's samples */
+} HeardFrame;
+
 /*
- * Takes a frame and its probability of speech. If a packet is due, sets the frames and the marker
- * of `message`, whose redundancy is already set, and returns true.
+ * If a packet is due, sets the frames and the marker of `message`, whose `redundancy` and `bundled`
+ * are already set, and returns true. Unless it may `skip_pauses`, every frame is sent.
  */
-bool gate_step(Gate *gate, Message *message, const uint16_t *codes, float speech);
+bool gate_step(Gate *gate, Message *message, HeardFrame frame, bool skip_pauses);
 
 #endif

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #define HISTORY_SECONDS 8.0
-#define SLACK 0.015       /* beyond the expected arrival, for scheduling at both ends */
-#define GROW_BEYOND 0.015 /* smaller errors are left alone, so the delay stays steady */
-#define SHRINK_BEYOND 0.04
+#define SLACK 0.01       /* beyond the expected arrival, for scheduling at both ends */
+#define GROW_BEYOND 0.01 /* smaller errors are left alone, so the delay stays steady */
+#define SHRINK_BEYOND 0.02
 #define MAX_JITTER 0.5 /* a packet slower than the quickest by more than this is an outlier */
 #define RESTART_BEYOND 1.0
 
@@ -39,7 +39,7 @@ static double wanted_offset(const JitterBuffer *jitter)
     return usual_transit(jitter) + jitter->repeat_wait;
 }
 
-static void restart(JitterBuffer *jitter, int64_t oldest, double transit)
+static void restart(JitterBuffer *jitter, int64_t oldest, int64_t first_due, double transit)
 {
     for (int i = 0; i < JITTER_SLOTS; i++)
         jitter->slots[i].index = INT64_MIN;
@@ -47,7 +47,7 @@ static void restart(JitterBuffer *jitter, int64_t oldest, double transit)
     jitter->history_count = jitter->late_in_a_row = 0;
     jitter->offset = transit + jitter->repeat_wait;
     jitter->last_played = jitter->newest = oldest - 1;
-    jitter->next = oldest;
+    jitter->next = first_due > oldest ? first_due : oldest;
 }
 
 static bool timing_is_lost(JitterBuffer *jitter, int64_t newest, double transit)
@@ -61,32 +61,46 @@ static bool timing_is_lost(JitterBuffer *jitter, int64_t newest, double transit)
            newest < jitter->newest - 4 * (int64_t)JITTER_SLOTS;
 }
 
-/* If comfort noise was played in place of a talkspurt's pre-roll, adds delay to play it after all.
- */
-static void rewind_pause(JitterBuffer *jitter, int64_t oldest)
+/* If comfort noise was played in place of a talkspurt's start, adds delay to play it after all. */
+static void rewind_pause(JitterBuffer *jitter, const Message *message, int64_t oldest)
 {
-    const int64_t first = oldest > jitter->last_played ? oldest : jitter->last_played + 1,
-                  behind = jitter->next - first;
-    if (jitter->in_pause && behind > 0 && (double)behind * jitter->frame_seconds <= MAX_JITTER) {
-        jitter->offset += (double)behind * jitter->frame_seconds;
+    int64_t first = oldest;
+    while (first < jitter->next && first - oldest < message->frame_count &&
+           (first <= jitter->last_played || message->frames[first - oldest].quiet))
+        first++;
+    const double behind = (double)(jitter->next - first) * jitter->frame_seconds;
+    if (jitter->in_pause && behind > 0 && behind <= MAX_JITTER &&
+        first - oldest < message->frame_count) {
+        jitter->offset += behind;
         jitter->next = first;
     }
 }
 
-bool jitter_put(JitterBuffer *jitter, const Message *message, int64_t newest, double now)
+/* A bundle's first frame always waits for its last. FEC comes a whole packet later each time. */
+static int frames_to_wait(const JitterBuffer *jitter, const Message *message)
+{
+    const int wanted = message->bundled + jitter->loss.depth * (message->bundled + 1);
+    return wanted < message->redundancy ? wanted : message->redundancy;
+}
+
+bool jitter_put(JitterBuffer *jitter, const Message *message, int64_t newest, int64_t lost,
+                double now)
 {
     const int64_t oldest = newest - message->frame_count + 1;
     const double transit = now - (double)newest * jitter->frame_seconds;
-    jitter->repeat_wait = message->redundancy * jitter->frame_seconds + SLACK;
+    const bool concealed = jitter->running && newest > jitter->newest && newest < jitter->next;
+    loss_note(&jitter->loss, lost + (concealed && !jitter->in_pause), now);
+    const int wait = frames_to_wait(jitter, message);
+    jitter->repeat_wait = wait * jitter->frame_seconds + SLACK;
     if (timing_is_lost(jitter, newest, transit))
-        restart(jitter, oldest, transit);
+        restart(jitter, oldest, newest - wait, transit);
     const int entry = (int)(jitter->history_count++ % JITTER_HISTORY);
     jitter->history[entry].arrival = now;
     jitter->history[entry].transit = transit;
     if (newest > jitter->newest) {
         jitter->newest = newest;
-        if (message->marker && message->redundancy + 1 < message->frame_count)
-            rewind_pause(jitter, oldest);
+        if (message->marker || lost > 0)
+            rewind_pause(jitter, message, oldest);
     }
     for (int64_t index = oldest > jitter->next ? oldest : jitter->next; index <= newest; index++) {
         jitter->slots[(uint64_t)index % JITTER_SLOTS].index = index;
@@ -130,14 +144,16 @@ Playout jitter_take(JitterBuffer *jitter, double now)
         jitter->running = false;
     if (!jitter->running || overdue < 0)
         return (Playout){PLAY_NOTHING, NULL, 0};
-    const double error = wanted_offset(jitter) - jitter->offset;
     const LinkFrame *frame = held(jitter, jitter->next);
+    if (!frame && !jitter->in_pause && overdue < jitter->grace)
+        return (Playout){PLAY_NOTHING, NULL, 0};
+    const double error = wanted_offset(jitter) - jitter->offset;
     const bool unheard = jitter->in_pause && (!frame || frame->quiet);
     if (unheard && error > GROW_BEYOND)
         return stretch(jitter, fmin(error / length, 1));
     if (unheard && error < -SHRINK_BEYOND)
         return advance(jitter, fmax(1 + error / length, 0));
-    if (error > length || (!frame && error > 2 * GROW_BEYOND))
+    if (error > length || (!frame && error > fmax(jitter->grace, GROW_BEYOND)))
         return stretch(jitter, 1);
     return advance(jitter, error < -2 * length ? 0 : 1);
 }

@@ -2,12 +2,13 @@
  * The jitter buffer: puts frames in order, and says when each is due.
  *
  * Frame n is due at n frame lengths plus an offset. The offset covers the time that nearly all
- * recent packets took, and the wait for the last packet that repeats a frame. It moves in pauses,
+ * recent packets took, and as long a wait for FEC as recent losses call for. It moves in pauses,
  * where nobody hears it, or by whole frames if it is far out.
  */
 #ifndef LIVE_LINK_JITTER_H
 #define LIVE_LINK_JITTER_H
 
+#include "src/live/link/loss.h"
 #include "src/live/link/wire.h"
 
 enum { JITTER_SLOTS = 64, JITTER_HISTORY = 64 };
@@ -16,6 +17,8 @@ typedef struct {
     double frame_seconds;
     bool running, in_pause;
     double offset, repeat_wait;
+    double grace; /* how long past its time a missing frame is awaited; the owner may set it */
+    LossMeter loss;
     int64_t next, newest, last_played;
     int late_in_a_row;
     struct {
@@ -36,8 +39,12 @@ typedef struct {
 
 void jitter_init(JitterBuffer *jitter, double frame_seconds);
 
-/* `newest` is the index of the message's last frame. Returns false if that came too late. */
-bool jitter_put(JitterBuffer *jitter, const Message *message, int64_t newest, double now);
+/*
+ * `newest` is the index of the message's last frame, and `lost` the number of packets missing just
+ * before it. Returns false if that frame came too late.
+ */
+bool jitter_put(JitterBuffer *jitter, const Message *message, int64_t newest, int64_t lost,
+                double now);
 /* Call until it gives PLAY_NOTHING. */
 Playout jitter_take(JitterBuffer *jitter, double now);
 

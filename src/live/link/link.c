@@ -12,6 +12,7 @@
 #define CALLING_SECONDS 0.5 /* between hellos while no peer is known */
 #define ANSWER_SECONDS 0.05 /* between challenges, which anyone can trigger */
 #define SILENT_SECONDS 5.0
+#define PROBE_SECONDS 2.0 /* for the peer to answer, before another caller may take its place */
 #define LOG_SECONDS 30.0
 #define CAPTURE_GAP_SECONDS 0.4
 
@@ -60,11 +61,20 @@ static PartyName sender_name(const Link *link)
     return link->transport->name(link->transport, PARTY_SENDER);
 }
 
+static int at_most_a_packet(long frames)
+{
+    return frames < MAX_REDUNDANCY ? (int)frames : MAX_REDUNDANCY;
+}
+
 static Message new_message(const Link *link)
 {
+    const LinkSettings *settings = &link->settings->link;
+    const int bundled = at_most_a_packet(
+        lround(fmax(settings->packet_ms / (1000 * frame_seconds(link->model)) - 1, 0)));
     Message message = {.timestamp = link->timestamp,
                        .codebooks = link->settings->codec.codebooks,
-                       .redundancy = link->settings->link.redundancy};
+                       .redundancy = at_most_a_packet(bundled + settings->redundancy),
+                       .bundled = bundled};
     memcpy(message.model, speechcodec_model_hash(link->model), MODEL_ID_SIZE);
     return message;
 }
@@ -95,10 +105,9 @@ static void send_hello(Link *link, const Message *prompt, bool wants_answer, Par
     transmit(link, &hello, to, now);
 }
 
-void link_send_frame(Link *link, const uint16_t *codes, float speech, double now)
+void link_send_frame(Link *link, HeardFrame frame, double now)
 {
-    /* Timestamps keep advancing across a gap in capture, so that the peer's playout stays in step.
-     */
+    /* Timestamps advance across a gap in capture, so that the peer's playout stays in step. */
     uint32_t frames = 1;
     if (now - link->last_frame > CAPTURE_GAP_SECONDS) {
         frames = (uint32_t)lround((now - link->last_frame) / frame_seconds(link->model));
@@ -108,7 +117,7 @@ void link_send_frame(Link *link, const uint16_t *codes, float speech, double now
     link->timestamp +=
         frames * (uint32_t)speechcodec_model_get(link->model, SPEECHCODEC_FRAME_SAMPLES);
     Message message = new_message(link);
-    if (gate_step(&link->gate, &message, codes, link->settings->link.skip_pauses ? speech : 1))
+    if (gate_step(&link->gate, &message, frame, link->settings->link.skip_pauses))
         transmit(link, &message, PARTY_PEER, now);
 }
 
@@ -149,19 +158,23 @@ static bool can_decode(Link *link, const Message *message, double now)
     return true;
 }
 
-static void take_frames(Link *link, const Message *message, double now)
+static void take_frames(Link *link, const Message *message, int64_t lost, double now)
 {
     const int step = speechcodec_model_get(link->model, SPEECHCODEC_FRAME_SAMPLES);
     link->peer_frame += (int32_t)(message->timestamp - link->peer_timestamp) / step;
     link->peer_timestamp = message->timestamp;
-    link->counts->late += !jitter_put(&link->jitter, message, link->peer_frame, now);
+    /* The speaker's queue has a margin, so a slightly late frame can use half of that. */
+    link->jitter.grace = fmin(link->settings->audio.margin_ms / 2000.0, frame_seconds(link->model));
+    link->counts->late += !jitter_put(&link->jitter, message, link->peer_frame, lost, now);
 }
 
-static void take_message(Link *link, const Message *message, double now)
+static void take_message(Link *link, const Message *message, int64_t lost, double now)
 {
     /* Only the newest packet may move the peer's address: a delayed one would move it back. */
-    if ((uint16_t)message->counter == (uint16_t)link->session.newest)
-        link->transport->follow_sender(link->transport);
+    if ((uint16_t)message->counter == (uint16_t)link->session.newest) {
+        link->transport->follow_sender(link->transport, now);
+        link->heard_from = sender_name(link);
+    }
     if (message->wants_answer)
         send_hello(link, message, false, PARTY_PEER, now);
     if (!can_decode(link, message, now)) {
@@ -175,7 +188,7 @@ static void take_message(Link *link, const Message *message, double now)
     link->last_heard = now;
     link->counts->received++;
     if (message->frame_count > 0)
-        take_frames(link, message, now);
+        take_frames(link, message, lost, now);
 }
 
 /* Only an answer to a challenge tells a restarted peer from a replayed recording. */
@@ -186,6 +199,30 @@ static void challenge_stranger(Link *link, const Message *message, double now)
         link->last_hello = now;
         send_hello(link, message, true, PARTY_SENDER, now);
     }
+}
+
+/*
+ * Another session at another address is a second caller, or the peer after a restart. So the peer
+ * is probed, and keeps the call for as long as it answers.
+ */
+static bool is_second_caller(Link *link, const Message *message, double now)
+{
+    if (!link->connected || session_is_peer(&link->session, message) ||
+        strcmp(sender_name(link).text, link->heard_from.text) == 0)
+        return false;
+    if (now - link->last_contested > PROBE_SECONDS)
+        link->contested_since = now;
+    link->last_contested = now;
+    if (now - fmax(link->last_heard, link->contested_since) > PROBE_SECONDS)
+        return false;
+    if (link->last_heard > link->contested_since)
+        report(link, now, "refused a second caller at %s, since the call with %s is live",
+               sender_name(link).text, link->heard_from.text);
+    if (now - link->last_hello >= ANSWER_SECONDS) {
+        link->last_hello = now;
+        send_hello(link, NULL, true, PARTY_PEER, now);
+    }
+    return true;
 }
 
 void link_receive(Link *link, const uint8_t *packet, size_t size, double now)
@@ -199,6 +236,11 @@ void link_receive(Link *link, const uint8_t *packet, size_t size, double now)
                describe_refusal(status));
         return;
     }
+    if (is_second_caller(link, &message, now)) {
+        link->counts->rejected++;
+        return;
+    }
+    const int64_t lost = link->counts->lost;
     const Admission admission = session_admit(&link->session, &message, &link->counts->lost);
     if (admission == ADMIT_NEW_PEER) {
         jitter_init(&link->jitter, frame_seconds(link->model));
@@ -209,7 +251,8 @@ void link_receive(Link *link, const uint8_t *packet, size_t size, double now)
     else if (admission == ADMIT_UNPROVEN)
         challenge_stranger(link, &message, now);
     else
-        take_message(link, &message, now);
+        take_message(link, &message, link->counts->lost > lost ? link->counts->lost - lost : 0,
+                     now);
 }
 
 static void watch_peer(Link *link, double now)
@@ -220,6 +263,8 @@ static void watch_peer(Link *link, double now)
     }
     if (now - link->problem_seen > LOG_SECONDS)
         link->problem.message[0] = link->logged.message[0] = '\0';
+    if (!link->connected && link->transport->seek_peer)
+        link->transport->seek_peer(link->transport, now);
     const bool calling = link->session.keyed && !link->session.has_peer;
     if (now - link->last_sent >= (calling ? CALLING_SECONDS : KEEP_ALIVE_SECONDS))
         send_hello(link, NULL, calling, PARTY_PEER, now);

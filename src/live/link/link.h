@@ -31,6 +31,8 @@ typedef struct {
     Error logged;
     int64_t peer_frame;
     double last_frame, last_sent, last_hello, last_heard, problem_seen;
+    PartyName heard_from;
+    double contested_since, last_contested; /* by packets of another session */
     double log_debt; /* rate limit: each warning moves this time on by 30 s */
 } Link;
 
@@ -38,8 +40,7 @@ typedef struct {
 int link_init(Link *link, const uint8_t *key, const SpeechcodecModel *model,
               const Settings *settings, LinkCounts *counts, Error *error);
 
-/* Takes all of a frame's codes, and its probability of speech. */
-void link_send_frame(Link *link, const uint16_t *codes, float speech, double now);
+void link_send_frame(Link *link, HeardFrame frame, double now);
 /* Reads waiting packets into `jitter`, and sends keep-alives. Never waits. */
 void link_poll(Link *link, double now);
 /* Takes one packet from the transport's latest sender. */

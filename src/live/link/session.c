@@ -56,9 +56,14 @@ static Admission adopt(LinkSession *session, const Message *message)
     return ADMIT_NEW_PEER;
 }
 
+bool session_is_peer(const LinkSession *session, const Message *message)
+{
+    return session->has_peer && same_session(&message->session, &session->peer);
+}
+
 Admission session_admit(LinkSession *session, const Message *message, int64_t *missing)
 {
-    if (session->has_peer && same_session(&message->session, &session->peer))
+    if (session_is_peer(session, message))
         return admit_counter(session, message->counter, missing);
     /* Stragglers from before the peer's restart must not take the call back. */
     if (session->has_peer && same_session(&message->session, &session->former_peer) &&

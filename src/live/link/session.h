@@ -34,6 +34,7 @@ void session_init(LinkSession *session, bool keyed);
 /* Gives an outgoing message our identity, challenge and next counter. */
 void session_stamp(LinkSession *session, Message *message);
 
+bool session_is_peer(const LinkSession *session, const Message *message);
 /* `missing` counts lost packets: it grows by a gap in the counters, and shrinks by a late packet.
  */
 Admission session_admit(LinkSession *session, const Message *message, int64_t *missing);

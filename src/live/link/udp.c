@@ -6,12 +6,27 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "src/base/clock.h"
 #include "src/base/listener.h"
+#include "src/base/log.h"
+
+#define LOOKUP_SECONDS 5.0
+
+/* A lookup cannot be interrupted and may outlive the transport, so its last holder frees it. */
+typedef struct {
+    atomic_int holders;
+    LinkRoute route;
+    Address found;
+    Error error;
+} Lookup;
 
 typedef struct {
     Transport base;
     Address peer, sender;
-    bool peer_is_set; /* by link.peer, so that nothing is ever sent elsewhere */
+    LinkRoute route;
+    Lookup *lookup; /* NULL while none is under way */
+    double next_lookup;
+    Error lookup_error;
 } Udp;
 
 static int header_size(const Address *address)
@@ -36,7 +51,8 @@ static ssize_t receive(Transport *base, void *packet, size_t capacity)
 static int send_to(Transport *base, Party party, const void *packet, size_t size, Error *error)
 {
     const Udp *udp = (Udp *)base;
-    const Address *to = party == PARTY_PEER || udp->peer_is_set ? &udp->peer : &udp->sender;
+    /* With link.peer set, nothing is ever sent elsewhere. */
+    const Address *to = party == PARTY_PEER || udp->route.peer.size ? &udp->peer : &udp->sender;
     if (!to->size)
         return 0;
     base->overhead = header_size(to);
@@ -46,11 +62,71 @@ static int send_to(Transport *base, Party party, const void *packet, size_t size
     return FAIL(error, "cannot send to %s: %s", address_text(to).text, cause);
 }
 
-static void follow_sender(Transport *base)
+static void leave_lookup(Lookup *lookup)
+{
+    if (lookup && --lookup->holders == 0)
+        free(lookup);
+}
+
+static void *look_up(void *context)
+{
+    Lookup *lookup = context;
+    route_find_peer(&lookup->route, &lookup->found, &lookup->error);
+    leave_lookup(lookup);
+    return NULL;
+}
+
+/* Returns NULL on failure. */
+static Lookup *start_lookup(const LinkRoute *route)
+{
+    Lookup *lookup = malloc(sizeof *lookup);
+    if (!lookup)
+        return NULL;
+    *lookup = (Lookup){.holders = 2, .route = *route};
+    pthread_t thread;
+    if (thread_start(&thread, look_up, lookup, &(Error){0}) < 0) {
+        free(lookup);
+        return NULL;
+    }
+    pthread_detach(thread);
+    return lookup;
+}
+
+static void take_lookup(Udp *udp, const Lookup *lookup)
+{
+    if (!error_is_set(&lookup->error) && !address_equal(&lookup->found, &udp->peer)) {
+        udp->peer = lookup->found;
+        log_note("link: %s has moved to %s", udp->route.settings.peer,
+                 address_text(&udp->peer).text);
+    }
+    if (error_is_set(&lookup->error) &&
+        strcmp(lookup->error.message, udp->lookup_error.message) != 0)
+        log_warning("%s; the peer's old address stays", lookup->error.message);
+    udp->lookup_error = lookup->error;
+}
+
+static void seek_peer(Transport *base, double now)
 {
     Udp *udp = (Udp *)base;
-    if (!udp->peer_is_set)
+    if (udp->lookup && udp->lookup->holders == 1) {
+        take_lookup(udp, udp->lookup);
+        leave_lookup(udp->lookup);
+        udp->lookup = NULL;
+    }
+    if (!udp->lookup && now >= udp->next_lookup) {
+        udp->lookup = start_lookup(&udp->route);
+        udp->next_lookup = now + LOOKUP_SECONDS;
+    }
+}
+
+/* A named peer that is heard from elsewhere may have moved, and would then no longer hear us. */
+static void follow_sender(Transport *base, double now)
+{
+    Udp *udp = (Udp *)base;
+    if (!udp->route.peer.size)
         udp->peer = udp->sender;
+    else if (base->seek_peer && !address_equal(&udp->sender, &udp->peer))
+        seek_peer(base, now);
 }
 
 static PartyName name_of(const Transport *base, Party party)
@@ -64,6 +140,7 @@ static PartyName name_of(const Transport *base, Party party)
 
 static void destroy(Transport *base)
 {
+    leave_lookup(((Udp *)base)->lookup);
     close(base->descriptor);
     free(base);
 }
@@ -97,8 +174,11 @@ Transport *udp_open(const LinkRoute *route, const Transport *replaced, Error *er
         error_describe(error, "out of memory");
         return NULL;
     }
-    *udp = (Udp){.base = {receive, send_to, follow_sender, name_of, destroy, descriptor, 0},
+    *udp = (Udp){.base = {receive, send_to, follow_sender,
+                          route_has_named_peer(route) ? seek_peer : NULL, name_of, destroy,
+                          descriptor, 0},
                  .peer = route->peer,
-                 .peer_is_set = route->peer.size > 0};
+                 .route = *route,
+                 .next_lookup = clock_now() + LOOKUP_SECONDS};
     return &udp->base;
 }

@@ -16,6 +16,7 @@ enum {
     COUNTER_AT = PLAIN_HEADER + SESSION_SIZE - SSRC_SIZE,
     SEALED_HEADER = COUNTER_AT + 4,
     TAG_SIZE = crypto_aead_xchacha20poly1305_ietf_ABYTES,
+    BUNDLED_SHIFT = 12, /* in the body's flags */
     BODY_HEADER = MODEL_ID_SIZE + 4,
 };
 
@@ -51,6 +52,7 @@ static size_t write_body(uint8_t *body, const Message *message)
     unsigned flags = message->frame_count ? 0 : message->wants_answer;
     for (int i = 0; i < message->frame_count; i++)
         flags |= (unsigned)message->frames[i].quiet << i;
+    flags |= (unsigned)message->bundled << BUNDLED_SHIFT;
     uint8_t *at = mempcpy(body, message->model, MODEL_ID_SIZE);
     at = put_be(at, message->codebooks, 1);
     at = put_be(at, message->redundancy << 4 | message->frame_count, 1);
@@ -89,8 +91,9 @@ static WireStatus read_body(Message *message, const uint8_t *body, size_t size)
               count = message->frame_count = body[MODEL_ID_SIZE + 1] & 15;
     const unsigned flags = get_be(body + MODEL_ID_SIZE + 2, 2);
     message->redundancy = body[MODEL_ID_SIZE + 1] >> 4;
+    message->bundled = (int)(flags >> BUNDLED_SHIFT);
     if (codebooks < 1 || codebooks > SPEECHCODEC_MAX_CODEBOOKS || count > MAX_PACKET_FRAMES ||
-        message->redundancy > MAX_REDUNDANCY ||
+        message->redundancy > MAX_REDUNDANCY || message->bundled > message->redundancy ||
         size - BODY_HEADER !=
             (size_t)(count ? count * SPEECHCODEC_PACKET_SIZE(codebooks) : 2 * CHALLENGE_SIZE))
         return WIRE_MALFORMED;

@@ -41,7 +41,8 @@ typedef struct {
     bool marker;        /* the first packet after a pause */
     uint8_t model[MODEL_ID_SIZE];
     int codebooks;
-    int redundancy; /* how many later packets repeat a frame, which bounds the receiver's wait */
+    int redundancy; /* the earlier frames in a packet, which bounds the receiver's wait */
+    int bundled;    /* how many frames the sender holds back, to send them with a later one */
 
     int frame_count;                     /* 0 in a hello */
     LinkFrame frames[MAX_PACKET_FRAMES]; /* consecutive, oldest first */
