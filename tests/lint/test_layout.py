@@ -16,6 +16,7 @@ LAYERS = [
     ["models/tokenizers/"],
     ["models/pulse/", "models/voice/", "models/moss/", "models/whisper", "models/language_model"],
     ["models/import/"],
+    ["src/container/"],
     ["src/codec/"],
     ["src/base/"],
     ["src/settings/"],
