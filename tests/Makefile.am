@@ -32,9 +32,10 @@ endif
 if FUZZERS
 # Tracing every comparison of the networks would leave the fuzzers a few inputs a second.
 libprogram_a_CFLAGS += -fsanitize=fuzzer-no-link
-fuzzers = tests/fuzz/control tests/fuzz/form tests/fuzz/input tests/fuzz/model tests/fuzz/packet \
+fuzzers = tests/fuzz/chat tests/fuzz/control tests/fuzz/form tests/fuzz/input tests/fuzz/model tests/fuzz/packet \
 	tests/fuzz/text tests/fuzz/wyoming tests/fuzz/ffmpeg
 check_PROGRAMS += $(fuzzers)
+tests_fuzz_chat_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_control_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_ffmpeg_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_form_LDFLAGS = -fsanitize=fuzzer

@@ -74,7 +74,11 @@ int helper_start(Helper *helper, const char *name, Error *error)
     /* An inherited SIG_IGN would discard the child's exit status. */
     signal(SIGCHLD, SIG_DFL);
     pid_t child;
-    int status = posix_spawn_file_actions_adddup2(&actions, helper->descriptor, SHARED_DESCRIPTOR);
+    int status = helper->output
+                     ? posix_spawn_file_actions_adddup2(&actions, helper->output, STDOUT_FILENO)
+                     : 0;
+    if (status == 0)
+        status = posix_spawn_file_actions_adddup2(&actions, helper->descriptor, SHARED_DESCRIPTOR);
     if (status == 0)
         status = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     if (status == 0)

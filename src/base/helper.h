@@ -16,6 +16,7 @@ typedef struct {
     void *shared; /* zeros at first */
     size_t size;
     int descriptor; /* of `shared` */
+    int output;     /* its standard output, or 0 to share ours */
     pid_t child;    /* 0 until it is started. The caller collects it */
 } Helper;
 

@@ -22,12 +22,13 @@ static int answer(Dialogue *dialogue, Text question, Error *error)
         return -1;
     Text piece;
     ReplyState state;
-    while ((state = dialogue_next(dialogue, &piece)) == REPLY_GOES_ON && !ferror(stdout))
+    while ((state = dialogue_next(dialogue, &piece, (Stopper){0}, error)) == REPLY_GOES_ON &&
+           !ferror(stdout))
         print_piece(piece);
     print_piece(text_of("\n"));
     if (state == REPLY_TOO_LONG)
         log_warning("the reply was cut off at its limit");
-    return 0;
+    return state == REPLY_FAILED ? -1 : 0;
 }
 
 static int answer_lines(Dialogue *dialogue, Error *error)

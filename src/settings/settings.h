@@ -56,8 +56,8 @@ typedef struct {
         SettingText model, language;
     } recognizer;
     struct {
-        SettingText model, prompt;
-        int pause_ms;
+        SettingText model, prompt, url, key_file;
+        int pause_ms, timeout_s;
     } assistant;
     struct {
         SettingText listen, key_file;

@@ -9,6 +9,7 @@
 #include "models/language_model.h"
 #include "models/nn/sampler.h"
 #include "models/tokenizers/byte_bpe.h"
+#include "src/speech/remote/remote_chat.h"
 #include "src/store/opening.h"
 
 #define SMOLLM_PROMPT "You are a helpful AI assistant named SmolLM, trained by Hugging Face"
@@ -16,6 +17,7 @@
 enum { MAX_TOKENIZER_BYTES = 32 << 20, LONGEST_CHARACTER = 4 };
 
 struct Dialogue {
+    RemoteChat *remote; /* if set, the rest is unused */
     Engine engine;
     Arena arena;
     LanguageModel model;
@@ -135,10 +137,12 @@ Dialogue *dialogue_open(const Settings *settings, const char *usual_prompt, uint
     }
     dialogue->random = seed;
     const ModelRequest request = {dialogue_model(settings), PRECISION_INT8, build, dialogue};
-    if (open_networks(&dialogue->engine, settings, request, error) == 0 &&
-        add_opening(dialogue,
-                    *settings->assistant.prompt ? settings->assistant.prompt : usual_prompt,
-                    error) == 0)
+    const char *prompt = *settings->assistant.prompt ? settings->assistant.prompt : usual_prompt;
+    if (*settings->assistant.url)
+        dialogue->remote = remote_chat_open(settings, prompt, seed, error);
+    else if (open_networks(&dialogue->engine, settings, request, error) == 0)
+        add_opening(dialogue, prompt, error);
+    if (!error_is_set(error))
         return dialogue;
     dialogue_close(dialogue);
     return NULL;
@@ -148,6 +152,7 @@ void dialogue_close(Dialogue *dialogue)
 {
     if (!dialogue)
         return;
+    remote_chat_close(dialogue->remote);
     free(dialogue->tokens.ids);
     byte_tokenizer_destroy(dialogue->tokenizer);
     arena_release(&dialogue->arena);
@@ -179,6 +184,8 @@ static void forget_oldest(Dialogue *dialogue, int newest, int room)
 int dialogue_ask(Dialogue *dialogue, Text text, Error *error)
 {
     TokenList *tokens = &dialogue->tokens;
+    if (dialogue->remote)
+        return check_text(text, error) < 0 ? -1 : remote_chat_ask(dialogue->remote, text, error);
     if (check_text(text, error) < 0 || (dialogue->replying && add_turn_end(dialogue, error) < 0))
         return -1;
     dialogue->replying = false;
@@ -230,8 +237,16 @@ static Text take_whole_characters(Dialogue *dialogue)
     return (Text){dialogue->piece, end - dialogue->piece};
 }
 
-ReplyState dialogue_next(Dialogue *dialogue, Text *piece)
+void dialogue_interrupt(Dialogue *dialogue)
 {
+    if (dialogue->remote)
+        remote_chat_interrupt(dialogue->remote);
+}
+
+ReplyState dialogue_next(Dialogue *dialogue, Text *piece, Stopper stopper, Error *error)
+{
+    if (dialogue->remote)
+        return remote_chat_next(dialogue->remote, piece, stopper, error);
     *piece = text_of("");
     if (dialogue->reply_tokens == reply_room(dialogue))
         return REPLY_TOO_LONG;

@@ -1,7 +1,11 @@
-/* A conversation with a language model, in its chat template and with its publisher's sampling. */
+/*
+ * A conversation with the server of assistant.url, or else with a language model, in its chat
+ * template and with its publisher's sampling.
+ */
 #ifndef SPEECH_DIALOGUE_H
 #define SPEECH_DIALOGUE_H
 
+#include "models/base/stopper.h"
 #include "models/base/utf8.h"
 #include "src/settings/settings.h"
 
@@ -23,9 +27,11 @@ void dialogue_close(Dialogue *dialogue);
  */
 int dialogue_ask(Dialogue *dialogue, Text text, Error *error);
 
-typedef enum { REPLY_GOES_ON, REPLY_ENDED, REPLY_TOO_LONG } ReplyState;
+typedef enum { REPLY_GOES_ON, REPLY_ENDED, REPLY_TOO_LONG, REPLY_FAILED } ReplyState;
 
 /* Draws a token. `piece` gets whole characters, perhaps none, and is valid until the next call. */
-ReplyState dialogue_next(Dialogue *dialogue, Text *piece);
+ReplyState dialogue_next(Dialogue *dialogue, Text *piece, Stopper stopper, Error *error);
+/* Gives up the reply, so that a server stops working on it. */
+void dialogue_interrupt(Dialogue *dialogue);
 
 #endif

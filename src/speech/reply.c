@@ -16,12 +16,14 @@ int speak_reply(Dialogue *dialogue, TextReader *reader, Stopper stopper, Excerpt
 {
     Text piece;
     ReplyState state;
-    while ((state = dialogue_next(dialogue, &piece)) == REPLY_GOES_ON) {
+    while ((state = dialogue_next(dialogue, &piece, stopper, error)) == REPLY_GOES_ON) {
         excerpt_add(said, piece);
-        if (check_stopper(stopper, error) < 0 || text_reader_add(reader, piece) < 0)
+        if (check_stopper(stopper, error) < 0 || text_reader_add(reader, piece) < 0) {
+            dialogue_interrupt(dialogue);
             return -1;
+        }
     }
     if (state == REPLY_TOO_LONG)
         log_warning("the reply was cut off at its limit");
-    return 0;
+    return state == REPLY_FAILED ? -1 : 0;
 }

@@ -40,13 +40,13 @@ def test_only_the_helpers_link_the_slow_libraries(fast):
     assert "dlopen" not in check("nm", "-D", fast.build / "speechd")
 
 
-@pytest.mark.parametrize("name", ["speechctl", "speechd-audio", "speechd-fetch"])
+@pytest.mark.parametrize("name", ["speechctl", "speechd-audio", "speechd-fetch", "speechd-post"])
 def test_the_small_programs_carry_no_weights(fast, name):
     assert int(check("size", fast.build / name).splitlines()[1].split()[0]) < 200_000
     assert not libraries(fast.build / name) & {"sndfile", "microhttpd"}
 
 
-@pytest.mark.parametrize("name", ["speechd-audio", "speechd-fetch"])
+@pytest.mark.parametrize("name", ["speechd-audio", "speechd-fetch", "speechd-post"])
 def test_a_helper_that_is_run_by_hand_says_what_it_is(fast, name):
     done = subprocess.run(fast.build / name, capture_output=True, text=True)
     assert done.returncode == 2 and "part of speechd" in done.stderr

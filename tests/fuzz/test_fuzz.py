@@ -124,6 +124,15 @@ def test_fuzz_wyoming(tmp_path):
     fuzz("wyoming", seeds, tmp_path, 30000)
 
 
+def test_fuzz_chat_replies(tmp_path):
+    seeds = [
+        b': ping\r\n\ndata: {"choices":[{"delta":{"content":"\\u00e9"},"finish_reason":"length"}]}\n',
+        b'data: {"choices":[]}\n\ndata: [DONE]\nerror: {"error":{"message":"\xc3\xa9\\u001b"}}',
+        b'{"choices":[{"message":\n{"content":"a"}}]}',
+    ]
+    fuzz("chat", seeds, tmp_path, 10000)
+
+
 def test_fuzz_forms(tmp_path):
     seeds = [
         b'a; boundary="X"; b=c\n--X\r\nContent-Disposition: form-data; name=file; filename*=a\r\n'

@@ -1,6 +1,5 @@
 #include "src/servers/http/server.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -60,36 +59,14 @@ struct HttpServer {
     atomic_ulong replies[COUNT_OF(routes)][STATUSES];
 };
 
-/* Editors add line ends, spaces and a byte-order mark. */
-static int read_key(char *key, const char *path, Error *error)
-{
-    char bytes[2 * MAX_API_KEY] = "";
-    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    const ssize_t size = file < 0 ? -1 : read(file, bytes, sizeof bytes - 1);
-    const char *cause = strerror(errno);
-    if (file >= 0)
-        close(file);
-    if (size < 0)
-        return FAIL(error, "http.key_file: cannot read %s: %s", path, cause);
-    const Text text =
-        text_trimmed(text_of(bytes + (strncmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0)));
-    bool good = text.size >= LEAST_API_KEY && text.size <= MAX_API_KEY;
-    for (size_t i = 0; good && i < text.size; i++)
-        good = isgraph((uint8_t)(key[i] = text.start[i]));
-    return good ? 0
-                : FAIL(error,
-                       "http.key_file: %s must hold one word of %d to %d ASCII characters, as "
-                       "speechctl keygen prints",
-                       path, LEAST_API_KEY, MAX_API_KEY);
-}
-
 int http_resolve(HttpAccess *access, const Settings *settings, Error *error)
 {
     memset(access, 0, sizeof *access);
     if (address_resolve(&access->address, settings->http.listen, AF_INET, "http.listen", error) < 0)
         return -1;
     if (*settings->http.key_file)
-        return read_key(access->key, settings->http.key_file, error);
+        return read_api_key(access->key, settings->http.key_file, "http.key_file", LEAST_API_KEY,
+                            error);
     return address_is_loopback(&access->address)
                ? 0
                : FAIL(error, "http.listen is beyond loopback, so it needs an API key; set "

@@ -3,9 +3,8 @@
 #define SERVERS_HTTP_SERVER_H
 
 #include "src/base/address.h"
+#include "src/base/api_key.h"
 #include "src/speech/shared_models.h"
-
-enum { MAX_API_KEY = 256 };
 
 /* What the http settings come to. */
 typedef struct {
