@@ -19,18 +19,25 @@ libengine_la_LIBADD = $(CODEC_LIBS)
 
 if X86_KERNELS
 AM_CPPFLAGS += -DHAVE_X86_KERNELS
-noinst_LTLIBRARIES += libavx2.la libavx512.la libvnni.la
+noinst_LTLIBRARIES += libsse4.la libavx2.la libavx512.la libvnni.la
+libsse4_la_SOURCES = dsp/kernels/x86/kernels_sse4.c
+libsse4_la_CFLAGS = $(AM_CFLAGS) -msse4.1
 libavx2_la_SOURCES = dsp/kernels/x86/kernels_avx2.c
 libavx2_la_CFLAGS = $(AM_CFLAGS) -mavx2 -mfma
 libavx512_la_SOURCES = dsp/kernels/x86/kernels_avx512.c
 libavx512_la_CFLAGS = $(AM_CFLAGS) -mfma -mavx512f -mavx512bw
 libvnni_la_SOURCES = $(libavx512_la_SOURCES)
 libvnni_la_CFLAGS = $(libavx512_la_CFLAGS) -mavx512vnni -DWITH_VNNI
-libengine_la_LIBADD += libavx2.la libavx512.la libvnni.la
+libengine_la_LIBADD += libsse4.la libavx2.la libavx512.la libvnni.la
 endif
 if ARM_KERNELS
 AM_CPPFLAGS += -DHAVE_ARM_KERNELS
 libengine_la_SOURCES += dsp/kernels/arm/kernels_neon.c
+endif
+if WASM_KERNELS
+AM_CPPFLAGS += -DHAVE_WASM_KERNELS
+AM_CFLAGS += -msimd128
+libengine_la_SOURCES += dsp/kernels/wasm/kernels_simd128.c
 endif
 
 builtin = $(srcdir)/models/builtin

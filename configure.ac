@@ -35,6 +35,7 @@ PKG_INSTALLDIR
 
 AM_CONDITIONAL([X86_KERNELS], [test "$host_cpu" = x86_64])
 AM_CONDITIONAL([ARM_KERNELS], [test "$host_cpu" = aarch64])
+AM_CONDITIONAL([WASM_KERNELS], [test "$host_cpu" = wasm32])
 AC_CHECK_HEADER([simde/x86/avx512.h], [have_simde=yes], [have_simde=no], [ ])
 AM_CONDITIONAL([HAVE_SIMDE], [test "$have_simde" = yes])
 

@@ -10,16 +10,19 @@ static void dump(const PulseModel *model, bool natural, Arena *arena)
 {
     StagedDecoderState state;
     StageState treble;
-    staged_decoder_state_init(&state, natural ? &model->natural.decoder : &model->decoder, arena);
+    staged_decoder_state_init(&state, natural ? &model->natural.decoder : &model->decoder, 1,
+                              arena);
     if (natural)
         stage_state_init(&treble, &model->natural.treble, FRAME_HOPS, arena);
     for (uint16_t codes[CODEBOOKS]; !arena->failed && fread(codes, sizeof codes, 1, stdin) == 1;) {
         Frame frame;
         Hop hops[FRAME_HOPS];
         dequantize_frame(&model->quantizer, &frame, codes, CODEBOOKS);
-        staged_decoder_step(&state, hops, &frame);
+        staged_decoder_step(&state, hops, &frame, 1);
+        for (int hop = 0; hop < FRAME_HOPS; hop++)
+            hops[hop].bandwidth = SPEECH_RATE;
         if (natural)
-            guess_treble(&treble, hops);
+            guess_treble(&treble, hops, 1);
         for (const Hop *hop = hops; hop < hops + FRAME_HOPS; hop++) {
             fwrite(hop->controls, sizeof(float), natural ? NATURAL_CONTROLS : HOP_GAINS, stdout);
             fwrite(hop->treble, sizeof(float), natural ? TREBLE_POINTS : 0, stdout);

@@ -4,7 +4,8 @@
 
 #include <stdbool.h>
 
-typedef enum { CPU_C, CPU_AVX2, CPU_AVX512, CPU_NEON, CPU_LEVELS } CpuLevel;
+/* In the order of the library's flags. */
+typedef enum { CPU_C, CPU_AVX2, CPU_AVX512, CPU_NEON, CPU_SSE4, CPU_SIMD128, CPU_LEVELS } CpuLevel;
 
 bool cpu_supports(CpuLevel level);
 /* AVX-512 VNNI, which the CPU_AVX512 kernels use if it is present. */

@@ -1,6 +1,7 @@
 #include "dsp/kernels/fixed.h"
 
 #include <assert.h>
+#include <math.h>
 
 #include "dsp/kernels/kernels.h"
 
@@ -19,12 +20,14 @@ static int32_t multiply(int32_t a, int32_t b, int bits)
     return fixed_saturate(shift_rounding((int64_t)a * b, bits));
 }
 
-/* Rounds down. `x` is above 0. */
+/* Rounds down. The floating-point root is only a first guess, so it cannot change the result. */
 static uint32_t square_root(uint64_t x)
 {
-    uint64_t root = (uint64_t)1 << (65 - __builtin_clzll(x)) / 2;
-    for (uint64_t next; (next = (root + x / root) / 2) < root;)
-        root = next;
+    uint64_t root = (uint64_t)(int64_t)sqrt((double)(int64_t)x);
+    while (root * root > x)
+        root--;
+    while ((root + 1) * (root + 1) <= x)
+        root++;
     return (uint32_t)root;
 }
 
@@ -61,20 +64,35 @@ int32_t fixed_inverse_deviation(int64_t squares, int count)
     return (int32_t)(((int64_t)1 << 36) / square_root((squares / count + epsilon) << 8));
 }
 
-void fixed_softmax(int32_t *scores, int slots, int count)
+int32_t fixed_attention_scale(int count)
 {
-    const int32_t scale =
-        (int32_t)((1u << 2 * FIXED_BITS) / square_root((uint64_t)count << 2 * FIXED_BITS));
+    return (int32_t)((1u << 2 * FIXED_BITS) / square_root((uint64_t)count << 2 * FIXED_BITS));
+}
+
+int32_t fixed_inverse_total(const int32_t *weights, int count)
+{
+    int64_t total = 0;
+    for (int i = 0; i < count; i++)
+        total += weights[i];
+    assert(total > 0);
+    return (int32_t)(((int64_t)1 << (EXP_BITS + 20)) / total);
+}
+
+static void weigh(int32_t *out, const int32_t *logits, int count)
+{
+    const int32_t top = largest(logits, count);
+    for (int i = 0; i < count; i++)
+        out[i] = exp_negative(top - logits[i]);
+}
+
+/* Turns dot products of `count` terms into attention weights with EXP_BITS fractional bits. */
+static void softmax(int32_t *scores, int slots, int count)
+{
+    const int32_t scale = fixed_attention_scale(count);
     for (int slot = 0; slot < slots; slot++)
         scores[slot] = multiply(scores[slot], scale, FIXED_BITS);
-    const int32_t top = largest(scores, slots);
-    int64_t total = 0;
-    for (int slot = 0; slot < slots; slot++) {
-        scores[slot] = exp_negative(top - scores[slot]);
-        total += scores[slot];
-    }
-    assert(total > 0);
-    const int32_t share = (int32_t)(((int64_t)1 << (EXP_BITS + 20)) / total);
+    weigh(scores, scores, slots);
+    const int32_t share = fixed_inverse_total(scores, slots);
     for (int slot = 0; slot < slots; slot++)
         scores[slot] = multiply(scores[slot], share, 20);
 }
@@ -144,20 +162,13 @@ static void attend(int32_t *out, const int32_t *query, const int32_t *keys, cons
             dot += (int64_t)query[i] * keys[slot * count + i];
         scores[slot] = fixed_saturate(dot >> FIXED_BITS);
     }
-    fixed_softmax(scores, slots, count);
+    softmax(scores, slots, count);
     for (int i = 0; i < count; i++) {
         int64_t mix = 0;
         for (int slot = 0; slot < slots; slot++)
             mix += (int64_t)scores[slot] * values[slot * count + i];
         out[i] = fixed_saturate(shift_rounding(mix, EXP_BITS));
     }
-}
-
-static void weigh(int32_t *out, const int32_t *logits, int count)
-{
-    const int32_t top = largest(logits, count);
-    for (int i = 0; i < count; i++)
-        out[i] = exp_negative(top - logits[i]);
 }
 
 const FixedKernels fixed_kernels_c = {narrow, widen, add, relu, layer_norm, rotate, attend, weigh};

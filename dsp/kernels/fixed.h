@@ -59,6 +59,7 @@ typedef struct {
                        int count);
     /* RoPE: rotates adjacent pairs by the (cosine, sine) pairs in `turns`. */
     void (*rotate)(int32_t *x, const int32_t *turns, int count);
+    /* For any number of slots. `scores` has room for PADDED(slots). */
     void (*attend)(int32_t *out, const int32_t *query, const int32_t *keys, const int32_t *values,
                    int32_t *scores, int slots, int count);
     /* out = e^(logits - their largest), with 16 fractional bits. */
@@ -71,8 +72,10 @@ extern const FixedKernels fixed_kernels_c;
 int fixed_bits_to_drop(int32_t peak, int32_t limit);
 /* 1 / standard deviation, with 20 fractional bits. */
 int32_t fixed_inverse_deviation(int64_t squares, int count);
-/* Turns dot products of `count` terms into attention weights with 16 fractional bits. */
-void fixed_softmax(int32_t *scores, int slots, int count);
+/* 1 / sqrt(count), for dot products of that many terms. */
+int32_t fixed_attention_scale(int count);
+/* 1 / the sum of weigh()'s results, with 20 fractional bits. */
+int32_t fixed_inverse_total(const int32_t *weights, int count);
 
 /* Turns `count` logits into count + 1 cumulative frequencies. No symbol's frequency is 0. */
 void fixed_frequencies(const FixedKernels *kernels, uint32_t *cumulative, const int32_t *logits,

@@ -188,13 +188,51 @@ static void sincos_c(float *sines, float *cosines, const float *angles, int coun
     }
 }
 
-static void correlate_c(float *restrict out, const float *window, int taps, const float *a,
-                        int a_step, const float *b, int count)
+static float dot_c(const float *a, const float *b, int count)
+{
+    float sums[LANES] = {0}, sum = 0;
+    for (int start = 0; start < count; start += LANES)
+        for (int i = 0; i < LANES; i++)
+            sums[i] += a[start + i] * b[start + i];
+    for (int i = 0; i < LANES; i++)
+        sum += sums[i];
+    return sum;
+}
+
+static void convolve_c(float *restrict out, const float *window, int taps, const float *in,
+                       int count)
 {
     memset(out, 0, count * sizeof *out);
-    for (int n = 0; n < taps; n++, a += a_step, b++)
+    for (int n = 0; n < taps; n++)
         for (int j = 0; j < count; j++)
-            out[j] += window[n] * a[j] * b[j];
+            out[j] += window[n] * in[j + n];
+}
+
+static void correlate_c(float *restrict even, float *restrict odd, const float *window, int taps,
+                        const float *a, const float *b, int count)
+{
+    memset(even, 0, count * sizeof *even);
+    memset(odd, 0, count * sizeof *odd);
+    for (int n = 0; n < taps; n++) {
+        for (int j = 0; j < count; j++) {
+            even[j] += window[n] * a[j - n] * b[j + n];
+            odd[j] += window[n] * a[j - n] * b[j + n + 1];
+        }
+    }
+}
+
+void fft_twiddles_init(FftTwiddles *twiddles)
+{
+    for (int i = 0; i < LANES * LANES; i++) {
+        const int row = i / LANES, column = i % LANES;
+        const double angle = -2 * M_PI * row * column / (LANES * LANES);
+        twiddles->matrix[0][i] = (float)cos(angle);
+        twiddles->matrix[1][i] = (float)sin(angle);
+    }
+    for (int k = 0; k < VECTOR_FFT_SIZE / 4; k++) {
+        twiddles->halves[0][k] = (float)cos(-2 * M_PI * k / VECTOR_FFT_SIZE);
+        twiddles->halves[1][k] = (float)sin(-2 * M_PI * k / VECTOR_FFT_SIZE);
+    }
 }
 
 void kernels_init(Kernels *kernels, CpuLevel level)
@@ -214,11 +252,15 @@ void kernels_init(Kernels *kernels, CpuLevel level)
         .exp = exp_c,
         .log = log_c,
         .sincos = sincos_c,
+        .dot = dot_c,
+        .convolve = convolve_c,
         .correlate = correlate_c,
         .fixed = fixed_kernels_c,
     };
 #ifdef HAVE_X86_KERNELS
-    if (level == CPU_AVX2)
+    if (level == CPU_SSE4)
+        kernels_init_sse4(kernels);
+    else if (level == CPU_AVX2)
         kernels_init_avx2(kernels);
     else if (level == CPU_AVX512 && cpu_has_vnni())
         kernels_init_avx512_vnni(kernels);
@@ -227,6 +269,9 @@ void kernels_init(Kernels *kernels, CpuLevel level)
 #elif defined(HAVE_ARM_KERNELS)
     if (level == CPU_NEON)
         kernels_init_neon(kernels);
+#elif defined(HAVE_WASM_KERNELS)
+    if (level == CPU_SIMD128)
+        kernels_init_simd128(kernels);
 #else
     (void)level;
 #endif

@@ -1,5 +1,5 @@
 /*
- * The inner loops. kernels.c defines each in plain C, and x86/ and arm/ have faster versions.
+ * The inner loops. kernels.c defines each in plain C, and the folders have faster versions.
  *
  * Every `count`, `rows` and `columns` is a multiple of LANES unless noted, so callers pad their
  * buffers. No pointer needs alignment. Integer kernels give the same result at every CPU level;
@@ -76,6 +76,16 @@ typedef struct {
 
 enum { MAX_QUERIES = 36, MAX_HEAD_SIZE = 128 };
 
+enum { VECTOR_FFT_SIZE = 2 * LANES * LANES };
+
+/* Each has its real parts, and then its imaginary ones. */
+typedef struct {
+    float matrix[2][LANES * LANES];       /* e^(-2 pi i row column / LANES^2) */
+    float halves[2][VECTOR_FFT_SIZE / 4]; /* e^(-2 pi i k / VECTOR_FFT_SIZE) */
+} FftTwiddles;
+
+void fft_twiddles_init(FftTwiddles *twiddles);
+
 #define GELU_SLOPE 0.7978845608f
 #define GELU_CUBIC 0.044715f
 
@@ -109,9 +119,22 @@ typedef struct {
     void (*log)(float *x, int count);
     /* For angles within a few thousand radians. */
     void (*sincos)(float *sines, float *cosines, const float *angles, int count);
-    /* out[j] = the sum of window[n] * a[j + n * a_step] * b[j + n], over any number of taps n. */
-    void (*correlate)(float *out, const float *window, int taps, const float *a, int a_step,
+
+    float (*dot)(const float *a, const float *b, int count);
+    /* out[j] = the sum of window[n] * in[j + n], over any number of taps n. */
+    void (*convolve)(float *out, const float *window, int taps, const float *in, int count);
+    /* even[j] = the sum of window[n] * a[j - n] * b[j + n]. For odd[j], `b` is one sample later. */
+    void (*correlate)(float *even, float *odd, const float *window, int taps, const float *a,
                       const float *b, int count);
+    /*
+     * Between VECTOR_FFT_SIZE samples and half as many bins, plus one. The first takes `length`
+     * windowed samples, a multiple of 2 * LANES, and zeros for the rest. A round trip multiplies by
+     * the size. Both are NULL in plain C, where dsp/signal/fft.c defines them.
+     */
+    void (*fft)(float *real, float *imaginary, const float *samples, const float *window,
+                int length, const FftTwiddles *twiddles);
+    void (*inverse_fft)(float *samples, const float *real, const float *imaginary,
+                        const FftTwiddles *twiddles);
 
     FixedKernels fixed;
 } Kernels;
@@ -119,9 +142,11 @@ typedef struct {
 /* The caller has checked cpu_supports(level). */
 void kernels_init(Kernels *kernels, CpuLevel level);
 
+void kernels_init_sse4(Kernels *kernels);
 void kernels_init_avx2(Kernels *kernels);
 void kernels_init_avx512(Kernels *kernels);
 void kernels_init_avx512_vnni(Kernels *kernels);
 void kernels_init_neon(Kernels *kernels);
+void kernels_init_simd128(Kernels *kernels);
 
 #endif

@@ -16,21 +16,6 @@ INLINE Floats softmax_weight(Floats x, float scale)
                     ((Bits)shifted << 23));
 }
 
-INLINE float largest_of(const float *x, int count)
-{
-    Floats tops[PANEL_VECTORS];
-    for (int v = 0; v < PANEL_VECTORS; v++)
-        tops[v] = splat(-INFINITY);
-    for (int i = 0; i < count; i += LANES) {
-        UNROLL
-        for (int v = 0; v < PANEL_VECTORS; v++)
-            tops[v] = larger(tops[v], load(x + i + v * WIDTH));
-    }
-    for (int v = 1; v < PANEL_VECTORS; v++)
-        tops[0] = larger(tops[0], tops[v]);
-    return largest_lane(tops[0]);
-}
-
 /* Masks the scores that the query may not see, and returns the largest of the rest. */
 INLINE float best_visible(float *scores, SlotRun visible, const HeadCache *cache)
 {
@@ -39,7 +24,7 @@ INLINE float best_visible(float *scores, SlotRun visible, const HeadCache *cache
         scores[slot] = -INFINITY;
     for (int slot = end > cache->ring ? cache->ring : end; slot < slots; slot++)
         scores[slot] = -INFINITY;
-    return largest_of(scores, slots);
+    return largest_of(scores, slots, false, -INFINITY);
 }
 
 static void attend_vector(float *out, const float *queries, const SlotRun *visible, int count,
@@ -73,7 +58,7 @@ static void attend_narrow_vector(float *out, const float *queries, const SlotRun
 {
     const int size = cache->size, slots = PADDED(cache->filled);
     const float *key_steps = key_steps_of(cache), *value_steps = value_steps_of(cache);
-    const float step = largest_of(value_steps, slots) / (float)matmul_i8_limit(slots),
+    const float step = largest_of(value_steps, slots, false, 0) / (float)matmul_i8_limit(slots),
                 steps = 1 / step;
     int16_t narrow[MAX_QUERIES * MAX_HEAD_SIZE], *weights = (int16_t *)scores;
     float scales[MAX_QUERIES], shares[MAX_QUERIES];

@@ -42,19 +42,16 @@ INLINE Longs multiply_and_pair(Ints a, Ints b)
 
 INLINE int64_t sum_longs(Longs x)
 {
-    uint64_t sum = 0;
-    for (int i = 0; i < WIDTH / 2; i++)
-        sum += x[i];
-    return (int64_t)sum;
+    x += WIDTH > 8 ? (Longs)SHUFFLE((Ints)x, (Ints)x, FLIPPED, 8) : (Longs){0};
+    x += WIDTH > 4 ? (Longs)SHUFFLE((Ints)x, (Ints)x, FLIPPED, 4) : (Longs){0};
+    x += (Longs)SHUFFLE((Ints)x, (Ints)x, FLIPPED, 2);
+    return (int64_t)x[0];
 }
 
 INLINE int32_t largest_int(Ints x)
 {
-    int32_t lanes[WIDTH], largest = INT32_MIN;
-    store(lanes, (Floats)x);
-    for (int i = 0; i < WIDTH; i++)
-        largest = lanes[i] > largest ? lanes[i] : largest;
-    return largest;
+    FOLD(x, larger_ints);
+    return x[0];
 }
 
 static int narrow_fixed(int16_t *out, const int32_t *in, int32_t limit, int count)
@@ -63,11 +60,8 @@ static int narrow_fixed(int16_t *out, const int32_t *in, int32_t limit, int coun
     for (int i = 0; i < count; i += WIDTH)
         peaks = larger_ints(peaks, larger_ints(load_ints(in + i), -load_ints(in + i)));
     const int dropped = fixed_bits_to_drop(largest_int(peaks), limit);
-    for (int i = 0; i < count; i += WIDTH) {
-        const Shorts kept =
-            __builtin_convertvector((load_ints(in + i) + (1 << dropped >> 1)) >> dropped, Shorts);
-        memcpy(out + i, &kept, sizeof kept);
-    }
+    for (int i = 0; i < count; i += WIDTH)
+        store_shorts(out + i, (load_ints(in + i) + (1 << dropped >> 1)) >> dropped);
     return dropped;
 }
 
@@ -83,10 +77,10 @@ static void widen_fixed(int32_t *out, const int32_t *sums, int dropped, const in
 
 static void add_fixed(int32_t *x, const int32_t *addend, int count)
 {
-    int i = 0;
-    for (; i + WIDTH <= count; i += WIDTH)
+    const int whole = count / WIDTH * WIDTH;
+    for (int i = 0; i < whole; i += WIDTH)
         store(x + i, (Floats)saturate(load_ints(x + i) + load_ints(addend + i)));
-    for (; i < count; i++)
+    for (int i = whole; i < count; i++)
         x[i] = fixed_saturate(x[i] + addend[i]);
 }
 
@@ -123,28 +117,6 @@ static void rotate_fixed(int32_t *x, const int32_t *turns, int count)
     }
 }
 
-static void attend_fixed(int32_t *out, const int32_t *query, const int32_t *keys,
-                         const int32_t *values, int32_t *scores, int slots, int count)
-{
-    for (int slot = 0; slot < slots; slot++, keys += count) {
-        Longs dot = {0};
-        for (int i = 0; i < count; i += WIDTH)
-            dot += multiply_and_pair(load_ints(query + i), load_ints(keys + i));
-        scores[slot] = fixed_saturate(sum_longs(dot) >> FIXED_BITS);
-    }
-    fixed_softmax(scores, slots, count);
-    for (int i = 0; i < count; i += WIDTH) {
-        Longs even = {0}, odd = {0};
-        for (int slot = 0; slot < slots; slot++) {
-            const Ints weight = (Ints){0} + scores[slot],
-                       value = load_ints(values + slot * count + i);
-            even += multiply_even(value, weight);
-            odd += multiply_even(odd_lanes(value), weight);
-        }
-        store(out + i, (Floats)join(even, odd, 16));
-    }
-}
-
 static void weigh_fixed(int32_t *out, const int32_t *logits, int count)
 {
     Ints tops = load_ints(logits);
@@ -158,6 +130,39 @@ static void weigh_fixed(int32_t *out, const int32_t *logits, int count)
         y = 45326 - (y * fraction >> FIXED_BITS);
         y = 65536 - (y * fraction >> FIXED_BITS);
         store(out + i, (Floats)(y >> (twos >> FIXED_BITS)));
+    }
+}
+
+INLINE void scale_ints(int32_t *x, int32_t factor, int bits, int count)
+{
+    for (int i = 0; i < count; i += WIDTH)
+        store(x + i, (Floats)multiply_ints(load_ints(x + i), (Ints){0} + factor, bits));
+}
+
+static void attend_fixed(int32_t *out, const int32_t *query, const int32_t *keys,
+                         const int32_t *values, int32_t *scores, int slots, int count)
+{
+    /* The padding has the lowest score there is, so it cannot be taken for the largest. */
+    const int padded = (slots + WIDTH - 1) / WIDTH * WIDTH;
+    store(scores + padded - WIDTH, (Floats)((Ints){0} - FIXED_MAX));
+    for (int slot = 0; slot < slots; slot++, keys += count) {
+        Longs dot = {0};
+        for (int i = 0; i < count; i += WIDTH)
+            dot += multiply_and_pair(load_ints(query + i), load_ints(keys + i));
+        scores[slot] = fixed_saturate(sum_longs(dot) >> FIXED_BITS);
+    }
+    scale_ints(scores, fixed_attention_scale(count), FIXED_BITS, padded);
+    weigh_fixed(scores, scores, padded);
+    scale_ints(scores, fixed_inverse_total(scores, slots), 20, padded);
+    for (int i = 0; i < count; i += WIDTH) {
+        Longs even = {0}, odd = {0};
+        for (int slot = 0; slot < slots; slot++) {
+            const Ints weight = (Ints){0} + scores[slot],
+                       value = load_ints(values + slot * count + i);
+            even += multiply_even(value, weight);
+            odd += multiply_even(odd_lanes(value), weight);
+        }
+        store(out + i, (Floats)join(even, odd, 16));
     }
 }
 

@@ -1,6 +1,6 @@
 /*
  * The body of the vector kernels, built once per instruction set. The including file supplies
- * vector.h, the TILE_PANELS that its registers hold, and these:
+ * vector.h, the TILE_PANELS and TILE_TOKENS (2 or 6) that its registers hold, and these:
  *
  *   multiply_add, larger, nearest, sum_lanes
  *   store_shorts         for lanes that fit 16 bits
@@ -16,20 +16,28 @@
 #include "dsp/kernels/vector_fixed.h"
 #include "dsp/kernels/vector_matmul.h"
 
-INLINE float largest_lane(Floats x)
+/* With `absolute`, of the magnitudes. It is never less than `least`. */
+INLINE float largest_of(const float *x, int count, bool absolute, float least)
 {
-    float largest = x[0];
-    for (int i = 1; i < WIDTH; i++)
-        largest = x[i] > largest ? x[i] : largest;
-    return largest;
+    Floats tops[PANEL_VECTORS];
+    for (int v = 0; v < PANEL_VECTORS; v++)
+        tops[v] = splat(least);
+    for (int i = 0; i < count; i += LANES) {
+        UNROLL
+        for (int v = 0; v < PANEL_VECTORS; v++) {
+            const Floats next = load(x + i + v * WIDTH);
+            tops[v] = larger(absolute ? magnitude(next) : next, tops[v]);
+        }
+    }
+    for (int v = 1; v < PANEL_VECTORS; v++)
+        tops[0] = larger(tops[0], tops[v]);
+    FOLD(tops[0], larger);
+    return tops[0][0];
 }
 
 static float quantize_vector(int16_t *out, const float *in, int32_t limit, int count)
 {
-    Floats peaks = splat(1e-20f);
-    for (int i = 0; i < count; i += WIDTH)
-        peaks = larger(magnitude(load(in + i)), peaks);
-    const float peak = largest_lane(peaks), scale = (float)limit / peak;
+    const float peak = largest_of(in, count, true, 1e-20f), scale = (float)limit / peak;
     for (int i = 0; i < count; i += WIDTH)
         store_shorts(out + i, nearest(load(in + i) * scale));
     return peak / (float)limit;
@@ -160,31 +168,9 @@ static void swiglu_vector(float *out, const float *gate, const float *up, int co
         store(out + i, times_sigmoid(load(gate + i), load(gate + i)) * load(up + i));
 }
 
-INLINE void correlate_panels(float *out, const float *window, int taps, const float *a, int a_step,
-                             const float *b, int panels)
-{
-    Floats sums[2 * PANEL_VECTORS] = {0};
-    for (int n = 0; n < taps; n++, a += a_step, b++) {
-        UNROLL
-        for (int v = 0; v < panels * PANEL_VECTORS; v++)
-            sums[v] = multiply_add(load(a + v * WIDTH) * window[n], load(b + v * WIDTH), sums[v]);
-    }
-    UNROLL
-    for (int v = 0; v < panels * PANEL_VECTORS; v++)
-        store(out + v * WIDTH, sums[v]);
-}
-
-static void correlate_vector(float *out, const float *window, int taps, const float *a, int a_step,
-                             const float *b, int count)
-{
-    int j = 0;
-    for (; j + 2 * LANES <= count; j += 2 * LANES)
-        correlate_panels(out + j, window, taps, a + j, a_step, b + j, 2);
-    if (j < count)
-        correlate_panels(out + j, window, taps, a + j, a_step, b + j, 1);
-}
-
 #include "dsp/kernels/vector_attention.h"
+#include "dsp/kernels/vector_fft.h"
+#include "dsp/kernels/vector_filters.h"
 
 static void use_vector_kernels(Kernels *kernels)
 {
@@ -202,7 +188,11 @@ static void use_vector_kernels(Kernels *kernels)
     kernels->exp = exp_vector;
     kernels->log = log_vector;
     kernels->sincos = sincos_vector;
+    kernels->dot = dot_vector;
+    kernels->convolve = convolve_vector;
     kernels->correlate = correlate_vector;
+    kernels->fft = fft_vector;
+    kernels->inverse_fft = inverse_fft_vector;
     kernels->fixed = fixed_kernels_vector;
 }
 

@@ -6,10 +6,9 @@
 
 enum {
     PANEL_VECTORS = LANES / WIDTH,
-    TILE_TOKENS = 6,
     /* With one or two tokens, more panels are taken at once, to hide the FMA latency. */
-    LONE_PANELS = 4,
-    PAIR_PANELS = 2 * TILE_PANELS < LONE_PANELS ? 2 * TILE_PANELS : LONE_PANELS,
+    LONE_PANELS = TILE_TOKENS > 2 ? 4 : 2,
+    PAIR_PANELS = TILE_PANELS > 1 ? LONE_PANELS : LONE_PANELS / 2,
     MAX_VECTORS = LONE_PANELS * PANEL_VECTORS,
 };
 
@@ -95,14 +94,15 @@ INLINE void multiply_panels(Product p, size_t row, int tokens, int panels)
     size_t ahead = panels * p.panel_steps * step_bytes(p);
     for (int left = tiles, token = 0, size; left > 0; left--, token += size) {
         size = (tokens - token) / left;
-        if (size == 6)
-            multiply_tile(p, token, row, 6, panels, ahead, pace);
-        else if (size == 5)
-            multiply_tile(p, token, row, 5, panels, ahead, pace);
-        else if (size == 4)
+        const int least = TILE_TOKENS / 2;
+        if (size == TILE_TOKENS)
+            multiply_tile(p, token, row, TILE_TOKENS, panels, ahead, pace);
+        else if (size == least)
+            multiply_tile(p, token, row, least, panels, ahead, pace);
+        else if (TILE_TOKENS > 4 && size == 4)
             multiply_tile(p, token, row, 4, panels, ahead, pace);
-        else
-            multiply_tile(p, token, row, 3, panels, ahead, pace);
+        else if (TILE_TOKENS > 5)
+            multiply_tile(p, token, row, 5, panels, ahead, pace);
         ahead += pace * p.steps;
     }
 }

@@ -96,26 +96,31 @@ static void *help(void *argument)
     return NULL;
 }
 
-static int usable_threads(int wanted)
+int usable_threads(int wanted)
 {
     const int cores = cpu_cores();
     const int most = wanted == 0 ? MOST_AUTOMATIC : wanted < MAX_THREADS ? wanted : MAX_THREADS;
     return cores < most ? cores : most;
 }
 
-/* The workers block all signals, so that only the program's own threads handle them. */
-static void start_helpers(Workers *workers, int count)
+bool worker_start(pthread_t *thread, void *(*run)(void *context), void *context)
 {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
+    const bool started = pthread_create(thread, NULL, run, context) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+static void start_helpers(Workers *workers, int count)
+{
     for (; workers->helper_count < count; workers->helper_count++) {
         Helper *helper = &workers->helpers[workers->helper_count];
         helper->workers = workers;
-        if (pthread_create(&helper->thread, NULL, help, helper) != 0)
+        if (!worker_start(&helper->thread, help, helper))
             break;
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 Workers *workers_create(int threads)

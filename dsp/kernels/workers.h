@@ -2,6 +2,9 @@
 #ifndef DSP_KERNELS_WORKERS_H
 #define DSP_KERNELS_WORKERS_H
 
+#include <pthread.h>
+#include <stdbool.h>
+
 enum { MAX_THREADS = 64 };
 
 /* NULL is valid everywhere, and does all the work on the calling thread. */
@@ -10,7 +13,12 @@ typedef struct Workers Workers;
 /* `thread` is below workers_count(), and differs between parts that run at the same time. */
 typedef void (*PartHandler)(void *context, int part, int thread);
 
-/* `threads` includes the caller, and 0 means up to four. It is capped at the number of cores. */
+/* `wanted` includes the caller, and 0 means up to four. It is capped at the number of cores. */
+int usable_threads(int wanted);
+/* The thread blocks all signals, so that only the program's own threads handle them. */
+bool worker_start(pthread_t *thread, void *(*run)(void *context), void *context);
+
+/* `threads` is as for usable_threads(). */
 Workers *workers_create(int threads);
 void workers_destroy(Workers *workers);
 

@@ -54,6 +54,11 @@ void converter_destroy(Converter *converter)
     free(converter);
 }
 
+void converter_use_cpu(Converter *converter, CpuLevel level)
+{
+    resampler_use_cpu(converter->resampler, level);
+}
+
 int converter_push(Converter *converter, const float *interleaved, size_t frames)
 {
     const int kept = converter->kept_channels;

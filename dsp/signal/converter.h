@@ -11,6 +11,8 @@ typedef struct Converter Converter;
 /* `handler` gets at most 512 frames at once. Returns NULL when memory runs out. */
 Converter *converter_create(AudioFormat from, AudioFormat to, SampleHandler handler, void *context);
 void converter_destroy(Converter *converter);
+/* Instead of the best kernels. */
+void converter_use_cpu(Converter *converter, CpuLevel level);
 
 /* The samples are finite. Both fail only if the handler does. */
 int converter_push(Converter *converter, const float *interleaved, size_t frames);

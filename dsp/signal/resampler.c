@@ -8,14 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dsp/kernels/kernels.h"
+
 /* The filter is that of SpeexDSP's quality 6. A change would alter how stored streams sound. */
 #define KAISER_BETA 10.0
 #define CUTOFF_DOWN 0.940 /* of the lower rate's Nyquist frequency */
 #define CUTOFF_UP 0.945
 enum { TAPS = 96, MOST_PHASES = 512 }; /* both for each sample of the lower rate */
 enum { PIECE = 512 };
-
-typedef float Quad __attribute__((vector_size(16), aligned(4), may_alias));
 
 struct Resampler {
     SampleHandler handler;
@@ -29,7 +29,10 @@ struct Resampler {
     int at, fraction; /* the next output's first tap is at `at` + `fraction` / `to` */
     float first[MAX_RESAMPLED_CHANNELS], last[MAX_RESAMPLED_CHANNELS];
     float *history[MAX_RESAMPLED_CHANNELS];
-    float filters[]; /* [phases + 1][taps], and then the histories */
+    float (*dot)(const float *a, const float *b, int count);
+    float *filters; /* in `memory`, on a cache line: [phases + 1][PADDED(taps)], and then the
+                       histories */
+    float memory[];
 };
 
 /* The modified Bessel function I0, of the square root of `square`. */
@@ -48,8 +51,9 @@ static void design_filters(Resampler *r)
     const double cutoff = r->from > r->to ? CUTOFF_DOWN * r->to / r->from : CUTOFF_UP,
                  peak = bessel_of_root(KAISER_BETA * KAISER_BETA), reach = r->taps / 2.0;
     /* The table read backwards is the same, so only half of it is computed. */
-    float *front = r->filters, *back = r->filters + (r->phases + 1) * r->taps - 1;
-    for (int phase = 0; front < back; phase++) {
+    for (int phase = 0; 2 * phase <= r->phases; phase++) {
+        float *front = r->filters + phase * PADDED(r->taps),
+              *back = r->filters + (r->phases - phase) * PADDED(r->taps) + r->taps - 1;
         for (int tap = 0; tap < r->taps; tap++) {
             const double x = tap + 1 - reach - (double)phase / r->phases, edge = x / reach;
             const double window = bessel_of_root(KAISER_BETA * KAISER_BETA * (1 - edge * edge));
@@ -76,8 +80,8 @@ Resampler *resampler_create(int from_rate, int to_rate, int channels, SampleHand
               to = to_rate / divisor, lower = from < to ? from : to;
     const int taps = from == to ? 0 : (int)((int64_t)TAPS * from / lower + 7) / 8 * 8,
               most = (int)((int64_t)MOST_PHASES * lower / from) + 1, phases = to < most ? to : most;
-    const size_t table = (size_t)(phases + 1) * taps, history = taps + PIECE;
-    Resampler *r = calloc(1, sizeof *r + (table + channels * history) * sizeof(float));
+    const size_t table = (size_t)(phases + 1) * PADDED(taps), history = PADDED(taps) + PIECE;
+    Resampler *r = calloc(1, sizeof *r + (LANES + table + channels * history) * sizeof(float));
     if (!r)
         return NULL;
     *r = (Resampler){.handler = handler,
@@ -88,6 +92,8 @@ Resampler *resampler_create(int from_rate, int to_rate, int channels, SampleHand
                      .taps = taps,
                      .phases = phases,
                      .held = taps / 2 - 1};
+    resampler_use_cpu(r, cpu_best_level());
+    r->filters = r->memory + -(uintptr_t)r->memory / sizeof(float) % LANES;
     for (int channel = 0; channel < channels; channel++)
         r->history[channel] = r->filters + table + channel * history;
     if (taps)
@@ -100,25 +106,21 @@ void resampler_destroy(Resampler *resampler)
     free(resampler);
 }
 
-static inline float dot(const float *a, const float *b, int count)
+void resampler_use_cpu(Resampler *resampler, CpuLevel level)
 {
-    Quad low = {0}, high = {0};
-    for (int i = 0; i < count; i += 8) {
-        low += *(const Quad *)(a + i) * *(const Quad *)(b + i);
-        high += *(const Quad *)(a + i + 4) * *(const Quad *)(b + i + 4);
-    }
-    low += high;
-    return (low[0] + low[2]) + (low[1] + low[3]);
+    Kernels kernels;
+    kernels_init(&kernels, level);
+    resampler->dot = kernels.dot;
 }
 
 static inline float filter_sample(const Resampler *r, const float *samples)
 {
+    const int size = PADDED(r->taps);
     if (r->phases == r->to)
-        return dot(samples, r->filters + r->fraction * r->taps, r->taps);
+        return r->dot(samples, r->filters + r->fraction * size, size);
     const int64_t place = (int64_t)r->fraction * r->phases;
-    const float *filter = r->filters + place / r->to * r->taps;
-    const float early = dot(samples, filter, r->taps),
-                late = dot(samples, filter + r->taps, r->taps);
+    const float *filter = r->filters + place / r->to * size;
+    const float early = r->dot(samples, filter, size), late = r->dot(samples, filter + size, size);
     return early + (late - early) * (float)(place % r->to) / (float)r->to;
 }
 

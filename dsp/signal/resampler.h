@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "dsp/kernels/cpu.h"
+
 enum { MAX_RESAMPLED_CHANNELS = 2 };
 
 typedef struct Resampler Resampler;
@@ -19,6 +21,8 @@ typedef int (*SampleHandler)(void *context, const float *samples, size_t count);
 Resampler *resampler_create(int from_rate, int to_rate, int channels, SampleHandler handler,
                             void *context);
 void resampler_destroy(Resampler *resampler);
+/* Instead of the best kernels. */
+void resampler_use_cpu(Resampler *resampler, CpuLevel level);
 
 int resampler_push(Resampler *resampler, const float *samples, size_t count);
 /* Flushes, so that the whole output is resampled_length() of the whole input. */

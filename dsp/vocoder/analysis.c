@@ -17,7 +17,7 @@ typedef struct {
 
 struct Analyser {
     const Kernels *kernels;
-    Fft *fft;
+    Fourier *fft;
     MelBank narrow, wide;
     float window[FFT_SIZE], pair_window[PAIR_WINDOW];
     int faint_frames_left;
@@ -68,7 +68,7 @@ Analyser *analyser_create(const Kernels *kernels)
     Analyser *analyser = calloc(1, sizeof *analyser);
     if (!analyser)
         return NULL;
-    analyser->fft = fft_create(FFT_SIZE);
+    analyser->fft = fourier_create(kernels);
     if (!analyser->fft) {
         free(analyser);
         return NULL;
@@ -84,7 +84,7 @@ Analyser *analyser_create(const Kernels *kernels)
 void analyser_destroy(Analyser *analyser)
 {
     if (analyser)
-        free(analyser->fft);
+        fourier_destroy(analyser->fft);
     free(analyser);
 }
 

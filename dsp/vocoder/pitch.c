@@ -18,7 +18,7 @@ enum {
     LOW_SPAN = ANALYSIS_SPAN / 2,
     /* The start of the first hop's window, at lag 0. */
     FIRST_WINDOW = (ANALYSIS_MARGIN + HOP / 2 - WINDOW) / 2,
-    ENERGIES = PADDED((FRAME_HOPS - 1) * LOW_HOP + MAX_LAG + 1),
+    ENERGIES = PADDED((FRAME_HOPS - 1) * LOW_HOP + MAX_LAG + 2),
 };
 
 static_assert(FIRST_WINDOW - MAX_LAG / 2 + ENERGIES + WINDOW <= LOW_SPAN &&
@@ -71,7 +71,10 @@ static void take_low_band(PitchTracker *t, const float *span)
     for (int i = 0; i < LOW_SPAN; i++)
         t->reversed[i] = t->low[LOW_SPAN - 1 - i];
     const float *first = t->low + FIRST_WINDOW - MAX_LAG / 2;
-    t->kernels->correlate(t->window_energy, t->window, WINDOW, first, 1, first, ENERGIES);
+    float squares[ENERGIES + WINDOW];
+    for (int i = 0; i < ENERGIES + WINDOW; i++)
+        squares[i] = first[i] * first[i];
+    t->kernels->convolve(t->window_energy, t->window, WINDOW, squares, ENERGIES);
 }
 
 /* Compares two windows that lie half a lag either side of the hop's centre. */
@@ -79,16 +82,15 @@ static void correlate(PitchTracker *t, int hop)
 {
     const int start = FIRST_WINDOW + LOW_HOP * hop;
     const float *early = t->reversed + (LOW_SPAN - 1 - start) + MIN_LAG / 2;
-    float products[2][HALF_LAGS];
-    for (int odd = 0; odd < 2; odd++)
-        t->kernels->correlate(products[odd], t->window, WINDOW, early, -1,
-                              t->low + start + MIN_LAG / 2 + odd, HALF_LAGS);
+    float even[HALF_LAGS], odd[HALF_LAGS], both[2 * HALF_LAGS];
+    t->kernels->correlate(even, odd, t->window, WINDOW, early, t->low + start + MIN_LAG / 2,
+                          HALF_LAGS);
     const float *energy = t->window_energy + LOW_HOP * hop + MAX_LAG / 2;
-    for (int i = 0; i < LAGS; i++) {
-        const int half = (i + MIN_LAG) / 2;
-        t->correlation[hop][i] =
-            2 * products[i % 2][i / 2] / (energy[-half] + energy[half + i % 2] + 1e-14f);
+    for (int i = 0, half = MIN_LAG / 2; i <= LAGS / 2; i++, half++) {
+        both[2 * i] = 2 * even[i] / (energy[-half] + energy[half] + 1e-14f);
+        both[2 * i + 1] = 2 * odd[i] / (energy[-half] + energy[half + 1] + 1e-14f);
     }
+    memcpy(t->correlation[hop], both, sizeof t->correlation[hop]);
     t->energy[hop] = energy[-17] + energy[18] + 1e-14f;
 }
 

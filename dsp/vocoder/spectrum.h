@@ -19,9 +19,16 @@ static inline float bin_power(const Spectrum *spectrum, int bin)
            spectrum->imaginary[bin] * spectrum->imaginary[bin];
 }
 
-/* Transforms `length` windowed samples, followed by zeros. */
-void fft_forward(Fft *fft, Spectrum *out, const float *samples, const float *window, int length);
+typedef struct Fourier Fourier;
+
+/* Returns NULL when memory runs out. One thread may use it at a time. */
+Fourier *fourier_create(const Kernels *kernels);
+void fourier_destroy(Fourier *fourier);
+
+/* Transforms `length` windowed samples, followed by zeros. `length` is a multiple of 2 * LANES. */
+void fft_forward(Fourier *fourier, Spectrum *out, const float *samples, const float *window,
+                 int length);
 /* Gives FFT_SIZE samples, FFT_SIZE times too large. */
-void fft_inverse(Fft *fft, float *samples, const Spectrum *in);
+void fft_inverse(Fourier *fourier, float *samples, const Spectrum *in);
 
 #endif

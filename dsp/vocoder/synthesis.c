@@ -34,7 +34,7 @@ typedef struct {
 
 struct Synthesiser {
     const Kernels *kernels;
-    Fft *fft;
+    Fourier *fft;
     NoiseLoop *loop; /* NULL for the natural sound */
     Treble *treble;  /* NULL unless in full band */
     int factor;      /* the output rate over SPEECH_RATE */
@@ -113,7 +113,7 @@ static Synthesiser *create(const Kernels *kernels, int phase_terms, int factor)
     Synthesiser *s = calloc(1, sizeof *s);
     if (!s)
         return NULL;
-    s->fft = fft_create(FFT_SIZE);
+    s->fft = fourier_create(kernels);
     if (!s->fft) {
         free(s);
         return NULL;
@@ -157,7 +157,7 @@ void synthesiser_destroy(Synthesiser *synthesiser)
         return;
     treble_destroy(synthesiser->treble);
     free(synthesiser->loop);
-    free(synthesiser->fft);
+    fourier_destroy(synthesiser->fft);
     free(synthesiser);
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     StageState *state;
     Cache cache;
     bool to_source;
+    int before;         /* the tokens of earlier steps in the batch */
     int query_stride;   /* from token to token */
     int queries, parts; /* for each cached head */
 } Attention;
@@ -113,8 +114,9 @@ static int64_t sight_end(const Attention *attention, int token)
 {
     const StageState *state = attention->state;
     const int block = state->stage->window.block, end = (token / block + 1) * block;
+    const int64_t start = state->position + attention->before;
     return attention->to_source ? state->source_view.first + state->source_view.count
-                                : state->position + (end < state->tokens ? end : state->tokens);
+                                : start + (end < state->tokens ? end : state->tokens);
 }
 
 static SlotRun visible_slots(const Attention *attention, int token)
@@ -123,7 +125,8 @@ static SlotRun visible_slots(const Attention *attention, int token)
     const Window *window = &state->stage->window;
     const int64_t end = sight_end(attention, token);
     const int64_t back =
-        (window->from_step_end ? state->position + state->tokens : end) - window->length;
+        (window->from_step_end ? state->position + attention->before + state->tokens : end) -
+        window->length;
     const int64_t first = attention->to_source ? state->source_view.first : back > 0 ? back : 0;
     return (SlotRun){(int)(first % attention->cache.ring), (int)(end - first)};
 }
@@ -143,7 +146,8 @@ static void attend_part(void *context, int part, int thread)
     SlotRun visible[MAX_QUERIES];
     for (int i = 0; i < count; i++) {
         const int token = (first + i) / group, place = (head * group + (first + i) % group) * size;
-        memcpy(queries + i * size, state->wide + token * attention->query_stride + place,
+        memcpy(queries + i * size,
+               state->wide + (attention->before + token) * attention->query_stride + place,
                size * sizeof(Cell));
         visible[i] = visible_slots(attention, token);
     }
@@ -153,17 +157,22 @@ static void attend_part(void *context, int part, int thread)
     stage->math->attend(&stage->engine->kernels, results, queries, visible, count, &cache, scores);
     for (int i = 0; i < count; i++) {
         const int token = (first + i) / group, place = (head * group + (first + i) % group) * size;
-        memcpy(state->branch + token * stage->width + place, results + i * size,
-               size * sizeof(Cell));
+        memcpy(state->branch + (attention->before + token) * stage->width + place,
+               results + i * size, size * sizeof(Cell));
     }
 }
 
-static void attend_all(StageState *state, Cache cache, bool to_source, int query_stride)
+static void attend_all(StageState *state, Cache cache, bool to_source, int before, int query_stride)
 {
     const Stage *stage = state->stage;
     const int queries = state->tokens * heads_per_key(stage);
-    Attention attention = {state,        cache,   to_source,
-                           query_stride, queries, (queries + MAX_QUERIES - 1) / MAX_QUERIES};
+    Attention attention = {state,
+                           cache,
+                           to_source,
+                           before,
+                           query_stride,
+                           queries,
+                           (queries + MAX_QUERIES - 1) / MAX_QUERIES};
     const int seen = visible_slots(&attention, state->tokens - 1).count;
     const bool shared = (int64_t)state->tokens * stage->width * seen >= SHARED_PRODUCTS;
     workers_run(shared ? stage->engine->workers : NULL, attend_part, &attention,
@@ -172,9 +181,12 @@ static void attend_all(StageState *state, Cache cache, bool to_source, int query
 
 void attend(StageState *state, int layer, const Cell *turns)
 {
-    for (int token = 0; token < state->tokens; token++)
-        remember_token(state, layer, token, turns);
-    attend_all(state, (Cache){state->caches[layer], state->ring}, false, token_size(state->stage));
+    const Cache cache = {state->caches[layer], state->ring};
+    for (int before = 0; before < stage_tokens(state); before += state->tokens) {
+        for (int token = before; token < before + state->tokens; token++)
+            remember_token(state, layer, token, turns);
+        attend_all(state, cache, false, before, token_size(state->stage));
+    }
 }
 
 void remember_source(StageState *state, const Cell *source, int count, int batch)
@@ -199,8 +211,10 @@ void attend_to_source(StageState *state, int layer)
     const int width = state->stage->width;
     if (state->source_queries[layer])
         memcpy(state->source_queries[layer] + state->position * width, state->wide,
-               sizeof(Cell) * state->tokens * width);
-    attend_all(state, (Cache){state->sources[layer], state->stage->source_length}, true, width);
+               sizeof(Cell) * stage_tokens(state) * width);
+    const Cache cache = {state->sources[layer], state->stage->source_length};
+    for (int before = 0; before < stage_tokens(state); before += state->tokens)
+        attend_all(state, cache, true, before, width);
 }
 
 void read_source_keys(const StageState *state, int layer, int head, float *keys)

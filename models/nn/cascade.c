@@ -4,9 +4,20 @@
 
 void cascade_state_init(CascadeState *state, const Cascade *cascade, Arena *arena)
 {
+    cascade_batch_init(state, cascade, 1, arena);
+}
+
+void cascade_batch_init(CascadeState *state, const Cascade *cascade, int frames, Arena *arena)
+{
     state->cascade = cascade;
     for (int i = 0; i < CASCADE_STAGES; i++)
-        stage_state_init(&state->stages[i], &cascade->stages[i], cascade->tokens[i], arena);
+        stage_batch_init(&state->stages[i], &cascade->stages[i], cascade->tokens[i], frames, arena);
+}
+
+void cascade_set_frames(CascadeState *state, int frames)
+{
+    for (int i = 0; i < CASCADE_STAGES; i++)
+        state->stages[i].steps = frames;
 }
 
 void cascade_reset(CascadeState *state)
@@ -17,12 +28,12 @@ void cascade_reset(CascadeState *state)
 
 static Tokens inputs_of(const StageState *state)
 {
-    return (Tokens){state->in, state->tokens, PADDED(state->stage->input.inputs)};
+    return (Tokens){state->in, stage_tokens(state), PADDED(state->stage->input.inputs)};
 }
 
 static Tokens outputs_of(const StageState *state)
 {
-    return (Tokens){state->out, state->tokens, PADDED(state->stage->output.outputs)};
+    return (Tokens){state->out, stage_tokens(state), PADDED(state->stage->output.outputs)};
 }
 
 Tokens cascade_inputs(const CascadeState *state)
@@ -62,7 +73,7 @@ void cascade_step(CascadeState *state)
     for (StageState *before = state->stages; before < state->stages + CASCADE_STAGES - 1;
          before++) {
         cascade_regroup(state->cascade, inputs_of(before + 1), outputs_of(before),
-                        before->tokens * before->stage->output.outputs);
+                        stage_tokens(before) * before->stage->output.outputs);
         stage_step(before + 1);
     }
 }

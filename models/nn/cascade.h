@@ -25,6 +25,9 @@ typedef struct {
 } Tokens;
 
 void cascade_state_init(CascadeState *state, const Cascade *cascade, Arena *arena);
+/* For up to `frames` at once; see stage_batch_init(). */
+void cascade_batch_init(CascadeState *state, const Cascade *cascade, int frames, Arena *arena);
+void cascade_set_frames(CascadeState *state, int frames);
 void cascade_reset(CascadeState *state);
 
 Tokens cascade_inputs(const CascadeState *state);

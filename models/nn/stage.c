@@ -25,15 +25,20 @@ size_t stage_history_size(const Stage *stage)
 
 void stage_state_init(StageState *state, const Stage *stage, int tokens, Arena *arena)
 {
-    const size_t step = tokens * sizeof(Cell);
-    *state = (StageState){.stage = stage, .tokens = tokens};
+    stage_batch_init(state, stage, tokens, 1, arena);
+}
+
+void stage_batch_init(StageState *state, const Stage *stage, int tokens, int steps, Arena *arena)
+{
+    const size_t step = sizeof(Cell) * tokens * steps;
+    *state = (StageState){.stage = stage, .tokens = tokens, .steps = steps};
     attention_state_init(state, arena);
     state->history = arena_alloc(arena, stage_history_size(stage), sizeof *state->history);
     state->residual = arena_alloc(arena, stage->width, step);
     state->branch = arena_alloc(arena, stage->width, step);
     state->wide = arena_alloc(arena, widest_vector(stage), step);
     state->turns = arena_alloc(arena, stage->rope.size, step);
-    state->narrow = arena_alloc(arena, widest_vector(stage), tokens * sizeof(int16_t));
+    state->narrow = arena_alloc(arena, widest_vector(stage), sizeof(int16_t) * tokens * steps);
     state->in = stage->input.weights ? arena_alloc(arena, PADDED(stage->input.inputs), step)
                                      : state->residual;
     state->out = stage->output.weights ? arena_alloc(arena, PADDED(stage->output.outputs), step)
@@ -51,7 +56,7 @@ static void convolve(StageState *state, int layer)
     const int width = state->stage->width;
     const float *taps = state->stage->layers[layer].taps;
     float *older = state->history + (size_t)layer * PAST_TAPS * width, *old = older + width;
-    for (int token = 0; token < state->tokens; token++) {
+    for (int token = 0; token < stage_tokens(state); token++) {
         const Cell *in_gate = state->wide + token * 3 * width, *out_gate = in_gate + width,
                    *signal = out_gate + width;
         Cell *out = state->branch + token * width;
@@ -71,17 +76,17 @@ static void activate(StageState *state, int size)
     float *x = &state->wide->real;
     switch (state->stage->activation) {
     case ACTIVATION_GELU:
-        kernels->gelu(x, state->tokens * size);
+        kernels->gelu(x, stage_tokens(state) * size);
         break;
     case ACTIVATION_GELU_TANH:
-        kernels->gelu_tanh(x, state->tokens * size);
+        kernels->gelu_tanh(x, stage_tokens(state) * size);
         break;
     case ACTIVATION_SWIGLU:
-        for (int at = 0; at < state->tokens * size; at += size)
+        for (int at = 0; at < stage_tokens(state) * size; at += size)
             kernels->swiglu(x + at, x + 2 * at, x + 2 * at + size, size);
         break;
     case ACTIVATION_RELU:
-        kernels->fixed.relu(&state->wide->fixed, state->tokens * size);
+        kernels->fixed.relu(&state->wide->fixed, stage_tokens(state) * size);
         break;
     }
 }
@@ -89,7 +94,7 @@ static void activate(StageState *state, int size)
 static void normalise(StageState *state, Cell *out, const Norm *norm)
 {
     const Stage *stage = state->stage;
-    for (int at = 0; at < state->tokens * stage->width; at += stage->width)
+    for (int at = 0; at < stage_tokens(state) * stage->width; at += stage->width)
         stage->math->norm(&stage->engine->kernels, out + at, state->residual + at, norm,
                           stage->width);
 }
@@ -99,7 +104,7 @@ static void run_layer(StageState *state, int index, const Cell *turns)
     const Stage *stage = state->stage;
     const Layer *layer = &stage->layers[index];
     const Kernels *kernels = &stage->engine->kernels;
-    const int tokens = state->tokens;
+    const int tokens = stage_tokens(state);
 
     normalise(state, state->branch, &layer->mix_norm);
     linear_apply(&layer->mix_in, state->wide, state->branch, tokens, state->narrow);
@@ -129,14 +134,15 @@ void stage_step(StageState *state)
 {
     const Stage *stage = state->stage;
     const Cell *turns = rope_turns(&stage->rope, &stage->engine->kernels, state->turns,
-                                   state->position, state->tokens);
+                                   state->position, stage_tokens(state));
     if (stage->input.weights)
-        linear_apply(&stage->input, state->residual, state->in, state->tokens, state->narrow);
+        linear_apply(&stage->input, state->residual, state->in, stage_tokens(state), state->narrow);
     for (int layer = 0; layer < stage->layer_count && !should_stop(state->stopper); layer++)
         run_layer(state, layer, turns);
     if (stage->final_norm.gain)
         normalise(state, state->residual, &stage->final_norm);
     if (stage->output.weights)
-        linear_apply(&stage->output, state->out, state->residual, state->tokens, state->narrow);
-    state->position += state->tokens;
+        linear_apply(&stage->output, state->out, state->residual, stage_tokens(state),
+                     state->narrow);
+    state->position += stage_tokens(state);
 }

@@ -58,6 +58,7 @@ typedef struct {
 typedef struct {
     const Stage *stage;
     int tokens; /* tokens in a step; may be lowered after initialisation */
+    int steps;  /* that stage_step() takes at once; likewise */
     int64_t position;
     int ring;                 /* slots in each head's cache */
     Cell *caches[MAX_LAYERS]; /* of attention layers: each head's keys, then its values */
@@ -76,10 +77,18 @@ typedef struct {
 
 /* Check arena->failed afterwards. */
 void stage_state_init(StageState *state, const Stage *stage, int tokens, Arena *arena);
+/* Steps that are taken at once read the weights once, and give the same bits as one by one. */
+void stage_batch_init(StageState *state, const Stage *stage, int tokens, int steps, Arena *arena);
 void stage_reset(StageState *state);
 
 /* The size of the convolutions' state, in floats. It is 0 if the stage has none. */
 size_t stage_history_size(const Stage *stage);
+
+/* The tokens of all the steps. */
+static inline int stage_tokens(const StageState *state)
+{
+    return state->tokens * state->steps;
+}
 
 /* Where a token's inputs go before a step. An input projection does not overwrite them. */
 static inline Cell *stage_input(const StageState *state, int token)

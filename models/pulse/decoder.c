@@ -27,9 +27,10 @@ void staged_decoder_load(Cascade *decoder, const Loader *loader, int controls)
                FRAME_HOPS, inputs + 2 * PITCH_OCTAVES, controls);
 }
 
-void staged_decoder_state_init(StagedDecoderState *state, const Cascade *decoder, Arena *arena)
+void staged_decoder_state_init(StagedDecoderState *state, const Cascade *decoder, int frames,
+                               Arena *arena)
 {
-    cascade_state_init(&state->cascade, decoder, arena);
+    cascade_batch_init(&state->cascade, decoder, frames, arena);
     state->prosody = (Prosody){0};
 }
 
@@ -37,11 +38,11 @@ void staged_decoder_state_init(StagedDecoderState *state, const Cascade *decoder
  * Builds the input: the frame's values, half the previous frame's, flags for absent codes and for
  * loss, and the prosody.
  */
-static void describe_frame(StagedDecoderState *state, const Frame *frame)
+static void describe_frame(StagedDecoderState *state, Cell *token, const Cell *previous,
+                           const Frame *frame)
 {
-    Cell *token = cascade_inputs(&state->cascade).cells;
     for (int i = 0; i < VALUES; i++) {
-        token[VALUES + i].real = 0.5f * token[i].real;
+        token[VALUES + i].real = 0.5f * previous[i].real;
         token[i].real = fixed_to_float(frame->values[i]);
     }
     Cell *flag = token + 2 * VALUES;
@@ -52,7 +53,7 @@ static void describe_frame(StagedDecoderState *state, const Frame *frame)
 }
 
 /* The last stage is told each hop's pitch, so that it knows where the harmonics fall. */
-static void describe_pitch(StageState *last, const Frame *frame)
+static void describe_pitch(StageState *last, int first, const Frame *frame)
 {
     float angles[FRAME_HOPS][PITCH_OCTAVES], sines[FRAME_HOPS][PITCH_OCTAVES],
         cosines[FRAME_HOPS][PITCH_OCTAVES];
@@ -62,19 +63,24 @@ static void describe_pitch(StageState *last, const Frame *frame)
     last->stage->engine->kernels.sincos((float *)sines, (float *)cosines, (float *)angles,
                                         FRAME_HOPS * PITCH_OCTAVES);
     for (int hop = 0; hop < FRAME_HOPS; hop++) {
-        Cell *waves = stage_input(last, hop) + last->stage->input.inputs - 2 * PITCH_OCTAVES;
+        Cell *waves =
+            stage_input(last, first + hop) + last->stage->input.inputs - 2 * PITCH_OCTAVES;
         memcpy(waves, sines[hop], sizeof sines[hop]);
         memcpy(waves + PITCH_OCTAVES, cosines[hop], sizeof cosines[hop]);
     }
 }
 
-void staged_decoder_step(StagedDecoderState *state, Hop hops[FRAME_HOPS], const Frame *frame)
+void staged_decoder_step(StagedDecoderState *state, Hop *hops, const Frame *frames, int count)
 {
-    StageState *last = &state->cascade.stages[LAST];
-    describe_frame(state, frame);
-    describe_pitch(last, frame);
+    StageState *first = &state->cascade.stages[0], *last = &state->cascade.stages[LAST];
+    for (int i = 0; i < count; i++) {
+        describe_frame(state, stage_input(first, i), stage_input(first, (i ? i : first->steps) - 1),
+                       &frames[i]);
+        describe_pitch(last, i * FRAME_HOPS, &frames[i]);
+    }
+    cascade_set_frames(&state->cascade, count);
     cascade_step(&state->cascade);
-    for (int hop = 0; hop < FRAME_HOPS; hop++)
+    for (int hop = 0; hop < count * FRAME_HOPS; hop++)
         memcpy(hops[hop].controls, stage_output(last, hop),
                last->stage->output.outputs * sizeof(float));
 }

@@ -13,9 +13,11 @@ typedef struct {
 
 /* `controls` are for each hop: HOP_GAINS or NATURAL_CONTROLS. */
 void staged_decoder_load(Cascade *decoder, const Loader *loader, int controls);
-void staged_decoder_state_init(StagedDecoderState *state, const Cascade *decoder, Arena *arena);
+/* For up to `frames` at once. */
+void staged_decoder_state_init(StagedDecoderState *state, const Cascade *decoder, int frames,
+                               Arena *arena);
 
-/* Fills in the controls of each hop of the frame. */
-void staged_decoder_step(StagedDecoderState *state, Hop hops[FRAME_HOPS], const Frame *frame);
+/* Fills in the controls of each frame's FRAME_HOPS hops. */
+void staged_decoder_step(StagedDecoderState *state, Hop *hops, const Frame *frames, int count);
 
 #endif

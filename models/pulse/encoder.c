@@ -22,10 +22,11 @@ void patch_encoder_load_frame(PatchEncoder *encoder, const Loader *loader, const
     stage_load(&encoder->frame, loader, name, 1, joined + PROSODY_FEATURES, TARGETS);
 }
 
-void patch_encoder_state_init(PatchEncoderState *state, const PatchEncoder *encoder, Arena *arena)
+void patch_encoder_state_init(PatchEncoderState *state, const PatchEncoder *encoder, int frames,
+                              Arena *arena)
 {
-    stage_state_init(&state->patches, &encoder->patches, PATCHES, arena);
-    stage_state_init(&state->frame, &encoder->frame, 1, arena);
+    stage_batch_init(&state->patches, &encoder->patches, PATCHES, frames, arena);
+    stage_batch_init(&state->frame, &encoder->frame, 1, frames, arena);
     state->feedback = encoder->feedback;
     state->prosody = (Prosody){0};
 }
@@ -48,31 +49,42 @@ static void cut_patch(Cell *to, const Spectrogram *from, int patch)
     to[patch].real = 1;
 }
 
-/* In a pause the later codes are set to all ones, which cost almost no bits to range-code. */
-static void thin_out_pause(const Prosody *prosody, uint16_t *codes)
+/* A frame's token is its four patches, the previous frame's late two, and the prosody. */
+static void join_patches(PatchEncoderState *state, int index, int previous, const Frame *frame)
 {
-    enum { PAUSE_DEPTH = 6, PAUSE_CODES = 6, ALL_ONES = (CODEBOOK_SIZE - 1) / (DIGIT_BASE - 1) };
-    if (prosody->peak - prosody->level >= PAUSE_DEPTH)
-        for (int code = PAUSE_CODES; code < CODEBOOKS; code++)
-            codes[code] = ALL_ONES;
-}
-
-void patch_encoder_step(PatchEncoderState *state, uint16_t *codes, const Spectrogram *spectrogram,
-                        const Frame *frame)
-{
-    for (int patch = 0; patch < PATCHES; patch++)
-        cut_patch(stage_input(&state->patches, patch), spectrogram, patch);
-    stage_step(&state->patches);
-
-    /* The frame's token is its four patches, the previous frame's late two, and the prosody. */
     const int size = state->patches.stage->output.outputs;
-    Cell *token = stage_input(&state->frame, 0);
-    Cell *end = append(token + PATCHES * size, token + (PATCHES - LATE_PATCHES) * size,
+    Cell *token = stage_input(&state->frame, index);
+    Cell *end = append(token + PATCHES * size,
+                       stage_input(&state->frame, previous) + (PATCHES - LATE_PATCHES) * size,
                        LATE_PATCHES * size);
     for (int patch = 0; patch < PATCHES; patch++)
-        append(token + patch * size, stage_output(&state->patches, patch), size);
+        append(token + patch * size, stage_output(&state->patches, index * PATCHES + patch), size);
     prosody_next(&state->prosody, end, frame);
+}
+
+/* In a pause the later codes are all ones, which the heads make almost free. */
+static void choose_codes(EncoderFrame *frame, const float *outputs, const float *feedback)
+{
+    enum { PAUSE_DEPTH = 6, PAUSE_CODES = 6, ALL_ONES = (CODEBOOK_SIZE - 1) / (DIGIT_BASE - 1) };
+    memcpy(frame->embedding, outputs, sizeof frame->embedding);
+    quantize_values(frame->codes, outputs, feedback);
+    for (int code = PAUSE_CODES; frame->depth >= PAUSE_DEPTH && code < CODEBOOKS; code++)
+        frame->codes[code] = ALL_ONES;
+}
+
+void patch_encoder_step(PatchEncoderState *state, EncoderFrame *frames, int count)
+{
+    for (int token = 0; token < count * PATCHES; token++)
+        cut_patch(stage_input(&state->patches, token), &frames[token / PATCHES].spectrogram,
+                  token % PATCHES);
+    state->patches.steps = count;
+    stage_step(&state->patches);
+    for (int i = 0; i < count; i++) {
+        join_patches(state, i, (i ? i : state->frame.steps) - 1, &frames[i].prosody);
+        frames[i].depth = state->prosody.peak - state->prosody.level;
+    }
+    state->frame.steps = count;
     stage_step(&state->frame);
-    quantize_values(codes, &stage_output(&state->frame, 0)->real, state->feedback);
-    thin_out_pause(&state->prosody, codes);
+    for (int i = 0; i < count; i++)
+        choose_codes(&frames[i], &stage_output(&state->frame, i)->real, state->feedback);
 }

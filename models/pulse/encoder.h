@@ -23,13 +23,23 @@ typedef struct {
     Prosody prosody;
 } PatchEncoderState;
 
+/* A frame on its way through the networks. */
+typedef struct {
+    Spectrogram spectrogram;
+    Frame prosody;             /* only its pitch and level are read */
+    uint16_t codes[CODEBOOKS]; /* the step sets those after the prosody's */
+    float embedding[VALUES];   /* their values before rounding */
+    float depth;               /* in levels, below the recent peak */
+    float activity;            /* set by the detector */
+} EncoderFrame;
+
 /* Loads all but the frame stage, which is the model's own or the denoising encoder's. */
 void patch_encoder_load(PatchEncoder *encoder, const Loader *loader);
 void patch_encoder_load_frame(PatchEncoder *encoder, const Loader *loader, const char *name);
-void patch_encoder_state_init(PatchEncoderState *state, const PatchEncoder *encoder, Arena *arena);
+/* For up to `frames` at once. */
+void patch_encoder_state_init(PatchEncoderState *state, const PatchEncoder *encoder, int frames,
+                              Arena *arena);
 
-/* Reads only the pitch and level of `frame`, and sets the codes after those two. */
-void patch_encoder_step(PatchEncoderState *state, uint16_t *codes, const Spectrogram *spectrogram,
-                        const Frame *frame);
+void patch_encoder_step(PatchEncoderState *state, EncoderFrame *frames, int count);
 
 #endif

@@ -10,11 +10,18 @@ void natural_decoder_load(NaturalDecoder *natural, const Loader *loader)
     stage_load(&natural->treble, loader, "treble", FRAME_HOPS, HOP_GAINS, TREBLE_POINTS);
 }
 
-void guess_treble(StageState *treble, Hop hops[FRAME_HOPS])
+void guess_treble(StageState *treble, Hop *hops, int frames)
 {
-    for (int hop = 0; hop < FRAME_HOPS; hop++)
-        memcpy(stage_input(treble, hop), hops[hop].controls, HOP_GAINS * sizeof(float));
+    int token = 0;
+    for (const Hop *hop = hops; hop < hops + frames * FRAME_HOPS; hop++)
+        if (has_treble(hop->bandwidth))
+            memcpy(stage_input(treble, token++), hop->controls, HOP_GAINS * sizeof(float));
+    if (token == 0)
+        return;
+    treble->steps = token / FRAME_HOPS;
     stage_step(treble);
-    for (int hop = 0; hop < FRAME_HOPS; hop++)
-        memcpy(hops[hop].treble, stage_output(treble, hop), sizeof hops[hop].treble);
+    token = 0;
+    for (Hop *hop = hops; hop < hops + frames * FRAME_HOPS; hop++)
+        if (has_treble(hop->bandwidth))
+            memcpy(hop->treble, stage_output(treble, token++), sizeof hop->treble);
 }

@@ -11,7 +11,7 @@ typedef struct {
 
 void natural_decoder_load(NaturalDecoder *natural, const Loader *loader);
 
-/* Bandwidth extension: predicts each hop's treble gains from its controls. */
-void guess_treble(StageState *treble, Hop hops[FRAME_HOPS]);
+/* Bandwidth extension: predicts the treble gains of the hops that have any, from their controls. */
+void guess_treble(StageState *treble, Hop *hops, int frames);
 
 #endif

@@ -11,14 +11,19 @@ void detector_load(Stage *detector, const PatchEncoder *encoder, const Loader *l
 }
 
 /* The VAD's input is the frame stage's, without the previous frame's patches. */
-float detector_step(StageState *detector, const PatchEncoderState *encoder)
+void detector_step(StageState *detector, const PatchEncoderState *encoder, EncoderFrame *frames)
 {
     const int patches = detector->stage->input.inputs - PROSODY_FEATURES;
-    const Cell *from = stage_input(&encoder->frame, 0);
-    Cell *token = stage_input(detector, 0);
-    memcpy(token, from, patches * sizeof *token);
-    memcpy(token + patches, from + encoder->frame.stage->input.inputs - PROSODY_FEATURES,
-           PROSODY_FEATURES * sizeof *token);
+    detector->steps = encoder->frame.steps;
+    for (int i = 0; i < detector->steps; i++) {
+        const Cell *from = stage_input(&encoder->frame, i);
+        Cell *token = stage_input(detector, i);
+        memcpy(token, from, patches * sizeof *token);
+        memcpy(token + patches, from + encoder->frame.stage->input.inputs - PROSODY_FEATURES,
+               PROSODY_FEATURES * sizeof *token);
+    }
     stage_step(detector);
-    return encoder->prosody.level > 0 ? 1 / (1 + expf(-stage_output(detector, 0)->real)) : 0;
+    for (int i = 0; i < detector->steps; i++)
+        frames[i].activity =
+            frames[i].prosody.level > 0 ? 1 / (1 + expf(-stage_output(detector, i)->real)) : 0;
 }

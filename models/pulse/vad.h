@@ -6,7 +6,7 @@
 
 void detector_load(Stage *detector, const PatchEncoder *encoder, const Loader *loader);
 
-/* The probability of speech in the frame that `encoder` has just taken. */
-float detector_step(StageState *detector, const PatchEncoderState *encoder);
+/* Sets the probability of speech in the frames that `encoder` has just taken. */
+void detector_step(StageState *detector, const PatchEncoderState *encoder, EncoderFrame *frames);
 
 #endif

@@ -47,7 +47,7 @@ const char options_help[] =
     "  --denoise                code the talker and leave out the noise\n"
     "  --conceal heads|repeat   how lost frames are filled in (default heads)\n"
     "  --precision int8|f32     the weights' precision (default: the model's own)\n"
-    "  --cpu c|avx2|avx512|neon the kernels (default: the best that can run)\n"
+    "  --cpu NAME               the kernels: c, sse4, avx2, avx512 or neon (default: the best)\n"
     "  --threads N              the most threads for a large model (default 4)\n"
     "  -c FILE                  settings (default " SYSCONFDIR "/speechd.conf)\n"
     "  --set KEY=VALUE          one setting, which beats the file\n"

@@ -5,7 +5,7 @@
 
 static bool valid_flags(unsigned flags)
 {
-    const unsigned allowed = SPEECHCODEC_CONCEAL_REPEAT | SPEECHCODEC_NATURAL |
+    const unsigned allowed = SPEECHCODEC_CONCEAL_REPEAT | SPEECHCODEC_BATCH | SPEECHCODEC_NATURAL |
                              (flags & SPEECHCODEC_NATURAL ? SPEECHCODEC_FULL_BAND : 0);
     return !(flags & ~allowed);
 }

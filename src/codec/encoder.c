@@ -6,15 +6,17 @@
 int speechcodec_encoder_create(SpeechcodecEncoder **result, const SpeechcodecModel *model,
                                unsigned flags)
 {
-    if (!result || !model || flags & ~(unsigned)SPEECHCODEC_DETECT_SPEECH)
+    if (!result || !model || flags & ~(unsigned)(SPEECHCODEC_DETECT_SPEECH | SPEECHCODEC_BATCH))
         return SPEECHCODEC_BAD_ARGUMENT;
     *result = NULL;
-    if (!model->encoder || (flags && !model->properties[SPEECHCODEC_HAS_DETECTOR]))
+    if (!model->encoder ||
+        (flags & SPEECHCODEC_DETECT_SPEECH && !model->properties[SPEECHCODEC_HAS_DETECTOR]))
         return SPEECHCODEC_NOT_IN_MODEL;
     SpeechcodecEncoder *encoder = calloc(1, model->encoder->size);
     if (!encoder)
         return SPEECHCODEC_NO_MEMORY;
     encoder->model = model;
+    encoder->flags = flags;
     encoder->activity = flags & SPEECHCODEC_DETECT_SPEECH ? 0 : -1;
     if (!model->encoder->init(encoder) || encoder->arena.failed) {
         speechcodec_encoder_destroy(encoder);

@@ -2,6 +2,7 @@
 #ifndef CODEC_INTERNAL_H
 #define CODEC_INTERNAL_H
 
+#include "dsp/kernels/pipeline.h"
 #include "models/moss/codec.h"
 #include "models/pulse/model.h"
 #include "src/codec/speechcodec.h"
@@ -9,7 +10,7 @@
 /* Float audio may pass full scale. Beyond this it is clipped, so that no power overflows. */
 #define SAMPLE_LIMIT 8.0f
 
-enum { PROPERTIES = SPEECHCODEC_HAS_DENOISER + 1 };
+enum { PROPERTIES = SPEECHCODEC_KERNELS + 1 };
 
 _Static_assert(+MOSS_CODEBOOKS == +CODEBOOKS && +MOSS_CODEBOOK_SIZE == +CODEBOOK_SIZE,
                "the library checks every family's codes against the same limits");
@@ -21,6 +22,7 @@ _Static_assert(+MOSS_CODEBOOKS == +CODEBOOKS && +MOSS_CODEBOOK_SIZE == +CODEBOOK
 struct SpeechcodecEncoder {
     const SpeechcodecModel *model;
     Arena arena;
+    unsigned flags;
     float activity;         /* negative if the detector is off */
     const float *embedding; /* of the latest frame; NULL if the family has none */
     bool finished;
@@ -64,12 +66,31 @@ struct SpeechcodecModel {
     const EncoderMethods *encoder; /* each is NULL if its networks were left out */
     const DecoderMethods *decoder, *natural_decoder;
     bool denoises;
+    bool may_use_thread; /* for each stream of a family whose engine has no workers */
     union {
         PulseModel pulse;
         MossCodec moss;
     };
     uint8_t hash[SPEECHCODEC_HASH_SIZE];
 };
+
+static inline CpuLevel cpu_of(const SpeechcodecModel *model)
+{
+    return (CpuLevel)(model->properties[SPEECHCODEC_KERNELS] - SPEECHCODEC_CPU_C);
+}
+
+static inline PipelineMode pipeline_mode(const SpeechcodecModel *model, unsigned flags)
+{
+    return !(flags & SPEECHCODEC_BATCH) ? PIPELINE_AT_ONCE
+           : model->may_use_thread      ? PIPELINE_THREADED
+                                        : PIPELINE_BATCHED;
+}
+
+/* The most frames that a stream with these flags holds back for its batches. */
+static inline int batch_delay(unsigned flags)
+{
+    return flags & SPEECHCODEC_BATCH ? PIPELINE_SLOTS : 0;
+}
 
 static inline float limit_sample(float x)
 {

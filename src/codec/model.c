@@ -19,7 +19,7 @@
 static int engine_options_from_flags(EngineOptions *options, unsigned flags, Error *error)
 {
     const unsigned cpu = flags & SPEECHCODEC_CPU_MASK;
-    if (flags & ~KNOWN_FLAGS || cpu > SPEECHCODEC_CPU_NEON ||
+    if (flags & ~KNOWN_FLAGS || cpu > SPEECHCODEC_CPU_SIMD128 ||
         (flags & BOTH_PRECISIONS) == BOTH_PRECISIONS) {
         error_describe(error, "unknown flags 0x%X", flags);
         return SPEECHCODEC_BAD_ARGUMENT;
@@ -80,6 +80,7 @@ static Loader load_pulse(SpeechcodecModel *model, const Checkpoint *file, Engine
         [SPEECHCODEC_HAS_DETECTOR] = true,
         [SPEECHCODEC_HAS_HEADS] = true,
     };
+    model->may_use_thread = usable_threads(options.threads) > 1;
     options.threads = 1;
     const Loader loader = loader_begin(&model->engine, file, options, PRECISION_INT8, error);
     model->name = model->pulse.name;
@@ -170,6 +171,7 @@ static int load(SpeechcodecModel *model, const char *name, unsigned flags, Error
     if ((builtin ? safetensors_read(&file, builtin_model.bytes, builtin_model.size, error)
                  : open_folder(&file, name, error)) == 0)
         load_networks(model, &file, options, builtin ? NULL : name, flags, error);
+    model->properties[SPEECHCODEC_KERNELS] = SPEECHCODEC_CPU_C + (int)options.cpu;
     if (builtin)
         builtin_evict(&builtin_model);
     checkpoint_close(&file);

@@ -68,6 +68,7 @@ int speechcodec_pcm_decoder_reset(SpeechcodecPcmDecoder *pcm)
     release_stream(stream.converter ? &pcm->stream : &stream);
     if (!stream.converter)
         return SPEECHCODEC_NO_MEMORY;
+    converter_use_cpu(stream.converter, cpu_of(pcm->model));
     pcm->stream = stream;
     return SPEECHCODEC_OK;
 }
@@ -114,8 +115,8 @@ size_t speechcodec_pcm_decoder_room(const SpeechcodecPcmDecoder *pcm, size_t cou
 {
     if (!pcm)
         return 0;
-    const double samples =
-        ceil(((double)count + 1) * frame_duration(pcm->model) * pcm->format.rate);
+    const double samples = ceil(((double)count + 1 + batch_delay(pcm->flags)) *
+                                frame_duration(pcm->model) * pcm->format.rate);
     return samples <= INT_MAX ? (size_t)samples : SIZE_MAX;
 }
 
@@ -155,8 +156,8 @@ static int finish(SpeechcodecPcmDecoder *pcm, Destination to)
     const int result = begin_call(pcm, NULL, 0, to);
     if (result < 0)
         return result;
-    converter_push(pcm->stream.converter, pcm->decoded,
-                   speechcodec_decode_finish(pcm->stream.decoder, pcm->decoded));
+    for (int made; (made = speechcodec_decode_finish(pcm->stream.decoder, pcm->decoded)) > 0;)
+        converter_push(pcm->stream.converter, pcm->decoded, made);
     converter_finish(pcm->stream.converter);
     return (int)pcm->to.count;
 }

@@ -78,9 +78,11 @@ int speechcodec_pcm_encoder_reset(SpeechcodecPcmEncoder *pcm)
                            ? speechcodec_encoder_create(&stream.encoder, pcm->model, pcm->flags)
                            : SPEECHCODEC_NO_MEMORY;
     release_stream(result < 0 ? &stream : &pcm->stream);
-    if (result == 0)
-        pcm->stream = stream;
-    return result;
+    if (result < 0)
+        return result;
+    converter_use_cpu(stream.converter, cpu_of(pcm->model));
+    pcm->stream = stream;
+    return SPEECHCODEC_OK;
 }
 
 int speechcodec_pcm_encoder_create(SpeechcodecPcmEncoder **result, const SpeechcodecModel *model,
@@ -120,7 +122,9 @@ int speechcodec_pcm_encoder_set_embeddings(SpeechcodecPcmEncoder *pcm, float *em
 /* Less than two frames wait in the resampler and the encoder's lookahead. */
 size_t speechcodec_pcm_encoder_room(const SpeechcodecPcmEncoder *pcm, size_t count)
 {
-    return pcm ? (size_t)((double)count / pcm->format.rate / frame_duration(pcm->model)) + 2 : 0;
+    return pcm ? (size_t)((double)count / pcm->format.rate / frame_duration(pcm->model)) + 2 +
+                     batch_delay(pcm->flags)
+               : 0;
 }
 
 static int begin_call(SpeechcodecPcmEncoder *pcm, const void *samples, size_t count,

@@ -16,12 +16,22 @@ typedef struct {
     Analyser *analyser;
     PatchEncoderState network;
     StageState detector;
-    Guide guide; /* if the model denoises */
+    Guide guide;          /* if the model denoises */
+    Pipeline pipeline;    /* around the network and the detector */
+    EncoderFrame *frames; /* one for each slot */
     bool started;
     int uncoded; /* samples taken that no frame covers yet */
     /* The margin before the next frame, then the uncoded samples. */
     float span[ANALYSIS_SPAN + FRAME];
 } PulseEncoder;
+
+static void run_networks(void *context, int first, int count)
+{
+    PulseEncoder *encoder = context;
+    patch_encoder_step(&encoder->network, encoder->frames + first, count);
+    if (encoder->base.flags & SPEECHCODEC_DETECT_SPEECH)
+        detector_step(&encoder->detector, &encoder->network, encoder->frames + first);
+}
 
 static bool init(SpeechcodecEncoder *base)
 {
@@ -30,9 +40,13 @@ static bool init(SpeechcodecEncoder *base)
     encoder->highpass = biquad_highpass(RUMBLE_HZ / SPEECH_RATE, BIQUAD_BUTTERWORTH_Q);
     encoder->tracker = pitch_tracker_create(&model->engine.kernels);
     encoder->analyser = analyser_create(&model->engine.kernels);
-    patch_encoder_state_init(&encoder->network, &model->pulse.encoder, &base->arena);
-    base->embedding = (const float *)encoder->network.frame.out;
-    stage_state_init(&encoder->detector, &model->pulse.detector, 1, &base->arena);
+    Pipeline *pipeline = &encoder->pipeline;
+    pipeline_init(pipeline, pipeline_mode(model, base->flags), run_networks, encoder);
+    encoder->frames = arena_alloc(&base->arena, pipeline->slots, sizeof(EncoderFrame));
+    base->embedding = encoder->frames ? encoder->frames->embedding : NULL;
+    patch_encoder_state_init(&encoder->network, &model->pulse.encoder, pipeline->batch,
+                             &base->arena);
+    stage_batch_init(&encoder->detector, &model->pulse.detector, 1, pipeline->batch, &base->arena);
     if (model->denoises)
         guide_init(&encoder->guide, &model->pulse.guide, &base->arena);
     return encoder->tracker && encoder->analyser;
@@ -40,6 +54,7 @@ static bool init(SpeechcodecEncoder *base)
 
 static void release(SpeechcodecEncoder *base)
 {
+    pipeline_release(&((PulseEncoder *)base)->pipeline);
     free(((PulseEncoder *)base)->tracker);
     analyser_destroy(((PulseEncoder *)base)->analyser);
 }
@@ -59,36 +74,44 @@ static void find_pitch(PulseEncoder *encoder, Spectrogram *spectrogram, float pi
     guide_pitch(&encoder->guide, spectrogram, pitch, weight);
 }
 
-static void code_span(PulseEncoder *encoder, uint16_t codes[CODEBOOKS])
+static void analyse_span(PulseEncoder *encoder, EncoderFrame *frame)
 {
     const Quantizer *quantizer = &encoder->base.model->pulse.quantizer;
-    Spectrogram spectrogram;
+    Spectrogram *spectrogram = &frame->spectrogram;
     float pitch[FRAME_HOPS], weight[FRAME_HOPS];
-    find_pitch(encoder, &spectrogram, pitch, weight);
-    quantize_pitch(quantizer, codes, pitch, weight);
+    find_pitch(encoder, spectrogram, pitch, weight);
+    quantize_pitch(quantizer, frame->codes, pitch, weight);
 
     /* The rest of the analysis uses the pitch that the decoder will have. */
-    Frame frame;
-    dequantize_frame(quantizer, &frame, codes, PROSODY_CODES);
-    frame_pitch(&frame, pitch);
-    analyse_harmonics(encoder->analyser, &spectrogram, encoder->span, pitch);
+    dequantize_frame(quantizer, &frame->prosody, frame->codes, PROSODY_CODES);
+    frame_pitch(&frame->prosody, pitch);
+    analyse_harmonics(encoder->analyser, spectrogram, encoder->span, pitch);
     if (encoder->base.model->denoises)
-        guide_clean(&encoder->guide, &spectrogram);
-    normalise_spectrogram(encoder->analyser, &spectrogram);
-    codes[1] += spectrogram.level;
-    dequantize_frame(quantizer, &frame, codes, PROSODY_CODES);
-    patch_encoder_step(&encoder->network, codes, &spectrogram, &frame);
-    if (encoder->base.activity >= 0)
-        encoder->base.activity = fmaxf(detector_step(&encoder->detector, &encoder->network), 0);
+        guide_clean(&encoder->guide, spectrogram);
+    normalise_spectrogram(encoder->analyser, spectrogram);
+    frame->codes[1] += spectrogram->level;
+    dequantize_frame(quantizer, &frame->prosody, frame->codes, PROSODY_CODES);
 }
 
-static void emit_frame(PulseEncoder *encoder, uint16_t *codes, int codebooks)
+/* Returns the slot of a finished frame, or -1. */
+static int push_frame(PulseEncoder *encoder)
 {
-    uint16_t all[CODEBOOKS];
-    code_span(encoder, all);
-    memcpy(codes, all, codebooks * sizeof *codes);
+    analyse_span(encoder, &encoder->frames[pipeline_free_slot(&encoder->pipeline)]);
     memmove(encoder->span, encoder->span + FRAME, ANALYSIS_SPAN * sizeof *encoder->span);
     encoder->uncoded -= FRAME;
+    return pipeline_push(&encoder->pipeline);
+}
+
+static int give_frame(PulseEncoder *encoder, int slot, uint16_t *codes, int codebooks)
+{
+    if (slot < 0)
+        return 0;
+    const EncoderFrame *frame = &encoder->frames[slot];
+    memcpy(codes, frame->codes, codebooks * sizeof *codes);
+    encoder->base.embedding = frame->embedding;
+    if (encoder->base.flags & SPEECHCODEC_DETECT_SPEECH)
+        encoder->base.activity = fmaxf(frame->activity, 0);
+    return 1;
 }
 
 static void take_samples(PulseEncoder *encoder, const float *samples, size_t count)
@@ -112,19 +135,20 @@ static int encode(SpeechcodecEncoder *base, const float *samples, size_t count, 
     take_samples(encoder, samples, count);
     if (encoder->uncoded < FRAME + ANALYSIS_MARGIN)
         return 0;
-    emit_frame(encoder, codes, codebooks);
-    return 1;
+    return give_frame(encoder, push_frame(encoder), codes, codebooks);
 }
 
 static int finish(SpeechcodecEncoder *base, uint16_t *codes, int codebooks)
 {
     PulseEncoder *encoder = (PulseEncoder *)base;
-    if (encoder->uncoded <= 0)
-        return 0;
-    const int filled = ANALYSIS_MARGIN + encoder->uncoded;
-    memset(encoder->span + filled, 0, (ANALYSIS_SPAN - filled) * sizeof *encoder->span);
-    emit_frame(encoder, codes, codebooks);
-    return 1;
+    int slot = -1;
+    while (slot < 0 && encoder->uncoded > 0) {
+        const int filled = ANALYSIS_MARGIN + encoder->uncoded;
+        memset(encoder->span + filled, 0, (ANALYSIS_SPAN - filled) * sizeof *encoder->span);
+        slot = push_frame(encoder);
+    }
+    return give_frame(encoder, slot < 0 ? pipeline_drain(&encoder->pipeline) : slot, codes,
+                      codebooks);
 }
 
 const EncoderMethods pulse_encoder_methods = {sizeof(PulseEncoder), init, release, encode, finish};

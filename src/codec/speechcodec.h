@@ -52,6 +52,8 @@ enum {
     SPEECHCODEC_CPU_AVX2 = 2,
     SPEECHCODEC_CPU_AVX512 = 3,
     SPEECHCODEC_CPU_NEON = 4,
+    SPEECHCODEC_CPU_SSE4 = 5,
+    SPEECHCODEC_CPU_SIMD128 = 6, /* WebAssembly */
     SPEECHCODEC_CPU_MASK = 0xFF,
     SPEECHCODEC_PRECISION_F32 = 0x100,
     SPEECHCODEC_PRECISION_INT8 = 0x200,
@@ -89,9 +91,10 @@ typedef enum {
     SPEECHCODEC_ENCODER_LOOKAHEAD = 5, /* samples needed past a frame's end before it is coded */
     SPEECHCODEC_DECODER_HOLDBACK = 6,  /* samples of a frame that come out with the next one */
     SPEECHCODEC_HAS_DETECTOR = 7,
-    SPEECHCODEC_HAS_HEADS = 8,    /* which a compressor needs, and which predict lost frames */
-    SPEECHCODEC_HAS_NATURAL = 9,  /* a natural decoder, whether or not it was loaded */
-    SPEECHCODEC_HAS_DENOISER = 10 /* likewise, a denoising encoder */
+    SPEECHCODEC_HAS_HEADS = 8,     /* which a compressor needs, and which predict lost frames */
+    SPEECHCODEC_HAS_NATURAL = 9,   /* a natural decoder, whether or not it was loaded */
+    SPEECHCODEC_HAS_DENOISER = 10, /* likewise, a denoising encoder */
+    SPEECHCODEC_KERNELS = 11       /* the SPEECHCODEC_CPU_ flag of those in use */
 } SpeechcodecProperty;
 
 int speechcodec_model_get(const SpeechcodecModel *model, SpeechcodecProperty property);
@@ -101,6 +104,12 @@ const uint8_t *speechcodec_model_hash(const SpeechcodecModel *model);
 
 /* A flag for speechcodec_encoder_create(): also run the speech detector. The codes are the same. */
 enum { SPEECHCODEC_DETECT_SPEECH = 1 };
+/*
+ * A flag for an encoder or a decoder of a file: run the networks on several frames at once, and on
+ * a second thread if the model may use one. The results are the same, but come up to 96 frames
+ * late.
+ */
+enum { SPEECHCODEC_BATCH = 0x100 };
 
 int speechcodec_encoder_create(SpeechcodecEncoder **encoder, const SpeechcodecModel *model,
                                unsigned flags);
@@ -141,7 +150,10 @@ int speechcodec_decoder_set_bandwidth(SpeechcodecDecoder *decoder, int hertz);
  */
 int speechcodec_decode(SpeechcodecDecoder *decoder, const uint16_t *codes, int codebooks,
                        float *samples);
-/* Ends the stream, and returns the number of held-back samples now in `samples`. */
+/*
+ * Ends the stream, and returns the number of held-back samples now in `samples`. With
+ * SPEECHCODEC_BATCH, call it until it returns 0.
+ */
 int speechcodec_decode_finish(SpeechcodecDecoder *decoder, float *samples);
 
 /* A packet is one frame at 10 bits a code, high bit first, padded with zeros to whole bytes. */

@@ -16,6 +16,7 @@ typedef struct {
     SpeechcodecModel *reopened;
     const Job *job;
     AudioWriter *writer;
+    unsigned batch_flag;
     uint64_t random;
     const CodedStream *stream;
     SpeechcodecDecoder *decoder;
@@ -58,7 +59,8 @@ static int create_decoder(DecodingSink *sink)
     Error *error = sink->output->error;
     const Sound sound = sound_for_stream(settings, sink->stream->version);
     const unsigned flags =
-        sound_decoder_flags(settings, sound, sink->model, sink->writer->format.rate);
+        sound_decoder_flags(settings, sound, sink->model, sink->writer->format.rate) |
+        sink->batch_flag;
     int result = speechcodec_decoder_create(&sink->decoder, sink->model, flags);
     if (result == SPEECHCODEC_NOT_IN_MODEL) {
         const unsigned parts =
@@ -93,7 +95,10 @@ static int begin(FrameSink *base, const CodedStream *stream)
     sink->decoded = calloc(speechcodec_decoder_get(sink->decoder, SPEECHCODEC_FRAME_SAMPLES),
                            decoded.channels * sizeof(float));
     sink->converter = converter_create(decoded, sink->writer->format, write_audio, sink);
-    return sink->decoded && sink->converter ? 0 : FAIL_NO_MEMORY(sink->output->error);
+    if (!sink->decoded || !sink->converter)
+        return FAIL_NO_MEMORY(sink->output->error);
+    converter_use_cpu(sink->converter, codec_cpu(sink->model));
+    return 0;
 }
 
 static int play(DecodingSink *sink, int count)
@@ -117,9 +122,10 @@ static int frame(FrameSink *base, const uint16_t *codes)
 static int end(FrameSink *base)
 {
     DecodingSink *sink = (DecodingSink *)base;
-    return play(sink, speechcodec_decode_finish(sink->decoder, sink->decoded)) < 0
-               ? -1
-               : converter_finish(sink->converter);
+    for (int count; (count = speechcodec_decode_finish(sink->decoder, sink->decoded)) != 0;)
+        if (play(sink, count) < 0)
+            return -1;
+    return converter_finish(sink->converter);
 }
 
 static int finish(FrameSink *base)
@@ -139,7 +145,7 @@ static void destroy(FrameSink *base)
 }
 
 FrameSink *audio_sink_create(Output *output, const SpeechcodecModel *model, const char *name,
-                             const Job *job, AudioWriter *writer)
+                             const Job *job, const Input *input, AudioWriter *writer)
 {
     DecodingSink *sink =
         sink_create(sizeof *sink, (FrameSink){begin, frame, end, finish, destroy}, output->error);
@@ -153,6 +159,7 @@ FrameSink *audio_sink_create(Output *output, const SpeechcodecModel *model, cons
     sink->name = name;
     sink->job = job;
     sink->writer = writer;
+    sink->batch_flag = batch_flag(input);
     sink->random = job->seed;
     return &sink->base;
 }

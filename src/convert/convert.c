@@ -134,7 +134,7 @@ static FrameSink *create_sink(Conversion *conversion)
     default:
         return audio_sink_create(output, conversion->model,
                                  codec_for(&conversion->detection, conversion->job),
-                                 conversion->job, listener);
+                                 conversion->job, conversion->input, listener);
     }
 }
 

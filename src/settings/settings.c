@@ -38,7 +38,7 @@ static const Setting table[] = {
     {KEY(audio.margin_ms), KIND_INTEGER, .initial = 40, .least = 10, .most = 500},
     {KEY(codec.model), KIND_TEXT, .initial_text = FIRST_MODEL, .is_path = true},
     {KEY(codec.codebooks), KIND_INTEGER, .initial = 16, .least = 1, .most = 16},
-    {KEY(codec.cpu), CHOICES("auto", "c", "avx2", "avx512", "neon")},
+    {KEY(codec.cpu), CHOICES("auto", "c", "avx2", "avx512", "neon", "sse4")},
     {KEY(codec.precision), CHOICES("auto", "int8", "f32")},
     {KEY(codec.conceal), CHOICES("heads", "repeat")},
     {KEY(codec.sound), CHOICES(SOUND_NAMES)},

@@ -36,7 +36,7 @@ def test_clang_tidy():
         "-Isrc/codec",
         *packages,
     ]
-    own = {"x86": ["-mavx2", "-mfma", "-mavx512f", "-mavx512bw", "-mavx512vnni"]}
+    own = {"x86": ["-mavx2", "-mfma", "-mavx512f", "-mavx512bw", "-mavx512vnni"], "wasm": ["-DEMULATE_WASM"]}
     if os.uname().machine == "x86_64":
         own["arm"] = ["--target=aarch64-linux-gnu", "-I/usr/aarch64-linux-gnu/include"]
 

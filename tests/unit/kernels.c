@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "dsp/vocoder/spectrum.h"
 #include "src/base/clock.h"
 #include "src/base/words.h"
 #include "tests/unit/unit.h"
@@ -17,12 +18,14 @@ static struct {
     int32_t p[SIZE], q[SIZE], r[SIZE], scales[MAX_COUNT], turns[MAX_COUNT];
     int16_t shorts[SIZE];
     int8_t bytes[SIZE];
+    Spectrum spectrum;
 } in;
 
 typedef union {
     float real[MAX_TOKENS * MAX_COUNT];
     int32_t whole[MAX_TOKENS * MAX_COUNT];
     int16_t narrow[MAX_TOKENS * MAX_COUNT];
+    Spectrum spectrum;
 } Result;
 
 static int32_t draw_integer(int32_t limit, bool extreme)
@@ -53,6 +56,7 @@ static void draw_inputs(int round, int tokens, int rows, int count)
         in.scales[i] = draw_integer(1 << (extreme ? FIXED_SCALE_BITS - 1 : 22), extreme);
         in.turns[i] = draw_integer(FIXED_ONE, extreme);
     }
+    memcpy(&in.spectrum, in.a, sizeof in.spectrum);
 }
 
 static void *copied(Result *out, const void *from)
@@ -100,6 +104,18 @@ static void attend(const Kernels *k, float *out, bool narrow)
     (narrow ? k->attend_narrow : k->attend)(out, in.a, visible, in.tokens, &cache, scratch.real);
 }
 
+static Fourier *fourier_of(const Kernels *k)
+{
+    static Kernels kernels;
+    static Fourier *fourier;
+    if (!fourier || kernels.fft != k->fft) {
+        kernels = *k;
+        fourier_destroy(fourier);
+        fourier = fourier_create(&kernels);
+    }
+    return fourier;
+}
+
 CALL(matmul_f32, k->matmul_f32(out->real, in.a, in.b, shape()))
 CALL(matmul_i8, k->matmul_i8(out->whole, in.shorts, in.bytes, shape()))
 CALL(quantize, out->real[MAX_COUNT] = k->quantize(out->narrow, in.a, 32767, in.count))
@@ -114,8 +130,12 @@ CALL(attend_narrow, attend(k, out->real, true))
 CALL(exp, k->exp(copied(out, in.a), in.count))
 CALL(log, k->log(copied(out, in.positive), in.count))
 CALL(sincos, k->sincos(out->real, out->real + MAX_COUNT, in.a, in.count))
-CALL(correlate, k->correlate(out->real, in.a, in.rows - 3, in.b + MAX_COUNT, in.tokens % 2 ? 1 : -1,
+CALL(dot, for (int i = 0; i < in.tokens; i++) out->real[i] = k->dot(in.a + i, in.b, in.count))
+CALL(convolve, k->convolve(out->real, in.a, in.rows - 3, in.b, in.count))
+CALL(correlate, k->correlate(out->real, out->real + MAX_COUNT, in.a, in.rows - 3, in.b + MAX_COUNT,
                              in.c, in.count))
+CALL(fft, fft_forward(fourier_of(k), &out->spectrum, in.a, in.b, 2 * in.count))
+CALL(inverse_fft, fft_inverse(fourier_of(k), out->real, &in.spectrum))
 CALL(fixed_narrow, out->whole[MAX_COUNT] = k->fixed.narrow(out->narrow, in.p, 21845, in.count))
 CALL(fixed_widen, k->fixed.widen(out->whole, in.p, in.tokens, in.scales, in.q, in.count))
 CALL(fixed_add, k->fixed.add(copied(out, in.p), in.q, in.count - in.tokens))
@@ -132,6 +152,9 @@ CALL(fixed_attend,
 
 /* For the shape that bench() times. */
 enum { BENCH_TOKENS = 4, ROW = MAX_COUNT, PRODUCT = 2 * BENCH_TOKENS * ROW * ROW };
+
+/* By the usual count for a real FFT, 2.5 N log2 N. */
+enum { FFT = FFT_SIZE * 9 * 5 / 2 };
 
 static const struct {
     const char *name;
@@ -154,7 +177,11 @@ static const struct {
     CASE(exp, 1e-6f, 24 * ROW),
     CASE(log, 1e-6f, 20 * ROW),
     CASE(sincos, 1e-6f, 34 * ROW),
-    CASE(correlate, 2e-6f, 3 * ROW * ROW),
+    CASE(dot, 2e-6f, 2 * BENCH_TOKENS * ROW),
+    CASE(convolve, 2e-6f, 2 * ROW * ROW),
+    CASE(correlate, 2e-6f, 5 * ROW * ROW),
+    CASE(fft, 1e-6f, FFT),
+    CASE(inverse_fft, 1e-6f, FFT),
     CASE(fixed_narrow, 0, 6 * ROW),
     CASE(fixed_widen, 0, 10 * ROW),
     CASE(fixed_add, 0, 3 * ROW),
@@ -203,6 +230,11 @@ static void check_level(CpuLevel level)
     check_against_c(&kernels);
 }
 
+TEST(sse4_matches_c_if_this_cpu_has_it)
+{
+    check_level(CPU_SSE4);
+}
+
 TEST(avx2_matches_c_if_this_cpu_has_it)
 {
     check_level(CPU_AVX2);
@@ -234,6 +266,17 @@ TEST(emulated_avx512_matches_c)
 #ifdef HAVE_EMULATED_AVX512
     Kernels kernels;
     kernels_init_emulated(&kernels);
+    check_against_c(&kernels);
+#else
+    skip();
+#endif
+}
+
+TEST(emulated_webassembly_matches_c)
+{
+#ifdef HAVE_EMULATED_WASM
+    Kernels kernels;
+    kernels_init_simd128(&kernels);
     check_against_c(&kernels);
 #else
     skip();
@@ -292,11 +335,13 @@ static int bench(void)
 int main(int count, char **arguments)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sse4_matches_c_if_this_cpu_has_it),
         cmocka_unit_test(avx2_matches_c_if_this_cpu_has_it),
         cmocka_unit_test(avx512_matches_c_if_this_cpu_has_it),
         cmocka_unit_test(avx512_without_vnni_matches_c_if_this_cpu_can_run_it),
         cmocka_unit_test(neon_matches_c_if_this_cpu_has_it),
         cmocka_unit_test(emulated_avx512_matches_c),
+        cmocka_unit_test(emulated_webassembly_matches_c),
     };
     return count > 1 && strcmp(arguments[1], "--bench") == 0
                ? bench()

@@ -7,6 +7,7 @@
 
 #define WIDTH 8
 #define TILE_PANELS 1
+#define TILE_TOKENS 6
 #include "dsp/kernels/vector.h"
 
 INLINE Floats multiply_add(Floats a, Floats b, Floats c)

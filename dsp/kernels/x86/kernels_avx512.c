@@ -11,6 +11,7 @@
 
 #define WIDTH 16
 #define TILE_PANELS 4
+#define TILE_TOKENS 6
 #include "dsp/kernels/vector.h"
 
 INLINE Floats multiply_add(Floats a, Floats b, Floats c)
@@ -25,8 +26,7 @@ INLINE Floats larger(Floats a, Floats b)
 
 INLINE Ints nearest(Floats x)
 {
-    /* Adding 1.5 * 2^23 leaves the rounded integer in the low bits. */
-    return (Ints)(x + 12582912.0f) - 0x4B400000;
+    return nearest_by_addition(x);
 }
 
 INLINE float sum_lanes(Floats x)

@@ -61,7 +61,8 @@ static int begin_stream(void *context, AudioFormat format)
     audio->stream = (CodedStream){.format = format, .codebooks = source->codebooks, .length = -1};
     audio->taken = audio->frames = 0;
     mixer_init(&audio->mixer, format.rate, format.channels);
-    audio->encoding = encoding_create(source->model, 0, format, pass_frame, audio);
+    audio->encoding =
+        encoding_create(source->model, batch_flag(source->input), format, pass_frame, audio);
     audio->meter = bandwidth_meter_create(format.rate);
     if (!audio->encoding || !audio->meter)
         return FAIL_NO_MEMORY(source->input->error);

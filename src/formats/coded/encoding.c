@@ -33,6 +33,8 @@ Encoding *encoding_create(const SpeechcodecModel *model, unsigned flags, AudioFo
                            .handler = handler,
                            .context = context};
     encoding->converter = converter_create(format, codec_format(model), encode, encoding);
+    if (encoding->converter)
+        converter_use_cpu(encoding->converter, codec_cpu(model));
     if (encoding->converter && speechcodec_encoder_create(&encoding->encoder, model, flags) == 0)
         return encoding;
     encoding_destroy(encoding);

@@ -45,6 +45,16 @@ int keep_codebooks(int *codebooks, const CodedStream *stream, Error *error)
     return 0;
 }
 
+unsigned batch_flag(const Input *input)
+{
+    return S_ISREG(input->status.st_mode) ? SPEECHCODEC_BATCH : 0;
+}
+
+CpuLevel codec_cpu(const SpeechcodecModel *model)
+{
+    return (CpuLevel)(speechcodec_model_get(model, SPEECHCODEC_KERNELS) - SPEECHCODEC_CPU_C);
+}
+
 AudioFormat codec_format(const SpeechcodecModel *model)
 {
     return (AudioFormat){speechcodec_model_get(model, SPEECHCODEC_RATE),

@@ -5,6 +5,7 @@
 #ifndef FORMATS_CODED_FRAME_SINK_H
 #define FORMATS_CODED_FRAME_SINK_H
 
+#include "dsp/kernels/cpu.h"
 #include "src/base/output.h"
 #include "src/codec/speechcodec.h"
 #include "src/formats/audio/reader.h"
@@ -63,6 +64,10 @@ CodedStream stream_of_codes(const CodeSource *source, int stored);
  */
 int keep_codebooks(int *codebooks, const CodedStream *stream, Error *error);
 
+/* The flag for batches if the input is a file, whose frames nobody waits for one by one. Else 0. */
+unsigned batch_flag(const Input *input);
+
+CpuLevel codec_cpu(const SpeechcodecModel *model);
 AudioFormat codec_format(const SpeechcodecModel *model);
 /* A frame's samples, of all channels. */
 size_t frame_values(const SpeechcodecModel *model);
