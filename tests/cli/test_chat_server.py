@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from ..harness.assistant import spoken, wait_for_state
+from ..harness.assistant import wait_for_state
 from ..harness.remote import running_remote
 from ..harness.rig import Daemon, wait_for
 from ..support import PATIENT, installed, listening_voice
@@ -101,7 +101,7 @@ def test_a_failing_server_is_named_with_the_cause(speechd, status, chunks, cause
     assert "the server of assistant.url" in speechd.said and cause in speechd.said
 
 
-def test_the_assistant_outlives_a_failure_and_hangs_up_when_stopped(rig):
+def test_the_assistant_outlives_a_failure_and_hangs_up_when_stopped(rig, speech):
     answers = iter([(500, [b"broken"]), (200, slowly(event("It is Jupiter. And "), b": ping\n"))])
     options = "--model", installed("whisper-tiny"), *listening_voice(rig.folder), *PATIENT
     with running_remote(lambda _: next(answers)) as remote:
@@ -110,9 +110,9 @@ def test_the_assistant_outlives_a_failure_and_hangs_up_when_stopped(rig):
         )
         try:
             daemon.wait_for_audio()
-            rig.say(spoken("What is the largest planet?")).wait()
+            rig.say(speech[:48000]).wait()
             wait_for(lambda: "HTTP 500: broken" in daemon.log(), 60)
-            rig.say(spoken("What is the largest planet?")).wait()
+            rig.say(speech[:48000]).wait()
             wait_for_state(daemon, "speaking")
             daemon.control("stop")
             assert remote.hung_up.wait(10) and daemon.stop() == 0
