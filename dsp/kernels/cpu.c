@@ -52,6 +52,10 @@ const char *cpu_level_name(CpuLevel level)
 
 int cpu_cores(void)
 {
+#ifdef __linux__
     cpu_set_t allowed;
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+#else
+    return 1;
+#endif
 }

@@ -2,7 +2,9 @@
 
 #include <stdint.h>
 #include <stdlib.h>
+#ifdef __linux__
 #include <sys/mman.h>
+#endif
 
 /* AddressSanitizer sees overruns only between separate allocations. */
 #if defined(__SANITIZE_ADDRESS__)
@@ -62,7 +64,9 @@ void arena_release(Arena *arena)
         free(arena->blocks);
         arena->blocks = next;
     }
+#ifdef MADV_HUGEPAGE
     if (arena->reserved)
         munmap(arena->reserved, arena->reserved_size);
+#endif
     *arena = (Arena){0};
 }

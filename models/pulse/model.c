@@ -1,6 +1,6 @@
 #include "models/pulse/model.h"
 
-#include <sodium.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "models/pulse/builtin.h"
@@ -55,7 +55,8 @@ void pulse_model_add(PulseModel *model, const PulseAddition *addition, const Loa
         error_describe(loader->error, "its family is %.64s, and should be %s",
                        checkpoint_type(loader->file), addition->type);
     char ours[2 * SHA256_SIZE + 1];
-    sodium_bin2hex(ours, sizeof ours, model_hash, SHA256_SIZE);
+    for (int i = 0; i < SHA256_SIZE; i++)
+        snprintf(ours + 2 * i, 3, "%02x", model_hash[i]);
     const char *theirs = load_text_option(loader, "model");
     if (strcmp(theirs, ours) != 0)
         error_describe(loader->error,

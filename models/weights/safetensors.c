@@ -1,22 +1,12 @@
 #include "models/weights/safetensors.h"
 
 #include <jansson.h>
-#include <string.h>
 
 #include "dsp/bytes.h"
 
 #define METADATA "__metadata__"
 
 enum { LENGTH_BYTES = 8, MAX_INDEX_BYTES = 4 << 20 };
-
-static bool read_type(const char *name, TensorType *type)
-{
-    static const char *const names[TENSOR_TYPES] = {"I8", "F16", "BF16", "F32"};
-    for (*type = 0; *type < TENSOR_TYPES; ++*type)
-        if (strcmp(name, names[*type]) == 0)
-            return true;
-    return false;
-}
 
 static int read_entry(Tensor *tensor, json_t *entry, const uint8_t *data, size_t size,
                       Error *problem)
@@ -29,7 +19,7 @@ static int read_entry(Tensor *tensor, json_t *entry, const uint8_t *data, size_t
                     &start, &end) != 0 ||
         start < 0 || end < start)
         return FAIL(problem, "has a damaged description");
-    if (!read_type(type, &tensor->type))
+    if (!tensor_type_named(&tensor->type, type))
         return FAIL(problem, "has the unsupported type %.16s", type);
     for (size_t i = 0; i < json_array_size(shape); i++)
         if (!tensor_add_dimension(tensor, i, json_integer_value(json_array_get(shape, i))))

@@ -7,6 +7,15 @@
 /* Far from overflowing a count of bytes or of bits. */
 #define MAX_VALUES (SIZE_MAX / 64)
 
+bool tensor_type_named(TensorType *type, const char *name)
+{
+    static const char *const names[TENSOR_TYPES] = {"I8", "F16", "BF16", "F32"};
+    for (*type = 0; *type < TENSOR_TYPES; ++*type)
+        if (strcmp(name, names[*type]) == 0)
+            return true;
+    return false;
+}
+
 size_t tensor_item_size(TensorType type)
 {
     return type == TENSOR_I8 ? 1 : type == TENSOR_F32 ? 4 : 2;

@@ -23,6 +23,8 @@ typedef struct {
     Palette palette;
 } Tensor;
 
+/* By its name in a safetensors file. */
+bool tensor_type_named(TensorType *type, const char *name);
 size_t tensor_item_size(TensorType type);
 
 /* Adds a dimension to a tensor that began as 1 x 1. Returns false for one of absurd length. */
