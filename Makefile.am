@@ -98,7 +98,9 @@ include src/daemon/sources.am
 include src/cli/sources.am
 
 # The compiler does not report what the assembler includes.
-$(addprefix src/servers/http/,libprogram_a-info_routes.o): $(srcdir)/src/servers/http/page.html
+$(addprefix src/servers/http/,libprogram_a-page_routes.o): $(addprefix $(srcdir)/, \
+	src/servers/http/page.html src/servers/http/page.js bindings/web/clips.js bindings/web/page.css \
+	examples/speech.flac)
 
 bin_PROGRAMS = speechd speechctl
 speechd_SOURCES = src/cli/speechd.c
@@ -120,8 +122,10 @@ dist_man_MANS = man/speechcodec.3
 dist_doc_DATA = README.md LICENSE models/builtin/CARD.md etc/speechd.conf etc/speechd-generic.conf \
 	docs/benchmarks.md docs/formats.md docs/link.md docs/models.md docs/servers.md docs/service.md docs/speech.md \
 	docs/architecture.md docs/home-assistant.md docs/training.md docs/decoding.md docs/quality.svg \
-	examples/roundtrip.c
-EXTRA_DIST = src/servers/http/page.html README CONTRIBUTING.md $(weights) .ci .clang-format .clang-tidy bench debian etc \
+	examples/roundtrip.c examples/spch.c
+EXTRA_DIST = src/servers/http/page.html src/servers/http/page.js README CONTRIBUTING.md $(weights) \
+	.ci .clang-format .clang-tidy bench bindings debian etc \
+	dsp/kernels/no_workers.c models/nn/builtin_only.c \
 	examples scripts train
 
 # Whole folders bring along what was built or run in them.

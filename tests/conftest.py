@@ -69,23 +69,9 @@ def listener():
 
 @pytest.fixture
 def browser():
-    """With a made-up microphone, and no way to any other host."""
-    from selenium import webdriver
+    from .harness.browser import chromium
 
-    options = webdriver.ChromeOptions()
-    options.binary_location = "/usr/bin/chromium"
-    for flag in (
-        "headless",
-        "no-sandbox",
-        "disable-dev-shm-usage",
-        "no-proxy-server",
-        "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        "use-fake-device-for-media-stream",
-        "use-fake-ui-for-media-stream",
-        "window-size=1100,1150",
-    ):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService("/usr/bin/chromedriver")) as browser:
+    with chromium() as browser:
         yield browser
 
 

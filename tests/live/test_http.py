@@ -17,7 +17,7 @@ import soundfile
 from ..harness.assistant import spoken
 from ..harness.rig import wait_for
 from ..harness.server import mixed_requests
-from ..support import SPEECH, ffmpeg, saved, serving
+from ..support import ffmpeg, saved, serving
 
 TEXT = "Good morning to you."
 ENDLESS_VOICE = "--set", "voice.command=sleep 100"
@@ -286,31 +286,3 @@ def test_many_clients_and_a_reload_race_with_nothing(build, short):
         assert set(replies) <= {200, 404, 503}
         assert server.control("reload").returncode == 0
         assert server.request(*requests[0])[0] == 200
-
-
-def test_the_page_codes_a_chosen_and_a_recorded_clip(server, browser):
-    def text(name):
-        return browser.find_element("id", name).text
-
-    def script(code):
-        return browser.execute_script(f"return {code}")
-
-    browser.get(server.url)
-    browser.find_element("id", "file").send_keys(str(SPEECH))
-    wait_for(lambda: "as stored" in text("message"), 90)
-    wait_for(lambda: script("$('picture').naturalWidth > 500 && $('after').duration > 0"))
-    assert script("$('after').duration") == pytest.approx(soundfile.info(SPEECH).duration, abs=0.1)
-    assert "serve" in text("status")
-    browser.save_screenshot(server.build.parent / "page.png")
-    full = text("message")
-    browser.find_element("id", "codebooks").send_keys("\ue011")  # the Home key
-    wait_for(lambda: "as stored" in text("message") and text("message") != full, 90)
-    assert text("rate") == "500 bit/s"
-    browser.find_element("id", "file").send_keys(__file__)
-    wait_for(lambda: "cannot read that" in text("message"))
-    browser.find_element("id", "record").click()
-    wait_for(lambda: text("record") == "Stop")
-    time.sleep(1.5)
-    browser.find_element("id", "record").click()
-    wait_for(lambda: "as stored" in text("message"), 90)
-    assert browser.get_log("browser") == []

@@ -2,23 +2,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "src/base/embedded.h"
 #include "src/base/json.h"
 #include "src/servers/http/routes.h"
-
-EMBED_FILE(page, "src/servers/http/page.html");
-
-enum MHD_Result serve_page(Exchange *exchange)
-{
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(EMBEDDED_SIZE(page), (void *)page, MHD_RESPMEM_PERSISTENT);
-    if (response)
-        MHD_add_response_header(
-            response, "Content-Security-Policy",
-            "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
-            "img-src blob: data:; media-src blob:; connect-src 'self'; frame-ancestors 'none'");
-    return reply_with(exchange, MHD_HTTP_OK, "text/html; charset=utf-8", response);
-}
 
 enum MHD_Result serve_health(Exchange *exchange)
 {

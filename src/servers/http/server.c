@@ -35,6 +35,10 @@ typedef struct HttpRoute {
 
 static const HttpRoute routes[] = {
     {"/", serve_page, 0, true},
+    {"/page.js", serve_page_script, 0, true},
+    {"/clips.js", serve_clips_script, 0, true},
+    {"/page.css", serve_page_style, 0, true},
+    {"/sample.flac", serve_page_sample, 0, true},
     {"/health", serve_health, 0, true},
     {"/status", serve_status, 0, false},
     {"/metrics", serve_metrics, 0, false},
