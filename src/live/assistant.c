@@ -21,7 +21,8 @@ typedef struct {
     Cue cue;
     bool may_be_echo;
     size_t count; /* 0 for none */
-    float samples[MAX_SAMPLES], speech[MAX_SEGMENT_FRAMES];
+    float speech[MAX_SEGMENT_FRAMES];
+    float samples[MAX_SAMPLES]; /* last, since only the used part is copied */
 } Question;
 
 struct Assistant {
