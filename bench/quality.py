@@ -14,7 +14,7 @@ from .mimi import mimi
 from .opus_library import opus
 from .systems import UNCODED, System
 
-CODEBOOKS = {"natural": (16, 12, 8, 6, 4), "reference": (16, 8, 4)}
+CODEBOOKS = {"natural": (16, 8, 6, 4), "reference": (16, 8)}
 
 
 def _downloads(name: str, use: Callable[[], object]) -> bool:
@@ -31,7 +31,7 @@ def _families(setup: Setup) -> Iterator[tuple[str, Sequence[System]]]:
     for sound in setup.sounds:
         yield f"speechd {sound}", [ours(setup, sound, count) for count in CODEBOOKS[sound]]
     if _downloads("Mimi", lambda: mimi(12).code(setup.clips[0])):
-        yield "Mimi", [mimi(count) for count in (12, 8, 4)]
+        yield "Mimi", [mimi(count) for count in (12, 8)]
     if setup.lyra:
         yield "Lyra v2", [lyra(setup.lyra, 3200)]
     yield "Opus", [opus(setup.opus, kilobits) for kilobits in (8, 6)]
