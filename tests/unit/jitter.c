@@ -15,6 +15,7 @@ typedef struct {
     double outage_start, outage_end; /* packets sent between are lost, or held if `stalls` */
     bool stalls, no_pauses;
     bool prompt_vad, sends_pauses;
+    bool faint; /* speech is too little above the background for its onset to stand out */
     int bundled;
     double loss_end; /* 0 if the loss goes on */
     double settled;  /* delays are noted from then on */
@@ -49,8 +50,9 @@ static void send_frame(const Scenario *scenario, Gate *gate, int64_t index, doub
     Message message = {.redundancy = scenario->redundancy + scenario->bundled,
                        .bundled = scenario->bundled};
     outcome->spoken += is_speech(scenario, index, 0);
+    const float power = scenario->faint ? 6e-6f : 1e-2f;
     const HeardFrame frame = {codes, is_speech(scenario, index, scenario->prompt_vad ? 0 : 2),
-                              is_speech(scenario, index, 0) ? 1e-2f : 1e-6f};
+                              is_speech(scenario, index, 0) ? power : 1e-6f};
     if (!gate_step(gate, &message, frame, !scenario->sends_pauses))
         return;
     message.counter = ++outcome->packets;
@@ -128,7 +130,8 @@ static double share_heard(Outcome outcome)
 TEST(no_word_is_clipped_and_pauses_send_little)
 {
     for (int redundancy = 0; redundancy <= MAX_REDUNDANCY; redundancy++) {
-        const Outcome outcome = simulate((Scenario){redundancy, .seconds = 100 * 62 * FRAME + 1.5});
+        const Outcome outcome =
+            simulate((Scenario){redundancy, .seconds = 100 * 62 * FRAME + 1.5, .faint = true});
         assert_int_equal(outcome.heard, outcome.spoken);
         assert_true(outcome.packets < outcome.spoken + 6 * 100L);
         assert_true(outcome.most_delay < fmax(redundancy, 2) * FRAME + 0.025);
@@ -149,6 +152,17 @@ TEST(a_clean_network_waits_for_no_repeat)
             simulate((Scenario){redundancy, .seconds = 13 * 62 * FRAME + 1.5, .prompt_vad = true});
         assert_int_equal(outcome.heard, outcome.spoken);
         assert_true(outcome.most_delay < 0.025);
+    }
+}
+
+TEST(a_late_vad_clips_no_word_and_delays_only_faint_ones)
+{
+    for (int faint = 0; faint < 2; faint++) {
+        const Outcome outcome =
+            simulate((Scenario){2, .seconds = 13 * 62 * FRAME + 1.5, .faint = faint});
+        assert_int_equal(outcome.heard, outcome.spoken);
+        assert_true(outcome.packets <= outcome.spoken + 8 * 13L + 2);
+        assert_true(outcome.most_delay < faint * 2 * FRAME + 0.025);
     }
 }
 
@@ -234,6 +248,7 @@ int main(void)
         cmocka_unit_test(no_word_is_clipped_and_pauses_send_little),
         cmocka_unit_test(repeats_cover_random_loss_at_a_steady_delay),
         cmocka_unit_test(a_clean_network_waits_for_no_repeat),
+        cmocka_unit_test(a_late_vad_clips_no_word_and_delays_only_faint_ones),
         cmocka_unit_test(the_wait_follows_loss_up_within_seconds_and_down_again),
         cmocka_unit_test(one_stray_loss_adds_no_delay),
         cmocka_unit_test(bundles_lose_nothing_and_wait_only_for_their_own_length),

@@ -9,6 +9,8 @@
 #define SILENCE 1e-9f
 #define ABOVE_BACKGROUND 4.0f
 #define BELOW_ONSET 0.1f
+#define ONSET_RISE 8.0f
+#define FAINTEST_ONSET 1e-5f
 
 enum {
     LEAD_IN_FRAMES = 2, /* pre-roll, since the VAD can fire late */
@@ -42,6 +44,22 @@ static void mark_lead_in(Gate *gate)
         gate->recent[i].quiet = false;
 }
 
+/* A sudden sound is sent before the VAD's verdict, so that a word's start needs no added delay. */
+static bool is_onset(const Gate *gate, float power)
+{
+    const float before = fmaxf(gate->powers[NEWEST], gate->powers[NEWEST - 1]);
+    return gate->remembered && power > fmaxf(ONSET_RISE * before, FAINTEST_ONSET);
+}
+
+static int next_hangover(const Gate *gate, HeardFrame frame)
+{
+    if (frame.speech >= SPEECH_THRESHOLD)
+        return HANGOVER_FRAMES + 1;
+    if (gate->hangover <= QUIET_FRAMES && is_onset(gate, frame.power))
+        return LEAD_IN_FRAMES + QUIET_FRAMES;
+    return gate->hangover - (gate->hangover > 0);
+}
+
 static bool is_packet_due(Gate *gate, const Message *message, bool skip_pauses)
 {
     if (!gate->open)
@@ -53,8 +71,7 @@ static bool is_packet_due(Gate *gate, const Message *message, bool skip_pauses)
 bool gate_step(Gate *gate, Message *message, HeardFrame frame, bool skip_pauses)
 {
     const bool was_open = gate->open;
-    gate->hangover = frame.speech >= SPEECH_THRESHOLD ? HANGOVER_FRAMES + 1
-                                                      : gate->hangover - (gate->hangover > 0);
+    gate->hangover = next_hangover(gate, frame);
     gate->open = gate->hangover > 0 || !skip_pauses;
     remember(gate, frame, gate->hangover <= QUIET_FRAMES);
     message->marker = gate->open && !was_open;
