@@ -98,7 +98,8 @@ int echo_path_resample(EchoPath *path, const float *played, size_t count, Sample
 {
     const double step = fabs(path->drift) < LEAST_DRIFT ? 1 : 1 / (1 + path->drift);
     float taps[TAPS];
-    double designed_for = INFINITY;
+    double designed_for = path->position;
+    design_taps(taps, designed_for);
     for (size_t i = 0; i < count; i++) {
         memmove(path->recent, path->recent + 1, (TAPS - 1) * sizeof *path->recent);
         path->recent[TAPS - 1] = played[i];
