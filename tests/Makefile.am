@@ -10,10 +10,11 @@ if HAVE_CMOCKA
 TESTS = $(unit_tests)
 unit_tests = tests/unit/dsp tests/unit/echo tests/unit/jitter tests/unit/kernels tests/unit/library \
 	tests/unit/pacer tests/unit/session tests/unit/barge tests/unit/text tests/unit/daemon \
-	tests/unit/streams
+	tests/unit/streams tests/unit/udp
 check_PROGRAMS += $(unit_tests)
 tests_unit_daemon_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=clock_gettime,--wrap=speex_echo_state_init \
 	-Wl,--wrap=speex_preprocess_state_init
+tests_unit_udp_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=getaddrinfo
 tests_unit_kernels_CPPFLAGS = $(AM_CPPFLAGS)
 tests_unit_kernels_LDADD = $(LDADD)
 
