@@ -3,6 +3,12 @@
 
 #include "dsp/kernels/workers.h"
 
+int usable_threads(int wanted)
+{
+    (void)wanted;
+    return 1;
+}
+
 Workers *workers_create(int threads)
 {
     (void)threads;

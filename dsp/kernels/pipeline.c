@@ -1,7 +1,5 @@
 #include "dsp/kernels/pipeline.h"
 
-#include "dsp/kernels/workers.h"
-
 /* Returns how many slots it took. */
 static int run_batch(Pipeline *pipeline, int64_t done, int64_t submitted)
 {
@@ -11,6 +9,7 @@ static int run_batch(Pipeline *pipeline, int64_t done, int64_t submitted)
     return count;
 }
 
+#ifndef NO_THREADS
 static void *work(void *context)
 {
     Pipeline *pipeline = context;
@@ -31,23 +30,15 @@ static void *work(void *context)
     return NULL;
 }
 
-void pipeline_init(Pipeline *pipeline, PipelineMode mode, BatchHandler handler, void *context)
+static bool start_thread(Pipeline *pipeline)
 {
-    const int batch = mode == PIPELINE_AT_ONCE ? 1 : PIPELINE_BATCH;
-    *pipeline = (Pipeline){.handler = handler,
-                           .context = context,
-                           .batch = batch,
-                           .slots = mode == PIPELINE_THREADED ? PIPELINE_SLOTS : batch,
-                           .lock = PTHREAD_MUTEX_INITIALIZER,
-                           .changed = PTHREAD_COND_INITIALIZER};
-    pipeline->threaded =
-        mode == PIPELINE_THREADED && worker_start(&pipeline->thread, work, pipeline);
+    pipeline->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    pipeline->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    return worker_start(&pipeline->thread, work, pipeline);
 }
 
-void pipeline_release(Pipeline *pipeline)
+static void stop_thread(Pipeline *pipeline)
 {
-    if (!pipeline->threaded)
-        return;
     pthread_mutex_lock(&pipeline->lock);
     pipeline->stop = true;
     pthread_cond_signal(&pipeline->changed);
@@ -55,14 +46,8 @@ void pipeline_release(Pipeline *pipeline)
     pthread_join(pipeline->thread, NULL);
 }
 
-/* Hands over the slots before `submitted`, and waits for those before `needed`. */
-static void advance(Pipeline *pipeline, int64_t submitted, int64_t needed)
+static void hand_to_thread(Pipeline *pipeline, int64_t submitted, int64_t needed)
 {
-    if (!pipeline->threaded) {
-        while (pipeline->done < submitted)
-            pipeline->done += run_batch(pipeline, pipeline->done, submitted);
-        return;
-    }
     pthread_mutex_lock(&pipeline->lock);
     if (submitted > pipeline->submitted)
         pthread_cond_signal(&pipeline->changed);
@@ -70,6 +55,37 @@ static void advance(Pipeline *pipeline, int64_t submitted, int64_t needed)
     while (pipeline->done < needed)
         pthread_cond_wait(&pipeline->changed, &pipeline->lock);
     pthread_mutex_unlock(&pipeline->lock);
+}
+#else
+#define start_thread(pipeline) false
+#define stop_thread(pipeline) (void)0
+#define hand_to_thread(pipeline, submitted, needed) (void)(needed)
+#endif
+
+void pipeline_init(Pipeline *pipeline, PipelineMode mode, BatchHandler handler, void *context)
+{
+    const int batch = mode == PIPELINE_AT_ONCE ? 1 : PIPELINE_BATCH;
+    *pipeline = (Pipeline){.handler = handler,
+                           .context = context,
+                           .batch = batch,
+                           .slots = mode == PIPELINE_THREADED ? PIPELINE_SLOTS : batch};
+    pipeline->threaded = mode == PIPELINE_THREADED && start_thread(pipeline);
+}
+
+void pipeline_release(Pipeline *pipeline)
+{
+    if (pipeline->threaded)
+        stop_thread(pipeline);
+}
+
+/* Hands over the slots before `submitted`, and waits for those before `needed`. */
+static void advance(Pipeline *pipeline, int64_t submitted, int64_t needed)
+{
+    if (pipeline->threaded)
+        hand_to_thread(pipeline, submitted, needed);
+    else
+        while (pipeline->done < submitted)
+            pipeline->done += run_batch(pipeline, pipeline->done, submitted);
 }
 
 int pipeline_push(Pipeline *pipeline)

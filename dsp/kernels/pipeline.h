@@ -5,9 +5,10 @@
 #ifndef DSP_KERNELS_PIPELINE_H
 #define DSP_KERNELS_PIPELINE_H
 
-#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "dsp/kernels/workers.h"
 
 /* With a thread, the ring outlasts the caller's pause to range-code a block of frames. */
 enum { PIPELINE_BATCH = 12, PIPELINE_SLOTS = 8 * PIPELINE_BATCH };
@@ -24,9 +25,11 @@ typedef struct {
     int batch, slots;
     int64_t pushed, popped;
     bool threaded;
+#ifndef NO_THREADS
     pthread_t thread;
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t changed;
+#endif
     int64_t submitted, done;
     bool stop;
 } Pipeline;

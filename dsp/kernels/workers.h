@@ -2,7 +2,9 @@
 #ifndef DSP_KERNELS_WORKERS_H
 #define DSP_KERNELS_WORKERS_H
 
+#ifndef NO_THREADS
 #include <pthread.h>
+#endif
 #include <stdbool.h>
 
 enum { MAX_THREADS = 64 };
@@ -15,8 +17,10 @@ typedef void (*PartHandler)(void *context, int part, int thread);
 
 /* `wanted` includes the caller, and 0 means up to four. It is capped at the number of cores. */
 int usable_threads(int wanted);
+#ifndef NO_THREADS
 /* The thread blocks all signals, so that only the program's own threads handle them. */
 bool worker_start(pthread_t *thread, void *(*run)(void *context), void *context);
+#endif
 
 /* `threads` is as for usable_threads(). */
 Workers *workers_create(int threads);

@@ -15,6 +15,13 @@
      SPEECHCODEC_NO_HASH | SPEECHCODEC_WITH_NATURAL | SPEECHCODEC_NO_REFERENCE |                   \
      SPEECHCODEC_DENOISE | SPEECHCODEC_THREADS(0x7FFF))
 
+/* CMake's build leaves out what reads folders. The compiler must then drop the calls to it. */
+#ifdef BUILTIN_ONLY
+#define OPENS_FOLDERS false
+#else
+#define OPENS_FOLDERS true
+#endif
+
 /* Returns a SpeechcodecError. */
 static int engine_options_from_flags(EngineOptions *options, unsigned flags, Error *error)
 {
@@ -119,6 +126,8 @@ static void load_moss(SpeechcodecModel *model, const Checkpoint *file, EngineOpt
 
 static int open_folder(Checkpoint *file, const char *path, Error *error)
 {
+    if (!OPENS_FOLDERS)
+        return FAIL(error, "this build of the library has only builtin-1");
     struct stat status;
     errno = ENOTDIR;
     if (stat(path, &status) < 0 || !S_ISDIR(status.st_mode))
@@ -139,7 +148,7 @@ static void load_networks(SpeechcodecModel *model, const Checkpoint *file, Engin
     model->denoises = flags & SPEECHCODEC_DENOISE && !(flags & SPEECHCODEC_NO_ENCODER);
     if (checkpoint_is(file, TYPE_PULSE))
         loader = load_pulse(model, file, options, folder, flags, error);
-    else if (checkpoint_is(file, TYPE_MOSS_CODEC))
+    else if (OPENS_FOLDERS && checkpoint_is(file, TYPE_MOSS_CODEC))
         load_moss(model, file, options, flags, error);
     else
         error_describe(error, "the model's family is %.64s, and a codec's is %s or %s",
@@ -170,7 +179,7 @@ static int load(SpeechcodecModel *model, const char *name, unsigned flags, Error
     Checkpoint file = {0};
     if ((builtin ? safetensors_read(&file, builtin_model.bytes, builtin_model.size, error)
                  : open_folder(&file, name, error)) == 0)
-        load_networks(model, &file, options, builtin ? NULL : name, flags, error);
+        load_networks(model, &file, options, builtin || !OPENS_FOLDERS ? NULL : name, flags, error);
     model->properties[SPEECHCODEC_KERNELS] = SPEECHCODEC_CPU_C + (int)options.cpu;
     if (builtin)
         builtin_evict(&builtin_model);

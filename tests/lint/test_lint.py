@@ -9,7 +9,7 @@ import pytest
 
 from ..support import ROOT, check
 
-FOLDERS = ["dsp", "models", "src", "tests", "train", "bench", "examples"]
+FOLDERS = ["dsp", "models", "src", "tests", "train", "bench", "examples", "bindings"]
 
 
 def sources(pattern):
@@ -36,7 +36,11 @@ def test_clang_tidy():
         "-Isrc/codec",
         *packages,
     ]
-    own = {"x86": ["-mavx2", "-mfma", "-mavx512f", "-mavx512bw", "-mavx512vnni"], "wasm": ["-DEMULATE_WASM"]}
+    own = {
+        "x86": ["-mavx2", "-mfma", "-mavx512f", "-mavx512bw", "-mavx512vnni"],
+        "wasm": ["-DEMULATE_WASM"],
+        "web": ["--target=wasm32-wasi"],
+    }
     if os.uname().machine == "x86_64":
         own["arm"] = ["--target=aarch64-linux-gnu", "-I/usr/aarch64-linux-gnu/include"]
 
