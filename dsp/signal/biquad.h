@@ -24,7 +24,8 @@ void biquad_run(Biquad *filter, float *out, const float *in, size_t count);
 
 enum { BIQUAD_CASCADE = 3 };
 
-/* Runs all sections in one pass, so that their work overlaps, and decimates by two. */
+/* Runs all sections in one pass, so that their work overlaps, and decimates by two. `count` is
+ * even. */
 void biquad_decimate(Biquad filters[BIQUAD_CASCADE], float *out, const float *in, size_t count);
 
 #endif

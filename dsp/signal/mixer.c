@@ -58,44 +58,71 @@ static void decide(struct MixerChannel *channel, const Mixer *mixer)
         channel->inverted = lasting < (channel->inverted ? RESTORE_ABOVE : INVERT_BELOW);
 }
 
-static double add_channel(struct MixerChannel *channel, double mix, double sample)
+/* `samples` are `stride` apart. */
+static void add_channel(struct MixerChannel *channel, double *restrict mix, const float *samples,
+                        int stride, int count)
 {
-    channel->block.count++;
-    channel->block.x += sample;
-    channel->block.y += mix;
-    channel->block.squares += sample * sample + mix * mix;
-    channel->block.products += sample * mix;
+    MixerSums sums = channel->block;
     const float wanted = channel->inverted ? -1 : 1;
-    if (channel->gain != wanted)
-        channel->gain += wanted * 2 / BLOCK;
-    return mix + channel->gain * sample;
+    float gain = channel->gain;
+    for (int i = 0; i < count; i++) {
+        const double sample = samples[i * stride];
+        sums.x += sample;
+        sums.y += mix[i];
+        sums.squares += sample * sample + mix[i] * mix[i];
+        sums.products += sample * mix[i];
+    }
+    int i = 0;
+    for (; i < count && gain != wanted; i++) {
+        gain += wanted * 2 / BLOCK;
+        mix[i] += gain * (double)samples[i * stride];
+    }
+    for (; i < count; i++)
+        mix[i] += wanted * (double)samples[i * stride];
+    sums.count += count;
+    channel->block = sums;
+    channel->gain = gain;
+}
+
+/* For frames that lie within one block. */
+static void mix_run(Mixer *mixer, float *mono, const float *interleaved, int count)
+{
+    const int channels = mixer->channels,
+              watched = channels < MAX_MIXED_CHANNELS ? channels : MAX_MIXED_CHANNELS;
+    double mix[BLOCK];
+    for (int i = 0; i < count; i++)
+        mix[i] = interleaved[i * channels];
+    for (int c = 1; c < watched; c++)
+        add_channel(&mixer->each[c], mix, interleaved + c, channels, count);
+    for (int c = watched; c < channels; c++)
+        for (int i = 0; i < count; i++)
+            mix[i] += interleaved[i * channels + c];
+    for (int i = 0; i < count; i++)
+        mono[i] = (float)(mix[i] / channels);
+    mixer->frames = (mixer->frames + count) % BLOCK;
+    for (int c = 1; mixer->frames == 0 && c < watched; c++)
+        decide(&mixer->each[c], mixer);
 }
 
 void mixer_mix(Mixer *mixer, float *mono, const float *interleaved, size_t frames)
 {
-    const int channels = mixer->channels,
-              watched = channels < MAX_MIXED_CHANNELS ? channels : MAX_MIXED_CHANNELS;
-    if (channels == 1) {
+    if (mixer->channels == 1) {
         memmove(mono, interleaved, frames * sizeof *mono);
         return;
     }
-    for (size_t i = 0; i < frames; i++, interleaved += channels) {
-        double mix = interleaved[0];
-        for (int c = 1; c < channels; c++)
-            mix = c < watched ? add_channel(&mixer->each[c], mix, interleaved[c])
-                              : mix + interleaved[c];
-        mono[i] = (float)(mix / channels);
-        if (++mixer->frames < BLOCK)
-            continue;
-        for (int c = 1; c < watched; c++)
-            decide(&mixer->each[c], mixer);
-        mixer->frames = 0;
+    for (size_t done = 0, count; done < frames; done += count) {
+        const size_t room = BLOCK - mixer->frames;
+        count = frames - done < room ? frames - done : room;
+        mix_run(mixer, mono + done, interleaved + done * mixer->channels, (int)count);
     }
 }
 
 void copy_to_channels(float *interleaved, const float *mono, size_t frames, int channels)
 {
-    for (size_t i = 0; i < frames; i++)
+    /* A constant stride lets the compiler vectorise the usual case. */
+    for (size_t i = 0; channels == 2 && i < frames; i++)
+        interleaved[2 * i] = interleaved[2 * i + 1] = mono[i];
+    for (size_t i = 0; channels != 2 && i < frames; i++)
         for (int channel = 0; channel < channels; channel++)
             *interleaved++ = mono[i];
 }

@@ -2,23 +2,30 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { PAIR_WINDOW = 384 };
 
 #define BINS_PER_HZ ((double)FFT_SIZE / SPEECH_RATE)
 
-/* Triangular mel filters that each sum to 1. At most two cover a bin, which bounds `weights`. */
+enum { MEL_PANELS = MEL_BANDS / LANES };
+
+/* LANES triangular mel filters that each sum to 1, as a packed matrix over the bins that they
+ * cover. */
 typedef struct {
-    int bands;
-    int first_bin[MEL_BANDS], width[MEL_BANDS];
-    double centre[MEL_BANDS]; /* in bins */
-    float weights[2 * FFT_BINS];
-} MelBank;
+    int first_bin, bins;
+    float weights[PADDED_BINS * LANES];
+} MelPanel;
+
+_Static_assert(+PERIODICITY_BANDS == +LANES, "the wide bands are one panel");
+
+typedef float Bins[PADDED_BINS];
 
 struct Analyser {
     const Kernels *kernels;
     Fourier *fft;
-    MelBank narrow, wide;
+    MelPanel narrow[MEL_PANELS], wide;
+    double centre[MEL_BANDS]; /* in bins, counted from the lower edge of the first */
     float window[FFT_SIZE], pair_window[PAIR_WINDOW];
     int faint_frames_left;
 };
@@ -30,37 +37,36 @@ static double mel_corner(int index, int bands)
     return 700 * expm1(low + (high - low) * index / (bands + 1)) * BINS_PER_HZ;
 }
 
-static void mel_bank_init(MelBank *bank, int bands)
+static void mel_panel_init(MelPanel *panel, int first_band, int bands)
 {
-    bank->bands = bands;
-    float *weights = bank->weights;
-    for (int band = 0; band < bands; band++) {
+    panel->first_bin = (int)mel_corner(first_band, bands) / LANES * LANES;
+    panel->bins = PADDED((int)mel_corner(first_band + LANES + 1, bands) + 1) - panel->first_bin;
+    for (int row = 0, band = first_band; row < LANES; row++, band++) {
         const double low = mel_corner(band, bands), centre = mel_corner(band + 1, bands),
                      high = mel_corner(band + 2, bands);
         const int first = (int)low + 1, width = (int)high + 1 - first;
-        float sum = 0;
+        float weights[FFT_BINS], sum = 0;
         for (int i = 0; i < width; i++) {
             const int bin = first + i;
             weights[i] = (float)fmin((bin - low) / (centre - low), (high - bin) / (high - centre));
             sum += weights[i];
         }
         for (int i = 0; i < width; i++)
-            *weights++ /= sum;
-        bank->first_bin[band] = first;
-        bank->width[band] = width;
-        bank->centre[band] = centre;
+            panel->weights[packed_f32_index(row, first + i - panel->first_bin, 0)] =
+                weights[i] / sum;
     }
 }
 
-static void mel_bank_apply(const MelBank *bank, float *out, const float *bins)
+/* For each hop. The results are `stride` apart. */
+static void mel_panel_apply(const Kernels *kernels, const MelPanel *panel, float *out, int stride,
+                            Bins bins[FRAME_HOPS])
 {
-    const float *weights = bank->weights;
-    for (int band = 0; band < bank->bands; band++) {
-        float sum = 0;
-        for (int i = 0; i < bank->width[band]; i++)
-            sum += *weights++ * bins[bank->first_bin[band] + i];
-        out[band] = sum;
-    }
+    float covered[FRAME_HOPS * PADDED_BINS];
+    for (int hop = 0; hop < FRAME_HOPS; hop++)
+        memcpy(covered + hop * panel->bins, bins[hop] + panel->first_bin,
+               panel->bins * sizeof *covered);
+    kernels->matmul_f32(out, covered, panel->weights,
+                        (ProductShape){FRAME_HOPS, LANES, panel->bins, stride});
 }
 
 Analyser *analyser_create(const Kernels *kernels)
@@ -74,8 +80,11 @@ Analyser *analyser_create(const Kernels *kernels)
         return NULL;
     }
     analyser->kernels = kernels;
-    mel_bank_init(&analyser->narrow, MEL_BANDS);
-    mel_bank_init(&analyser->wide, PERIODICITY_BANDS);
+    for (int i = 0; i < MEL_PANELS; i++)
+        mel_panel_init(&analyser->narrow[i], i * LANES, MEL_BANDS);
+    mel_panel_init(&analyser->wide, 0, PERIODICITY_BANDS);
+    for (int band = 0; band < MEL_BANDS; band++)
+        analyser->centre[band] = mel_corner(band + 1, MEL_BANDS) + 0.5;
     hann_window(analyser->window, FFT_SIZE, hann_unit_gain(FFT_SIZE));
     hann_window(analyser->pair_window, PAIR_WINDOW, hann_unit_gain(PAIR_WINDOW));
     return analyser;
@@ -96,70 +105,88 @@ static const float *hop_centre(const float *span, int hop)
 void analyse_power(Analyser *analyser, Spectrogram *out, Spectrum spectra[FRAME_HOPS],
                    const float *span)
 {
+    Bins power[FRAME_HOPS];
     for (int hop = 0; hop < FRAME_HOPS; hop++) {
         const float *start = hop_centre(span, hop) - FFT_SIZE / 2;
         fft_forward(analyser->fft, &spectra[hop], start, analyser->window, FFT_SIZE);
-        float power[PADDED_BINS];
         for (int i = 0; i < PADDED_BINS; i++)
-            power[i] = bin_power(&spectra[hop], i);
-        mel_bank_apply(&analyser->narrow, out->power[hop], power);
+            power[hop][i] = bin_power(&spectra[hop], i);
     }
+    for (int i = 0; i < MEL_PANELS; i++)
+        mel_panel_apply(analyser->kernels, &analyser->narrow[i], (float *)out->power + i * LANES,
+                        MEL_BANDS, power);
 }
 
-static double power_above(const double *above, const float *power, double place)
-{
-    const int bin = place < FFT_BINS ? (int)place : FFT_BINS - 1;
-    return above[bin] - (place - bin) * power[bin];
-}
+/* Of two windows one period apart: their mean power, and their cross-spectrum. */
+typedef struct {
+    Bins power[FRAME_HOPS], real[FRAME_HOPS], imaginary[FRAME_HOPS];
+} Pairs;
 
-static void measure_envelope(const MelBank *bank, float *out, const float *power, float hertz)
-{
-    /* Summing from the top keeps the faint upper bins clear of the loud ones' rounding errors. */
-    double above[FFT_BINS + 1] = {0};
-    for (int i = FFT_BINS - 1; i >= 0; i--)
-        above[i] = above[i + 1] + power[i];
-    const double reach = 0.5 * hertz * BINS_PER_HZ;
-    for (int band = 0; band < MEL_BANDS; band++) {
-        const double centre = bank->centre[band] + 0.5;
-        const double low = centre > reach ? centre - reach : 0;
-        const double high = centre + reach < FFT_BINS ? centre + reach : FFT_BINS;
-        const double sum = power_above(above, power, low) - power_above(above, power, high);
-        out[band] = sum > 0 ? (float)(sum / (high - low)) : 0;
-    }
-}
-
-/* The envelope and the periodicity both come from two windows one pitch period apart. */
-static void measure_pair(Analyser *analyser, Spectrogram *out, int hop, const float *centre,
+static void measure_pair(Analyser *analyser, Pairs *restrict pairs, int hop, const float *centre,
                          float hertz)
 {
     const long period = lrintf(SPEECH_RATE / hertz);
     const float *start = centre - period / 2 - PAIR_WINDOW / 2;
-    Spectrum early, late, cross;
+    Spectrum early, late;
     fft_forward(analyser->fft, &early, start, analyser->pair_window, PAIR_WINDOW);
     fft_forward(analyser->fft, &late, start + period, analyser->pair_window, PAIR_WINDOW);
-    float power[PADDED_BINS];
     for (int i = 0; i < PADDED_BINS; i++) {
-        power[i] = 0.5f * (bin_power(&early, i) + bin_power(&late, i));
-        cross.real[i] = early.real[i] * late.real[i] + early.imaginary[i] * late.imaginary[i];
-        cross.imaginary[i] = early.real[i] * late.imaginary[i] - early.imaginary[i] * late.real[i];
+        pairs->power[hop][i] = 0.5f * (bin_power(&early, i) + bin_power(&late, i));
+        pairs->real[hop][i] = early.real[i] * late.real[i] + early.imaginary[i] * late.imaginary[i];
+        pairs->imaginary[hop][i] =
+            early.real[i] * late.imaginary[i] - early.imaginary[i] * late.real[i];
     }
-    measure_envelope(&analyser->narrow, out->envelope[hop], power, hertz);
+}
 
-    float real[PERIODICITY_BANDS], imaginary[PERIODICITY_BANDS], total[PERIODICITY_BANDS];
-    mel_bank_apply(&analyser->wide, real, cross.real);
-    mel_bank_apply(&analyser->wide, imaginary, cross.imaginary);
-    mel_bank_apply(&analyser->wide, total, power);
-    for (int i = 0; i < PERIODICITY_BANDS; i++) {
+/* `place` is from 0 to FFT_BINS. */
+static double power_above(const double *above, const float *power, double place)
+{
+    const int bin = (int)place;
+    return above[bin] - (place - bin) * power[bin];
+}
+
+static void measure_envelope(const double *centres, float *out, const float *power, float hertz)
+{
+    /* Summing from the top keeps the faint upper bins clear of the loud ones' rounding errors. */
+    double above[FFT_BINS + 2], sum = 0;
+    for (int i = FFT_BINS - 1; i >= 0; i -= 2) {
+        above[i + 1] = sum + power[i + 1];
+        above[i] = sum += (double)power[i] + power[i + 1];
+    }
+    const double reach = 0.5 * hertz * BINS_PER_HZ;
+    for (int band = 0; band < MEL_BANDS; band++) {
+        const double centre = centres[band];
+        const double low = centre > reach ? centre - reach : 0;
+        const double high = centre + reach < FFT_BINS ? centre + reach : FFT_BINS;
+        const double within = power_above(above, power, low) - power_above(above, power, high);
+        out[band] = within > 0 ? (float)(within / (high - low)) : 0;
+    }
+}
+
+static void measure_periodicity(Analyser *analyser, float *out, Pairs *pairs)
+{
+    enum { COUNT = FRAME_HOPS * PERIODICITY_BANDS };
+    float real[COUNT], imaginary[COUNT], total[COUNT];
+    mel_panel_apply(analyser->kernels, &analyser->wide, real, PERIODICITY_BANDS, pairs->real);
+    mel_panel_apply(analyser->kernels, &analyser->wide, imaginary, PERIODICITY_BANDS,
+                    pairs->imaginary);
+    mel_panel_apply(analyser->kernels, &analyser->wide, total, PERIODICITY_BANDS, pairs->power);
+    for (int i = 0; i < COUNT; i++) {
         const float x = real[i] / (total[i] + 1e-14f), y = imaginary[i] / (total[i] + 1e-14f);
-        out->periodicity[hop][i] = sqrtf(x * x + y * y);
+        out[i] = sqrtf(x * x + y * y);
     }
 }
 
 void analyse_harmonics(Analyser *analyser, Spectrogram *out, const float *span,
                        const float pitch[FRAME_HOPS])
 {
-    for (int hop = 0; hop < FRAME_HOPS; hop++)
-        measure_pair(analyser, out, hop, hop_centre(span, hop), exp2f(pitch[hop]));
+    Pairs pairs;
+    for (int hop = 0; hop < FRAME_HOPS; hop++) {
+        const float hertz = exp2f(pitch[hop]);
+        measure_pair(analyser, &pairs, hop, hop_centre(span, hop), hertz);
+        measure_envelope(analyser->centre, out->envelope[hop], pairs.power[hop], hertz);
+    }
+    measure_periodicity(analyser, (float *)out->periodicity, &pairs);
 }
 
 static int measure_level(const Spectrogram *spectrogram)

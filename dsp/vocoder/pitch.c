@@ -107,11 +107,22 @@ static float larger(float a, float b)
     return a > b ? a : b;
 }
 
+/* Four running maxima do not wait for one another. */
+static float largest(const float *values, int count)
+{
+    float tops[4] = {values[0], values[0], values[0], values[0]};
+    int i = count % 4;
+    for (int lane = 0; lane < i; lane++)
+        tops[0] = larger(values[lane], tops[0]);
+    for (; i < count; i += 4)
+        for (int lane = 0; lane < 4; lane++)
+            tops[lane] = larger(values[i + lane], tops[lane]);
+    return larger(larger(tops[0], tops[1]), larger(tops[2], tops[3]));
+}
+
 static int best_index(const float *values, int count)
 {
-    float top = values[0];
-    for (int i = 1; i < count; i++)
-        top = larger(values[i], top);
+    const float top = largest(values, count);
     int best = 0;
     while (values[best] < top)
         best++;
@@ -119,18 +130,29 @@ static int best_index(const float *values, int count)
 }
 
 /*
- * Raises each score to the best transition from one side. Glides and leaps both cost linearly in
- * the distance, so one sweep finds the best of each without trying every pair of lags.
+ * Gives each lag the best score that a move reaches. Both kinds of move cost in proportion to the
+ * distance, so a sweep from each side finds the best of each, without trying every pair.
  */
-static void sweep(const PitchTracker *t, float *reached, const float *from, int step)
+static void sweep(const PitchTracker *t, float *restrict reached, const float *from)
 {
-    float glide = -INFINITY, leap = -INFINITY;
-    for (int n = 0, i = step > 0 ? 0 : LAGS - 1; n < LAGS; n++, i += step) {
-        const float place = (float)step * t->octave[i];
-        glide = larger(glide, from[i] + GLIDE_SLOPE * place);
-        leap = larger(leap, from[i] + LEAP_SLOPE * place);
-        reached[i] = larger(
-            reached[i], larger(glide - GLIDE_SLOPE * place, leap - LEAP_SLOPE * place - LEAP_COST));
+    float glide[2][LAGS], leap[2][LAGS]; /* upwards, and downwards */
+    for (int i = 0; i < LAGS; i++) {
+        glide[0][i] = from[i] + GLIDE_SLOPE * t->octave[i];
+        glide[1][i] = from[i] - GLIDE_SLOPE * t->octave[i];
+        leap[0][i] = from[i] + LEAP_SLOPE * t->octave[i];
+        leap[1][i] = from[i] - LEAP_SLOPE * t->octave[i];
+    }
+    float best[4] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY};
+    for (int up = 0, down = LAGS - 1; up < LAGS; up++, down--) {
+        glide[0][up] = best[0] = larger(best[0], glide[0][up]);
+        glide[1][down] = best[1] = larger(best[1], glide[1][down]);
+        leap[0][up] = best[2] = larger(best[2], leap[0][up]);
+        leap[1][down] = best[3] = larger(best[3], leap[1][down]);
+    }
+    for (int i = 0; i < LAGS; i++) {
+        const float steep = GLIDE_SLOPE * t->octave[i], flat = LEAP_SLOPE * t->octave[i];
+        reached[i] = larger(larger(from[i], larger(glide[0][i] - steep, glide[1][i] + steep)),
+                            larger(leap[0][i] - flat, leap[1][i] + flat) - LEAP_COST);
     }
 }
 
@@ -140,10 +162,8 @@ static void extend_paths(PitchTracker *t, int hop)
     t->peak_energy = fmaxf(0.98f * t->peak_energy, t->energy[hop]);
     const float trust = fminf(1, 1.5f * sqrtf(sqrtf(t->energy[hop] / t->peak_energy)));
     float *score = t->score[hop + 1];
-    memcpy(score, t->score[hop], sizeof t->score[hop]);
-    sweep(t, score, t->score[hop], 1);
-    sweep(t, score, t->score[hop], -1);
-    const float top = score[best_index(score, LAGS)];
+    sweep(t, score, t->score[hop]);
+    const float top = largest(score, LAGS);
     for (int i = 0; i < LAGS; i++) {
         /* Prefers short lags over their multiples, against octave errors. */
         const float r = larger(t->correlation[hop][i], 0), preference = 1 - 0.09f * t->octave[i];

@@ -18,11 +18,20 @@
 
 enum { ENVELOPE_AT = HOP_GAINS + PHASE_POINTS, MOST_PHASE_TERMS = PULSE_POINTS + PHASE_POINTS };
 
+enum { RUN = 4 }; /* bins that are interpolated at once */
+
 /* Where each bin falls among a filter's control points. */
 typedef struct {
-    int below[FFT_BINS];
-    float fraction[FFT_BINS];
+    int points;
+    int first_bin[PULSE_POINTS]; /* at or after each point */
+    float fraction[PADDED_BINS];
 } Interpolation;
+
+/* A hop whose controls are clamped and hold log gains. */
+typedef struct {
+    Hop hop;
+    float phase[PADDED_BINS]; /* of the pulses' filter */
+} HeldHop;
 
 /* The reference decoder's stored noise, with the FFT of each hop cached. */
 typedef struct {
@@ -46,7 +55,7 @@ struct Synthesiser {
 
     bool started;
     int to_skip; /* the first window begins before the stream does */
-    Hop waiting; /* the held-back hop, clamped and with log gains */
+    HeldHop waiting;
     PulseTrain pulses;
     GaussianNoise noise;
     float overlap[FULL_FFT_SIZE];
@@ -56,18 +65,28 @@ struct Synthesiser {
 static void interpolation_init(Interpolation *map, int points)
 {
     const double top = log1p(0.5 * SPEECH_RATE / 900);
+    *map = (Interpolation){.points = points};
     for (int bin = 0; bin < FFT_BINS; bin++) {
         const double place = log1p((double)bin * SPEECH_RATE / FFT_SIZE / 900) / top * (points - 1);
-        map->below[bin] = place < points - 1 ? (int)place : points - 2;
-        map->fraction[bin] = (float)(place - map->below[bin]);
+        const int below = place < points - 1 ? (int)place : points - 2;
+        map->fraction[bin] = (float)(place - below);
+        for (int point = below + 1; point < points; point++)
+            map->first_bin[point] = bin + 1;
     }
 }
 
-static void interpolate(const Interpolation *map, float *bins, const float *points)
+/* A run may overshoot its segment, which the next segment then corrects. */
+static void interpolate(const Interpolation *map, float *restrict bins, const float *points)
 {
-    for (int bin = 0; bin < FFT_BINS; bin++) {
-        const float *pair = points + map->below[bin];
-        bins[bin] = pair[0] + map->fraction[bin] * (pair[1] - pair[0]);
+    typedef float Run __attribute__((vector_size(RUN * sizeof(float))));
+    for (int point = 0; point < map->points - 1; point++) {
+        const float from = points[point], rise = points[point + 1] - from;
+        for (int bin = map->first_bin[point]; bin < map->first_bin[point + 1]; bin += RUN) {
+            Run run;
+            memcpy(&run, map->fraction + bin, sizeof run);
+            run = from + run * rise;
+            memcpy(bins + bin, &run, sizeof run);
+        }
     }
     memset(bins + FFT_BINS, 0, (PADDED_BINS - FFT_BINS) * sizeof *bins);
 }
@@ -161,16 +180,11 @@ void synthesiser_destroy(Synthesiser *synthesiser)
     free(synthesiser);
 }
 
-static void filter_pulses(Synthesiser *s, Spectrum *out, const float *controls)
+static void filter_pulses(Synthesiser *s, Spectrum *out, const float *controls, const float *phase)
 {
-    float gain[PADDED_BINS], phase[PADDED_BINS], sines[PADDED_BINS], cosines[PADDED_BINS];
-    float terms[MOST_PHASE_TERMS];
+    float gain[PADDED_BINS], sines[PADDED_BINS], cosines[PADDED_BINS];
     interpolate(&s->pulse_points, gain, controls);
     s->kernels->exp(gain, PADDED_BINS);
-    memcpy(terms, controls, PULSE_POINTS * sizeof *terms);
-    memcpy(terms + PULSE_POINTS, controls + HOP_GAINS, PHASE_POINTS * sizeof *terms);
-    s->kernels->matmul_f32(phase, terms, s->phase_map,
-                           (ProductShape){1, PADDED_BINS, s->phase_terms, PADDED_BINS});
     s->kernels->sincos(sines, cosines, phase, PADDED_BINS);
     fft_forward(s->fft, out, s->pulses.samples, s->window, 2 * HOP);
     for (int i = 0; i < PADDED_BINS; i++) {
@@ -228,11 +242,11 @@ static void add_filtered_noise(Synthesiser *s, Spectrum *restrict sum, const flo
     }
 }
 
-static void overlap_hop(Synthesiser *s, const Hop *hop)
+static void overlap_hop(Synthesiser *s, const Hop *hop, const float *phase)
 {
     Spectrum spectrum, noise;
     float samples[FULL_FFT_SIZE];
-    filter_pulses(s, &spectrum, hop->controls);
+    filter_pulses(s, &spectrum, hop->controls, phase);
     add_filtered_noise(s, &spectrum, hop->controls);
     if (s->treble && has_treble(hop->bandwidth))
         fft_forward(s->fft, &noise, s->noise.upper, s->window, 2 * HOP);
@@ -255,9 +269,9 @@ static void advance_sources(Synthesiser *s, float from_pitch, float to_pitch)
 /* Renders the waiting hop, now that the pitch after it is known. Returns the samples finished. */
 static int render_waiting_hop(Synthesiser *s, float *out, float next_pitch)
 {
-    advance_sources(s, s->waiting.pitch, next_pitch);
-    if (s->waiting.amplitude > 0)
-        overlap_hop(s, &s->waiting);
+    advance_sources(s, s->waiting.hop.pitch, next_pitch);
+    if (s->waiting.hop.amplitude > 0)
+        overlap_hop(s, &s->waiting.hop, s->waiting.phase);
     if (s->loop)
         s->loop->hop = (s->loop->hop + 1) % NOISE_HOPS;
 
@@ -292,17 +306,37 @@ static void limit_controls(Hop *hop)
         hop->controls[i] = limit(hop->controls[i], -ENVELOPE_LIMIT, ENVELOPE_LIMIT);
 }
 
+/* One product for all the hops reads the map once. */
+static void find_phases(const Synthesiser *s, HeldHop hops[FRAME_HOPS])
+{
+    float terms[FRAME_HOPS * MOST_PHASE_TERMS];
+    for (int i = 0; i < FRAME_HOPS; i++) {
+        float *own = terms + i * s->phase_terms;
+        memcpy(own, hops[i].hop.controls, PULSE_POINTS * sizeof *own);
+        memcpy(own + PULSE_POINTS, hops[i].hop.controls + HOP_GAINS,
+               (s->phase_terms - PULSE_POINTS) * sizeof *own);
+    }
+    s->kernels->matmul_f32(
+        hops->phase, terms, s->phase_map,
+        (ProductShape){FRAME_HOPS, PADDED_BINS, s->phase_terms, sizeof *hops / sizeof(float)});
+}
+
 int synthesise_frame(Synthesiser *s, float *out, const Hop hops[FRAME_HOPS])
 {
+    HeldHop held[FRAME_HOPS];
+    for (int i = 0; i < FRAME_HOPS; i++) {
+        held[i].hop = hops[i];
+        limit_controls(&held[i].hop);
+    }
+    find_phases(s, held);
     int count = 0;
-    for (const Hop *hop = hops; hop < hops + FRAME_HOPS; hop++) {
+    for (int i = 0; i < FRAME_HOPS; i++) {
         if (s->started)
-            count += render_waiting_hop(s, out + count, hop->pitch);
+            count += render_waiting_hop(s, out + count, hops[i].pitch);
         else
-            advance_sources(s, hop->pitch, hop->pitch);
+            advance_sources(s, hops[i].pitch, hops[i].pitch);
         s->started = true;
-        s->waiting = *hop;
-        limit_controls(&s->waiting);
+        s->waiting = held[i];
     }
     return count;
 }
@@ -311,7 +345,7 @@ int synthesise_tail(Synthesiser *s, float *out)
 {
     if (!s->started)
         return 0;
-    const int count = render_waiting_hop(s, out, s->waiting.pitch);
+    const int count = render_waiting_hop(s, out, s->waiting.hop.pitch);
     memcpy(out + count, s->overlap, s->factor * (SYNTHESIS_DELAY - HOP) * sizeof *out);
     s->started = false;
     return s->factor * SYNTHESIS_DELAY;

@@ -1,6 +1,7 @@
 /*
  * A longer inverse transform does the work of a resampler, and adds no delay. The noise is made at
- * 16 kHz, and its images fill the band.
+ * 16 kHz, and its images fill the band. Every third sample of that transform is a short one of
+ * the spectrum, delayed and folded, so three short ones are taken instead.
  */
 #include "dsp/vocoder/treble.h"
 
@@ -25,12 +26,17 @@ enum {
 
 struct Treble {
     const Kernels *kernels;
-    Fft *fft;
+    Fourier *fft;
     int bandwidth; /* that the cached weights were computed for */
-    float lower_weights[NYQUIST], noise_weights[NOISE_BINS];
+    float lower_weights[PADDED_BINS], noise_weights[NOISE_BINS];
     float edge[2 * EDGE];
-    Bin bins[FULL_FFT_SIZE / 2 + 1];
+    Spectrum shifts[FULL_BAND_FACTOR]; /* by 0, 1 and 2 samples at the full rate */
 };
+
+/* The gains of a bin of the noise, and of its images below and above SPEECH_RATE. */
+typedef struct {
+    float own[PADDED_BINS], below[PADDED_BINS], above[PADDED_BINS];
+} Images;
 
 /* A quarter of a sine, from 0 at `zero` to 1 at `one`. Opposite slopes add up to 1 in power. */
 static float slope(int bin, int zero, int one)
@@ -52,21 +58,27 @@ static void set_bandwidth(Treble *treble, int bandwidth)
         treble->noise_weights[bin - FIRST_BIN] = slope(bin, SEAM_START_HZ, SEAM_END_HZ) * fade *
                                                  fade * slope(bin, bandwidth, bandwidth - CUT_HZ);
     }
-    memset(treble->bins, 0, sizeof treble->bins);
 }
 
 Treble *treble_create(const Kernels *kernels)
 {
-    Treble *treble = malloc(sizeof *treble);
+    Treble *treble = calloc(1, sizeof *treble);
     if (!treble)
         return NULL;
-    treble->fft = fft_create(FULL_FFT_SIZE);
+    treble->fft = fourier_create(kernels);
     if (!treble->fft) {
         free(treble);
         return NULL;
     }
     treble->kernels = kernels;
     hann_window(treble->edge, 2 * EDGE, 1);
+    for (int phase = 0; phase < FULL_BAND_FACTOR; phase++) {
+        for (int bin = 0; bin < FFT_BINS; bin++) {
+            const double angle = 2 * M_PI * bin * phase / FULL_FFT_SIZE;
+            treble->shifts[phase].real[bin] = (float)cos(angle);
+            treble->shifts[phase].imaginary[bin] = (float)sin(angle);
+        }
+    }
     set_bandwidth(treble, 0);
     return treble;
 }
@@ -74,7 +86,7 @@ Treble *treble_create(const Kernels *kernels)
 void treble_destroy(Treble *treble)
 {
     if (treble)
-        free(treble->fft);
+        fourier_destroy(treble->fft);
     free(treble);
 }
 
@@ -95,22 +107,38 @@ static void find_gains(const Treble *treble, float gains[NOISE_BINS], const floa
         gains[i] *= treble->noise_weights[i];
 }
 
-static void add_noise(Treble *treble, const Spectrum *restrict noise, const float *log_gains)
+static void find_images(const Treble *treble, Images *images, const float *log_gains)
 {
     float gains[NOISE_BINS];
     find_gains(treble, gains, log_gains);
-    Bin *bins = treble->bins;
-    for (int bin = FIRST_BIN; bin < NYQUIST; bin++) {
-        bins[bin].real += gains[bin - FIRST_BIN] * noise->real[bin];
-        bins[bin].imaginary += gains[bin - FIRST_BIN] * noise->imaginary[bin];
+    *images = (Images){0};
+    for (int bin = FIRST_BIN; bin <= NYQUIST; bin++)
+        images->own[bin] = gains[bin - FIRST_BIN];
+    for (int bin = 0; bin <= NYQUIST; bin++)
+        images->below[bin] = gains[FFT_SIZE - bin - FIRST_BIN];
+    for (int bin = 0; bin < END_BIN - FFT_SIZE; bin++)
+        images->above[bin] = gains[FFT_SIZE + bin - FIRST_BIN];
+}
+
+/* From one phase to the next, the two images turn by a third of a circle, in opposite senses. */
+static void add_images(Spectrum *restrict sum, const Spectrum *noise, const Images *images,
+                       int phase)
+{
+    static const Bin turns[FULL_BAND_FACTOR] = {{1, 0}, {-0.5f, 0.8660254f}, {-0.5f, -0.8660254f}};
+    for (int i = 0; i < PADDED_BINS; i++) {
+        const float x = images->own[i] + turns[phase].real * (images->above[i] + images->below[i]),
+                    y = turns[phase].imaginary * (images->above[i] - images->below[i]);
+        sum->real[i] += x * noise->real[i] - y * noise->imaginary[i];
+        sum->imaginary[i] += x * noise->imaginary[i] + y * noise->real[i];
     }
-    for (int bin = NYQUIST; bin < FFT_SIZE; bin++) {
-        bins[bin].real = gains[bin - FIRST_BIN] * noise->real[FFT_SIZE - bin];
-        bins[bin].imaginary = -gains[bin - FIRST_BIN] * noise->imaginary[FFT_SIZE - bin];
-    }
-    for (int bin = FFT_SIZE; bin < END_BIN; bin++) {
-        bins[bin].real = gains[bin - FIRST_BIN] * noise->real[bin - FFT_SIZE];
-        bins[bin].imaginary = gains[bin - FIRST_BIN] * noise->imaginary[bin - FFT_SIZE];
+}
+
+static void shift(Spectrum *restrict spectrum, const Spectrum *by)
+{
+    for (int i = 0; i < PADDED_BINS; i++) {
+        const float x = spectrum->real[i], y = spectrum->imaginary[i];
+        spectrum->real[i] = x * by->real[i] - y * by->imaginary[i];
+        spectrum->imaginary[i] = x * by->imaginary[i] + y * by->real[i];
     }
 }
 
@@ -119,12 +147,25 @@ void treble_render(Treble *treble, float *samples, const Spectrum *lower, const 
 {
     if (bandwidth != treble->bandwidth)
         set_bandwidth(treble, bandwidth);
-    for (int bin = 0; bin < NYQUIST; bin++)
-        treble->bins[bin] = (Bin){treble->lower_weights[bin] * lower->real[bin],
-                                  treble->lower_weights[bin] * lower->imaginary[bin]};
+    Images images;
     if (has_treble(bandwidth))
-        add_noise(treble, noise, log_gains);
-    fft_from_bins(treble->fft, samples, treble->bins);
+        find_images(treble, &images, log_gains);
+    float phases[FULL_BAND_FACTOR][FFT_SIZE];
+    for (int phase = 0; phase < FULL_BAND_FACTOR; phase++) {
+        Spectrum folded;
+        for (int i = 0; i < PADDED_BINS; i++) {
+            folded.real[i] = treble->lower_weights[i] * lower->real[i];
+            folded.imaginary[i] = treble->lower_weights[i] * lower->imaginary[i];
+        }
+        if (has_treble(bandwidth))
+            add_images(&folded, noise, &images, phase);
+        if (phase > 0)
+            shift(&folded, &treble->shifts[phase]);
+        fft_inverse(treble->fft, phases[phase], &folded);
+    }
+    for (int i = 0; i < FFT_SIZE; i++)
+        for (int phase = 0; phase < FULL_BAND_FACTOR; phase++)
+            samples[FULL_BAND_FACTOR * i + phase] = phases[phase][i];
     /* Fades the ends: the filters' ringing wraps round, and a step would click above 8 kHz. */
     for (int i = 0; i < EDGE; i++) {
         samples[i] *= treble->edge[i];

@@ -10,7 +10,7 @@ int pcm_size(PcmEncoding encoding)
     return sizes[encoding];
 }
 
-static float decode_sample(const uint8_t *bytes, size_t index, PcmEncoding encoding)
+static inline float decode_sample(const uint8_t *bytes, size_t index, PcmEncoding encoding)
 {
     union {
         uint32_t narrow_bits;
@@ -38,16 +38,30 @@ static float decode_sample(const uint8_t *bytes, size_t index, PcmEncoding encod
 
 void pcm_decode(float *samples, const uint8_t *bytes, size_t count, PcmEncoding encoding)
 {
-    for (size_t i = 0; i < count; i++)
+    /* The usual case has a loop of its own, which the compiler vectorises. */
+    for (size_t i = 0; encoding == PCM_S16 && i < count; i++)
+        samples[i] = decode_sample(bytes, i, PCM_S16);
+    for (size_t i = 0; encoding != PCM_S16 && i < count; i++)
         samples[i] = decode_sample(bytes, i, encoding);
+}
+
+/* As pcm_integer(), in a form that vectorises: adding 1.5 * 2^23 leaves the integer in the low
+ * bits. */
+static inline uint32_t round_to_16_bits(float sample)
+{
+    const float x = sample * 0x1p15f, below = x > INT16_MAX ? INT16_MAX : x;
+    const float shifted = (below < INT16_MIN ? INT16_MIN : below) + 0x1.8p23f;
+    uint32_t bits;
+    memcpy(&bits, &shifted, sizeof bits);
+    return bits;
 }
 
 void pcm_encode(uint8_t *bytes, const float *samples, size_t count, PcmEncoding encoding)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (encoding == PCM_S16)
-            bytes = put_le(bytes, pcm_integer(samples[i], 0x1p15f), 2);
-        else if (encoding == PCM_S24)
+    for (size_t i = 0; encoding == PCM_S16 && i < count; i++)
+        put_le(bytes + 2 * i, (uint16_t)round_to_16_bits(samples[i]), 2);
+    for (size_t i = 0; encoding != PCM_S16 && i < count; i++) {
+        if (encoding == PCM_S24)
             bytes = put_le(bytes, pcm_integer(samples[i], 0x1p23f), 3);
         else
             bytes = put_float_le(bytes, samples[i]);
