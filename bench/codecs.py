@@ -22,6 +22,7 @@ class Codec:
     decode: Command
     result: Path
     samples: str = "PCM_16"
+    stereo_rate: int = 0  # if set, the source is stereo at this rate, with sound up to its top
 
     def with_floats(self) -> "Codec":
         """speechd on float files, which add no rounding noise to quiet speech."""
@@ -36,6 +37,10 @@ class Codec:
             soundfile.write(
                 self.source, signal.resample_poly(audio, 1, 2).clip(-1, 1), RATE // 2, "PCM_16"
             )
+        elif self.stereo_rate:
+            wide = signal.resample_poly(audio, self.stereo_rate, RATE)
+            wide *= 1 + 0.1 * np.random.default_rng(0).normal(size=len(wide))
+            soundfile.write(self.source, np.outer(wide, [0.7, 0.5]), self.stereo_rate, self.samples)
         else:
             soundfile.write(self.source, audio, RATE, self.samples)
 

@@ -4,42 +4,66 @@ import shutil
 import subprocess
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import soundfile
 
 from tests.harness.audio import FRAME, RATE, Audio
 
-from .codecs import codec2, opus, speechd
+from .codecs import Codec, codec2, opus, speechd
 from .measure import Command, Setup, convert, print_table, run
 
 
+def _least_seconds(codecs: list[Codec], audio: Audio) -> list[float]:
+    """The codecs take turns, so that a busy spell slows all alike."""
+    return list(np.min([[codec.round_trip(audio) for codec in codecs] for _ in range(3)], 0))
+
+
+def _runs_here(cpu: str) -> bool:
+    command = convert("--raw", f"s16le:{RATE}:1", "--format", "npy", "--cpu", cpu)
+    done = subprocess.run([str(word) for word in command], input=bytes(2), capture_output=True)
+    return done.returncode == 0
+
+
+def _full_band_rows(setup: Setup, joined: Audio) -> Iterator[list[str]]:
+    ours = speechd(setup.work, "speechd", "--threads", 1, *setup.options)
+    for rate in 48000, 44100:
+        codecs = [replace(codec, stereo_rate=rate) for codec in (opus(setup.work, 6), ours)]
+        peer, own = _least_seconds(codecs, joined)
+        yield [f"{rate} Hz", f"{own / peer:.2f}", f"{len(joined) / RATE / own:.0f}"]
+
+
 def speed(setup: Setup) -> None:
-    """The codecs take turns on each input, so that a busy spell slows all alike."""
-    clips, work, options = setup.clips, setup.work, setup.options
+    work, options, joined = (
+        setup.work,
+        ["--threads", 1, *setup.options],
+        np.concatenate(setup.clips),
+    )
+    levels = filter(_runs_here, ["avx2", "sse4", "c"])
     codecs = [
         opus(work, 6),
         speechd(work, "speechd", *options),
         speechd(work, "speechd, bare packets", *options, stored="packets"),
         speechd(work, "speechd, f32", "--precision", "f32", *options),
-        speechd(work, "speechd, plain C", "--cpu", "c", *options),
+        *(speechd(work, f"speechd, --cpu {cpu}", "--cpu", cpu, *options) for cpu in levels),
         codec2(work, "3200"),
     ]
-    joined = np.concatenate(clips)
-    each = np.sum([[codec.round_trip(clip) for codec in codecs] for clip in clips], 0)
-    whole = np.median([[codec.round_trip(joined) for codec in codecs] for _ in range(3)], 0)
+    each = np.sum([[codec.round_trip(clip) for codec in codecs] for clip in setup.clips], 0)
+    whole = _least_seconds(codecs, joined)
     rows = [
         [
             codec.name,
             f"{each[i] / each[0]:.2f}",
             f"{whole[i] / whole[0]:.2f}",
+            f"{whole[i] / whole[-1]:.2f}",
             f"{len(joined) / RATE / whole[i]:.0f}",
         ]
         for i, codec in enumerate(codecs)
     ]
-    print_table(
-        ["Codec", "Time against Opus, clip by clip", "As one file", "Times real time"], rows
-    )
+    against = ["Time against Opus, clip by clip", "As one file", "Against Codec 2"]
+    print_table(["Codec", *against, "Times real time"], rows)
+    print_table(["Stereo", "Time against Opus", "Times real time"], _full_band_rows(setup, joined))
 
 
 def _elapsed(command: Command) -> float:
@@ -58,6 +82,18 @@ def start_up(setup: Setup) -> None:
     print_table(
         ["Codec", "Encoding, ms", "Decoding, ms"],
         ([c.name, *(f"{1000 * t:.1f}" for t in row)] for c, row in zip(codecs, times, strict=True)),
+    )
+
+
+def two_cores(setup: Setup) -> None:
+    """The clips as one file, in elapsed time. One thread and two take turns."""
+    codecs = [speechd(setup.work, "speechd", "--threads", n, *setup.options) for n in (1, 2)]
+    codecs[0].prepare(np.concatenate(setup.clips))
+    one, two = np.min(
+        [[[_elapsed(c.encode), _elapsed(c.decode)] for c in codecs] for _ in range(5)], 0
+    )
+    print_table(
+        ["Two threads against one, encoding", "Decoding"], [[f"{x:.2f}" for x in one / two]]
     )
 
 

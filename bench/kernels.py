@@ -1,7 +1,7 @@
 """Where a round trip's time goes, and how near each kernel comes to the processor's peak."""
 
 import subprocess
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 
@@ -11,29 +11,42 @@ from .codecs import speechd
 from .measure import Setup, print_table, run
 
 # Operations a cycle on 32-bit lanes, for a core with two multiply-add units.
-PEAKS = {"avx2": 32, "avx512": 64, "neon": 16}
+PEAKS = {"avx2": 32, "avx512": 64, "neon": 16, "sse4": 8}
 # These multiply pairs of 16-bit numbers, so their peak is twice as high.
 NARROW = ("matmul_i8", "attend_narrow")
-PRODUCTS = {"multiply_bytes": "matmul_i8", "multiply_floats": "matmul_f32"}
+PARTS = {
+    "multiply_bytes": "matmul_i8",
+    "multiply_floats": "matmul_f32",
+    "transform_columns": "fft",
+    "transform_points": "fft",
+}
 # The functions that are not kernels, by a word in their names.
 OTHERS = {
     "Pitch search and filters": ("pitch", "biquad", "search", "sweep", "correlate"),
-    "Spectrogram and synthesis": ("measure_", "analyse", "fft_", "render", "pulses", "synth"),
+    "Spectrogram and synthesis": (
+        "measure_",
+        "analyse",
+        "fft_",
+        "render",
+        "pulse_train",
+        "synth",
+        "overlap",
+        "noise",
+    ),
 }
 
 
-def _timings() -> dict[str, list[str]]:
-    """For each kernel that works in cache: its speed against C, and its share of the peak."""
+def _timings() -> dict[str, dict[str, list[str]]]:
+    """For each level and kernel, in cache: its speed against C, and its share of the peak."""
     report = subprocess.check_output([BUILD / "tests/unit/kernels", "--bench"], text=True)
     clock, *lines = (line.split() for line in report.splitlines())
-    timings = {}
+    timings = defaultdict[str, dict[str, list[str]]](dict)
     for name, operations, _, _, plain, _, *levels in lines:
-        if not levels:
-            raise SystemExit("this processor has no vector kernels")
-        speed = float(levels[-1].rstrip("x"))
-        per_cycle = int(operations) * speed / float(plain) / float(clock[0])
-        peak = PEAKS[levels[-2]] * (2 if name in NARROW else 1)
-        timings[name] = [f"{speed:.1f}", f"{per_cycle / peak:.0%}"]
+        for level, ratio in zip(levels[::2], levels[1::2], strict=True):
+            speed = float(ratio.rstrip("x"))
+            per_cycle = int(operations) * speed / float(plain) / float(clock[0])
+            peak = PEAKS[level] * (2 if name in NARROW else 1)
+            timings[level][name] = [f"{speed:.1f}", f"{per_cycle / peak:.0%}"]
     return timings
 
 
@@ -41,15 +54,16 @@ def _group(library: str, function: str, kernel_names: list[str]) -> str:
     if library != "speechd":
         return "The system and other libraries"
     stem, _, kind = function.partition(".")[0].rpartition("_")
-    name = {"vector": stem, "fixed": f"fixed_{stem}"}.get(kind) or PRODUCTS.get(function)
+    name = {"vector": stem, "fixed": f"fixed_{stem}"}.get(kind) or PARTS.get(function)
     if name in kernel_names:
         return name
     groups = (group for group, words in OTHERS.items() if any(w in function for w in words))
     return next(groups, "The rest of speechd")
 
 
-def _samples(setup: Setup, kernel_names: list[str]) -> Counter[str]:
-    codec, profile = speechd(setup.work, "speechd", *setup.options), setup.work / "perf.data"
+def _samples(setup: Setup, level: str, kernel_names: list[str]) -> Counter[str]:
+    options = "--cpu", level, "--threads", 1, *setup.options
+    codec, profile = speechd(setup.work, "speechd", *options), setup.work / "perf.data"
     codec.prepare(np.concatenate(setup.clips))
     samples = Counter[str]()
     for command in [codec.encode, codec.decode] * 3:
@@ -62,12 +76,12 @@ def _samples(setup: Setup, kernel_names: list[str]) -> Counter[str]:
 
 
 def kernels(setup: Setup) -> None:
-    timings = _timings()
-    samples = _samples(setup, list(timings))
-    print_table(
-        ["Work", "Share of the time", "Times as fast as C", "Share of the peak"],
-        (
-            [name, f"{count / samples.total():.1%}", *timings.get(name, ["", ""])]
-            for name, count in samples.most_common()
-        ),
-    )
+    for level, timings in _timings().items():
+        samples = _samples(setup, level, list(timings))
+        print_table(
+            [f"Work, {level}", "Share of the time", "Times as fast as C", "Share of the peak"],
+            (
+                [name, f"{count / samples.total():.1%}", *timings.get(name, ["", ""])]
+                for name, count in samples.most_common()
+            ),
+        )

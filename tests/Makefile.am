@@ -20,13 +20,13 @@ tests_unit_kernels_LDADD = $(LDADD)
 
 if HAVE_SIMDE
 check_LTLIBRARIES = tests/libemulated.la
-tests_libemulated_la_SOURCES = dsp/kernels/x86/kernels_avx512.c
-tests_libemulated_la_CPPFLAGS = $(AM_CPPFLAGS) -DEMULATE_AVX512 -DWITH_VNNI \
+tests_libemulated_la_SOURCES = dsp/kernels/x86/kernels_avx512.c dsp/kernels/wasm/kernels_simd128.c
+tests_libemulated_la_CPPFLAGS = $(AM_CPPFLAGS) -DEMULATE_AVX512 -DWITH_VNNI -DEMULATE_WASM \
 	-Dkernels_init_avx512_vnni=kernels_init_emulated
 tests_libemulated_la_CFLAGS = $(AM_CFLAGS) -Wno-psabi
 # Optimising it takes long, and crashes GCC 12.
-dsp/kernels/x86/tests_libemulated%: CFLAGS = -Og -g
-tests_unit_kernels_CPPFLAGS += -DHAVE_EMULATED_AVX512
+dsp/kernels/x86/tests_libemulated% dsp/kernels/wasm/tests_libemulated%: CFLAGS = -Og -g
+tests_unit_kernels_CPPFLAGS += -DHAVE_EMULATED_AVX512 -DHAVE_EMULATED_WASM
 tests_unit_kernels_LDADD += tests/libemulated.la
 endif
 endif

@@ -1,6 +1,7 @@
 """Other processors, under QEMU."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -38,8 +39,15 @@ def check_crossing(host, guest, audio):
     assert decibels(*heard) > 40
 
 
-def test_neon_matches_c(arm):
-    assert "OK ] neon_matches_c" in check(*ARM, arm.build / "tests/unit/kernels")
+def test_neon_matches_c(tmp_path):
+    """Needs only the C library for Arm, unlike the whole program."""
+    system, program = Path("/usr/aarch64-linux-gnu"), tmp_path / "kernels"
+    sources = [f"dsp/kernels/{name}.c" for name in ("arm/kernels_neon", "cpu", "fixed", "kernels")]
+    sources += ["dsp/signal/fft.c", "dsp/vocoder/spectrum.c", "tests/unit/kernels.c"]
+    flags = f"""--target=aarch64-linux-gnu -O1 -D_GNU_SOURCE -DHAVE_ARM_KERNELS -fuse-ld=lld
+        -nostdlib -I. -Itests/harness/bare -I{system}/include -L{system}/lib"""
+    check("clang", *flags.split(), system / "lib/Scrt1.o", *sources, "-lm", "-lc", "-o", program)
+    assert "OK ] neon_matches_c" in check(*ARM[:-1], system, program)
 
 
 def test_streams_cross_between_arm_and_x86(fast, arm, short):
@@ -52,3 +60,11 @@ def test_nothing_illegal_runs_without_avx(fast, short, tmp_path):
     old = Emulated(["qemu-x86_64", "-cpu", "qemu64"], "strict", tmp_path)
     check_crossing(fast, old, short[:6000])
     old.refuses(saved(short), "avx2", "--cpu", "avx2")
+
+
+def test_a_processor_without_avx_gets_the_sse4_kernels(short, tmp_path):
+    old = Emulated(["qemu-x86_64", "-cpu", "Penryn"], "strict", tmp_path)
+    audio, floats = saved(short[:6000]), ("raw", "--sample-format", "f32")
+    chosen = old.pipe(audio, *floats)
+    assert chosen == old.pipe(audio, *floats, "--cpu", "sse4")
+    assert chosen != old.pipe(audio, *floats, "--cpu", "c")

@@ -18,6 +18,12 @@ def tiny():
     return "--model", installed("whisper-tiny")
 
 
+@pytest.fixture(scope="module")
+def base():
+    """For espeak-ng's speech, of which whisper-tiny makes little."""
+    return "--model", installed("whisper-base")
+
+
 def cues(text):
     def seconds(h, m, s, ms):
         return 3600 * int(h) + 60 * int(m) + int(s) + int(ms) / 1000
@@ -82,9 +88,9 @@ def test_a_change_of_talker_loses_no_turn(fast, tiny):
     )
 
 
-def test_a_change_of_language_loses_neither(fast, tiny, speech):
+def test_a_change_of_language_loses_neither(fast, base, speech):
     spanish = spoken("Buenos días. Por favor, deje su mensaje. Muchas gracias por llamar.", "es")
-    heard = words(fast.pipe(saved(np.concatenate([speech, spanish])), "txt", *tiny).decode())
+    heard = words(fast.pipe(saved(np.concatenate([speech, spanish])), "txt", *base).decode())
     assert {"consider", "favor"} <= set(heard)
 
 
@@ -93,11 +99,11 @@ def test_the_word_after_a_long_repetition_is_kept(fast, tiny):
     assert re.search("2|two", fast.pipe(audio, "txt", *tiny, "--language", "en").decode().lower())
 
 
-def test_each_word_is_timed_where_it_is_said(fast, tiny):
+def test_each_word_is_timed_where_it_is_said(fast, base):
     parts = [spoken(text) for text in ("Good morning,", "what is the largest planet?")]
     audio = saved(np.concatenate([np.zeros(16000), parts[0], np.zeros(8000), parts[1]]))
     forms = {
-        form: fast.pipe(audio, form, *tiny, "--word-times").decode()
+        form: fast.pipe(audio, form, *base, "--word-times").decode()
         for form in ("json", "txt", "srt", "vtt")
     }
     timed = [(w["start"], w["end"], w["word"]) for w in json.loads(forms["json"])["words"]]
@@ -122,10 +128,10 @@ def test_split_channels_name_their_talkers_in_order(fast, tiny, speech):
     assert "not split" in fast.said
 
 
-def test_a_translation_is_in_english(fast, tiny):
+def test_a_translation_is_in_english(fast, base):
     audio = saved(spoken("Guten Morgen, ich möchte heute mit dem Zug nach Berlin fahren.", "de"))
-    report = json.loads(fast.pipe(audio, "json", *tiny, "--translate"))
-    assert report["task"] == "translate" and "morning" in words(report["text"])
+    report = json.loads(fast.pipe(audio, "json", *base, "--translate"))
+    assert report["task"] == "translate" and {"today", "train"} <= set(words(report["text"]))
 
 
 def test_a_prompt_decides_a_spelling(fast, tiny):

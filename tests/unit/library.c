@@ -78,6 +78,58 @@ TEST(decoding_gives_whole_frames_at_the_same_power)
     assert_true(fabs(10 * log10(power_of(heard, LENGTH) / power_of(voice, LENGTH))) < 3);
 }
 
+enum { LONG_FRAMES = 125 }; /* more than a batched stream holds back */
+
+typedef struct {
+    uint16_t codes[LONG_FRAMES + 1][CODES];
+    float activity[LONG_FRAMES], samples[(LONG_FRAMES + 1) * FRAME];
+} RoundTrip;
+
+static void encode_repeats(RoundTrip *trip, const SpeechcodecModel *with, unsigned flags)
+{
+    SpeechcodecEncoder *encoder;
+    assert_int_equal(speechcodec_encoder_create(&encoder, with, flags | SPEECHCODEC_DETECT_SPEECH),
+                     0);
+    int frames = 0;
+    for (int i = 0; i < LONG_FRAMES; i++)
+        if (speechcodec_encode(encoder, voice + i % (FRAMES - 1) * FRAME, FRAME,
+                               trip->codes[frames], CODES))
+            trip->activity[frames++] = speechcodec_encoder_activity(encoder);
+    while (speechcodec_encode_finish(encoder, trip->codes[frames], CODES))
+        trip->activity[frames++] = speechcodec_encoder_activity(encoder);
+    assert_int_equal(frames, LONG_FRAMES);
+    speechcodec_encoder_destroy(encoder);
+}
+
+static void round_trip(RoundTrip *trip, int threads, unsigned flags)
+{
+    SpeechcodecModel *with;
+    SpeechcodecDecoder *decoder;
+    assert_int_equal(speechcodec_model_open(&with, NULL, SPEECHCODEC_THREADS(threads), NULL, 0), 0);
+    encode_repeats(trip, with, flags);
+    assert_int_equal(speechcodec_decoder_create(&decoder, with, flags), 0);
+    int count = 0;
+    for (int i = 0; i < LONG_FRAMES; i++)
+        count += speechcodec_decode(decoder, i % 11 == 5 ? NULL : trip->codes[i], CODES,
+                                    trip->samples + count);
+    for (int more; (more = speechcodec_decode_finish(decoder, trip->samples + count)) > 0;)
+        count += more;
+    assert_int_equal(count, LONG_FRAMES * FRAME);
+    speechcodec_decoder_destroy(decoder);
+    speechcodec_model_close(with);
+}
+
+TEST(batches_and_threads_change_no_bit)
+{
+    static RoundTrip one_by_one, batched;
+    round_trip(&one_by_one, 1, 0);
+    for (int threads = 1; threads <= 2; threads++) {
+        memset(&batched, 0, sizeof batched);
+        round_trip(&batched, threads, SPEECHCODEC_BATCH);
+        assert_memory_equal(&batched, &one_by_one, sizeof batched);
+    }
+}
+
 TEST(a_long_loss_fades_to_silence)
 {
     for (unsigned flags = 0; flags <= SPEECHCODEC_CONCEAL_REPEAT; flags++) {
@@ -248,6 +300,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_cutting_gives_the_same_codes),
+        cmocka_unit_test(batches_and_threads_change_no_bit),
         cmocka_unit_test(decoding_gives_whole_frames_at_the_same_power),
         cmocka_unit_test(a_long_loss_fades_to_silence),
         cmocka_unit_test(random_codes_decode_to_bounded_audio),
