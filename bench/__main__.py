@@ -9,6 +9,7 @@ from tests.harness.audio import read_audio
 from . import (
     activity,
     assistant,
+    bindings,
     conditions,
     damage,
     denoising,
@@ -37,6 +38,8 @@ FILE_PARTS = (
     kernels.kernels,
     files.tree,
     files.memory,
+    bindings.python,
+    bindings.browser,
     activity.activity,
     published.moss_codec,
     published.moss_tts,
