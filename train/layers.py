@@ -9,6 +9,7 @@ from torch.nn import functional
 
 HEAD_SIZE = 32
 ROPE_BASE = 100
+UNSEEN = -1e9
 # Where the processor multiplies in bf16, a training step takes two thirds of the time.
 FAST_TYPE = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
 
@@ -33,7 +34,7 @@ def rotations(tokens: int) -> Tensor:
 def _mask(tokens: int, window: int, block: int) -> Tensor:
     places = torch.arange(tokens)
     age = (places // block * block + block - 1)[:, None] - places
-    return torch.where((age >= 0) & (age < window), 0, -1e9)
+    return torch.where((age >= 0) & (age < window), 0, UNSEEN)
 
 
 def reduced_precision(x: Tensor) -> torch.autocast:
@@ -51,9 +52,26 @@ def orthogonal(inputs: int, outputs: int, gain: float = 1.0) -> nn.Linear:
 
 def _apply(linear: nn.Linear, x: Tensor) -> Tensor:
     """Exact, except while learning."""
-    learning = torch.is_grad_enabled() and linear.weight.requires_grad
+    learning = torch.is_grad_enabled() and (linear.weight.requires_grad or x.requires_grad)
     kind = FAST_TYPE if learning else torch.float32
     return functional.linear(x.to(kind), linear.weight.to(kind), linear.bias.to(kind))
+
+
+def _mix(q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
+    """On sequences this short, PyTorch's fused attention is slower."""
+    return torch.add(mask, q @ k.mT, alpha=HEAD_SIZE**-0.5).softmax(-1) @ v
+
+
+def _mix_in_pieces(q: Tensor, k: Tensor, v: Tensor, shape: Shape) -> Tensor:
+    """The same for long sequences: a piece of one window sees only itself and the one before."""
+    tokens, piece = q.shape[2], shape.window
+    q, k, v = (
+        functional.pad(t, (0, 0, 0, -tokens % piece)).unflatten(2, (-1, piece)) for t in (q, k, v)
+    )
+    k, v = (torch.cat([t.roll(1, 2), t], 3) for t in (k, v))
+    mask = _mask(2 * piece, piece, shape.block)[piece:].repeat(q.shape[2], 1, 1)
+    mask[0, :, :piece] = UNSEEN
+    return _mix(q, k, v, mask).flatten(2, 3)[:, :, :tokens]
 
 
 class Layer(nn.Module):
@@ -77,10 +95,11 @@ class Layer(nn.Module):
             torch.view_as_real(torch.view_as_complex(t.unflatten(-1, (-1, 2))) * turn).flatten(-2)
             for t in (q, k)
         )
-        # On sequences this short, PyTorch's fused attention is slower.
-        scores = q.transpose(1, 2) @ k.permute(0, 2, 3, 1) * HEAD_SIZE**-0.5
-        weights = (scores + _mask(tokens, self.shape.window, self.shape.block)).softmax(-1)
-        mixed: Tensor = weights @ v.transpose(1, 2)
+        q, k, v = (t.transpose(1, 2) for t in (q, k, v))
+        if tokens >= 4 * self.shape.window:
+            mixed = _mix_in_pieces(q, k, v, self.shape)
+        else:
+            mixed = _mix(q, k, v, _mask(tokens, self.shape.window, self.shape.block))
         return mixed.transpose(1, 2).flatten(2)
 
     def forward(self, x: Tensor) -> Tensor:
