@@ -21,7 +21,7 @@ PKG_CHECK_MODULES([CODEC], [jansson libsodium])
 AC_ARG_ENABLE([programs], [AS_HELP_STRING([--disable-programs], [build only libspeechcodec])])
 AM_CONDITIONAL([PROGRAMS], [test "$enable_programs" != no])
 AS_IF([test "$enable_programs" != no], [
-    PKG_CHECK_MODULES([PROGRAM], [sndfile >= 1.1 flac >= 1.4 libmpg123 opus vorbis ogg
+    PKG_CHECK_MODULES([PROGRAM], [sndfile >= 1.1 flac >= 1.4 libmpg123 opus vorbisenc vorbis ogg
                                   speexdsp libconfig libpng libpcre2-8 zlib libmicrohttpd >= 0.9.74])
     AC_CHECK_LIB([sonic], [sonicCreateStream], [PROGRAM_LIBS="$PROGRAM_LIBS -lsonic"],
                  [AC_MSG_ERROR([libsonic is missing])])

@@ -28,6 +28,7 @@ class Setup:
     opus: str  # a library's name or path
     lyra: Path | None
     rnnoise: str | None  # a library
+    music: list[Path]
 
 
 def audio_files(folder: Path) -> list[Path]:

@@ -26,6 +26,7 @@ typedef struct {
     Stopper cutoff;  /* once it fires, the input ends after the bytes already received */
     int least_rate;  /* bytes a second, or 0; a source that lags it by the timeout fails */
     double lag;
+    struct Tags *tags; /* where readers put the tags that they find; NULL if nobody wants them */
     int warnings;
     char first_warning[256]; /* kept even if the input is quiet */
     size_t start, end;

@@ -1,8 +1,10 @@
-/* The store's commands. */
+/* Commands that need no header of their own. */
 #ifndef CLI_COMMANDS_H
 #define CLI_COMMANDS_H
 
-#include "src/settings/settings.h"
+#include "src/convert/job.h"
+
+int play(const Job *job, Error *error);
 
 /* `wanted` is NAME or NAME@REVISION. */
 int fetch_model(const Settings *settings, const char *wanted, Error *error);

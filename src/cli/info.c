@@ -1,10 +1,12 @@
 /* speechd --info: reads an input through, since headers cannot be trusted for its length. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "src/convert/job.h"
-#include "src/formats/detect.h"
+#include "src/cli/tag_listing.h"
+#include "src/convert/editor.h"
+#include "src/formats/tags/compose.h"
 #include "src/store/opening.h"
 
 typedef struct {
@@ -12,9 +14,11 @@ typedef struct {
     const SpeechcodecModel *model;
     const CodedStream *stream;
     CodedStream first;
-    int streams, bandwidth;
+    int streams, rate, bandwidth;
     int64_t frames, lost, frames_at_begin, samples;
     double seconds;
+    MusicReport music;
+    Tags tags; /* the first stream's */
 } FrameTally;
 
 static int begin_audio(void *context, AudioFormat format)
@@ -22,21 +26,26 @@ static int begin_audio(void *context, AudioFormat format)
     FrameTally *tally = context;
     if (tally->streams++ == 0)
         tally->first.format = format;
+    tally->rate = format.rate;
     return 0;
 }
 
 static int count_samples(void *context, const float *interleaved, size_t frames)
 {
     (void)interleaved;
-    ((FrameTally *)context)->samples += (int64_t)frames;
+    FrameTally *tally = context;
+    tally->samples += (int64_t)frames;
+    tally->seconds += (double)frames / tally->rate;
     return 0;
 }
 
 static int begin_codes(FrameSink *base, const CodedStream *stream)
 {
     FrameTally *tally = (FrameTally *)base;
-    if (tally->streams++ == 0)
+    if (tally->streams++ == 0) {
         tally->first = *stream;
+        tally->tags = *stream->tags;
+    }
     tally->stream = stream;
     tally->frames_at_begin = tally->frames;
     return 0;
@@ -47,6 +56,7 @@ static int count_frame(FrameSink *base, const uint16_t *codes)
     FrameTally *tally = (FrameTally *)base;
     tally->frames++;
     tally->lost += !codes;
+    music_report_add(&tally->music, tally->stream->opus.size > 0, frame_seconds(tally->model));
     if (tally->stream->bandwidth > tally->bandwidth)
         tally->bandwidth = tally->stream->bandwidth;
     return 0;
@@ -71,15 +81,18 @@ static void print_format(const FrameTally *tally)
     printf("rate: %d Hz\nchannels: %d\n", tally->first.format.rate, tally->first.format.channels);
 }
 
-static void print_extent(const FrameTally *tally, const Input *input)
+static void print_extent(const FrameTally *tally, const Input *input, Span span)
 {
     const int64_t size = S_ISREG(input->status.st_mode) ? input->status.st_size : input->position;
     if (tally->streams > 1)
         printf("joined streams: %d\n", tally->streams);
     printf("samples: %" PRId64 "\nduration: %.3f s\nsize: %" PRId64 " bytes\n", tally->samples,
            tally->seconds, size);
-    if (tally->seconds > 0)
+    if (tally->seconds > 0 && span.start == 0 && span.duration == 0)
         printf("bit rate: %.0f bit/s\n", 8 * (double)size / tally->seconds);
+    if (tally->music.count > 0)
+        printf("kept as Opus: %s\n", music_report_times(&tally->music).text);
+    print_tags(&tally->tags);
 }
 
 static int describe_audio(Input *input, const Detection *detection, const Job *job)
@@ -88,10 +101,10 @@ static int describe_audio(Input *input, const Detection *detection, const Job *j
     AudioReader reader = {.input = input, .sink = {begin_audio, count_samples, &tally}};
     if (read_detected_audio(detection, &reader, &job->input) < 0 || error_is_set(input->error))
         return -1;
-    tally.seconds = reader.seconds;
+    tags_compose(&tally.tags, input, (TagEdit){.span = job->input.span, .recoded = true});
     printf("format: %s\n", reader.kind);
     print_format(&tally);
-    print_extent(&tally, input);
+    print_extent(&tally, input, job->input.span);
     return 0;
 }
 
@@ -101,6 +114,15 @@ static void print_header(const SpchHeader *header)
     for (int i = 0; i < SPCH_HASH_SIZE; i++)
         printf("%02x", header->hash[i]);
     putchar('\n');
+}
+
+static int tally_codes(CodeSource source, const Detection *detection, Job job)
+{
+    job.output_format = FORMAT_SPCH;
+    Editor *editor = editor_insert(&source, &job, true);
+    const int result = editor ? editor_conclude(editor, detection->read_codes(&source)) : -1;
+    free(editor);
+    return error_is_set(source.input->error) ? -1 : result;
 }
 
 static int describe_codes(Input *input, const Detection *detection, const SpeechcodecModel *model,
@@ -113,9 +135,11 @@ static int describe_codes(Input *input, const Detection *detection, const Speech
     FrameTally tally = {{begin_codes, count_frame, end_codes, NULL, NULL},
                         model,
                         .first = {.format = header->format, .codebooks = header->codebooks}};
-    const CodeSource source = {input, model, packets ? job->settings->codec.codebooks : 0,
-                               &tally.base};
-    if (!foreign && (detection->read_codes(&source) < 0 || error_is_set(input->error)))
+    const CodeSource source = {.input = input,
+                               .model = model,
+                               .codebooks = packets ? job->settings->codec.codebooks : 0,
+                               .sink = &tally.base};
+    if (!foreign && tally_codes(source, detection, *job) < 0)
         return -1;
     printf("format: %s\n", packets                             ? "packets"
                            : detection->read_codes == read_npy ? "npy"
@@ -133,7 +157,7 @@ static int describe_codes(Input *input, const Detection *detection, const Speech
     printf("frames: %" PRId64 "\n", tally.frames);
     if (tally.lost)
         printf("lost frames: %" PRId64 "\n", tally.lost);
-    print_extent(&tally, input);
+    print_extent(&tally, input, job->input.span);
     return 0;
 }
 
@@ -156,6 +180,9 @@ int describe_file(const Job *job, Error *error)
     Input *input = input_open(job->input_path, error);
     SpeechcodecModel *model = NULL;
     Detection detection;
+    Tags tags = {0};
+    if (input)
+        input->tags = &tags;
     int result = input ? detect_input(&detection, input, &job->input) : -1;
     if (result == 0 && !detection.read_codes)
         result = describe_audio(input, &detection, job);

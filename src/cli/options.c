@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "src/base/words.h"
+#include "src/cli/archive_options.h"
 #include "src/cli/arguments.h"
 #include "src/cli/inspect/inspect.h"
 #include "src/cli/planning.h"
@@ -14,6 +15,7 @@ const char options_help[] =
     "Usage: speechd [-c FILE] [--set KEY=VALUE]...   run the daemon in the foreground\n"
     "       speechd --file [IN [OUT]] [OPTION]...    convert; - is standard input or output\n"
     "       speechd --file INDIR OUTDIR --format FORMAT [--shard K/N]   a tree, on all cores\n"
+    "       speechd --play [IN]                      listen, with keys to pause and seek\n"
     "       speechd --say TEXT [OUT] [--voice NAME|CLIP]   speak; - reads standard input\n"
     "       speechd --ask --file QUESTION ANSWER     one turn of the assistant\n"
     "       speechd --save-voice NAME CLIP | --chat [TEXT]\n"
@@ -36,6 +38,10 @@ const char options_help[] =
     "  --word-times             give each word's time in the transcript\n"
     "  --split-channels         transcribe left and right apart, as two talkers\n"
     "  --rate PERCENT           of speaking, 25 to 400\n"
+    "  --start TIME, --duration TIME   the part of IN to take, as in 90.5 or 1:30\n"
+    "  --tag KEY=VALUE          set a tag; IN's tags and chapters are kept\n"
+    "  --keep-music             store music and tones as Opus, beside the speech\n"
+    "  --output-rate HZ, --output-channels N, --output-bitrate 24k   of written audio\n"
     "  --sample-format FORMAT   s16 (default), s24 or f32\n"
     "  --stream-version 1|2     of a .spch result (default 2); speechd 1.0 reads only 1\n"
     "  --raw TYPE:RATE:CHANNELS IN is bare samples, as in s16le:16000:1\n"
@@ -57,7 +63,8 @@ const char options_help[] =
     "Example: speechd --file talk.wav talk.spch && speechd --file talk.spch heard.wav\n";
 
 #define BIT(command) (1u << (command))
-#define READERS (BIT(COMMAND_FILE) | BIT(COMMAND_INFO))
+#define READERS (BIT(COMMAND_FILE) | BIT(COMMAND_INFO) | BIT(COMMAND_PLAY))
+#define EXPORTERS (BIT(COMMAND_FILE) | BIT(COMMAND_SAY))
 #define WRITERS (READERS | BIT(COMMAND_SAY))
 
 enum { MAX_WORDS = 3 };
@@ -205,6 +212,11 @@ static int take_listening(Parser *parser, const Option *option, const char *valu
     return 0;
 }
 
+static int take_archival(Parser *parser, const Option *option, const char *value)
+{
+    return take_archive_option(parser->options, option->name, value, parser->error);
+}
+
 static int take_shard(Parser *parser, const Option *option, const char *value)
 {
     char first[16];
@@ -232,6 +244,7 @@ static int take_layer(Parser *parser, const Option *option, const char *value)
 static const Option table[] = {
     {"--file", .command = COMMAND_FILE, .most_words = 2},
     {"--info", .command = COMMAND_INFO, 1, 1, "a file, or - for standard input"},
+    {"--play", .command = COMMAND_PLAY, .most_words = 1},
     {"--network", .command = COMMAND_NETWORK, 1, 3, "KIND IN.npy OUT.npy", true},
     {"--say", .command = COMMAND_SAY, 1, 2, "a text, or - for standard input", true},
     {"--save-voice", .command = COMMAND_SAVE_VOICE, 2, 2, "a name and a clip", true},
@@ -272,6 +285,14 @@ static const Option table[] = {
     {"--raw", take_raw, .only_with = READERS},
     {"--loss", take_loss, .only_with = READERS},
     {"--seed", take_seed, .only_with = WRITERS | BIT(COMMAND_CHAT)},
+    {"--start", take_archival, .only_with = READERS},
+    {"--duration", take_archival, .only_with = READERS},
+    {"--keep-music", take_archival, .only_with = BIT(COMMAND_FILE) | BIT(COMMAND_PLAY),
+     .is_flag = true},
+    {"--tag", take_archival, .only_with = EXPORTERS},
+    {"--output-rate", take_archival, .only_with = EXPORTERS},
+    {"--output-channels", take_archival, .only_with = EXPORTERS},
+    {"--output-bitrate", take_archival, .only_with = EXPORTERS},
     {"--shard", take_shard, .only_with = BIT(COMMAND_FILE)},
     {"--from-layer", take_layer, .only_with = BIT(COMMAND_NETWORK)},
 };

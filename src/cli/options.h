@@ -9,6 +9,7 @@ typedef enum {
     COMMAND_DAEMON,
     COMMAND_FILE,
     COMMAND_INFO,
+    COMMAND_PLAY,
     COMMAND_NETWORK,
     COMMAND_SAY,
     COMMAND_SAVE_VOICE,
@@ -29,6 +30,7 @@ typedef struct {
     bool ask, format_given;
     const char *transcript_option; /* the last given of those that only a transcript has */
     int network, first_layer;
+    Tags tags; /* those of --tag */
 } Options;
 
 extern const char options_help[];

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "src/cli/archive_options.h"
 #include "src/cli/extension.h"
 #include "src/store/store.h"
 
@@ -70,7 +71,12 @@ static int complete_job(Options *options, Error *error)
         return FAIL(error, "--stream-version needs spch as the output");
     if (job->output_format == AUDIO_FLAC && job->sample_format == PCM_F32)
         return FAIL(error, "flac cannot hold f32 samples; use s24");
-    return 0;
+    if (options->command == COMMAND_PLAY && options->format_given)
+        return FAIL(error, "--play writes nothing, so it takes no --format");
+    job->plays_uncoded = options->command == COMMAND_PLAY && !job->model_chosen &&
+                         !job->codebooks_chosen && !job->denoise_chosen && !job->input.keep_music &&
+                         job->loss == 0;
+    return check_archive_options(options, error);
 }
 
 int plan_job(Options *options, Error *error)

@@ -13,8 +13,8 @@ typedef struct {
 static AudioWriter *open_writer(void *context, AudioFormat format)
 {
     const Recording *recording = context;
-    return audio_writer_create(recording->output, recording->job->output_format,
-                               recording->job->sample_format, format);
+    const AudioSpec spec = job_audio_spec(recording->job);
+    return audio_writer_create(recording->output, &spec, format);
 }
 
 int record_speech(const Job *job, Output *output, TextSource source, void *context)

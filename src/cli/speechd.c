@@ -40,6 +40,8 @@ static int run(Options *options, Error *error)
                                        : convert_file)(&options->job, error);
     case COMMAND_INFO:
         return describe_file(&options->job, error);
+    case COMMAND_PLAY:
+        return play(&options->job, error);
     case COMMAND_NETWORK:
         return run_network(&options->job, options->network, options->first_layer, error);
     case COMMAND_SAY:

@@ -73,6 +73,26 @@ static int start_anew(SpchParser *parser, SpchHeader header)
     return open_stream(parser, header.version, header.format, header.codebooks);
 }
 
+static bool is_ours(const SpchParser *parser, const Page *page)
+{
+    return page->serial == spch_serial(speechcodec_model_hash(parser->model));
+}
+
+static bool has_type(const Page *page, int type)
+{
+    return !page->cut && !(page->flags & (OGG_FIRST | OGG_CONTINUED)) && page->body.size > 0 &&
+           page->body.bytes[0] == type;
+}
+
+static void take_tags(SpchParser *parser, const Page *page)
+{
+    tags_clear(&parser->tags);
+    if (page && is_ours(parser, page) && has_type(page, SPCH_TAGS))
+        tags_unpack(&parser->tags, (Bytes){page->body.bytes + 1, page->body.size - 1});
+    if (parser->tags.damaged || parser->tags.overflowed)
+        warn(parser, "some of the stream's tags are damaged, and are left out");
+}
+
 static int take_header(SpchParser *parser, const Page *page)
 {
     const uint8_t *ours = speechcodec_model_hash(parser->model);
@@ -91,6 +111,12 @@ static int take_header(SpchParser *parser, const Page *page)
                        parser->model->name, ours[0], ours[1], ours[2], ours[3]);
         return SPEECHCODEC_WRONG_MODEL;
     }
+    /* The tags are read ahead, so that they are known when the stream begins. */
+    Page next;
+    take_tags(parser,
+              header.version > 1 && page_parse_next(&next, page, parser->input) ? &next : NULL);
+    parser->next_page = page->number + 1;
+    parser->opus.frames = 0;
     if (!parser->open || header.version != parser->stream.version ||
         header.codebooks != parser->stream.codebooks || header.format.rate != parser->stream.rate)
         return start_anew(parser, header);
@@ -140,6 +166,11 @@ static bool may_conceal(SpchParser *parser, int64_t frames)
 static int64_t measure_gap(SpchParser *parser, const SpchBlock *block)
 {
     const int64_t gap = block->first_frame - parser->next_frame;
+    if (gap == 0 && parser->lost_page && block->version > 1)
+        warn(parser, "damaged at %.2f s; %s lost, but no speech", seconds_read(parser),
+             block->first_frame == 0 ? "its tags or the music kept there are"
+                                     : "any music kept there is");
+    parser->lost_page = false;
     if (gap == 0)
         return 0;
     parser->gaps_start = parser->gaps_end ? parser->gaps_start : parser->next_frame;
@@ -192,6 +223,8 @@ static void play_block(SpchParser *parser, const Page *page, const SpchBlock *bl
     if (last && frames == covered)
         set_length(parser, page, gap, block);
     parser->block = *block;
+    parser->has_opus =
+        parser->opus.frames == block->frames && parser->opus.first_frame == block->first_frame;
     add_frames(parser, gap, false);
     add_frames(parser, frames, !block->foreign && !skipped);
     parser->next_frame = block->first_frame + covered;
@@ -255,6 +288,7 @@ static int place_block(SpchParser *parser, const Page *page, const SpchBlock *bl
         return start_anew(parser, parser->waiting);
     warn(parser, "skipped a header that does not belong at %.2f s", seconds_read(parser));
     parser->waiting.version = 0;
+    parser->lost_page = false;
     return 0;
 }
 
@@ -286,11 +320,25 @@ static int take_block(SpchParser *parser, const Page *page, Bytes packet)
     return 0;
 }
 
-/* Only packets without audio run on over further pages. */
+static void take_opus(SpchParser *parser, Bytes packet)
+{
+    packet.bytes = memcpy(parser->opus_bytes, packet.bytes, packet.size);
+    if (!spch_get_opus(&parser->opus, packet))
+        warn(parser, "the music kept at %.2f s is damaged, and is lost", seconds_read(parser));
+}
+
+/* Only packets that may be skipped run on over further pages. */
 static int take_packet(SpchParser *parser, const Page *page)
 {
     const Bytes packet = page->body;
     const bool extensible = !parser->open || parser->stream.version > 1;
+    parser->lost_page |= parser->open && page->number > parser->next_page;
+    if (!parser->open || page->number >= parser->next_page)
+        parser->next_page = page->number + 1;
+    if (extensible && has_type(page, SPCH_OPUS))
+        take_opus(parser, packet);
+    else if (!parser->open && has_type(page, SPCH_TAGS))
+        take_tags(parser, page);
     return extensible && (page->flags & OGG_CONTINUED || spch_is_ignorable(packet))
                ? 0
                : take_block(parser, page, packet);
@@ -300,10 +348,9 @@ static int take_page(SpchParser *parser, const Page *page)
 {
     if (parser->junk > 0 && !parser->open && parser->seen_any)
         warn(parser, "ignored %lld bytes after the end of a stream", (long long)parser->junk);
-    const bool ours = page->serial == spch_serial(speechcodec_model_hash(parser->model));
     if (page->flags & OGG_FIRST && page_starts_with(page, SPCH_MAGIC))
         return take_header(parser, page);
-    if (ours && !(page->flags & OGG_FIRST))
+    if (is_ours(parser, page) && !(page->flags & OGG_FIRST))
         return take_packet(parser, page);
     if (!page->cut)
         warn(parser, "skipped a page of some other stream");
@@ -327,5 +374,8 @@ int spch_parse(SpchParser *parser, const Page *page, Lookahead input, int64_t ju
     parser->event_count = 0;
     parser->input = input;
     parser->junk = junk;
+    if (parser->has_opus)
+        parser->opus.frames = 0;
+    parser->has_opus = false;
     return page ? take_page(parser, page) : take_end(parser);
 }

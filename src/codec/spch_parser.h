@@ -7,6 +7,7 @@
 #include "src/codec/internal.h"
 #include "src/container/gaps.h"
 #include "src/container/spch.h"
+#include "src/container/tags.h"
 
 /* One page can end a stream, begin another, conceal a gap, give a block, and end that stream. */
 enum { MAX_PAGE_EVENTS = 5, REMEMBERED_PAGES = 1024 };
@@ -32,11 +33,17 @@ typedef struct {
     int event_count;
     SpchBlock block;
     uint16_t codes[SPEECHCODEC_MAX_BLOCK_FRAMES * SPEECHCODEC_MAX_CODEBOOKS];
+    SpchOpus opus; /* of `block`, or of the next one */
+    bool has_opus; /* `opus` is the block's */
+    uint8_t opus_bytes[OGG_MAX_PACKET + 1];
+    Tags tags; /* of the latest header's stream */
 
     Lookahead input;
     int64_t junk; /* bytes before the page that belong to no valid page */
     bool open, seen_any, kept_any, lost_any;
     bool in_foreign; /* inside a run of unknown audio packets, which gets one warning */
+    bool lost_page;  /* since the last block */
+    uint32_t next_page;
     SpeechcodecStream stream;
     double began;       /* the time at which this stream began */
     int64_t next_frame; /* the index that the next block should have */

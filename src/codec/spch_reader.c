@@ -19,7 +19,9 @@ struct SpeechcodecReader {
     SpeechcodecStream stream;
     int64_t passed, dropped; /* this stream's frames so far, and those before the last seek */
     bool resuming;           /* a seek has yet to be followed by SPEECHCODEC_BEGIN */
-    double seconds;
+    double seconds, began;
+    Bytes opus; /* of the latest frame */
+    bool told_of_opus;
     int64_t position;
     size_t start, end;
     uint8_t buffer[2 * MAX_LOOKAHEAD];
@@ -108,8 +110,10 @@ static void show_stream(SpeechcodecReader *reader, SpeechcodecStream stream)
 /* Moves past some of an event's frames, or past an event that has none. */
 static void advance(SpeechcodecReader *reader, const SpchEvent *event, int64_t frames)
 {
-    if (event->type == SPEECHCODEC_BEGIN)
+    if (event->type == SPEECHCODEC_BEGIN) {
         reader->passed = reader->dropped = 0;
+        reader->began = event->seconds;
+    }
     reader->passed += frames;
     reader->used += frames;
     reader->seconds = event->seconds + (double)reader->used * frame_duration(reader->parser.model);
@@ -128,10 +132,21 @@ static void copy_frame(const SpchParser *parser, SpeechcodecFrame *frame, int64_
            frame->codebooks * sizeof *frame->codes);
 }
 
+static void drop_opus(SpeechcodecReader *reader)
+{
+    const SpeechcodecSource *source = &reader->source;
+    if (reader->opus.size > 0 && !reader->told_of_opus && source->warn)
+        source->warn(source->context, "holds music as Opus, which this program does not decode; "
+                                      "those stretches will sound wrong");
+    reader->told_of_opus |= reader->opus.size > 0;
+    reader->opus = (Bytes){0};
+}
+
 int speechcodec_read(SpeechcodecReader *reader, SpeechcodecFrame *frame)
 {
     if (!reader || !frame)
         return SPEECHCODEC_BAD_ARGUMENT;
+    drop_opus(reader);
     if (reader->resuming) {
         reader->resuming = false;
         return SPEECHCODEC_BEGIN;
@@ -142,6 +157,8 @@ int speechcodec_read(SpeechcodecReader *reader, SpeechcodecFrame *frame)
     *frame = (SpeechcodecFrame){.activity = -1};
     if (event->coded)
         copy_frame(&reader->parser, frame, reader->used);
+    if (event->coded && reader->parser.has_opus)
+        reader->opus = reader->parser.opus.packets[reader->used];
     advance(reader, event, event->type == SPEECHCODEC_FRAME);
     return (int)event->type;
 }
@@ -189,6 +206,7 @@ double speechcodec_reader_seek(SpeechcodecReader *reader, double seconds)
         if (source->seek(source->context, 0) < 0)
             reader->status = SPEECHCODEC_IO_ERROR;
     }
+    drop_opus(reader);
     skip_frames(reader, seconds);
     return reader->resuming || reader->status == 0 ? reader->seconds : reader->status;
 }
@@ -221,6 +239,25 @@ void speechcodec_reader_destroy(SpeechcodecReader *reader)
 const SpeechcodecStream *speechcodec_reader_stream(const SpeechcodecReader *reader)
 {
     return reader ? &reader->stream : NULL;
+}
+
+double speechcodec_reader_stream_start(const SpeechcodecReader *reader)
+{
+    return reader ? reader->began : SPEECHCODEC_BAD_ARGUMENT;
+}
+
+const char *speechcodec_reader_next_tag(const SpeechcodecReader *reader, const char *previous)
+{
+    return reader ? tags_next(&reader->parser.tags, previous) : NULL;
+}
+
+int speechcodec_reader_opus(SpeechcodecReader *reader, const uint8_t **packet)
+{
+    if (!reader || !packet)
+        return SPEECHCODEC_BAD_ARGUMENT;
+    reader->told_of_opus = true;
+    *packet = reader->opus.bytes;
+    return (int)reader->opus.size;
 }
 
 const char *speechcodec_reader_error(const SpeechcodecReader *reader)

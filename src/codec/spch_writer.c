@@ -4,11 +4,14 @@
 
 #include "src/codec/internal.h"
 #include "src/container/spch.h"
+#include "src/container/tags.h"
 
 enum { MAX_PAYLOAD = SPCH_BLOCK_FRAMES * SPEECHCODEC_PACKET_SIZE(SPEECHCODEC_MAX_CODEBOOKS) };
 
 _Static_assert(SPCH_MAX_CODEBOOKS == SPEECHCODEC_MAX_CODEBOOKS &&
-                   SPCH_MAX_BLOCK_FRAMES == SPEECHCODEC_MAX_BLOCK_FRAMES,
+                   SPCH_MAX_BLOCK_FRAMES == SPEECHCODEC_MAX_BLOCK_FRAMES &&
+                   SPCH_MAX_OPUS == SPEECHCODEC_MAX_OPUS_SIZE &&
+                   MAX_TAG_BYTES == SPEECHCODEC_MAX_TAG_BYTES,
                "the format's limits are the library's");
 
 struct SpeechcodecWriter {
@@ -22,6 +25,12 @@ struct SpeechcodecWriter {
     SpchBlock block;
     int64_t frames; /* lost ones included */
     uint16_t codes[SPCH_BLOCK_FRAMES * SPEECHCODEC_MAX_CODEBOOKS];
+    int64_t granule; /* of the latest block */
+    Tags tags;       /* until they are written */
+    SpchOpus opus;   /* without frames, unless one of the block's has a packet */
+    size_t next_opus_size;
+    uint8_t next_opus[SPCH_MAX_OPUS], opus_bytes[SPCH_BLOCK_FRAMES][SPCH_MAX_OPUS];
+    uint8_t packet[OGG_MAX_PACKET];
 };
 
 /* After a failure nothing more is written, so that the output is only ever cut short. */
@@ -50,7 +59,8 @@ int speechcodec_writer_begin(SpeechcodecWriter *writer, const SpeechcodecStream 
     writer->open = true;
     writer->rate = stream->rate;
     writer->block = (SpchBlock){.version = header.version, .codebooks = stream->codebooks};
-    writer->frames = writer->pages = 0;
+    writer->granule = writer->frames = writer->pages = 0;
+    writer->next_opus_size = 0;
     uint8_t bytes[SPCH_MAX_HEADER];
     return write_page(writer,
                       (Page){.flags = OGG_FIRST, .body = {bytes, spch_put_header(bytes, &header)}});
@@ -69,10 +79,58 @@ static int build_payload(SpeechcodecWriter *writer, uint8_t *payload)
     return block->packed ? packed_size : size;
 }
 
+int speechcodec_writer_add_tag(SpeechcodecWriter *writer, const char *tag)
+{
+    if (!writer || !writer->open || writer->block.version < 2 || writer->frames > 0 || !tag)
+        return SPEECHCODEC_BAD_ARGUMENT;
+    writer->tags.overflowed = false;
+    if (tags_add_pair(&writer->tags, text_of(tag)))
+        return SPEECHCODEC_OK;
+    return writer->tags.overflowed ? SPEECHCODEC_BUFFER_TOO_SMALL : SPEECHCODEC_BAD_ARGUMENT;
+}
+
+int speechcodec_writer_add_opus(SpeechcodecWriter *writer, const uint8_t *packet, size_t size)
+{
+    if (!writer || !writer->open || writer->block.version < 2 || !packet || size > SPCH_MAX_OPUS)
+        return SPEECHCODEC_BAD_ARGUMENT;
+    memcpy(writer->next_opus, packet, size);
+    writer->next_opus_size = size;
+    return SPEECHCODEC_OK;
+}
+
+/* Writes what goes before a block. A failure shows when the block is written. */
+static void write_extras(SpeechcodecWriter *writer)
+{
+    Page page = {.granule = writer->granule, .body.bytes = writer->packet};
+    if (writer->tags.count > 0) {
+        page.body.size = 1 + tags_pack(put_le(writer->packet, SPCH_TAGS, 1), &writer->tags);
+        write_page(writer, page);
+    }
+    if (writer->opus.frames > 0) {
+        writer->opus.frames = writer->block.frames;
+        writer->opus.first_frame = writer->block.first_frame;
+        page.body.size = spch_put_opus(writer->packet, &writer->opus);
+        write_page(writer, page);
+    }
+    tags_clear(&writer->tags);
+    writer->opus.frames = 0;
+}
+
+static void note_opus(SpeechcodecWriter *writer, int index)
+{
+    const size_t size = writer->next_opus_size;
+    writer->opus.packets[index] =
+        (Bytes){memcpy(writer->opus_bytes[index], writer->next_opus, size), size};
+    if (size > 0)
+        writer->opus.frames = index + 1;
+}
+
 static int write_block(SpeechcodecWriter *writer, int flags, int64_t end)
 {
     SpchBlock *block = &writer->block;
     uint8_t payload[MAX_PAYLOAD], bytes[SPCH_MAX_BLOCK_HEADER + MAX_PAYLOAD];
+    write_extras(writer);
+    writer->granule = end;
     const int payload_size = build_payload(writer, payload);
     const size_t header_size = spch_put_block_header(bytes, block);
     memcpy(bytes + header_size, payload, payload_size);
@@ -109,9 +167,11 @@ static int write_frame(SpeechcodecWriter *writer, const SpeechcodecFrame *frame)
         const int hertz =
             frame->bandwidth < SPCH_MAX_BANDWIDTH ? frame->bandwidth : SPCH_MAX_BANDWIDTH;
         note_bandwidth(block, (hertz + BANDWIDTH_STEP - 1) / BANDWIDTH_STEP * BANDWIDTH_STEP);
+        note_opus(writer, block->frames);
         memcpy(writer->codes + block->frames++ * block->codebooks, frame->codes,
                block->codebooks * sizeof *frame->codes);
     }
+    writer->next_opus_size = 0;
     block->first_frame = writer->frames - block->frames;
     return SPEECHCODEC_OK;
 }

@@ -258,6 +258,12 @@ int speechcodec_writer_create(SpeechcodecWriter **writer, const SpeechcodecModel
                               SpeechcodecWrite write, void *context);
 void speechcodec_writer_destroy(SpeechcodecWriter *writer);
 int speechcodec_writer_begin(SpeechcodecWriter *writer, const SpeechcodecStream *stream);
+#define SPEECHCODEC_MAX_TAG_BYTES 64000 /* of all a stream's tags, and 4 more for each */
+#define SPEECHCODEC_MAX_OPUS_SIZE 1275
+/* Adds "KEY=value", before the stream's first frame. This and the next need version 2. */
+int speechcodec_writer_add_tag(SpeechcodecWriter *writer, const char *tag);
+/* Lays an Opus packet of 80 ms over the next frame that is written. */
+int speechcodec_writer_add_opus(SpeechcodecWriter *writer, const uint8_t *packet, size_t size);
 /* Codes past the stream's codebooks are dropped. */
 int speechcodec_write(SpeechcodecWriter *writer, const SpeechcodecFrame *frames, size_t count);
 /* `length` is the source's in samples, or -1 for whole frames. Another stream may then begin. */
@@ -286,6 +292,15 @@ void speechcodec_reader_destroy(SpeechcodecReader *reader);
 int speechcodec_read(SpeechcodecReader *reader, SpeechcodecFrame *frame);
 /* The stream of the latest event. */
 const SpeechcodecStream *speechcodec_reader_stream(const SpeechcodecReader *reader);
+/* The time at which that stream begins, after any that are joined before it. */
+double speechcodec_reader_stream_start(const SpeechcodecReader *reader);
+/* After a BEGIN, gives each "KEY=value" in turn: the first for NULL, and NULL after the last. */
+const char *speechcodec_reader_next_tag(const SpeechcodecReader *reader, const char *previous);
+/*
+ * Returns the size of the Opus packet that lies over the latest frame, or 0. It lasts until the
+ * next read. A caller that never asks is warned of the music that it misses.
+ */
+int speechcodec_reader_opus(SpeechcodecReader *reader, const uint8_t **packet);
 /*
  * Moves to the frame that holds a time, and returns the time at which that frame starts. Reading
  * goes on as if a stream began there. Past the end, it returns the whole duration.

@@ -58,6 +58,24 @@ bool page_parse(Page *page, Lookahead input)
                : page->checksum == checksum(held.bytes, header, page->body);
 }
 
+typedef struct {
+    Lookahead input;
+    size_t offset;
+} Further;
+
+static Bytes peek_further(void *context, size_t wanted)
+{
+    const Further *further = context;
+    const Bytes held = further->input.peek(further->input.context, further->offset + wanted);
+    return (Bytes){held.bytes + further->offset, held.size - further->offset};
+}
+
+bool page_parse_next(Page *next, const Page *page, Lookahead input)
+{
+    Further further = {input, page->header_size + page->body.size};
+    return page_parse(next, (Lookahead){.peek = peek_further, .context = &further});
+}
+
 bool page_starts_with(const Page *page, const char *magic)
 {
     const size_t length = strlen(magic);

@@ -20,6 +20,8 @@ typedef struct {
 
 /* Returns whether the input starts with a valid page. The body lasts until the next peek. */
 bool page_parse(Page *page, Lookahead input);
+/* Parses the page after `page`, which the input starts with. That one's body is then stale. */
+bool page_parse_next(Page *next, const Page *page, Lookahead input);
 bool page_starts_with(const Page *page, const char *magic);
 
 /* For a page whose body is one whole packet. Returns the header's size. */

@@ -158,6 +158,34 @@ size_t spch_get_block_header(SpchBlock *block, Bytes packet)
     return packet.size - rest.size;
 }
 
+size_t spch_put_opus(uint8_t *bytes, const SpchOpus *opus)
+{
+    uint8_t *at =
+        put_number(put_le(put_le(bytes, SPCH_OPUS, 1), opus->frames, 1), opus->first_frame);
+    for (const Bytes *packet = opus->packets; packet < opus->packets + opus->frames; packet++)
+        at = put_bytes(put_number(at, (int64_t)packet->size), packet->bytes, packet->size);
+    return at - bytes;
+}
+
+bool spch_get_opus(SpchOpus *opus, Bytes packet)
+{
+    take_byte(&packet);
+    const int frames = take_byte(&packet);
+    opus->frames = 0;
+    opus->first_frame = take_number(&packet);
+    if (frames > SPCH_MAX_BLOCK_FRAMES || opus->first_frame < 0)
+        return false;
+    for (int i = 0; i < frames; i++) {
+        const int64_t size = take_number(&packet);
+        if (size < 0 || size > SPCH_MAX_OPUS || (uint64_t)size > packet.size)
+            return false;
+        opus->packets[i] = (Bytes){packet.bytes, (size_t)size};
+        packet = (Bytes){packet.bytes + size, packet.size - (size_t)size};
+    }
+    opus->frames = frames;
+    return true;
+}
+
 bool spch_is_ignorable(Bytes packet)
 {
     return packet.size > 0 && packet.bytes[0] & NOT_A_BLOCK && packet.bytes[0] & IGNORABLE;

@@ -15,12 +15,16 @@ enum {
     SPCH_MAX_NAME = 31,
     SPCH_MAX_CODEBOOKS = 16,
     SPCH_MAX_BLOCK_FRAMES = 64,
+    SPCH_MAX_OPUS = 1275,
     SPCH_MAX_BANDWIDTH = 127 * BANDWIDTH_STEP,
     SPCH_MAX_HEADER = 19 + SPCH_MAX_NAME,
     SPCH_MAX_BLOCK_HEADER = 8 + 2 * SPCH_MAX_BLOCK_FRAMES,
     /* Four seconds: damage costs a whole block, and each block costs about 45 bytes. */
     SPCH_BLOCK_FRAMES = 50,
 };
+
+/* The first bytes of the packets that a reader may skip. */
+enum { SPCH_TAGS = 0xA1, SPCH_OPUS = 0xA2 };
 
 typedef struct {
     int version, codebooks;
@@ -38,13 +42,24 @@ typedef struct {
     int bandwidths[SPCH_MAX_BLOCK_FRAMES]; /* in Hz, 0 if unknown; format 1 has none */
 } SpchBlock;
 
+/* The Opus packets that lie over a block's frames. A frame without one has a size of 0. */
+typedef struct {
+    int frames;
+    int64_t first_frame;
+    Bytes packets[SPCH_MAX_BLOCK_FRAMES];
+} SpchOpus;
+
 /* Each returns the size in bytes. */
+size_t spch_put_opus(uint8_t *bytes, const SpchOpus *opus);
 size_t spch_put_header(uint8_t *bytes, const SpchHeader *header);
 size_t spch_put_block_header(uint8_t *bytes, const SpchBlock *block);
 /* Returns 0 if the header is cut short or impossible. */
 size_t spch_get_block_header(SpchBlock *block, Bytes packet);
 
-/* Whether a packet of format 2 is one that holds no audio. */
+/* The result points into `packet`. Returns false, with no frames, if it is damaged. */
+bool spch_get_opus(SpchOpus *opus, Bytes packet);
+
+/* Whether a packet of format 2 is one that a reader may skip. */
 bool spch_is_ignorable(Bytes packet);
 
 /* For a page that starts with SPCH_MAGIC. */

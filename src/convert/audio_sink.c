@@ -4,39 +4,65 @@
 
 #include "dsp/random.h"
 #include "dsp/signal/converter.h"
+#include "src/formats/music/overlay.h"
 #include "src/formats/picture/picture.h"
 #include "src/settings/sound.h"
 #include "src/store/opening.h"
 
 typedef struct {
+    uint16_t codes[SPEECHCODEC_MAX_CODEBOOKS];
+    int bandwidth;
+    bool lost;
+} Frame;
+
+typedef struct {
     FrameSink base;
+    Input *input;
     Output *output;
     const SpeechcodecModel *model;
     const char *name;
     SpeechcodecModel *reopened;
     const Job *job;
     AudioWriter *writer;
-    unsigned batch_flag;
     uint64_t random;
     const CodedStream *stream;
     SpeechcodecDecoder *decoder;
     Converter *converter;
-    int64_t written; /* samples written of the current stream */
+    int64_t frames, position; /* of the current stream; the second in the writer's samples */
     float *decoded;
+    Overlay *overlay; /* NULL until the stream has music */
+    /* A frame of music waits for the next, which shows whether it is to fade out. */
+    Frame held;
+    bool holding, in_music;
+    Tags tags; /* the first stream's */
 } DecodingSink;
+
+/* How many of the next `count` samples come before a sample of the source. */
+static size_t count_before(const DecodingSink *sink, int64_t source_sample, size_t count)
+{
+    const int64_t room =
+        resampled_length(source_sample, sink->stream->format.rate, sink->writer->format.rate) -
+        sink->position;
+    return room < 0 ? 0 : (uint64_t)room < count ? (size_t)room : count;
+}
 
 static int write_audio(void *context, const float *samples, size_t count)
 {
     DecodingSink *sink = context;
-    const AudioFormat format = sink->writer->format;
-    if (sink->stream->length >= 0) {
-        const int64_t room =
-            resampled_length(sink->stream->length, sink->stream->format.rate, format.rate) -
-            sink->written;
-        count = room < 0 ? 0 : (uint64_t)room < count ? (size_t)room : count;
-    }
-    sink->written += (int64_t)count;
-    return sink->writer->write(sink->writer, samples, count);
+    const CodedStream *stream = sink->stream;
+    const size_t channels = sink->writer->format.channels,
+                 first = count_before(sink, stream->pre_skip, count),
+                 end = stream->length >= 0 ? count_before(sink, stream->length, count) : count;
+    float mix[AUDIO_PIECE * MAX_CHANNELS];
+    if (sink->overlay)
+        samples = memcpy(mix, samples, count * channels * sizeof *mix);
+    const int music = sink->overlay ? overlay_mix(sink->overlay, mix, count, sink->position) : 0;
+    if (music < 0)
+        return -1;
+    sink->in_music = music;
+    sink->position += (int64_t)count;
+    return end > first ? sink->writer->write(sink->writer, samples + first * channels, end - first)
+                       : 0;
 }
 
 static void release_stream(DecodingSink *sink)
@@ -44,6 +70,8 @@ static void release_stream(DecodingSink *sink)
     speechcodec_decoder_destroy(sink->decoder);
     converter_destroy(sink->converter);
     free(sink->decoded);
+    overlay_destroy(sink->overlay);
+    sink->overlay = NULL;
     sink->decoded = NULL;
     sink->decoder = NULL;
     sink->converter = NULL;
@@ -60,7 +88,7 @@ static int create_decoder(DecodingSink *sink)
     const Sound sound = sound_for_stream(settings, sink->stream->version);
     const unsigned flags =
         sound_decoder_flags(settings, sound, sink->model, sink->writer->format.rate) |
-        sink->batch_flag;
+        batch_flag(sink->input);
     int result = speechcodec_decoder_create(&sink->decoder, sink->model, flags);
     if (result == SPEECHCODEC_NOT_IN_MODEL) {
         const unsigned parts =
@@ -76,9 +104,15 @@ static int prepare_writer(DecodingSink *sink, AudioFormat source)
 {
     if (sink->job->output_format == FORMAT_PNG)
         return picture_begin(sink->writer, source.rate);
-    if (!sink->writer)
-        sink->writer = audio_writer_create(sink->output, sink->job->output_format,
-                                           sink->job->sample_format, source);
+    if (sink->writer)
+        return 0;
+    AudioSpec spec = job_audio_spec(sink->job);
+    spec.in_music = &sink->in_music;
+    if (sink->stream->tags) {
+        sink->tags = *sink->stream->tags;
+        spec.tags = &sink->tags;
+    }
+    sink->writer = audio_writer_create(sink->output, &spec, source);
     return sink->writer ? 0 : -1;
 }
 
@@ -87,7 +121,7 @@ static int begin(FrameSink *base, const CodedStream *stream)
     DecodingSink *sink = (DecodingSink *)base;
     release_stream(sink);
     sink->stream = stream;
-    sink->written = 0;
+    sink->frames = sink->position = 0;
     if (prepare_writer(sink, stream->format) < 0 || create_decoder(sink) < 0)
         return -1;
     const AudioFormat decoded = {speechcodec_decoder_get(sink->decoder, SPEECHCODEC_RATE),
@@ -108,20 +142,52 @@ static int play(DecodingSink *sink, int count)
     return converter_push(sink->converter, sink->decoded, count);
 }
 
+static int play_held(DecodingSink *sink)
+{
+    const Frame *frame = &sink->held;
+    if (!sink->holding)
+        return 0;
+    sink->holding = false;
+    speechcodec_decoder_set_bandwidth(sink->decoder, frame->bandwidth);
+    return play(sink, speechcodec_decode(sink->decoder, frame->lost ? NULL : frame->codes,
+                                         sink->stream->codebooks, sink->decoded));
+}
+
+static int add_music(DecodingSink *sink, Bytes packet)
+{
+    if (!sink->overlay && packet.size == 0)
+        return 0;
+    if (!sink->overlay)
+        sink->overlay =
+            overlay_create(sink->stream->format, sink->writer->format, sink->frames, sink->input);
+    if (sink->overlay)
+        overlay_add(sink->overlay, packet);
+    return sink->overlay ? 0 : -1;
+}
+
 static int frame(FrameSink *base, const uint16_t *codes)
 {
     DecodingSink *sink = (DecodingSink *)base;
     const CodedStream *stream = sink->stream;
-    speechcodec_decoder_set_bandwidth(sink->decoder, stream->bandwidth ? stream->bandwidth
-                                                                       : stream->format.rate / 2);
-    const bool lost = random_fraction(&sink->random) < sink->job->loss;
-    return play(sink, speechcodec_decode(sink->decoder, lost ? NULL : codes, stream->codebooks,
-                                         sink->decoded));
+    if (add_music(sink, stream->opus) < 0 || play_held(sink) < 0)
+        return -1;
+    sink->held =
+        (Frame){.bandwidth = stream->bandwidth ? stream->bandwidth : stream->format.rate / 2,
+                .lost = random_fraction(&sink->random) < sink->job->loss || !codes};
+    if (codes)
+        memcpy(sink->held.codes, codes, stream->codebooks * sizeof *codes);
+    sink->holding = true;
+    sink->frames++;
+    return stream->opus.size > 0 ? 0 : play_held(sink);
 }
 
 static int end(FrameSink *base)
 {
     DecodingSink *sink = (DecodingSink *)base;
+    if (sink->overlay)
+        overlay_finish(sink->overlay);
+    if (play_held(sink) < 0)
+        return -1;
     for (int count; (count = speechcodec_decode_finish(sink->decoder, sink->decoded)) != 0;)
         if (play(sink, count) < 0)
             return -1;
@@ -145,7 +211,7 @@ static void destroy(FrameSink *base)
 }
 
 FrameSink *audio_sink_create(Output *output, const SpeechcodecModel *model, const char *name,
-                             const Job *job, const Input *input, AudioWriter *writer)
+                             const Job *job, Input *input, AudioWriter *writer)
 {
     DecodingSink *sink =
         sink_create(sizeof *sink, (FrameSink){begin, frame, end, finish, destroy}, output->error);
@@ -159,7 +225,7 @@ FrameSink *audio_sink_create(Output *output, const SpeechcodecModel *model, cons
     sink->name = name;
     sink->job = job;
     sink->writer = writer;
-    sink->batch_flag = batch_flag(input);
+    sink->input = input;
     sink->random = job->seed;
     return &sink->base;
 }

@@ -10,6 +10,6 @@
  * is opened again by `name` if a stream needs the decoder that was left out of it.
  */
 FrameSink *audio_sink_create(Output *output, const SpeechcodecModel *model, const char *name,
-                             const Job *job, const Input *input, AudioWriter *writer);
+                             const Job *job, Input *input, AudioWriter *writer);
 
 #endif

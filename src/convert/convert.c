@@ -1,10 +1,12 @@
 /* speechd --file: joins a source of frames or of audio to a sink. */
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "src/base/descriptor.h"
 #include "src/convert/activity.h"
 #include "src/convert/audio_sink.h"
+#include "src/convert/editor.h"
 #include "src/convert/interruption.h"
 #include "src/convert/progress.h"
 #include "src/formats/audio/adapter.h"
@@ -28,6 +30,7 @@ typedef struct {
     Recognizer *own_recognizer;
     AudioWriter *listener; /* for results derived from audio: pictures, activity and transcripts */
     FrameSink *sink;
+    Editor *editor;
     const AudioSink *original;
 } Conversion;
 
@@ -145,7 +148,7 @@ static int pump_frames(Conversion *conversion, Progress *progress)
     conversion->sink = create_sink(conversion);
     if (!conversion->sink)
         return -1;
-    const CodeSource source = {
+    CodeSource source = {
         .input = conversion->input,
         .model = conversion->model,
         .codebooks = is_count_stored(detection) && !job->codebooks_chosen
@@ -153,12 +156,19 @@ static int pump_frames(Conversion *conversion, Progress *progress)
                          : job->settings->codec.codebooks,
         .sink = progress_wrap(progress, conversion->sink, conversion->model),
     };
+    conversion->editor = editor_insert(&source, job, detection->read_codes);
+    if (!conversion->editor)
+        return -1;
+    if (detection->read_codes && job->input.keep_music && !conversion->input->quiet)
+        log_note("%s: it is already coded, so --keep-music changes nothing",
+                 conversion->input->name);
     const int result = detection->read_codes
                            ? detection->read_codes(&source)
                            : code_audio(&source, detection, &job->input, conversion->original);
     /* To a reader, a read error looks like the end of the input. */
-    return result < 0 || error_is_set(conversion->input->error) ? -1
-                                                                : source.sink->finish(source.sink);
+    return editor_conclude(conversion->editor, result) < 0 || error_is_set(conversion->input->error)
+               ? -1
+               : source.sink->finish(source.sink);
 }
 
 typedef struct {
@@ -201,11 +211,14 @@ static int run(Conversion *conversion, Error *error)
     const int format = job->output_format;
     if (detect_input(&conversion->detection, conversion->input, &job->input) < 0)
         return -1;
-    const bool coded = conversion->detection.read_codes || !is_heard(format);
+    const bool coded =
+        conversion->detection.read_codes || !(is_heard(format) || job->plays_uncoded);
     if ((coded && find_codec(conversion, error) < 0) ||
         (is_heard(format) && find_recognition_models(conversion, error) < 0))
         return -1;
-    if (format == FORMAT_PNG)
+    if (job->player)
+        conversion->listener = job->player;
+    else if (format == FORMAT_PNG)
         conversion->listener = picture_create(conversion->output, &conversion->original);
     else if (format == FORMAT_ACTIVITY)
         conversion->listener =
@@ -213,8 +226,9 @@ static int run(Conversion *conversion, Error *error)
     else if (is_heard(format))
         conversion->listener = transcript_writer_create(
             conversion->output, format - FORMAT_TRANSCRIPT, &conversion->recognition);
-    Progress progress = progress_begin(
-        job, conversion->input, !job->is_one_of_many && !isatty(conversion->output->descriptor));
+    Progress progress = progress_begin(job, conversion->input,
+                                       !job->is_one_of_many && !job->player &&
+                                           !isatty(conversion->output->descriptor));
     if (error_is_set(error) ||
         (coded ? pump_frames(conversion, &progress)
                : relay_audio(conversion->listener, &conversion->detection, &progress)) < 0)
@@ -227,7 +241,12 @@ int convert_stream(const Job *job, Input *input, Output *output)
 {
     Conversion conversion = {.job = job, .input = input, .output = output};
     input->stopper = job->stopper;
-    const int result = run(&conversion, input->error);
+    Tags *tags = job_holds_tags(job) ? input->tags = calloc(1, sizeof *tags) : NULL;
+    const int result = job_holds_tags(job) && !tags ? FAIL_NO_MEMORY(input->error)
+                                                    : run(&conversion, input->error);
+    input->tags = NULL;
+    free(tags);
+    free(conversion.editor);
     if (conversion.sink)
         conversion.sink->destroy(conversion.sink);
     if (conversion.listener)

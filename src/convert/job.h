@@ -2,6 +2,7 @@
 #ifndef CONVERT_JOB_H
 #define CONVERT_JOB_H
 
+#include "src/formats/audio/writer.h"
 #include "src/formats/detect.h"
 #include "src/settings/settings.h"
 #include "src/speech/stt/transcriber.h"
@@ -41,8 +42,13 @@ typedef struct {
     InputOptions input;
     int output_format; /* an AudioContainer or an OutputFormat */
     PcmEncoding sample_format;
-    int stream_version; /* of a .spch result; 0 for the newest */
-    double loss;        /* the chance that a frame is lost */
+    AudioFormat output_audio; /* what is 0 stays as the source's */
+    int output_bitrate;       /* 0 for the default */
+    const Tags *tags;         /* changes to the source's, or NULL */
+    AudioWriter *player;      /* takes the audio instead of the output, unless it is NULL */
+    bool plays_uncoded;       /* audio reaches the player as it is */
+    int stream_version;       /* of a .spch result; 0 for the newest */
+    double loss;              /* the chance that a frame is lost */
     uint64_t seed;
     bool is_tree, threads_chosen, is_one_of_many;
     Shard shard;
@@ -54,6 +60,28 @@ typedef struct {
     Stopper stopper;
     int most_seconds; /* of audio; 0 for no limit */
 } Job;
+
+static inline bool job_holds_music(const Job *job)
+{
+    return job->output_format == FORMAT_SPCH ? job->stream_version != 1
+                                             : !is_coded_format(job->output_format);
+}
+
+static inline bool job_holds_tags(const Job *job)
+{
+    return job->output_format == FORMAT_SPCH ? job->stream_version != 1
+                                             : job->output_format < AUDIO_AAC && !job->player;
+}
+
+/* For a job whose output is audio. */
+static inline AudioSpec job_audio_spec(const Job *job)
+{
+    return (AudioSpec){.container = job->output_format,
+                       .encoding = job->sample_format,
+                       .format = job->output_audio,
+                       .bitrate = job->output_bitrate,
+                       .tags = job->tags};
+}
 
 /* The codec that the input and the job call for. */
 const char *codec_for(const Detection *detection, const Job *job);

@@ -72,6 +72,25 @@ static int add_settings(OptionLine *line, const Job *job)
     return printed ? 0 : -1;
 }
 
+static void add_archive_flags(OptionLine *line, const Job *job)
+{
+    const struct {
+        const char *name;
+        double value;
+    } numbers[] = {{"--start", job->input.span.start},
+                   {"--duration", job->input.span.duration},
+                   {"--output-rate", job->output_audio.rate},
+                   {"--output-channels", job->output_audio.channels},
+                   {"--output-bitrate", job->output_bitrate}};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        if (numbers[i].value > 0)
+            add(line, "%s %.10g", numbers[i].name, numbers[i].value);
+    if (job->input.keep_music)
+        add(line, "--keep-music");
+    for (const char *tag = NULL; (tag = tags_next(job->tags, tag));)
+        add(line, "--tag \"%s\"", tag);
+}
+
 static void add_flags(OptionLine *line, const Job *job)
 {
     const InputOptions *input = &job->input;
@@ -143,6 +162,7 @@ int tree_options_check(const Job *job, const FileTree *tree, Error *error)
     if (add_settings(&ours, job) < 0)
         return FAIL_NO_MEMORY(error);
     add_flags(&ours, job);
+    add_archive_flags(&ours, job);
     if (!ours.text[0])
         add(&ours, DEFAULTS);
     bool keeps = false, makes = false;

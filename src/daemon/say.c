@@ -26,8 +26,8 @@ static bool has_left(void *context)
 static AudioWriter *open_wav(void *context, AudioFormat format)
 {
     Output *client = context;
-    return output_print(client, "{}\n") < 0 ? NULL
-                                            : pcm_writer_create(client, AUDIO_WAV, PCM_S16, format);
+    const AudioSpec spec = {.container = AUDIO_WAV, .encoding = PCM_S16};
+    return output_print(client, "{}\n") < 0 ? NULL : pcm_writer_create(client, &spec, format);
 }
 
 static Text text_in(const json_t *request)

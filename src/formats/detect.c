@@ -222,9 +222,12 @@ static int read_files(const Detection *detection, AudioReader *reader)
 int read_detected_audio(const Detection *detection, AudioReader *reader,
                         const InputOptions *options)
 {
+    reader->span = options->span;
     if ((detection->read_audio ? read_files(detection, reader)
                                : read_raw(reader, options->raw_encoding, options->raw_format)) < 0)
-        return -1;
+        return reader->reached_end ? 0 : -1;
+    if (reader->span.start > 0 && reader->seconds <= reader->span.start && !options->may_pass_end)
+        return fail_past_end(reader->input, reader->seconds);
     return reader->lost_any && !reader->kept_any
                ? INPUT_FAIL(reader->input, "truncated or damaged; none of its audio could be saved")
                : 0;

@@ -8,11 +8,15 @@
 
 typedef enum { INPUT_BY_CONTENT, INPUT_RAW, INPUT_PACKETS } InputFormat;
 
-/* What the user says about an input that has no header. All zeros: detect it. */
+/* What the user says about an input. All zeros: detect its format, and read all of it. */
 typedef struct {
     InputFormat format;
     PcmEncoding raw_encoding;
     AudioFormat raw_format;
+    Span span;
+    bool may_pass_end; /* a span that starts past the end is empty, and no failure */
+    bool keep_music;
+    int music_bitrate; /* 0 for the default */
 } InputOptions;
 
 typedef struct {

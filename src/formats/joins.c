@@ -5,8 +5,9 @@
 
 #include "dsp/bytes.h"
 #include "src/base/words.h"
+#include "src/formats/tags/id3.h"
 
-enum { ID3_HEADER = 10, APE_HEADER = 32 };
+enum { APE_HEADER = 32 };
 
 #define PATTERN(text) text, sizeof(text) - 1
 
@@ -148,6 +149,6 @@ bool skip_tags(Input *input)
 {
     bool tagged = false;
     for (int64_t size; (size = tag_size(input)) > 0; tagged = true)
-        input_skip(input, size);
+        id3_take(input, size);
     return tagged;
 }

@@ -39,7 +39,7 @@ def test_a_stored_stream_decodes_as_it_did(fast, name, options):
     assert rate == expected_rate and decibels(expected, audio) > 50
 
 
-@pytest.mark.parametrize("name", NAMES + VERSION_2)
+@pytest.mark.parametrize("name", [*NAMES, *VERSION_2, "archive"])
 def test_the_documents_suffice_to_read_the_codes(name):
     stream, codes = stored(name)
     assert np.array_equal(read_codes(Weights(WEIGHTS), stream), codes)
@@ -53,7 +53,16 @@ def test_a_stream_of_version_2_holds_its_codes_and_bandwidth(speechd, name):
     assert (facts["version"], facts["rate"], facts["bandwidth"]) == ("2", "48000 Hz", "12000 Hz")
 
 
-@pytest.mark.parametrize(("name", "version"), [*((name, 1) for name in NAMES), ("wide", 2)])
+def test_a_stored_archive_holds_its_tags_and_music(speechd):
+    stream, codes = stored("archive")
+    assert np.array_equal(speechd.codes(stream), codes)
+    facts = speechd.facts(stream)
+    assert (facts["tag TITLE"], facts["chapter 2"]) == ("Überall", "00:00:03.000 Chords")
+    music = soundfile.read(FOLDER / "archive.flac")[0]
+    assert decibels(music, speechd.audio(stream)[0][51200:67200]) > 30
+
+
+@pytest.mark.parametrize(("name", "version"), [*((name, 1) for name in NAMES), ("wide", 2), ("archive", 2)])
 def test_either_version_is_written_as_it_was(fast, name, version):
     """Release 1.0.0 wrote those of version 1, so it reads what is written now."""
     stream = stored(name)[0]

@@ -1,8 +1,9 @@
-/* Fuzzes the readers of what ffmpeg writes: its samples, and its messages. */
+/* Fuzzes the readers of what ffmpeg writes: its samples, its messages and its list of tags. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "src/formats/audio/ffmpeg_decoder.h"
+#include "src/formats/tags/ffmetadata.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -45,6 +46,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     FfmpegReport whole = {0}, cut = {0};
     const Bytes bytes = {data, size};
+    static Tags tags;
+    tags_clear(&tags);
+    ffmetadata_take(&(Ffmetadata){.tags = &tags}, bytes);
     if (decode(bytes, size, &whole) != decode(bytes, 1 + size % 61, &cut) ||
         whole.audio_tracks != cut.audio_tracks || strcmp(whole.complaint, cut.complaint) != 0)
         abort();

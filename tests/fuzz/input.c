@@ -1,10 +1,14 @@
 /* Fuzzes format detection and every reader, and holds each to what a sink may expect of it. */
+#include <ogg/ogg.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "src/base/descriptor.h"
+#include "src/container/tags.h"
 #include "src/formats/detect.h"
+#include "src/formats/tags/chunks.h"
+#include "src/formats/tags/compose.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
@@ -72,15 +76,27 @@ static int read_all(Input *input)
 {
     static SpeechcodecModel *model;
     require(model || speechcodec_model_open(&model, NULL, 0, NULL, 0) == 0);
-    const Job job = {0};
+    const InputOptions job = {0};
     Detection detection;
     if (detect_input(&detection, input, &job) < 0)
         return -1;
     FrameSink sink = {begin_codes, take_frame, end_codes, NULL, NULL};
     AudioReader reader = {.input = input, .sink = {begin_audio, take_samples, NULL}};
     if (detection.read_codes)
-        return detection.read_codes(&(CodeSource){input, model, 0, &sink});
+        return detection.read_codes(&(CodeSource){.input = input, .model = model, .sink = &sink});
     return read_detected_audio(&detection, &reader, &job);
+}
+
+/* Whatever was found is text, and fits the room that the writers allow for it. */
+static void check_tags(Input *input)
+{
+    static Tags result;
+    tags_compose(&result, input, (TagEdit){.span.start = 0.5});
+    require(utf8_valid_size((Text){result.text, result.size}) == result.size &&
+            !memchr(result.text, '\x1B', result.size));
+    uint8_t *chunks = malloc(7 * result.size + 128);
+    chunks_build(chunks, &result, 1);
+    free(chunks);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -95,7 +111,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     seen.calls = 0;
     seen.error.message[0] = '\0';
     Input *input = input_open("-", &seen.error);
+    static Tags tags;
+    tags_clear(input->tags = &tags);
     require(read_all(input) == 0 ? !seen.stream : error_is_set(&seen.error));
+    check_tags(input);
     input_close(input);
     return 0;
 }

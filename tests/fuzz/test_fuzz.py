@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 
 from ..harness import synthetic
-from ..support import ROOT, WEIGHTS, check, ffmpeg, npy, saved
+from ..support import ROOT, WEIGHTS, check, ffmpeg, npy, ogg_pages, saved
 
 
 def fuzz(name, seeds, folder, runs):
@@ -67,7 +67,8 @@ def test_fuzz_what_ffmpeg_writes(short, tmp_path):
     log = (
         b"[info] Input #0, a\n[info]   Stream #0:0: Audio: b\n[c @ 0x1] [warning] Packet corrupt\n"
     )
-    fuzz("ffmpeg", [ffmpeg(short[:300], "-f wav -c:a pcm_f32le -ac 2"), log], tmp_path, 50000)
+    listing = b"title=a\\\nb\n[CHAPTER]\nTIMEBASE=1/1000\nSTART=5\ntitle=c\n"
+    fuzz("ffmpeg", [ffmpeg(short[:300], "-f wav -c:a pcm_f32le -ac 2"), log, listing], tmp_path, 50000)
 
 
 def test_fuzz_spch(fast, short, tmp_path):
@@ -77,6 +78,19 @@ def test_fuzz_spch(fast, short, tmp_path):
     ]
     seeds += [(ROOT / f"tests/conformance/{name}.spch").read_bytes() for name in ("four", "later")]
     fuzz("input", [*seeds, seeds[0] * 2], tmp_path, 6000)
+
+
+def test_fuzz_tags(fast, short, tmp_path):
+    tags = ["--tag", "TITLE=é", "--tag", "X=y", "--tag", "CHAPTER1=1", "--tag", "CHAPTER1NAME=z"]
+    seeds = [fast.pipe(saved(short[:100]), form, *tags) for form in ("wav", "spch")]
+    seeds += [b"ID3\3\0\xc0\0\0\0\x1b" + bytes(4) + b"TXXX\0\0\0\x0d\0\0\1\xff\xfea" + bytes(9)]
+    seeds += [seeds[0][seeds[0].index(b"ID3") :]]
+    fuzz("input", seeds, tmp_path, 30000)
+
+
+def test_fuzz_music(tmp_path):
+    header, _, opus, *_ = ogg_pages((ROOT / "tests/conformance/archive.spch").read_bytes())
+    fuzz("music", [opus[27 + opus[26] :][:600], b"\xa2\2\0\0\2\xfb\4", header], tmp_path, 5000)
 
 
 def test_fuzz_npy(tmp_path):

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "dsp/bytes.h"
+#include "src/formats/tags/ffmetadata.h"
 
 #define RAW_ADVICE "Bare samples need --raw, and bare frames --input-format packets"
 
@@ -63,6 +64,28 @@ int ffmpeg_decoder_take(void *context, Bytes output)
     return 0;
 }
 
+/*
+ * A run of its own, since ffmpeg lists chapters only as it ends. From a pipe it gets the bytes at
+ * hand. What goes wrong here does so again in decoding, and is reported then.
+ */
+static void read_tags(Input *input, const char *protocols, const char *address, int file)
+{
+    /* clang-format off */
+    const char *const arguments[] = {
+        FFMPEG_COMMAND, "-threads", "1", "-probesize", "32",
+        "-protocol_whitelist", protocols, "-format_whitelist", demuxers, "-i", address,
+        "-map_metadata", "0", "-bitexact", "-f", "ffmetadata", "pipe:1", NULL};
+    /* clang-format on */
+    Ffmetadata list = {.tags = input->tags};
+    Error ignored = {0};
+    Ffmpeg ffmpeg = {
+        .take = ffmetadata_take, .context = &list, .stopper = input->stopper, .error = &ignored};
+    if (ffmpeg_start(&ffmpeg, arguments, file, -1) == 0 &&
+        (file >= 0 || ffmpeg_feed(&ffmpeg, input_peek(input, 0)) == 0))
+        ffmpeg_finish(&ffmpeg);
+    ffmpeg_close(&ffmpeg);
+}
+
 /* ffmpeg never sees the input's name, so nothing in that can be taken for an option or a protocol.
  */
 static int start(FfmpegDecoder *decoder, const char *protocols, const char *address, int file)
@@ -81,6 +104,8 @@ static int start(FfmpegDecoder *decoder, const char *protocols, const char *addr
     if (++decoder->reader->ffmpeg_runs > FREE_RUNS + decoder->reader->seconds / 2)
         return FAIL_FOR(FAULT_SIZE, input->error, "%s: joins more than %d very short files",
                         input->name, FREE_RUNS);
+    if (input->tags && decoder->reader->ffmpeg_runs == 1 && strcmp(decoder->kind, "wav") != 0)
+        read_tags(input, protocols, address, file);
     decoder->ffmpeg = (Ffmpeg){.take = ffmpeg_decoder_take,
                                .context = decoder,
                                .stopper = input->stopper,

@@ -77,32 +77,51 @@ static AudioFormat nearest_format(AudioFormat wanted)
                          wanted.channels == 7 ? 6 : wanted.channels};
 }
 
-static int start(FfmpegWriter *writer, AudioContainer container)
+/* A WAV header brings ffmpeg the format, the tags and the chapters. */
+static int send_header(FfmpegWriter *writer, const Tags *tags)
+{
+    uint8_t *header = malloc(MAX_WAV_HEADER);
+    if (!header)
+        return FAIL_NO_MEMORY(writer->output->error);
+    const AudioSpec spec = {.encoding = PCM_S24, .tags = tags};
+    const int result = ffmpeg_feed(
+        &writer->ffmpeg, (Bytes){header, wav_stream_header(header, &spec, writer->base.format)});
+    free(header);
+    return result;
+}
+
+static int default_bitrate(AudioFormat format)
+{
+    return (format.rate <= 16000 ? 24000 : 32000) * (format.channels + 1) * 3 / 4;
+}
+
+static int start(FfmpegWriter *writer, const AudioSpec *spec)
 {
     Output *output = writer->output;
-    const bool bare = container == AUDIO_AAC, indexed = !bare && output->seekable;
+    const bool bare = spec->container == AUDIO_AAC, indexed = !bare && output->seekable;
     if (indexed && output_open_spool(&writer->spool, output->error) < 0)
         return -1;
-    char rate[16], channels[16];
-    snprintf(rate, sizeof rate, "%d", writer->base.format.rate);
-    snprintf(channels, sizeof channels, "%d", writer->base.format.channels);
+    char bitrate[16];
+    snprintf(bitrate, sizeof bitrate, "%d",
+             spec->bitrate ? spec->bitrate : default_bitrate(writer->base.format));
     /* clang-format off */
     const char *const arguments[] = {
-        FFMPEG_COMMAND, "-probesize", "32", "-f", "s24le", "-ar", rate, "-ac", channels, "-i", "pipe:0",
-        "-c:a", "aac", "-bitexact", "-y", "-f", bare ? "adts" : "ipod",
+        FFMPEG_COMMAND, "-probesize", "32", "-ignore_length", "1", "-f", "wav", "-i", "pipe:0",
+        "-c:a", "aac", "-b:a", bitrate, "-bitexact", "-y", "-f", bare ? "adts" : "ipod",
         bare ? "-flush_packets" : "-movflags", bare ? "1" : indexed ? "faststart" : "delay_moov+default_base_moof",
         "-frag_duration", bare || indexed ? "0" : "1000000",
         indexed ? "file:/dev/stdout" : "pipe:1", NULL};
     /* clang-format on */
     writer->ffmpeg = (Ffmpeg){
         .take = pass_on, .context = writer, .stopper = output->stopper, .error = output->error};
+    writer->ffmpeg.report.ends_ragged = true;
     return ffmpeg_start(&writer->ffmpeg, arguments, -1, writer->spool.descriptor) < 0
                ? FAIL_FOR(FAULT_INPUT, output->error, "writing %s needs %s", bare ? "aac" : "m4a",
                           ffmpeg_need())
-               : 0;
+               : send_header(writer, spec->tags);
 }
 
-AudioWriter *ffmpeg_writer_create(Output *output, AudioContainer container, AudioFormat format)
+AudioWriter *ffmpeg_writer_create(Output *output, const AudioSpec *spec, AudioFormat format)
 {
     FfmpegWriter *writer = malloc(sizeof *writer);
     if (!writer) {
@@ -112,7 +131,7 @@ AudioWriter *ffmpeg_writer_create(Output *output, AudioContainer container, Audi
     *writer = (FfmpegWriter){.base = {nearest_format(format), write_samples, finish, destroy},
                              .output = output,
                              .spool.descriptor = -1};
-    if (start(writer, container) == 0)
+    if (start(writer, spec) == 0)
         return &writer->base;
     destroy(&writer->base);
     return NULL;

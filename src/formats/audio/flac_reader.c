@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "src/container/tags.h"
 #include "src/formats/audio/reader.h"
 #include "src/formats/joins.h"
 #include "src/formats/ogg_page.h"
@@ -111,11 +112,25 @@ static FLAC__StreamDecoderWriteStatus on_frame(const FLAC__StreamDecoder *decode
                         : FLAC__STREAM_DECODER_WRITE_STATUS_CONTINUE;
 }
 
-static void on_stream_info(const FLAC__StreamDecoder *decoder, const FLAC__StreamMetadata *metadata,
-                           void *context)
+static void take_tags(Tags *tags, const FLAC__StreamMetadata *metadata)
+{
+    const FLAC__StreamMetadata_VorbisComment *list = &metadata->data.vorbis_comment;
+    tags->had_picture |= metadata->type == FLAC__METADATA_TYPE_PICTURE;
+    for (uint32_t i = 0;
+         metadata->type == FLAC__METADATA_TYPE_VORBIS_COMMENT && i < list->num_comments; i++)
+        tags_add_pair(tags,
+                      (Text){(const char *)list->comments[i].entry, list->comments[i].length});
+}
+
+static void on_metadata(const FLAC__StreamDecoder *decoder, const FLAC__StreamMetadata *metadata,
+                        void *context)
 {
     (void)decoder;
     Flac *flac = context;
+    if (metadata->type != FLAC__METADATA_TYPE_STREAMINFO) {
+        take_tags(flac->reader->input->tags, metadata);
+        return;
+    }
     const FLAC__StreamMetadata_StreamInfo *info = &metadata->data.stream_info;
     flac->stated = (int64_t)info->total_samples;
     flac->failed = reader_begin(flac->reader, "flac", info->sample_rate, info->channels) < 0;
@@ -155,9 +170,13 @@ int read_flac(AudioReader *reader)
     if (!decoder)
         return FAIL_NO_MEMORY(reader->input->error);
     Flac flac = {.reader = reader, .start = reader->input->position, .in_ogg = in_ogg};
+    if (reader->input->tags) {
+        FLAC__stream_decoder_set_metadata_respond(decoder, FLAC__METADATA_TYPE_VORBIS_COMMENT);
+        FLAC__stream_decoder_set_metadata_respond(decoder, FLAC__METADATA_TYPE_PICTURE);
+    }
     if ((in_ogg ? FLAC__stream_decoder_init_ogg_stream : FLAC__stream_decoder_init_stream)(
-            decoder, read_bytes, NULL, tell, NULL, NULL, on_frame, on_stream_info, on_damage,
-            &flac) == FLAC__STREAM_DECODER_INIT_STATUS_OK)
+            decoder, read_bytes, NULL, tell, NULL, NULL, on_frame, on_metadata, on_damage, &flac) ==
+        FLAC__STREAM_DECODER_INIT_STATUS_OK)
         decode_all(decoder, &flac);
     FLAC__stream_decoder_delete(decoder);
     if (flac.failed)

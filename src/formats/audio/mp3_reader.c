@@ -3,6 +3,7 @@
 
 #include "src/formats/audio/reader.h"
 #include "src/formats/joins.h"
+#include "src/formats/tags/id3.h"
 
 typedef struct {
     AudioReader *reader;
@@ -143,6 +144,8 @@ int read_mp3(AudioReader *reader)
     Mp3 mp3 = {.reader = reader, .handle = mpg123_new(NULL, NULL)};
     if (!mp3.handle)
         return FAIL_NO_MEMORY(reader->input->error);
+    if (reader->seconds == 0)
+        id3_take_version_1(reader->input);
     const int result = open_decoder(&mp3) < 0 ? -1 : decode_all(&mp3);
     mpg123_delete(mp3.handle);
     return result;

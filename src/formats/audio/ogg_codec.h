@@ -16,7 +16,7 @@ typedef struct {
 } OggFormat;
 
 typedef struct {
-    const char *name, *magic;
+    const char *name, *magic, *tags_magic;
     int header_packets;
     size_t state_size; /* the state starts as zeros */
     /* Takes header packet `index`. The format is complete after the last. */

@@ -69,5 +69,5 @@ static void release(void *state)
     opus_multistream_decoder_destroy(((Opus *)state)->decoder);
 }
 
-const OggCodec ogg_opus = {"opus",  "OpusHead", 2,       sizeof(Opus), read_header,
-                           measure, decode,     restart, release};
+const OggCodec ogg_opus = {"opus",      "OpusHead", "OpusTags", 2,       sizeof(Opus),
+                           read_header, measure,    decode,     restart, release};

@@ -4,6 +4,7 @@
  */
 #include <stdlib.h>
 
+#include "src/container/tags.h"
 #include "src/formats/audio/ogg_codec.h"
 #include "src/formats/audio/reader.h"
 #include "src/formats/ogg_page.h"
@@ -62,6 +63,10 @@ static int take_header(Ogg *ogg, ogg_packet *packet)
 {
     OggStream *stream = &ogg->stream;
     const OggCodec *codec = stream->codec;
+    Tags *tags = ogg->reader->input->tags;
+    const size_t magic = strlen(codec->tags_magic), size = packet->bytes;
+    if (tags && size >= magic && memcmp(packet->packet, codec->tags_magic, magic) == 0)
+        tags_unpack(tags, (Bytes){packet->packet + magic, size - magic});
     if (!codec->read_header(stream->state, stream->headers_read++, packet, &stream->format))
         return INPUT_FAIL(ogg->reader->input, "the %s header is damaged", codec->name);
     if (stream->headers_read < codec->header_packets)

@@ -72,5 +72,5 @@ static void release(void *state)
     vorbis_info_clear(&vorbis->info);
 }
 
-const OggCodec ogg_vorbis = {"vorbis", "\001vorbis", HEADERS, sizeof(Vorbis), read_header,
-                             measure,  decode,       restart, release};
+const OggCodec ogg_vorbis = {"vorbis",    "\001vorbis", "\003vorbis", HEADERS, sizeof(Vorbis),
+                             read_header, measure,      decode,       restart, release};

@@ -7,15 +7,18 @@
 
 #include "dsp/bytes.h"
 #include "src/formats/audio/writer.h"
+#include "src/formats/tags/chunks.h"
 
-enum { MAX_HEADER = 96, DS64_SIZE = 28 };
+enum { DS64_SIZE = 28 };
 
 typedef struct {
     AudioWriter base;
     Output *output;
     PcmEncoding encoding;
-    bool has_header;
+    const Tags *tags;
+    bool has_header, seekable;
     uint64_t header_size, data_size;
+    uint8_t header[];
 } PcmWriter;
 
 static uint8_t *put_chunk(uint8_t *at, const char *name, uint64_t size)
@@ -48,14 +51,26 @@ static size_t build_header(uint8_t *header, const PcmWriter *writer, bool comple
     const bool large = complete && riff_size >= 0xFFFF0000, sized = complete && !large;
     uint8_t *at = mempcpy(
         put_chunk(header, large ? "RF64" : "RIFF", sized ? riff_size : UINT32_MAX), "WAVE", 4);
-    if (writer->output->seekable) {
+    if (writer->seekable) {
         at = memset(put_chunk(at, large ? "ds64" : "JUNK", DS64_SIZE), 0, DS64_SIZE);
         if (large)
             put_le(put_le(put_le(at, riff_size, 8), data_size, 8), data_size / frame_size(writer),
                    8);
         at += DS64_SIZE;
     }
-    return put_chunk(put_format(at, writer), "data", sized ? data_size : UINT32_MAX) - header;
+    at = put_format(at, writer);
+    if (writer->tags)
+        at +=
+            chunks_build(at, writer->tags,
+                         (double)data_size / (double)frame_size(writer) / writer->base.format.rate);
+    return put_chunk(at, "data", sized ? data_size : UINT32_MAX) - header;
+}
+
+size_t wav_stream_header(uint8_t header[MAX_WAV_HEADER], const AudioSpec *spec, AudioFormat format)
+{
+    const PcmWriter writer = {
+        .base.format = format, .encoding = spec->encoding, .tags = spec->tags};
+    return build_header(header, &writer, false);
 }
 
 static int write_samples(AudioWriter *base, const float *interleaved, size_t frames)
@@ -72,7 +87,7 @@ static int finish(AudioWriter *base)
     PcmWriter *writer = (PcmWriter *)base;
     if (!writer->has_header || !writer->output->seekable)
         return 0;
-    uint8_t header[MAX_HEADER];
+    uint8_t *header = writer->header;
     if (output_write(writer->output, "", writer->data_size % 2) < 0)
         return -1;
     return output_patch(writer->output, 0, header, build_header(header, writer, true));
@@ -83,17 +98,20 @@ static void destroy(AudioWriter *base)
     free(base);
 }
 
-AudioWriter *pcm_writer_create(Output *output, AudioContainer container, PcmEncoding encoding,
-                               AudioFormat format)
+AudioWriter *pcm_writer_create(Output *output, const AudioSpec *spec, AudioFormat format)
 {
-    PcmWriter *writer = malloc(sizeof *writer);
+    PcmWriter *writer = malloc(sizeof *writer + MAX_WAV_HEADER);
     if (!writer) {
         error_describe(output->error, "out of memory");
         return NULL;
     }
-    *writer = (PcmWriter){
-        {format, write_samples, finish, destroy}, output, encoding, container == AUDIO_WAV, 0, 0};
-    uint8_t header[MAX_HEADER];
+    *writer = (PcmWriter){.base = {format, write_samples, finish, destroy},
+                          .output = output,
+                          .encoding = spec->encoding,
+                          .tags = spec->tags,
+                          .has_header = spec->container == AUDIO_WAV,
+                          .seekable = output->seekable};
+    uint8_t *header = writer->header;
     writer->header_size = writer->has_header ? build_header(header, writer, false) : 0;
     if (output_write(output, header, writer->header_size) == 0)
         return &writer->base;

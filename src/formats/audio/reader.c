@@ -48,13 +48,26 @@ static size_t next_piece(size_t frames)
     return frames < AUDIO_PIECE ? frames : AUDIO_PIECE;
 }
 
+/* How many of the next `most` frames come before a time. */
+static size_t frames_before(const AudioReader *reader, double seconds, size_t most)
+{
+    return (size_t)fmax(
+        0, fmin(round((seconds - reader->seconds) * reader->format.rate), (double)most));
+}
+
 static int pass_on(AudioReader *reader, const float *interleaved, size_t frames)
 {
     for (size_t piece; (piece = next_piece(frames)) > 0; frames -= piece) {
-        if (check_samples(reader, interleaved, piece) < 0 ||
-            reader->sink.samples(reader->sink.context, interleaved, piece) < 0)
+        const size_t first = frames_before(reader, reader->span.start, piece),
+                     end = frames_before(reader, span_end(reader->span), piece);
+        const float *kept = interleaved + first * reader->format.channels;
+        if (end > first && (check_samples(reader, kept, end - first) < 0 ||
+                            reader->sink.samples(reader->sink.context, kept, end - first) < 0))
             return -1;
         reader->seconds += (double)piece / reader->format.rate;
+        reader->reached_end = frames_before(reader, span_end(reader->span), 1) == 0;
+        if (reader->reached_end)
+            return -1;
         interleaved += piece * reader->format.channels;
     }
     return 0;

@@ -6,6 +6,7 @@
 #include "src/base/input.h"
 #include "src/container/gaps.h"
 #include "src/formats/audio/pcm.h"
+#include "src/formats/span.h"
 
 enum {
     AUDIO_PIECE = 1024,  /* the most frames that a sink is given at once */
@@ -26,6 +27,8 @@ typedef struct {
     AudioSink sink;
     const char *kind;
     AudioFormat format;
+    Span span;        /* the sink gets only this */
+    bool reached_end; /* of the span, which stops the reader as a failure would */
     double seconds;
     bool kept_any, lost_any, too_loud;
     GapBudget gaps;

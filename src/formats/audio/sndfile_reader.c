@@ -7,6 +7,7 @@
 #include "dsp/bytes.h"
 #include "src/formats/audio/reader.h"
 #include "src/formats/joins.h"
+#include "src/formats/tags/chunks.h"
 
 typedef struct {
     int descriptor;
@@ -65,6 +66,21 @@ static bool was_shortened(SNDFILE *sound)
     return strstr(log, "(should be") != NULL;
 }
 
+static void take_strings(Tags *tags, SNDFILE *sound)
+{
+    static const char *const keys[] = {
+        [SF_STR_TITLE] = "TITLE",     [SF_STR_COPYRIGHT] = "COPYRIGHT",
+        [SF_STR_ARTIST] = "ARTIST",   [SF_STR_COMMENT] = "COMMENT",
+        [SF_STR_DATE] = "DATE",       [SF_STR_ALBUM] = "ALBUM",
+        [SF_STR_LICENSE] = "LICENSE", [SF_STR_TRACKNUMBER] = "TRACKNUMBER",
+        [SF_STR_GENRE] = "GENRE"};
+    for (int type = SF_STR_FIRST; tags && type <= SF_STR_GENRE; type++) {
+        const char *value = keys[type] ? sf_get_string(sound, type) : NULL;
+        if (value && !tags_find(tags, text_of(keys[type])))
+            tags_add(tags, text_of(keys[type]), text_of(value));
+    }
+}
+
 static int deliver_all(AudioReader *reader, SNDFILE *sound, const SF_INFO *info)
 {
     if (reader_begin(reader, kind_of(info), info->samplerate, info->channels) < 0)
@@ -121,6 +137,8 @@ int read_with_sndfile(AudioReader *reader)
     if (start < 0)
         return -1;
     input_seek(input, start);
+    if (input_starts_with(input, "FORM"))
+        chunks_peek_tags(input, MARK_SIZE, true, 0);
     FilePart part = {input->descriptor, start, skip_to_mark(input, MARK_FILE, start, INT64_MAX), 0};
     trim_to_stated_size(&part);
     input_seek(input, start + part.size);
@@ -129,6 +147,7 @@ int read_with_sndfile(AudioReader *reader)
     SNDFILE *sound = sf_open_virtual(&io, SFM_READ, &info, &part);
     if (!sound)
         return read_range_with_ffmpeg(reader, start, start + part.size);
+    take_strings(input->tags, sound);
     const int result = deliver_all(reader, sound, &info);
     sf_close(sound);
     return result;

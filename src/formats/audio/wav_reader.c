@@ -12,6 +12,7 @@
 #include "src/formats/audio/sample_scale.h"
 #include "src/formats/audio/wav_blocks.h"
 #include "src/formats/joins.h"
+#include "src/formats/tags/chunks.h"
 
 enum { CHUNK_HEADER = 8, FILE_HEADER = 12, TAG_PCM = 1, TAG_FLOAT = 3, TAG_EXTENSIBLE = 0xFFFE };
 
@@ -25,7 +26,7 @@ typedef struct {
     enum { BY_US, BY_SNDFILE, BY_FFMPEG } decoding;
     SampleScale scale;
     FfmpegDecoder foreign;
-    bool cut;
+    bool cut, has_last_tags;
     WavBlocks blocks;
 } Wav;
 
@@ -85,6 +86,11 @@ static void skip_padding(Input *input, int64_t size)
         input_skip(input, 1);
 }
 
+static int sample_rate(const Wav *wav)
+{
+    return (int)get_le(wav->blocks.format + 4, 3);
+}
+
 static int read_chunk(Wav *wav, const uint8_t *name, int64_t size)
 {
     const Bytes body = input_peek(wav->input, size < 16 ? (size_t)size : 16);
@@ -94,6 +100,7 @@ static int read_chunk(Wav *wav, const uint8_t *name, int64_t size)
         wav->blocks.stated_frames = (int64_t)get_le(body.bytes, 4);
     if (memcmp(name, "fmt ", 4) == 0 && read_format(wav, size) < 0)
         return -1;
+    chunk_peek_tags(wav->input, name, size, sample_rate(wav));
     input_skip(wav->input, size);
     skip_padding(wav->input, size);
     return 0;
@@ -206,6 +213,22 @@ static bool only_padding_follows(Input *input)
            memcmp(held.bytes, held.bytes + 1, held.size - 1) == 0;
 }
 
+/* Seeks in a file of plain samples, up to a little before the span. Returns the bytes passed. */
+static int64_t seek_to_span(Wav *wav)
+{
+    AudioReader *reader = wav->reader;
+    Input *input = wav->input;
+    const double early = reader->span.start - reader->seconds - 1;
+    if (early <= 0 || wav->decoding != BY_US || !S_ISREG(input->status.st_mode) ||
+        wav->data_size > input->status.st_size - input->position)
+        return 0;
+    const int64_t block = (int64_t)wav->blocks.size, stored = wav->data_size / block,
+                  frames = (int64_t)fmin(early * reader->format.rate, (double)stored);
+    input_seek(input, input_make_seekable(input) + frames * block);
+    reader->seconds += (double)frames / reader->format.rate;
+    return frames * block;
+}
+
 static int read_data(Wav *wav)
 {
     int64_t left = wav->data_size;
@@ -214,6 +237,7 @@ static int read_data(Wav *wav)
     /* A stated size that ends inside a sample is wrong, and the sample may go on. */
     if (wav->decoding == BY_US)
         left -= left % (int64_t)wav->blocks.size;
+    left -= seek_to_span(wav);
     if (read_audio(wav, &left) < 0)
         return -1;
     wav->cut = left > 0;
@@ -234,7 +258,10 @@ static int read_last_chunks(Wav *wav)
                      !(mark_at(held) & MARK_FILE) && is_chunk(wav, held.bytes, input->position);) {
         const int64_t size = (int64_t)get_le(held.bytes + 4, 4);
         const bool is_audio = memcmp(held.bytes, "data", 4) == 0;
-        input_skip(input, CHUNK_HEADER);
+        uint8_t header[CHUNK_HEADER];
+        input_read(input, header, CHUNK_HEADER);
+        if (!wav->has_last_tags)
+            chunk_peek_tags(input, header, size, sample_rate(wav));
         wav->data_size = is_placeholder(size) ? UNKNOWN : size;
         if (is_audio && read_data(wav) < 0)
             return -1;
@@ -262,6 +289,9 @@ static int start_ffmpeg(Wav *wav, const char *name)
 static int read_body(Wav *wav)
 {
     const bool foreign = wav->decoding == BY_FFMPEG;
+    const int64_t size = wav->data_size;
+    wav->has_last_tags =
+        size != UNKNOWN && chunks_peek_tags(wav->input, size + size % 2, false, sample_rate(wav));
     char name[64];
     snprintf(name, sizeof name, "the WAV encoding 0x%04X", wav->blocks.tag);
     if ((foreign && start_ffmpeg(wav, name) < 0) || read_data(wav) < 0 ||

@@ -7,25 +7,26 @@ int nearest_rate(const int *rates, int wanted)
     return rates[0];
 }
 
-AudioWriter *audio_writer_create_quietly(Output *output, AudioContainer container,
-                                         PcmEncoding encoding, AudioFormat format)
+static AudioFormat wanted_format(const AudioSpec *spec, AudioFormat source)
 {
-    switch (container) {
-    case AUDIO_WAV:
-    case AUDIO_RAW:
-        return pcm_writer_create(output, container, encoding, format);
-    case AUDIO_M4A:
-    case AUDIO_AAC:
-        return ffmpeg_writer_create(output, container, format);
-    default:
-        return sndfile_writer_create(output, container, encoding, format);
-    }
+    return (AudioFormat){spec->format.rate ? spec->format.rate : source.rate,
+                         spec->format.channels ? spec->format.channels : source.channels};
 }
 
-AudioWriter *audio_writer_create(Output *output, AudioContainer container, PcmEncoding encoding,
-                                 AudioFormat format)
+AudioWriter *audio_writer_create_quietly(Output *output, const AudioSpec *spec, AudioFormat source)
 {
-    AudioWriter *writer = audio_writer_create_quietly(output, container, encoding, format);
+    static AudioWriter *(*const creators[])(Output *, const AudioSpec *, AudioFormat) = {
+        [AUDIO_WAV] = pcm_writer_create,       [AUDIO_FLAC] = flac_writer_create,
+        [AUDIO_VORBIS] = vorbis_writer_create, [AUDIO_OPUS] = opus_writer_create,
+        [AUDIO_MP3] = mp3_writer_create,       [AUDIO_M4A] = ffmpeg_writer_create,
+        [AUDIO_AAC] = ffmpeg_writer_create,    [AUDIO_RAW] = pcm_writer_create};
+    return creators[spec->container](output, spec, wanted_format(spec, source));
+}
+
+AudioWriter *audio_writer_create(Output *output, const AudioSpec *spec, AudioFormat source)
+{
+    const AudioFormat format = wanted_format(spec, source);
+    AudioWriter *writer = audio_writer_create_quietly(output, spec, source);
     if (writer && writer->format.rate != format.rate)
         log_note("%s: the format cannot hold %d Hz, so it gets %d Hz", output->name, format.rate,
                  writer->format.rate);

@@ -3,6 +3,7 @@
 #define FORMATS_AUDIO_WRITER_H
 
 #include "src/base/output.h"
+#include "src/container/tags.h"
 #include "src/formats/audio/reader.h"
 
 typedef enum {
@@ -16,6 +17,16 @@ typedef enum {
     AUDIO_RAW
 } AudioContainer;
 
+/* All but the first two may be zeros. */
+typedef struct {
+    AudioContainer container;
+    PcmEncoding encoding;
+    AudioFormat format;   /* what is not 0 replaces the source's */
+    int bitrate;          /* 0 for one that fits speech */
+    const Tags *tags;     /* read when the writer is made, and when it finishes */
+    const bool *in_music; /* whether the samples being written need more bits than speech */
+} AudioSpec;
+
 typedef struct AudioWriter AudioWriter;
 
 struct AudioWriter {
@@ -27,17 +38,21 @@ struct AudioWriter {
 };
 
 /* Both return NULL on failure. The first adds a note if the container cannot hold the format. */
-AudioWriter *audio_writer_create(Output *output, AudioContainer container, PcmEncoding encoding,
-                                 AudioFormat format);
-AudioWriter *audio_writer_create_quietly(Output *output, AudioContainer container,
-                                         PcmEncoding encoding, AudioFormat format);
+AudioWriter *audio_writer_create(Output *output, const AudioSpec *spec, AudioFormat source);
+AudioWriter *audio_writer_create_quietly(Output *output, const AudioSpec *spec, AudioFormat source);
 
 /* The implementations that those two choose from. */
-AudioWriter *pcm_writer_create(Output *output, AudioContainer container, PcmEncoding encoding,
-                               AudioFormat format);
-AudioWriter *sndfile_writer_create(Output *output, AudioContainer container, PcmEncoding encoding,
-                                   AudioFormat format);
-AudioWriter *ffmpeg_writer_create(Output *output, AudioContainer container, AudioFormat format);
+AudioWriter *pcm_writer_create(Output *output, const AudioSpec *spec, AudioFormat format);
+AudioWriter *flac_writer_create(Output *output, const AudioSpec *spec, AudioFormat format);
+AudioWriter *vorbis_writer_create(Output *output, const AudioSpec *spec, AudioFormat format);
+AudioWriter *opus_writer_create(Output *output, const AudioSpec *spec, AudioFormat format);
+AudioWriter *mp3_writer_create(Output *output, const AudioSpec *spec, AudioFormat format);
+AudioWriter *ffmpeg_writer_create(Output *output, const AudioSpec *spec, AudioFormat format);
+
+enum { MAX_WAV_HEADER = 96 + 7 * MAX_TAG_BYTES + 128 };
+
+/* The header of a WAV stream of unknown length. Returns its size. */
+size_t wav_stream_header(uint8_t header[MAX_WAV_HEADER], const AudioSpec *spec, AudioFormat format);
 
 /*
  * The lowest of `rates` that is at least `wanted`, or else the highest. They rise, and end with 0.

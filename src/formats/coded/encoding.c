@@ -9,6 +9,7 @@ struct Encoding {
     SpeechcodecEncoder *encoder;
     int codebooks;
     FrameHandler handler;
+    SampleHandler tap;
     void *context;
 };
 
@@ -16,6 +17,8 @@ struct Encoding {
 static int encode(void *context, const float *samples, size_t count)
 {
     Encoding *encoding = context;
+    if (encoding->tap && encoding->tap(encoding->context, samples, count) < 0)
+        return -1;
     uint16_t codes[SPEECHCODEC_MAX_CODEBOOKS];
     if (speechcodec_encode(encoding->encoder, samples, count, codes, encoding->codebooks) == 1)
         return encoding->handler(encoding->context, codes,
@@ -48,6 +51,11 @@ void encoding_destroy(Encoding *encoding)
     converter_destroy(encoding->converter);
     speechcodec_encoder_destroy(encoding->encoder);
     free(encoding);
+}
+
+void encoding_set_tap(Encoding *encoding, SampleHandler tap)
+{
+    encoding->tap = tap;
 }
 
 int encoding_push(Encoding *encoding, const float *interleaved, size_t frames)

@@ -15,6 +15,9 @@ Encoding *encoding_create(const SpeechcodecModel *model, unsigned flags, AudioFo
                           FrameHandler handler, void *context);
 void encoding_destroy(Encoding *encoding);
 
+/* `tap` also gets the samples, as the encoder does. Returning -1 aborts encoding. */
+void encoding_set_tap(Encoding *encoding, SampleHandler tap);
+
 /* The samples are finite. Both fail only if the handler does. */
 int encoding_push(Encoding *encoding, const float *interleaved, size_t frames);
 int encoding_finish(Encoding *encoding);

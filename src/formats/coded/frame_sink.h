@@ -17,6 +17,11 @@ typedef struct {
     int64_t length;
     int bandwidth; /* of the source in Hz, as of the frame being passed; 0 if it is not known */
     int version;   /* of the .spch format that it is read from, or 0 */
+    Bytes opus;    /* the packet that lies over the frame being passed, if it is music */
+    const struct Tags *tags; /* valid during begin(), or NULL */
+    int64_t pre_skip;        /* source samples at the start that a decoder drops */
+    /* After a seek: the time in the input at which it begins, and how much of it went before. */
+    double origin, skipped;
 } CodedStream;
 
 typedef struct FrameSink FrameSink;
@@ -38,6 +43,8 @@ typedef struct {
     const SpeechcodecModel *model;
     int codebooks; /* keep at most this many; 0 keeps all */
     FrameSink *sink;
+    double unwanted; /* seconds at the start that a reader may skip */
+    double *skipped; /* gets the seconds that it did skip, unless it is NULL */
 } CodeSource;
 
 /* Each returns NULL on failure. A `version` of 0 is the newest. */

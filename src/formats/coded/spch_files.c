@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/container/tags.h"
 #include "src/formats/coded/frame_sink.h"
 #include "src/formats/lookahead.h"
 
@@ -15,17 +16,30 @@ static void warn(void *input, const char *message)
     input_warn(input, "%s", message);
 }
 
-static int pass_event(const CodeSource *source, CodedStream *stream, const SpeechcodecStream *read,
+static int pass_begin(const CodeSource *source, CodedStream *stream, SpeechcodecReader *reader,
+                      double sought)
+{
+    const SpeechcodecStream *read = speechcodec_reader_stream(reader);
+    const double start = speechcodec_reader_stream_start(reader);
+    Tags *tags = source->input->tags;
+    if (tags)
+        tags_clear(tags);
+    for (const char *tag = NULL; tags && (tag = speechcodec_reader_next_tag(reader, tag));)
+        tags_add_pair(tags, text_of(tag));
+    *stream = stream_of_codes(source, read->codebooks);
+    stream->format = (AudioFormat){read->rate, read->channels};
+    stream->version = read->version;
+    stream->origin = sought > start ? sought : start;
+    stream->skipped = stream->origin - start;
+    return source->sink->begin(source->sink, stream);
+}
+
+static int pass_event(const CodeSource *source, CodedStream *stream, SpeechcodecReader *reader,
                       int event, const SpeechcodecFrame *frame)
 {
     FrameSink *sink = source->sink;
-    if (event == SPEECHCODEC_BEGIN) {
-        *stream = stream_of_codes(source, read->codebooks);
-        stream->format = (AudioFormat){read->rate, read->channels};
-        stream->version = read->version;
-        return sink->begin(sink, stream);
-    }
-    stream->length = read->length;
+    stream->length = speechcodec_reader_stream(reader)->length;
+    stream->opus.size = speechcodec_reader_opus(reader, &stream->opus.bytes);
     if (event == SPEECHCODEC_END)
         return sink->end(sink);
     if (frame->codebooks)
@@ -37,10 +51,16 @@ static int pass_events(const CodeSource *source, SpeechcodecReader *reader)
 {
     CodedStream stream;
     SpeechcodecFrame frame;
+    /* A seek that fails makes the next read fail too. */
+    const double sought =
+        source->unwanted > 0 ? speechcodec_reader_seek(reader, source->unwanted) : 0;
     int event;
     while ((event = speechcodec_read(reader, &frame)) > 0)
-        if (pass_event(source, &stream, speechcodec_reader_stream(reader), event, &frame) < 0)
+        if ((event == SPEECHCODEC_BEGIN ? pass_begin(source, &stream, reader, sought)
+                                        : pass_event(source, &stream, reader, event, &frame)) < 0)
             return -1;
+    if (source->skipped)
+        *source->skipped = sought;
     if (event == 0)
         return 0;
     return INPUT_FAIL(source->input, "%s%s", speechcodec_reader_error(reader),
@@ -89,7 +109,10 @@ static int begin(FrameSink *base, const CodedStream *stream)
                                       .channels = stream->format.channels,
                                       .codebooks = stream->codebooks};
     sink->stream = stream;
-    return check(sink, speechcodec_writer_begin(sink->writer, &header));
+    int result = speechcodec_writer_begin(sink->writer, &header);
+    for (const char *tag = NULL; result == 0 && (tag = tags_next(stream->tags, tag));)
+        result = speechcodec_writer_add_tag(sink->writer, tag);
+    return check(sink, result);
 }
 
 static int frame(FrameSink *base, const uint16_t *codes)
@@ -99,6 +122,10 @@ static int frame(FrameSink *base, const uint16_t *codes)
                               .bandwidth = sink->stream->bandwidth};
     if (codes)
         memcpy(whole.codes, codes, whole.codebooks * sizeof *codes);
+    const Bytes opus = sink->stream->opus;
+    if (opus.size > 0 &&
+        check(sink, speechcodec_writer_add_opus(sink->writer, opus.bytes, opus.size)) < 0)
+        return -1;
     return check(sink, speechcodec_write(sink->writer, &whole, 1));
 }
 

@@ -45,10 +45,15 @@ static int on_playback(const void *input, void *output, unsigned long frames,
     (void)time;
     SharedAudio *shared = context;
     Endpoint *end = &shared->ends[PLAYBACK];
+    if (shared->flush) {
+        ring_read(shared_ring(shared, PLAYBACK), NULL, RING_CAPACITY);
+        shared->flush = false;
+    }
     for (size_t start = 0; start < frames; start += PIECE) {
         float mono[PIECE] = {0}, speech[PIECE];
         const size_t count = frames - start < PIECE ? frames - start : PIECE;
-        end->misses += ring_read(shared_ring(shared, PLAYBACK), mono, count) < count;
+        if (!shared->paused)
+            end->misses += ring_read(shared_ring(shared, PLAYBACK), mono, count) < count;
         const size_t spoken = ring_read(shared_ring(shared, SPEECH_RING), speech, count);
         for (size_t i = 0; i < spoken; i++)
             mono[i] += speech[i];
@@ -154,10 +159,11 @@ static int open_stream(PaStream **stream, SharedAudio *shared, int direction)
 static int start(PaStream *streams[DIRECTIONS], SharedAudio *shared)
 {
     PaError status = Pa_Initialize();
-    for (int i = 0; status == paNoError && i < DIRECTIONS; i++)
+    const int first = shared->output_only ? PLAYBACK : CAPTURE;
+    for (int i = first; status == paNoError && i < DIRECTIONS; i++)
         if (open_stream(&streams[i], shared, i) < 0)
             return -1;
-    for (int i = DIRECTIONS - 1; status == paNoError && i >= 0; i--)
+    for (int i = DIRECTIONS - 1; status == paNoError && i >= first; i--)
         status = Pa_StartStream(streams[i]);
     return status == paNoError
                ? 0

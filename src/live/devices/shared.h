@@ -41,10 +41,12 @@ typedef struct {
     AudioSettings settings;
     int preferred_rates[DIRECTIONS];
     bool copy_playback;
+    bool output_only;
     bool list_only; /* print the devices, and end */
 
     atomic_int state;
     atomic_bool stop;
+    atomic_bool paused, flush; /* for the playback ring. The driver clears `flush` once it has */
     Error failure;
     Endpoint ends[DIRECTIONS];
 } SharedAudio;

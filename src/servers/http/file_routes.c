@@ -43,6 +43,14 @@ static int convert(Exchange *exchange, void *context, Output *output, Stopper st
     return result;
 }
 
+static int read_time(Exchange *exchange, const char *name, double *seconds)
+{
+    const char *value = request_field(exchange, name);
+    return !value || parse_time(value, seconds)
+               ? 0
+               : REFUSE(exchange, name, "%s must be a time, as in 90.5 or 1:30", name);
+}
+
 static int begin_upload(Exchange *exchange, Upload *upload)
 {
     const SharedModels *models = exchange->models;
@@ -51,6 +59,9 @@ static int begin_upload(Exchange *exchange, Upload *upload)
                         .codec = models->codec,
                         .recognition.detector = models->detector,
                         .most_seconds = MOST_SECONDS}};
+    if (read_time(exchange, "start", &upload->job.input.span.start) < 0 ||
+        read_time(exchange, "duration", &upload->job.input.span.duration) < 0)
+        return -1;
     if (exchange->fields && !exchange->has_file)
         return REFUSE(exchange, "file", "the form has no field named file");
     return exchange->body.written > 0 ? 0 : REFUSE(exchange, "file", "the file is empty");
@@ -161,11 +172,13 @@ static int read_stream_options(Exchange *exchange, Upload *upload)
 {
     static const char *const versions[] = {"1", "2", NULL}, *const sounds[] = {SOUND_NAMES, NULL},
                              *const inputs[] = {"auto", "packets", NULL};
-    int version, sound, packets;
+    int version, sound, packets, music;
     if ((version = choose(exchange, "stream_version", versions, 1)) < 0 ||
         (sound = choose(exchange, "sound", sounds, upload->settings.codec.sound)) < 0 ||
-        (packets = choose(exchange, "input_format", inputs, 0)) < 0)
+        (packets = choose(exchange, "input_format", inputs, 0)) < 0 ||
+        (music = choose(exchange, "keep_music", booleans, false)) < 0)
         return -1;
+    upload->job.input.keep_music = music;
     upload->job.stream_version = version + 1;
     upload->settings.codec.sound = sound;
     upload->job.input.format = packets ? INPUT_PACKETS : INPUT_BY_CONTENT;

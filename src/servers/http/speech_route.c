@@ -18,7 +18,8 @@ typedef struct {
 static AudioWriter *open_writer(void *context, AudioFormat format)
 {
     const Speech *speech = context;
-    return audio_writer_create_quietly(speech->output, speech->container, PCM_S16,
+    const AudioSpec spec = {.container = speech->container, .encoding = PCM_S16};
+    return audio_writer_create_quietly(speech->output, &spec,
                                        speech->container == AUDIO_RAW ? (AudioFormat){PCM_RATE, 1}
                                                                       : format);
 }

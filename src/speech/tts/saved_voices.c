@@ -91,8 +91,10 @@ static int read_clip(SavedVoice *voice, Input *input, const Settings *settings)
     if (open_codec(&codec, settings, saved_voice_codec(settings), flags, input->error) < 0)
         return -1;
     Collector collector = {{begin, collect, sink_do_nothing, NULL, NULL}, voice, NULL, NULL};
-    const CodeSource source = {input, codec, detection.read_codes ? 0 : MOSS_CODEBOOKS,
-                               &collector.base};
+    const CodeSource source = {.input = input,
+                               .model = codec,
+                               .codebooks = detection.read_codes ? 0 : MOSS_CODEBOOKS,
+                               .sink = &collector.base};
     collector.source = &source;
     voice->frames = voice->codebooks = 0;
     const int result = detection.read_codes ? detection.read_codes(&source)

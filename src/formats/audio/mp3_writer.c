@@ -1,0 +1,153 @@
+/*
+ * MP3, by libsndfile. It goes back to complete the first frame. On a pipe those late bytes would
+ * land at the end and spoil the stream, so they are dropped.
+ */
+#include <sndfile.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "src/formats/audio/writer.h"
+#include "src/formats/tags/id3.h"
+
+/* LAME's -V 7, which spends more on music than on speech. */
+#define SPEECH_LEVEL 0.7
+
+typedef struct {
+    AudioWriter base;
+    Output *output;
+    SNDFILE *sound;
+    sf_count_t position, frames;
+    const Tags *tags;
+    sf_count_t tag_size; /* libsndfile's part of the output starts after the tag */
+    uint8_t tag[];
+} Mp3Writer;
+
+static sf_count_t output_size(void *context)
+{
+    const Mp3Writer *writer = context;
+    return writer->output->written - writer->tag_size;
+}
+
+static sf_count_t output_tell(void *context)
+{
+    return ((Mp3Writer *)context)->position;
+}
+
+static sf_count_t output_seek(sf_count_t offset, int whence, void *context)
+{
+    Mp3Writer *writer = context;
+    writer->position = offset + (whence == SEEK_CUR   ? writer->position
+                                 : whence == SEEK_END ? output_size(writer)
+                                                      : 0);
+    return writer->position;
+}
+
+static sf_count_t output_put(const void *bytes, sf_count_t count, void *context)
+{
+    Mp3Writer *writer = context;
+    Output *output = writer->output;
+    const sf_count_t behind = output_size(writer) - writer->position,
+                     old = behind < count ? behind : count;
+    /*
+     * A write error is kept in the output's error. If libsndfile saw it, it would leak its encoder.
+     */
+    if (!error_is_set(output->error) && old > 0 && output->seekable)
+        output_patch(output, writer->tag_size + writer->position, bytes, old);
+    if (!error_is_set(output->error) && old >= 0)
+        output_write(output, (const char *)bytes + old, count - old);
+    writer->position += count;
+    return count;
+}
+
+static int write_samples(AudioWriter *base, const float *interleaved, size_t frames)
+{
+    Mp3Writer *writer = (Mp3Writer *)base;
+    writer->frames += (sf_count_t)frames;
+    if (sf_writef_float(writer->sound, interleaved, (sf_count_t)frames) != (sf_count_t)frames ||
+        error_is_set(writer->output->error))
+        return FAIL(writer->output->error, "%s: cannot encode: %s", writer->output->name,
+                    sf_strerror(writer->sound));
+    return 0;
+}
+
+static int finish(AudioWriter *base)
+{
+    Mp3Writer *writer = (Mp3Writer *)base;
+    /* Without samples, it would get no header. */
+    if (output_size(writer) == 0)
+        sf_command(writer->sound, SFC_UPDATE_HEADER_NOW, NULL, 0);
+    const int status = sf_close(writer->sound);
+    writer->sound = NULL;
+    if (status != 0 || error_is_set(writer->output->error))
+        return FAIL(writer->output->error, "%s: cannot encode: %s", writer->output->name,
+                    sf_error_number(status));
+    if (writer->tag_size == 0 || !writer->output->seekable)
+        return 0;
+    id3_build(writer->tag, writer->tags, (double)writer->frames / base->format.rate);
+    return output_patch(writer->output, 0, writer->tag, writer->tag_size);
+}
+
+static void destroy(AudioWriter *base)
+{
+    Mp3Writer *writer = (Mp3Writer *)base;
+    if (writer->sound)
+        sf_close(writer->sound);
+    free(writer);
+}
+
+/* Uses CBR where the first frame cannot be rewritten, so that the size still shows the length. */
+static void set_bitrate(const Mp3Writer *writer, int bitrate)
+{
+    const Output *output = writer->output;
+    const int rate = writer->base.format.rate;
+    const double least = rate >= 32000 ? 32 : 8, most = rate >= 32000   ? 320
+                                                        : rate >= 16000 ? 160
+                                                                        : 64;
+    if (bitrate && (bitrate < 1000 * least || bitrate > 1000 * most))
+        log_warning("%s: MP3 at %d Hz has %.0f to %.0f kbit/s, so it gets the nearest",
+                    output->name, rate, least, most);
+    if (!bitrate && (!output->seekable || output->follower.grown))
+        bitrate = rate >= 16000 ? 64000 : 32000;
+    /* libsndfile rounds down, and refuses a level of 1. */
+    double level = bitrate ? fmin(0.999, fmax(0, (most - 0.1 - bitrate / 1000.0) / (most - least)))
+                           : SPEECH_LEVEL;
+    int mode = bitrate ? SF_BITRATE_MODE_CONSTANT : SF_BITRATE_MODE_VARIABLE;
+    sf_command(writer->sound, SFC_SET_COMPRESSION_LEVEL, &level, sizeof level);
+    sf_command(writer->sound, SFC_SET_BITRATE_MODE, &mode, sizeof mode);
+}
+
+static int start(Mp3Writer *writer, int bitrate)
+{
+    Output *output = writer->output;
+    writer->tag_size = writer->tags ? (sf_count_t)id3_build(writer->tag, writer->tags, 0) : 0;
+    if (output_write(output, writer->tag, writer->tag_size) < 0)
+        return -1;
+    SF_INFO info = {.samplerate = writer->base.format.rate,
+                    .channels = writer->base.format.channels,
+                    .format = SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III};
+    SF_VIRTUAL_IO io = {output_size, output_seek, NULL, output_put, output_tell};
+    writer->sound = sf_open_virtual(&io, SFM_WRITE, &info, writer);
+    if (!writer->sound)
+        return FAIL(output->error, "%s: cannot encode: %s", output->name, sf_strerror(NULL));
+    set_bitrate(writer, bitrate);
+    sf_command(writer->sound, SFC_SET_CLIPPING, NULL, SF_TRUE);
+    return 0;
+}
+
+AudioWriter *mp3_writer_create(Output *output, const AudioSpec *spec, AudioFormat format)
+{
+    static const int rates[] = {8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000, 0};
+    const Tags *tags = tags_next(spec->tags, NULL) ? spec->tags : NULL;
+    Mp3Writer *writer = malloc(sizeof *writer + (tags ? id3_room(tags) : 0));
+    if (!writer) {
+        error_describe(output->error, "out of memory");
+        return NULL;
+    }
+    format = (AudioFormat){nearest_rate(rates, format.rate), format.channels > 1 ? 2 : 1};
+    *writer = (Mp3Writer){
+        .base = {format, write_samples, finish, destroy}, .output = output, .tags = tags};
+    if (start(writer, spec->bitrate) == 0)
+        return &writer->base;
+    destroy(&writer->base);
+    return NULL;
+}

@@ -1,0 +1,132 @@
+#include "src/formats/tags/chunks.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "src/formats/joins.h"
+#include "src/formats/tags/chapters.h"
+#include "src/formats/tags/id3.h"
+#include "src/formats/tags/names.h"
+
+enum { CHUNK_HEADER = 8, CUE_SIZE = 24, MOST_CHUNKS = 256 };
+
+static Text text_in(const uint8_t *bytes, size_t size)
+{
+    return (Text){(const char *)bytes, strnlen((const char *)bytes, size)};
+}
+
+/* An ID3 chunk may repeat the list, in either order. */
+static void add_once(Tags *tags, Text key, Text value)
+{
+    if (value.size > 0 && !tags_find(tags, key))
+        tags_add(tags, key, value);
+}
+
+static void take_list(Tags *tags, Bytes list)
+{
+    const bool is_info = memcmp(list.bytes, "INFO", 4) == 0;
+    for (size_t at = 4, size; at + CHUNK_HEADER <= list.size; at += CHUNK_HEADER + size) {
+        at += list.bytes[at] == 0; /* not every writer pads */
+        if (at + CHUNK_HEADER > list.size)
+            return;
+        const uint8_t *item = list.bytes + at, *body = item + CHUNK_HEADER;
+        if ((size = get_le(item + 4, 4)) > list.size - at - CHUNK_HEADER) {
+            tags->damaged |= is_info;
+            return;
+        }
+        const Text name = {(const char *)item, 4};
+        const char *key = translate_tag(name, NAME_RIFF, NAME_VORBIS);
+        if (is_info)
+            add_once(tags, key ? text_of(key) : name, text_in(body, size));
+        else if (memcmp(item, "labl", 4) == 0 && size > 4)
+            chapter_add_name(tags, get_le(body, 4), text_in(body + 4, size - 4));
+    }
+}
+
+static void take_id3(Tags *tags, Bytes body)
+{
+    struct {
+        Tags older;
+        uint8_t bytes[INPUT_MAX_PEEK];
+    } *copy = malloc(sizeof *copy);
+    if (!copy)
+        return;
+    copy->older = *tags;
+    tags_clear(tags);
+    id3_parse(tags, memcpy(copy->bytes, body.bytes, body.size), body.size);
+    for (const char *tag = NULL; (tag = tags_next(&copy->older, tag));)
+        add_once(tags, tag_key(tag), text_of(tag_value(tag)));
+    tags->damaged |= copy->older.damaged;
+    tags->overflowed |= copy->older.overflowed;
+    free(copy);
+}
+
+void chunk_peek_tags(Input *input, const uint8_t name[4], int64_t size, int rate)
+{
+    enum { DESCRIPTION = 256, ORIGINATOR = 32 };
+    const bool is_id3 = strncasecmp((const char *)name, "id3 ", 4) == 0,
+               is_list = memcmp(name, "LIST", 4) == 0, is_cues = memcmp(name, "cue ", 4) == 0;
+    Tags *tags = input->tags;
+    if (!tags || !(is_id3 || is_list || is_cues || memcmp(name, "bext", 4) == 0))
+        return;
+    const size_t wanted = size < INPUT_MAX_PEEK ? (size_t)size : INPUT_MAX_PEEK;
+    Bytes body = input_peek(input, wanted);
+    body.size = body.size < wanted ? body.size : wanted;
+    if (is_id3) {
+        take_id3(tags, body);
+    } else if (is_list && body.size >= 4) {
+        take_list(tags, body);
+    } else if (is_cues) {
+        for (size_t at = 4; rate > 0 && at + CUE_SIZE <= body.size; at += CUE_SIZE)
+            chapter_add_time(tags, get_le(body.bytes + at, 4),
+                             (double)get_le(body.bytes + at + CUE_SIZE - 4, 4) / rate);
+    } else if (body.size >= DESCRIPTION + ORIGINATOR) {
+        add_once(tags, text_of("DESCRIPTION"), text_in(body.bytes, DESCRIPTION));
+        add_once(tags, text_of("ORIGINATOR"), text_in(body.bytes + DESCRIPTION, ORIGINATOR));
+    }
+}
+
+bool chunks_peek_tags(Input *input, int64_t offset, bool big_endian, int rate)
+{
+    if (!input->tags || !S_ISREG(input->status.st_mode))
+        return false;
+    const int64_t position = input->position, here = input_make_seekable(input);
+    int64_t at = here + offset;
+    for (int i = 0; i < MOST_CHUNKS && at < input->status.st_size; i++) {
+        uint8_t header[CHUNK_HEADER];
+        input_seek(input, at);
+        if (mark_ahead(input) & MARK_FILE || input_read(input, header, CHUNK_HEADER) < CHUNK_HEADER)
+            break;
+        const int64_t size = (int64_t)(big_endian ? get_be : get_le)(header + 4, 4);
+        chunk_peek_tags(input, header, size, rate);
+        at += CHUNK_HEADER + size + size % 2;
+    }
+    input_seek(input, here);
+    input->position = position;
+    return true;
+}
+
+static uint8_t *end_chunk(uint8_t *chunk, const char *name, uint8_t *end)
+{
+    const size_t size = end - chunk - CHUNK_HEADER;
+    put_le(put_bytes(chunk, name, 4), size, 4);
+    return put_le(end, 0, (int)(size % 2));
+}
+
+size_t chunks_build(uint8_t *bytes, const Tags *tags, double seconds)
+{
+    uint8_t *const items = put_bytes(bytes + CHUNK_HEADER, "INFO", 4), *at = items;
+    bool complete = true;
+    for (const char *tag = NULL; (tag = tags_next(tags, tag));) {
+        const char *name = translate_tag(tag_key(tag), NAME_VORBIS, NAME_RIFF),
+                   *value = tag_value(tag);
+        if (name && tags_find(tags, tag_key(tag)) == value)
+            at = end_chunk(at, name, put_bytes(at + CHUNK_HEADER, value, strlen(value) + 1));
+        else
+            complete = false;
+    }
+    at = at > items ? end_chunk(bytes, "LIST", at) : bytes;
+    if (!complete)
+        at = end_chunk(at, "id3 ", at + CHUNK_HEADER + id3_build(at + CHUNK_HEADER, tags, seconds));
+    return at - bytes;
+}

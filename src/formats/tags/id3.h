@@ -1,0 +1,28 @@
+/* ID3 tags, as in MP3, WAV and AIFF files. */
+#ifndef FORMATS_TAGS_ID3_H
+#define FORMATS_TAGS_ID3_H
+
+#include "src/base/input.h"
+#include "src/container/tags.h"
+
+enum { ID3_HEADER = 10, ID3V1_SIZE = 128 };
+
+/* Consumes `size` bytes. If they are an ID3v2 tag, adds it to the input's tags. */
+void id3_take(Input *input, int64_t size);
+/* Adds the fields of the ID3v1 tag at the end of a file, where no other tag gave them. */
+void id3_take_version_1(Input *input);
+/* Versions 2.2 to 2.4. It changes the bytes. */
+void id3_parse(Tags *tags, uint8_t *bytes, size_t size);
+
+static inline size_t id3_room(const Tags *tags)
+{
+    return 4 * tags->size + 64;
+}
+
+/*
+ * Writes version 2.4, and returns the size, which does not depend on `seconds`. That is where the
+ * last chapter ends, or 0 if it is not known.
+ */
+size_t id3_build(uint8_t *bytes, const Tags *tags, double seconds);
+
+#endif

@@ -1,0 +1,208 @@
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "src/base/words.h"
+#include "src/formats/joins.h"
+#include "src/formats/tags/chapters.h"
+#include "src/formats/tags/id3.h"
+#include "src/formats/tags/names.h"
+
+enum { LATIN_1, UTF_16, UTF_16BE, UTF_8 };
+enum { UNSYNCHRONISED = 0x80, EXTENDED = 0x40, CHAPTER_TIMES = 16, LARGEST_TAG = 16 << 20 };
+
+typedef struct {
+    uint8_t *bytes;
+    size_t size;
+} Part;
+
+typedef struct {
+    Tags *tags;
+    int version;
+    bool unsynchronised; /* every frame of version 2.4 is */
+    unsigned chapters;
+    char text[MAX_TAG_BYTES + 8];
+} Id3;
+
+static Part take(Part *rest, uint64_t size)
+{
+    const Part part = {rest->bytes, size < rest->size ? size : rest->size};
+    *rest = (Part){rest->bytes + part.size, rest->size - part.size};
+    return part;
+}
+
+static uint64_t get_syncsafe(const uint8_t *bytes)
+{
+    uint64_t value = 0;
+    for (int i = 0; i < 4; i++)
+        value = value << 7 | (bytes[i] & 0x7F);
+    return value;
+}
+
+/* Unsynchronisation put a zero after each 0xFF. */
+static Part resynchronise(Part part)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < part.size; i++) {
+        part.bytes[size++] = part.bytes[i];
+        i += part.bytes[i] == 0xFF && i + 1 < part.size && part.bytes[i + 1] == 0;
+    }
+    return (Part){part.bytes, size};
+}
+
+static Text take_utf16(Id3 *id3, Part *rest, bool big_endian)
+{
+    size_t size = 0;
+    for (uint32_t high = 0, unit; rest->size >= 2;) {
+        unit = (big_endian ? get_be : get_le)(take(rest, 2).bytes, 2);
+        big_endian ^= unit == 0xFFFE;
+        if (unit == 0)
+            return (Text){id3->text, size};
+        if (unit >> 10 == 0x37)
+            unit = high ? 0x10000 + ((high & 0x3FF) << 10 | (unit & 0x3FF)) : REPLACEMENT_CHARACTER;
+        high = unit >> 10 == 0x36 ? unit : 0;
+        if (!high && unit != 0xFFFE && unit != 0xFEFF && size <= MAX_TAG_BYTES)
+            size += utf8_encode(id3->text + size, unit);
+    }
+    take(rest, 1);
+    return (Text){id3->text, size};
+}
+
+/* Takes a string and its end. The result lasts until the next call. */
+static Text take_string(Id3 *id3, Part *rest, int encoding)
+{
+    if (encoding == UTF_16 || encoding == UTF_16BE)
+        return take_utf16(id3, rest, encoding == UTF_16BE);
+    const Text text = {(const char *)rest->bytes, strnlen((const char *)rest->bytes, rest->size)};
+    take(rest, text.size + 1);
+    return text;
+}
+
+static bool is_any(Text name, const char *newer, const char *older)
+{
+    return memcmp(name.start, name.size == 4 ? newer : older, name.size) == 0;
+}
+
+/* TXXX frames are named by their description, and so are comments that have one. */
+static void take_text_frame(Id3 *id3, Text name, Part body)
+{
+    const char *known = translate_tag(name, name.size == 4 ? NAME_ID3 : NAME_OLD_ID3, NAME_VORBIS);
+    const bool is_url = name.start[0] == 'W', has_language = !is_url && name.start[0] != 'T';
+    const bool described =
+        has_language || is_any(name, "TXXX", "TXX") || is_any(name, "WXXX", "WXX");
+    if (body.size == 0 || (has_language && !known))
+        return;
+    const int encoding = is_url && !described ? LATIN_1 : *take(&body, 1).bytes;
+    take(&body, has_language ? 3 : 0);
+    Text key = known ? text_of(known) : name;
+    char own[128];
+    const Text description = described ? take_string(id3, &body, encoding) : text_of("");
+    if (tags_key_is_valid(description) && description.size <= sizeof own)
+        key = (Text){memcpy(own, description.start, description.size), description.size};
+    while (body.size > 0) {
+        const Text value = take_string(id3, &body, is_url ? LATIN_1 : encoding);
+        if (value.size > 0)
+            tags_add(id3->tags, key, value);
+    }
+}
+
+/* Returns false after the last frame. */
+static bool take_frame(Id3 *id3, Part *rest, Text *name, Part *body)
+{
+    const size_t name_size = id3->version == 2 ? 3 : 4, header_size = id3->version == 2 ? 6 : 10;
+    if (rest->size < header_size || rest->bytes[0] == 0)
+        return false;
+    const uint8_t *header = take(rest, header_size).bytes;
+    const uint64_t size =
+        id3->version == 4 ? get_syncsafe(header + 4) : get_be(header + name_size, (int)name_size);
+    *name = (Text){(const char *)header, name_size};
+    if (size > rest->size || !tags_key_is_valid(*name)) {
+        id3->tags->damaged = true;
+        return false;
+    }
+    *body = take(rest, size);
+    const int flags = id3->version == 2 ? 0 : header[9], newest = id3->version == 4;
+    if (newest && (flags & 0x02 || id3->unsynchronised))
+        *body = resynchronise(*body);
+    const bool grouped = flags & (newest ? 0x40 : 0x20), sized = newest && flags & 0x01;
+    take(body, grouped + 4 * sized);
+    /* Compressed or encrypted. */
+    if (flags & (newest ? 0x0C : 0xC0)) {
+        id3->tags->damaged |= header[0] == 'T';
+        body->size = 0;
+    }
+    return true;
+}
+
+static void take_chapter(Id3 *id3, Part rest)
+{
+    take_string(id3, &rest, LATIN_1);
+    const Part times = take(&rest, CHAPTER_TIMES);
+    id3->tags->damaged |= times.size < CHAPTER_TIMES;
+    if (times.size < CHAPTER_TIMES)
+        return;
+    chapter_add_time(id3->tags, ++id3->chapters, (double)get_be(times.bytes, 4) / 1000);
+    Text name;
+    for (Part body; take_frame(id3, &rest, &name, &body);) {
+        if (!is_any(name, "TIT2", "TT2") || body.size == 0)
+            continue;
+        const int encoding = *take(&body, 1).bytes;
+        chapter_add_name(id3->tags, id3->chapters, take_string(id3, &body, encoding));
+    }
+}
+
+void id3_parse(Tags *tags, uint8_t *bytes, size_t size)
+{
+    if (size < ID3_HEADER || memcmp(bytes, "ID3", 3) != 0 || bytes[3] < 2 || bytes[3] > 4)
+        return;
+    Id3 id3 = {.tags = tags, .version = bytes[3], .unsynchronised = bytes[5] & UNSYNCHRONISED};
+    Part rest = take(&(Part){bytes + ID3_HEADER, size - ID3_HEADER}, get_syncsafe(bytes + 6));
+    if (id3.unsynchronised && id3.version < 4)
+        rest = resynchronise(rest);
+    if (bytes[5] & EXTENDED && rest.size >= 4)
+        take(&rest, id3.version == 4 ? get_syncsafe(rest.bytes) : 4 + get_be(rest.bytes, 4));
+    Text name;
+    for (Part body; take_frame(&id3, &rest, &name, &body);) {
+        if (is_any(name, "APIC", "PIC"))
+            tags->had_picture = true;
+        else if (is_any(name, "CHAP", "CHP"))
+            take_chapter(&id3, body);
+        else
+            take_text_frame(&id3, name, body);
+    }
+}
+
+void id3_take(Input *input, int64_t size)
+{
+    const size_t wanted = size < LARGEST_TAG ? (size_t)size : LARGEST_TAG;
+    uint8_t *bytes = input->tags && wanted > 0 ? malloc(wanted) : NULL;
+    const size_t got = bytes ? input_read(input, bytes, wanted) : 0;
+    if (bytes)
+        id3_parse(input->tags, bytes, got);
+    free(bytes);
+    input_skip(input, size - (int64_t)got);
+}
+
+void id3_take_version_1(Input *input)
+{
+    static const struct {
+        const char *key;
+        size_t at, size;
+    } fields[] = {{"TITLE", 3, 30},
+                  {"ARTIST", 33, 30},
+                  {"ALBUM", 63, 30},
+                  {"DATE", 93, 4},
+                  {"COMMENT", 97, 30}};
+    char tag[ID3V1_SIZE];
+    if (!input->tags || !S_ISREG(input->status.st_mode) ||
+        pread(input->descriptor, tag, sizeof tag, input->status.st_size - ID3V1_SIZE) !=
+            ID3V1_SIZE ||
+        memcmp(tag, "TAG", 3) != 0)
+        return;
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        const char *field = tag + fields[i].at;
+        const Text key = text_of(fields[i].key),
+                   value = text_trimmed((Text){field, strnlen(field, fields[i].size)});
+        if (value.size > 0 && !tags_find(input->tags, key))
+            tags_add(input->tags, key, value);
+    }
+}

@@ -1,0 +1,14 @@
+/* What other formats call the usual tags. */
+#ifndef FORMATS_TAGS_NAMES_H
+#define FORMATS_TAGS_NAMES_H
+
+#include "src/container/tags.h"
+
+typedef enum { NAME_VORBIS, NAME_ID3, NAME_OLD_ID3, NAME_RIFF, NAME_FFMPEG, NAMINGS } Naming;
+
+/* Returns NULL if there is no such name. Letter case is ignored. */
+const char *translate_tag(Text name, Naming from, Naming to);
+/* Whether a tag describes the source's encoding, and so would be untrue of a result. */
+bool is_about_encoding(const char *tag);
+
+#endif
