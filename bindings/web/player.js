@@ -49,6 +49,7 @@ export class Player {
 
   #play() {
     this.#context ??= new AudioContext({sampleRate: PLAYED_RATE});
+    this.#context.resume();
     this.#decoded = this.#position < this.#stream.duration ? this.#position : 0;
     this.#stream.seek(this.#decoded);
     this.#origin = -Infinity;

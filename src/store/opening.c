@@ -1,6 +1,8 @@
 #include "src/store/opening.h"
 
 #include "models/import/import.h"
+#include "models/pulse/builtin.h"
+#include "models/weights/safetensors.h"
 
 int open_codec(SpeechcodecModel **model, const Settings *settings, const char *name, unsigned flags,
                Error *error)
@@ -56,17 +58,16 @@ static EngineOptions engine_options(const Settings *settings)
 
 int open_networks(Engine *engine, const Settings *settings, ModelRequest request, Error *error)
 {
-    Path folder;
+    Path folder = {FIRST_MODEL};
     const EngineOptions options = engine_options(settings);
-    if (is_builtin(request.name))
-        return FAIL(error, "the model %s is a whole codec, which only --file and the daemon run",
-                    request.name);
+    const bool builtin = is_builtin(request.name);
     if (engine_check_cpu(options.cpu, error) < 0 ||
-        find_model(&folder, settings, request.name, error) < 0)
+        (!builtin && find_model(&folder, settings, request.name, error) < 0))
         return -1;
-    Checkpoint file;
+    Checkpoint file = {0};
     Error cause = {0};
-    if (checkpoint_import(&file, folder.text, &cause) == 0) {
+    if ((builtin ? safetensors_read(&file, builtin_model.bytes, builtin_model.size, &cause)
+                 : checkpoint_import(&file, folder.text, &cause)) == 0) {
         const Loader loader = loader_begin(engine, &file, options, request.automatic, &cause);
         request.build(request.context, &loader, folder.text);
     }

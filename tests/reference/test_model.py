@@ -52,9 +52,9 @@ def meaning(reference, codes):
 
 def test_the_decoder_matches_pytorch(fast, reference, speech):
     codes = fast.codes(saved(speech))
-    ours = subprocess.check_output(fast.build / "tests/decoder_outputs", input=codes.tobytes())
+    ours = fast.network("decoder", codes, "builtin").ravel()
     expected = reference.decoder(meaning(reference, codes)).numpy().ravel()
-    assert decibels(expected, np.frombuffer(ours, np.float32)) > 90
+    assert decibels(expected, ours) > 90
 
 
 def test_the_synthesiser_matches_pytorch(fast, reference, speech):

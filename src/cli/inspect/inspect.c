@@ -22,7 +22,7 @@ static int write_cells(Output *output, const Cell *cells, size_t count)
     return 0;
 }
 
-static int run_rows(Network *network, const NetworkKind *kind, const Array *array, Output *output)
+static int run_rows(Network *network, const Array *array, Output *output)
 {
     const size_t results = (size_t)network->out_rows * network->out_columns;
     if (network->most_rows && array->rows > network->most_rows)
@@ -39,7 +39,7 @@ static int run_rows(Network *network, const NetworkKind *kind, const Array *arra
     if (output_write(output, header, sizeof header) < 0)
         return -1;
     for (int64_t row = 0; row < array->rows; row++) {
-        const Cell *result = kind->run(network, array, row);
+        const Cell *result = network->kind->run(network, array, row);
         if (!result || write_cells(output, result, results) < 0)
             return -1;
         mapping_evict(&array->file);
@@ -47,19 +47,27 @@ static int run_rows(Network *network, const NetworkKind *kind, const Array *arra
     return output_commit(output);
 }
 
+static void build(void *context, const Loader *loader, const char *folder)
+{
+    Network *network = context;
+    if (network->kind->pulse && checkpoint_is(loader->file, TYPE_PULSE))
+        network->kind = network->kind->pulse;
+    network->kind->build(network, loader, folder);
+}
+
 /* People compare the results with other ports, so they are in fp32 unless int8 is asked for. */
-static int run_on(Input *input, Network *network, const NetworkKind *kind, const Job *job)
+static int run_on(Input *input, Network *network, const Job *job)
 {
     const ModelRequest request = {job->model_chosen ? job->settings->codec.model
-                                                    : kind->default_model,
-                                  PRECISION_F32, kind->build, network};
+                                                    : network->kind->default_model,
+                                  PRECISION_F32, build, network};
     Output output;
     Array array = {0};
     const bool done = output_open(&output, job->output_path, input, input->error) == 0 &&
                       output_refuse_terminal(&output) == 0 &&
                       open_networks(&network->engine, job->settings, request, input->error) == 0 &&
                       array_open(&array, input, network->in) == 0 &&
-                      run_rows(network, kind, &array, &output) == 0;
+                      run_rows(network, &array, &output) == 0;
     array_close(&array);
     output_close(&output);
     return done ? 0 : -1;
@@ -67,15 +75,16 @@ static int run_on(Input *input, Network *network, const NetworkKind *kind, const
 
 int run_network(const Job *job, int kind, int first_layer, Error *error)
 {
-    if (!job->model_chosen && !network_kinds[kind].default_model) {
-        error_blame(error, FAULT_CALL);
-        return FAIL(error, "--network %s needs --model with a Core ML bundle", network_names[kind]);
-    }
     Input *input = input_open(job->input_path, error);
     if (!input)
         return -1;
-    Network network = {.first_layer = first_layer, .out_rows = 1};
-    const int result = run_on(input, &network, &network_kinds[kind], job);
+    Network network = {.settings = job->settings,
+                       .kind = &network_kinds[kind],
+                       .first_layer = first_layer,
+                       .out_rows = 1};
+    const int result = run_on(input, &network, job);
+    speechcodec_pcm_encoder_destroy(network.encoder);
+    speechcodec_model_close(network.whole);
     arena_release(&network.arena);
     engine_release(&network.engine);
     input_close(input);

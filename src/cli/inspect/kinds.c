@@ -1,5 +1,9 @@
 #include "src/cli/inspect/kinds.h"
 
+#include <math.h>
+
+#include "src/container/spch.h"
+
 enum { TAIL_LAYERS = 4 };
 
 static void build_patch_encoder(void *context, const Loader *loader, const char *folder)
@@ -151,8 +155,132 @@ static const Cell *run_language(Network *network, const Array *array, int64_t ro
     return (const Cell *)language_logits(state, count);
 }
 
+/* The built-in encoder's input is a spectrogram that nothing else computes, so this takes samples.
+ */
+static void build_pulse_encoder(void *context, const Loader *loader, const char *folder)
+{
+    Network *network = context;
+    const unsigned precision = network->settings->codec.precision ? 0 : SPEECHCODEC_PRECISION_F32;
+    if (open_codec(&network->whole, network->settings, folder,
+                   precision | SPEECHCODEC_NO_DECODER | SPEECHCODEC_NO_HASH, loader->error) == 0 &&
+        speechcodec_pcm_encoder_create(&network->encoder, network->whole, SPEECH_RATE, 1, 0) < 0)
+        error_describe(loader->error, "out of memory");
+    network->in = (RowShape){1, {FRAME}};
+    network->out_columns = SPEECHCODEC_EMBEDDING_SIZE;
+}
+
+/* A frame is coded when part of the next has come, so each call but the first gives one. */
+static int push_row(Network *network, const Array *array, int64_t row)
+{
+    enum { ROOM = 3 };
+    SpeechcodecFrame frames[ROOM];
+    if (row == array->rows)
+        return speechcodec_pcm_encode_finish(network->encoder, frames, ROOM);
+    float *samples = &network->taken->real;
+    return array_read_floats(array, row, samples) < 0
+               ? -1
+               : speechcodec_pcm_encode_float(network->encoder, samples, FRAME, frames, ROOM);
+}
+
+static const Cell *run_pulse_encoder(Network *network, const Array *array, int64_t row)
+{
+    speechcodec_pcm_encoder_set_embeddings(network->encoder, &network->result->real);
+    return (row == 0 && push_row(network, array, 0) < 0) || push_row(network, array, row + 1) < 0
+               ? NULL
+               : network->result;
+}
+
+static void build_pulse_decoder(void *context, const Loader *loader, const char *folder)
+{
+    (void)folder;
+    Network *network = context;
+    pulse_model_load(&network->pulse.model, loader, (PulseParts){.reference_decoder = true});
+    if (loader_failed(loader))
+        return;
+    staged_decoder_state_init(&network->pulse.decoder, &network->pulse.model.decoder, 1,
+                              &network->arena);
+    network->in = (RowShape){1, {CODEBOOKS}};
+    network->out_rows = FRAME_HOPS;
+    network->out_columns = HOP_GAINS;
+}
+
+/* Also leaves their meaning in the network's frame. */
+static int read_codes(Network *network, const Array *array, int64_t row, uint16_t codes[CODEBOOKS])
+{
+    for (int i = 0; i < CODEBOOKS; i++) {
+        int32_t code;
+        if (array_read_integer(array, row, i, CODEBOOK_SIZE - 1, &code) < 0)
+            return -1;
+        codes[i] = (uint16_t)code;
+    }
+    dequantize_frame(&network->pulse.model.quantizer, &network->pulse.frame, codes, CODEBOOKS);
+    return 0;
+}
+
+static const Cell *run_pulse_decoder(Network *network, const Array *array, int64_t row)
+{
+    uint16_t codes[CODEBOOKS];
+    if (read_codes(network, array, row, codes) < 0)
+        return NULL;
+    Hop hops[FRAME_HOPS];
+    staged_decoder_step(&network->pulse.decoder, hops, &network->pulse.frame, 1);
+    for (int hop = 0; hop < FRAME_HOPS; hop++)
+        memcpy(network->result + hop * HOP_GAINS, hops[hop].controls, HOP_GAINS * sizeof(float));
+    return network->result;
+}
+
+static void build_pulse_heads(void *context, const Loader *loader, const char *folder)
+{
+    (void)folder;
+    Network *network = context;
+    pulse_model_load(&network->pulse.model, loader, (PulseParts){0});
+    if (loader_failed(loader))
+        return;
+    heads_state_init(&network->pulse.heads, &network->pulse.model.heads, &network->arena);
+    network->in = (RowShape){1, {CODEBOOKS}};
+    network->out_columns = CODEBOOKS;
+}
+
+typedef struct {
+    Cell *bits;
+    int choices; /* that the current code's fields have had so far */
+} Bill;
+
+/* A code is complete when its fields' choices multiply to the size of a codebook. */
+static int add_cost(void *context, const uint32_t *cumulative, int count, int known)
+{
+    Bill *bill = context;
+    bill->bits->real +=
+        log2f((float)cumulative[count] / (float)(cumulative[known + 1] - cumulative[known]));
+    bill->choices *= count;
+    if (bill->choices == CODEBOOK_SIZE)
+        *bill = (Bill){bill->bits + 1, 1};
+    return known;
+}
+
+static const Cell *run_pulse_heads(Network *network, const Array *array, int64_t row)
+{
+    uint16_t codes[CODEBOOKS];
+    heads_read(&network->pulse.heads, row % SPCH_BLOCK_FRAMES ? &network->pulse.frame : NULL);
+    if (read_codes(network, array, row, codes) < 0)
+        return NULL;
+    memset(network->result, 0, CODEBOOKS * sizeof *network->result);
+    heads_follow_codes(&network->pulse.heads, codes, CODEBOOKS, add_cost,
+                       &(Bill){network->result, 1});
+    return network->result;
+}
+
+static const NetworkKind pulse_encoder_kind = {.build = build_pulse_encoder,
+                                               .run = run_pulse_encoder},
+                         pulse_decoder_kind = {.build = build_pulse_decoder,
+                                               .run = run_pulse_decoder},
+                         pulse_heads_kind = {.build = build_pulse_heads, .run = run_pulse_heads};
+
 const NetworkKind network_kinds[] = {
-    {NULL, build_patch_encoder, run_patch_encoder}, {MOSS_NANO, build_decoder, run_decoder},
-    {MOSS_TTS, build_embedding, run_embedding},     {MOSS_TTS, build_heads, run_heads},
-    {SMOLLM2, build_whole, run_language},           {LFM2, build_tail, run_language},
+    {FIRST_MODEL, build_patch_encoder, run_patch_encoder, &pulse_encoder_kind},
+    {MOSS_NANO, build_decoder, run_decoder, &pulse_decoder_kind},
+    {MOSS_TTS, build_embedding, run_embedding, NULL},
+    {MOSS_TTS, build_heads, run_heads, &pulse_heads_kind},
+    {SMOLLM2, build_whole, run_language, NULL},
+    {LFM2, build_tail, run_language, NULL},
 };

@@ -7,11 +7,14 @@
 #include "models/language_model.h"
 #include "models/moss/codec.h"
 #include "models/moss/tts_heads.h"
+#include "models/pulse/model.h"
 #include "src/cli/inspect/array.h"
 #include "src/store/opening.h"
 
-/* Starts as all zeros, but for `first_layer`. */
+/* Starts as all zeros, but for `settings` and `first_layer`. */
 typedef struct {
+    const Settings *settings;
+    const struct NetworkKind *kind; /* known once the model is open */
     Engine engine;
     Arena arena;
     int first_layer; /* as asked for, or -1 */
@@ -20,7 +23,15 @@ typedef struct {
     int out_rows, out_columns; /* the shape of the output for one input row */
     bool integers;             /* whether the output is integers */
     Cell *taken, *result;      /* buffers for one row's input and output */
+    SpeechcodecModel *whole;   /* these two are for the built-in encoder */
+    SpeechcodecPcmEncoder *encoder;
     union {
+        struct {
+            PulseModel model;
+            StagedDecoderState decoder;
+            HeadsState heads;
+            Frame frame;
+        } pulse;
         struct {
             ClipEncoder model;
             ClipEncoderState state;
@@ -40,11 +51,12 @@ typedef struct {
     };
 } Network;
 
-typedef struct {
-    const char *default_model; /* NULL if only a bundle has this network */
-    NetworkBuilder build;      /* its context is a Network */
+typedef struct NetworkKind {
+    const char *default_model;
+    NetworkBuilder build; /* its context is a Network */
     /* Called for each row in order. Returns the row's results, or NULL. */
     const Cell *(*run)(Network *network, const Array *array, int64_t row);
+    const struct NetworkKind *pulse; /* what runs instead for the built-in family, or NULL */
 } NetworkKind;
 
 /* In the order of network_names. */
