@@ -68,6 +68,7 @@ def link(setup: Setup) -> None:
     choices = {
         "Defaults, with a key": [],
         "No key": [],
+        "`link.packet_ms = 480`, with a key": settings(link={"packet_ms": 480}),
         "8 codebooks, no redundancy, with a key": least,
     }
     rows = (
@@ -79,14 +80,17 @@ def link(setup: Setup) -> None:
 
 def echo(setup: Setup) -> None:
     speech = _speech(setup, 20)
-    rows = (
-        [
-            state,
-            f"{echo_decibels(speech, *setup.options, *settings(link={'cancel_echo': state})):.0f}",
-        ]
-        for state in ("false", "true")
+
+    def row(state: str, delay_ms: int, drift_ppm: int) -> list[object]:
+        options = *setup.options, *settings(link={"cancel_echo": state})
+        level = echo_decibels(speech, *options, delay=delay_ms / 1000, drift_ppm=drift_ppm)
+        return [state, delay_ms, drift_ppm, f"{level:.0f}"]
+
+    rooms = [(0, 0), (0, 100), (0, -100), (280, 0), (280, 100)]
+    print_table(
+        ["link.cancel_echo", "Added delay, ms", "Drift, ppm", "Echo against the talker, dB"],
+        (row(*case) for case in [("false", 0, 0), *(("true", *room) for room in rooms)]),
     )
-    print_table(["link.cancel_echo", "Echo against the talker, dB"], rows)
 
 
 def long_call(setup: Setup) -> None:

@@ -20,6 +20,7 @@ import numpy as np
 from . import BUILD
 from .audio import Audio
 from .rig import Daemon, Rig, running_rig, settings, wait_for
+from .room import echoing
 
 # Given a packet, returns the packets to deliver and each one's delay in seconds.
 Network = Callable[[bytes], list[tuple[float, bytes]]]
@@ -88,10 +89,10 @@ class Call:
     relay: Relay
     ends: list[Daemon]
 
-    def restart(self, end: int, *options: object) -> None:
+    def restart(self, end: int, *options: object, build: Path | None = None) -> None:
         old = self.ends[end]
         old.close()
-        self.ends[end] = Daemon(old.rig, *old.options, *options, build=old.build)
+        self.ends[end] = Daemon(old.rig, *old.options, *options, build=build or old.build)
         self.ends[end].wait_for_audio()
 
     def wait_until_connected(self) -> None:
@@ -132,10 +133,9 @@ def running_call(
                 daemon.close()
 
 
-def echo_decibels(speech: Audio, *options: object) -> float:
+def echo_decibels(speech: Audio, *options: object, delay: float = 0, drift_ppm: int = 0) -> float:
     """How loud a talker's own voice comes back from an end whose microphone hears its speaker."""
-    with running_call(*options) as call:
-        call.rigs[1].environment["PULSE_SOURCE"] = "open_mic"
+    with running_call(*options) as call, echoing(call.rigs[1], delay, drift_ppm):
         call.restart(1, *settings(audio={"output": "default"}))
         call.restart(0, *settings(audio={"output": "default"}, link={"cancel_echo": "false"}))
         call.wait_until_connected()

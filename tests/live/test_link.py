@@ -1,7 +1,7 @@
 """Calls between two daemons, through a relay on loopback."""
 
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import numpy as np
 import pytest
@@ -11,6 +11,7 @@ from ..harness.audio import intelligibility
 from ..harness.call import echo_decibels, free_port, running_call, write_key
 from ..harness.rig import (
     Daemon,
+    Rig,
     aligned,
     realigned,
     running_rig,
@@ -21,6 +22,8 @@ from ..harness.rig import (
 from ..support import FRAME, PATIENT, ROOT, WEIGHTS, spoiled
 
 pytestmark = pytest.mark.real_time
+
+FIRST_RELEASE = ROOT / "build/1.0.0"
 
 
 def clarity(call, audio, end=0):
@@ -146,6 +149,62 @@ def test_one_end_may_only_listen_and_the_other_only_call(rig):
         assert server.status()["link"]["peer"].startswith("127.0.0.1:")
 
 
+def test_a_second_caller_is_refused_until_the_first_is_gone(tmp_path):
+    key, address = write_key(tmp_path / "key"), f"127.0.0.1:{free_port()}"
+    with ExitStack() as stack:
+
+        def start(role):
+            rig = stack.enter_context(closing(Rig()))
+            options = settings(link={role: address, "key_file": key})
+            return stack.enter_context(closing(Daemon(rig, "--set", "mode=link", *options)))
+
+        def link(daemon):
+            return daemon.status()["link"]
+
+        server, first = start("listen"), start("peer")
+        wait_for(lambda: link(server)["connected"] and link(first)["connected"])
+        peer, second = link(server)["peer"], start("peer")
+        wait_for(lambda: link(server)["packets"]["rejected"] > 7)
+        assert "refused a second caller" in link(server)["problem"]
+        assert server.log().count("refused a second caller") == 1
+        assert link(server)["peer"] == peer and link(first)["packets"]["lost"] == 0
+        assert link(first)["connected"] and not link(second)["connected"]
+        first.close()
+        wait_for(lambda: link(second)["connected"] and link(server)["peer"] != peer)
+
+
+def test_the_wait_for_repeats_follows_the_loss(speech):
+    with running_call(*PATIENT) as call, call.rigs[0].say(speech):
+
+        def waiting_ms():
+            return call.ends[1].status()["link"]["buffer_ms"]
+
+        wait_for(lambda: packets(call)["received"] > 12 and waiting_ms() < 80)
+        call.relay.networks[0] = networks.random_loss(0.3)
+        wait_for(lambda: waiting_ms() > 160)
+
+
+def test_bundled_frames_suit_a_thin_link(speech):
+    with running_call(*PATIENT, *settings(link={"packet_ms": 480, "skip_pauses": "false"})) as call:
+        before = len(call.relay.seen[0])
+        assert intelligibility(*realigned(*call.rigs[0].round_trip(speech))) > 0.8
+        sent = call.relay.seen[0][before:]
+    first, last = (int.from_bytes(packet[4:8], "big") for packet in (sent[0], sent[-1]))
+    assert 8 * sum(len(packet) + 28 for packet in sent[1:]) / ((last - first) / 16000) < 4500
+
+
+@pytest.mark.skipif(not (FIRST_RELEASE / "speechctl").exists(), reason="1.0.0 is not built")
+def test_a_call_with_the_first_release_works_both_ways(short):
+    with running_call(*PATIENT) as call:
+        call.restart(1, build=FIRST_RELEASE)
+        call.wait_until_connected()
+        assert clarity(call, short, 0) > 0.75 and clarity(call, short, 1) > 0.75
+        call.restart(0, *settings(link={"packet_ms": 320}))
+        call.wait_until_connected()
+        assert clarity(call, short) > 0.75
+        assert packets(call, 0)["rejected"] == packets(call, 1)["rejected"] == 0
+
+
 def test_a_call_runs_on_moss_nano(short, tiny_codec):
     with running_call(*PATIENT, "--model", tiny_codec, "--codebooks", 2) as call:
         before = len(call.relay.seen[0])
@@ -155,11 +214,11 @@ def test_a_call_runs_on_moss_nano(short, tiny_codec):
         assert packets(call)["lost"] == packets(call)["rejected"] == 0
 
 
-def test_the_echo_is_cancelled(speech):
+@pytest.mark.parametrize("room", [{}, {"delay": 0.28, "drift_ppm": 100}], ids=["near", "far"])
+def test_the_echo_is_cancelled(speech, room):
     audio = with_room_noise(np.tile(speech, 2))
-    assert (
-        echo_decibels(audio, "--set", "audio.margin_ms=150", "--set", "audio.latency_ms=60") < -20
-    )
+    buffers = settings(audio={"margin_ms": 150, "latency_ms": 60})
+    assert echo_decibels(audio, *buffers, **room) < -20
 
 
 def test_a_call_has_no_data_races(short, tmp_path):
