@@ -41,7 +41,8 @@ libengine_la_SOURCES += dsp/kernels/wasm/kernels_simd128.c
 endif
 
 builtin = $(srcdir)/models/builtin
-weights = $(builtin)/model.safetensors $(builtin)/natural.safetensors
+weights = $(builtin)/model.safetensors $(builtin)/natural.safetensors \
+	$(builtin)/denoiser.safetensors
 BUILT_SOURCES = builtin_weights.h
 CLEANFILES = builtin_weights.h
 builtin_weights.h: $(weights) $(srcdir)/Makefile.am
@@ -49,6 +50,7 @@ builtin_weights.h: $(weights) $(srcdir)/Makefile.am
 	cd $(builtin); \
 	echo "#define BUILTIN_MODEL_SIZE $$(wc -c <model.safetensors)"; \
 	echo "#define BUILTIN_NATURAL_SIZE $$(wc -c <natural.safetensors)"; \
+	echo "#define BUILTIN_DENOISER_SIZE $$(wc -c <denoiser.safetensors)"; \
 	echo "#define BUILTIN_MODEL_SHA256 $$(sha256sum <model.safetensors | cut -c-64 | sed 's/../0x&,/g')"; \
 	} >$@
 models/pulse/builtin.lo: builtin_weights.h

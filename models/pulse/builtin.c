@@ -25,9 +25,11 @@
 
 EMBED(builtin_model_bytes, BUILTIN_FOLDER "/model.safetensors");
 EMBED(builtin_natural_bytes, BUILTIN_FOLDER "/natural.safetensors");
+EMBED(builtin_denoiser_bytes, BUILTIN_FOLDER "/denoiser.safetensors");
 
 const Mapping builtin_model = {builtin_model_bytes, BUILTIN_MODEL_SIZE};
 const Mapping builtin_natural = {builtin_natural_bytes, BUILTIN_NATURAL_SIZE};
+const Mapping builtin_denoiser = {builtin_denoiser_bytes, BUILTIN_DENOISER_SIZE};
 const uint8_t builtin_model_sha256[SHA256_SIZE] = {BUILTIN_MODEL_SHA256};
 
 void builtin_evict(const Mapping *weights)

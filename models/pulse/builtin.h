@@ -5,7 +5,7 @@
 #include "models/base/mapping.h"
 
 /* Do not pass these to mapping_close(). */
-extern const Mapping builtin_model, builtin_natural;
+extern const Mapping builtin_model, builtin_natural, builtin_denoiser;
 /* Computed at build time, to keep start-up short. */
 extern const uint8_t builtin_model_sha256[SHA256_SIZE];
 

@@ -45,8 +45,8 @@ static void load_denoiser(PulseModel *model, const Loader *loader)
 
 const PulseAddition pulse_natural_decoder = {"natural.safetensors", TYPE_NATURAL, "--natural",
                                              &builtin_natural, load_natural_decoder};
-const PulseAddition pulse_denoiser = {"denoiser.safetensors", TYPE_DENOISER, "--denoiser", NULL,
-                                      load_denoiser};
+const PulseAddition pulse_denoiser = {"denoiser.safetensors", TYPE_DENOISER, "--denoiser",
+                                      &builtin_denoiser, load_denoiser};
 
 void pulse_model_add(PulseModel *model, const PulseAddition *addition, const Loader *loader,
                      const uint8_t model_hash[SHA256_SIZE])

@@ -66,7 +66,8 @@ static void choose_pulse_parts(SpeechcodecModel *model, const char *folder, unsi
                natural = decoding && has_natural && flags & SPEECHCODEC_WITH_NATURAL,
                reference = decoding && !(natural && flags & SPEECHCODEC_NO_REFERENCE);
     model->properties[SPEECHCODEC_HAS_NATURAL] = has_natural;
-    model->properties[SPEECHCODEC_HAS_DENOISER] = folder && folder_has(folder, pulse_denoiser.file);
+    model->properties[SPEECHCODEC_HAS_DENOISER] =
+        !folder || folder_has(folder, pulse_denoiser.file);
     model->encoder = flags & SPEECHCODEC_NO_ENCODER ? NULL : &pulse_encoder_methods;
     model->decoder = reference ? &pulse_decoder_methods : NULL;
     model->natural_decoder = natural ? &pulse_decoder_methods : NULL;

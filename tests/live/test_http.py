@@ -177,6 +177,11 @@ def test_a_request_chooses_the_version_and_the_sound(server, fast, short):
         assert server.request(f"/v1/audio/decode?format=raw&sound={sound}", old) == (200, expected)
 
 
+def test_a_request_chooses_the_encoder(server, fast, short):
+    expected = fast.pipe(saved(short), "spch", "--denoise")
+    assert server.request("/v1/audio/encode?denoise=true", saved(short)) == (200, expected)
+
+
 @pytest.mark.parametrize(
     ("path", "body", "status", "cause"),
     [

@@ -1,6 +1,7 @@
 """The built-in model's quality, and its agreement with PyTorch."""
 
 import subprocess
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -8,8 +9,8 @@ import torch
 from scipy import stats
 from torch import nn
 
-from train import augment, pitch
-from train.codec import Codec, Decoder
+from train import augment, denoiser, pitch
+from train.codec import Codec, Decoder, keep_codebooks
 from train.corpus import Batch
 from train.detector import features, new_detector
 from train.export import restore
@@ -119,6 +120,17 @@ def test_the_encoder_matches_pytorch(fast, reference, speech, gain):
     batch = Batch(torch.from_numpy(np.pad(audio, MARGIN))[None], indices[None])
     ours = fast.codes(saved(gain * speech, subtype="FLOAT"), "--precision", "f32")
     assert np.mean(ours == reference.codes(batch)[0].numpy()) > 0.99
+
+
+def test_the_denoising_encoder_matches_pytorch(fast, reference, speech):
+    networks = denoiser.new_denoiser(reference).requires_grad_(False)
+    restore(networks, WEIGHTS.parent, kind="denoiser")
+    noisy = speech + np.random.default_rng(0).normal(0, 0.01, len(speech))
+    audio = torch.from_numpy(np.pad(filtered(noisy), MARGIN))[None]
+    expected = keep_codebooks(*denoiser.encode(reference, networks, audio), torch.tensor([16]))
+    codes = fast.codes(saved(noisy, subtype="FLOAT"), "--denoise", "--precision", "f32")
+    for ours, theirs in zip(astuple(meaning(reference, codes)), astuple(expected), strict=True):
+        assert torch.isclose(ours, theirs).float().mean() > 0.97
 
 
 @pytest.mark.parametrize("options", ["--cpu c", "--cpu c --precision f32", "--precision f32"])
