@@ -19,6 +19,7 @@ from . import (
     live,
     published,
     quality,
+    radio,
     recognition,
     server,
     treble,
@@ -50,7 +51,7 @@ FILE_PARTS = (
 )
 PARTS = {
     part.__name__: part
-    for part in (*FILE_PARTS, live.live, live.recovery, link.link, link.echo, link.long_call)
+    for part in (*FILE_PARTS, live.live, live.recovery, link.link, link.echo, link.long_call, radio.radio)
 }
 
 

@@ -9,7 +9,7 @@ check_PROGRAMS = tests/decoder_outputs tests/probe
 if HAVE_CMOCKA
 TESTS = $(unit_tests)
 unit_tests = tests/unit/dsp tests/unit/echo tests/unit/jitter tests/unit/kernels tests/unit/library \
-	tests/unit/pacer tests/unit/session tests/unit/barge tests/unit/text tests/unit/daemon \
+	tests/unit/radio tests/unit/pacer tests/unit/session tests/unit/barge tests/unit/text tests/unit/daemon \
 	tests/unit/streams tests/unit/udp
 check_PROGRAMS += $(unit_tests)
 tests_unit_daemon_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=clock_gettime,--wrap=speex_echo_state_init \
@@ -37,12 +37,13 @@ libprogram_a_CFLAGS += -fsanitize=fuzzer-no-link
 src/container/%.lo: AM_CFLAGS += -fsanitize=fuzzer-no-link
 src/codec/spch_%.lo: AM_CFLAGS += -fsanitize=fuzzer-no-link
 fuzzers = tests/fuzz/chat tests/fuzz/control tests/fuzz/form tests/fuzz/input tests/fuzz/model tests/fuzz/packet \
-	tests/fuzz/text tests/fuzz/wyoming tests/fuzz/ffmpeg
+	tests/fuzz/radio tests/fuzz/text tests/fuzz/wyoming tests/fuzz/ffmpeg
 check_PROGRAMS += $(fuzzers)
 tests_fuzz_chat_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_control_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_ffmpeg_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_form_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_radio_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_text_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_input_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_model_SOURCES = tests/fuzz/model.c models/weights/safetensors.c models/weights/tensor.c

@@ -6,6 +6,7 @@
 
 #include "src/cli/tag_listing.h"
 #include "src/convert/editor.h"
+#include "src/formats/radio/kiss_file.h"
 #include "src/formats/tags/compose.h"
 #include "src/store/opening.h"
 
@@ -138,12 +139,14 @@ static int describe_codes(Input *input, const Detection *detection, const Speech
     const CodeSource source = {.input = input,
                                .model = model,
                                .codebooks = packets ? job->settings->codec.codebooks : 0,
-                               .sink = &tally.base};
+                               .sink = &tally.base,
+                               .radio = &job->settings->radio};
     if (!foreign && tally_codes(source, detection, *job) < 0)
         return -1;
-    printf("format: %s\n", packets                             ? "packets"
-                           : detection->read_codes == read_npy ? "npy"
-                                                               : "spch");
+    printf("format: %s\n", packets                              ? "packets"
+                           : detection->read_codes == read_npy  ? "npy"
+                           : detection->read_codes == read_kiss ? "kiss"
+                                                                : "spch");
     if (header->version)
         print_header(header);
     printf("codebooks: %d\n", tally.first.codebooks);

@@ -27,7 +27,7 @@ const char options_help[] =
     "M4A, MP4, WebM, AMR, WMA and their like need the ffmpeg program.\n"
     "\n"
     "  --format FORMAT          wav, flac, ogg, opus, mp3, m4a, aac, raw, spch, npy,\n"
-    "                           packets, png, activity, or a transcript: txt, srt,\n"
+    "                           packets, png, kiss, activity, or a transcript: txt, srt,\n"
     "                           vtt or json\n"
     "                           (default: by OUT's extension, else wav)\n"
     "  --codebooks N            4 to 16 (from 1 for moss-nano), at 125 bit/s each\n"
@@ -46,6 +46,7 @@ const char options_help[] =
     "  --stream-version 1|2     of a .spch result (default 2); speechd 1.0 reads only 1\n"
     "  --raw TYPE:RATE:CHANNELS IN is bare samples, as in s16le:16000:1\n"
     "  --input-format packets   IN is bare frames\n"
+    "  --input-format kiss      IN is radio packets, and may start inside one\n"
     "  --loss PERCENT           drop this share of frames before decoding\n"
     "  --seed N                 for --loss, --say and --chat (default 0)\n"
     "  --sound auto|natural|reference   the decoder (default: natural, but for a\n"
@@ -133,8 +134,10 @@ static int take_format(Parser *parser, const Option *option, const char *value)
 
 static int take_input_format(Parser *parser, const Option *option, const char *value)
 {
-    parser->options->job.input.format = INPUT_PACKETS;
-    return choose(parser, option, (const char *const[]){"packets", NULL}, value);
+    const int choice =
+        choose(parser, option, (const char *const[]){"packets", "kiss", NULL}, value);
+    parser->options->job.input.format = choice == 0 ? INPUT_PACKETS : INPUT_KISS;
+    return choice;
 }
 
 static int take_sample_format(Parser *parser, const Option *option, const char *value)

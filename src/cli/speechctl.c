@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "src/base/exit.h"
+#include "src/base/key.h"
 #include "src/base/log.h"
 #include "src/base/words.h"
 #include "src/cli/arguments.h"
-#include "src/live/link/key.h"
 #include "src/servers/control/client.h"
 #include "src/settings/load.h"
 
@@ -16,11 +16,11 @@ static const char help[] =
     "\n"
     "  status [--json]   show the devices, levels, bit rate, delay, load, dropouts and losses\n"
     "  reload            read the settings again; bad ones are refused\n"
-    "  mute, unmute      silence the microphone, and undo that\n"
+    "  mute, unmute      silence the microphone, and undo that; a radio's push-to-talk\n"
     "  say TEXT          speak, and wait until it is said; - reads standard input\n"
     "      [--rate PERCENT] [--voice NAME] [--wav]   --wav prints the audio instead\n"
     "  stop              stop speaking\n"
-    "  keygen            print a new key for link.key_file or http.key_file\n"
+    "  keygen            print a new key for a key_file setting\n"
     "\n"
     "The settings say where the daemon's socket is (control.socket).\n";
 

@@ -12,6 +12,7 @@
 #include "src/formats/audio/adapter.h"
 #include "src/formats/coded/audio_source.h"
 #include "src/formats/picture/picture.h"
+#include "src/formats/radio/kiss_file.h"
 #include "src/settings/sound.h"
 #include "src/speech/stt/transcript.h"
 #include "src/store/opening.h"
@@ -72,7 +73,9 @@ static unsigned choose_parts(const Conversion *conversion)
     const int format = conversion->job->output_format;
     const Sound sound =
         sound_for_stream(conversion->job->settings, conversion->detection.header.version);
-    const bool named = format == FORMAT_SPCH || conversion->detection.read_codes == read_spch;
+    const bool named = format == FORMAT_SPCH || format == FORMAT_KISS ||
+                       conversion->detection.read_codes == read_kiss ||
+                       conversion->detection.read_codes == read_spch;
     return (conversion->detection.read_codes
                 ? SPEECHCODEC_NO_ENCODER
                 : denoise_model_flags(conversion->job->settings, false)) |
@@ -134,6 +137,8 @@ static FrameSink *create_sink(Conversion *conversion)
         return npy_writer_create(output);
     case FORMAT_PACKETS:
         return packet_writer_create(output);
+    case FORMAT_KISS:
+        return kiss_writer_create(output, conversion->model, &conversion->job->settings->radio);
     default:
         return audio_sink_create(output, conversion->model,
                                  codec_for(&conversion->detection, conversion->job),
@@ -155,6 +160,7 @@ static int pump_frames(Conversion *conversion, Progress *progress)
                          ? 0
                          : job->settings->codec.codebooks,
         .sink = progress_wrap(progress, conversion->sink, conversion->model),
+        .radio = &job->settings->radio,
     };
     conversion->editor = editor_insert(&source, job, detection->read_codes);
     if (!conversion->editor)
@@ -259,7 +265,9 @@ int convert_stream(const Job *job, Input *input, Output *output)
 
 static int check_output(const Job *job, Output *output)
 {
-    const bool serial = job->output_format == FORMAT_PACKETS && is_raw_line(output->descriptor);
+    const bool serial =
+        (job->output_format == FORMAT_PACKETS || job->output_format == FORMAT_KISS) &&
+        is_raw_line(output->descriptor);
     return is_heard(job->output_format) || serial ? 0 : output_refuse_terminal(output);
 }
 

@@ -13,7 +13,7 @@ static bool is_audio_name(const Job *job, const char *name)
 {
     /* clang-format off */
     static const char *const audio[] = {
-        "spch", "npy", "wav", "wave", "rf64", "bwf", "w64", "flac", "ogg", "oga", "opus", "mp3",
+        "spch", "npy", "kiss", "wav", "wave", "rf64", "bwf", "w64", "flac", "ogg", "oga", "opus", "mp3",
         "mp2", "mpga", "aif", "aiff", "aifc", "au", "snd", "caf", "sph", "nist", "voc",
         /* by ffmpeg */
         "m4a", "m4b", "m4r", "aac", "qta", "3ga", "amr", "awb", "weba", "mka", "wma", "spx", "ac3",
@@ -22,7 +22,7 @@ static bool is_audio_name(const Job *job, const char *name)
         "mp4", "m4v", "mov", "3gp", "3gpp", "3g2", "webm", "mkv", "ogv", "avi", "wmv", "asf", "flv",
         "mpg", "mpeg", "vob", "ts", "mts", "m2ts", "mxf", "rm", NULL};
     /* clang-format on */
-    static const char *const bare[] = {"raw", "pcm", "packets", "bin", NULL};
+    static const char *const bare[] = {"raw", "pcm", "packets", "kiss", "bin", NULL};
     const char *dot = strrchr(name, '.');
     return dot && word_find(job->input.format == INPUT_BY_CONTENT ? audio : bare, dot + 1) >= 0;
 }

@@ -12,6 +12,7 @@ typedef enum {
     FORMAT_SPCH = AUDIO_RAW + 1,
     FORMAT_NPY,
     FORMAT_PACKETS,
+    FORMAT_KISS,
     FORMAT_PNG,
     FORMAT_ACTIVITY,
     FORMAT_TRANSCRIPT /* plus a TranscriptForm */
@@ -19,12 +20,12 @@ typedef enum {
 
 static inline bool is_coded_format(int format)
 {
-    return format == FORMAT_SPCH || format == FORMAT_NPY || format == FORMAT_PACKETS;
+    return format >= FORMAT_SPCH && format <= FORMAT_KISS;
 }
 
 #define CODEC_FORMAT_NAMES                                                                         \
-    "wav", "flac", "ogg", "opus", "mp3", "m4a", "aac", "raw", "spch", "npy", "packets", "png",     \
-        "activity"
+    "wav", "flac", "ogg", "opus", "mp3", "m4a", "aac", "raw", "spch", "npy", "packets", "kiss",    \
+        "png", "activity"
 
 /* Indexed by format, and ended by NULL. They are also the files' extensions. */
 extern const char *const format_names[];

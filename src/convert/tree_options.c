@@ -37,6 +37,8 @@ static bool shapes_result(const char *setting, int format)
 {
     if (format >= FORMAT_TRANSCRIPT)
         return starts_with(setting, "recognizer.");
+    if (format == FORMAT_KISS && starts_with(setting, "radio."))
+        return true;
     if (is_coded_format(format) &&
         (starts_with(setting, "codec.sound ") || starts_with(setting, "codec.conceal ")))
         return false;

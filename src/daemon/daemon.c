@@ -21,19 +21,26 @@ typedef struct {
     Parts parts;
     Reloader reloader;
     Meters meters;
-    bool muted;
+    atomic_bool muted;
     double started, status_posted;
     Error announced; /* the last status line that systemd was given */
 } Daemon;
+
+static atomic_bool *mute_switch(Daemon *daemon)
+{
+    const Live *live = &daemon->parts.live;
+    return live->mode->mute_switch ? live->mode->mute_switch(live) : &daemon->muted;
+}
 
 static int hear(void *context, const float *samples, size_t count)
 {
     static const float silence[128];
     Daemon *daemon = context;
     Live *live = &daemon->parts.live;
+    const bool silenced = daemon->muted && !live->mode->mute_switch;
     level_add(&daemon->meters.input, samples, count);
     for (size_t start = 0, piece = sizeof silence / sizeof *silence; start < count; start += piece)
-        live->mode->hear(live, daemon->muted ? silence : samples + start,
+        live->mode->hear(live, silenced ? silence : samples + start,
                          count - start < piece ? count - start : piece);
     return 0;
 }
@@ -52,9 +59,9 @@ static void tend_audio(Daemon *daemon, double now)
     speech_queue_feed(live->speech, live->devices, &live->meters->output);
 }
 
-static json_t *report(const Daemon *daemon, bool with_words)
+static json_t *report(Daemon *daemon, bool with_words)
 {
-    return status_report(&daemon->parts.live, daemon->muted, clock_now() - daemon->started,
+    return status_report(&daemon->parts.live, *mute_switch(daemon), clock_now() - daemon->started,
                          with_words);
 }
 
@@ -82,7 +89,7 @@ static json_t *obey(void *context, const ControlCommand *command, Error *error)
     if (strcmp(name, "reload") == 0)
         return reloader_request(&daemon->reloader, command->client, error) < 0 ? NULL : json_null();
     if (strcmp(name, "mute") == 0 || strcmp(name, "unmute") == 0)
-        daemon->muted = strcmp(name, "mute") == 0;
+        daemon->muted = *mute_switch(daemon) = strcmp(name, "mute") == 0;
     else if (strcmp(name, "stop") == 0)
         speech_queue_stop(daemon->parts.live.speech);
     else

@@ -1,6 +1,7 @@
 #include "src/daemon/parts.h"
 
 #include "src/base/log.h"
+#include "src/store/opening.h"
 
 static const Live *same_mode(const Live *live, const Parts *running)
 {
@@ -11,6 +12,8 @@ int parts_load(Parts *parts, const Parts *running, Error *error)
 {
     Live *live = &parts->live;
     const Mode *mode = live->mode = modes[live->settings.mode];
+    if (mode->denoises)
+        live->settings.codec.denoise = denoise_model_flags(&live->settings, true) != 0;
     if (!(live->codec =
               codec_loop_open(&live->settings, mode->codes, running->live.codec, error)) ||
         !(parts->services =

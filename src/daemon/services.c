@@ -21,6 +21,9 @@ static int make_plan(ServicePlan *plan, const Settings *settings, bool assists, 
     kept->mode = 0;
     memset(&kept->audio, 0, sizeof kept->audio);
     memset(&kept->link, 0, sizeof kept->link);
+    /* Clients that ask for the format kiss get neither the station's call sign nor its key. */
+    memset(&kept->radio, 0, sizeof kept->radio);
+    kept->radio.packet_ms = RADIO_PACKET_MS;
     memset(&kept->control, 0, sizeof kept->control);
     memset(&kept->log, 0, sizeof kept->log);
     memset(kept->codebooks_place, 0, sizeof kept->codebooks_place);

@@ -6,6 +6,7 @@
 #include "src/formats/coded/npy_header.h"
 #include "src/formats/joins.h"
 #include "src/formats/ogg_page.h"
+#include "src/formats/radio/kiss_file.h"
 
 enum { SEARCH_SIZE = 1 << 16, OGG_FIRST_PAGES = 4096 };
 
@@ -76,6 +77,10 @@ static int search_for_content(Detection *detection, Input *input, bool tagged)
     const size_t size = held.size < SEARCH_SIZE ? held.size : SEARCH_SIZE;
     if (memmem(held.bytes, size, "OggS", 5))
         return detect_ogg(detection, input);
+    if (holds_kiss(held)) {
+        detection->read_codes = read_kiss;
+        return 0;
+    }
     for (size_t offset = 0; offset < size; offset++) {
         if (mp3_frames_at(input, offset, MP3_SURE_FRAMES)) {
             if (!tagged)
@@ -117,8 +122,8 @@ static int detect_by_content(Detection *detection, Input *input)
     /* These come first, because the bytes after their magic may spell another format's. */
     if (matches(held, 0, "OggS"))
         return detect_ogg(detection, input);
-    if (matches(held, 0, NPY_MAGIC)) {
-        detection->read_codes = read_npy;
+    if (matches(held, 0, NPY_MAGIC) || starts_with_kiss(held)) {
+        detection->read_codes = starts_with_kiss(held) ? read_kiss : read_npy;
         return 0;
     }
     for (size_t i = 0; i < COUNT_OF(signatures); i++) {
@@ -145,7 +150,9 @@ static int detect_by_content(Detection *detection, Input *input)
 
 int detect_input(Detection *detection, Input *input, const InputOptions *options)
 {
-    *detection = (Detection){.read_codes = options->format == INPUT_PACKETS ? read_packets : NULL};
+    *detection = (Detection){.read_codes = options->format == INPUT_PACKETS ? read_packets
+                                           : options->format == INPUT_KISS  ? read_kiss
+                                                                            : NULL};
     if (options->format == INPUT_BY_CONTENT && detect_by_content(detection, input) < 0)
         return -1;
     return error_is_set(input->error) ? -1 : 0;

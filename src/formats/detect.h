@@ -6,7 +6,7 @@
 #include "src/formats/audio/reader.h"
 #include "src/formats/coded/frame_sink.h"
 
-typedef enum { INPUT_BY_CONTENT, INPUT_RAW, INPUT_PACKETS } InputFormat;
+typedef enum { INPUT_BY_CONTENT, INPUT_RAW, INPUT_PACKETS, INPUT_KISS } InputFormat;
 
 /* What the user says about an input. All zeros: detect its format, and read all of it. */
 typedef struct {

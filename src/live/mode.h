@@ -6,6 +6,7 @@
 #define LIVE_MODE_H
 
 #include <jansson.h>
+#include <stdatomic.h>
 
 #include "src/live/codec_loop.h"
 #include "src/live/meters.h"
@@ -29,8 +30,9 @@ typedef struct {
 /* Any function may be NULL. */
 struct Mode {
     const char *name;
-    bool codes;   /* it encodes and decodes on the audio loop */
-    bool assists; /* it needs the recognizer and the voice */
+    bool codes;    /* it encodes and decodes on the audio loop */
+    bool denoises; /* unless codec.denoise says otherwise */
+    bool assists;  /* it needs the recognizer and the voice */
 
     /*
      * These run on the reload thread, and may block. `running` is NULL unless the same mode is
@@ -50,6 +52,8 @@ struct Mode {
     /* Takes the microphone's audio, in pieces far shorter than a frame. */
     void (*hear)(Live *live, const float *samples, size_t count);
     void (*poll)(Live *live, double now);
+    /* For a mode that acts on speechctl mute itself, and so hears the microphone while muted. */
+    atomic_bool *(*mute_switch)(const Live *live);
     /* Input on this descriptor wakes the loop. */
     int (*descriptor)(const Live *live);
     /* The seconds that the mode holds audio for, beyond the codec and the devices. */

@@ -17,7 +17,7 @@ enum { SETTING_AUTO = -1 };
 typedef char SettingText[SETTING_TEXT_SIZE];
 
 /* The table of modes; the first is the default. src/live/mode_NAME.c defines each as mode_NAME. */
-#define FOR_EACH_MODE(ROW) ROW(loop) ROW(link) ROW(assistant) ROW(serve)
+#define FOR_EACH_MODE(ROW) ROW(loop) ROW(link) ROW(radio) ROW(assistant) ROW(serve)
 #define MODE_NAME(name) #name,
 
 typedef enum { SOUND_AUTO, SOUND_NATURAL, SOUND_REFERENCE } Sound;
@@ -41,6 +41,17 @@ typedef struct {
     int insecure, redundancy, packet_ms, skip_pauses, cancel_echo;
 } LinkSettings;
 
+typedef enum { PTT_MANUAL, PTT_VOX } PttKind;
+
+/* The shortest packets that carry 6 codebooks at 1200 baud. */
+enum { RADIO_PACKET_MS = 1040 };
+
+typedef struct {
+    SettingText tnc, callsign, key_file;
+    int serial_rate, packet_ms, ptt, limit_s;
+    int air_rate, keyup_ms; /* 0 goes by whether there is a call sign */
+} RadioSettings;
+
 typedef struct {
     SettingText model, name, command, language;
     int rate; /* in percent */
@@ -51,6 +62,7 @@ typedef struct {
     AudioSettings audio;
     CodecSettings codec;
     LinkSettings link;
+    RadioSettings radio;
     VoiceSettings voice;
     struct {
         SettingText model, language;

@@ -83,7 +83,8 @@ static int read_all(Input *input)
     FrameSink sink = {begin_codes, take_frame, end_codes, NULL, NULL};
     AudioReader reader = {.input = input, .sink = {begin_audio, take_samples, NULL}};
     if (detection.read_codes)
-        return detection.read_codes(&(CodeSource){.input = input, .model = model, .sink = &sink});
+        return detection.read_codes(&(CodeSource){
+            .input = input, .model = model, .sink = &sink, .radio = &(RadioSettings){0}});
     return read_detected_audio(&detection, &reader, &job);
 }
 

@@ -114,6 +114,15 @@ def test_fuzz_link_packets(tmp_path):
     )
 
 
+def test_fuzz_radio_packets(fast, tmp_path):
+    codes = npy(np.arange(32).reshape(8, 4) * 37 % 1024)
+    seeds = [
+        fast.pipe(codes, "kiss", "--set", "radio.packet_ms=160", "--set", f"radio.callsign={call}")
+        for call in ("", "N0CALL-7")
+    ]
+    fuzz("radio", [*seeds, b"".join(seeds)], tmp_path, 10000)
+
+
 def test_fuzz_control_requests(tmp_path):
     fuzz(
         "control",

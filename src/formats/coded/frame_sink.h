@@ -9,6 +9,7 @@
 #include "src/base/output.h"
 #include "src/codec/speechcodec.h"
 #include "src/formats/audio/reader.h"
+#include "src/settings/settings.h"
 
 typedef struct {
     AudioFormat format; /* of the source audio */
@@ -43,8 +44,9 @@ typedef struct {
     const SpeechcodecModel *model;
     int codebooks; /* keep at most this many; 0 keeps all */
     FrameSink *sink;
-    double unwanted; /* seconds at the start that a reader may skip */
-    double *skipped; /* gets the seconds that it did skip, unless it is NULL */
+    double unwanted;            /* seconds at the start that a reader may skip */
+    double *skipped;            /* gets the seconds that it did skip, unless it is NULL */
+    const RadioSettings *radio; /* for the format kiss */
 } CodeSource;
 
 /* Each returns NULL on failure. A `version` of 0 is the newest. */

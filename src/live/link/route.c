@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "src/live/link/key.h"
-
 /* Without link.listen: any free port, on loopback if the peer is on loopback. */
 static Address local_address_for(const Address *peer)
 {
@@ -61,7 +59,7 @@ int route_resolve(LinkRoute *route, const LinkSettings *settings, Error *error)
     route->settings = *settings;
     route->keyed = *settings->key_file != '\0';
     if (resolve_addresses(route, settings, error) < 0 ||
-        (route->keyed && key_read(route->key, settings->key_file, error) < 0))
+        (route->keyed && key_read(route->key, settings->key_file, "link.key_file", error) < 0))
         return -1;
     return check_reach(route, error);
 }

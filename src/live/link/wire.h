@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "src/base/key.h"
 #include "src/codec/speechcodec.h"
 
 enum {
@@ -13,7 +14,6 @@ enum {
     WIRE_MAX_SIZE = 256,
     MAX_REDUNDANCY = 8,
     MAX_PACKET_FRAMES = MAX_REDUNDANCY + 1,
-    KEY_SIZE = 32,
     SESSION_SIZE = 12,
     CHALLENGE_SIZE = 12,
     MODEL_ID_SIZE = 4,

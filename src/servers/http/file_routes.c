@@ -199,10 +199,10 @@ static int read_denoising(Exchange *exchange, Upload *upload)
 static enum MHD_Result serve_codec(Exchange *exchange, int usual_format)
 {
     static const char *const formats[] = {CODEC_FORMAT_NAMES, NULL};
-    static const char *const types[] = {
-        "audio/wav", "audio/flac", "audio/ogg", "audio/ogg",       "audio/mpeg",
-        "audio/mp4", "audio/aac",  BYTES,       "application/ogg", BYTES,
-        BYTES,       "image/png",  TEXT};
+    static const char *const types[] = {"audio/wav",       "audio/flac", "audio/ogg", "audio/ogg",
+                                        "audio/mpeg",      "audio/mp4",  "audio/aac", BYTES,
+                                        "application/ogg", BYTES,        BYTES,       BYTES,
+                                        "image/png",       TEXT};
     Upload upload;
     const bool good =
         begin_upload(exchange, &upload) == 0 && read_codec_options(exchange, &upload) == 0 &&

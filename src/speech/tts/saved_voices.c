@@ -87,14 +87,15 @@ static int read_clip(SavedVoice *voice, Input *input, const Settings *settings)
         return -1;
     const unsigned flags = SPEECHCODEC_NO_DECODER |
                            (detection.read_codes ? SPEECHCODEC_NO_ENCODER : 0) |
-                           (detection.read_codes == read_spch ? 0 : SPEECHCODEC_NO_HASH);
+                           (detection.read_codes ? 0 : SPEECHCODEC_NO_HASH);
     if (open_codec(&codec, settings, saved_voice_codec(settings), flags, input->error) < 0)
         return -1;
     Collector collector = {{begin, collect, sink_do_nothing, NULL, NULL}, voice, NULL, NULL};
     const CodeSource source = {.input = input,
                                .model = codec,
                                .codebooks = detection.read_codes ? 0 : MOSS_CODEBOOKS,
-                               .sink = &collector.base};
+                               .sink = &collector.base,
+                               .radio = &settings->radio};
     collector.source = &source;
     voice->frames = voice->codebooks = 0;
     const int result = detection.read_codes ? detection.read_codes(&source)

@@ -1,4 +1,4 @@
-#include "src/live/link/key.h"
+#include "src/base/key.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,7 +19,7 @@ int key_generate(char text[KEY_TEXT_SIZE], Error *error)
     return 0;
 }
 
-int key_read(uint8_t key[KEY_SIZE], const char *path, Error *error)
+int key_read(uint8_t key[KEY_SIZE], const char *path, const char *setting, Error *error)
 {
     const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     char text[4 * KEY_TEXT_SIZE];
@@ -30,7 +30,7 @@ int key_read(uint8_t key[KEY_SIZE], const char *path, Error *error)
     if (file >= 0)
         close(file);
     if (size < 0)
-        return FAIL(error, "link.key_file: cannot read %s: %s", path, strerror(cause));
+        return FAIL(error, "%s: cannot read %s: %s", setting, path, strerror(cause));
     /* Editors add line ends, spaces and a byte-order mark. */
     size_t length = 0;
     const bool parsed =
@@ -38,9 +38,9 @@ int key_read(uint8_t key[KEY_SIZE], const char *path, Error *error)
     sodium_memzero(text, sizeof text);
     if (!parsed || length != KEY_SIZE)
         return FAIL(error,
-                    "link.key_file: %s does not hold a key, which is the 64 hexadecimal digits "
+                    "%s: %s does not hold a key, which is the 64 hexadecimal digits "
                     "that speechctl keygen prints",
-                    path);
+                    setting, path);
     if (exposed)
         log_warning("every user can read the key in %s; use chmod o-r", path);
     return 0;

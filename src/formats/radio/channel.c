@@ -1,0 +1,94 @@
+#include "src/formats/radio/channel.h"
+
+#include <math.h>
+#include <sodium.h>
+#include <string.h>
+
+#include "src/formats/coded/frame_sink.h"
+
+/* Unless the settings say otherwise, AX.25 is Bell 202 and bare packets are LoRa at SF7. */
+enum { AX25_RATE = 1200, AX25_KEYUP_MS = 180, LORA_RATE = 5470, LORA_KEYUP_MS = 30 };
+/* HDLC adds a checksum and two flags, and stuffs one bit in 62. */
+enum { HDLC_BYTES = 4 };
+#define STUFFING (63.0 / 62)
+
+int channel_init(RadioChannel *channel, const RadioSettings *settings,
+                 const SpeechcodecModel *model, Error *error)
+{
+    memset(channel, 0, sizeof *channel);
+    const bool ax25 = *settings->callsign != '\0';
+    if (ax25 && !ax25_write_header(channel->ax25, settings->callsign))
+        return FAIL(error,
+                    "radio.callsign must be up to six letters and digits, with an optional SSID "
+                    "from -0 to -15, not %.32s",
+                    settings->callsign);
+    if (ax25)
+        ax25_read_header(&channel->callsign, (Bytes){channel->ax25, AX25_HEADER_SIZE});
+    if (sodium_init() < 0)
+        return FAIL(error, "the system has no source of random numbers");
+    channel->keyed = *settings->key_file != '\0';
+    if (channel->keyed && key_read(channel->key, settings->key_file, "radio.key_file", error) < 0)
+        return -1;
+    memcpy(channel->model, speechcodec_model_hash(model), sizeof channel->model);
+    channel->fewest_codebooks = speechcodec_model_get(model, SPEECHCODEC_FEWEST_CODEBOOKS);
+    channel->most_codebooks = speechcodec_model_get(model, SPEECHCODEC_MOST_CODEBOOKS);
+    channel->frame_seconds = frame_seconds(model);
+    channel->packet_frames = (int)lround(settings->packet_ms / (1000 * channel->frame_seconds));
+    const int usual_rate = ax25 ? AX25_RATE : LORA_RATE,
+              usual_keyup = ax25 ? AX25_KEYUP_MS : LORA_KEYUP_MS;
+    channel->air_rate = settings->air_rate ? settings->air_rate : usual_rate;
+    channel->keyup_seconds = (settings->keyup_ms ? settings->keyup_ms : usual_keyup) / 1000.0;
+    return 0;
+}
+
+size_t shape_code_bytes(PacketShape shape)
+{
+    return ((size_t)shape.frames * shape.codebooks * SPEECHCODEC_CODE_BITS + 7) / 8;
+}
+
+static size_t packet_size(const RadioChannel *channel, PacketShape shape)
+{
+    return (*channel->callsign.text ? AX25_HEADER_SIZE : 0) + RADIO_HEADER_SIZE +
+           shape_code_bytes(shape) +
+           (channel->keyed ? RADIO_NONCE_SIZE + RADIO_TAG_SIZE : RADIO_CHECKSUM_SIZE);
+}
+
+static PacketShape limit_size(const RadioChannel *channel, int codebooks, int frames)
+{
+    PacketShape shape = {codebooks, frames < RADIO_MAX_FRAMES ? frames : RADIO_MAX_FRAMES};
+    while (packet_size(channel, shape) > RADIO_MAX_SIZE)
+        shape.frames--;
+    return shape;
+}
+
+PacketShape channel_shape(const RadioChannel *channel, int codebooks)
+{
+    return limit_size(channel, codebooks, channel->packet_frames);
+}
+
+/* Longer packets share one key-up among more frames. Past the usual length, delay matters more. */
+PacketShape channel_fit(const RadioChannel *channel, int codebooks)
+{
+    const int usual = (int)lround(RADIO_PACKET_MS / (1000 * channel->frame_seconds));
+    for (int frames = channel->packet_frames;; frames++) {
+        const PacketShape shape = limit_size(channel, codebooks, frames);
+        if (channel_load(channel, shape) <= 1 ||
+            (codebooks <= channel->fewest_codebooks && shape.frames < frames))
+            return shape;
+        if (codebooks > channel->fewest_codebooks && frames >= usual) {
+            codebooks--;
+            frames = channel->packet_frames - 1;
+        }
+    }
+}
+
+double channel_air_seconds(const RadioChannel *channel, size_t size)
+{
+    return channel->keyup_seconds + 8 * STUFFING * (double)(size + HDLC_BYTES) / channel->air_rate;
+}
+
+double channel_load(const RadioChannel *channel, PacketShape shape)
+{
+    return channel_air_seconds(channel, packet_size(channel, shape)) /
+           (shape.frames * channel->frame_seconds);
+}

@@ -1,0 +1,48 @@
+/* What the radio settings make of a packet: its header, its seal, its size and its air time. */
+#ifndef FORMATS_RADIO_CHANNEL_H
+#define FORMATS_RADIO_CHANNEL_H
+
+#include "src/base/key.h"
+#include "src/formats/radio/ax25.h"
+#include "src/settings/settings.h"
+
+enum {
+    RADIO_MAX_SIZE = 255, /* what LoRa carries */
+    RADIO_MAX_FRAMES = 50,
+    RADIO_HEADER_SIZE = 3,
+    RADIO_CHECKSUM_SIZE = 3,
+    RADIO_NONCE_SIZE = 8,
+    RADIO_TAG_SIZE = 16,
+};
+
+/* It holds no pointers, and may be compared as bytes. */
+typedef struct {
+    Callsign callsign; /* empty for bare packets */
+    uint8_t ax25[AX25_HEADER_SIZE];
+    bool keyed;
+    uint8_t key[KEY_SIZE], model[SPEECHCODEC_HASH_SIZE];
+    int fewest_codebooks, most_codebooks;
+    int packet_frames; /* as asked for */
+    int air_rate;
+    double frame_seconds, keyup_seconds;
+} RadioChannel;
+
+int channel_init(RadioChannel *channel, const RadioSettings *settings,
+                 const SpeechcodecModel *model, Error *error);
+
+typedef struct {
+    int codebooks, frames;
+} PacketShape;
+
+size_t shape_code_bytes(PacketShape shape);
+/* The packets of radio.packet_ms, or shorter ones if those would pass RADIO_MAX_SIZE. */
+PacketShape channel_shape(const RadioChannel *channel, int codebooks);
+/* The nearest to those that the channel carries in real time, or else the leanest. */
+PacketShape channel_fit(const RadioChannel *channel, int codebooks);
+
+/* How long a packet of `size` bytes keeps the transmitter on. */
+double channel_air_seconds(const RadioChannel *channel, size_t size);
+/* The share of air time that unbroken speech takes. Above 1 it falls behind. */
+double channel_load(const RadioChannel *channel, PacketShape shape);
+
+#endif

@@ -1,0 +1,140 @@
+#include "src/container/gaps.h"
+#include "src/formats/lookahead.h"
+#include "src/formats/radio/kiss_file.h"
+#include "src/formats/radio/sequence.h"
+
+typedef struct {
+    const CodeSource *source;
+    RadioChannel channel;
+    RadioSequence sequence;
+    CodedStream stream;
+    GapBudget gaps;
+    bool open, heard_any;
+    int64_t frames;
+    int64_t refused; /* packets since the last good one */
+    RadioStatus refusal;
+} KissFile;
+
+static double seconds_of(const KissFile *file, int64_t frames)
+{
+    return (double)frames * file->channel.frame_seconds;
+}
+
+static int close_stream(KissFile *file)
+{
+    if (!file->open)
+        return 0;
+    if (!file->sequence.ended)
+        input_warn(file->source->input, "the transmission breaks off at %.2f s, without its end",
+                   seconds_of(file, file->frames));
+    file->open = false;
+    return file->source->sink->end(file->source->sink);
+}
+
+static int conceal(KissFile *file, int missing)
+{
+    Input *input = file->source->input;
+    const bool concealed =
+        gap_budget_spend(&file->gaps, input_lookahead(input), seconds_of(file, missing));
+    input_warn(input, "packets are lost at %.2f s; the %.2f s that are missing are %s",
+               seconds_of(file, file->frames), seconds_of(file, missing),
+               concealed ? "concealed" : "left out, being too long for the stream's size");
+    for (int i = 0; concealed && i < missing; i++, file->frames++)
+        if (file->source->sink->frame(file->source->sink, NULL) < 0)
+            return -1;
+    return 0;
+}
+
+static int open_stream(KissFile *file, const RadioPacket *packet)
+{
+    if (close_stream(file) < 0)
+        return -1;
+    file->stream = stream_of_codes(file->source, packet->shape.codebooks);
+    file->open = file->heard_any = true;
+    return file->source->sink->begin(file->source->sink, &file->stream);
+}
+
+/* What came before the listener joined has no place, but damaged first packets keep theirs. */
+static int account_for_missing(KissFile *file, const RadioPacket *packet, Placement placement)
+{
+    if (placement.missing == 0)
+        return 0;
+    if (placement.kind == PACKET_CONTINUES ||
+        placement.missing <= file->refused * packet->shape.frames)
+        return conceal(file, placement.missing);
+    input_warn(file->source->input, "the transmission at %.2f s lacks its first %.2f s",
+               seconds_of(file, file->frames), seconds_of(file, placement.missing));
+    return 0;
+}
+
+static void warn_of_refusals(KissFile *file)
+{
+    if (file->refused > 0)
+        input_warn(file->source->input, "dropped a packet at %.2f s%s: %s",
+                   seconds_of(file, file->frames), file->refused > 1 ? ", and more after it" : "",
+                   packet_refusal(file->refusal));
+}
+
+static int take_packet(KissFile *file, Bytes data)
+{
+    RadioPacket packet;
+    const RadioStatus status = packet_read(&packet, data, &file->channel);
+    if (status != RADIO_GOOD) {
+        if (status != RADIO_FOREIGN && file->refused++ == 0)
+            file->refusal = status;
+        return 0;
+    }
+    const Placement placement = sequence_place(&file->sequence, &packet);
+    if (placement.kind == PACKET_REPEATS)
+        return 0;
+    warn_of_refusals(file);
+    if ((placement.kind == PACKET_STARTS && open_stream(file, &packet) < 0) ||
+        account_for_missing(file, &packet, placement) < 0)
+        return -1;
+    file->refused = 0;
+    sequence_advance(&file->sequence, &packet, placement);
+    for (int i = 0; i < packet.shape.frames; i++, file->frames++)
+        if (file->source->sink->frame(file->source->sink, packet.codes[i]) < 0)
+            return -1;
+    return packet.last ? close_stream(file) : 0;
+}
+
+int read_kiss(const CodeSource *source)
+{
+    Input *input = source->input;
+    KissFile file = {.source = source};
+    if (channel_init(&file.channel, source->radio, source->model, input->error) < 0)
+        return -1;
+    KissReader kiss = {0};
+    /* The end of the input closes a frame too. */
+    for (bool more = true; more;) {
+        uint8_t byte = KISS_FEND;
+        Bytes data;
+        more = input_read(input, &byte, 1) == 1;
+        if (kiss_take(&kiss, byte, &data) && take_packet(&file, data) < 0)
+            return -1;
+    }
+    if (!file.heard_any && file.refused > 0)
+        return INPUT_FAIL(input, "has no packet that can be played; as for the first, %s",
+                          packet_refusal(file.refusal));
+    if (!file.heard_any)
+        return INPUT_FAIL(input, "holds no voice packets in KISS frames");
+    warn_of_refusals(&file);
+    return close_stream(&file);
+}
+
+bool starts_with_kiss(Bytes start)
+{
+    return start.size >= 2 && start.bytes[0] == KISS_FEND &&
+           (start.bytes[1] == 0 || start.bytes[1] == KISS_FEND);
+}
+
+/* Looks for two places where one frame ends and a data frame begins. */
+bool holds_kiss(Bytes start)
+{
+    int joints = 0;
+    for (size_t i = 0; i + 3 <= start.size && i < 3 * (size_t)KISS_MAX_DATA; i++)
+        joints += start.bytes[i] == KISS_FEND && start.bytes[i + 1] == KISS_FEND &&
+                  start.bytes[i + 2] == 0;
+    return joints >= 2;
+}

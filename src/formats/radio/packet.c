@@ -1,0 +1,203 @@
+#include "src/formats/radio/packet.h"
+
+#include <sodium.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "dsp/bytes.h"
+
+enum {
+    /* The first byte. No AX.25 address starts with both marker bits, so bare packets stand out. */
+    MARKER = 0xC0,
+    VERSION_MASK = 0x30,
+    VERSION_1 = 0x10,
+    CODEBOOKS_MASK = 0x0F,
+    /* The next two, above the frame's number and the transmission's. */
+    SEALED = 0x4000,
+    LAST = 0x8000,
+};
+
+/* What the checksum or the seal covers, beside the codes. The model's hash is never sent. */
+typedef struct {
+    uint8_t model[SPEECHCODEC_HASH_SIZE];
+    Callsign source;
+    uint8_t header[RADIO_HEADER_SIZE];
+} Context;
+
+typedef struct {
+    uint8_t bytes[crypto_aead_xchacha20poly1305_ietf_NPUBBYTES];
+} Nonce;
+
+static Context context_of(const RadioChannel *channel, Callsign source, const uint8_t *header)
+{
+    Context context = {.source = source};
+    memcpy(context.model, channel->model, sizeof context.model);
+    memcpy(context.header, header, sizeof context.header);
+    return context;
+}
+
+static uint32_t checksum(const Context *context, const uint8_t *codes, size_t size)
+{
+    const uLong start = crc32_z(0, (const uint8_t *)context, sizeof *context);
+    return crc32_z(start, codes, size) & 0xFFFFFF;
+}
+
+/* The header and the random bytes after it. */
+static Nonce nonce_of(const uint8_t *header)
+{
+    Nonce nonce = {0};
+    memcpy(nonce.bytes, header, RADIO_HEADER_SIZE + RADIO_NONCE_SIZE);
+    return nonce;
+}
+
+/* Frames follow each other without padding, which at 6 codebooks would cost 7% more air time. */
+static size_t pack_codes(uint8_t *bytes, const RadioPacket *packet)
+{
+    const PacketShape shape = packet->shape;
+    const size_t size = shape_code_bytes(shape);
+    memset(bytes, 0, size);
+    for (int i = 0, at = 0; i < shape.frames * shape.codebooks; i++) {
+        const int code = packet->codes[i / shape.codebooks][i % shape.codebooks];
+        for (int bit = SPEECHCODEC_CODE_BITS - 1; bit >= 0; bit--, at++)
+            bytes[at / 8] |= (code >> bit & 1) << (7 - at % 8);
+    }
+    return size;
+}
+
+static void unpack_codes(RadioPacket *packet, const uint8_t *bytes)
+{
+    const PacketShape shape = packet->shape;
+    for (int i = 0, at = 0; i < shape.frames * shape.codebooks; i++) {
+        int code = 0;
+        for (int bit = 0; bit < SPEECHCODEC_CODE_BITS; bit++, at++)
+            code = code << 1 | (bytes[at / 8] >> (7 - at % 8) & 1);
+        packet->codes[i / shape.codebooks][i % shape.codebooks] = (uint16_t)code;
+    }
+}
+
+/* Returns the address after the payload. */
+static uint8_t *write_payload(uint8_t *header, const RadioPacket *packet,
+                              const RadioChannel *channel)
+{
+    header[0] = (uint8_t)(MARKER | VERSION_1 | (packet->shape.codebooks - 1));
+    uint8_t *at = put_le(header + 1,
+                         (packet->last ? LAST : 0) | (channel->keyed ? SEALED : 0) |
+                             (packet->transmission * RADIO_FRAME_NUMBERS + packet->first_frame),
+                         2);
+    const Context context = context_of(channel, channel->callsign, header);
+    if (!channel->keyed) {
+        const size_t size = pack_codes(at, packet);
+        return put_le(at + size, checksum(&context, at, size), RADIO_CHECKSUM_SIZE);
+    }
+    randombytes_buf(at, RADIO_NONCE_SIZE);
+    at += RADIO_NONCE_SIZE;
+    const size_t size = pack_codes(at, packet);
+    crypto_aead_xchacha20poly1305_ietf_encrypt(at, NULL, at, size, (const uint8_t *)&context,
+                                               sizeof context, NULL, nonce_of(header).bytes,
+                                               channel->key);
+    return at + size + RADIO_TAG_SIZE;
+}
+
+/* The checksum, or the end of the seal's tag. */
+static uint32_t fingerprint_of(Bytes data)
+{
+    return get_le(data.bytes + data.size - RADIO_CHECKSUM_SIZE, RADIO_CHECKSUM_SIZE);
+}
+
+int packet_add_frame(RadioPacket *packet, const uint16_t *codes)
+{
+    memcpy(packet->codes[packet->shape.frames], codes, packet->shape.codebooks * sizeof *codes);
+    return ++packet->shape.frames;
+}
+
+void packet_flush(RadioPacket *packet, FramedPacket *framed, const RadioChannel *channel)
+{
+    uint8_t bytes[RADIO_MAX_SIZE];
+    uint8_t *payload =
+        *channel->callsign.text ? mempcpy(bytes, channel->ax25, AX25_HEADER_SIZE) : bytes;
+    const Bytes data = {bytes, write_payload(payload, packet, channel) - bytes};
+    framed->size = kiss_wrap(framed->bytes, data);
+    framed->air_seconds = channel_air_seconds(channel, data.size);
+    framed->fingerprint = fingerprint_of(data);
+    packet->first_frame = (packet->first_frame + packet->shape.frames) % RADIO_FRAME_NUMBERS;
+    packet->shape.frames = 0;
+}
+
+/* The number of frames follows from the size. */
+static RadioStatus read_codes(RadioPacket *packet, const uint8_t *header, Bytes codes,
+                              const RadioChannel *channel)
+{
+    const int codebooks = (header[0] & CODEBOOKS_MASK) + 1, word = (int)get_le(header + 1, 2);
+    packet->shape =
+        (PacketShape){codebooks, (int)(8 * codes.size) / (SPEECHCODEC_CODE_BITS * codebooks)};
+    packet->first_frame = word % RADIO_FRAME_NUMBERS;
+    packet->transmission = word / RADIO_FRAME_NUMBERS % RADIO_TRANSMISSIONS;
+    packet->last = word & LAST;
+    if (codebooks < channel->fewest_codebooks || codebooks > channel->most_codebooks ||
+        packet->shape.frames > RADIO_MAX_FRAMES || (packet->shape.frames == 0 && !packet->last) ||
+        shape_code_bytes(packet->shape) != codes.size)
+        return RADIO_DAMAGED;
+    unpack_codes(packet, codes.bytes);
+    return RADIO_GOOD;
+}
+
+static RadioStatus read_plain(RadioPacket *packet, Bytes payload, const RadioChannel *channel)
+{
+    const Context context = context_of(channel, packet->source, payload.bytes);
+    const Bytes codes = {payload.bytes + RADIO_HEADER_SIZE,
+                         payload.size - RADIO_HEADER_SIZE - RADIO_CHECKSUM_SIZE};
+    if (checksum(&context, codes.bytes, codes.size) != packet->fingerprint)
+        return RADIO_DAMAGED;
+    return channel->keyed ? RADIO_NOT_SEALED : read_codes(packet, payload.bytes, codes, channel);
+}
+
+static RadioStatus read_sealed(RadioPacket *packet, Bytes payload, const RadioChannel *channel)
+{
+    enum { CODES_AT = RADIO_HEADER_SIZE + RADIO_NONCE_SIZE };
+    if (payload.size < CODES_AT + RADIO_TAG_SIZE)
+        return RADIO_DAMAGED;
+    if (!channel->keyed)
+        return RADIO_SEALED;
+    const Context context = context_of(channel, packet->source, payload.bytes);
+    uint8_t codes[KISS_MAX_DATA];
+    if (crypto_aead_xchacha20poly1305_ietf_decrypt(
+            codes, NULL, NULL, payload.bytes + CODES_AT, payload.size - CODES_AT,
+            (const uint8_t *)&context, sizeof context, nonce_of(payload.bytes).bytes,
+            channel->key) != 0)
+        return RADIO_FORGED;
+    return read_codes(packet, payload.bytes,
+                      (Bytes){codes, payload.size - CODES_AT - RADIO_TAG_SIZE}, channel);
+}
+
+RadioStatus packet_read(RadioPacket *packet, Bytes data, const RadioChannel *channel)
+{
+    packet->source = (Callsign){""};
+    const size_t skipped = ax25_read_header(&packet->source, data);
+    const Bytes payload = {data.bytes + skipped, data.size - skipped};
+    if (payload.size < RADIO_HEADER_SIZE + RADIO_CHECKSUM_SIZE ||
+        (payload.bytes[0] & MARKER) != MARKER)
+        return skipped ? RADIO_DAMAGED : RADIO_FOREIGN;
+    if ((payload.bytes[0] & VERSION_MASK) != VERSION_1)
+        return RADIO_OTHER_VERSION;
+    packet->fingerprint = fingerprint_of(payload);
+    return get_le(payload.bytes + 1, 2) & SEALED ? read_sealed(packet, payload, channel)
+                                                 : read_plain(packet, payload, channel);
+}
+
+const char *packet_refusal(RadioStatus status)
+{
+    switch (status) {
+    case RADIO_DAMAGED:
+        return "it is damaged, or was coded with another model";
+    case RADIO_OTHER_VERSION:
+        return "it is damaged, or is not of version 1 of the radio format";
+    case RADIO_SEALED:
+        return "it is encrypted, and radio.key_file is not set";
+    case RADIO_NOT_SEALED:
+        return "it is not encrypted, and radio.key_file is set";
+    case RADIO_FORGED:
+        return "it is damaged, or was made with another key or model";
+    default:
+        return "it is not a speechd packet";
+    }
+}

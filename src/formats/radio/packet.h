@@ -1,0 +1,49 @@
+/* Voice packets for radio. Each decodes by itself. docs/radio.md has the layout. */
+#ifndef FORMATS_RADIO_PACKET_H
+#define FORMATS_RADIO_PACKET_H
+
+#include "src/formats/radio/channel.h"
+#include "src/formats/radio/kiss.h"
+
+/* Both numbers wrap. */
+enum { RADIO_TRANSMISSIONS = 8, RADIO_FRAME_NUMBERS = 2048 };
+
+typedef struct {
+    int transmission, first_frame;
+    bool last; /* of its transmission; only such a packet may be without frames */
+    PacketShape shape;
+    uint16_t codes[RADIO_MAX_FRAMES][SPEECHCODEC_MAX_CODEBOOKS];
+    /* Of a packet that was read. */
+    Callsign source;
+    uint32_t fingerprint;
+} RadioPacket;
+
+/* A packet as the TNC takes it. */
+typedef struct {
+    uint8_t bytes[KISS_MAX_FRAME];
+    size_t size;
+    double air_seconds;
+    uint32_t fingerprint; /* tells it from other packets, should it be heard again */
+} FramedPacket;
+
+/* Returns the number of frames that the packet now holds. */
+int packet_add_frame(RadioPacket *packet, const uint16_t *codes);
+/* Frames the packet, which then becomes the next one of its transmission, with no frames yet. */
+void packet_flush(RadioPacket *packet, FramedPacket *framed, const RadioChannel *channel);
+
+typedef enum {
+    RADIO_GOOD,
+    RADIO_FOREIGN, /* other traffic on the channel */
+    RADIO_DAMAGED,
+    RADIO_OTHER_VERSION,
+    RADIO_SEALED,
+    RADIO_NOT_SEALED,
+    RADIO_FORGED,
+} RadioStatus;
+
+/* Takes a KISS frame's data, with or without AX.25. Sets `source` even if it refuses the rest. */
+RadioStatus packet_read(RadioPacket *packet, Bytes data, const RadioChannel *channel);
+/* Why a packet was refused, as in "it is damaged". */
+const char *packet_refusal(RadioStatus status);
+
+#endif

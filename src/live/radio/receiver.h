@@ -1,0 +1,39 @@
+/*
+ * Plays transmissions at the pace of speech. While a packet is overdue, frames are concealed. If it
+ * turns out lost, they stood in its place. If it was only late, it is played whole, and the rest of
+ * the transmission keeps that extra delay.
+ */
+#ifndef LIVE_RADIO_RECEIVER_H
+#define LIVE_RADIO_RECEIVER_H
+
+#include "src/formats/radio/sequence.h"
+#include "src/live/link/jitter.h"
+
+/* A stored message may come much faster than it plays. */
+enum { RECEIVER_FRAMES = 1024 };
+
+/* Starts as zeros, but for `frame_seconds`. */
+typedef struct {
+    double frame_seconds;
+    RadioSequence sequence;
+    LinkFrame queue[RECEIVER_FRAMES]; /* with 0 codebooks for a lost frame */
+    int oldest, waiting;
+    bool playing;
+    int starved; /* frames played since the queue ran dry */
+    double next_due, last_heard;
+    double delay; /* of the latest packet's first frame, from its arrival */
+    int64_t received, lost, repeated, overrun; /* packets */
+} Receiver;
+
+typedef enum {
+    RECEIVED_MORE,
+    RECEIVED_START,
+    RECEIVED_DOUBLE,  /* dropped, since another station is being heard */
+    RECEIVED_OVERRUN, /* dropped, since the queue is full */
+} Reception;
+
+Reception receiver_put(Receiver *receiver, const RadioPacket *packet, double now);
+/* Call until it gives PLAY_NOTHING. */
+Playout receiver_take(Receiver *receiver, double now);
+
+#endif

@@ -1,0 +1,31 @@
+/* A KISS TNC on a serial line or on TCP. It is reopened whenever it goes away. No call waits. */
+#ifndef LIVE_RADIO_TNC_H
+#define LIVE_RADIO_TNC_H
+
+#include "src/base/address.h"
+#include "src/formats/radio/packet.h"
+
+typedef struct {
+    SettingText name;
+    Address address; /* unset for a serial line */
+    int serial_rate;
+    int descriptor; /* -1 while closed */
+    bool connected;
+    double opened; /* the latest attempt */
+    Error problem; /* why it is not connected */
+    KissReader kiss;
+    uint8_t unsent[KISS_MAX_FRAME];
+    size_t unsent_size;
+} Tnc;
+
+/* Looks a host's name up, which can take seconds. The first poll opens the TNC. */
+int tnc_init(Tnc *tnc, const RadioSettings *settings, Error *error);
+void tnc_close(Tnc *tnc);
+
+/* Passes the data of each frame that has come to `take`. */
+void tnc_poll(Tnc *tnc, double now, void (*take)(void *context, Bytes data), void *context);
+/* Whether it is connected, and has taken all that it was given. */
+bool tnc_is_ready(const Tnc *tnc);
+void tnc_send(Tnc *tnc, const FramedPacket *packet);
+
+#endif

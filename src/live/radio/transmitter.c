@@ -1,0 +1,107 @@
+#include "src/live/radio/transmitter.h"
+
+#include <math.h>
+#include <sodium.h>
+#include <string.h>
+
+#define BACKLOG_SECONDS 3.0
+#define ECHO_SECONDS 60.0 /* a TNC may hold packets for long while the channel is busy */
+/* The TNC gets a packet a little early, so that our polling leaves no gap on the air. */
+#define EARLY_SECONDS 0.02
+
+void transmitter_init(Transmitter *transmitter, const RadioChannel *channel, PacketShape shape)
+{
+    memset(transmitter, 0, sizeof *transmitter);
+    transmitter->channel = channel;
+    transmitter->packet_frames = shape.frames;
+    transmitter->packet.shape.codebooks = shape.codebooks;
+    transmitter->packet.transmission = (int)randombytes_uniform(RADIO_TRANSMISSIONS);
+}
+
+static const FramedPacket *pop(Transmitter *transmitter)
+{
+    const FramedPacket *packet = &transmitter->backlog[transmitter->oldest].packet;
+    transmitter->oldest = (transmitter->oldest + 1) % BACKLOG_PACKETS;
+    transmitter->waiting--;
+    return packet;
+}
+
+static void drop_oldest(Transmitter *transmitter)
+{
+    pop(transmitter);
+    transmitter->dropped++;
+}
+
+static void queue_packet(Transmitter *transmitter, double now)
+{
+    if (transmitter->waiting == BACKLOG_PACKETS)
+        drop_oldest(transmitter);
+    const int place = (transmitter->oldest + transmitter->waiting++) % BACKLOG_PACKETS;
+    packet_flush(&transmitter->packet, &transmitter->backlog[place].packet, transmitter->channel);
+    transmitter->backlog[place].made = now;
+}
+
+void transmitter_end(Transmitter *transmitter, double now)
+{
+    RadioPacket *packet = &transmitter->packet;
+    packet->last = true;
+    queue_packet(transmitter, now);
+    packet->last = false;
+    packet->first_frame = 0;
+    packet->transmission = (packet->transmission + 1) % RADIO_TRANSMISSIONS;
+}
+
+static void add_frame(Transmitter *transmitter, const uint16_t *codes, bool last, double now)
+{
+    const int count = packet_add_frame(&transmitter->packet, codes);
+    if (last)
+        transmitter_end(transmitter, now);
+    else if (count == transmitter->packet_frames)
+        queue_packet(transmitter, now);
+}
+
+void transmitter_hear(Transmitter *transmitter, const uint16_t *codes, PttStep step, double now)
+{
+    uint16_t(*lead_in)[SPEECHCODEC_MAX_CODEBOOKS] = transmitter->lead_in;
+    for (int i = PTT_MAX_LEAD_IN - step.lead_in; i < PTT_MAX_LEAD_IN; i++)
+        add_frame(transmitter, lead_in[i], false, now);
+    if (step.send)
+        add_frame(transmitter, codes, step.last, now);
+    memmove(lead_in, lead_in + 1, (PTT_MAX_LEAD_IN - 1) * sizeof *lead_in);
+    memcpy(lead_in[PTT_MAX_LEAD_IN - 1], codes, sizeof *lead_in);
+}
+
+double transmitter_backlog(const Transmitter *transmitter, double now)
+{
+    return transmitter->waiting ? fmax(0, now - transmitter->backlog[transmitter->oldest].made) : 0;
+}
+
+/* A short last packet must outlast the air time of the one before it, however long that is. */
+static bool is_stale(const Transmitter *transmitter, bool may_send, double now)
+{
+    return transmitter_backlog(transmitter, now) > BACKLOG_SECONDS &&
+           (!may_send || transmitter->waiting > 1);
+}
+
+const FramedPacket *transmitter_take(Transmitter *transmitter, bool may_send, double now)
+{
+    while (is_stale(transmitter, may_send, now))
+        drop_oldest(transmitter);
+    if (!may_send || !transmitter->waiting || now < transmitter->channel_free - EARLY_SECONDS)
+        return NULL;
+    const FramedPacket *packet = pop(transmitter);
+    transmitter->channel_free = fmax(transmitter->channel_free, now) + packet->air_seconds;
+    const int place = (int)(transmitter->sent++ % ECHO_PACKETS);
+    transmitter->echoes[place].fingerprint = packet->fingerprint;
+    transmitter->echoes[place].until = transmitter->channel_free + ECHO_SECONDS;
+    return packet;
+}
+
+bool transmitter_is_echo(const Transmitter *transmitter, const RadioPacket *packet, double now)
+{
+    for (int i = 0; i < ECHO_PACKETS; i++)
+        if (transmitter->echoes[i].fingerprint == packet->fingerprint &&
+            now < transmitter->echoes[i].until)
+            return true;
+    return false;
+}
