@@ -23,6 +23,7 @@ from . import (
     recognition,
     server,
     treble,
+    voice,
 )
 from .measure import Setup, audio_files
 
@@ -46,6 +47,7 @@ FILE_PARTS = (
     published.moss_tts,
     published.language,
     recognition.recognition,
+    voice.voice,
     server.load,
     assistant.assistant,
 )

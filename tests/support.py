@@ -24,6 +24,7 @@ from .harness.server import Server
 SPEECH = ROOT / "examples/speech.flac"
 WEIGHTS = ROOT / "models/builtin/model.safetensors"
 NATURAL = WEIGHTS.with_name("natural.safetensors")
+VOICE = WEIGHTS.with_name("voice.safetensors")
 FRAME = 1280
 # Generous buffers for the daemon, so that a busy machine does not decide a result.
 PATIENT = ("--set", "audio.latency_ms=100", "--set", "audio.margin_ms=200")

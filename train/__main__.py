@@ -3,8 +3,13 @@
 import sys
 
 from . import additions, whole_model
+from .voice import recipe
 
-RECIPES = {"--natural": additions.add_natural_decoder, "--denoiser": additions.add_denoiser}
+RECIPES = {
+    "--natural": additions.add_natural_decoder,
+    "--denoiser": additions.add_denoiser,
+    "--voice": recipe.make_voice,
+}
 
 
 def main(words: list[str]) -> None:

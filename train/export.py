@@ -76,11 +76,18 @@ def export(codec: Codec, heads: Heads, detector: Stage, name: str, folder: Path)
 
 
 @torch.no_grad()
-def export_addition(networks: nn.ModuleDict, kind: str, folder: Path) -> None:
-    """Writes further weights for the model in `folder`, and rounds `networks` to them."""
-    digest = hashlib.sha256((folder / "model.safetensors").read_bytes()).hexdigest()
-    stored: dict[str, Tensor] = {}
-    options = {"family": f"speechd-{kind}-1", "model": digest}
+def export_addition(
+    networks: nn.ModuleDict,
+    kind: str,
+    folder: Path,
+    model: Path | None = None,
+    tensors: dict[str, Tensor] | None = None,
+    metadata: dict[str, str] | None = None,
+) -> None:
+    """Writes further weights for `model`, or the one in `folder`, and rounds `networks` to them."""
+    digest = hashlib.sha256(((model or folder) / "model.safetensors").read_bytes()).hexdigest()
+    stored = dict(tensors or {})
+    options = {"family": f"speechd-{kind}-1", "model": digest, **(metadata or {})}
     _store_stages(stored, options, networks)
     _write(stored, options, folder / f"{kind}.safetensors")
 

@@ -13,7 +13,7 @@ from .heads import Heads
 from .scenes import Scenes
 
 
-def _name(text: str) -> str:
+def model_name(text: str) -> str:
     if not re.fullmatch(r"[\w.-]{1,31}", text, re.ASCII):
         raise argparse.ArgumentTypeError(
             "a name is 1 to 31 letters, digits, dots, dashes or underscores"
@@ -23,8 +23,8 @@ def _name(text: str) -> str:
 
 def _parser() -> argparse.ArgumentParser:
     parser = new_parser("", __doc__, "a model to carry on from, such as models/builtin")
-    parser.epilog = "To add to a finished model, see --natural --help and --denoiser --help."
-    parser.add_argument("--name", type=_name, default="custom", help="stored in each stream")
+    parser.epilog = "For the other recipes, add --natural, --denoiser or --voice to --help."
+    parser.add_argument("--name", type=model_name, default="custom", help="stored in each stream")
     add_noise(parser, "for the speech detector", required=False)
     add_minutes(parser, codec=80, heads=16, decoder=6, detector=3)
     return parser

@@ -62,14 +62,11 @@ static void join_patches(PatchEncoderState *state, int index, int previous, cons
     prosody_next(&state->prosody, end, frame);
 }
 
-/* In a pause the later codes are all ones, which the heads make almost free. */
 static void choose_codes(EncoderFrame *frame, const float *outputs, const float *feedback)
 {
-    enum { PAUSE_DEPTH = 6, PAUSE_CODES = 6, ALL_ONES = (CODEBOOK_SIZE - 1) / (DIGIT_BASE - 1) };
     memcpy(frame->embedding, outputs, sizeof frame->embedding);
     quantize_values(frame->codes, outputs, feedback);
-    for (int code = PAUSE_CODES; frame->depth >= PAUSE_DEPTH && code < CODEBOOKS; code++)
-        frame->codes[code] = ALL_ONES;
+    thin_out_pause(frame->codes, frame->depth);
 }
 
 void patch_encoder_step(PatchEncoderState *state, EncoderFrame *frames, int count)

@@ -5,19 +5,19 @@
 
 #include "models/pulse/builtin.h"
 
-static void load_name(PulseModel *model, const Loader *loader)
+void load_model_name(char to[MAX_MODEL_NAME + 1], const Loader *loader)
 {
     const char *name = load_text_option(loader, "name");
     const size_t length = strlen(name);
     if (length == 0 || length > MAX_MODEL_NAME)
         error_describe(loader->error, "the model's name should be 1 to %d bytes", MAX_MODEL_NAME);
     else
-        memcpy(model->name, name, length + 1);
+        memcpy(to, name, length + 1);
 }
 
 void pulse_model_load(PulseModel *model, const Loader *loader, PulseParts parts)
 {
-    load_name(model, loader);
+    load_model_name(model->name, loader);
     quantizer_load(&model->quantizer, loader);
     heads_load(&model->heads, loader);
     if (parts.encoder) {
@@ -48,8 +48,8 @@ const PulseAddition pulse_natural_decoder = {"natural.safetensors", TYPE_NATURAL
 const PulseAddition pulse_denoiser = {"denoiser.safetensors", TYPE_DENOISER, "--denoiser",
                                       &builtin_denoiser, load_denoiser};
 
-void pulse_model_add(PulseModel *model, const PulseAddition *addition, const Loader *loader,
-                     const uint8_t model_hash[SHA256_SIZE])
+void pulse_check_addition(const PulseAddition *addition, const Loader *loader,
+                          const uint8_t model_hash[SHA256_SIZE])
 {
     if (!checkpoint_is(loader->file, addition->type))
         error_describe(loader->error, "its family is %.64s, and should be %s",
@@ -63,5 +63,11 @@ void pulse_model_add(PulseModel *model, const PulseAddition *addition, const Loa
                        "it was trained for another model (%.8s, not %.8s); remove it, or train it "
                        "again with scripts/train %s",
                        theirs, ours, addition->recipe);
+}
+
+void pulse_model_add(PulseModel *model, const PulseAddition *addition, const Loader *loader,
+                     const uint8_t model_hash[SHA256_SIZE])
+{
+    pulse_check_addition(addition, loader, model_hash);
     addition->load(model, loader);
 }

@@ -42,7 +42,11 @@ typedef struct {
 extern const PulseAddition pulse_natural_decoder, pulse_denoiser;
 
 /* Refuses weights that were trained for another model than the one with `model_hash`. */
+void pulse_check_addition(const PulseAddition *addition, const Loader *loader,
+                          const uint8_t model_hash[SHA256_SIZE]);
 void pulse_model_add(PulseModel *model, const PulseAddition *addition, const Loader *loader,
                      const uint8_t model_hash[SHA256_SIZE]);
+
+void load_model_name(char to[MAX_MODEL_NAME + 1], const Loader *loader);
 
 #endif

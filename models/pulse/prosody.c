@@ -14,3 +14,11 @@ void prosody_next(Prosody *prosody, Cell features[PROSODY_FEATURES], const Frame
     features[FRAME_HOPS + 2].real = prosody->started ? 0 : 1;
     *prosody = (Prosody){true, level, peak};
 }
+
+void thin_out_pause(uint16_t *codes, float depth)
+{
+    enum { PAUSE_DEPTH = 6, PAUSE_CODES = 6, ALL_ONES = (CODEBOOK_SIZE - 1) / (DIGIT_BASE - 1) };
+    if (depth >= PAUSE_DEPTH)
+        for (int code = PAUSE_CODES; code < CODEBOOKS; code++)
+            codes[code] = ALL_ONES;
+}

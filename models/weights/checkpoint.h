@@ -10,6 +10,7 @@
 #define TYPE_PULSE "speechd-pulse-1"
 #define TYPE_NATURAL "speechd-natural-1"
 #define TYPE_DENOISER "speechd-denoiser-1"
+#define TYPE_VOICE "speechd-voice-1"
 #define TYPE_MOSS_CODEC "moss-audio-tokenizer"
 #define TYPE_MOSS_TTS "moss_tts_nano"
 #define TYPE_LFM2 "lfm2"
@@ -20,6 +21,7 @@
 #define TYPE_HEADS_BUNDLE "embed/sample bundle"
 #define TYPE_PATCH_BUNDLE "patch encoder bundle"
 
+#define VOICE_FILE "voice.safetensors"
 #define BUNDLE_GRAPH "model.mil"
 #define TORCH_ARCHIVE "pytorch_model.bin"
 

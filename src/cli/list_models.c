@@ -1,6 +1,6 @@
 /* speechd --list-models: a name, what the model is, and where it is, with tabs between. */
 #include "src/cli/commands.h"
-#include "src/speech/tts/saved_voices.h"
+#include "src/speech/tts/voice.h"
 #include "src/store/opening.h"
 
 static int print_codec(const Settings *settings, const char *name, const char *origin, Error *error)
@@ -29,6 +29,7 @@ int list_models(const Settings *settings, Error *error)
 {
     if (print_codec(settings, FIRST_MODEL, "built in", error) < 0)
         return -1;
+    puts(BUILTIN_TALKER "\tvoice, US English\tbuilt in");
     for (const PublishedModel *model = catalogue; model->name; model++) {
         Path folder;
         const bool installed = find_installed(&folder, settings, model);

@@ -23,10 +23,12 @@ static const char *key_for_model(const Options *options, ModelKind kind)
                                                                 : "codec.model";
 }
 
-static void route_models(Options *options)
+static void route_options(Options *options)
 {
     for (int i = 0; i < options->origin.override_count; i++) {
         Override *override = &options->origin.overrides[i];
+        if (strcmp(override->option, "--language") == 0 && options->command == COMMAND_SAY)
+            snprintf(override->key, sizeof override->key, "voice.language");
         if (strcmp(override->option, "--model") == 0)
             snprintf(override->key, sizeof override->key, "%s",
                      key_for_model(options, kind_of_model(expand_home(override->value).text)));
@@ -53,14 +55,15 @@ static int complete_job(Options *options, Error *error)
     if (!options->format_given)
         job->output_format = format_by_extension(
             job->output_path, options->command == COMMAND_FILE || options->command == COMMAND_SAY);
-    route_models(options);
+    route_options(options);
     job->model_chosen = is_overridden(&options->origin, "codec.model");
     job->codebooks_chosen = is_overridden(&options->origin, "codec.codebooks");
     if (job->denoise_chosen && job->output_format >= FORMAT_ACTIVITY)
         return FAIL(error, "--denoise acts when coding, and %s is made without coding",
                     format_names[job->output_format]);
-    if ((options->command == COMMAND_SAY || options->ask) && job->output_format >= FORMAT_SPCH)
-        return FAIL(error, "speaking writes audio, not %s; pipe it into speechd --file",
+    if ((options->command == COMMAND_SAY || options->ask) && job->output_format >= FORMAT_SPCH &&
+        !is_coded_format(job->output_format))
+        return FAIL(error, "speaking writes audio or codes, not %s; pipe it into speechd --file",
                     format_names[job->output_format]);
     if (job->loss > 0 && job->output_format >= FORMAT_SPCH && job->output_format != FORMAT_PNG)
         return FAIL(error, "--loss acts when decoding, so it needs audio or png as the output");

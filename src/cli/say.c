@@ -4,10 +4,13 @@
 #include <unistd.h>
 
 #include "src/base/descriptor.h"
+#include "src/store/opening.h"
 
 typedef struct {
     const Job *job;
     Output *output;
+    TextSource source;
+    void *context;
 } Recording;
 
 static AudioWriter *open_writer(void *context, AudioFormat format)
@@ -17,15 +20,50 @@ static AudioWriter *open_writer(void *context, AudioFormat format)
     return audio_writer_create(recording->output, &spec, format);
 }
 
+static int read_text(Voice *voice, Recording *recording, FrameSink *codes)
+{
+    Error *error = recording->output->error;
+    const SpeechRequest request = {
+        .seed = recording->job->seed, .open = open_writer, .context = recording, .codes = codes};
+    TextReader *reader = text_reader_create(voice, &request, error);
+    const bool spoken = reader && recording->source(recording->context, reader, error) == 0 &&
+                        text_reader_finish(reader) == 0;
+    text_reader_destroy(reader);
+    return spoken ? 0 : -1;
+}
+
+static int record_codes(Voice *voice, Recording *recording)
+{
+    const Job *job = recording->job;
+    Output *output = recording->output;
+    if (!voice->codec)
+        return FAIL_FOR(FAULT_INPUT, output->error,
+                        "only the built-in voice gives codes, and %s is speaking; add --model "
+                        "builtin, or pipe the audio into speechd --file",
+                        voice->name);
+    if (check_codebooks(job->settings, voice->codec, output->error) < 0)
+        return -1;
+    const CodedStream stream = {voice->format, job->settings->codec.codebooks, .length = -1};
+    FrameSink *sink = job->output_format == FORMAT_SPCH
+                          ? spch_writer_create(output, voice->codec, job->stream_version)
+                      : job->output_format == FORMAT_NPY ? npy_writer_create(output)
+                                                         : packet_writer_create(output);
+    if (!sink)
+        return -1;
+    const bool recorded = sink->begin(sink, &stream) == 0 &&
+                          read_text(voice, recording, sink) == 0 && sink->end(sink) == 0 &&
+                          sink->finish(sink) == 0;
+    sink->destroy(sink);
+    return recorded ? 0 : -1;
+}
+
 int record_speech(const Job *job, Output *output, TextSource source, void *context)
 {
-    const SpeechRequest request = {
-        .seed = job->seed, .open = open_writer, .context = &(Recording){job, output}};
+    Recording recording = {job, output, source, context};
     Voice *voice = voice_open(job->settings, output->error);
-    TextReader *reader = voice ? text_reader_create(voice, &request, output->error) : NULL;
     const bool spoken =
-        reader && source(context, reader, output->error) == 0 && text_reader_finish(reader) == 0;
-    text_reader_destroy(reader);
+        voice && (is_coded_format(job->output_format) ? record_codes(voice, &recording)
+                                                      : read_text(voice, &recording, NULL)) == 0;
     voice_close(voice);
     return spoken ? output_commit(output) : -1;
 }

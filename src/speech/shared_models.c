@@ -133,7 +133,12 @@ int shared_models_choose_voice(const SharedModels *models, const char *wanted,
                                         "coral", "echo",    "fable", "marin", "nova",   "onyx",
                                         "sage",  "shimmer", "verse", NULL};
     *saved_voice = wanted && saved_voice_exists(&models->settings, wanted) ? wanted : NULL;
-    return *saved_voice || !wanted || word_find(stock, wanted) >= 0
+    if (*saved_voice || !wanted || word_find(stock, wanted) >= 0)
+        return 0;
+    /* A voice that is not open yet will check the name itself. */
+    const Voice *voice = models->voice;
+    *saved_voice = wanted;
+    return (voice ? voice_is_named(voice, wanted) : voice_is_builtin(&models->settings))
                ? 0
                : FAIL_FOR(FAULT_INPUT, error,
                           "there is no voice \"%.64s\"; use default, or a saved voice", wanted);
@@ -144,7 +149,9 @@ void shared_models_list_voices(const SharedModels *models, SavedVoiceVisitor vis
     const Voice *voice = models->voice;
     if (voice)
         visit(context, "default", NULL);
-    if (voice && voice->is_model)
+    if (voice && voice->talker)
+        visit(context, voice->talker, NULL);
+    if (voice && voice_clones(voice))
         saved_voices_list(&models->settings, visit, context);
 }
 

@@ -47,7 +47,7 @@ int check_codebooks(const Settings *settings, const SpeechcodecModel *model, Err
                 speechcodec_model_name(model), settings->codec.codebooks);
 }
 
-static EngineOptions engine_options(const Settings *settings)
+EngineOptions engine_options(const Settings *settings)
 {
     static const Precision precisions[] = {PRECISION_AUTO, PRECISION_INT8, PRECISION_F32};
     const int cpu = settings->codec.cpu;

@@ -16,6 +16,8 @@ int open_detector(SpeechcodecModel **detector, const Settings *settings, Error *
 /* Checks codec.codebooks against the model's minimum, which is known only once it is open. */
 int check_codebooks(const Settings *settings, const SpeechcodecModel *model, Error *error);
 
+EngineOptions engine_options(const Settings *settings);
+
 /* Builds networks from a checkpoint. `folder` holds its other files. Failures go to the loader. */
 typedef void (*NetworkBuilder)(void *context, const Loader *loader, const char *folder);
 

@@ -153,6 +153,8 @@ ModelKind kind_of_model(const char *name)
                  {TYPE_LLAMA, MODEL_LANGUAGE}};
     if (catalogue_find(name))
         return catalogue_find(name)->kind;
+    if (folder_has(name, VOICE_FILE) && !folder_has(name, "model.safetensors"))
+        return MODEL_VOICE;
     Checkpoint file = {0};
     ModelKind kind = MODEL_OTHER;
     if (!is_builtin(name))

@@ -1,10 +1,12 @@
 /* Fuzzes text on its way to a voice. Two bytes choose the language and the size of the chunks. */
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 #include "src/base/words.h"
 #include "src/speech/tts/text_reader.h"
+#include "src/speech/tts/wording.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -21,6 +23,10 @@ static int speak(Voice *voice, Delivery *delivery, Text sentence, const AudioSin
     require(sentence.size > 0 && utf8_valid_size(sentence) == sentence.size);
     for (size_t i = 0; i < sentence.size; i++)
         require((uint8_t)sentence.start[i] >= ' ');
+    const Wording wording = word_sentence(sentence);
+    for (const char *at = wording.words; at && *at; at++)
+        require(isalpha((uint8_t)*at) || strchr(" ,'", *at));
+    free(wording.words);
     return 0;
 }
 

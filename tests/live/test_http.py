@@ -111,7 +111,7 @@ def test_transcripts_come_in_every_form(listener, question):
     *deltas, done = transcribe(listener, question, stream=True)
     assert "".join(event.delta for event in deltas) == done.text == text
     models = [model.id for model in client(listener).models.list()]
-    assert "espeak-ng" in models and len(models) == 3
+    assert "builtin" in models and len(models) == 3
 
 
 def test_words_are_timed_and_segments_keep_their_space(listener, question):

@@ -124,7 +124,7 @@ def test_a_saved_voice_is_its_clip(speechd, models, short):
         (("--say", "Hi", "--voice", "nobody"), 1, "--save-voice"),
         (("--say", "Hi", "brief.wav", "--voice", "brief.wav"), 1, "would be lost"),
         (("--say", "Hi", "there", "now"), 2, "in quotes"),
-        (("--say", "Hi", "x.spch"), 2, "writes audio"),
+        (("--say", "Hi", "x.png"), 2, "writes audio"),
         (("--say", os.fsdecode(b"caf\xe9 noir")), 1, "not UTF-8, from byte 4"),
         (("--say", "Hi", "--model", "smollm2-135m"), 1, "--fetch smollm2-135m"),
     ],

@@ -5,19 +5,14 @@ import os
 import select
 import subprocess
 import sys
-import urllib.request
 from pathlib import Path
 
 import pytest
 import soundfile
 
+from ..harness import piper
 from ..harness.transcripts import word_errors, words
-from ..support import ROOT, installed, listening_voice
-
-PIPER_VOICE = (
-    "https://huggingface.co/rhasspy/piper-voices/resolve/main/"
-    "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
-)
+from ..support import installed, listening_voice
 
 
 def seconds_of(wav):
@@ -31,13 +26,13 @@ def sentences(program, text):
     return heard.read_text().splitlines() if heard.exists() else []
 
 
-def test_without_moss_espeak_speaks_and_that_is_said(speechd):
-    assert 0.5 < seconds_of(speechd.run("--say", "Good morning.")) < 2
+def test_without_moss_espeak_speaks_other_languages_and_that_is_said(speechd):
+    assert 0.5 < seconds_of(speechd.run("--say", "Guten Morgen.", "--language", "de")) < 2
     assert "speaking with espeak-ng" in speechd.said
 
 
-def test_without_any_voice_the_message_lists_the_choices(speechd):
-    speechd.run("--say", "Hello", env=os.environ | {"PATH": "/nowhere"}, status=1)
+def test_without_a_voice_for_the_language_the_message_lists_the_choices(speechd):
+    speechd.run("--say", "Hallo", "--language", "de", env=os.environ | {"PATH": "/none"}, status=1)
     assert "install espeak-ng, set voice.command, or run: speechd --fetch" in speechd.said
 
 
@@ -94,7 +89,8 @@ def test_a_sentence_is_spoken_before_the_next_has_come(fast):
 @pytest.mark.parametrize("rate", [25, 70, 200, 400])
 def test_the_rate_sets_the_length(speechd, rate):
     text = "The train to the coast leaves at noon."
-    usual, changed = (seconds_of(speechd.run("--say", text, "--rate", r)) for r in (100, rate))
+    say = "--say", text, "--set", "voice.command=espeak-ng --stdout"
+    usual, changed = (seconds_of(speechd.run(*say, "--rate", r)) for r in (100, rate))
     assert changed == pytest.approx(usual * 100 / rate, rel=0.06)
 
 
@@ -116,16 +112,10 @@ def test_a_failing_program_is_named_with_the_cause(speechd, command, cause):
 
 @pytest.fixture
 def piper_voice():
-    path = ROOT / "build/store" / Path(PIPER_VOICE).name
-    path.parent.mkdir(exist_ok=True)
-    for suffix in ".json", "":
-        if not (file := Path(f"{path}{suffix}")).exists():
-            try:
-                with urllib.request.urlopen(PIPER_VOICE + suffix, timeout=60) as reply:
-                    file.write_bytes(reply.read())
-            except OSError as error:
-                pytest.skip(f"Piper's voice could not be fetched: {error}")
-    return path
+    try:
+        return piper.fetch_voice()
+    except OSError as error:
+        pytest.skip(f"Piper's voice could not be fetched: {error}")
 
 
 def test_piper_speaks_so_that_whisper_understands(fast, piper_voice):

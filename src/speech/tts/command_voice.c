@@ -219,8 +219,8 @@ Voice *command_voice_open(const Settings *settings, const char *command, Error *
     }
     if (split_words(voice, command, error) == 0 && can_run(voice->words)) {
         tell_espeak_the_language(voice, settings->voice.language);
-        voice->base =
-            (Voice){basename(voice->words), settings, {USUAL_RATE, 1}, false, speak, destroy};
+        voice->base = (Voice){basename(voice->words), settings, {USUAL_RATE, 1}, false, speak,
+                              .destroy = destroy};
         return &voice->base;
     }
     error_describe(error, "voice.command: there is no program \"%.200s\" that can be run",

@@ -223,7 +223,8 @@ Voice *moss_voice_open(const Settings *settings, Error *error)
         error_describe(error, "out of memory");
         return NULL;
     }
-    voice->base = (Voice){MOSS_TTS, settings, {MOSS_RATE, MOSS_CHANNELS}, true, speak, destroy};
+    voice->base =
+        (Voice){MOSS_TTS, settings, {MOSS_RATE, MOSS_CHANNELS}, true, speak, .destroy = destroy};
     voice->turn = TURN_FREE;
     const ModelRequest request = {*settings->voice.model ? settings->voice.model : MOSS_TTS,
                                   PRECISION_INT8, build, voice};

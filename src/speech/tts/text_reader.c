@@ -13,7 +13,7 @@
 #define PAUSE_SECONDS 0.5
 #define DOUBTFUL_PAUSE_SECONDS 1.5
 
-/* A word or two by themselves tend to make a model run on, so they join the next sentence. */
+/* A word or two by themselves tend to make moss-tts run on, so they join the next sentence. */
 enum { SHORT_SENTENCE = 12 };
 
 struct TextReader {
@@ -31,21 +31,29 @@ struct TextReader {
     char text[2 * MAX_SENTENCE];
 };
 
-static int prepare(TextReader *reader, Error *error)
+static int choose_talker(TextReader *reader, Error *error)
 {
     const Voice *voice = reader->voice;
     const char *saved_voice =
         reader->request.saved_voice ? reader->request.saved_voice : voice->settings->voice.name;
-    if (*saved_voice && !voice->is_model)
+    if (!*saved_voice || voice_is_named(voice, saved_voice))
+        return 0;
+    if (!voice_clones(voice))
         return FAIL_FOR(FAULT_INPUT, error,
                         "only moss-tts can speak in the voice %s, and %s is speaking", saved_voice,
-                        voice->name);
-    if (*saved_voice &&
-        saved_voice_load(&reader->delivery.saved_voice, voice->settings, saved_voice, error) < 0)
+                        voice->talker ? voice->talker : voice->name);
+    return saved_voice_load(&reader->delivery.saved_voice, voice->settings, saved_voice, error);
+}
+
+static int prepare(TextReader *reader, Error *error)
+{
+    const Voice *voice = reader->voice;
+    if (choose_talker(reader, error) < 0)
         return -1;
     reader->cleaner = cleaner_create();
     reader->rules = stop_rules(voice->settings->voice.language);
-    const bool spells = voice->is_model && language_is(voice->settings->voice.language, "en");
+    const bool spells =
+        voice->talker || (voice->is_model && language_is(voice->settings->voice.language, "en"));
     reader->speller = spells ? speller_create() : NULL;
     return reader->cleaner && (reader->speller || !spells) ? 0 : FAIL_NO_MEMORY(error);
 }
@@ -57,11 +65,15 @@ TextReader *text_reader_create(Voice *voice, const SpeechRequest *request, Error
         error_describe(error, "out of memory");
         return NULL;
     }
-    *reader = (TextReader){.voice = voice,
-                           .request = *request,
-                           .delivery = {.random = request->seed, .stopper = request->stopper},
-                           .error = error,
-                           .adapter.error = error};
+    *reader = (TextReader){
+        .voice = voice,
+        .request = *request,
+        .delivery = {.random = request->seed,
+                     .stopper = request->stopper,
+                     .pace = request->pace ? request->pace : voice->settings->voice.rate,
+                     .codes = request->codes},
+        .error = error,
+        .adapter.error = error};
     if (prepare(reader, error) == 0)
         return reader;
     text_reader_destroy(reader);
@@ -83,7 +95,7 @@ void text_reader_destroy(TextReader *reader)
 static int open_writer(TextReader *reader, AudioFormat format)
 {
     const SpeechRequest *request = &reader->request;
-    const int pace = request->pace ? request->pace : reader->voice->settings->voice.rate;
+    const int pace = reader->voice->codec ? USUAL_PACE : reader->delivery.pace;
     if (reader->adapter.writer)
         return 0;
     AudioWriter *writer = request->open(request->context, format);
@@ -127,7 +139,7 @@ static size_t next_size(const TextReader *reader, Text text, bool complete)
     const size_t clause = reader->request.eager && !reader->adapter.writer ? clause_size(text) : 0;
     if (clause > 0 && (size == 0 || clause < size))
         return clause;
-    if (size == 0 || size >= SHORT_SENTENCE || !reader->voice->is_model ||
+    if (size == 0 || size >= SHORT_SENTENCE || !voice_clones(reader->voice) ||
         text_trimmed(text_from(text, size)).size == 0)
         return size;
     const size_t next = sentence_size_in(reader->rules, text_from(text, size), complete);
@@ -213,9 +225,11 @@ int text_reader_flush(TextReader *reader)
 
 int text_reader_finish(TextReader *reader)
 {
-    return speak_sentences(reader, true) < 0 || open_writer(reader, reader->voice->format) < 0
-               ? -1
-               : adapter_finish(&reader->adapter);
+    if (speak_sentences(reader, true) < 0)
+        return -1;
+    if (reader->request.codes)
+        return 0;
+    return open_writer(reader, reader->voice->format) < 0 ? -1 : adapter_finish(&reader->adapter);
 }
 
 int speak_text(Voice *voice, const SpeechRequest *request, Text text, Error *error)

@@ -5,8 +5,6 @@
 #include "src/formats/audio/writer.h"
 #include "src/speech/tts/voice.h"
 
-enum { LEAST_PACE = 25, USUAL_PACE = 100, MOST_PACE = 400 };
-
 typedef struct {
     const char *saved_voice; /* a saved voice or a clip; NULL for voice.name */
     int pace;                /* in percent; 0 for voice.rate */
@@ -16,6 +14,8 @@ typedef struct {
     /* Makes the writer, once the voice's format is known. It returns NULL on failure. */
     AudioWriter *(*open)(void *context, AudioFormat format);
     void *context;
+    /* Or, for a voice with a codec: gets the frames. The caller begins and ends it. */
+    FrameSink *codes;
 } SpeechRequest;
 
 typedef struct TextReader TextReader;

@@ -1,10 +1,15 @@
-/* Something that can speak a sentence: moss-tts, or another program. Threads may share it. */
+/* What speaks a sentence: the built-in voice, moss-tts or another program. Threads may share it. */
 #ifndef SPEECH_TTS_VOICE_H
 #define SPEECH_TTS_VOICE_H
 
 #include "models/base/utf8.h"
-#include "src/formats/audio/reader.h"
+#include "src/formats/coded/frame_sink.h"
 #include "src/speech/tts/saved_voices.h"
+
+#define BUILTIN_TALKER "kathleen"
+#define ESPEAK_COMMAND "espeak-ng --stdout"
+
+enum { LEAST_PACE = 25, USUAL_PACE = 100, MOST_PACE = 400 };
 
 /* What carries over from one sentence of a text to the next. */
 typedef struct {
@@ -13,6 +18,9 @@ typedef struct {
     uint64_t random;
     int gap_frames; /* of silence, due before the next piece */
     Stopper stopper;
+    /* Only for a voice with a codec, which keeps its own pace, and can give codes for audio. */
+    int pace;
+    FrameSink *codes;
 } Delivery;
 
 typedef struct Voice Voice;
@@ -21,20 +29,35 @@ struct Voice {
     const char *name;
     const Settings *settings;
     AudioFormat format; /* its usual one */
-    bool is_model;      /* so it takes talkers, and cannot read digits */
+    bool is_model;      /* so it cannot read digits */
     /* Begins `sink`, and gives it audio as it is made. A sink that fails stops it at once. */
     int (*speak)(Voice *voice, Delivery *delivery, Text sentence, const AudioSink *sink,
                  Error *error);
     void (*destroy)(Voice *voice);
+    /* Only the built-in voice has these: its one talker's name, and whose codes it speaks. */
+    const char *talker;
+    const SpeechcodecModel *codec;
 };
 
+/* moss-tts takes saved voices, and tends to run on after a word or two. */
+static inline bool voice_clones(const Voice *voice)
+{
+    return voice->is_model && !voice->talker;
+}
+
 /*
- * The one that the settings name, else moss-tts if it is installed, else espeak-ng, with a note of
- * which. The settings outlive the voice. Returns NULL on failure.
+ * The one that the settings name, else moss-tts if it is installed, else the built-in voice for
+ * English and espeak-ng for the rest. The settings outlive the voice. Returns NULL on failure.
  */
 Voice *voice_open(const Settings *settings, Error *error);
 void voice_close(Voice *voice);
+/* Whether voice_open() would give the built-in voice, or one that was trained from it. */
+bool voice_is_builtin(const Settings *settings);
+/* Whether `name` is that of the voice's own talker. */
+bool voice_is_named(const Voice *voice, const char *name);
 
+/* `name` is the built-in model's, or a folder. */
+Voice *builtin_voice_open(const Settings *settings, const char *name, Error *error);
 Voice *moss_voice_open(const Settings *settings, Error *error);
 Voice *command_voice_open(const Settings *settings, const char *command, Error *error);
 

@@ -1,0 +1,102 @@
+/*
+ * Entries are sorted, in blocks. An entry is a word and then its sounds. Each of the two is a count
+ * of the bytes that it shares with the entry before, and the other bytes, the last marked by LAST.
+ */
+#include "models/voice/lexicon.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { LAST = 128, START_BYTES = 4 };
+
+#define VERB_MARK "+"
+
+typedef struct {
+    const uint8_t *at, *end;
+    Sounds word, sounds;
+} Cursor;
+
+static const uint8_t *load_bytes(const Loader *loader, const char *name, size_t *size)
+{
+    Tensor tensor;
+    if (loader_failed(loader) || checkpoint_find(loader->file, name, &tensor, loader->error) < 0)
+        return NULL;
+    if (tensor.type != TENSOR_I8 || tensor.palette.indices) {
+        error_describe(loader->error, "tensor %s should hold bytes", name);
+        return NULL;
+    }
+    *size = tensor.rows * tensor.columns;
+    uint8_t *bytes = loader_alloc(loader, *size, 1);
+    return bytes ? memcpy(bytes, tensor.data, *size) : NULL;
+}
+
+void lexicon_load(Lexicon *lexicon, const Loader *loader)
+{
+    *lexicon = (Lexicon){0};
+    lexicon->entries = load_bytes(loader, "lexicon.entries", &lexicon->size);
+    lexicon->starts = load_bytes(loader, "lexicon.starts", &lexicon->blocks);
+    lexicon->blocks /= START_BYTES;
+}
+
+static const uint8_t *block_start(const Lexicon *lexicon, size_t block)
+{
+    if (block == lexicon->blocks)
+        return lexicon->entries + lexicon->size;
+    size_t start = 0;
+    for (int i = 0; i < START_BYTES; i++)
+        start |= (size_t)lexicon->starts[block * START_BYTES + i] << 8 * i;
+    return lexicon->entries + (start < lexicon->size ? start : lexicon->size);
+}
+
+static Cursor open_block(const Lexicon *lexicon, size_t block)
+{
+    return (Cursor){.at = block_start(lexicon, block), .end = block_start(lexicon, block + 1)};
+}
+
+static bool read_field(Cursor *cursor, Sounds *field)
+{
+    if (cursor->at >= cursor->end || *cursor->at > field->count)
+        return false;
+    field->count = *cursor->at++;
+    while (cursor->at < cursor->end) {
+        sounds_add(field, *cursor->at % LAST);
+        if (*cursor->at++ & LAST)
+            return true;
+    }
+    return false;
+}
+
+/* Reads an entry, and compares its word with `word`. The block's end is after every word. */
+static int compare_next(Cursor *cursor, const char *word)
+{
+    if (!read_field(cursor, &cursor->word) || !read_field(cursor, &cursor->sounds))
+        return 1;
+    const size_t ours = cursor->word.count, theirs = strlen(word);
+    const int order = memcmp(cursor->word.at, word, ours < theirs ? ours : theirs);
+    return order ? order : (ours > theirs) - (ours < theirs);
+}
+
+static bool find(const Lexicon *lexicon, Sounds *sounds, const char *word)
+{
+    size_t low = 0;
+    for (size_t high = lexicon->blocks; high - low > 1;) {
+        const size_t middle = (low + high) / 2;
+        Cursor first = open_block(lexicon, middle);
+        *(compare_next(&first, word) > 0 ? &high : &low) = middle;
+    }
+    Cursor cursor = open_block(lexicon, low);
+    int order;
+    while ((order = compare_next(&cursor, word)) < 0)
+        continue;
+    if (order == 0)
+        *sounds = cursor.sounds;
+    return order == 0;
+}
+
+bool lexicon_find(const Lexicon *lexicon, Sounds *sounds, const char *word, bool verb)
+{
+    char marked[MAX_SOUNDS + 2];
+    snprintf(marked, sizeof marked, "%s" VERB_MARK, word);
+    return lexicon->blocks > 0 &&
+           ((verb && find(lexicon, sounds, marked)) || find(lexicon, sounds, word));
+}

@@ -1,0 +1,104 @@
+"""Makes a voice from recordings with transcripts. Run it again with the same arguments to resume."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import torch
+
+from ..arguments import add_minutes
+from ..codec import Codec
+from ..export import restore
+from ..fitting import fit, use_device
+from ..layers import Stage
+from ..whole_model import model_name
+from .corpus import Corpus
+from .learning import Pupil, new_voice
+from .letters import Spellings, held_out_errors, new_letters
+from .lexicon import FESTIVAL, Lexicon, read_lexicon
+from .network import Voice
+from .recordings import Aligner, prepare, transcribed
+from .storing import export_voice, restore_voice
+from .utterance import Utterance, load_utterances, save_utterances
+
+ROOT = Path(__file__).parents[2]
+BUILTIN = ROOT / "models/builtin"
+FEWEST_RECORDINGS = 10
+BATCH_HOPS, BATCH_WORDS = 3200, 160
+
+Recordings = list[tuple[Path, str]]
+
+
+def _recordings(text: str) -> Recordings:
+    if not (found := transcribed(Path(text))):
+        raise argparse.ArgumentTypeError(f"no audio file under {text} has a transcript")
+    return found
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="scripts/train --voice", description=__doc__)
+    parser.add_argument("output", type=Path, help="the folder to write, for voice.model")
+    parser.add_argument(
+        "recordings", type=_recordings, help="a folder of one talker: NAME.txt beside each NAME.wav"
+    )
+    parser.add_argument("--name", type=model_name, default="custom", help="that clients see")
+    parser.add_argument(
+        "--anew", action="store_true", help="start from nothing, and not from the built-in voice"
+    )
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--speechd", type=Path, default=ROOT / "build/speechd", help="the encoder")
+    add_minutes(parser, voice=20)
+    return parser
+
+
+def _utterances(arguments: argparse.Namespace, lexicon: Lexicon, path: Path) -> list[Utterance]:
+    if not path.exists():
+        utterances = list(prepare(arguments.recordings, Aligner(lexicon), arguments.speechd))
+        if len(utterances) < FEWEST_RECORDINGS:
+            raise SystemExit(
+                f"only {len(utterances)} recordings can be used; {FEWEST_RECORDINGS} are needed"
+            )
+        save_utterances(utterances, path)
+    utterances = load_utterances(path)
+    print(f"using {len(utterances)} of {len(arguments.recordings)} recordings", file=sys.stderr)
+    return utterances
+
+
+def _train_letters(letters: Stage, lexicon: Lexicon, minutes: float, work: Path) -> None:
+    spellings = Spellings(lexicon)
+    fit(letters, lambda _: spellings.loss(letters, BATCH_WORDS), minutes, 5e-3, work / "letters.pt")
+    print(f"letters: {held_out_errors(letters, lexicon):.1%} of held-out phonemes are wrong")
+
+
+def _train_voice(
+    voice: Voice, codec: Codec, corpus: Corpus, rate: float, minutes: float, work: Path
+) -> None:
+    pupil = Pupil(voice)
+    fit(
+        pupil,
+        lambda _: pupil.loss(codec, corpus.draw(BATCH_HOPS)),
+        minutes,
+        rate,
+        work / "voice.pt",
+    )
+
+
+def make_voice(words: list[str]) -> None:
+    arguments = _parser().parse_args(words)
+    if not FESTIVAL.exists():
+        raise SystemExit(f"no lexicon at {FESTIVAL}; install Debian's festlex-cmu")
+    use_device("cpu", arguments.threads)
+    work, (minutes,) = arguments.output / "work", arguments.minutes
+    work.mkdir(parents=True, exist_ok=True)
+    lexicon = read_lexicon()
+    utterances = _utterances(arguments, lexicon, work / "utterances.pt")
+    codec, voice, letters = Codec().requires_grad_(False), Voice(), new_letters()
+    restore(codec, BUILTIN)
+    if arguments.anew:
+        new_voice(codec, voice)
+        _train_letters(letters, lexicon, 0.15 * minutes, work)
+    else:
+        restore_voice(voice, letters, BUILTIN)
+    rate = 1.5e-3 if arguments.anew else 7e-4
+    _train_voice(voice, codec, Corpus(utterances, codec), rate, minutes, work)
+    export_voice(voice, letters, lexicon, arguments.name, BUILTIN, arguments.output)
