@@ -64,6 +64,9 @@ static const Setting table[] = {
     {KEY(voice.model), KIND_TEXT, .initial_text = "", .is_path = true},
     {KEY(voice.name), KIND_TEXT, .initial_text = "", .is_path = true},
     {KEY(voice.command), KIND_TEXT, .initial_text = "", .takes_words = true},
+    {KEY(voice.url), KIND_TEXT, .initial_text = ""},
+    {KEY(voice.key_file), KIND_TEXT, .initial_text = "", .is_path = true},
+    {KEY(voice.timeout_s), KIND_INTEGER, .initial = 30, .least = 1, .most = 3600},
     {KEY(voice.language), KIND_TEXT, .initial_text = "en"},
     {KEY(voice.rate), KIND_INTEGER, .initial = 100, .least = 25, .most = 400},
     {KEY(recognizer.model), KIND_TEXT, .initial_text = "", .is_path = true},
@@ -208,6 +211,17 @@ static int assign_text(void *target, const Setting *setting, SettingValue value,
     return 0;
 }
 
+/* voice.command excludes voice.model and voice.url: the later assignment wins. */
+static void clear_rival_voices(VoiceSettings *voice, const void *assigned)
+{
+    if (assigned == voice->model || assigned == voice->url)
+        memset(voice->command, 0, SETTING_TEXT_SIZE);
+    if (assigned == voice->command) {
+        memset(voice->model, 0, SETTING_TEXT_SIZE);
+        memset(voice->url, 0, SETTING_TEXT_SIZE);
+    }
+}
+
 int settings_assign(Settings *settings, const char *key, SettingValue value, const char *place,
                     Error *error)
 {
@@ -221,11 +235,8 @@ int settings_assign(Settings *settings, const char *key, SettingValue value, con
         snprintf(settings->codebooks_place, SETTING_TEXT_SIZE, "%s", place);
     if (setting->kind == KIND_INTEGER)
         return assign_integer(field(settings, setting), setting, value, place, error);
-    /* voice.model and voice.command exclude each other: the later assignment wins. */
-    if (value.text && *value.text && field(settings, setting) == settings->voice.model)
-        memset(settings->voice.command, 0, SETTING_TEXT_SIZE);
-    if (value.text && *value.text && field(settings, setting) == settings->voice.command)
-        memset(settings->voice.model, 0, SETTING_TEXT_SIZE);
+    if (value.text && *value.text)
+        clear_rival_voices(&settings->voice, field(settings, setting));
     return setting->kind == KIND_BOOLEAN
                ? assign_boolean(field(settings, setting), setting, value, place, error)
                : assign_text(field(settings, setting), setting, value, place, error);

@@ -53,8 +53,9 @@ typedef struct {
 } RadioSettings;
 
 typedef struct {
-    SettingText model, name, command, language;
+    SettingText model, name, command, language, url, key_file;
     int rate; /* in percent */
+    int timeout_s;
 } VoiceSettings;
 
 typedef struct {

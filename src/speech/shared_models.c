@@ -32,8 +32,8 @@ static int load(SharedModels *models, bool assists, Error *error)
         log_note("no speech can be recognised until you run: %s " WHISPER_BASE, fetch_command());
     else if (!(models->recognizer = recognizer_open(settings, error)))
         return -1;
-    const bool needed =
-        assists || *settings->voice.model || *settings->voice.command || *settings->voice.name;
+    const bool needed = assists || *settings->voice.model || *settings->voice.command ||
+                        *settings->voice.url || *settings->voice.name;
     Error problem = {0};
     Voice *voice = shared_models_voice(models, needed ? error : &problem);
     if (error_is_set(&problem))
@@ -138,7 +138,8 @@ int shared_models_choose_voice(const SharedModels *models, const char *wanted,
     /* A voice that is not open yet will check the name itself. */
     const Voice *voice = models->voice;
     *saved_voice = wanted;
-    return (voice ? voice_is_named(voice, wanted) : voice_is_builtin(&models->settings))
+    return *models->settings.voice.url ||
+                   (voice ? voice_is_named(voice, wanted) : voice_is_builtin(&models->settings))
                ? 0
                : FAIL_FOR(FAULT_INPUT, error,
                           "there is no voice \"%.64s\"; use default, or a saved voice", wanted);

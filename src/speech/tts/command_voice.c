@@ -12,11 +12,11 @@
 #include "src/base/clock.h"
 #include "src/base/path.h"
 #include "src/base/tether.h"
-#include "src/formats/detect.h"
 #include "src/speech/text/language.h"
+#include "src/speech/tts/piped_speech.h"
 #include "src/speech/tts/voice.h"
 
-enum { MAX_ARGUMENTS = 64, PATIENCE_SECONDS = 30, MOST_SECONDS = 600, USUAL_RATE = 22050 };
+enum { MAX_ARGUMENTS = 64, USUAL_RATE = 22050 };
 
 typedef struct {
     Voice base;
@@ -79,59 +79,23 @@ static bool can_run(const char *program)
     return strchr(program, '/') && access(program, X_OK) == 0;
 }
 
-typedef struct {
-    const AudioSink *sink;
-    Stopper stopper;
-    AudioReader reader;
-    bool sink_failed;
-} Reading;
-
-static int begin(void *context, AudioFormat format)
-{
-    Reading *reading = context;
-    reading->sink_failed = reading->sink->begin(reading->sink->context, format) < 0;
-    return reading->sink_failed ? -1 : 0;
-}
-
-static int relay(void *context, const float *interleaved, size_t frames)
-{
-    Reading *reading = context;
-    Input *input = reading->reader.input;
-    if (reading->reader.seconds > MOST_SECONDS)
-        return INPUT_FAIL(input, "one sentence lasts more than %d s", MOST_SECONDS);
-    if (check_stopper(reading->stopper, input->error) < 0)
-        return -1;
-    reading->sink_failed = reading->sink->samples(reading->sink->context, interleaved, frames) < 0;
-    return reading->sink_failed ? -1 : 0;
-}
-
 /* Returns whether the program's output was read to its end. */
-static bool read_speech(Reading *reading, int descriptor, Error *problem)
+static bool read_speech(PipedSpeech *speech, int descriptor, int patience, Error *problem)
 {
     Input *input = input_adopt(descriptor, "its output", problem);
     if (!input)
         return false;
-    Detection detection;
-    input->quiet = true;
-    input->patience = PATIENCE_SECONDS;
-    input->stopper = reading->stopper;
-    reading->reader = (AudioReader){.input = input, .sink = {begin, relay, reading}};
-    if (input_peek(input, 1).size > 0 && detect_input(&detection, input, &(InputOptions){0}) == 0) {
-        if (detection.read_audio)
-            read_detected_audio(&detection, &reading->reader, &(InputOptions){0});
-        else
-            input_describe_failure(input, "is not audio");
-    }
-    const bool whole = !reading->sink_failed && !error_is_set(problem);
+    input->patience = patience;
+    const bool whole = read_piped_speech(speech, input);
     input_close(input);
     return whole;
 }
 
 /* Returns its status as a shell would give it. */
-static int collect(pid_t child, bool patient, Stopper stopper)
+static int collect(pid_t child, int patience, Stopper stopper)
 {
-    const double deadline = clock_now() + PATIENCE_SECONDS;
-    while (patient && !child_has_ended(child) && clock_now() < deadline && !should_stop(stopper))
+    const double deadline = clock_now() + patience;
+    while (!child_has_ended(child) && clock_now() < deadline && !should_stop(stopper))
         poll(NULL, 0, 1);
     kill(-child, SIGKILL);
     int status = 0;
@@ -154,7 +118,7 @@ static int report_failure(const char *program, const char *cause, int messages, 
                 (int)last.size, last.start);
 }
 
-static int run(const CommandVoice *voice, const Tether *tether, Reading *reading, int text,
+static int run(const CommandVoice *voice, const Tether *tether, PipedSpeech *reading, int text,
                int messages, Error *error)
 {
     int ends[2];
@@ -170,7 +134,9 @@ static int run(const CommandVoice *voice, const Tether *tether, Reading *reading
     }
     tether_attach(tether, child);
     Error problem = {0};
-    const int status = collect(child, read_speech(reading, ends[0], &problem), reading->stopper);
+    const int patience = voice->base.settings->voice.timeout_s;
+    const bool whole = read_speech(reading, ends[0], patience, &problem);
+    const int status = collect(child, whole ? patience : 0, reading->stopper);
     if (reading->sink_failed || check_stopper(reading->stopper, error) < 0)
         return -1;
     if (status != 0 && *voice->language.text)
@@ -192,7 +158,7 @@ static int speak(Voice *base, Delivery *delivery, Text sentence, const AudioSink
     if (tether_open(&tether, error) < 0)
         return -1;
     Output text, messages = {.descriptor = -1};
-    Reading reading = {.sink = sink, .stopper = delivery->stopper};
+    PipedSpeech reading = {.sink = sink, .stopper = delivery->stopper};
     const bool spoken =
         output_open_spool(&text, error) == 0 && output_open_spool(&messages, error) == 0 &&
         output_print(&text, "%.*s\n", (int)sentence.size, sentence.start) == 0 &&

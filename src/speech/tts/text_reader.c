@@ -36,7 +36,8 @@ static int choose_talker(TextReader *reader, Error *error)
     const Voice *voice = reader->voice;
     const char *saved_voice =
         reader->request.saved_voice ? reader->request.saved_voice : voice->settings->voice.name;
-    if (!*saved_voice || voice_is_named(voice, saved_voice))
+    reader->delivery.talker = saved_voice;
+    if (!*saved_voice || voice->is_remote || voice_is_named(voice, saved_voice))
         return 0;
     if (!voice_clones(voice))
         return FAIL_FOR(FAULT_INPUT, error,

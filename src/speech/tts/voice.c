@@ -4,7 +4,7 @@
 #include "src/speech/text/language.h"
 #include "src/store/store.h"
 
-typedef enum { VOICE_COMMAND, VOICE_BUILTIN, VOICE_MOSS, VOICE_ESPEAK } VoiceKind;
+typedef enum { VOICE_COMMAND, VOICE_SERVER, VOICE_BUILTIN, VOICE_MOSS, VOICE_ESPEAK } VoiceKind;
 
 static bool has_moss(const Settings *settings)
 {
@@ -18,6 +18,8 @@ static VoiceKind choose_kind(const Settings *settings)
     const VoiceSettings *voice = &settings->voice;
     if (*voice->command)
         return VOICE_COMMAND;
+    if (*voice->url)
+        return VOICE_SERVER;
     if (*voice->model)
         return is_builtin(voice->model) || folder_has(voice->model, VOICE_FILE) ? VOICE_BUILTIN
                                                                                 : VOICE_MOSS;
@@ -57,6 +59,8 @@ Voice *voice_open(const Settings *settings, Error *error)
     const VoiceKind kind = choose_kind(settings);
     if (kind == VOICE_COMMAND)
         return command_voice_open(settings, settings->voice.command, error);
+    if (kind == VOICE_SERVER)
+        return remote_voice_open(settings, error);
     if (kind == VOICE_BUILTIN)
         return builtin_voice_open(settings, *model ? model : FIRST_MODEL, error);
     if (kind == VOICE_ESPEAK)

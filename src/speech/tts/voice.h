@@ -1,4 +1,5 @@
-/* What speaks a sentence: the built-in voice, moss-tts or another program. Threads may share it. */
+/* What speaks a sentence: the built-in voice, moss-tts, a program or a server. It is thread-safe.
+ */
 #ifndef SPEECH_TTS_VOICE_H
 #define SPEECH_TTS_VOICE_H
 
@@ -21,6 +22,7 @@ typedef struct {
     /* Only for a voice with a codec, which keeps its own pace, and can give codes for audio. */
     int pace;
     FrameSink *codes;
+    const char *talker; /* a server's name for the voice, or empty */
 } Delivery;
 
 typedef struct Voice Voice;
@@ -37,6 +39,7 @@ struct Voice {
     /* Only the built-in voice has these: its one talker's name, and whose codes it speaks. */
     const char *talker;
     const SpeechcodecModel *codec;
+    bool is_remote; /* so it knows its own talkers */
 };
 
 /* moss-tts takes saved voices, and tends to run on after a word or two. */
@@ -58,6 +61,7 @@ bool voice_is_named(const Voice *voice, const char *name);
 
 /* `name` is the built-in model's, or a folder. */
 Voice *builtin_voice_open(const Settings *settings, const char *name, Error *error);
+Voice *remote_voice_open(const Settings *settings, Error *error);
 Voice *moss_voice_open(const Settings *settings, Error *error);
 Voice *command_voice_open(const Settings *settings, const char *command, Error *error);
 
