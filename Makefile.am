@@ -125,7 +125,8 @@ dist_man_MANS = man/speechcodec.3
 dist_doc_DATA = README.md LICENSE models/builtin/CARD.md etc/speechd.conf etc/speechd-generic.conf \
 	docs/benchmarks.md docs/formats.md docs/link.md docs/models.md docs/servers.md docs/service.md docs/speech.md \
 	docs/architecture.md docs/home-assistant.md docs/training.md docs/decoding.md docs/quality.svg \
-	docs/browser.md docs/library.md docs/python.md docs/voice.md examples/roundtrip.c examples/spch.c
+	docs/browser.md docs/library.md docs/python.md docs/voice.md docs/archives.md docs/radio.md \
+	examples/roundtrip.c examples/spch.c
 EXTRA_DIST = src/servers/http/page.html src/servers/http/page.js README CONTRIBUTING.md $(weights) \
 	.ci .clang-format .clang-tidy CMakeLists.txt bench bindings debian etc \
 	dsp/kernels/no_workers.c models/nn/builtin_only.c \

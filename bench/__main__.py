@@ -8,6 +8,7 @@ from tests.harness.audio import read_audio
 
 from . import (
     activity,
+    archives,
     assistant,
     bindings,
     conditions,
@@ -23,6 +24,7 @@ from . import (
     recognition,
     server,
     treble,
+    voice,
     voice,
 )
 from .measure import Setup, audio_files
@@ -40,6 +42,8 @@ FILE_PARTS = (
     kernels.kernels,
     files.tree,
     files.memory,
+    archives.music,
+    archives.seeking,
     bindings.python,
     bindings.browser,
     activity.activity,
@@ -49,6 +53,7 @@ FILE_PARTS = (
     recognition.recognition,
     voice.voice,
     server.load,
+    voice.voice,
     assistant.assistant,
 )
 PARTS = {
@@ -66,8 +71,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--model", help="a model's folder, instead of the built-in one")
     parser.add_argument("--meetings", type=Path, help="for activity: recordings with an RTTM file")
     for option, meaning in (
-        ("--noise", "for activity, conditions and denoising: a folder of sounds to mix in"),
-        ("--also", "for conditions: more clips"),
+        ("--noise", "for activity, conditions, denoising and music: a folder of sounds to mix in"),
+        ("--also", "for conditions and music: more clips"),
+        ("--music", "for music: a folder of it"),
         ("--full-band", "for treble: clean clips at 32 kHz or more"),
     ):
         parser.add_argument(option, type=Path, action="append", default=[], help=meaning)
@@ -99,6 +105,7 @@ def _setup(arguments: argparse.Namespace, clips: list[Path], work: Path) -> Setu
         full_band=arguments.full_band,
         opus=arguments.opus,
         lyra=arguments.lyra,
+        music=arguments.music,
         rnnoise=arguments.rnnoise,
     )
 
@@ -106,7 +113,8 @@ def _setup(arguments: argparse.Namespace, clips: list[Path], work: Path) -> Setu
 def main() -> None:
     parser = _parser()
     arguments = parser.parse_intermixed_args()
-    for folder in arguments.speech, *arguments.also, *arguments.full_band, *arguments.noise:
+    further = *arguments.also, *arguments.full_band, *arguments.music, *arguments.noise
+    for folder in arguments.speech, *further:
         if not audio_files(folder):
             parser.error(f"no WAV or FLAC files under {folder}")
     if unknown := set(arguments.parts) - set(PARTS):
