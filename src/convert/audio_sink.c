@@ -171,9 +171,10 @@ static int frame(FrameSink *base, const uint16_t *codes)
     const CodedStream *stream = sink->stream;
     if (add_music(sink, stream->opus) < 0 || play_held(sink) < 0)
         return -1;
-    sink->held =
-        (Frame){.bandwidth = stream->bandwidth ? stream->bandwidth : stream->format.rate / 2,
-                .lost = random_fraction(&sink->random) < sink->job->loss || !codes};
+    /* Bare codes have no source, so their rate says nothing about the bandwidth. */
+    const bool goes_by_rate = stream->version && !stream->bandwidth;
+    sink->held = (Frame){.bandwidth = goes_by_rate ? stream->format.rate / 2 : stream->bandwidth,
+                         .lost = random_fraction(&sink->random) < sink->job->loss || !codes};
     if (codes)
         memcpy(sink->held.codes, codes, stream->codebooks * sizeof *codes);
     sink->holding = true;

@@ -227,7 +227,7 @@ def test_a_broadcast_joined_midway_starts_at_once(fast, speech):
         (saved(np.array([np.inf]), subtype="FLOAT"), "infinite"),
         (saved(np.zeros((9, 9))), "9 channels"),
         (saved(np.zeros(9), 1000), "1000 Hz"),
-        (saved(np.zeros(9)).replace(b"\x10\0\0\0\1\0", b"\x10\0\0\0\x61\x01"), "0x0161"),
+        (saved(np.zeros(9)).replace(b"\x10\0\0\0\1\0", b"\x10\0\0\0\x61\x71"), "0x7161"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

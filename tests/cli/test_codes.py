@@ -99,13 +99,17 @@ def test_a_lost_block_is_concealed_in_its_place(speechd, stream, damage):
     assert speechd.pipe(damaged, "spch").count(b"OggS") == 4
 
 
-def test_audio_around_a_lost_block_is_whole(fast, stream):
-    pages, whole = ogg_pages(stream), fast.audio(stream)[0]
-    heard = fast.audio(b"".join(pages[:2] + pages[3:]))[0]
+@pytest.mark.parametrize("sound", ["reference", "natural"])
+def test_audio_around_a_lost_block_is_whole(fast, speech, stream, sound):
+    pages, whole = ogg_pages(stream), fast.audio(stream, "--sound", sound)[0]
+    heard = fast.audio(b"".join(pages[:2] + pages[3:]), "--sound", sound)[0]
     assert len(heard) == len(whole)
     assert np.array_equal(heard[:63000], whole[:63000])
     assert heard[64200:65000].any() and not heard[80000:127000].any()
-    assert likeness(whole[140000:], heard[140000:]) > 0.97
+    said, whole, heard = (audio[140000:] for audio in (np.tile(speech, 2), whole, heard))
+    assert likeness(said, heard) > likeness(said, whole) - 0.005
+    # Two natural renderings are less alike than that, once their pulses are out of step.
+    assert sound == "natural" or likeness(whole, heard) > 0.97
 
 
 def test_every_truncation_gives_a_prefix_of_the_codes(fast, stream):

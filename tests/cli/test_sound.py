@@ -110,8 +110,9 @@ def test_the_treble_ends_where_the_source_did(speechd, short, bandwidth):
 
 def test_one_click_does_not_make_a_call_wide(fast, speech):
     call = at_48_khz(speech, 3500)
-    call[100000] += 0.3
-    assert fast.facts(fast.pipe(saved(call, 48000), "spch"))["bandwidth"] == "3500 Hz"
+    clicked = call + 0.3 * (np.arange(len(call)) == 100000)
+    plain, after = (fast.facts(fast.pipe(saved(x, 48000), "spch")) for x in (call, clicked))
+    assert after["bandwidth"] == plain["bandwidth"] == "4000 Hz"
 
 
 def test_a_joined_narrow_source_gets_no_treble(fast, short, wide):

@@ -92,7 +92,7 @@ static int send_header(FfmpegWriter *writer, const Tags *tags)
 
 static int default_bitrate(AudioFormat format)
 {
-    return (format.rate <= 16000 ? 24000 : 32000) * (format.channels + 1) * 3 / 4;
+    return (format.rate <= 16000 ? 6000 : 8000) * (format.channels + 5);
 }
 
 static int start(FfmpegWriter *writer, const AudioSpec *spec)
