@@ -7,7 +7,7 @@ project(speechcodec VERSION ${version} LANGUAGES C)
 include(GNUInstallDirs)
 
 # The engine's sources are listed once, for Automake.
-set(sources dsp/kernels/no_workers.c models/nn/builtin_only.c)
+set(sources dsp/kernels/no_workers.c dsp/signal/bare_fft.c models/nn/builtin_only.c)
 foreach(folder dsp models src/container src/codec)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/sources.am)
   file(READ ${folder}/sources.am listing)
@@ -15,7 +15,7 @@ foreach(folder dsp models src/container src/codec)
   string(REGEX MATCHALL "[a-z0-9_/]+\\.c" listed "${listing}")
   list(APPEND sources ${listed})
 endforeach()
-list(FILTER sources EXCLUDE REGEX "moss|/(workers|mapping|checkpoint|safetensors|options)\\.c")
+list(FILTER sources EXCLUDE REGEX "moss|/(fft|workers|mapping|checkpoint|safetensors|options)\\.c")
 
 set(builtin "${PROJECT_SOURCE_DIR}/models/builtin")
 file(GLOB weights "${builtin}/*.safetensors")

@@ -129,7 +129,7 @@ dist_doc_DATA = README.md LICENSE models/builtin/CARD.md etc/speechd.conf etc/sp
 	examples/roundtrip.c examples/spch.c
 EXTRA_DIST = src/servers/http/page.html src/servers/http/page.js README CONTRIBUTING.md $(weights) \
 	.ci .clang-format .clang-tidy CMakeLists.txt bench bindings debian etc \
-	dsp/kernels/no_workers.c models/nn/builtin_only.c \
+	dsp/kernels/no_workers.c dsp/signal/bare_fft.c models/nn/builtin_only.c \
 	examples scripts train $(builtin)/voice.safetensors
 
 # Whole folders bring along what was built or run in them.

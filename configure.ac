@@ -17,7 +17,7 @@ AC_CHECK_TOOL([OBJCOPY], [objcopy])
 AC_SEARCH_LIBS([exp], [m])
 AC_SEARCH_LIBS([pthread_create], [pthread])
 
-PKG_CHECK_MODULES([CODEC], [jansson libsodium])
+PKG_CHECK_MODULES([CODEC], [kissfft-float jansson libsodium])
 AC_ARG_ENABLE([programs], [AS_HELP_STRING([--disable-programs], [build only libspeechcodec])])
 AM_CONDITIONAL([PROGRAMS], [test "$enable_programs" != no])
 AS_IF([test "$enable_programs" != no], [

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "dsp/signal/fft.h"
+#include "dsp/signal/window.h"
 
 enum {
     BAND_HZ = 2 * BANDWIDTH_STEP,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "dsp/signal/fft.h"
+#include "dsp/signal/window.h"
 
 #define RANGE 8.0f /* the dynamic range, in log10 units below the peak */
 #define BIN_HZ ((double)MEL_RATE / WINDOW)

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dsp/signal/window.h"
+
 enum { PAIR_WINDOW = 384 };
 
 #define BINS_PER_HZ ((double)FFT_SIZE / SPEECH_RATE)

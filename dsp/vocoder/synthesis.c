@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dsp/signal/window.h"
 #include "dsp/vocoder/excitation.h"
 
 #define PHASE_LIMIT 8.0f

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dsp/signal/window.h"
+
 enum {
     /* The crossover, which starts where the encoder's anti-aliasing filter rolls off. */
     SEAM_START_HZ = 7000,

@@ -42,7 +42,7 @@ def test_a_cmake_project_needs_only_libm_and_writes_the_programs_stream(fast, sp
 
 
 def test_the_library_builds_without_the_programs_packages(tmp_path):
-    for name in "jansson", "libsodium":
+    for name in "kissfft-float", "jansson", "libsodium":
         (tmp_path / f"{name}.pc").symlink_to(check("pkg-config", "--path", name).strip())
     folder = ROOT / "build/library"
     folder.mkdir(exist_ok=True)

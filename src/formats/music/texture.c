@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "dsp/signal/window.h"
+
 #define PEAK_DECAY 0.02f
 
 enum { HALF = FRAME / 2, REACH = 4, BINS = TEXTURE_BINS + REACH, BANDS = 12, DETAIL_BANDS = 4 };

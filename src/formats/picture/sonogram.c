@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dsp/signal/window.h"
+
 enum { HOPS_PER_SECOND = 200 };
 
 Sonogram *sonogram_create(int rate)

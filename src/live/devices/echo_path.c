@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "dsp/signal/fft.h"
+#include "dsp/signal/window.h"
 
 /* In seconds. The echo's peak is kept between the first two, and put at the third if it strays. */
 #define EARLIEST_PEAK 0.0
