@@ -39,6 +39,7 @@ FILE_PARTS = (
     treble.treble,
     files.speed,
     files.start_up,
+    files.two_cores,
     kernels.kernels,
     files.tree,
     files.memory,

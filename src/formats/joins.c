@@ -7,7 +7,7 @@
 #include "src/base/words.h"
 #include "src/formats/tags/id3.h"
 
-enum { APE_HEADER = 32 };
+enum { APE_HEADER = 32, SEARCHED_BYTES = 8 };
 
 #define PATTERN(text) text, sizeof(text) - 1
 
@@ -70,18 +70,41 @@ unsigned mark_ahead(Input *input)
     return mark_at(input_peek(input, MARK_SIZE));
 }
 
-/* The first place from `at` on where a mark could begin. Quiet audio is full of zeros. */
+/*
+ * For the shift-and search. Patterns share eight groups by their first byte. Byte k of fits[b] has
+ * a bit for each group that allows b at place k.
+ */
+static void tabulate_fits(uint64_t fits[256])
+{
+    uint64_t wild = 0;
+    for (size_t p = 0; p < COUNT_OF(patterns); p++) {
+        const uint8_t *text = (const uint8_t *)patterns[p].text;
+        /* Quiet audio is full of zeros, so they get a group without other patterns' wildcards. */
+        uint64_t bit = text[0] ? 2U << text[0] % 7 : 1;
+        for (size_t k = 0; k < SEARCHED_BYTES; k++, bit <<= 8)
+            *(k >= patterns[p].size || text[k] == '?' ? &wild : &fits[text[k]]) |= bit;
+    }
+    for (int byte = 0; byte < 256; byte++)
+        fits[byte] |= wild;
+}
+
+/* The first place from `at` on where a mark could begin. */
 static size_t next_candidate(Bytes held, size_t at, size_t end)
 {
-    bool opens[256] = {false};
-    for (size_t p = 0; p < COUNT_OF(patterns); p++)
-        opens[(uint8_t)patterns[p].text[0]] = true;
-    for (; at < end; at++) {
-        const uint8_t *bytes = held.bytes + at;
-        if (opens[bytes[0]] && (bytes[0] != 0 || at + 4 >= held.size || bytes[4] == 'f') &&
-            match(bytes, held.size - at, ~0U, true))
-            break;
+    enum { LAG = SEARCHED_BYTES - 1 };
+    uint64_t fits[256] = {0}, state = 0;
+    tabulate_fits(fits);
+    const size_t stop = end + LAG < held.size ? end + LAG : held.size;
+    size_t next = at;
+    for (; next < stop; next++) {
+        state = (state << 8 | 0xFF) & fits[held.bytes[next]];
+        if (state >> 8 * LAG && match(held.bytes + next - LAG, held.size - next + LAG, ~0U, true))
+            return next - LAG;
     }
+    /* A mark may be cut off by the end of what is held. */
+    for (at = next > at + LAG ? next - LAG : at; at < end; at++)
+        if (match(held.bytes + at, held.size - at, ~0U, true))
+            break;
     return at;
 }
 
