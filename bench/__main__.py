@@ -25,7 +25,6 @@ from . import (
     server,
     treble,
     voice,
-    voice,
 )
 from .measure import Setup, audio_files
 
@@ -59,7 +58,15 @@ FILE_PARTS = (
 )
 PARTS = {
     part.__name__: part
-    for part in (*FILE_PARTS, live.live, live.recovery, link.link, link.echo, link.long_call, radio.radio)
+    for part in (
+        *FILE_PARTS,
+        live.live,
+        live.recovery,
+        link.link,
+        link.echo,
+        link.long_call,
+        radio.radio,
+    )
 }
 
 

@@ -71,5 +71,7 @@ def seeking(setup: Setup) -> None:
         ),
         "`--version`": [BUILD / "speechd", "--version"],
     }
-    rows = ([name, f"{1000 * min(run(each) for _ in range(5)):.0f}"] for name, each in commands.items())
+    rows = (
+        [name, f"{1000 * min(run(each) for _ in range(5)):.0f}"] for name, each in commands.items()
+    )
     print_table(["Command", "Processor time, ms"], rows)

@@ -50,7 +50,7 @@ def _word_error_rate(trial: Trial) -> float:
 DISTILL_MOS = Judge("Distill-MOS", ".2f", lambda t: listeners.distill_mos(t.heard), "distill-1")
 P808 = Judge("P.808", ".2f", lambda t: listeners.p808(t.heard), "p808-1")
 SPEAKER = Judge("Speaker", ".3f", _similarity, "speaker-1")
-WORDS = Judge("Word errors", ".1%", _word_error_rate, "words-1", lambda t: len(words(t.said)))
+WORDS = Judge("Word errors", ".1%", _word_error_rate, "words-2", lambda t: len(words(t.said)))
 PESQ = Judge("PESQ", ".2f", lambda t: perceptual_quality(t.original, t.heard), "pesq-1")
 STOI = Judge("STOI", ".3f", lambda t: intelligibility(t.original, t.heard), "stoi-1")
 ALL = DISTILL_MOS, P808, SPEAKER, WORDS, PESQ, STOI

@@ -122,5 +122,7 @@ def transcript(audio: Audio) -> str:
 
     model, tokenizer = recogniser()
     samples = torch.from_numpy((audio - audio.mean()) / np.sqrt(audio.var() + 1e-7)).float()
-    with torch.inference_mode():
+    # Where the processor multiplies in bf16, this takes a third of the time.
+    fast = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    with torch.inference_mode(), torch.autocast("cpu", torch.bfloat16, fast):
         return str(tokenizer.decode(model(samples[None]).logits[0].argmax(-1)))

@@ -70,7 +70,8 @@ def _planes_loss(ours: Planes, wanted: Planes, unit: Tensor) -> Tensor:
         error = torch.where(error < 0, 1.3 * error, error)
         total = total + error.abs().mean() + 3 * error.square().mean()
     audible = (wanted.mel / unit).unflatten(-1, (-1, 4)).mean(-1) ** 0.15
-    return total + (audible * (ours.periodicity - wanted.periodicity).square()).mean()
+    total += (audible * (ours.periodicity - wanted.periodicity).square()).mean()
+    return total
 
 
 def _draw_codebooks(clips: int) -> Tensor:

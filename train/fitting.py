@@ -82,7 +82,7 @@ class Optimiser:
 
 def _recorded(step: Callable[[], Tensor]) -> Callable[[], Tensor]:
     """Replays a step as one CUDA graph, since its kernels take longer to start than to run."""
-    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()  # type: ignore[no-untyped-call]
+    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
     torch.cuda.synchronize()
     with torch.cuda.stream(stream):
         for _ in range(3):  # fills the caches, which a recording may not do

@@ -49,7 +49,8 @@ def correlations(audio: Tensor) -> Tensor:
     early, late = MAX_LAG // 2 - lags // 2, MAX_LAG // 2 + (lags + 1) // 2
     products = shifted @ shifted.transpose(2, 3)
     energy = products[..., early, early] + products[..., late, late]
-    return 2 * products[..., early, late] / (energy + 1e-14)
+    normalised: Tensor = 2 * products[..., early, late] / (energy + 1e-14)
+    return normalised
 
 
 @torch.no_grad()
@@ -82,7 +83,8 @@ def pitch_weights(certainty: Tensor, mel: Tensor) -> Tensor:
     weights = (certainty**2 * (mel[..., : BANDS // 2].mean(-1) + TINY) ** 0.25).unflatten(
         1, (-1, HOPS)
     )
-    return weights / weights.amax(-1, keepdim=True) + 0.01
+    relative: Tensor = weights / weights.amax(-1, keepdim=True) + 0.01
+    return relative
 
 
 def mel_gains(outputs: Tensor) -> Tensor:

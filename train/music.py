@@ -69,7 +69,8 @@ class Detector(nn.Module):
         state = self.input(frames.transpose(1, 2)).relu()
         for layer in self.layers:
             state = state + layer(state).relu()
-        return self.output(state)[:, 0]
+        scores: Tensor = self.output(state)[:, 0]
+        return scores
 
 
 def fit(inputs: NDArray[np.float32], labels: NDArray[np.float32], steps: int) -> Detector:

@@ -1,12 +1,13 @@
 """Scenes for the music detector: speech, music, tones and noise in turn, and over one another."""
 
+import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import soundfile
 from numpy.random import choice, normal, randint, random, uniform
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import signal
 
 Floats = NDArray[np.float32]
@@ -34,8 +35,10 @@ def load_clips(folder: Path) -> list[Floats]:
     return clips
 
 
-def _at(decibels: float, audio: Floats) -> Floats:
-    return (audio * (10 ** (decibels / 20) / (audio.std() + 1e-9))).astype(np.float32)
+def _at(decibels: float, audio: ArrayLike) -> Floats:
+    return np.asarray(audio, np.float32) * np.float32(
+        10 ** (decibels / 20) / (np.std(np.asarray(audio)) + 1e-9)
+    )
 
 
 def _draw(corpora: Corpora, size: int, pause: float = 0, spread: float = 0.25) -> Floats:
@@ -47,7 +50,9 @@ def _draw(corpora: Corpora, size: int, pause: float = 0, spread: float = 0.25) -
         parts += [clip[0 if parts else randint(len(clip) // 2) :]]
         parts += [np.zeros(int(uniform(0, pause) * RATE), np.float32)]
     joined = np.concatenate(parts)
-    return np.interp(np.arange(size) * speed, np.arange(len(joined)), joined).astype(np.float32)
+    return np.asarray(
+        np.interp(np.arange(size) * speed, np.arange(len(joined)), joined), np.float32
+    )
 
 
 def _note(size: int, style: tuple[int, float, float, float]) -> Floats:
@@ -88,7 +93,7 @@ def _in_room(audio: Floats) -> Floats:
     response = _at(uniform(-12, 5), normal(size=size) * np.exp(-7 * np.arange(size) / size))
     response /= np.sqrt(size)
     response[0] = 1
-    return signal.fftconvolve(audio, response)[: len(audio)]
+    return np.asarray(signal.fftconvolve(audio, response)[: len(audio)], np.float32)
 
 
 @dataclass
@@ -100,7 +105,8 @@ class Scenes:
     def _background(self, size: int) -> Floats:
         kind = random()
         if kind < 0.2:
-            return sum(_draw(self.speech, size) for _ in range(randint(2, 6)))
+            talkers = (_draw(self.speech, size) for _ in range(randint(2, 6)))
+            return sum(talkers, np.zeros(size, np.float32))
         return _hiss(size) if kind < 0.45 else _draw(self.noise, size)
 
     def _talk(self, size: int) -> Floats:
@@ -126,7 +132,7 @@ class Scenes:
         """Returns audio, and a label for each sample."""
         audio, labels = np.zeros((2, frames * FRAME), np.float32)
         cuts = sorted({0, frames, *randint(frames, size=choice([0, 1, 2, 3]))})
-        for start, end in zip(cuts, cuts[1:], strict=False):
+        for start, end in itertools.pairwise(cuts):
             kind, part = choice(3, p=[0.5, 0.42, 0.08]), slice(start * FRAME, end * FRAME)
             piece = (self._talk, self._play, self._rest)[kind](part.stop - part.start)
             audio[part], labels[part] = piece * 10 ** uniform(-0.4, 0.4), kind == 1

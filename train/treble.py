@@ -68,7 +68,8 @@ def _band_powers(shifted: Tensor) -> Tensor:
     """[clips, hops, BANDS], without the bins that a neighbouring band leaks into."""
     hops = shifted[:, MARGIN - HOP // 2 : HOP // 2 - MARGIN].unfold(1, 2 * HOP, HOP)
     bins = power_of(spectrum(hops, 2 * HOP))[..., :-1]
-    return bins.unflatten(-1, (BANDS, -1))[..., 4:-3].mean(-1)
+    bands: Tensor = bins.unflatten(-1, (BANDS, -1))[..., 4:-3].mean(-1)
+    return bands
 
 
 def treble_loss(controls: Tensor, truth: Tensor, unit: Tensor) -> Tensor:

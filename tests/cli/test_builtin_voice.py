@@ -1,5 +1,7 @@
 """The built-in voice: how it reads text, and the audio and the codes that it gives."""
 
+# ruff: noqa: RUF001
+
 import io
 import os
 import random

@@ -62,7 +62,9 @@ def test_a_stored_archive_holds_its_tags_and_music(speechd):
     assert decibels(music, speechd.audio(stream)[0][51200:67200]) > 30
 
 
-@pytest.mark.parametrize(("name", "version"), [*((name, 1) for name in NAMES), ("wide", 2), ("archive", 2)])
+@pytest.mark.parametrize(
+    ("name", "version"), [*((name, 1) for name in NAMES), ("wide", 2), ("archive", 2)]
+)
 def test_either_version_is_written_as_it_was(fast, name, version):
     """Release 1.0.0 wrote those of version 1, so it reads what is written now."""
     stream = stored(name)[0]

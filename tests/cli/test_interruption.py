@@ -13,7 +13,8 @@ import pytest
 from ..harness.rig import wait_for
 from ..support import ffmpeg, saved, with_sizes
 
-FORMATS = "wav flac ogg opus mp3 m4a aac raw spch npy packets png activity".split()
+AUDIO = ["wav", "flac", "ogg", "opus", "mp3", "m4a", "aac", "raw"]
+FORMATS = [*AUDIO, "spch", "npy", "packets", "kiss", "png", "activity"]
 
 
 def unread(pipe):

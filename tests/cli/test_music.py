@@ -87,7 +87,11 @@ def test_damaged_music_costs_only_itself(speechd, show, kept):
     body = pages[at][27 + pages[at][26] :]
     not_opus = body[:3] + b"\2\3\0" * 50
     whole = speechd.audio(kept)[0]
-    for bad in spoiled(pages[at], 300), b"", *(ogg_page(pages[at], b) for b in (body[:-9], not_opus)):
+    for bad in (
+        spoiled(pages[at], 300),
+        b"",
+        *(ogg_page(pages[at], b) for b in (body[:-9], not_opus)),
+    ):
         heard, _ = speechd.audio(b"".join([*pages[:at], bad, *pages[at + 1 :]]))
         assert "music" in speechd.said and speechd.said.count("\n") == 1
         assert np.array_equal(heard[:72000], whole[:72000])

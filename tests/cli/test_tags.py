@@ -134,7 +134,9 @@ def test_tags_after_the_audio_of_a_wav_file(speechd, short):
     ],
 )
 def test_every_version_of_id3(speechd, short, before, after):
-    (speechd.folder / "a.mp3").write_bytes(before + ffmpeg(short, "-f mp3 -id3v2_version 0") + after)
+    (speechd.folder / "a.mp3").write_bytes(
+        before + ffmpeg(short, "-f mp3 -id3v2_version 0") + after
+    )
     assert "tag TITLE: ÿes\n" in speechd.run("--info", "a.mp3").decode()
 
 

@@ -68,7 +68,12 @@ def test_fuzz_what_ffmpeg_writes(short, tmp_path):
         b"[info] Input #0, a\n[info]   Stream #0:0: Audio: b\n[c @ 0x1] [warning] Packet corrupt\n"
     )
     listing = b"title=a\\\nb\n[CHAPTER]\nTIMEBASE=1/1000\nSTART=5\ntitle=c\n"
-    fuzz("ffmpeg", [ffmpeg(short[:300], "-f wav -c:a pcm_f32le -ac 2"), log, listing], tmp_path, 50000)
+    fuzz(
+        "ffmpeg",
+        [ffmpeg(short[:300], "-f wav -c:a pcm_f32le -ac 2"), log, listing],
+        tmp_path,
+        50000,
+    )
 
 
 def test_fuzz_spch(fast, short, tmp_path):
@@ -149,7 +154,8 @@ def test_fuzz_wyoming(tmp_path):
 
 def test_fuzz_chat_replies(tmp_path):
     seeds = [
-        b': ping\r\n\ndata: {"choices":[{"delta":{"content":"\\u00e9"},"finish_reason":"length"}]}\n',
+        b": ping\r\n\n"
+        b'data: {"choices":[{"delta":{"content":"\\u00e9"},"finish_reason":"length"}]}\n',
         b'data: {"choices":[]}\n\ndata: [DONE]\nerror: {"error":{"message":"\xc3\xa9\\u001b"}}',
         b'{"choices":[{"message":\n{"content":"a"}}]}',
     ]

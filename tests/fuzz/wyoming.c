@@ -35,7 +35,7 @@ static Input *reread(int file, Error *error)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static SharedModels models;
-    static Voice voice = {"fuzz", &models.settings, {8000, 1}, true, speak, NULL};
+    static Voice voice = {"fuzz", &models.settings, {8000, 1}, true, .speak = speak};
     if (!models.voice)
         settings_init(&models.settings);
     models.voice = &voice;

@@ -56,4 +56,5 @@ class Critics(nn.Module):
         (push,) = torch.autograd.grad(self._miss(shown, 1), shown)
         push = functional.normalize(push.flatten(), dim=0).view_as(push) / push.numel() ** 0.5
         judging = self._miss(ours.detach(), 0) + self._miss(theirs, 1)
-        return judging + weight * ((ours - ours.detach()) * push).sum()
+        total: Tensor = judging + weight * ((ours - ours.detach()) * push).sum()
+        return total

@@ -1,6 +1,5 @@
 """Reads Festival's CMUdict, and packs it for the product (models/voice/lexicon.c)."""
 
-import os
 import re
 from pathlib import Path
 
@@ -61,7 +60,7 @@ def look_up(lexicon: Lexicon, word: str) -> list[Sounds]:
 
 
 def _changed_end(before: bytes, now: bytes) -> bytes:
-    shared = min(len(os.path.commonprefix([before, now])), len(now) - 1)
+    shared = max(size for size in range(len(now)) if before[:size] == now[:size])
     return bytes([shared]) + now[shared:-1] + bytes([now[-1] | 128])
 
 

@@ -68,7 +68,7 @@ class Voice(nn.Module):
         return outputs[..., :HOP_TOKEN], pitch / 4 + PITCH_CENTRE, 2 * level + TYPICAL_LEVEL
 
     def code(self, hops: Tensor, pitch: Tensor, level: Tensor, noisy: Tensor | None) -> Frames:
-        """Rounds values as the encoder does. `pitch` is for each hop, and `level` for each frame."""
+        """Rounds values as the encoder does. `pitch` is by hop, and `level` by frame."""
         pitch = pitch.unflatten(1, (-1, HOPS))
         context = prosody(pitch, level)
         outputs = self.frames(torch.cat([hops.reshape(*level.shape, -1), context], -1))

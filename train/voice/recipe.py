@@ -1,10 +1,8 @@
-"""Makes a voice from recordings with transcripts. Run it again with the same arguments to resume."""
+"""Makes a voice from recordings with transcripts. The same arguments resume it."""
 
 import argparse
 import sys
 from pathlib import Path
-
-import torch
 
 from ..arguments import add_minutes
 from ..codec import Codec

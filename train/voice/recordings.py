@@ -125,9 +125,11 @@ def _timeline(words: list[tuple[Sounds, list[int]]], hops: int) -> tuple[list[in
 
 def _encode(clips: list[Samples], speechd: Path) -> tuple[torch.Tensor, ...]:
     command = [str(speechd), "--file", "-", "-", "--raw", f"s16le:{RATE}:1", "--format", "npy"]
-    done = subprocess.run(command, input=b"".join(clips), stdout=subprocess.PIPE, check=True)
+    done = subprocess.run(
+        command, input=np.concatenate(clips).tobytes(), stdout=subprocess.PIPE, check=True
+    )
     codes = torch.from_numpy(np.load(io.BytesIO(done.stdout)).astype(np.int16))
-    return codes.split([len(clip) // FRAME for clip in clips])
+    return torch.split(codes, [len(clip) // FRAME for clip in clips])
 
 
 def prepare(
