@@ -60,7 +60,7 @@ def _row(name: str, seconds: list[float]) -> list[object]:
 
 
 def assistant(setup: Setup) -> None:
-    with running_rig() as rig, running_assistant(rig) as daemon:
+    with running_rig() as rig, running_assistant(rig, "--set", "voice.model=builtin") as daemon:
         answers = [answer_seconds(daemon, spoken(question)) for question in QUESTIONS]
         people = [trimmed(clip)[: 2 * RATE] for clip in setup.clips[::5]]
         stops = [interruption_seconds(daemon, words) for words in people]

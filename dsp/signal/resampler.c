@@ -78,6 +78,8 @@ Resampler *resampler_create(int from_rate, int to_rate, int channels, SampleHand
 {
     const int divisor = common_divisor(from_rate, to_rate), from = from_rate / divisor,
               to = to_rate / divisor, lower = from < to ? from : to;
+    if (from <= 0 || to <= 0)
+        return NULL;
     const int taps = from == to ? 0 : (int)((int64_t)TAPS * from / lower + 7) / 8 * 8,
               most = (int)((int64_t)MOST_PHASES * lower / from) + 1, phases = to < most ? to : most;
     const size_t table = (size_t)(phases + 1) * PADDED(taps), history = PADDED(taps) + PIECE;

@@ -267,6 +267,17 @@ static void advance_sources(Synthesiser *s, float from_pitch, float to_pitch)
         gaussian_noise_advance(&s->noise, s->kernels);
 }
 
+/* A soft clipper. Gaussian noise has no bound, so loud sound would pass full scale. */
+static void soften_peaks(float *samples, int count)
+{
+    const float knee = 0.875f, room = 1 - knee;
+    for (int i = 0; i < count; i++) {
+        const float over = fabsf(samples[i]) - knee;
+        const float softened = copysignf(knee + room * over / (room + fabsf(over)), samples[i]);
+        samples[i] = over > 0 ? softened : samples[i];
+    }
+}
+
 /* Renders the waiting hop, now that the pitch after it is known. Returns the samples finished. */
 static int render_waiting_hop(Synthesiser *s, float *out, float next_pitch)
 {
@@ -279,6 +290,8 @@ static int render_waiting_hop(Synthesiser *s, float *out, float next_pitch)
     const int step = s->factor * HOP, kept = s->factor * FFT_SIZE - step;
     const int finished = step - s->to_skip;
     memcpy(out, s->overlap + s->to_skip, finished * sizeof *out);
+    if (!s->loop)
+        soften_peaks(out, finished);
     memmove(s->overlap, s->overlap + step, kept * sizeof *out);
     memset(s->overlap + kept, 0, step * sizeof *out);
     s->to_skip = 0;

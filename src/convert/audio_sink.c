@@ -85,7 +85,7 @@ static int create_decoder(DecodingSink *sink)
 {
     const Settings *settings = sink->job->settings;
     Error *error = sink->output->error;
-    const Sound sound = sound_for_stream(settings, sink->stream->version);
+    const Sound sound = job_sound(sink->job, sink->stream->version);
     const unsigned flags =
         sound_decoder_flags(settings, sound, sink->model, sink->writer->format.rate) |
         batch_flag(sink->input);

@@ -71,8 +71,7 @@ const char *codec_for(const Detection *detection, const Job *job)
 static unsigned choose_parts(const Conversion *conversion)
 {
     const int format = conversion->job->output_format;
-    const Sound sound =
-        sound_for_stream(conversion->job->settings, conversion->detection.header.version);
+    const Sound sound = job_sound(conversion->job, conversion->detection.header.version);
     const bool named = format == FORMAT_SPCH || format == FORMAT_KISS ||
                        conversion->detection.read_codes == read_kiss ||
                        conversion->detection.read_codes == read_spch;

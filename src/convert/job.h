@@ -5,6 +5,7 @@
 #include "src/formats/audio/writer.h"
 #include "src/formats/detect.h"
 #include "src/settings/settings.h"
+#include "src/settings/sound.h"
 #include "src/speech/stt/transcriber.h"
 
 /* The audio formats come first, as in AudioContainer. */
@@ -61,6 +62,14 @@ typedef struct {
     Stopper stopper;
     int most_seconds; /* of audio; 0 for no limit */
 } Job;
+
+/* Recognizers make fewer errors after the reference decoder, and nobody hears what they hear. */
+static inline Sound job_sound(const Job *job, int stream_version)
+{
+    return job->output_format >= FORMAT_ACTIVITY && job->settings->codec.sound == SOUND_AUTO
+               ? SOUND_REFERENCE
+               : sound_for_stream(job->settings, stream_version);
+}
 
 static inline bool job_holds_music(const Job *job)
 {

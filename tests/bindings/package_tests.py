@@ -81,7 +81,10 @@ def test_decoding_is_the_programs_and_codes_are_stored_whole():
 @pytest.mark.parametrize("path", sorted(CONFORMANCE.glob("*.spch")), ids=lambda path: path.stem)
 def test_the_conformance_streams(path):
     assert np.array_equal(speechcodec.read_codes(path), np.load(path.with_suffix(".npy")))
-    if path.with_suffix(".flac").exists():
+    if path.stem == "archive":
+        with pytest.warns(speechcodec.StreamWarning, match="Opus"):
+            speechcodec.read(path)
+    elif path.with_suffix(".flac").exists():
         heard, expected = speechcodec.read(path)[0], heard_by_program(path.read_bytes())
         assert np.array_equal(heard, expected[:: len(expected) // len(heard)])
 

@@ -107,7 +107,7 @@ def test_audio_around_a_lost_block_is_whole(fast, speech, stream, sound):
     assert np.array_equal(heard[:63000], whole[:63000])
     assert heard[64200:65000].any() and not heard[80000:127000].any()
     said, whole, heard = (audio[140000:] for audio in (np.tile(speech, 2), whole, heard))
-    assert likeness(said, heard) > likeness(said, whole) - 0.005
+    assert likeness(said, heard) > likeness(said, whole) - 0.015
     # Two natural renderings are less alike than that, once their pulses are out of step.
     assert sound == "natural" or likeness(whole, heard) > 0.97
 

@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!spch_get_opus(&again, (Bytes){packet, spch_put_opus(packet, &opus)}) ||
         again.frames != opus.frames || again.first_frame != opus.first_frame)
         abort();
-    const AudioFormat format = {RATE, 1 + size % 2};
+    const AudioFormat format = {RATE, size % 2 ? 2 : 1};
     static Error error;
     static Input input = {.error = &error, .quiet = true};
     Overlay *overlay = overlay_create(format, format, 0, &input);

@@ -38,7 +38,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     settings_init(&settings);
     if (!model && speechcodec_model_open(&model, NULL, 0, NULL, 0) < 0)
         abort();
-    Mailbox outbox = mailbox_for(NULL);
+    static Mailbox outbox;
+    outbox = mailbox_for(NULL);
     for (int i = 0; i < 2; i++) {
         link_init(&links[i], i ? (uint8_t[KEY_SIZE]){1} : NULL, model, &settings, &counts,
                   &(Error){0});

@@ -64,7 +64,8 @@ static Bytes mended(uint8_t *copy, Bytes data, const RadioChannel *channel)
 
 static void hear(Station *station, Bytes data)
 {
-    station->now += 0.01 * data.bytes[data.size / 2];
+    const uint8_t delay = data.bytes[data.size / 2];
+    station->now += 0.01 * delay;
     station_receive(station, data);
     for (Playout playout;
          (playout = receiver_take(&station->receiver, station->now)).kind != PLAY_NOTHING;)

@@ -21,7 +21,7 @@ def test_clang_format():
 
 
 def test_clang_tidy():
-    packages = check("pkg-config", "--cflags", "opus", "libpng").split()
+    packages = check("pkg-config", "--cflags", "kissfft-float", "opus", "libpng").split()
     flags = [
         "-std=c11",
         "-D_GNU_SOURCE",

@@ -151,9 +151,11 @@ def test_a_bad_upload_is_told_why(listener, question, change, cause):
         transcribe(listener, **{"file": question} | change)
 
 
-def test_an_upload_is_known_by_its_content(listener, short):
-    with pytest.raises(openai.BadRequestError, match="WebM"):
-        transcribe(listener, ("clip.wav", ffmpeg(short, "-f webm"), "audio/wav"))
+def test_an_upload_is_known_by_its_content(listener, speech):
+    webm = ffmpeg(speech, "-f webm")
+    misnamed = transcribe(listener, ("clip.wav", webm, "audio/wav")).text
+    assert len(misnamed.split()) > 10
+    assert misnamed == transcribe(listener, ("clip.webm", webm, "audio/webm")).text
 
 
 def test_a_missing_model_gives_the_command(server, question):

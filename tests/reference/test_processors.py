@@ -43,7 +43,7 @@ def test_neon_matches_c(tmp_path):
     """Needs only the C library for Arm, unlike the whole program."""
     system, program = Path("/usr/aarch64-linux-gnu"), tmp_path / "kernels"
     sources = [f"dsp/kernels/{name}.c" for name in ("arm/kernels_neon", "cpu", "fixed", "kernels")]
-    sources += ["dsp/signal/fft.c", "dsp/vocoder/spectrum.c", "tests/unit/kernels.c"]
+    sources += ["dsp/signal/bare_fft.c", "dsp/vocoder/spectrum.c", "tests/unit/kernels.c"]
     flags = f"""--target=aarch64-linux-gnu -O1 -D_GNU_SOURCE -DHAVE_ARM_KERNELS -fuse-ld=lld
         -nostdlib -I. -Itests/harness/bare -I{system}/include -L{system}/lib"""
     check("clang", *flags.split(), system / "lib/Scrt1.o", *sources, "-lm", "-lc", "-o", program)

@@ -67,7 +67,8 @@ static int frames_sent(Ptt *ptt, const char *frames, bool muted)
 {
     int sent = 0;
     for (; *frames; frames++) {
-        const PttStep step = ptt_step(ptt, (PttInput){*frames != '.', muted, *frames == 'b'});
+        const PttStep step =
+            ptt_step(ptt, (PttInput){*frames == '.' ? 0 : 1, muted, *frames == 'b'});
         sent += step.lead_in + step.send;
     }
     return sent;

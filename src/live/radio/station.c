@@ -166,7 +166,7 @@ static json_t *describe_packets(const Station *station)
     const Transmitter *out = &station->transmitter;
     const Receiver *in = &station->receiver;
     return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I, s:I}", "sent", (json_int_t)out->sent,
-                     "dropped", (json_int_t)(out->dropped + in->overrun), "received",
+                     "dropped", (json_int_t)out->dropped + in->overrun, "received",
                      (json_int_t)in->received, "lost", (json_int_t)in->lost, "repeated",
                      (json_int_t)in->repeated, "rejected", (json_int_t)station->rejected, "foreign",
                      (json_int_t)station->foreign);

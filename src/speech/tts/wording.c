@@ -171,7 +171,7 @@ static void put_ascii(Writer *writer, char character, Text chunk, size_t at, siz
     if (isalpha((uint8_t)character) ||
         (character == '\'' && writer->last != ' ' && isalpha(alphanumeric_at(chunk, next))))
         put(writer, character);
-    else if (isdigit((uint8_t)character))
+    else if (character >= '0' && character <= '9')
         put_digit(writer, character);
     else if (character == '.')
         put_stop(writer, chunk, at);
