@@ -1,10 +1,14 @@
-"""The peer of the language model: llama.cpp, on the same weights in its Q8_0 format."""
+"""The peer of the language model: llama.cpp, on the same weights in its Q8_0 format.
+
+pip builds it from source, for the processor at hand.
+"""
 
 import json
-import subprocess
+import time
 from pathlib import Path
 
 import gguf
+import llama_cpp as llama
 from safetensors.torch import load_file
 
 PROMPT_TOKENS, NEW_TOKENS = 128, 64  # as in timer.c
@@ -35,12 +39,28 @@ def convert(folder: Path, path: Path) -> None:
     writer.close()
 
 
-def seconds_per_token(path: Path, threads: int, flash_attention: bool) -> list[float]:
-    """In a prompt, and in generation."""
-    options = (
-        f"-t {threads} -p {PROMPT_TOKENS} -n {NEW_TOKENS} -fa {flash_attention:d} -r 1 -o json"
-    )
-    done = subprocess.run(
-        ["llama-bench", "-m", path, *options.split()], capture_output=True, check=True
-    )
-    return [1 / test["avg_ts"] for test in json.loads(done.stdout)]
+_SILENCE = llama.llama_log_callback(lambda *_: None)
+
+
+class Peer:
+    def __init__(self, path: Path, threads: int, flash_attention: bool) -> None:
+        llama.llama_log_set(_SILENCE, None)
+        llama.llama_backend_init()
+        model = llama.llama_model_load_from_file(bytes(path), llama.llama_model_default_params())
+        settings = llama.llama_context_default_params()
+        settings.n_ctx, settings.flash_attn_type = 2 * PROMPT_TOKENS, int(flash_attention)
+        settings.n_threads = settings.n_threads_batch = threads
+        self.context = llama.llama_init_from_model(model, settings)
+
+    def _seconds_per_token(self, batches: int, size: int) -> float:
+        tokens = (llama.llama_token * size)(*range(size))
+        llama.llama_memory_clear(llama.llama_get_memory(self.context), False)
+        began = time.monotonic()
+        for _ in range(batches):
+            if llama.llama_decode(self.context, llama.llama_batch_get_one(tokens, size)):
+                raise RuntimeError("llama.cpp could not decode")
+        return (time.monotonic() - began) / (batches * size)
+
+    def seconds_per_token(self) -> list[float]:
+        """In a prompt, and in generation."""
+        return [self._seconds_per_token(1, PROMPT_TOKENS), self._seconds_per_token(NEW_TOKENS, 1)]

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -16,7 +15,7 @@ import torch
 from tests.harness import BUILD, hub, synthetic
 from tests.harness.audio import RATE
 
-from . import llama_cpp, onnx_decoder
+from . import onnx_decoder
 from .measure import Command, Setup, convert, print_table, run
 
 ROUNDS, FULL_WINDOW_FRAMES, TIMED_FRAMES = 7, 130, 20
@@ -149,22 +148,17 @@ def _perplexity(setup: Setup, ids: list[int], *options: object) -> float:
 
 
 def language(setup: Setup) -> None:
+    from . import llama_cpp
+
     folder, peer = hub.find("smollm2-135m"), setup.work / "peer.gguf"
-    if not folder or not shutil.which("llama-bench"):
-        print("Skipped: it needs smollm2-135m, and llama.cpp's llama-bench on the PATH.\n")
-        return
+    assert folder, "smollm2-135m could not be fetched"
     llama_cpp.convert(folder, peer)
 
     def rows(threads: int) -> Iterator[list[object]]:
         with _timer("language", "--model", folder, "--threads", threads) as ours:
             ours("")
-            times = [
-                [
-                    ours(""),
-                    *(llama_cpp.seconds_per_token(peer, threads, on) for on in (False, True)),
-                ]
-                for _ in range(ROUNDS)
-            ]
+            peers = [llama_cpp.Peer(peer, threads, flash) for flash in (False, True)]
+            times = [[ours(""), *(p.seconds_per_token() for p in peers)] for _ in range(ROUNDS)]
         speeds = 1 / np.median(times, 0)
         for work, own, other in zip(
             ["Prompt", "Generation"], speeds[0], speeds[1:].max(0), strict=True

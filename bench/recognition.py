@@ -20,7 +20,7 @@ from tests.harness.transcripts import word_errors, words
 
 from .measure import Setup, convert, print_table, run
 
-COMPARED, PEER = "whisper-tiny", "faster-whisper"
+TINY, BASE, PEER = "whisper-tiny", "whisper-base", "faster-whisper"
 TURN_GAP = RATE // 5
 # Clips are sorted by talker, so with up to this many of each, the talker changes at every turn.
 STRIDE = 4
@@ -99,17 +99,15 @@ def _model_rows(
     name: str, clips: list[Recording], conversation: Recording, peer: FasterWhisper
 ) -> Iterator[list[str]]:
     with running_server("--model", _folder(name), "--threads", 1) as server:
-        sides, coded = {"speechd": _speechd(server)}, {}
-        if name == COMPARED:
-            sides[PEER] = Side(peer.text, time.process_time)
-            coded = {f"speechd, after {n} codebooks": _speechd(server, n) for n in (16, 8)}
+        sides = {"speechd": _speechd(server), PEER: Side(peer.text, time.process_time)}
+        coded = {"speechd, after the codec": _speechd(server, 16)} if name == BASE else {}
         yield from ([name, "conversation", *row] for row in _rows(sides, [conversation]))
         yield from ([name, "clips", *row] for row in _rows(sides | coded, clips))
 
 
 def _word_time_rows(path: Path, peer: FasterWhisper) -> Iterator[list[object]]:
     result = path.with_suffix(".json")
-    run(convert(path, result, "--word-times", "--model", _folder(COMPARED), "--threads", 1))
+    run(convert(path, result, "--word-times", "--model", _folder(TINY), "--threads", 1))
     ours = json.loads(result.read_text())["words"]
     theirs = [word for part in peer.segments(path, word_timestamps=True) for word in part.words]
     matcher = difflib.SequenceMatcher(
@@ -141,16 +139,17 @@ def recognition(setup: Setup) -> None:
         _write(setup.work / f"{index}.wav", clip, said)
         for index, (clip, said) in enumerate(zip(setup.clips, setup.transcripts, strict=True))
     ]
-    conversation, peer = _conversation(setup), FasterWhisper(_folder(COMPARED), setup.work)
+    conversation = _conversation(setup)
+    peers = {name: FasterWhisper(_folder(name), setup.work) for name in (TINY, BASE)}
     print_table(
         ["Model", "Audio", "Program", "Word errors", "Times real time", f"Time against {PEER}"],
         (
             row
-            for name in (COMPARED, "whisper-base")
+            for name, peer in peers.items()
             for row in _model_rows(name, clips, conversation, peer)
         ),
     )
     print_table(
         ["Edge of a word", "Words in both", f"Seconds from {PEER}'s, median", "90th percentile"],
-        _word_time_rows(conversation.path, peer),
+        _word_time_rows(conversation.path, peers[TINY]),
     )

@@ -137,12 +137,13 @@ int main(int count, char **arguments)
     if (count < 2 || options_parse(&options, count - 1, arguments + 1, &error) < 0 ||
         settings_load(&settings, &options.origin, &error) < 0)
         return exit_after_wrong_call(&error);
-    const NetworkBuilder build =
-        strcmp(arguments[1], "decoder") == 0 ? time_decoder : time_language;
+    const ModelRequest request =
+        strcmp(arguments[1], "decoder") == 0
+            ? (ModelRequest){settings.codec.model, PRECISION_INT8, time_decoder, NULL}
+            : (ModelRequest){settings.assistant.model, PRECISION_INT8, time_language, NULL};
     if (strcmp(arguments[1], "speech") == 0)
         time_speech(&settings, &error);
     else
-        open_networks(&engine, &settings,
-                      (ModelRequest){settings.codec.model, PRECISION_INT8, build, NULL}, &error);
+        open_networks(&engine, &settings, request, &error);
     return exit_after(error_is_set(&error) ? -1 : 0, &error);
 }
