@@ -14,7 +14,7 @@ from .framing import RATE
 from .pitch import Floats
 
 # What the target keeps of the noise and of the echo. Dead silence between words sounds broken.
-KEPT_NOISE, KEPT_ECHO = 10 ** (-28 / 20), 10 ** (-9 / 20)
+KEPT_NOISE, KEPT_ECHO = 10 ** (-36 / 20), 10 ** (-9 / 20)
 ECHO_SAMPLES = 3 * RATE // 4
 BABBLERS = 6
 

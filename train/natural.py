@@ -19,7 +19,7 @@ from .synthesis import GAINS, NATURAL_CONTROLS, synthesise
 
 CLIP_FRAMES = 16
 # Critics blur the timing of each band a little, which a heavier loss on envelopes makes up for.
-CRITICS_WEIGHT, ENVELOPE_WEIGHT, LISTENER_WEIGHT = 6.0, 20.0, 2.0
+CRITICS_WEIGHT, ENVELOPE_WEIGHT, LISTENER_WEIGHT = 7.0, 20.0, 2.0
 LOSS_CHANCE = 0.02
 
 

@@ -22,7 +22,7 @@ from .utterance import Utterance, load_utterances, save_utterances
 ROOT = Path(__file__).parents[2]
 BUILTIN = ROOT / "models/builtin"
 FEWEST_RECORDINGS = 10
-BATCH_HOPS, BATCH_WORDS = 3200, 160
+BATCH_HOPS, BATCH_WORDS = 2400, 160
 
 Recordings = list[tuple[Path, str]]
 
@@ -94,7 +94,7 @@ def make_voice(words: list[str]) -> None:
     restore(codec, BUILTIN)
     if arguments.anew:
         new_voice(codec, voice)
-        _train_letters(letters, lexicon, 0.15 * minutes, work)
+        _train_letters(letters, lexicon, 0.2 * minutes, work)
     else:
         restore_voice(voice, letters, BUILTIN)
     rate = 1.5e-3 if arguments.anew else 7e-4
