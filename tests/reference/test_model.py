@@ -107,6 +107,8 @@ def test_the_natural_decoder_matches_pytorch(fast, reference, speech, change):
 
     noise = torch.from_numpy(gaussian_noise(len(codes) * FRAME + HOP)).float()[None]
     expected = synthesise(controls, frames.pitch, frames.level, noise)[0].numpy()
+    over = np.maximum(np.abs(expected) - 7 / 8, 0)
+    expected -= np.sign(expected) * (over - over / (1 + 8 * over))
     heard = fast.audio(npy(codes), "--precision", "f32", "--model", folder)[0]
     assert decibels(expected, heard) > 40
 

@@ -11,6 +11,7 @@ import torch
 
 from train.codec import Codec
 from train.export import restore
+from train.pitch import dequantize, quantize
 from train.voice import letters, lexicon, phonemes, speaking
 from train.voice.network import Voice, frame_levels
 from train.voice.planes import audible, decode_planes, distance
@@ -56,7 +57,9 @@ def test_the_voice_matches_pytorch(fast, dictionary, networks, rate):
     )
     hops, pitch, level = speaking.perform(voice, tokens_of(text, dictionary, speller), rate / 100)
     assert torch.equal(ours.level, frame_levels(level))
-    assert (ours.pitch.flatten(1) - pitch).abs().mean() < 0.01
+    track, tables = pitch.view_as(ours.pitch[0]), (codec.contours, codec.corrections)
+    coded = dequantize(quantize(track, torch.ones_like(track), *tables), *tables)
+    assert (ours.pitch[0] - coded).abs().mean() < 0.002
     theirs = voice.code(hops, ours.pitch.flatten(1), ours.level, None)
     assert (ours.values == theirs.values).float().mean() > 0.95
     planes = (audible(decode_planes(codec.decoder, frames)) for frames in (ours, theirs))
