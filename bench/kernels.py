@@ -11,7 +11,7 @@ from .codecs import speechd
 from .measure import Setup, print_table, run
 
 # Operations a cycle on 32-bit lanes, for a core with two multiply-add units.
-PEAKS = {"avx2": 32, "avx512": 64, "neon": 16, "sse4": 8}
+PEAKS = {"avx2": 32, "avx512": 64, "neon": 16, "sse4": 16}
 # These multiply pairs of 16-bit numbers, so their peak is twice as high.
 NARROW = ("matmul_i8", "attend_narrow")
 PARTS = {
