@@ -53,7 +53,6 @@ FILE_PARTS = (
     recognition.recognition,
     voice.voice,
     server.load,
-    voice.voice,
     assistant.assistant,
 )
 PARTS = {
