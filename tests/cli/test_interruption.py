@@ -28,12 +28,18 @@ def handles(process, stop):
     return int(caught.split()[1], 16) >> (stop - 1) & 1
 
 
+def restore_signals():
+    """The program leaves alone any that it inherits as ignored, as under nohup."""
+    for stop in signal.SIGINT, signal.SIGHUP:
+        signal.signal(stop, signal.SIG_DFL)
+
+
 def start_recording(program, data, form, **options):
     process = subprocess.Popen(
         program.command("--file", "--format", form),
         stdin=subprocess.PIPE,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=restore_signals,
         **options,
     )
     process.stdin.write(data)
