@@ -28,14 +28,15 @@ def _heard_at(track: Audio) -> tuple[float, float]:
 
 def answer_seconds(daemon: Daemon, question: Audio) -> float:
     """From the end of the question to the first sound of the answer, which is then stopped."""
+    turns = daemon.status()["assistant"]["turns"]
+
+    def has_answered() -> bool:
+        now = daemon.status()["assistant"]
+        return bool(now["turns"] > turns and (now["answer"] or now["state"] == "speaking"))
+
     with daemon.rig.recording() as tracks, daemon.rig.say(question):
         time.sleep(len(question) / RATE + 2)  # asking for the status takes processor time
-        wait_for(
-            lambda: (
-                daemon.status()["assistant"]["answer"]
-                or daemon.status()["assistant"]["state"] == "speaking"
-            )
-        )
+        wait_for(has_answered, 30)
         time.sleep(0.5)
         daemon.control("stop")
     return _heard_at(tracks[1])[0] - _heard_at(tracks[0])[1]
