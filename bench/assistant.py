@@ -36,7 +36,7 @@ def answer_seconds(daemon: Daemon, question: Audio) -> float:
 
     with daemon.rig.recording() as tracks, daemon.rig.say(question):
         time.sleep(len(question) / RATE + 2)  # asking for the status takes processor time
-        wait_for(has_answered, 30)
+        wait_for(has_answered)
         time.sleep(0.5)
         daemon.control("stop")
     return _heard_at(tracks[1])[0] - _heard_at(tracks[0])[1]
