@@ -36,21 +36,30 @@ def _low_band_response(size: int) -> Tensor:
     return torch.tensor(response, dtype=torch.complex64)
 
 
-def correlations(audio: Tensor) -> Tensor:
-    """[clips, hops, LAGS]: the pitch tracker's normalised cross-correlation."""
+def _low_band(audio: Tensor) -> Tensor:
+    """At half of RATE, from the first hop's first sample to the last hop's last."""
     size = 1 << (audio.shape[1] + 1000).bit_length()
     filtered = torch.fft.irfft(torch.fft.rfft(audio, size) * _low_band_response(size))
-    low = filtered[:, : audio.shape[1] : 2]
     edge = (MARGIN + HOP // 2 - LAG_WINDOW) // 2 - MAX_LAG // 2
-    spans = low[:, edge:-edge].unfold(1, LAG_WINDOW + MAX_LAG, HOP // 2)
-    window = torch.sin(torch.pi * (torch.arange(LAG_WINDOW) + 0.5) / LAG_WINDOW)
-    shifted = spans.unfold(2, LAG_WINDOW, 1) * window
-    lags = torch.arange(MIN_LAG, MAX_LAG + 1)
-    early, late = MAX_LAG // 2 - lags // 2, MAX_LAG // 2 + (lags + 1) // 2
-    products = shifted @ shifted.transpose(2, 3)
-    energy = products[..., early, early] + products[..., late, late]
-    normalised: Tensor = 2 * products[..., early, late] / (energy + 1e-14)
-    return normalised
+    low: Tensor = filtered[:, : audio.shape[1] : 2][:, edge:-edge].contiguous()
+    return low
+
+
+def correlations(audio: Tensor) -> Tensor:
+    """[clips, hops, LAGS]: the pitch tracker's normalised cross-correlation."""
+    low = _low_band(audio)
+    window = torch.sin(torch.pi * (torch.arange(LAG_WINDOW) + 0.5) / LAG_WINDOW) ** 2
+    shifted = low.unfold(1, low.shape[1] - MAX_LAG, 1)
+    lags = range(MIN_LAG, MAX_LAG + 1)
+    pairs = [((MAX_LAG - lag + 1) // 2, (MAX_LAG + lag + 1) // 2) for lag in lags]
+    products = [
+        (shifted[:, early] * shifted[:, late]).unfold(1, LAG_WINDOW, HOP // 2) @ window
+        for early, late in pairs
+    ]
+    placed = [functional.pad(window, (shift, MAX_LAG - shift)) for shift in range(MAX_LAG + 1)]
+    both = torch.stack([placed[early] + placed[late] for early, late in pairs], 1)
+    energy = low.square().unfold(1, LAG_WINDOW + MAX_LAG, HOP // 2) @ both
+    return 2 * torch.stack(products, -1) / (energy + 1e-14)
 
 
 @torch.no_grad()

@@ -13,8 +13,9 @@ from .corpus import Corpus
 from .framing import RATE
 from .pitch import Floats
 
-# What the target keeps of the noise and of the echo. Dead silence between words sounds broken.
-KEPT_NOISE, KEPT_ECHO = 10 ** (-36 / 20), 10 ** (-9 / 20)
+# The target brings noise and echo down to these levels, against the speech, and no further. Dead
+# silence between words sounds broken, and going after what is already faint harms clean speech.
+KEPT_NOISE, KEPT_ECHO = 10 ** (-42 / 20), 10 ** (-12 / 20)
 ECHO_SAMPLES = 3 * RATE // 4
 BABBLERS = 6
 
@@ -77,10 +78,11 @@ def _noise(speech: Corpus, noises: Corpus, clips: int, frames: int) -> Tensor:
 
 def draw_mixtures(speech: Corpus, noises: Corpus, clips: int, frames: int) -> Mixtures:
     dry = speech.draw(clips, frames)
-    echo = _echo(dry.audio) * _decibels(clips, -18, 0) * _sometimes(clips, 0.25)
-    noise = _noise(speech, noises, clips, frames) * _sometimes(clips, 0.82)
-    noise *= torch.where(
-        _sometimes(clips, 0.8), _decibels(clips, -16, 3), _decibels(clips, -35, -16)
+    echo, noise = _echo(dry.audio), _noise(speech, noises, clips, frames)
+    echo_gain = _decibels(clips, -20, 0) * _sometimes(clips, 0.25)
+    noise_gain = _sometimes(clips, 0.87) * torch.where(
+        _sometimes(clips, 0.8), _decibels(clips, -16, 3), _decibels(clips, -45, -16)
     )
-    wanted = dry.audio + KEPT_ECHO * echo + KEPT_NOISE * noise
-    return Mixtures(dry.audio + echo + noise, wanted, dry.pitch_indices)
+    heard = dry.audio + echo_gain * echo + noise_gain * noise
+    kept = echo_gain.clamp_max(KEPT_ECHO) * echo + noise_gain.clamp_max(KEPT_NOISE) * noise
+    return Mixtures(heard, dry.audio + kept, dry.pitch_indices)
