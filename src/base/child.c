@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,12 +10,23 @@
 
 #define KILL_PATIENCE 0.3
 
-pid_t child_spawn(char *const *arguments, const int streams[3])
+sigset_t stop_signals(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGTERM);
+    sigaddset(&set, SIGHUP);
+    return set;
+}
+
+pid_t child_spawn(char *const *arguments, const int streams[3], ChildSignals signals)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
-    sigset_t none, all;
-    sigemptyset(&none);
+    sigset_t blocked = stop_signals(), all;
+    if (signals == CHILD_EXPOSED)
+        sigemptyset(&blocked);
     sigfillset(&all);
     posix_spawn_file_actions_init(&actions);
     for (int i = 0; i < 3; i++)
@@ -25,7 +35,7 @@ pid_t child_spawn(char *const *arguments, const int streams[3])
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
                                               POSIX_SPAWN_SETSIGDEF);
-    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setsigdefault(&attributes, &all);
     /* An inherited SIG_IGN would discard the child's exit status. */
     signal(SIGCHLD, SIG_DFL);

@@ -2,14 +2,23 @@
 #ifndef BASE_CHILD_H
 #define BASE_CHILD_H
 
+#include <signal.h>
 #include <stdbool.h>
 #include <sys/types.h>
+
+/*
+ * A filter that ends with its input should be shielded from the signals to stop. Otherwise Ctrl-C
+ * kills it in the instant before it has left our group, and so does a service manager at any time.
+ */
+typedef enum { CHILD_EXPOSED, CHILD_SHIELDED } ChildSignals;
+
+sigset_t stop_signals(void);
 
 /*
  * Starts a program from $PATH, without a shell, on three standard streams and no other descriptor.
  * It leads a process group, out of the terminal's reach. Returns -1 with errno set on failure.
  */
-pid_t child_spawn(char *const *arguments, const int streams[3]);
+pid_t child_spawn(char *const *arguments, const int streams[3], ChildSignals signals);
 /* Waits `patience` seconds for the child, then kills it. Returns whether its status was 0. */
 bool child_finish(pid_t child, double patience);
 /* These two leave its status to be collected. */

@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "src/base/child.h"
 #include "src/base/path.h"
 
 enum { SHARED_DESCRIPTOR = STDERR_FILENO + 1 };
@@ -53,11 +54,7 @@ static Path find_helper(const char *name)
 /* speechd decides when a helper ends, even if a terminal or systemd signals both. */
 static void block_stop_signals(posix_spawnattr_t *attributes)
 {
-    sigset_t blocked;
-    sigemptyset(&blocked);
-    sigaddset(&blocked, SIGINT);
-    sigaddset(&blocked, SIGTERM);
-    sigaddset(&blocked, SIGHUP);
+    const sigset_t blocked = stop_signals();
     posix_spawnattr_setsigmask(attributes, &blocked);
     posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGMASK);
 }

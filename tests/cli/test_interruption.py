@@ -10,7 +10,7 @@ import termios
 import numpy as np
 import pytest
 
-from ..harness.rig import wait_for
+from ..harness.rig import children_of, wait_for
 from ..support import ffmpeg, saved, with_sizes
 
 AUDIO = ["wav", "flac", "ogg", "opus", "mp3", "m4a", "aac", "raw"]
@@ -74,6 +74,15 @@ def test_the_result_is_what_the_end_of_the_input_gives(fast, short, form):
 def test_any_source_and_any_signal_to_stop(speechd, short, source, stop):
     data = ffmpeg(short, source)
     assert interrupted(speechd, data, "spch", stop) == speechd.pipe(data, "spch")
+
+
+def test_a_signal_that_reaches_ffmpeg_too_loses_nothing(fast, short):
+    wav = with_sizes(saved(short), 0, 0)
+    with start_recording(fast, wav, "m4a", stdout=subprocess.PIPE) as process:
+        wait_for(lambda: children_of(process.pid))
+        for member in *children_of(process.pid), process.pid:
+            os.kill(member, signal.SIGTERM)
+        assert process.stdout.read() == fast.pipe(wav, "m4a")
 
 
 @pytest.mark.full

@@ -29,7 +29,7 @@ int ffmpeg_start(Ffmpeg *ffmpeg, const char *const *arguments, int input, int ou
         ffmpeg->ends[i] = pair[0];
         theirs[i] = pair[1];
     }
-    ffmpeg->child = ready ? child_spawn((char *const *)arguments, theirs) : -1;
+    ffmpeg->child = ready ? child_spawn((char *const *)arguments, theirs, CHILD_SHIELDED) : -1;
     const int cause = errno;
     for (int i = 0; i < FFMPEG_STREAMS; i++) {
         if (ffmpeg->ends[i] >= 0)

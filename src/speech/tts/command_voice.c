@@ -124,7 +124,8 @@ static int run(const CommandVoice *voice, const Tether *tether, PipedSpeech *rea
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return FAIL(error, "cannot make a pipe: %s", strerror(errno));
-    const pid_t child = child_spawn(voice->arguments, (int[]){text, ends[1], messages});
+    const pid_t child =
+        child_spawn(voice->arguments, (int[]){text, ends[1], messages}, CHILD_EXPOSED);
     if (child < 0)
         error_describe(error, "cannot start %s: %s", voice->arguments[0], strerror(errno));
     close(ends[1]);
