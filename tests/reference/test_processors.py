@@ -25,7 +25,7 @@ class Emulated(Program):
 @pytest.fixture
 def arm(tmp_path):
     if not (ROOT / "build/arm/speechd").exists():
-        pytest.skip("there is no build for Arm: run scripts/build-arm")
+        pytest.skip("there is no build for Arm: scripts/test --full")
     return Emulated(ARM, "arm", tmp_path)
 
 
