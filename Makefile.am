@@ -7,7 +7,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DSYSCONFDIR='"$(sysconfdir)"
 	$(CODEC_CFLAGS) $(PROGRAM_CFLAGS) $(PORTAUDIO_CFLAGS) $(CURL_CFLAGS)
 # The two -fno flags let loops with sqrtf() or a comparison vectorise. They change no result.
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
-	-fno-math-errno -fno-trapping-math -fno-semantic-interposition
+	-fno-math-errno -fno-trapping-math -fno-semantic-interposition $(COPY_CFLAGS)
 if WERROR
 AM_CFLAGS += -Werror
 endif

@@ -39,6 +39,12 @@ AM_CONDITIONAL([WASM_KERNELS], [test "$host_cpu" = wasm32])
 AC_CHECK_HEADER([simde/x86/avx512.h], [have_simde=yes], [have_simde=no], [ ])
 AM_CONDITIONAL([HAVE_SIMDE], [test "$have_simde" = yes])
 
+dnl GCC copies arrays of a known size with "rep movsq", which is slow to start on AMD's processors.
+saved_CFLAGS=$CFLAGS
+CFLAGS="$CFLAGS -Werror -mstringop-strategy=libcall"
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM()], [AC_SUBST([COPY_CFLAGS], [-mstringop-strategy=libcall])])
+CFLAGS=$saved_CFLAGS
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])
 AC_ARG_ENABLE([fuzzers], [AS_HELP_STRING([--enable-fuzzers], [build the fuzzers (needs clang)])])

@@ -22,7 +22,7 @@ PARTS = {
 }
 # The functions that are not kernels, by a word in their names.
 OTHERS = {
-    "Pitch search and filters": ("pitch", "biquad", "search", "sweep", "correlate"),
+    "Pitch search and filters": ("pitch", "biquad", "decimator", "search", "sweep", "correlate"),
     "Spectrogram and synthesis": (
         "measure_",
         "analyse",

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "dsp/kernels/kernels.h"
+#include "dsp/kernels/wide_loops.h"
 
 static_assert(-3 >> 1 == -2, "right shifts must round down");
 
@@ -173,10 +174,13 @@ static void attend(int32_t *out, const int32_t *query, const int32_t *keys, cons
 
 const FixedKernels fixed_kernels_c = {narrow, widen, add, relu, layer_norm, rotate, attend, weigh};
 
-void fixed_frequencies(const FixedKernels *kernels, uint32_t *cumulative, const int32_t *logits,
+static void accumulate(const FixedKernels *kernels, uint32_t *cumulative, const int32_t *logits,
                        int count)
 {
-    (count % LANES ? weigh : kernels->weigh)((int32_t *)cumulative + 1, logits, count);
+    if (count % LANES)
+        weigh((int32_t *)cumulative + 1, logits, count);
+    else
+        kernels->weigh((int32_t *)cumulative + 1, logits, count);
     uint32_t total = 0;
     for (int i = 0; i < count; i++)
         total += cumulative[i + 1];
@@ -185,4 +189,14 @@ void fixed_frequencies(const FixedKernels *kernels, uint32_t *cumulative, const 
     uint32_t sum = cumulative[0] = 0;
     for (int i = 0; i < count; i++)
         cumulative[i + 1] = sum += 1 + (uint32_t)(cumulative[i + 1] * share >> 32);
+}
+
+WIDE_LOOPS void fixed_frequencies(const FixedKernels *kernels, uint32_t *cumulative,
+                                  const int32_t *logits, int count)
+{
+    /* Nearly every field is a digit, and a constant count makes one vector of it. */
+    if (count == 4)
+        accumulate(kernels, cumulative, logits, 4);
+    else
+        accumulate(kernels, cumulative, logits, count);
 }

@@ -199,15 +199,6 @@ static float dot_c(const float *a, const float *b, int count)
     return sum;
 }
 
-static void convolve_c(float *restrict out, const float *window, int taps, const float *in,
-                       int count)
-{
-    memset(out, 0, count * sizeof *out);
-    for (int n = 0; n < taps; n++)
-        for (int j = 0; j < count; j++)
-            out[j] += window[n] * in[j + n];
-}
-
 static void correlate_c(float *restrict even, float *restrict odd, const float *window, int taps,
                         const float *a, const float *b, int count)
 {
@@ -253,7 +244,6 @@ void kernels_init(Kernels *kernels, CpuLevel level)
         .log = log_c,
         .sincos = sincos_c,
         .dot = dot_c,
-        .convolve = convolve_c,
         .correlate = correlate_c,
         .fixed = fixed_kernels_c,
     };

@@ -121,9 +121,10 @@ typedef struct {
     void (*sincos)(float *sines, float *cosines, const float *angles, int count);
 
     float (*dot)(const float *a, const float *b, int count);
-    /* out[j] = the sum of window[n] * in[j + n], over any number of taps n. */
-    void (*convolve)(float *out, const float *window, int taps, const float *in, int count);
-    /* even[j] = the sum of window[n] * a[j - n] * b[j + n]. For odd[j], `b` is one sample later. */
+    /*
+     * even[j] = the sum of window[n] * a[j - n] * b[j + n], over any number of taps n. For odd[j],
+     * `b` is one sample later.
+     */
     void (*correlate)(float *even, float *odd, const float *window, int taps, const float *a,
                       const float *b, int count);
     /*

@@ -19,29 +19,6 @@ static float dot_vector(const float *a, const float *b, int count)
 
 enum { FILTER_SUMS = 8 };
 
-INLINE void convolve_vectors(float *out, const float *window, int taps, const float *in,
-                             int vectors)
-{
-    Floats sums[FILTER_SUMS] = {0};
-    for (int n = 0; n < taps; n++) {
-        UNROLL
-        for (int v = 0; v < vectors; v++)
-            sums[v] = multiply_add(load(in + n + v * WIDTH), splat(window[n]), sums[v]);
-    }
-    UNROLL
-    for (int v = 0; v < vectors; v++)
-        store(out + v * WIDTH, sums[v]);
-}
-
-static void convolve_vector(float *out, const float *window, int taps, const float *in, int count)
-{
-    int j = 0;
-    for (; j + FILTER_SUMS * WIDTH <= count; j += FILTER_SUMS * WIDTH)
-        convolve_vectors(out + j, window, taps, in + j, FILTER_SUMS);
-    for (; j < count; j += LANES)
-        convolve_vectors(out + j, window, taps, in + j, PANEL_VECTORS);
-}
-
 /* What the odd sums read of `b` at one tap, the even ones need at the next. */
 INLINE void correlate_vectors(float *even, float *odd, const float *window, int taps,
                               const float *a, const float *b, int vectors)

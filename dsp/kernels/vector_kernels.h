@@ -135,17 +135,24 @@ static void sincos_vector(float *sines, float *cosines, const float *angles, int
     }
 }
 
-/* The normal tail by Abramowitz and Stegun's formula 7.1.26, which is good to 1.5e-7. */
+/* The normal tail by Abramowitz and Stegun's formula 7.1.28, which is good to 3e-7. */
 static void gelu_vector(float *x, int count)
 {
-    static const float terms[] = {1.061405429f, -1.453152027f, 1.421413741f, -0.284496736f,
-                                  0.254829592f};
+    static const float terms[] = {0.0000430638f,
+                                  0.0002765672f,
+                                  0.0001520143f,
+                                  0.0092705272f,
+                                  0.0422820123f,
+                                  0.0705230784f,
+                                  1};
     for (int i = 0; i < count; i += WIDTH) {
-        const Floats v = load(x + i);
-        const Floats t =
-            1 / multiply_add(magnitude(v), splat(0.3275911f * (float)M_SQRT1_2), splat(1));
-        const Floats tail = 0.5f * t * polynomial(t, terms, 5) * exp_lanes(-0.5f * v * v);
-        store(x + i, v * choose(v < 0, tail, 1 - tail));
+        /* The tail is nothing by 10, and its denominator would soon overflow. */
+        const Floats v = load(x + i), size = -larger(-magnitude(v), splat(-10));
+        Floats power = polynomial(size * (float)M_SQRT1_2, terms, 7);
+        UNROLL
+        for (int squared = 0; squared < 4; squared++)
+            power *= power;
+        store(x + i, multiply_add(size / power, splat(-0.5f), larger(splat(0), v)));
     }
 }
 
@@ -189,7 +196,6 @@ static void use_vector_kernels(Kernels *kernels)
     kernels->log = log_vector;
     kernels->sincos = sincos_vector;
     kernels->dot = dot_vector;
-    kernels->convolve = convolve_vector;
     kernels->correlate = correlate_vector;
     kernels->fft = fft_vector;
     kernels->inverse_fft = inverse_fft_vector;

@@ -7,8 +7,10 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "dsp/signal/fft.h"
+#include "dsp/kernels/wide_loops.h"
+#include "dsp/signal/periodogram.h"
 #include "dsp/signal/window.h"
 
 enum {
@@ -32,15 +34,27 @@ enum {
 #define CLIPPED 0.999f
 
 struct BandwidthMeter {
-    Fft *fft;
+    Periodogram *periodogram;
     int rate, size, bands, held;
     int64_t taken, voters;
     int64_t votes[MAX_BANDS]; /* for each band, how many windows had sound up to it */
     int reached;              /* how many bands have enough votes */
     int64_t reached_at[MAX_BANDS];
-    float window[MAX_WINDOW], samples[MAX_WINDOW];
-    Bin bins[MAX_WINDOW / 2 + 1];
+    int ends[MAX_BANDS]; /* the bin after each band's last */
+    float samples[MAX_WINDOW], bins[MAX_WINDOW / 2 + 1];
 };
+
+static Periodogram *new_periodogram(BandwidthMeter *meter)
+{
+    /* Hann's square leaks too little to matter a band away. Its mean square is 35/128. */
+    float *window = meter->samples;
+    hann_window(window, meter->size, pow(35.0 / 128 * meter->size, -0.25));
+    for (int i = 0; i < meter->size; i++)
+        window[i] *= window[i];
+    Kernels kernels;
+    kernels_init(&kernels, cpu_best_level());
+    return periodogram_create(&kernels, window, meter->size, meter->ends[meter->bands - 1]);
+}
 
 BandwidthMeter *bandwidth_meter_create(int rate)
 {
@@ -52,12 +66,10 @@ BandwidthMeter *bandwidth_meter_create(int rate)
     meter->size = 16;
     while (meter->size < rate / 64 && meter->size < MAX_WINDOW)
         meter->size *= 2;
-    /* Hann's square leaks too little to matter a band away. Its mean square is 35/128. */
-    hann_window(meter->window, meter->size, pow(35.0 / 128 * meter->size, -0.25));
-    for (int i = 0; i < meter->size; i++)
-        meter->window[i] *= meter->window[i];
-    meter->fft = fft_create(meter->size);
-    if (meter->fft)
+    for (int band = 0; band < meter->bands; band++)
+        meter->ends[band] = (band + 1) * BAND_HZ * meter->size / rate + 1;
+    meter->periodogram = new_periodogram(meter);
+    if (meter->periodogram)
         return meter;
     free(meter);
     return NULL;
@@ -66,22 +78,20 @@ BandwidthMeter *bandwidth_meter_create(int rate)
 void bandwidth_meter_destroy(BandwidthMeter *meter)
 {
     if (meter)
-        free(meter->fft);
+        periodogram_destroy(meter->periodogram);
     free(meter);
 }
 
 /* Scaled so that white noise gives its variance in every band. Returns the strongest band. */
 static int measure_bands(BandwidthMeter *meter, float *power)
 {
-    for (int i = 0; i < meter->size; i++)
-        meter->samples[i] *= meter->window[i];
-    fft_to_bins(meter->fft, meter->bins, meter->samples);
+    periodogram_measure(meter->periodogram, meter->bins, meter->samples);
     int strongest = 0;
     for (int band = 0, first = 1; band < meter->bands; band++) {
-        const int end = (band + 1) * BAND_HZ * meter->size / meter->rate + 1;
+        const int end = meter->ends[band];
         float sum = 0;
-        for (const Bin *bin = meter->bins + first; bin < meter->bins + end; bin++)
-            sum += bin->real * bin->real + bin->imaginary * bin->imaginary;
+        for (int bin = first; bin < end; bin++)
+            sum += meter->bins[bin];
         power[band] = sum / (float)(end - first);
         strongest = power[band] > power[strongest] ? band : strongest;
         first = end;
@@ -131,11 +141,14 @@ static void vote(BandwidthMeter *meter)
         meter->reached_at[meter->reached++] = meter->taken;
 }
 
-void bandwidth_meter_push(BandwidthMeter *meter, const float *samples, size_t count)
+WIDE_LOOPS void bandwidth_meter_push(BandwidthMeter *meter, const float *samples, size_t count)
 {
-    for (size_t i = 0; i < count && meter->reached < meter->bands; i++) {
-        meter->samples[meter->held++] = samples[i];
-        meter->taken++;
+    for (size_t size; count > 0 && meter->reached < meter->bands; samples += size, count -= size) {
+        const size_t room = meter->size - meter->held;
+        size = count < room ? count : room;
+        memcpy(meter->samples + meter->held, samples, size * sizeof *samples);
+        meter->held += (int)size;
+        meter->taken += (int64_t)size;
         if (meter->held == meter->size) {
             vote(meter);
             meter->held = 0;

@@ -2,6 +2,8 @@
 #ifndef DSP_SIGNAL_BIQUAD_H
 #define DSP_SIGNAL_BIQUAD_H
 
+#include <math.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Double precision, because the poles of a 50 Hz filter lie close to the unit circle. */
@@ -22,10 +24,10 @@ void biquad_settle_highpass(Biquad *filter, float value);
 /* `out` may be `in`. */
 void biquad_run(Biquad *filter, float *out, const float *in, size_t count);
 
-enum { BIQUAD_CASCADE = 3 };
-
-/* Runs all sections in one pass, so that their work overlaps, and decimates by two. `count` is
- * even. */
-void biquad_decimate(Biquad filters[BIQUAD_CASCADE], float *out, const float *in, size_t count);
+/* A tail that decays for ever would end in denormals, which are slow. */
+static inline bool tail_has_died(double last, double older)
+{
+    return __builtin_expect(fabs(last) < 1e-12, 0) && fabs(older) < 1e-12;
+}
 
 #endif

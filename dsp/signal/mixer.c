@@ -3,8 +3,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "dsp/kernels/wide_loops.h"
+
 /* The frames between decisions, which is also the length of the fade from one sign to the other. */
 enum { BLOCK = 128 };
+enum { SUMS = 4 };
 
 #define MEMORY_SECONDS 1.0
 /* Correlations: -1 cancels wholly, and 0 is unrelated sound. The gap is hysteresis. */
@@ -58,29 +61,51 @@ static void decide(struct MixerChannel *channel, const Mixer *mixer)
         channel->inverted = lasting < (channel->inverted ? RESTORE_ABOVE : INVERT_BELOW);
 }
 
-/* `samples` are `stride` apart. */
-static void add_channel(struct MixerChannel *channel, double *restrict mix, const float *samples,
-                        int stride, int count)
+/* Partial sums let the loop vectorise. Both arrays have zeros up to a multiple of SUMS. */
+static void add_to_sums(MixerSums *sums, const double *channel, const double *mix, int count)
 {
-    MixerSums sums = channel->block;
+    typedef double Sums __attribute__((vector_size(SUMS * sizeof(double))));
+    Sums x = {0}, y = {0}, squares = {0}, products = {0}, a, b;
+    for (int i = 0; i < count; i += SUMS) {
+        memcpy(&a, channel + i, sizeof a);
+        memcpy(&b, mix + i, sizeof b);
+        x += a;
+        y += b;
+        squares += a * a + b * b;
+        products += a * b;
+    }
+    for (int lane = 0; lane < SUMS; lane++)
+        *sums = (MixerSums){sums->count, sums->x + x[lane], sums->y + y[lane],
+                            sums->squares + squares[lane], sums->products + products[lane]};
+    sums->count += count;
+}
+
+/* Takes samples that are `stride` apart, and pads them for add_to_sums(). */
+static void gather(double *restrict to, const float *samples, int stride, int count)
+{
+    /* A constant stride lets the compiler vectorise the usual case. */
+    for (int i = 0; stride == 2 && i < count; i++)
+        to[i] = samples[2 * i];
+    for (int i = 0; stride != 2 && i < count; i++)
+        to[i] = samples[i * stride];
+    memset(to + count, 0, SUMS * sizeof *to);
+}
+
+static void add_channel(struct MixerChannel *channel, double *restrict mix,
+                        const float *interleaved, int stride, int count)
+{
+    double samples[BLOCK + SUMS];
+    gather(samples, interleaved, stride, count);
+    add_to_sums(&channel->block, samples, mix, count);
     const float wanted = channel->inverted ? -1 : 1;
     float gain = channel->gain;
-    for (int i = 0; i < count; i++) {
-        const double sample = samples[i * stride];
-        sums.x += sample;
-        sums.y += mix[i];
-        sums.squares += sample * sample + mix[i] * mix[i];
-        sums.products += sample * mix[i];
-    }
     int i = 0;
     for (; i < count && gain != wanted; i++) {
         gain += wanted * 2 / BLOCK;
-        mix[i] += gain * (double)samples[i * stride];
+        mix[i] += gain * samples[i];
     }
     for (; i < count; i++)
-        mix[i] += wanted * (double)samples[i * stride];
-    sums.count += count;
-    channel->block = sums;
+        mix[i] += wanted * samples[i];
     channel->gain = gain;
 }
 
@@ -89,9 +114,8 @@ static void mix_run(Mixer *mixer, float *mono, const float *interleaved, int cou
 {
     const int channels = mixer->channels,
               watched = channels < MAX_MIXED_CHANNELS ? channels : MAX_MIXED_CHANNELS;
-    double mix[BLOCK];
-    for (int i = 0; i < count; i++)
-        mix[i] = interleaved[i * channels];
+    double mix[BLOCK + SUMS];
+    gather(mix, interleaved, channels, count);
     for (int c = 1; c < watched; c++)
         add_channel(&mixer->each[c], mix, interleaved + c, channels, count);
     for (int c = watched; c < channels; c++)
@@ -104,7 +128,7 @@ static void mix_run(Mixer *mixer, float *mono, const float *interleaved, int cou
         decide(&mixer->each[c], mixer);
 }
 
-void mixer_mix(Mixer *mixer, float *mono, const float *interleaved, size_t frames)
+WIDE_LOOPS void mixer_mix(Mixer *mixer, float *mono, const float *interleaved, size_t frames)
 {
     if (mixer->channels == 1) {
         memmove(mono, interleaved, frames * sizeof *mono);

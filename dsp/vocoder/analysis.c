@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dsp/kernels/wide_loops.h"
 #include "dsp/signal/window.h"
 
 enum { PAIR_WINDOW = 384 };
@@ -104,8 +105,8 @@ static const float *hop_centre(const float *span, int hop)
     return span + ANALYSIS_MARGIN + hop * HOP + HOP / 2;
 }
 
-void analyse_power(Analyser *analyser, Spectrogram *out, Spectrum spectra[FRAME_HOPS],
-                   const float *span)
+WIDE_LOOPS void analyse_power(Analyser *analyser, Spectrogram *out, Spectrum spectra[FRAME_HOPS],
+                              const float *span)
 {
     Bins power[FRAME_HOPS];
     for (int hop = 0; hop < FRAME_HOPS; hop++) {
@@ -179,8 +180,8 @@ static void measure_periodicity(Analyser *analyser, float *out, Pairs *pairs)
     }
 }
 
-void analyse_harmonics(Analyser *analyser, Spectrogram *out, const float *span,
-                       const float pitch[FRAME_HOPS])
+WIDE_LOOPS void analyse_harmonics(Analyser *analyser, Spectrogram *out, const float *span,
+                                  const float pitch[FRAME_HOPS])
 {
     Pairs pairs;
     for (int hop = 0; hop < FRAME_HOPS; hop++) {
@@ -228,7 +229,7 @@ static void compress(const Kernels *kernels, float *bands, float amplitude)
         bands[i] = (bands[i] + 4) / 3;
 }
 
-void normalise_spectrogram(Analyser *analyser, Spectrogram *spectrogram)
+WIDE_LOOPS void normalise_spectrogram(Analyser *analyser, Spectrogram *spectrogram)
 {
     spectrogram->level = choose_level(analyser, measure_level(spectrogram));
     const float amplitude = level_amplitude((float)spectrogram->level);

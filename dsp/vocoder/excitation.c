@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "dsp/kernels/wide_loops.h"
+
 #define TOP_HARMONIC_HZ 7900.0f
 #define NOISE_SEED 0x9E3779B9u
 
@@ -10,28 +12,35 @@ static void drop_first_hop(float samples[2 * HOP])
     memcpy(samples, samples + HOP, HOP * sizeof *samples);
 }
 
+/* Wraps to within half a turn of 0. `turns` is at least -0.5. */
+static double nearest_turn(double turns)
+{
+    return turns - (int)(turns + 0.5);
+}
+
 /* Gives each sample's frequency and half its phase. */
 static void advance_phase(PulseTrain *train, float *hertz, float *half_phase, float from, float to)
 {
     const double ratio = exp2(((double)to - from) / HOP);
-    double step = exp2((double)from) / SPEECH_RATE, turns = train->turns;
-    for (int i = 0; i < HOP; i++) {
-        turns += step;
-        if (turns > 0.5)
-            turns -= 1;
-        const float half = (float)(M_PI * turns);
-        half_phase[i] = fabsf(half) < 5e-6f ? 5e-6f : half;
-        hertz[i] = (float)(step * SPEECH_RATE);
-        step *= ratio;
+    double step = exp2((double)from) / SPEECH_RATE, sum = train->turns, steps[HOP], turns[HOP];
+    for (int i = 0; i < HOP; i++, step *= ratio) {
+        steps[i] = step;
+        turns[i] = sum += step;
     }
-    train->turns = turns;
+    /* Apart from the running sum, this vectorises. */
+    for (int i = 0; i < HOP; i++) {
+        const float half = (float)(M_PI * nearest_turn(turns[i]));
+        half_phase[i] = fabsf(half) < 5e-6f ? 5e-6f : half;
+        hertz[i] = (float)(steps[i] * SPEECH_RATE);
+    }
+    train->turns = nearest_turn(sum);
 }
 
 /*
  * Equal harmonics at the spectral density of unit white noise. Their sum has a closed form. The
  * highest harmonic fades in, so that a pitch glide does not click.
  */
-void pulse_train_advance(PulseTrain *train, const Kernels *kernels, float from, float to)
+WIDE_LOOPS void pulse_train_advance(PulseTrain *train, const Kernels *kernels, float from, float to)
 {
     float hertz[HOP], half[HOP], top[HOP], fade[HOP];
     float half_sin[HOP], half_cos[HOP], top_sin[HOP], top_cos[HOP];
@@ -63,7 +72,7 @@ static uint32_t scramble(uint32_t x)
 }
 
 /* The Box-Muller transform, applied to the two halves of each position's hash. */
-void gaussian_noise_advance(GaussianNoise *noise, const Kernels *kernels)
+WIDE_LOOPS void gaussian_noise_advance(GaussianNoise *noise, const Kernels *kernels)
 {
     float chance[HOP], angle[HOP], sines[HOP], cosines[HOP];
     for (int i = 0; i < HOP; i++) {

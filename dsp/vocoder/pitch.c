@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dsp/signal/biquad.h"
+#include "dsp/kernels/wide_loops.h"
+#include "dsp/signal/decimator.h"
 
 enum {
     HALF_LAGS = PADDED(LAGS / 2 + 1),
@@ -32,11 +33,12 @@ static_assert(FIRST_WINDOW - MAX_LAG / 2 + ENERGIES + WINDOW <= LOW_SPAN &&
 
 struct PitchTracker {
     const Kernels *kernels;
-    Biquad filters[BIQUAD_CASCADE];
+    Decimator decimator;
     int started;
     float peak_energy;
     float low[LOW_SPAN], reversed[LOW_SPAN];
     float window[WINDOW];
+    double cosines[ENERGIES + WINDOW], sines[ENERGIES + WINDOW]; /* of the window's period */
     float octave[LAGS];
     float window_energy[ENERGIES];
     float correlation[FRAME_HOPS][LAGS];
@@ -50,14 +52,43 @@ PitchTracker *pitch_tracker_create(const Kernels *kernels)
     if (!t)
         return NULL;
     t->kernels = kernels;
-    t->filters[0] = biquad_highpass(60.0 / SPEECH_RATE, BIQUAD_BUTTERWORTH_Q);
-    t->filters[1] = biquad_lowpass(1300.0 / SPEECH_RATE, 0.5411961001461970);
-    t->filters[2] = biquad_lowpass(1300.0 / SPEECH_RATE, 1.3065629648763766);
+    t->decimator = decimator_of((const Biquad[]){
+        biquad_highpass(60.0 / SPEECH_RATE, BIQUAD_BUTTERWORTH_Q),
+        biquad_lowpass(1300.0 / SPEECH_RATE, 0.5411961001461970),
+        biquad_lowpass(1300.0 / SPEECH_RATE, 1.3065629648763766),
+    });
     for (int i = 0; i < WINDOW; i++)
         t->window[i] = (float)(0.5 - 0.5 * cos(2 * M_PI * (i + 0.5) / WINDOW));
+    for (int i = 0; i < ENERGIES + WINDOW; i++) {
+        t->cosines[i] = i < WINDOW ? cos(2 * M_PI * i / WINDOW) : t->cosines[i - WINDOW];
+        t->sines[i] = i < WINDOW ? sin(2 * M_PI * i / WINDOW) : t->sines[i - WINDOW];
+    }
     for (int i = 0; i < LAGS; i++)
         t->octave[i] = log2f((float)(i + MIN_LAG) / MIN_LAG);
     return t;
+}
+
+/*
+ * A Hann window is a constant less a cosine, so the energy under it at any place follows from three
+ * running sums, as in a sliding DFT.
+ */
+static void measure_energies(PitchTracker *t, const float *samples)
+{
+    double level[ENERGIES + WINDOW + 1], x[ENERGIES + WINDOW + 1], y[ENERGIES + WINDOW + 1];
+    level[0] = x[0] = y[0] = 0;
+    for (int i = 0; i < ENERGIES + WINDOW; i++) {
+        const double square = (double)samples[i] * samples[i];
+        level[i + 1] = level[i] + square;
+        x[i + 1] = x[i] + square * t->cosines[i];
+        y[i + 1] = y[i] + square * t->sines[i];
+    }
+    /* The window starts half a sample before its first one. */
+    const double cosine = cos(M_PI / WINDOW), sine = sin(M_PI / WINDOW);
+    for (int i = 0; i < ENERGIES; i++) {
+        const double wave = (x[i + WINDOW] - x[i]) * (t->cosines[i] * cosine + t->sines[i] * sine) +
+                            (y[i + WINDOW] - y[i]) * (t->sines[i] * cosine - t->cosines[i] * sine);
+        t->window_energy[i] = (float)(0.5 * fabs(level[i + WINDOW] - level[i] - wave));
+    }
 }
 
 /* Filters and decimates the new samples of `span`, and computes every window's energy. */
@@ -66,15 +97,11 @@ static void take_low_band(PitchTracker *t, const float *span)
     const int fresh = t->started ? FRAME : ANALYSIS_SPAN;
     const int kept = LOW_SPAN - fresh / 2;
     memmove(t->low, t->low + fresh / 2, kept * sizeof *t->low);
-    biquad_decimate(t->filters, t->low + kept, span + ANALYSIS_SPAN - fresh, fresh);
+    decimator_run(&t->decimator, t->low + kept, span + ANALYSIS_SPAN - fresh, fresh);
     t->started = 1;
     for (int i = 0; i < LOW_SPAN; i++)
         t->reversed[i] = t->low[LOW_SPAN - 1 - i];
-    const float *first = t->low + FIRST_WINDOW - MAX_LAG / 2;
-    float squares[ENERGIES + WINDOW];
-    for (int i = 0; i < ENERGIES + WINDOW; i++)
-        squares[i] = first[i] * first[i];
-    t->kernels->convolve(t->window_energy, t->window, WINDOW, squares, ENERGIES);
+    measure_energies(t, t->low + FIRST_WINDOW - MAX_LAG / 2);
 }
 
 /* Compares two windows that lie half a lag either side of the hop's centre. */
@@ -94,7 +121,8 @@ static void correlate(PitchTracker *t, int hop)
     t->energy[hop] = energy[-17] + energy[18] + 1e-14f;
 }
 
-void pitch_correlate(PitchTracker *t, const float *span, float correlation[FRAME_HOPS][LAGS])
+WIDE_LOOPS void pitch_correlate(PitchTracker *t, const float *span,
+                                float correlation[FRAME_HOPS][LAGS])
 {
     take_low_band(t, span);
     for (int hop = 0; hop < FRAME_HOPS; hop++)
@@ -201,8 +229,8 @@ static float refine_lag(const float *r, int *index)
     return (float)(i + MIN_LAG) + offset;
 }
 
-void pitch_track(PitchTracker *t, const float *span, float pitch[FRAME_HOPS],
-                 float weight[FRAME_HOPS])
+WIDE_LOOPS void pitch_track(PitchTracker *t, const float *span, float pitch[FRAME_HOPS],
+                            float weight[FRAME_HOPS])
 {
     take_low_band(t, span);
     memcpy(t->score[0], t->score[FRAME_HOPS], sizeof t->score[0]);

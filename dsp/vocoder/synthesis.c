@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dsp/kernels/wide_loops.h"
 #include "dsp/signal/window.h"
 #include "dsp/vocoder/excitation.h"
 
@@ -335,7 +336,7 @@ static void find_phases(const Synthesiser *s, HeldHop hops[FRAME_HOPS])
         (ProductShape){FRAME_HOPS, PADDED_BINS, s->phase_terms, sizeof *hops / sizeof(float)});
 }
 
-int synthesise_frame(Synthesiser *s, float *out, const Hop hops[FRAME_HOPS])
+WIDE_LOOPS int synthesise_frame(Synthesiser *s, float *out, const Hop hops[FRAME_HOPS])
 {
     HeldHop held[FRAME_HOPS];
     for (int i = 0; i < FRAME_HOPS; i++) {

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dsp/kernels/wide_loops.h"
 #include "dsp/signal/window.h"
 
 enum {
@@ -144,8 +145,9 @@ static void shift(Spectrum *restrict spectrum, const Spectrum *by)
     }
 }
 
-void treble_render(Treble *treble, float *samples, const Spectrum *lower, const Spectrum *noise,
-                   const float log_gains[TREBLE_POINTS], int bandwidth)
+WIDE_LOOPS void treble_render(Treble *treble, float *samples, const Spectrum *lower,
+                              const Spectrum *noise, const float log_gains[TREBLE_POINTS],
+                              int bandwidth)
 {
     if (bandwidth != treble->bandwidth)
         set_bandwidth(treble, bandwidth);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "dsp/kernels/wide_loops.h"
+
 /* Reduces the angles modulo 2 pi in double precision, so an endless stream keeps its accuracy. */
 static void compute_turns(const Rope *rope, const Kernels *kernels, Cell *out, int64_t position)
 {
@@ -27,11 +29,10 @@ const Cell *rope_turns(const Rope *rope, const Kernels *kernels, Cell *out, int6
     return out;
 }
 
-static void add_real(const Kernels *kernels, Cell *x, const Cell *addend, int count)
+WIDE_LOOPS static void add_real(const Kernels *kernels, Cell *x, const Cell *addend, int count)
 {
     (void)kernels;
-    for (int i = 0; i < count; i++)
-        x[i].real += addend[i].real;
+    add_floats(&x->real, &addend->real, count);
 }
 
 static void norm_real(const Kernels *kernels, Cell *out, const Cell *in, const Norm *norm,
@@ -54,8 +55,8 @@ static inline void turn_pairs(float *restrict first, float *restrict second, int
     }
 }
 
-static void rotate_real(const Kernels *kernels, Cell *x, int count, const Rope *rope,
-                        const Cell *turns)
+WIDE_LOOPS static void rotate_real(const Kernels *kernels, Cell *x, int count, const Rope *rope,
+                                   const Cell *turns)
 {
     (void)kernels;
     const int pairs = rope->size / 2;
@@ -67,8 +68,8 @@ static void rotate_real(const Kernels *kernels, Cell *x, int count, const Rope *
     }
 }
 
-static void remember_real(const Kernels *kernels, const HeadCache *cache, int slot, const Cell *key,
-                          const Cell *value)
+WIDE_LOOPS static void remember_real(const Kernels *kernels, const HeadCache *cache, int slot,
+                                     const Cell *key, const Cell *value)
 {
     (void)kernels;
     float *lane = (float *)cache->keys + packed_f32_index(slot, 0, cache->size);

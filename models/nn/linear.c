@@ -149,8 +149,7 @@ static void finish_token(const Linear *linear, Cell *restrict out, Cell step, in
         kernels->fixed.widen(&out->fixed, &out->fixed, step.fixed, &linear->scale[first].fixed,
                              &bias->fixed, rows);
     else
-        for (int row = 0; row < rows; row++)
-            out[row].real += bias[row].real;
+        add_floats(&out->real, &bias->real, rows);
 }
 
 static void apply_rows(void *context, int part, int thread)

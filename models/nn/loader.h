@@ -14,6 +14,13 @@ typedef union {
     int32_t fixed;
 } Cell;
 
+/* GCC does not vectorise a loop over the members of a union. */
+static inline void add_floats(float *restrict x, const float *restrict addend, int count)
+{
+    for (int i = 0; i < count; i++)
+        x[i] += addend[i];
+}
+
 /* The most values in one activation vector, and the most rows in a matrix. */
 enum { MAX_WIDTH = 1 << 15, MAX_ROWS = 1 << 18 };
 

@@ -60,7 +60,7 @@ void heads_load(Heads *heads, const Loader *any_precision)
 void heads_state_init(HeadsState *state, const Heads *heads, Arena *arena)
 {
     state->heads = heads;
-    stage_state_init(&state->frames, &heads->frames, 1, arena);
+    stage_batch_init(&state->frames, &heads->frames, 1, HEADS_BATCH, arena);
     stage_state_init(&state->local, &heads->local, CODEBOOKS, arena);
     state->logits = arena_alloc(arena, CODEBOOK_SIZE, sizeof *state->logits);
     state->narrow = arena_alloc(arena, PADDED(heads->width), sizeof *state->narrow);
@@ -79,6 +79,13 @@ static void describe_frame(int32_t *feature, const Frame *frame)
     *feature = FIXED_ONE;
 }
 
+static void step_frames(HeadsState *state, int count)
+{
+    state->frames.steps = count;
+    state->current = 0;
+    stage_step(&state->frames);
+}
+
 void heads_read(HeadsState *state, const Frame *previous)
 {
     Cell *token = stage_input(&state->frames, 0);
@@ -88,13 +95,20 @@ void heads_read(HeadsState *state, const Frame *previous)
         memset(token, 0, FEATURES * sizeof *token);
         stage_reset(&state->frames);
     }
-    stage_step(&state->frames);
+    step_frames(state, 1);
+}
+
+void heads_read_ahead(HeadsState *state, const Frame *previous, int count)
+{
+    for (int i = 0; i < count; i++)
+        describe_frame(&stage_input(&state->frames, i)->fixed, &previous[i]);
+    step_frames(state, count);
 }
 
 /* The global stage's outputs: the local stage's context, hints, and the forecast. */
 static const int32_t *hints_of(const HeadsState *state)
 {
-    return &stage_output(&state->frames, 0)[state->heads->width].fixed;
+    return &stage_output(&state->frames, state->current)[state->heads->width].fixed;
 }
 
 /* Chooses one code's fields, given the local stage's output for it. */
@@ -131,7 +145,8 @@ static void build_token(HeadsState *state, Cell *token, const Cell *before, int 
                         const uint16_t *codes)
 {
     const Heads *heads = state->heads;
-    memmove(token, code ? before : stage_output(&state->frames, 0), heads->width * sizeof *token);
+    memmove(token, code ? before : stage_output(&state->frames, state->current),
+            heads->width * sizeof *token);
     for (int place = 0; place < CODEBOOKS; place++)
         token[heads->width + place].fixed = place == code ? FIXED_ONE : 0;
     if (code == 0)

@@ -14,6 +14,7 @@
 
 /* The most frames between restarts, which is the length of the stored RoPE table. */
 enum { HEADS_MAX_FRAMES = 64 };
+enum { HEADS_BATCH = 18 };
 
 typedef struct {
     Linear logits;
@@ -30,6 +31,7 @@ typedef struct {
 typedef struct {
     const Heads *heads;
     StageState frames, local;
+    int current; /* which of the frames that were read together is being followed */
     Cell *logits;
     int16_t *narrow;
 } HeadsState;
@@ -45,6 +47,8 @@ void heads_state_init(HeadsState *state, const Heads *heads, Arena *arena);
 
 /* Feeds the frame before the one to predict. NULL resets the history, and must come first. */
 void heads_read(HeadsState *state, const Frame *previous);
+/* Feeds up to HEADS_BATCH known frames at once. Raise `current` to predict after the next one. */
+void heads_read_ahead(HeadsState *state, const Frame *previous, int count);
 
 /* Has `choose` pick each field in turn, and stores the codes. */
 void heads_choose_codes(HeadsState *state, uint16_t *codes, int codebooks, FieldChooser choose,

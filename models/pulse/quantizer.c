@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "dsp/kernels/fixed.h"
+#include "dsp/kernels/wide_loops.h"
 
 enum { SEARCH_PATHS = 8, TERMS = 2 * FRAME_HOPS };
 
@@ -90,7 +91,7 @@ void quantize_pitch(const Quantizer *quantizer, uint16_t *codes, const float pit
     }
 }
 
-void quantize_values(uint16_t *codes, const float *outputs, const float *feedback)
+WIDE_LOOPS void quantize_values(uint16_t *codes, const float *outputs, const float *feedback)
 {
     const float *taken = outputs + VALUES, *passed = taken + VALUES;
     float owed[VALUES] = {0};

@@ -58,6 +58,24 @@ static void read_previous(SpeechcodecCompressor *compressor, const uint16_t *cod
     heads_read(&compressor->heads, index > 0 ? &previous : NULL);
 }
 
+/* The same where all `frames` are known, so that a batch reads the weights once. */
+static void read_known(SpeechcodecCompressor *compressor, const uint16_t *codes, int index,
+                       int frames, int codebooks)
+{
+    if (index == 0) {
+        heads_read(&compressor->heads, NULL);
+    } else if ((index - 1) % HEADS_BATCH) {
+        compressor->heads.current++;
+    } else {
+        const int count = frames - index < HEADS_BATCH ? frames - index : HEADS_BATCH;
+        Frame previous[HEADS_BATCH];
+        for (int i = 0; i < count; i++)
+            dequantize_frame(&compressor->model->pulse.quantizer, &previous[i],
+                             codes + (index - 1 + i) * codebooks, codebooks);
+        heads_read_ahead(&compressor->heads, previous, count);
+    }
+}
+
 static int write_field(void *encoder, const uint32_t *cumulative, int count, int known)
 {
     range_encode(encoder, cumulative, count, known);
@@ -79,7 +97,7 @@ int speechcodec_compress(SpeechcodecCompressor *compressor, uint8_t *block, size
     RangeEncoder encoder;
     range_encoder_init(&encoder, block, capacity);
     for (int i = 0; i < frames; i++) {
-        read_previous(compressor, codes, i, codebooks);
+        read_known(compressor, codes, i, frames, codebooks);
         heads_follow_codes(&compressor->heads, codes + i * codebooks, codebooks, write_field,
                            &encoder);
     }

@@ -7,7 +7,7 @@
 #include "src/base/words.h"
 #include "src/formats/tags/id3.h"
 
-enum { APE_HEADER = 32, SEARCHED_BYTES = 8 };
+enum { APE_HEADER = 32, SEARCHED_BYTES = 5, SEARCH_STEP = 4 };
 
 #define PATTERN(text) text, sizeof(text) - 1
 
@@ -71,35 +71,40 @@ unsigned mark_ahead(Input *input)
 }
 
 /*
- * For the shift-and search. Patterns share eight groups by their first byte. Byte k of fits[b] has
- * a bit for each group that allows b at place k.
+ * For the shift-or search. Patterns share eight groups by their first byte. Byte k of misfits[b]
+ * has a bit for each group that does not allow b at place k.
  */
-static void tabulate_fits(uint64_t fits[256])
+static void tabulate_misfits(uint64_t misfits[256])
 {
-    uint64_t wild = 0;
+    uint64_t fits[256] = {0}, wild = ~(uint64_t)0 << 8 * SEARCHED_BYTES;
     for (size_t p = 0; p < COUNT_OF(patterns); p++) {
         const uint8_t *text = (const uint8_t *)patterns[p].text;
         /* Quiet audio is full of zeros, so they get a group without other patterns' wildcards. */
         uint64_t bit = text[0] ? 2U << text[0] % 7 : 1;
         for (size_t k = 0; k < SEARCHED_BYTES; k++, bit <<= 8)
-            *(k >= patterns[p].size || text[k] == '?' ? &wild : &fits[text[k]]) |= bit;
+            *(text[k] == '?' ? &wild : &fits[text[k]]) |= bit;
     }
     for (int byte = 0; byte < 256; byte++)
-        fits[byte] |= wild;
+        misfits[byte] = ~(fits[byte] | wild);
 }
 
 /* The first place from `at` on where a mark could begin. */
 static size_t next_candidate(Bytes held, size_t at, size_t end)
 {
     enum { LAG = SEARCHED_BYTES - 1 };
-    uint64_t fits[256] = {0}, state = 0;
-    tabulate_fits(fits);
+    uint64_t misfits[256], state = ~(uint64_t)0;
+    tabulate_misfits(misfits);
     const size_t stop = end + LAG < held.size ? end + LAG : held.size;
     size_t next = at;
-    for (; next < stop; next++) {
-        state = (state << 8 | 0xFF) & fits[held.bytes[next]];
-        if (state >> 8 * LAG && match(held.bytes + next - LAG, held.size - next + LAG, ~0U, true))
-            return next - LAG;
+    for (; next + SEARCH_STEP <= stop; next += SEARCH_STEP) {
+        uint64_t taken = 0;
+        for (int i = 0; i < SEARCH_STEP; i++)
+            taken |= misfits[held.bytes[next + i]] << 8 * (SEARCH_STEP - 1 - i);
+        /* The top bytes hold the verdicts on the places that this step completes. */
+        state = state << 8 * SEARCH_STEP | taken;
+        for (size_t start = next - LAG; ~state >> 8 * LAG && start < next; start++)
+            if (match(held.bytes + start, held.size - start, ~0U, true))
+                return start;
     }
     /* A mark may be cut off by the end of what is held. */
     for (at = next > at + LAG ? next - LAG : at; at < end; at++)

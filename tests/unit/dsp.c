@@ -1,9 +1,11 @@
-/* Properties of the range coder, the ring and the resampler. */
+/* Properties of the range coder, the ring, the filters and the periodogram. */
 #include <pthread.h>
 #include <sched.h>
 
 #include "dsp/kernels/fixed.h"
 #include "dsp/range_coder.h"
+#include "dsp/signal/decimator.h"
+#include "dsp/signal/periodogram.h"
 #include "dsp/signal/resampler.h"
 #include "dsp/signal/ring.h"
 #include "tests/unit/unit.h"
@@ -164,6 +166,60 @@ TEST(resampling_keeps_channels_apart)
     assert_true(tone.worst < 1e-3);
 }
 
+TEST(decimating_equals_filtering_and_dropping_samples)
+{
+    enum { LENGTH = 4000 };
+    Biquad sections[] = {biquad_highpass(0.004, 0.7), biquad_lowpass(0.08, 0.5),
+                         biquad_lowpass(0.08, 1.3)};
+    Decimator decimator = decimator_of(sections);
+    float samples[LENGTH], decimated[LENGTH / 2];
+    for (int i = 0; i < LENGTH; i++)
+        samples[i] = between(-1, 1);
+    for (int at = 0, size; at < LENGTH; at += size) {
+        size = (int)fmin(2 * below(300), LENGTH - at);
+        decimator_run(&decimator, decimated + at / 2, samples + at, size);
+    }
+    for (int i = 0; i < DECIMATOR_SECTIONS; i++)
+        biquad_run(&sections[i], samples, samples, LENGTH);
+    for (int i = 0; i < LENGTH; i += 2)
+        assert_float_equal(decimated[i / 2], samples[i], 1e-6f);
+}
+
+static double power_by_definition(const float *samples, const float *window, int size, int bin)
+{
+    double real = 0, imaginary = 0;
+    for (int i = 0; i < size; i++) {
+        real += samples[i] * window[i] * cos(2 * M_PI * bin * i / size);
+        imaginary += samples[i] * window[i] * sin(2 * M_PI * bin * i / size);
+    }
+    return real * real + imaginary * imaginary;
+}
+
+static void check_periodogram(CpuLevel level, int size, int bins)
+{
+    static float samples[4096], window[4096], power[4096];
+    for (int i = 0; i < size; i++) {
+        samples[i] = between(-1, 1);
+        window[i] = between(0, 1) / sqrtf((float)size);
+    }
+    Kernels kernels;
+    kernels_init(&kernels, level);
+    Periodogram *periodogram = periodogram_create(&kernels, window, size, bins);
+    periodogram_measure(periodogram, power, samples);
+    periodogram_destroy(periodogram);
+    for (int bin = bins - 1; bin >= 0; bin -= 1 + size / 300)
+        assert_true(fabs(power[bin] - power_by_definition(samples, window, size, bin)) < 2e-6);
+}
+
+TEST(the_periodogram_follows_its_definition_at_every_size)
+{
+    for (int size = 16; size <= 4096; size *= 2) {
+        check_periodogram(CPU_C, size, size / 2 + 1);
+        check_periodogram(cpu_best_level(), size, size / 2 + 1);
+        check_periodogram(cpu_best_level(), size, 1 + below(size / 2));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -172,6 +228,8 @@ int main(void)
         cmocka_unit_test(the_ring_keeps_order_between_threads),
         cmocka_unit_test(resampling_keeps_time_and_length),
         cmocka_unit_test(resampling_keeps_channels_apart),
+        cmocka_unit_test(decimating_equals_filtering_and_dropping_samples),
+        cmocka_unit_test(the_periodogram_follows_its_definition_at_every_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -131,7 +131,6 @@ CALL(exp, k->exp(copied(out, in.a), in.count))
 CALL(log, k->log(copied(out, in.positive), in.count))
 CALL(sincos, k->sincos(out->real, out->real + MAX_COUNT, in.a, in.count))
 CALL(dot, for (int i = 0; i < in.tokens; i++) out->real[i] = k->dot(in.a + i, in.b, in.count))
-CALL(convolve, k->convolve(out->real, in.a, in.rows - 3, in.b, in.count))
 CALL(correlate, k->correlate(out->real, out->real + MAX_COUNT, in.a, in.rows - 3, in.b + MAX_COUNT,
                              in.c, in.count))
 CALL(fft, fft_forward(fourier_of(k), &out->spectrum, in.a, in.b, 2 * in.count))
@@ -169,7 +168,7 @@ static const struct {
     CASE(dequantize, 1e-6f, 4 * ROW),
     CASE(layer_norm, 2e-6f, 8 * ROW),
     CASE(rms_norm, 2e-6f, 4 * ROW),
-    CASE(gelu, 1e-6f, 44 * ROW),
+    CASE(gelu, 1e-6f, 25 * ROW),
     CASE(gelu_tanh, 1e-6f, 33 * ROW),
     CASE(swiglu, 1e-6f, 29 * ROW),
     CASE(attend, 1e-4f, PRODUCT),
@@ -178,7 +177,6 @@ static const struct {
     CASE(log, 1e-6f, 20 * ROW),
     CASE(sincos, 1e-6f, 34 * ROW),
     CASE(dot, 2e-6f, 2 * BENCH_TOKENS * ROW),
-    CASE(convolve, 2e-6f, 2 * ROW * ROW),
     CASE(correlate, 2e-6f, 5 * ROW * ROW),
     CASE(fft, 1e-6f, FFT),
     CASE(inverse_fft, 1e-6f, FFT),

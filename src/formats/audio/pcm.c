@@ -1,6 +1,7 @@
 #include "src/formats/audio/pcm.h"
 
 #include "dsp/bytes.h"
+#include "dsp/kernels/wide_loops.h"
 
 const char *const pcm_names[] = {"u8", "s16le", "s24le", "s32le", "f32le", "f64le", NULL};
 
@@ -56,7 +57,7 @@ static inline uint32_t round_to_16_bits(float sample)
     return bits;
 }
 
-void pcm_encode(uint8_t *bytes, const float *samples, size_t count, PcmEncoding encoding)
+WIDE_LOOPS void pcm_encode(uint8_t *bytes, const float *samples, size_t count, PcmEncoding encoding)
 {
     for (size_t i = 0; encoding == PCM_S16 && i < count; i++)
         put_le(bytes + 2 * i, (uint16_t)round_to_16_bits(samples[i]), 2);

@@ -22,9 +22,20 @@ int reader_begin(AudioReader *reader, const char *kind, int64_t rate, int64_t ch
     return reader->sink.begin(reader->sink.context, reader->format);
 }
 
+/* With no early exit, this loop vectorises. */
+static bool all_in_range(const float *samples, size_t count)
+{
+    int outside = 0;
+    for (size_t i = 0; i < count; i++)
+        outside |= !(fabsf(samples[i]) <= FAR_PAST_FULL_SCALE);
+    return !outside;
+}
+
 static int check_samples(AudioReader *reader, const float *interleaved, size_t frames)
 {
     const size_t channels = reader->format.channels;
+    if (all_in_range(interleaved, frames * channels))
+        return 0;
     for (size_t i = 0; i < frames * channels; i++) {
         if (fabsf(interleaved[i]) <= FAR_PAST_FULL_SCALE)
             continue;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dsp/kernels/wide_loops.h"
 #include "models/weights/safetensors.h"
 #include "src/base/embedded.h"
 #include "src/formats/music/texture.h"
@@ -83,7 +84,7 @@ MusicDetector *music_detector_create(VerdictHandler handler, void *context, Erro
         detector->context = context;
         texture_init(&detector->texture);
     }
-    if (!detector || !detector->texture.fft)
+    if (!detector || !detector->texture.periodogram)
         error_describe(error, "out of memory");
     else if (load(detector, error) == 0)
         return detector;
@@ -94,7 +95,7 @@ MusicDetector *music_detector_create(VerdictHandler handler, void *context, Erro
 void music_detector_destroy(MusicDetector *detector)
 {
     if (detector)
-        free(detector->texture.fft);
+        periodogram_destroy(detector->texture.periodogram);
     free(detector);
 }
 
@@ -135,7 +136,7 @@ static int take_score(MusicDetector *detector, float score)
 }
 
 /* Each layer's output is for the frame one dilation before its input's. Outside, all are zeros. */
-static int step(MusicDetector *detector, const float *features)
+WIDE_LOOPS static int step(MusicDetector *detector, const float *features)
 {
     float state[WIDTH] = {0}, taps[TAPS][WIDTH], sums[WIDTH];
     if (features)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "dsp/kernels/wide_loops.h"
 #include "dsp/signal/window.h"
 
 #define PEAK_DECAY 0.02f
@@ -13,20 +14,19 @@ static const int detail_edges[DETAIL_BANDS + 1] = {4, 20, 48, 112, 256};
 
 void texture_init(Texture *texture)
 {
-    texture->fft = fft_create(TEXTURE_WINDOW);
+    float window[TEXTURE_WINDOW];
+    hann_window(window, TEXTURE_WINDOW, hann_unit_gain(TEXTURE_WINDOW));
+    kernels_init(&texture->kernels, cpu_best_level());
+    texture->periodogram = periodogram_create(&texture->kernels, window, TEXTURE_WINDOW, BINS);
     texture->peak = -INFINITY;
-    hann_window(texture->window, TEXTURE_WINDOW, hann_unit_gain(TEXTURE_WINDOW));
 }
 
 static void measure_power(Texture *texture, float power[BINS], const float *samples)
 {
-    float windowed[TEXTURE_WINDOW], sum = 0;
-    Bin bins[TEXTURE_WINDOW / 2 + 1];
-    for (int i = 0; i < TEXTURE_WINDOW; i++)
-        windowed[i] = samples[i] * texture->window[i];
-    fft_to_bins(texture->fft, bins, windowed);
+    periodogram_measure(texture->periodogram, power, samples);
+    float sum = 0;
     for (int i = 0; i < BINS; i++)
-        sum += power[i] = bins[i].real * bins[i].real + bins[i].imaginary * bins[i].imaginary;
+        sum += power[i];
     for (int i = 0; i < BINS; i++)
         power[i] += 1e-6f * sum / BINS + 1e-10f;
 }
@@ -34,13 +34,14 @@ static void measure_power(Texture *texture, float power[BINS], const float *samp
 /* The detail is the log spectrum less its local mean. */
 static void take_half(Texture *texture, float bands[BANDS], const float *samples)
 {
-    float power[BINS], logs[BINS];
+    float power[BINS], logs[PADDED(BINS)];
     measure_power(texture, power, samples);
     for (int band = 0; band < BANDS; band++)
         for (int i = band_edges[band]; i < band_edges[band + 1]; i++)
             bands[band] += power[i];
-    for (int i = 0; i < BINS; i++)
-        logs[i] = logf(power[i]);
+    for (int i = 0; i < PADDED(BINS); i++)
+        logs[i] = i < BINS ? power[i] : 1;
+    texture->kernels.log(logs, PADDED(BINS));
     texture->newest = (texture->newest + 1) % TEXTURE_HISTORY;
     for (int i = REACH; i < TEXTURE_BINS; i++) {
         float sum = 0;
@@ -51,12 +52,14 @@ static void take_half(Texture *texture, float bands[BANDS], const float *samples
     }
 }
 
+/* Every band is a multiple of four bins wide, so four sums can run side by side. */
 static float product(const float *a, const float *b, int band)
 {
-    float sum = 0;
-    for (int i = detail_edges[band]; i < detail_edges[band + 1]; i++)
-        sum += a[i] * b[i];
-    return sum;
+    float sums[4] = {0};
+    for (int i = detail_edges[band]; i < detail_edges[band + 1]; i += 4)
+        for (int lane = 0; lane < 4; lane++)
+            sums[lane] += a[i + lane] * b[i + lane];
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 static float *put_details(float *next, const Texture *texture)
@@ -77,7 +80,8 @@ static float *put_details(float *next, const Texture *texture)
     return next;
 }
 
-void texture_measure(Texture *texture, float features[TEXTURE_FEATURES], const float frame[FRAME])
+WIDE_LOOPS void texture_measure(Texture *texture, float features[TEXTURE_FEATURES],
+                                const float frame[FRAME])
 {
     enum { KEPT = TEXTURE_WINDOW - HALF };
     memmove(texture->samples, texture->samples + FRAME, sizeof(float[KEPT]));

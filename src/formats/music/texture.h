@@ -6,14 +6,14 @@
 #ifndef FORMATS_MUSIC_TEXTURE_H
 #define FORMATS_MUSIC_TEXTURE_H
 
-#include "dsp/signal/fft.h"
+#include "dsp/signal/periodogram.h"
 #include "dsp/vocoder/grid.h"
 
 enum { TEXTURE_FEATURES = 46, TEXTURE_WINDOW = 1024, TEXTURE_BINS = 256, TEXTURE_HISTORY = 9 };
 
 typedef struct {
-    Fft *fft; /* NULL if memory ran out. Release with free() */
-    float window[TEXTURE_WINDOW];
+    Kernels kernels;
+    Periodogram *periodogram; /* NULL if memory ran out. The owner destroys it */
     float samples[TEXTURE_WINDOW + FRAME / 2];
     float details[TEXTURE_HISTORY][TEXTURE_BINS]; /* of the latest half frames */
     int newest;
