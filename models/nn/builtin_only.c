@@ -1,13 +1,13 @@
 /*
  * Checkpoints and options for a build without Jansson, in place of checkpoint.c, safetensors.c and
- * options.c. It reads only the built-in weights, whose index is compact JSON without escapes, so
- * it finds a name by searching the text.
+ * options.c. It reads only the built-in weights, and finds a name by searching their index.
  */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "dsp/bytes.h"
 #include "models/nn/loader.h"
+#include "models/weights/builtin_index.h"
 #include "models/weights/safetensors.h"
 
 enum { LENGTH_BYTES = 8 };
@@ -32,8 +32,9 @@ static const char *find_text(const struct json_t *index, const char *key)
     return find(index, index->text, key, '\0');
 }
 
-int safetensors_read(Checkpoint *checkpoint, const uint8_t *bytes, size_t size, Error *error)
+int safetensors_read_builtin(Checkpoint *checkpoint, const Mapping *file, Error *error)
 {
+    const uint8_t *bytes = file->bytes;
     const size_t index_size = get_le(bytes, LENGTH_BYTES);
     struct json_t *index = malloc(sizeof *index + index_size);
     if (!index)
@@ -41,7 +42,7 @@ int safetensors_read(Checkpoint *checkpoint, const uint8_t *bytes, size_t size, 
     *index = (struct json_t){bytes + LENGTH_BYTES + index_size, index_size};
     for (size_t i = 0; i < index_size; i++)
         index->text[i] = (char)(bytes[LENGTH_BYTES + i] == '"' ? 0 : bytes[LENGTH_BYTES + i]);
-    *checkpoint = (Checkpoint){.options = index, .index = index, .size = size};
+    *checkpoint = (Checkpoint){.options = index, .index = index, .size = file->size};
     return 0;
 }
 
@@ -72,14 +73,9 @@ int checkpoint_find(const Checkpoint *checkpoint, const char *name, Tensor *tens
     const char *entry = find(index, index->text, name, '{');
     if (!entry)
         return FAIL(error, "tensor %s is missing", name);
-    *tensor = (Tensor){.rows = 1, .columns = 1};
-    tensor->data = index->data + strtol(find(index, entry, "data_offsets", '['), NULL, 10);
-    char *at = (char *)find(index, entry, "shape", '[') - 1;
-    for (size_t i = 0; *at != ']' && at[1] != ']'; i++)
-        tensor_add_dimension(tensor, i, strtol(at + 1, &at, 10));
-    return tensor_type_named(&tensor->type, find(index, entry, "dtype", '\0'))
-               ? 0
-               : FAIL(error, "tensor %s has an unsupported type", name);
+    const char *original = (const char *)index->data - index->size;
+    builtin_index_entry(tensor, original + (entry - 1 - index->text), index->data);
+    return 0;
 }
 
 /* No checkpoint has a mapped file. */

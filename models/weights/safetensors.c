@@ -1,12 +1,14 @@
 #include "models/weights/safetensors.h"
 
 #include <jansson.h>
+#include <string.h>
 
 #include "dsp/bytes.h"
+#include "models/weights/builtin_index.h"
 
 #define METADATA "__metadata__"
 
-enum { LENGTH_BYTES = 8, MAX_INDEX_BYTES = 4 << 20 };
+enum { LENGTH_BYTES = 8, MAX_INDEX_BYTES = 4 << 20, MAX_BUILTIN_NAME = 127 };
 
 static int read_entry(Tensor *tensor, json_t *entry, const uint8_t *data, size_t size,
                       Error *problem)
@@ -70,6 +72,28 @@ int safetensors_read(Checkpoint *checkpoint, const uint8_t *bytes, size_t size, 
     const int result = read_entries(checkpoint, index, bytes + start, size - start, error);
     json_decref(index);
     return result;
+}
+
+int safetensors_read_builtin(Checkpoint *checkpoint, const Mapping *file, Error *error)
+{
+    const uint8_t *data = file->bytes + LENGTH_BYTES + get_le(file->bytes, LENGTH_BYTES);
+    const char *options = (const char *)file->bytes + LENGTH_BYTES + strlen("{\"" METADATA "\":");
+    const char *at = strchr(options, '}') + 1;
+    checkpoint->size = file->size;
+    checkpoint->options = json_loadb(options, at - options, 0, NULL);
+    if (!checkpoint->options)
+        return FAIL_NO_MEMORY(error);
+    const Error no_problem = {0};
+    while (*at == ',') {
+        char name[MAX_BUILTIN_NAME + 1] = "";
+        const char *start = at + strlen(",\""), *end = strchr(start, '"');
+        memcpy(name, start, end - start);
+        Tensor tensor;
+        at = builtin_index_entry(&tensor, end + strlen("\":"), data);
+        if (checkpoint_add(checkpoint, name, &tensor, &no_problem, error) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 const char *checkpoint_safetensors_name(const char *folder)

@@ -45,15 +45,15 @@ static void load_addition(SpeechcodecModel *model, const PulseAddition *addition
 {
     Checkpoint file = {0};
     Error cause = {0};
-    const Mapping *bytes = folder ? &file.file : addition->builtin;
     if (folder && mapping_open(&file.file, folder, addition->file, SIZE_MAX, base->error) < 0)
         return;
-    if (safetensors_read(&file, bytes->bytes, bytes->size, &cause) == 0) {
+    if ((folder ? safetensors_read(&file, file.file.bytes, file.file.size, &cause)
+                : safetensors_read_builtin(&file, addition->builtin, &cause)) == 0) {
         const Loader loader = {&file, file.options, base->engine, base->precision, &cause};
         pulse_model_add(&model->pulse, addition, &loader, model->hash);
     }
     if (!folder)
-        builtin_evict(bytes);
+        builtin_evict(addition->builtin);
     checkpoint_close(&file);
     if (error_is_set(&cause))
         error_describe(base->error, "%s: %s", addition->file, cause.message);
@@ -178,7 +178,7 @@ static int load(SpeechcodecModel *model, const char *name, unsigned flags, Error
         return result;
     const bool builtin = !name || strcmp(name, "builtin") == 0 || strcmp(name, "builtin-1") == 0;
     Checkpoint file = {0};
-    if ((builtin ? safetensors_read(&file, builtin_model.bytes, builtin_model.size, error)
+    if ((builtin ? safetensors_read_builtin(&file, &builtin_model, error)
                  : open_folder(&file, name, error)) == 0)
         load_networks(model, &file, options, builtin || !OPENS_FOLDERS ? NULL : name, flags, error);
     model->properties[SPEECHCODEC_KERNELS] = SPEECHCODEC_CPU_C + (int)options.cpu;

@@ -66,7 +66,7 @@ int open_networks(Engine *engine, const Settings *settings, ModelRequest request
         return -1;
     Checkpoint file = {0};
     Error cause = {0};
-    if ((builtin ? safetensors_read(&file, builtin_model.bytes, builtin_model.size, &cause)
+    if ((builtin ? safetensors_read_builtin(&file, &builtin_model, &cause)
                  : checkpoint_import(&file, folder.text, &cause)) == 0) {
         const Loader loader = loader_begin(engine, &file, options, request.automatic, &cause);
         request.build(request.context, &loader, folder.text);
