@@ -28,6 +28,11 @@ def weigh(x):
     return y >> twos // 4096
 
 
+def frequencies_of(logits):
+    weights = weigh(logits)
+    return 1 + (weights * ((65536 - len(logits)) * 2**32 // weights.sum()) >> 32)
+
+
 class Weights(dict):
     def __init__(self, path):
         with safe_open(path, "numpy") as file:
@@ -84,8 +89,7 @@ class RangeDecoder:
         self.rest = iter(payload[4:])
 
     def symbol(self, logits):
-        weights = weigh(logits)
-        frequencies = 1 + (weights * ((65536 - len(logits)) * 2**32 // weights.sum()) >> 32)
+        frequencies = frequencies_of(logits)
         unit, below = self.range // frequencies.sum(), frequencies.cumsum() - frequencies
         symbol = np.flatnonzero(below <= self.offset // unit)[-1]
         self.offset -= unit * below[symbol]

@@ -15,10 +15,14 @@ void prosody_next(Prosody *prosody, Cell features[PROSODY_FEATURES], const Frame
     *prosody = (Prosody){true, level, peak};
 }
 
+int free_values(float depth)
+{
+    enum { PAUSE_DEPTH = 6, PAUSE_VALUES = 4 * DIGITS };
+    return depth >= PAUSE_DEPTH ? PAUSE_VALUES : VALUES;
+}
+
 void thin_out_pause(uint16_t *codes, float depth)
 {
-    enum { PAUSE_DEPTH = 6, PAUSE_CODES = 6, ALL_ONES = (CODEBOOK_SIZE - 1) / (DIGIT_BASE - 1) };
-    if (depth >= PAUSE_DEPTH)
-        for (int code = PAUSE_CODES; code < CODEBOOKS; code++)
-            codes[code] = ALL_ONES;
+    for (int code = PROSODY_CODES + free_values(depth) / DIGITS; code < CODEBOOKS; code++)
+        codes[code] = PAUSE_DIGIT * (CODEBOOK_SIZE - 1) / (DIGIT_BASE - 1);
 }

@@ -15,9 +15,11 @@ typedef struct {
 void prosody_next(Prosody *prosody, Cell features[PROSODY_FEATURES], const Frame *frame);
 
 /*
- * In a pause the later codes are set to all ones, which cost almost no bits to range-code. `depth`
- * is how far the frame's level is below the peak.
+ * In a pause the later digits are all PAUSE_DIGIT, which costs almost no bits to range-code.
+ * `depth` is how far the frame's level is below the peak.
  */
+enum { PAUSE_DIGIT = 1 };
+int free_values(float depth);
 void thin_out_pause(uint16_t *codes, float depth);
 
 #endif

@@ -91,20 +91,33 @@ void quantize_pitch(const Quantizer *quantizer, uint16_t *codes, const float pit
     }
 }
 
+float rounding_value(const Rounding *rounding, int index)
+{
+    const float *taken = rounding->outputs + VALUES;
+    const float target =
+        rounding->outputs[index] + (1 + GATE_GAIN * taken[index]) * rounding->owed[index];
+    /* 1.99 tanh(0.7 target), by a cheaper function. */
+    return 1.99f - 3.98f / (1 + expf(1.4f * target));
+}
+
+void rounding_settle(Rounding *restrict rounding, int index, float value, int digit)
+{
+    const float *passed = rounding->outputs + 2 * VALUES;
+    const float *feedback = rounding->feedback + index * VALUES;
+    const float error = ((float)digit - 1.5f - value) * (1 + GATE_GAIN * passed[index]);
+    for (int later = index + 1; later < VALUES; later++)
+        rounding->owed[later] += FEEDBACK_GAIN * error * feedback[later];
+}
+
 WIDE_LOOPS void quantize_values(uint16_t *codes, const float *outputs, const float *feedback)
 {
-    const float *taken = outputs + VALUES, *passed = taken + VALUES;
-    float owed[VALUES] = {0};
+    Rounding rounding = {.outputs = outputs, .feedback = feedback};
     memset(codes + PROSODY_CODES, 0, VALUE_CODES * sizeof *codes);
-    for (int i = 0; i < VALUES; i++, feedback += VALUES) {
-        const float target = outputs[i] + (1 + GATE_GAIN * taken[i]) * owed[i];
-        /* 1.99 tanh(0.7 target), by a cheaper function. */
-        const float value = 1.99f - 3.98f / (1 + expf(1.4f * target));
+    for (int i = 0; i < VALUES; i++) {
+        const float value = rounding_value(&rounding, i);
         const int digit = (value >= -1) + (value >= 0) + (value >= 1);
         codes[PROSODY_CODES + i / DIGITS] |= digit << 2 * (i % DIGITS);
-        const float error = ((float)digit - 1.5f - value) * (1 + GATE_GAIN * passed[i]);
-        for (int later = i + 1; later < VALUES; later++)
-            owed[later] += FEEDBACK_GAIN * error * feedback[later];
+        rounding_settle(&rounding, i, value, digit);
     }
 }
 

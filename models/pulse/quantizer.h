@@ -49,10 +49,18 @@ void quantizer_load(Quantizer *quantizer, const Loader *loader);
 /* Sets codes 0 and 1, with a level of 0. */
 void quantize_pitch(const Quantizer *quantizer, uint16_t *codes, const float pitch[FRAME_HOPS],
                     const float weight[FRAME_HOPS]);
-/*
- * Sets the other codes from the encoder's TARGETS outputs. The values are rounded in turn, and
- * `feedback` ([from][to]) shifts the later ones to make up for each error.
- */
+
+/* Values are rounded in turn, and the later ones shift to make up for each error. */
+typedef struct {
+    const float *outputs;  /* the TARGETS of a frame stage */
+    const float *feedback; /* [from][to] */
+    float owed[VALUES];
+} Rounding;
+
+/* What the next value should be, between -2 and 2. A digit stands for itself less 1.5. */
+float rounding_value(const Rounding *rounding, int index);
+void rounding_settle(Rounding *rounding, int index, float value, int digit);
+/* Sets the codes after the first two, with the nearest digits. */
 void quantize_values(uint16_t *codes, const float *outputs, const float *feedback);
 
 /* Every code is below CODEBOOK_SIZE. */

@@ -4,13 +4,15 @@
 #include "models/pulse/builtin.h"
 #include "models/weights/safetensors.h"
 
-static void load_builtin_quantizer(Quantizer *quantizer, const Loader *base)
+static void load_builtin_heads(VoiceModel *model, const Loader *base)
 {
     Checkpoint file = {0};
-    if (safetensors_read(&file, builtin_model.bytes, builtin_model.size, base->error) == 0) {
+    if (safetensors_read_builtin(&file, &builtin_model, base->error) == 0) {
         Loader loader = *base;
         loader.file = &file;
-        quantizer_load(quantizer, &loader);
+        loader.options = file.options;
+        quantizer_load(&model->quantizer, &loader);
+        heads_load(&model->heads, &loader);
     }
     checkpoint_close(&file);
     builtin_evict(&builtin_model);
@@ -20,7 +22,7 @@ void voice_model_load(VoiceModel *model, const Loader *loader)
 {
     const PulseAddition voice = {.type = TYPE_VOICE, .recipe = "--voice"};
     pulse_check_addition(&voice, loader, builtin_model_sha256);
-    load_builtin_quantizer(&model->quantizer, loader);
+    load_builtin_heads(model, loader);
     load_model_name(model->name, loader);
     lexicon_load(&model->lexicon, loader);
     letters_load(&model->letters, loader);

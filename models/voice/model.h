@@ -22,7 +22,8 @@ typedef struct {
     Lexicon lexicon;
     Stage letters, backwards, forwards, hops, frames;
     const float *feedback;
-    Quantizer quantizer;
+    Quantizer quantizer; /* this and the heads are the built-in model's */
+    Heads heads;
 } VoiceModel;
 
 /* Refuses a voice that speaks other codes than the built-in model's. */

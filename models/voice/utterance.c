@@ -24,7 +24,7 @@ void utterance_init(Utterance *utterance, const VoiceModel *model, Arena *arena)
     stage_state_init(&utterance->backwards, &model->backwards, TEXT_STEP, arena);
     stage_state_init(&utterance->forwards, &model->forwards, TEXT_STEP, arena);
     stage_state_init(&utterance->hops, &model->hops, FRAME_HOPS, arena);
-    stage_state_init(&utterance->frames, &model->frames, 1, arena);
+    sampler_init(&utterance->sampler, model, arena);
     utterance->rows = arena_alloc(arena, MAX_PHONEMES, utterance->row_size * sizeof(Cell));
 }
 
@@ -116,12 +116,11 @@ void utterance_begin(Utterance *utterance, const Script *script, float speed, ui
     utterance->key = vary(random, KEY_SPREAD);
     utterance->hop = utterance->token = 0;
     utterance->token_start = utterance->rise_base = 0;
-    utterance->prosody = (Prosody){0};
     read_backwards(utterance, script);
     read_forwards(utterance);
     plan_time(utterance, script, random);
     stage_reset(&utterance->hops);
-    stage_reset(&utterance->frames);
+    sampler_begin(&utterance->sampler, random);
 }
 
 static float hop_time(const Utterance *utterance, int hop)
@@ -159,32 +158,20 @@ static float inflect(Utterance *utterance, float pitch, float time)
     return utterance->rise_base + QUESTION_RISE * progress;
 }
 
-/* Sets codes 0 and 1. */
-static void code_prosody(Utterance *utterance, uint16_t *codes)
+static Aim take_aim(Utterance *utterance)
 {
-    float pitch[FRAME_HOPS], weight[FRAME_HOPS], power = 0;
+    Aim aim;
+    float power = 0;
     for (int hop = 0; hop < FRAME_HOPS; hop++) {
-        const Cell *outputs = stage_output(&utterance->hops, hop) + HOP_TOKEN;
+        aim.tokens[hop] = stage_output(&utterance->hops, hop);
+        const Cell *outputs = aim.tokens[hop] + HOP_TOKEN;
         const float own = outputs[0].real / 4 + PITCH_CENTRE + utterance->key;
-        pitch[hop] = limit(inflect(utterance, own, hop_time(utterance, hop)), PITCH_MIN, PITCH_MAX);
-        weight[hop] = 1;
+        aim.pitch[hop] =
+            limit(inflect(utterance, own, hop_time(utterance, hop)), PITCH_MIN, PITCH_MAX);
         power += exp2f(2 * limit(2 * outputs[1].real + TYPICAL_LEVEL, 0, LEVELS)) / FRAME_HOPS;
     }
-    quantize_pitch(&utterance->model->quantizer, codes, pitch, weight);
-    codes[1] += (uint16_t)limit(roundf(log2f(power) / 2), 1, LEVELS - 1);
-}
-
-static void code_values(Utterance *utterance, uint16_t *codes)
-{
-    Frame frame;
-    dequantize_frame(&utterance->model->quantizer, &frame, codes, PROSODY_CODES);
-    Cell *token = stage_input(&utterance->frames, 0);
-    for (int hop = 0; hop < FRAME_HOPS; hop++, token += HOP_TOKEN)
-        memcpy(token, stage_output(&utterance->hops, hop), HOP_TOKEN * sizeof *token);
-    prosody_next(&utterance->prosody, token, &frame);
-    stage_step(&utterance->frames);
-    quantize_values(codes, &stage_output(&utterance->frames, 0)->real, utterance->model->feedback);
-    thin_out_pause(codes, utterance->prosody.peak - utterance->prosody.level);
+    aim.level = log2f(power) / 2;
+    return aim;
 }
 
 bool utterance_next(Utterance *utterance, uint16_t codes[CODEBOOKS])
@@ -194,8 +181,8 @@ bool utterance_next(Utterance *utterance, uint16_t codes[CODEBOOKS])
     for (int hop = 0; hop < FRAME_HOPS; hop++)
         describe_hop(utterance, stage_input(&utterance->hops, hop), hop_time(utterance, hop));
     stage_step(&utterance->hops);
-    code_prosody(utterance, codes);
-    code_values(utterance, codes);
+    const Aim aim = take_aim(utterance);
+    sampler_draw(&utterance->sampler, codes, &aim);
     utterance->hop += FRAME_HOPS;
     return true;
 }

@@ -1,16 +1,16 @@
 /*
  * Speaks tokens as frames of codes (train/voice/speaking.py).
  *
- *   tokens -> backwards, forwards -> a state and a length for each
- *          -> hops, every 10 ms   -> a hop's token, pitch and level
- *          -> frames, every 80 ms -> values, rounded as the encoder rounds them
+ *   tokens -> backwards, forwards      -> a state and a length for each
+ *          -> hops, every 10 ms        -> a hop's token, pitch and level
+ *          -> the sampler, every 80 ms -> 16 codes
  *
  * The lengths are settled before the first frame, so nothing can be skipped or said twice.
  */
 #ifndef MODELS_VOICE_UTTERANCE_H
 #define MODELS_VOICE_UTTERANCE_H
 
-#include "models/voice/model.h"
+#include "models/voice/sampler.h"
 
 enum { MAX_PHONEMES = 512 };
 
@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
     const VoiceModel *model;
-    StageState backwards, forwards, hops, frames;
+    StageState backwards, forwards, hops;
     Cell *rows; /* for each token: what lies ahead of it, and then its state in place of that */
     int row_size, count;
     float lengths[MAX_PHONEMES]; /* in hops, at the usual speed */
@@ -31,13 +31,13 @@ typedef struct {
     int hop, token;
     float token_start;
     float rise_start, rise_end, rise_base;
-    Prosody prosody;
+    Sampler sampler;
 } Utterance;
 
 /* Check arena->failed afterwards. */
 void utterance_init(Utterance *utterance, const VoiceModel *model, Arena *arena);
 
-/* A `speed` of 1 is the usual. `random` varies the timing and the key a little, unless it is 0. */
+/* A `speed` of 1 is the usual. `random` varies the reading a little, unless it is 0. */
 void utterance_begin(Utterance *utterance, const Script *script, float speed, uint64_t *random);
 /* Returns false after the last frame. */
 bool utterance_next(Utterance *utterance, uint16_t codes[CODEBOOKS]);

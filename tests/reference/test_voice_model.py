@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 import torch
 
-from train.codec import Codec
+from train.codec import Codec, prosody
 from train.export import restore
-from train.pitch import dequantize, quantize
+from train.framing import PITCH_CENTRE
 from train.voice import letters, lexicon, phonemes, speaking
-from train.voice.network import Voice, frame_levels
-from train.voice.planes import audible, decode_planes, distance
+from train.voice.network import Voice
 from train.voice.storing import restore_voice
 
+from .. import reference_reader as reader
 from ..harness.transcripts import word_errors, words
 from ..support import ROOT, VOICE, installed, serving
 
@@ -46,24 +46,72 @@ def tokens_of(text, dictionary, speller):
     return [*tokens[:-1], phonemes.END]
 
 
+class Follower:
+    """Stands in for a range decoder: gives known fields, and keeps the heads' logits for them."""
+
+    def __init__(self, codes):
+        self.fields = [codes[0], codes[1] % 16, codes[1] // 16]
+        self.fields += [code // 4**place % 4 for code in codes[2:] for place in range(5)]
+        self.logits = []
+
+    def symbol(self, logits):
+        self.logits.append(torch.from_numpy(np.log(reader.frequencies_of(logits))))
+        return self.fields[len(self.logits) - 1]
+
+
+def follow(codes):
+    """Each field's logits, [frames, choices], and what was chosen, [frames, fields]."""
+    weights, followers = reader.Weights(VOICE.with_name("model.safetensors")), []
+    for index, frame in enumerate(codes):
+        if index % 64 == 0:
+            stage, token = reader.Stage(weights, "heads.frames"), np.zeros(95, int)
+        followers.append(Follower(frame))
+        list(reader.read_frame(weights, followers[-1], stage.step(token), 16))
+        token = reader.describe(weights, frame)
+    logits = zip(*(follower.logits for follower in followers), strict=True)
+    return [*map(torch.stack, logits)], torch.tensor([f.fields for f in followers])
+
+
+def prosody_errors(codec, pitch, level, chosen):
+    """Squared distances from the aim in standard deviations, for contour, level and correction."""
+    left = pitch.view(-1, 8) - PITCH_CENTRE
+    yield torch.cdist(left.double(), codec.contours.double()).square() / 0.02**2
+    aim = torch.exp2(2 * level.clamp(0, 16)).view(-1, 8).mean(-1, keepdim=True).log2() / 2
+    yield (torch.arange(16.0).index_fill(0, torch.tensor(0), torch.inf) - aim).square() / 0.15**2
+    left = left - codec.contours[chosen[:, 0]]
+    yield torch.cdist(left.double(), codec.corrections.double()).square() / 0.02**2
+
+
+def value_errors(voice, hops, frames):
+    context = prosody(frames.pitch, frames.level)
+    outputs = voice.frames(torch.cat([hops.reshape(*frames.level.shape, -1), context], -1))[0]
+    target, taken, passed = outputs.split(70, -1)
+    owed, pause = torch.zeros_like(target), context[0, :, 9] >= 2
+    for i, digit in enumerate(frames.values[0].T):
+        value = 1.99 * torch.tanh(0.7 * (target[:, i] + (1 + 0.3 * taken[:, i]) * owed[:, i]))
+        errors = (torch.arange(4) - 1.5 - value[:, None]).square() / 0.15**2
+        yield torch.where(pause[:, None] & (i >= 20), 1e3 * (torch.arange(4) != 1), errors)
+        error = (digit - value) * (1 + 0.3 * passed[:, i])
+        owed += 6 * error[:, None] * voice.rounder.feedback.triu(1)[i]
+
+
 @pytest.mark.parametrize("rate", [100, 170])
-def test_the_voice_matches_pytorch(fast, dictionary, networks, rate):
-    """A value that rounds the other way changes those after it, so spectra are compared."""
+def test_each_code_is_the_likeliest_by_pytorch_and_the_heads(fast, dictionary, networks, rate):
+    """Each choice is checked given those before it, since one near tie changes all that follow."""
     codec, voice, speller = networks
-    text = "the judge's zebra didn't glorpify the aardvark, and zwicky'll record nothing"
+    text = "the judge's zebra didn't glorpify the aardvark, and zwicky'll record nothing at all"
     said = fast.run("--say", text, "--format", "npy", "--rate", rate, "--precision", "f32")
-    ours = codec.meaning(
-        torch.from_numpy(np.load(io.BytesIO(said))).long()[None], torch.tensor([16])
-    )
+    codes = np.load(io.BytesIO(said)).astype(int)
+    frames = codec.meaning(torch.from_numpy(codes)[None], torch.tensor([16]))
     hops, pitch, level = speaking.perform(voice, tokens_of(text, dictionary, speller), rate / 100)
-    assert torch.equal(ours.level, frame_levels(level))
-    track, tables = pitch.view_as(ours.pitch[0]), (codec.contours, codec.corrections)
-    coded = dequantize(quantize(track, torch.ones_like(track), *tables), *tables)
-    assert (ours.pitch[0] - coded).abs().mean() < 0.002
-    theirs = voice.code(hops, ours.pitch.flatten(1), ours.level, None)
-    assert (ours.values == theirs.values).float().mean() > 0.95
-    planes = (audible(decode_planes(codec.decoder, frames)) for frames in (ours, theirs))
-    assert distance(*planes).mean() < 0.02
+    logits, chosen = follow(codes)
+    errors = [*prosody_errors(codec, pitch, level, chosen), *value_errors(voice, hops, frames)]
+    likeliest = [(own - error / 2).argmax(-1) for own, error in zip(logits, errors, strict=True)]
+    agreed = torch.stack(likeliest, -1) == chosen
+    assert agreed[:, :3].all() and agreed.float().mean() > 0.998
+    assert (torch.stack([error.argmin(-1) for error in errors], -1) != chosen).sum() > len(
+        codes
+    ) / 2
 
 
 def test_unknown_words_are_sounded_out_well(dictionary, networks):

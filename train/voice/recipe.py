@@ -4,6 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
+from torch import Tensor
+
 from ..arguments import add_minutes
 from ..codec import Codec
 from ..export import restore
@@ -11,10 +13,12 @@ from ..fitting import fit, use_device
 from ..layers import Stage
 from ..whole_model import model_name
 from .corpus import Corpus
+from .ear import mishearing, new_ear
 from .learning import Pupil, new_voice
 from .letters import Spellings, held_out_errors, new_letters
 from .lexicon import FESTIVAL, Lexicon, read_lexicon
 from .network import Voice
+from .planes import audible
 from .recordings import Aligner, prepare, transcribed
 from .storing import export_voice, restore_voice
 from .utterance import Utterance, load_utterances, save_utterances
@@ -68,13 +72,24 @@ def _train_letters(letters: Stage, lexicon: Lexicon, minutes: float, work: Path)
     print(f"letters: {held_out_errors(letters, lexicon):.1%} of held-out phonemes are wrong")
 
 
+def _trained_ear(corpus: Corpus, minutes: float, work: Path) -> Stage:
+    ear = new_ear()
+
+    def loss(_: float) -> Tensor:
+        batch = corpus.draw(BATCH_HOPS)
+        return mishearing(ear, audible(batch.planes), batch)
+
+    fit(ear, loss, minutes, 3e-3, work / "ear.pt")
+    return ear.requires_grad_(False)
+
+
 def _train_voice(
     voice: Voice, codec: Codec, corpus: Corpus, rate: float, minutes: float, work: Path
 ) -> None:
-    pupil = Pupil(voice)
+    pupil, ear = Pupil(voice), _trained_ear(corpus, 0.08 * minutes, work)
     fit(
         pupil,
-        lambda _: pupil.loss(codec, corpus.draw(BATCH_HOPS)),
+        lambda _: pupil.loss(codec, ear, corpus.draw(BATCH_HOPS)),
         minutes,
         rate,
         work / "voice.pt",
