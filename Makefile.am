@@ -122,7 +122,7 @@ libpitchbridge_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 endif
 
 dist_man_MANS = man/speechcodec.3
-dist_doc_DATA = README.md LICENSE models/builtin/CARD.md models/builtin/LICENSE.lexicon \
+dist_doc_DATA = NEWS README.md LICENSE models/builtin/CARD.md models/builtin/LICENSE.lexicon \
 	 etc/speechd.conf etc/speechd-generic.conf \
 	docs/benchmarks.md docs/formats.md docs/link.md docs/models.md docs/servers.md docs/service.md docs/speech.md \
 	docs/architecture.md docs/home-assistant.md docs/training.md docs/decoding.md docs/quality.svg \
