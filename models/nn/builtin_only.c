@@ -74,7 +74,8 @@ int checkpoint_find(const Checkpoint *checkpoint, const char *name, Tensor *tens
     if (!entry)
         return FAIL(error, "tensor %s is missing", name);
     const char *original = (const char *)index->data - index->size;
-    builtin_index_entry(tensor, original + (entry - 1 - index->text), index->data);
+    if (!builtin_index_entry(tensor, original + (entry - 1 - index->text), index->data))
+        return FAIL(error, "tensor %s has an unsupported type", name);
     return 0;
 }
 

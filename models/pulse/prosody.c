@@ -24,5 +24,5 @@ int free_values(float depth)
 void thin_out_pause(uint16_t *codes, float depth)
 {
     for (int code = PROSODY_CODES + free_values(depth) / DIGITS; code < CODEBOOKS; code++)
-        codes[code] = PAUSE_DIGIT * (CODEBOOK_SIZE - 1) / (DIGIT_BASE - 1);
+        codes[code] = PAUSE_CODE;
 }

@@ -190,5 +190,5 @@ bool utterance_next(Utterance *utterance, uint16_t codes[CODEBOOKS])
 void silent_frame(uint16_t codes[CODEBOOKS])
 {
     for (int code = 0; code < CODEBOOKS; code++)
-        codes[code] = code < PROSODY_CODES ? 0 : (CODEBOOK_SIZE - 1) / (DIGIT_BASE - 1);
+        codes[code] = code < PROSODY_CODES ? 0 : PAUSE_CODE;
 }

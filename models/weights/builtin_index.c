@@ -10,7 +10,8 @@ const char *builtin_index_entry(Tensor *tensor, const char *entry, const uint8_t
     entry += strlen("{\"dtype\":\"");
     memcpy(type, entry, strcspn(entry, "\""));
     *tensor = (Tensor){.rows = 1, .columns = 1};
-    tensor_type_named(&tensor->type, type);
+    if (!tensor_type_named(&tensor->type, type))
+        return NULL;
     char *at = strchr(entry, '[');
     for (size_t i = 0; *at != ']' && at[1] != ']'; i++)
         tensor_add_dimension(tensor, i, strtol(at + 1, &at, 10));

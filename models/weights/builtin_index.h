@@ -7,7 +7,9 @@
 
 #include "models/weights/tensor.h"
 
-/* `entry` is a tensor's opening brace, and `data` the index's end. Returns what follows the entry.
+/*
+ * `entry` is a tensor's opening brace, and `data` the index's end. Returns what follows the entry,
+ * or NULL if its type is unsupported.
  */
 const char *builtin_index_entry(Tensor *tensor, const char *entry, const uint8_t *data);
 

@@ -74,6 +74,13 @@ int safetensors_read(Checkpoint *checkpoint, const uint8_t *bytes, size_t size, 
     return result;
 }
 
+int safetensors_open(Checkpoint *checkpoint, const char *folder, const char *name, Error *error)
+{
+    if (mapping_open(&checkpoint->file, folder, name, SIZE_MAX, error) < 0)
+        return -1;
+    return safetensors_read(checkpoint, checkpoint->file.bytes, checkpoint->file.size, error);
+}
+
 int safetensors_read_builtin(Checkpoint *checkpoint, const Mapping *file, Error *error)
 {
     const uint8_t *data = file->bytes + LENGTH_BYTES + get_le(file->bytes, LENGTH_BYTES);
@@ -90,6 +97,8 @@ int safetensors_read_builtin(Checkpoint *checkpoint, const Mapping *file, Error 
         memcpy(name, start, end - start);
         Tensor tensor;
         at = builtin_index_entry(&tensor, end + strlen("\":"), data);
+        if (!at)
+            return FAIL(error, "tensor %s has an unsupported type", name);
         if (checkpoint_add(checkpoint, name, &tensor, &no_problem, error) < 0)
             return -1;
     }
@@ -105,8 +114,5 @@ const char *checkpoint_safetensors_name(const char *folder)
 int checkpoint_open_safetensors(Checkpoint *checkpoint, const char *folder, Error *error)
 {
     const char *name = checkpoint_safetensors_name(folder);
-    if (mapping_open(&checkpoint->file, folder, name ? name : "model.safetensors", SIZE_MAX,
-                     error) < 0)
-        return -1;
-    return safetensors_read(checkpoint, checkpoint->file.bytes, checkpoint->file.size, error);
+    return safetensors_open(checkpoint, folder, name ? name : "model.safetensors", error);
 }

@@ -6,7 +6,10 @@
 
 /* `bytes` outlives the checkpoint. The file's metadata become its options, if it has none yet. */
 int safetensors_read(Checkpoint *checkpoint, const uint8_t *bytes, size_t size, Error *error);
-/* The same, faster, for a file that is linked into the program and so needs no checks. */
+/* Maps a file, and reads its index. */
+int safetensors_open(Checkpoint *checkpoint, const char *folder, const char *name, Error *error);
+/* A faster safetensors_read(), for a file that is linked into the program and so needs no checks.
+ */
 int safetensors_read_builtin(Checkpoint *checkpoint, const Mapping *file, Error *error);
 
 /* Returns the name of the folder's safetensors file, or NULL. */

@@ -73,8 +73,7 @@ static unsigned choose_parts(const Conversion *conversion)
     const int format = conversion->job->output_format;
     const Sound sound = job_sound(conversion->job, conversion->detection.header.version);
     const bool named = format == FORMAT_SPCH || format == FORMAT_KISS ||
-                       conversion->detection.read_codes == read_kiss ||
-                       conversion->detection.read_codes == read_spch;
+                       detection_names_model(&conversion->detection);
     return (conversion->detection.read_codes
                 ? SPEECHCODEC_NO_ENCODER
                 : denoise_model_flags(conversion->job->settings, false)) |

@@ -158,6 +158,11 @@ int detect_input(Detection *detection, Input *input, const InputOptions *options
     return error_is_set(input->error) ? -1 : 0;
 }
 
+bool detection_names_model(const Detection *detection)
+{
+    return detection->read_codes == read_spch || detection->read_codes == read_kiss;
+}
+
 int check_headless(const Detection *detection, Input *input, const SpeechcodecModel *model)
 {
     if (detection->headless && detection->serial != spch_serial(speechcodec_model_hash(model)))

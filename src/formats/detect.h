@@ -32,6 +32,9 @@ typedef struct {
 /* Consumes only tags and damage that come before the content. */
 int detect_input(Detection *detection, Input *input, const InputOptions *options);
 
+/* Whether the input says which model made it, so that the model's hash is needed. */
+bool detection_names_model(const Detection *detection);
+
 /* Refuses pages without a header that are not the model's. */
 int check_headless(const Detection *detection, Input *input, const SpeechcodecModel *model);
 

@@ -147,13 +147,6 @@ static void destroy(Voice *base)
     free(voice);
 }
 
-static int read_voice(Checkpoint *file, const char *folder, Error *error)
-{
-    if (mapping_open(&file->file, folder, VOICE_FILE, SIZE_MAX, error) < 0)
-        return -1;
-    return safetensors_read(file, file->file.bytes, file->file.size, error);
-}
-
 /* Its products are too small to share between threads. */
 static int load(BuiltinVoice *voice, const char *name, Error *error)
 {
@@ -163,7 +156,7 @@ static int load(BuiltinVoice *voice, const char *name, Error *error)
     Checkpoint file = {0};
     Error cause = {0};
     if ((is_builtin(name) ? safetensors_read_builtin(&file, &embedded, &cause)
-                          : read_voice(&file, name, &cause)) == 0) {
+                          : safetensors_open(&file, name, VOICE_FILE, &cause)) == 0) {
         const Loader loader = loader_begin(&voice->engine, &file, options, PRECISION_INT8, &cause);
         voice_model_load(&voice->model, &loader);
     }

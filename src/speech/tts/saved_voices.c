@@ -86,10 +86,9 @@ static int read_clip(SavedVoice *voice, Input *input, const Settings *settings)
     if (detect_input(&detection, input, &by_content) < 0)
         return -1;
     /* Hashing the codec takes longer than the first audio, and this runs for every request. */
-    const bool names_model = detection.read_codes && detection.read_codes != read_npy;
     const unsigned flags = SPEECHCODEC_NO_DECODER |
                            (detection.read_codes ? SPEECHCODEC_NO_ENCODER : 0) |
-                           (names_model ? 0 : SPEECHCODEC_NO_HASH);
+                           (detection_names_model(&detection) ? 0 : SPEECHCODEC_NO_HASH);
     if (open_codec(&codec, settings, saved_voice_codec(settings), flags, input->error) < 0)
         return -1;
     Collector collector = {{begin, collect, sink_do_nothing, NULL, NULL}, voice, NULL, NULL};
