@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#include "dsp/kernels/wide_loops.h"
+
 /* Below this many multiplications, waking other threads costs more than it saves. */
 enum { SHARED_PRODUCTS = 1 << 15 };
 
@@ -15,13 +17,21 @@ typedef struct {
     int ring;
 } Cache;
 
+/* Queries that share one pass over a head's cache. The offsets are those of the first head. */
+typedef struct {
+    int count, filled;
+    int from[MAX_QUERIES], to[MAX_QUERIES];
+    SlotRun visible[MAX_QUERIES];
+} Part;
+
 typedef struct {
     StageState *state;
     Cache cache;
     bool to_source;
-    int before;         /* the tokens of earlier steps in the batch */
-    int query_stride;   /* from token to token */
-    int queries, parts; /* for each cached head */
+    int before;       /* the tokens of earlier steps in the batch */
+    int query_stride; /* from token to token */
+    int parts;        /* for each cached head */
+    const Part *only; /* planned once for all heads, if there is just one */
 } Attention;
 
 static int heads_per_key(const Stage *stage)
@@ -132,47 +142,62 @@ static SlotRun visible_slots(const Attention *attention, int token)
 }
 
 /* A KV head's queries are ordered by token, and within a token by query head. */
-static void attend_part(void *context, int part, int thread)
+static void plan_part(Part *part, const Attention *attention, int index)
+{
+    const Stage *stage = attention->state->stage;
+    const int group = heads_per_key(stage), queries = attention->state->tokens * group;
+    const int first = index * queries / attention->parts;
+    part->count = (index + 1) * queries / attention->parts - first;
+    for (int i = 0; i < part->count; i++) {
+        const int token = (first + i) / group, place = (first + i) % group * stage->rope.size;
+        part->from[i] = (attention->before + token) * attention->query_stride + place;
+        part->to[i] = (attention->before + token) * stage->width + place;
+        part->visible[i] = visible_slots(attention, token);
+    }
+    const int64_t end = sight_end(attention, (first + part->count - 1) / group);
+    part->filled = end < attention->cache.ring ? (int)end : attention->cache.ring;
+}
+
+/* A head is a few vectors, which take less time to copy than a call does. */
+static void copy_head(Cell *to, const Cell *from, int size)
+{
+    for (int i = 0; i < size; i += LANES)
+        memcpy(to + i, from + i, LANES * sizeof *to);
+}
+
+WIDE_LOOPS static void attend_part(void *context, int job, int thread)
 {
     const Attention *attention = context;
     const StageState *state = attention->state;
     const Stage *stage = state->stage;
-    const int size = stage->rope.size, group = heads_per_key(stage);
-    const int head = part / attention->parts, piece = part % attention->parts;
-    const int first = piece * attention->queries / attention->parts;
-    const int count = (piece + 1) * attention->queries / attention->parts - first;
+    const int head = job / attention->parts;
+    Part own;
+    if (!attention->only)
+        plan_part(&own, attention, job % attention->parts);
+    const Part *part = attention->only ? attention->only : &own;
+    const int size = stage->rope.size, place = head * heads_per_key(stage) * size;
     Cell *queries = state->attending + thread * state->attending_size;
-    Cell *results = queries + count * size, *scores = results + count * size;
-    SlotRun visible[MAX_QUERIES];
-    for (int i = 0; i < count; i++) {
-        const int token = (first + i) / group, place = (head * group + (first + i) % group) * size;
-        memcpy(queries + i * size,
-               state->wide + (attention->before + token) * attention->query_stride + place,
-               size * sizeof(Cell));
-        visible[i] = visible_slots(attention, token);
-    }
+    Cell *results = queries + part->count * size, *scores = results + part->count * size;
+    for (int i = 0; i < part->count; i++)
+        copy_head(queries + i * size, state->wide + part->from[i] + place, size);
     HeadCache cache = head_cache(stage, attention->cache, head);
-    const int64_t end = sight_end(attention, (first + count - 1) / group);
-    cache.filled = end < cache.ring ? (int)end : cache.ring;
-    stage->math->attend(&stage->engine->kernels, results, queries, visible, count, &cache, scores);
-    for (int i = 0; i < count; i++) {
-        const int token = (first + i) / group, place = (head * group + (first + i) % group) * size;
-        memcpy(state->branch + (attention->before + token) * stage->width + place,
-               results + i * size, size * sizeof(Cell));
-    }
+    cache.filled = part->filled;
+    stage->math->attend(&stage->engine->kernels, results, queries, part->visible, part->count,
+                        &cache, scores);
+    for (int i = 0; i < part->count; i++)
+        copy_head(state->branch + part->to[i] + place, results + i * size, size);
 }
 
 static void attend_all(StageState *state, Cache cache, bool to_source, int before, int query_stride)
 {
     const Stage *stage = state->stage;
-    const int queries = state->tokens * heads_per_key(stage);
-    Attention attention = {state,
-                           cache,
-                           to_source,
-                           before,
-                           query_stride,
-                           queries,
-                           (queries + MAX_QUERIES - 1) / MAX_QUERIES};
+    const int parts = (state->tokens * heads_per_key(stage) + MAX_QUERIES - 1) / MAX_QUERIES;
+    Attention attention = {state, cache, to_source, before, query_stride, parts, NULL};
+    Part only;
+    if (parts == 1) {
+        plan_part(&only, &attention, 0);
+        attention.only = &only;
+    }
     const int seen = visible_slots(&attention, state->tokens - 1).count;
     const bool shared = (int64_t)state->tokens * stage->width * seen >= SHARED_PRODUCTS;
     workers_run(shared ? stage->engine->workers : NULL, attend_part, &attention,
