@@ -12,13 +12,13 @@ from torch import nn
 from . import corpus, mixtures
 from .arguments import add_minutes, add_noise, model, new_parser
 from .augment import augment
-from .codec import Codec
+from .codec import Codec, Decoder
 from .denoiser import new_denoiser, train_denoiser
 from .export import export_addition, restore
 from .fitting import use_device
 from .heads import Heads
 from .listener import Listener
-from .natural import draw_frames, new_natural_decoder, train_natural
+from .natural import NATURAL_PLAN, Draw, draw_frames, new_natural_decoder, train_natural
 from .treble import new_treble, split_bands, train_treble
 
 
@@ -54,6 +54,14 @@ def _corpus(
     return corpus.Corpus(work)
 
 
+def _first_decoder(start: Path | None, codec: Codec, draw: Draw) -> Decoder:
+    if not start or not (start / "natural.safetensors").exists():
+        return new_natural_decoder(codec.decoder, draw)
+    decoder = Decoder(NATURAL_PLAN)
+    restore(decoder, start, "decoder.", "natural")
+    return decoder
+
+
 def add_natural_decoder(words: list[str]) -> None:
     parser = _parser("--natural", "a natural decoder")
     add_minutes(parser, decoder=600, treble=6)
@@ -61,7 +69,6 @@ def add_natural_decoder(words: list[str]) -> None:
     codec, listener = _open_model(arguments)
     heads = Heads(codec.contours)
     restore(heads.frames, arguments.output, "heads.frames.")
-    decoder, treble = new_natural_decoder(codec.decoder), new_treble()
     work, (decoder_minutes, treble_minutes) = arguments.output / "work/natural", arguments.minutes
     speech = _corpus(arguments.sources, codec, augment, work)
     try:
@@ -70,6 +77,7 @@ def add_natural_decoder(words: list[str]) -> None:
         wide = None
         print("too little audio above 8 kHz: this decoder will make no treble", file=sys.stderr)
     draw = functools.partial(draw_frames, codec, heads, speech)
+    decoder, treble = _first_decoder(arguments.start, codec, draw), new_treble()
     train_natural(decoder, draw, listener, decoder_minutes, work)
     if wide:
         train_treble(treble, codec, decoder, wide, treble_minutes, work)

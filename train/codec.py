@@ -84,31 +84,62 @@ class Encoder(nn.Module):
         return torch.where(unused, -0.5, self.rounder(outputs, noisy))
 
 
+@dataclass(frozen=True)
+class DecoderPlan:
+    shapes: tuple[Shape, ...]
+    tokens: tuple[int, ...]  # the size of a token between each two stages
+    controls: int
+
+
+REFERENCE_PLAN = DecoderPlan(
+    (Shape(256, 2, 8), Shape(160, 1, 8), Shape(128, 1, 12), Shape(128, 1, 12)),
+    (192, 160, 128),
+    GAINS,
+)
+
+
+def describe_frames(frames: Frames) -> Tensor:
+    """The first decoder stage's inputs."""
+    flags = [frames.absent, frames.lost[..., None], prosody(frames.pitch, frames.level)]
+    return torch.cat([frames.values, 0.5 * previous(frames.values), *flags], -1)
+
+
+def split_tokens(tokens: Tensor) -> Tensor:
+    return tokens.unflatten(-1, (2, -1)).flatten(1, 2)
+
+
+def with_pitch(hops: Tensor, frames: Frames) -> Tensor:
+    """The last decoder stage's inputs."""
+    speeds = torch.arange(PITCH_WAVES // 2).exp2()
+    angles = (frames.pitch.flatten(1)[..., None] - PITCH_CENTRE) * speeds
+    return torch.cat([hops, angles.sin(), angles.cos()], -1)
+
+
 class Decoder(nn.Module):
     """Each stage but the last splits its output tokens in two."""
 
-    def __init__(self, controls: int = GAINS) -> None:
+    def __init__(self, plan: DecoderPlan = REFERENCE_PLAN) -> None:
         super().__init__()
+        *splitting, last = plan.shapes
+        inputs = (2 * VALUES + SHAPE_CODES + 1 + PROSODY, *plan.tokens)
         self.stages = nn.ModuleList(
-            [
-                Stage(2 * VALUES + SHAPE_CODES + 1 + PROSODY, Shape(256, 2, 8), 2 * 192),
-                Stage(192, Shape(160, 1, 8), 2 * 160),
-                Stage(160, Shape(128, 1, 12), 2 * 128),
-                Stage(128 + PITCH_WAVES, Shape(128, 1, 12), controls, output_gain=0.2),
-            ]
+            Stage(size, shape, 2 * token)
+            for size, shape, token in zip(inputs, splitting, plan.tokens, strict=False)
         )
+        self.stages.append(Stage(inputs[-1] + PITCH_WAVES, last, plan.controls, output_gain=0.2))
+
+    def run_stages(self, inputs: Tensor, frames: Frames) -> list[Tensor]:
+        """Returns each stage's outputs."""
+        *splitting, last = self.stages
+        outputs = []
+        for stage in splitting:
+            outputs.append(stage(inputs))
+            inputs = split_tokens(outputs[-1])
+        return [*outputs, last(with_pitch(inputs, frames))]
 
     def forward(self, frames: Frames) -> Tensor:
         """Returns [clips, hops, controls]."""
-        flags = [frames.absent, frames.lost[..., None], prosody(frames.pitch, frames.level)]
-        x = torch.cat([frames.values, 0.5 * previous(frames.values), *flags], -1)
-        *splitting, last = self.stages
-        for stage in splitting:
-            x = stage(x).unflatten(-1, (2, -1)).flatten(1, 2)
-        speeds = torch.arange(PITCH_WAVES // 2).exp2()
-        angles = (frames.pitch.flatten(1)[..., None] - PITCH_CENTRE) * speeds
-        outputs: Tensor = last(torch.cat([x, angles.sin(), angles.cos()], -1))
-        return outputs
+        return self.run_stages(describe_frames(frames), frames)[-1]
 
 
 def keep_codebooks(track: Tensor, level: Tensor, values: Tensor, codebooks: Tensor) -> Frames:

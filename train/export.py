@@ -33,9 +33,8 @@ def _store_stage(
     for key, parameter in stage.named_parameters():
         parameter.copy_(_store(stored, f"{name}.{key}", parameter, parameter.dim() == 2))
     settings = {**vars(stage.shape), "head_size": HEAD_SIZE, "rope_base": ROPE_BASE}
-    options.update(
-        {f"{name}.{key}": str(value) for key, value in settings.items() if key != "width"}
-    )
+    del settings["width"], settings["expansion"]  # the tensors' shapes give these
+    options.update({f"{name}.{key}": str(value) for key, value in settings.items()})
 
 
 def _store_stages(stored: dict[str, Tensor], options: dict[str, str], network: nn.Module) -> None:

@@ -21,6 +21,7 @@ class Shape:
     window: int  # in tokens, the querying token's block included
     block: int = 1  # tokens of one block see each other
     activation: str = "gelu"
+    expansion: int = 3  # of the feed-forward branch, in widths
 
 
 @functools.cache
@@ -84,10 +85,10 @@ class Layer(nn.Module):
         # Small residual branches make the whole codec start as a linear transform coder.
         self.attention_out = orthogonal(width, width, 0.1)
         self.feed_norm = nn.LayerNorm(width)
-        self.feed_in = orthogonal(width, 3 * width)
-        self.feed_out = orthogonal(3 * width, width, 0.1)
+        self.feed_in = orthogonal(width, shape.expansion * width)
+        self.feed_out = orthogonal(shape.expansion * width, width, 0.1)
 
-    def _attend(self, x: Tensor) -> Tensor:
+    def attend(self, x: Tensor) -> Tensor:
         tokens = x.shape[1]
         q, k, v = _apply(self.qkv, x).float().unflatten(-1, (3, -1, HEAD_SIZE)).unbind(2)
         turn = rotations(tokens)[:, None]
@@ -103,7 +104,7 @@ class Layer(nn.Module):
         return mixed.transpose(1, 2).flatten(2)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x + _apply(self.attention_out, self._attend(self.attention_norm(x)))
+        x = x + _apply(self.attention_out, self.attend(self.attention_norm(x)))
         activation = getattr(functional, self.shape.activation)
         return x + _apply(self.feed_out, activation(_apply(self.feed_in, self.feed_norm(x))))
 

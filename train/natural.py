@@ -1,4 +1,4 @@
-"""The natural decoder: a copy of a model's decoder that goes on learning against critics."""
+"""The natural decoder: a pruned copy of a model's decoder that goes on learning against critics."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,31 +6,46 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from .codec import Codec, Decoder, Frames
+from .codec import Codec, Decoder, DecoderPlan, Frames
 from .corpus import Corpus
 from .critics import Critics
 from .fitting import fit
 from .framing import HOP, MARGIN
 from .heads import Heads
+from .layers import Shape
 from .listener import Listener
 from .loss import audio_loss
 from .phases import draw_codebooks, draw_losses
-from .synthesis import GAINS, NATURAL_CONTROLS, synthesise
+from .pruning import prune
+from .synthesis import NATURAL_CONTROLS, synthesise
 
+# A weight costs one product a frame in the first stage and eight in the last, so those are thin.
+NATURAL_PLAN = DecoderPlan(
+    (
+        Shape(256, 2, 8, expansion=2),
+        Shape(128, 1, 8, expansion=2),
+        Shape(96, 1, 12, expansion=2),
+        Shape(96, 1, 9, expansion=2),  # with a frame's 8 tokens, this fills one vector of slots
+    ),
+    (128, 96, 88),
+    NATURAL_CONTROLS,
+)
 CLIP_FRAMES = 16
+PRUNING_FRAMES = 12_000
 # Critics blur the timing of each band a little, which a heavier loss on envelopes makes up for.
 CRITICS_WEIGHT, ENVELOPE_WEIGHT, LISTENER_WEIGHT = 7.0, 20.0, 2.0
 LOSS_CHANCE = 0.02
 
+Draw = Callable[[], tuple[Frames, Tensor]]
 
-def new_natural_decoder(reference: Decoder) -> Decoder:
-    """Starts as `reference`, with its further controls at rest."""
-    decoder, weights = Decoder(NATURAL_CONTROLS), reference.state_dict()
-    for name in ("stages.3.output.weight", "stages.3.output.bias"):
-        rest = weights[name].new_zeros(NATURAL_CONTROLS - GAINS, *weights[name].shape[1:])
-        weights[name] = torch.cat([weights[name], rest])
-    decoder.load_state_dict(weights)
-    return decoder
+
+def new_natural_decoder(reference: Decoder, draw: Draw) -> Decoder:
+    """Starts as near to `reference` as its size allows, with its further controls at rest."""
+    drawn = [draw()[0]]
+    while len(drawn) * drawn[0].level.numel() < PRUNING_FRAMES:
+        drawn.append(draw()[0])
+    frames = Frames(*map(torch.cat, zip(*(vars(each).values() for each in drawn), strict=True)))
+    return prune(reference, NATURAL_PLAN, frames)
 
 
 def decode_naturally(decoder: Decoder, frames: Frames) -> Tensor:
@@ -39,11 +54,7 @@ def decode_naturally(decoder: Decoder, frames: Frames) -> Tensor:
     return synthesise(controls, frames.pitch, frames.level, noise)
 
 
-def natural_loss(
-    networks: nn.ModuleDict,
-    draw: Callable[[], tuple[Frames, Tensor]],
-    listener: Listener | None,
-) -> Tensor:
+def natural_loss(networks: nn.ModuleDict, draw: Draw, listener: Listener | None) -> Tensor:
     frames, original = draw()
     decoder = networks["decoder"]
     assert isinstance(decoder, Decoder)
@@ -67,11 +78,7 @@ def draw_frames(codec: Codec, heads: Heads, corpus: Corpus) -> tuple[Frames, Ten
 
 
 def train_natural(
-    decoder: Decoder,
-    draw: Callable[[], tuple[Frames, Tensor]],
-    listener: Listener | None,
-    minutes: float,
-    work: Path,
+    decoder: Decoder, draw: Draw, listener: Listener | None, minutes: float, work: Path
 ) -> None:
     networks = nn.ModuleDict({"decoder": decoder, "critics": Critics()})
     fit(

@@ -15,6 +15,7 @@ from train.corpus import Batch
 from train.detector import features, new_detector
 from train.export import restore
 from train.framing import HOP, MARGIN
+from train.natural import NATURAL_PLAN
 from train.synthesis import GAINS, NATURAL_CONTROLS, synthesise
 from train.treble import new_treble
 
@@ -93,7 +94,7 @@ def stir(tensors, _):
 @pytest.mark.parametrize("change", [None, stir])
 def test_the_natural_decoder_matches_pytorch(fast, reference, speech, change):
     folder = model_with_natural(fast.folder / "model", change)
-    networks = nn.ModuleDict({"decoder": Decoder(NATURAL_CONTROLS), "treble": new_treble()})
+    networks = nn.ModuleDict({"decoder": Decoder(NATURAL_PLAN), "treble": new_treble()})
     restore(networks.requires_grad_(False), folder, kind="natural")
     codes = fast.codes(saved(speech))
     frames = meaning(reference, codes)
