@@ -105,7 +105,7 @@ def describe_frames(frames: Frames) -> Tensor:
 
 
 def split_tokens(tokens: Tensor) -> Tensor:
-    return tokens.unflatten(-1, (2, -1)).flatten(1, 2)
+    return torch.unflatten(tokens, -1, (2, -1)).flatten(1, 2)
 
 
 def with_pitch(hops: Tensor, frames: Frames) -> Tensor:

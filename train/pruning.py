@@ -118,13 +118,17 @@ def _output_gradients(teacher: Decoder, frames: Frames) -> tuple[Tensor, ...]:
     return torch.autograd.grad(outputs[-1], outputs, torch.randn_like(outputs[-1]))
 
 
+def _stages(decoder: Decoder) -> list[Stage]:
+    return [stage for stage in decoder.stages if isinstance(stage, Stage)]
+
+
 @torch.no_grad()
 def prune(teacher: Decoder, plan: DecoderPlan, frames: Frames) -> Decoder:
     """Fits on `frames`, of which it needs thousands. Controls that the teacher lacks stay at 0."""
     student = Decoder(plan)
     ours = theirs = describe_frames(frames)
     *splitting, last = zip(
-        student.stages, teacher.stages, _output_gradients(teacher, frames), strict=True
+        _stages(student), _stages(teacher), _output_gradients(teacher, frames), strict=True
     )
     for (own, other, gradients), size in zip(splitting, plan.tokens, strict=True):
         ours, theirs = _fit_stage(own, other, ours, theirs, gradients)
