@@ -81,7 +81,6 @@ static void judge_block(Assistant *assistant, double round_trip)
                    (BargeBlock){(float)(assistant->block_energy / BLOCK),
                                 speech_queue_is_sounding(assistant->speech), run > 0,
                                 (int)((round_trip + ROOM_SECONDS) * BARGE_BLOCKS_PER_SECOND)});
-    speech_queue_hold(assistant->speech, verdict == BARGE_PAUSE);
     if (verdict == BARGE_IGNORE) {
         segmenter_forget(assistant->segmenter);
         assistant->last_ignored = assistant->heard;
@@ -89,6 +88,7 @@ static void judge_block(Assistant *assistant, double round_trip)
     /* If the user goes on talking, the pending answer is cancelled. */
     if (verdict == BARGE_INTERRUPT || (verdict == BARGE_LISTEN && run >= TALKING_FRAMES))
         speech_queue_stop(assistant->speech);
+    speech_queue_hold(assistant->speech, verdict == BARGE_PAUSE);
     assistant->interruptions += verdict == BARGE_INTERRUPT;
 }
 

@@ -1,5 +1,6 @@
 /* The assistant's own echo against a person's voice, in a room that is only numbers. */
 #include "src/live/barge_in.h"
+#include "src/live/speech_queue.h"
 #include "tests/unit/unit.h"
 
 enum { DELAY = 18, BLOCKS = 3000 };
@@ -59,12 +60,30 @@ TEST(listening_waits_for_the_echo_to_end)
     assert_in_range(ignored, DELAY, 2 * DELAY);
 }
 
+/* Or else the rest of the same burst from the microphone would interrupt it again. */
+TEST(a_paused_voice_is_silent_as_soon_as_it_is_stopped)
+{
+    static const float samples[100];
+    SpeechQueue *queue = speech_queue_create();
+    Error error = {0};
+    Cue cue = speech_queue_cue(queue, (Stopper){0}, &error);
+    AudioWriter *writer = cue_open_writer(&cue, (AudioFormat){SPOKEN_RATE, 1});
+    assert_int_equal(writer->write(writer, samples, 100), 0);
+    speech_queue_hold(queue, true);
+    speech_queue_feed(queue, NULL, NULL);
+    assert_true(speech_queue_is_sounding(queue));
+    speech_queue_stop(queue);
+    assert_false(speech_queue_is_sounding(queue));
+    speech_queue_destroy(queue);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_echo_never_interrupts_and_pauses_only_when_it_grows),
         cmocka_unit_test(a_person_above_the_echo_pauses_it_at_once_and_then_interrupts),
         cmocka_unit_test(listening_waits_for_the_echo_to_end),
+        cmocka_unit_test(a_paused_voice_is_silent_as_soon_as_it_is_stopped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
