@@ -11,6 +11,7 @@ from .framing import BINS, FFT, HOP, HOPS, LEVELS, MARGIN, RATE
 BANDS = 64
 PERIODICITY_BANDS = 16
 PAIR_WINDOW = 384
+VOICING_BINS = 48
 PATCHES = 4
 PATCH_SIZE = HOPS * (2 * BANDS + PERIODICITY_BANDS) // PATCHES
 FAINTEST, SOUND, FAINT_FRAMES = -3, 2, 25
@@ -18,11 +19,12 @@ FAINTEST, SOUND, FAINT_FRAMES = -3, 2, 25
 
 @dataclass
 class Planes:
-    """Each is [clips, hops, bands]."""
+    """The first three are [clips, hops, bands]."""
 
     mel: Tensor
     envelope: Tensor  # the power with the harmonics smoothed away
     periodicity: Tensor
+    voicing: Tensor  # [clips, hops]: the correlation a pitch period apart, below 1.5 kHz
 
 
 @functools.cache
@@ -49,6 +51,14 @@ def spectrum(frames: Tensor, size: int) -> Tensor:
     result: Tensor = torch.fft.rfft(
         frames * (torch.hann_window(length) / (0.375 * length) ** 0.5), size
     )
+    return result
+
+
+def rfft_gradient(of_bins: Tensor) -> Tensor:
+    """The gradient of a real FFT's input, by one inverse transform. Overwrites `of_bins`."""
+    of_bins[..., 0] *= 2
+    of_bins[..., -1] *= 2
+    result: Tensor = torch.fft.irfft(of_bins) * (of_bins.shape[-1] - 1)
     return result
 
 
@@ -111,10 +121,12 @@ def measure(audio: Tensor, pitch: Tensor) -> Planes:
     late = spectrum(_cut(audio, centres - period // 2 + period, PAIR_WINDOW), FFT)
     pair_power = (power_of(early) + power_of(late)) / 2
     cross, wide = early.conj() * late, mel_filters(PERIODICITY_BANDS, BINS)
+    low_cross, low_power = (x[..., :VOICING_BINS].sum(-1) for x in (cross.real, pair_power))
     return Planes(
         power_of(hop_spectra(audio)) @ mel_filters(BANDS, BINS),
         _envelope(pair_power, hertz),
         torch.hypot(cross.real @ wide, cross.imag @ wide) / (pair_power @ wide + 1e-14),
+        (low_cross / (low_power + 1e-14)).clamp_min(0),
     )
 
 

@@ -64,7 +64,7 @@ def _noise(size: int, rng: np.random.Generator) -> Floats:
     return with_rms(coloured, SPEECH_RMS * 10 ** (-snr_db / 20))
 
 
-def _gate(audio: Floats) -> Floats:
+def gate(audio: Floats) -> Floats:
     """Digital silence between words, as after a noise gate or from a synthesiser."""
     active = ndimage.uniform_filter1d(np.abs(audio), 320) > 0.1 * SPEECH_RMS
     opened = ndimage.maximum_filter1d(active, 960).astype(np.float32)
@@ -98,4 +98,4 @@ def augment(audio: Floats, rate: int, rng: np.random.Generator) -> Floats:
     if rng.random() < 0.5:
         varied += _noise(new_size, rng)
     varied = with_rms(remove_rumble(varied[:length]), SPEECH_RMS)
-    return _gate(varied) if rng.random() < 0.05 else varied
+    return gate(varied) if rng.random() < 0.05 else varied

@@ -20,7 +20,7 @@ from .framing import (
     VALUES,
 )
 from .layers import Shape, Stage
-from .rounding import TARGETS, Rounder
+from .rounding import OUTPUTS_PER_VALUE, Rounder
 from .synthesis import GAINS, NOISE_HOPS, synthesise
 
 PATCH_OUTPUTS = 128
@@ -63,8 +63,8 @@ class Encoder(nn.Module):
         self.patches = Stage(
             PATCH_SIZE + PATCHES, Shape(160, 1, 3 * PATCHES, PATCHES), PATCH_OUTPUTS
         )
-        self.frame = Stage(6 * PATCH_OUTPUTS + PROSODY, Shape(256, 2, 6), TARGETS)
-        self.rounder = Rounder()
+        self.frame = Stage(6 * PATCH_OUTPUTS + PROSODY, Shape(256, 2, 6), OUTPUTS_PER_VALUE * VALUES)
+        self.rounder = Rounder(VALUES)
 
     def embed(self, patches: Tensor) -> Tensor:
         """Returns each frame's patch tokens, joined."""
@@ -81,7 +81,7 @@ class Encoder(nn.Module):
         outputs = (frame or self.frame)(torch.cat([joined, previous(late_half), context], -1))
         pause = context[..., HOPS + 1, None] >= PAUSE_DEPTH / 2 - 1
         unused = pause & (torch.arange(VALUES) >= PAUSE_VALUES)
-        return torch.where(unused, -0.5, self.rounder(outputs, noisy))
+        return torch.where(unused, -0.5, self.rounder(outputs, noisy)[0])
 
 
 @dataclass(frozen=True)

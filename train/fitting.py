@@ -114,11 +114,13 @@ def fit(
     minutes: float,
     rate: float,
     checkpoint: Path,
+    before_step: Callable[[], None] = lambda: None,
 ) -> None:
     """Trains for `minutes` in all, carrying on from `checkpoint` if it exists.
 
     `loss_at` is given the fraction of the run that is done, and draws its own batch. On a GPU
-    it is recorded once, so it must not read that fraction or any tensor's value.
+    it is recorded once, so it must not read that fraction or any tensor's value;
+    `before_step` may.
     """
     optimiser = Optimiser(model)
     step, seconds = 0, 0.0
@@ -138,6 +140,7 @@ def fit(
             step += 1
             left = 1 - seconds / (60 * minutes)
             optimiser.rate.fill_(rate * min(step / WARM_UP_STEPS, 1, left / 0.7))
+            before_step()
             losses.append(learn().item())
             seconds = time.monotonic() - began
         state = (model.state_dict(), optimiser.momenta, optimiser.adam.state_dict(), step, seconds)

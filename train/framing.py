@@ -1,4 +1,4 @@
-"""The time grid and the code layout, as in dsp/vocoder/grid.h and ."""
+"""The time grid and the code layout, as in dsp/vocoder/grid.h."""
 
 RATE = 16000
 HOP = 160

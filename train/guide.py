@@ -111,4 +111,5 @@ def clean(planes: Planes, outputs: Tensor) -> Planes:
         planes.mel * _power_gains(mel),
         planes.envelope * _power_gains(envelope),
         planes.periodicity + (1 - planes.periodicity) * torch.sigmoid(2 * periodicity - 2),
+        planes.voicing,
     )

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from .framing import HOP, RATE
-from .layers import reduced_precision
+from .layers import FAST_TYPE, reduced_precision
 from .loss import power_spectra
 
 PREFIX = "model.encoder."
@@ -31,9 +31,9 @@ class Listener:
         with safe_open(folder / "model.safetensors", "pt") as stored:
             names = [name for name in stored.keys() if name.startswith(PREFIX)]  # noqa: SIM118
             self.weights = {
-                name.removeprefix(PREFIX): stored.get_tensor(name)
-                .to(torch.get_default_device())
-                .float()
+                name.removeprefix(PREFIX): stored.get_tensor(name).to(
+                    torch.get_default_device(), torch.float32 if "norm" in name else FAST_TYPE
+                )
                 for name in names
             }
         if "conv1.weight" not in self.weights:
@@ -55,7 +55,8 @@ class Listener:
             linear(f"self_attn.{part}_proj", normal).unflatten(-1, (-1, HEAD_SIZE)).transpose(1, 2)
             for part in "qkv"
         )
-        mixed = functional.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2)
+        # On sequences this short, PyTorch's fused attention is slower.
+        mixed = (((q * HEAD_SIZE**-0.5) @ k.mT).softmax(-1) @ v).transpose(1, 2).flatten(2)
         x = x + linear("self_attn.out_proj", mixed)
         return x + linear("fc2", functional.gelu(linear("fc1", norm("final_layer_norm", x))))
 
@@ -66,7 +67,7 @@ class Listener:
         with reduced_precision(x):
             x = functional.gelu(functional.conv1d(x, *self._pair("conv1"), padding=1))
             x = functional.gelu(functional.conv1d(x, *self._pair("conv2"), stride=2, padding=1))
-            x = x.transpose(1, 2) + self.weights["embed_positions.weight"][: x.shape[-1]]
+            x = x.mT.contiguous() + self.weights["embed_positions.weight"][: x.shape[-1]]
             outputs = []
             for layer in map("layers.{}".format, itertools.count()):
                 if f"{layer}.fc1.weight" not in self.weights:

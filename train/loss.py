@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.autograd.function import FunctionCtx
 
 from . import hearing
-from .analysis import mel_filters, power_of, spectrum
+from .analysis import mel_filters, power_of, rfft_gradient, spectrum
 from .framing import FFT, HOP
 
 # Window, hop, mel bands (0 keeps all bins) and weight.
@@ -29,12 +29,8 @@ class _Power(torch.autograd.Function):
     def backward(ctx: FunctionCtx, gradient: Tensor) -> Tensor:
         (bins,) = ctx.saved_tensors  # type: ignore[attr-defined]
         size = 2 * (bins.shape[-1] - 1)
-        scaled = bins * gradient
-        scaled[..., 0] *= 2
-        scaled[..., -1] *= 2
         window = torch.hann_window(size, device=bins.device)
-        result: Tensor = torch.fft.irfft(scaled) * (window * (size / 0.375) ** 0.5)
-        return result
+        return rfft_gradient(bins * gradient) * (window * (2 / (0.375 * size) ** 0.5))
 
 
 def power_spectra(audio: Tensor, window: int, hop: int) -> Tensor:

@@ -5,9 +5,10 @@ import math
 
 import torch
 from torch import Tensor
+from torch.autograd.function import FunctionCtx
 from torch.nn import functional
 
-from .analysis import level_amplitude
+from .analysis import level_amplitude, rfft_gradient
 from .framing import BINS, FFT, HOP, HOPS, RATE
 
 PULSE_POINTS, NOISE_POINTS = 64, 40
@@ -76,8 +77,21 @@ def _by_hop(source: Tensor) -> Tensor:
     return source.unfold(1, 2 * HOP, HOP)
 
 
+class _Transform(torch.autograd.Function):
+    """The real FFT of hops. Autograd would take its gradient by a complex one."""
+
+    @staticmethod
+    def forward(ctx: FunctionCtx, hops: Tensor) -> Tensor:
+        bins: Tensor = torch.fft.rfft(hops, FFT)
+        return bins
+
+    @staticmethod
+    def backward(ctx: FunctionCtx, gradient: Tensor) -> Tensor:
+        return rfft_gradient(gradient.clone())[..., : 2 * HOP]
+
+
 def _spectra(hops: Tensor) -> Tensor:
-    bins: Tensor = torch.fft.rfft(hops * torch.hann_window(2 * HOP), FFT)
+    bins: Tensor = _Transform.apply(hops * torch.hann_window(2 * HOP))
     return bins
 
 

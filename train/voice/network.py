@@ -13,7 +13,7 @@ from torch.nn import functional
 from ..codec import PAUSE_DEPTH, PAUSE_VALUES, PROSODY, Frames, prosody
 from ..framing import HOPS, LEVELS, PITCH_CENTRE, SHAPE_CODES, VALUES
 from ..layers import Shape, Stage
-from ..rounding import TARGETS, Rounder
+from ..rounding import OUTPUTS_PER_VALUE, Rounder
 from .phonemes import TOKEN_FEATURES, features
 
 STATE, HOP_TOKEN = 128, 64
@@ -44,8 +44,8 @@ class Voice(nn.Module):
         self.backwards = Stage(TOKEN_FEATURES, Shape(256, 2, 16), 256)
         self.forwards = Stage(256, Shape(256, 2, 16), STATE + 1)
         self.hops = Stage(STATE + PROGRESS_POINTS + 4, Shape(192, 2, 24), HOP_TOKEN + 2, 0.3)
-        self.frames = Stage(HOPS * HOP_TOKEN + PROSODY, Shape(256, 2, 6), TARGETS)
-        self.rounder = Rounder()
+        self.frames = Stage(HOPS * HOP_TOKEN + PROSODY, Shape(256, 2, 6), OUTPUTS_PER_VALUE * VALUES)
+        self.rounder = Rounder(VALUES)
 
     def read(self, tokens: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
         """Each token's state, and the logarithm of its length in hops."""
@@ -74,6 +74,6 @@ class Voice(nn.Module):
         outputs = self.frames(torch.cat([hops.reshape(*level.shape, -1), context], -1))
         pause = context[..., HOPS + 1, None] >= PAUSE_DEPTH / 2 - 1
         unused = pause & (torch.arange(VALUES) >= PAUSE_VALUES)
-        values = self.rounder(outputs, noisy).masked_fill(unused, -0.5)
+        values = self.rounder(outputs, noisy)[0].masked_fill(unused, -0.5)
         absent = torch.zeros(*level.shape, SHAPE_CODES)
         return Frames(pitch, level, values, absent, torch.zeros_like(level))

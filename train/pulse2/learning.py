@@ -1,0 +1,134 @@
+"""The codec's loss, from which both ends, the heads and the critics learn together."""
+
+import torch
+from torch import Tensor, nn
+
+from ..analysis import measure
+from ..codec import previous
+from ..critics import Critics
+from ..framing import CODEBOOKS, HOP, HOPS, MARGIN
+from ..listener import Listener
+from ..loss import audio_loss
+from ..synthesis import synthesise
+from .heads import Heads, code_bits
+from .network import (
+    MIN_CODEBOOKS,
+    VALUE_CODES,
+    Decoder,
+    Encoder,
+    Frames,
+    describe,
+    in_range,
+    lose,
+    presence,
+)
+from .segments import Pool
+
+CLIPS, CLIP_FRAMES = 32, 12
+JUDGED_CLIPS = 16  # by the critics and the listener, which are slow
+ENVELOPE_WEIGHT, PITCH_WEIGHT, CRITICS_WEIGHT, LISTENER_WEIGHT = 14.0, 15.0, 6.0, 6.0
+DITHER_CHANCE = 0.2
+# The bits that each code after the first should cost, on the training audio.
+TARGET_BITS = [7.7] * 4 + [8.5] * 4 + [8.7] * 7
+
+
+class Networks(nn.Module):
+    prices: Tensor  # of a bit of each code, in units of the loss
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.encoder, self.decoder, self.heads = Encoder(), Decoder(), Heads()
+        self.critics = Critics()
+        self.register_buffer("prices", 0.02 * 0.85 ** torch.arange(VALUE_CODES))
+
+
+def draw_present(clips: int, frames: int) -> Tensor:
+    """A quarter of the clips have all codes, and the rest favour few. Some change halfway."""
+    fewer = MIN_CODEBOOKS * (CODEBOOKS / MIN_CODEBOOKS) ** torch.rand(clips, 2)
+    counts = torch.where(torch.rand(clips, 2) < 0.25, CODEBOOKS, fewer.floor())
+    changed = (torch.rand(clips, 1) < 0.08) & (torch.arange(frames) >= frames // 2)
+    return presence(torch.where(changed, counts[:, 1:], counts[:, :1]))
+
+
+def draw_arrived(clips: int, frames: int) -> Tensor:
+    """Some clips lose frames, which may take the next one along. The first two arrive."""
+    lossy = (torch.rand(clips, 1) < 0.12) & (torch.arange(frames) > 1)
+    lost = lossy & (torch.rand(clips, frames) < 0.09)
+    return ~(lost | (previous(lost) & (torch.rand(clips, frames) < 0.3)))
+
+
+def draw_gains(clips: int) -> Tensor:
+    quiet = torch.rand(clips, 1) < 0.1
+    return torch.where(quiet, -6 * torch.rand(clips, 1), 4.5 * torch.rand(clips, 1) - 2.3).exp2()
+
+
+def _pitch_loss(slip: Tensor, voicing: Tensor, wanted: Tensor) -> Tensor:
+    """For the error in octaves, [clips, hops], mostly where the talker is loud and voiced."""
+    loudness = (wanted.unflatten(1, (-1, HOP)).square().mean(-1).sqrt() / 0.05).clamp_max(1.5)
+    weight = voicing**5 * loudness.sqrt() + 0.004
+    weight = weight / weight.mean()
+    # Beyond a semitone, a slip is mostly the tracker's own.
+    error = 0.08 * torch.log1p(slip.abs() / 0.1) + 0.2 * slip.abs()
+    turn = torch.diff(slip).abs() * torch.minimum(weight[:, 1:], weight[:, :-1])
+    return (error * weight).mean() + 0.5 * turn.clamp_max(0.1).mean()
+
+
+def heads_loss(heads: Heads, frames: Frames) -> tuple[Tensor, Tensor]:
+    """The mean bits of a code, and each digit's costs."""
+    first_bits, costs = heads(frames)
+    later = code_bits(costs, frames.values) * frames.present
+    return later.mean() + first_bits.mean() / VALUE_CODES, costs
+
+
+class Loss:
+    def __init__(self, networks: Networks, pool: Pool, listener: Listener | None) -> None:
+        self.networks, self.pool, self.listener = networks, pool, listener
+        self.target_bits = torch.tensor(TARGET_BITS)
+        # A GPU takes the same time for a larger batch.
+        self.scale = 4 if self.target_bits.is_cuda else 1
+
+    def _rate_loss(self, frames: Frames, unrounded: Tensor) -> Tensor:
+        """Trains the heads, charges the encoder for its bits, and steers the price of a bit."""
+        rounded = unrounded.detach().floor() + 0.5
+        present, prices = frames.present, self.networks.prices
+        loss, costs = heads_loss(
+            self.networks.heads, Frames(frames.note, frames.level, rounded, present)
+        )
+        charge = (code_bits(costs.detach(), unrounded) * present * prices.clone()).sum(-1).mean()
+        with torch.no_grad():
+            spent = (code_bits(costs, rounded) * present).sum((0, 1))
+            excess = spent / present.sum((0, 1)).clamp_min(1) - self.target_bits
+            prices.mul_((0.002 * excess.clamp(-1, 1)).exp()).clamp_(2e-4, 0.1)
+        return loss + charge
+
+    def _judged_loss(self, decoded: Tensor, wanted: Tensor) -> Tensor:
+        """Its gradient must reach both ends, or they pull each other into saturation."""
+        # Critics would know a clip by its ends, where the synthesiser starts and stops.
+        inner = slice(2 * HOP, -2 * HOP)
+        total: Tensor = self.networks.critics(decoded[:, inner], wanted[:, inner], CRITICS_WEIGHT)
+        if self.listener:
+            in_fours = (x.reshape(len(x) // 4, -1) for x in (decoded, wanted))
+            total = total + LISTENER_WEIGHT * self.listener.distance(*in_fours)
+        return total
+
+    def __call__(self, _: float) -> Tensor:
+        clips, judged = self.scale * CLIPS, slice(self.scale * JUDGED_CLIPS)
+        audio, true_pitch = self.pool.draw(clips, CLIP_FRAMES)
+        gains, wanted = draw_gains(clips), audio[:, MARGIN:-MARGIN].contiguous()
+        planes = measure(audio * gains, true_pitch)
+        features = describe(planes, true_pitch)
+        values, unrounded = self.networks.encoder(features, torch.rand(clips, 1) < DITHER_CHANCE)
+        frames = Frames(features.note, features.level, values, draw_present(clips, CLIP_FRAMES))
+        heard = lose(frames, draw_arrived(clips, CLIP_FRAMES))
+        controls, pitch = self.networks.decoder(heard)
+
+        # Spectra are compared at the true pitch, so that a slip of pitch does not teach hoarseness.
+        noise = torch.randn(clips, (CLIP_FRAMES * HOPS + 1) * HOP)
+        taught = synthesise(controls, true_pitch, heard.level, noise) / gains
+        own = synthesise(*(x[judged] for x in (controls, in_range(pitch), heard.level, noise)))
+        return (
+            audio_loss(taught, wanted, ENVELOPE_WEIGHT)
+            + PITCH_WEIGHT * _pitch_loss((pitch - true_pitch).flatten(1), planes.voicing, wanted)
+            + self._rate_loss(frames, unrounded)
+            + self._judged_loss(own / gains[judged], wanted[judged])
+        )

@@ -1,0 +1,157 @@
+"""The encoder and the decoder.
+
+Code 0 is 16 x note + level. Each later code is five base-4 digits, whose meaning is learned. The
+note and the level stay explicit because the networks are slow to learn pitch from nothing.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from ..analysis import PATCH_SIZE, PATCHES, Planes, patches_and_levels
+from ..codec import PATCH_OUTPUTS, PITCH_WAVES, previous, prosody, split_tokens
+from ..framing import CODEBOOKS, DIGITS, HOPS, LEVELS, PITCH_CENTRE, PITCH_MAX, PITCH_MIN
+from ..layers import Shape, Stage
+from ..rounding import OUTPUTS_PER_VALUE, Rounder
+from ..synthesis import NATURAL_CONTROLS
+
+MIN_CODEBOOKS = 3
+VALUE_CODES = CODEBOOKS - 1
+VALUES = VALUE_CODES * DIGITS
+NOTES, FIRST_NOTE = 64, 31
+NOTE_STEP = (PITCH_MAX - PITCH_MIN) / (NOTES - 1)  # in octaves: 63 cents
+VOICED = 0.6
+GLIDE_GAIN = 0.05
+CONTEXT = 3 * HOPS + 3
+
+
+@dataclass
+class Frames:
+    """What codes mean. Every tensor starts [clips, frames]."""
+
+    note: Tensor
+    level: Tensor
+    values: Tensor  # [..., VALUES]
+    present: Tensor  # [..., VALUE_CODES]: 1 for each code that was sent
+
+    def sent(self) -> Tensor:
+        return self.values * self.present.repeat_interleave(DIGITS, -1)
+
+    def codes(self) -> Tensor:
+        """[clips, frames, CODEBOOKS]"""
+        digits = (self.values.floor().long() + 2).unflatten(-1, (VALUE_CODES, DIGITS))
+        first = (self.note * LEVELS + self.level).long()
+        return torch.cat([first[..., None], (digits << 2 * torch.arange(DIGITS)).sum(-1)], -1)
+
+
+def presence(codebooks: Tensor) -> Tensor:
+    """Frames.present, for each frame's number of codes."""
+    return (torch.arange(VALUE_CODES) + 1 < codebooks[..., None]).float()
+
+
+def meaning(codes: Tensor, codebooks: Tensor) -> Frames:
+    """For all CODEBOOKS codes, of which each frame keeps the first `codebooks`."""
+    digits = (codes[..., 1:, None] >> 2 * torch.arange(DIGITS)) % 4
+    note, level = (codes[..., 0] // LEVELS).float(), (codes[..., 0] % LEVELS).float()
+    return Frames(note, level, digits.flatten(2) - 1.5, presence(codebooks.expand_as(note)))
+
+
+def note_pitch(note: Tensor) -> Tensor:
+    return PITCH_MIN + NOTE_STEP * note
+
+
+def _hold(x: Tensor, fresh: Tensor, first: float) -> Tensor:
+    """Where a frame is not `fresh`, the last one's value stands."""
+    last = torch.where(fresh, torch.arange(x.shape[1]), -1).cummax(1).values
+    return torch.where(last >= 0, x.gather(1, last.clamp_min(0)), first)
+
+
+def lose(frames: Frames, arrived: Tensor) -> Frames:
+    """A lost frame keeps the last note and level, and has no other codes."""
+    note, level = _hold(frames.note, arrived, FIRST_NOTE), _hold(frames.level, arrived, 0)
+    return Frames(note, level, frames.values, frames.present * arrived[..., None])
+
+
+@dataclass
+class Features:
+    """The encoder's input. Every tensor starts [clips, frames]."""
+
+    patches: Tensor
+    context: Tensor
+    note: Tensor
+    level: Tensor
+
+
+def describe(planes: Planes, pitch: Tensor) -> Features:
+    """For planes that were measured at `pitch`. Unvoiced frames hold the note, which is cheap."""
+    patches, level = patches_and_levels(planes)
+    voicing = planes.voicing.view_as(pitch)
+    trust = voicing**4 * planes.mel.detach().mean(-1).sqrt().view_as(pitch) + 1e-12
+    centre = (pitch * trust).sum(-1) / trust.sum(-1)
+    nearest = ((centre - PITCH_MIN) / NOTE_STEP).round().clamp(0, NOTES - 1)
+    note = _hold(nearest, (voicing.amax(-1) >= VOICED) & (level > 0), FIRST_NOTE)
+    glide = (12 * (pitch - note_pitch(note)[..., None])).clamp(-4, 4) * voicing**2
+    context = torch.cat([glide, 3 * voicing - 2], -1)
+    return Features(patches, torch.cat([prosody(pitch, level), context], -1), note, level)
+
+
+class Encoder(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.patches = Stage(
+            PATCH_SIZE + PATCHES, Shape(160, 1, 3 * PATCHES, PATCHES), PATCH_OUTPUTS
+        )
+        self.frame = Stage(
+            6 * PATCH_OUTPUTS + CONTEXT, Shape(256, 3, 6), OUTPUTS_PER_VALUE * VALUES
+        )
+        self.rounder = Rounder(VALUES)
+
+    def embed(self, patches: Tensor) -> Tensor:
+        """Returns each frame's patch tokens, joined."""
+        places = torch.eye(PATCHES).expand(*patches.shape[:2], -1, -1)
+        tokens: Tensor = self.patches(torch.cat([patches, places], -1).flatten(1, 2))
+        return tokens.reshape(*patches.shape[:2], -1)
+
+    def forward(self, features: Features, noisy: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Returns the values after and before rounding."""
+        joined = self.embed(features.patches)
+        late_half = previous(joined[..., 2 * PATCH_OUTPUTS :])
+        outputs = self.frame(torch.cat([joined, late_half, features.context], -1))
+        values: tuple[Tensor, Tensor] = self.rounder(outputs, noisy)
+        return values
+
+
+def in_range(pitch: Tensor) -> Tensor:
+    """The pitch as the last stage and the synthesiser take it."""
+    return pitch.detach().clamp(PITCH_MIN, PITCH_MAX)
+
+
+class Decoder(nn.Module):
+    """Each stage but the last splits its output tokens in two. The first also gives the pitch."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        inputs = 2 * VALUES + VALUE_CODES + 5
+        self.stages = nn.ModuleList(
+            [
+                Stage(inputs, Shape(256, 4, 8, expansion=2), 2 * 128 + HOPS),
+                Stage(128, Shape(128, 1, 8, expansion=2), 2 * 96),
+                Stage(96, Shape(96, 1, 12, expansion=2), 2 * 88),
+                Stage(88 + PITCH_WAVES, Shape(96, 1, 9, expansion=2), NATURAL_CONTROLS, 0.2),
+            ]
+        )
+
+    def forward(self, frames: Frames) -> tuple[Tensor, Tensor]:
+        """Returns the synthesiser's controls, and each hop's pitch."""
+        values, centre = frames.sent(), note_pitch(frames.note)[..., None]
+        leap = (6 * torch.diff(centre, dim=1, prepend=centre[:, :1])).clamp(-3, 3)
+        flags = [1 - frames.present, prosody(centre, frames.level), leap]
+        outputs = self.stages[0](torch.cat([values, 0.5 * previous(values), *flags], -1))
+        tokens, pitch = outputs[..., :-HOPS], centre + GLIDE_GAIN * outputs[..., -HOPS:]
+        for stage in self.stages[1:3]:
+            tokens = stage(split_tokens(tokens))
+        speeds = torch.arange(PITCH_WAVES // 2).exp2()
+        angles = (in_range(pitch).flatten(1)[..., None] - PITCH_CENTRE) * speeds
+        hops = torch.cat([split_tokens(tokens), angles.sin(), angles.cos()], -1)
+        return self.stages[3](hops), pitch
