@@ -52,8 +52,8 @@ def draw_present(clips: int, frames: int) -> Tensor:
 
 def draw_arrived(clips: int, frames: int) -> Tensor:
     """Some clips lose frames, which may take the next one along. The first two arrive."""
-    lossy = (torch.rand(clips, 1) < 0.12) & (torch.arange(frames) > 1)
-    lost = lossy & (torch.rand(clips, frames) < 0.09)
+    lossy = (torch.rand(clips, 1) < 0.16) & (torch.arange(frames) > 1)
+    lost = lossy & (torch.rand(clips, frames) < 0.12)
     return ~(lost | (previous(lost) & (torch.rand(clips, frames) < 0.3)))
 
 

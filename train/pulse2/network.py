@@ -58,7 +58,8 @@ def meaning(codes: Tensor, codebooks: Tensor) -> Frames:
 
 
 def note_pitch(note: Tensor) -> Tensor:
-    return PITCH_MIN + NOTE_STEP * note
+    """PITCH_MIN + NOTE_STEP x note, in the fixed point that the heads read."""
+    return PITCH_CENTRE + ((33 * note - 1008) * 4096).div(630, rounding_mode="trunc") / 4096
 
 
 def _hold(x: Tensor, fresh: Tensor, first: float) -> Tensor:
