@@ -9,7 +9,7 @@
 #include "models/language_model.h"
 #include "models/moss/codec.h"
 #include "src/base/clock.h"
-#include "src/base/exit.h"
+#include "src/base/log.h"
 #include "src/cli/options.h"
 #include "src/speech/tts/text_reader.h"
 #include "src/store/opening.h"

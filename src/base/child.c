@@ -1,8 +1,11 @@
 #include "src/base/child.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <spawn.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -72,4 +75,30 @@ bool child_finish(pid_t child, double patience)
     int status;
     return waitpid(child, &status, WNOHANG) == child && WIFEXITED(status) &&
            WEXITSTATUS(status) == 0;
+}
+
+int tether_open(Tether *tether, Error *error)
+{
+    return pipe2(tether->ends, O_CLOEXEC) == 0
+               ? 0
+               : FAIL(error, "cannot make a pipe: %s", strerror(errno));
+}
+
+/*
+ * PR_SET_PDEATHSIG would reach only the child, not what it starts. Instead we hold both ends of a
+ * pipe in O_ASYNC mode. When either end closes, the kernel signals the other's owner: the group.
+ */
+void tether_attach(const Tether *tether, pid_t group)
+{
+    for (int i = 0; i < 2; i++) {
+        fcntl(tether->ends[i], F_SETOWN, -group);
+        fcntl(tether->ends[i], F_SETSIG, SIGKILL);
+        fcntl(tether->ends[i], F_SETFL, O_ASYNC);
+    }
+}
+
+void tether_close(const Tether *tether)
+{
+    close(tether->ends[0]);
+    close(tether->ends[1]);
 }

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "models/base/error.h"
+
 /*
  * A filter that ends with its input should be shielded from the signals to stop. Otherwise Ctrl-C
  * kills it in the instant before it has left our group, and so does a service manager at any time.
@@ -24,5 +26,16 @@ bool child_finish(pid_t child, double patience);
 /* These two leave its status to be collected. */
 bool child_ends_within(pid_t child, double seconds);
 bool child_has_ended(pid_t child);
+
+/* Kills a child's process group when this process ends, even by SIGKILL. */
+typedef struct {
+    int ends[2];
+} Tether;
+
+/* Call it before starting the child, so that nothing can fail afterwards. */
+int tether_open(Tether *tether, Error *error);
+void tether_attach(const Tether *tether, pid_t group);
+/* Kills whatever is left of the group. */
+void tether_close(const Tether *tether);
 
 #endif

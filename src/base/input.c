@@ -160,6 +160,19 @@ bool input_starts_with(Input *input, const char *text)
     return held.size >= length && memcmp(held.bytes, text, length) == 0;
 }
 
+_Static_assert(+MAX_LOOKAHEAD <= +INPUT_MAX_PEEK, "an Input must be able to look that far");
+
+static Bytes peek_into_input(void *input, size_t wanted)
+{
+    return input_peek(input, wanted);
+}
+
+Lookahead input_lookahead(Input *input)
+{
+    return (Lookahead){peek_into_input, input, input->position,
+                       S_ISREG(input->status.st_mode) ? input->status.st_size : 0};
+}
+
 int64_t input_make_seekable(Input *input)
 {
     if (S_ISREG(input->status.st_mode))

@@ -9,6 +9,7 @@
 #include "dsp/bytes.h"
 #include "models/base/stopper.h"
 #include "src/base/log.h"
+#include "src/container/lookahead.h"
 
 enum { INPUT_MAX_PEEK = 1 << 17 };
 
@@ -52,6 +53,8 @@ bool input_is_ready(const Input *input, double seconds);
 int64_t input_skip(Input *input, int64_t count);
 size_t input_read(Input *input, void *bytes, size_t count);
 bool input_starts_with(Input *input, const char *text);
+/* The input as the parsers in src/container/ take it. */
+Lookahead input_lookahead(Input *input);
 
 /*
  * Moves the rest of the input into a temporary file, unless it is a regular file already.

@@ -1,7 +1,8 @@
-/* The shared key of a link or a radio channel, stored as 64 hexadecimal digits. */
+/* Key files: the shared key of a link or a radio channel, and HTTP API keys. */
 #ifndef BASE_KEY_H
 #define BASE_KEY_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #include "models/base/error.h"
@@ -11,5 +12,11 @@ enum { KEY_SIZE = 32, KEY_TEXT_SIZE = 2 * KEY_SIZE + 1 };
 int key_generate(char text[KEY_TEXT_SIZE], Error *error);
 /* `setting` starts any message. */
 int key_read(uint8_t key[KEY_SIZE], const char *path, const char *setting, Error *error);
+
+enum { MAX_API_KEY = 256 };
+
+/* `setting` starts any message. The key has at least `least` characters. */
+int read_api_key(char key[MAX_API_KEY + 1], const char *path, const char *setting, size_t least,
+                 Error *error);
 
 #endif

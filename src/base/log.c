@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 typedef void (*Sink)(const char *line, size_t size);
 
@@ -100,4 +102,24 @@ void log_error(const char *format, ...)
     va_start(arguments, format);
     print_line(LEVEL_ERROR, format, arguments);
     va_end(arguments);
+}
+
+enum { EXIT_WRONG_CALL = 2 };
+
+int exit_after_wrong_call(const Error *error)
+{
+    log_error("%s", error->message);
+    log_note("see %s --help", program_invocation_short_name);
+    return EXIT_WRONG_CALL;
+}
+
+int exit_after(int result, Error *error)
+{
+    if (result < 0 && error->fault == FAULT_CALL)
+        return exit_after_wrong_call(error);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        result = FAIL(error, "standard output: cannot write: %s", strerror(errno));
+    if (result < 0)
+        log_error("%s", error->message);
+    return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

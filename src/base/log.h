@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+#include "models/base/error.h"
+
 #define PRINTF_LIKE(place) __attribute__((format(printf, place, (place) + 1)))
 
 typedef enum { LEVEL_ERROR, LEVEL_WARNING, LEVEL_INFO, LEVEL_DEBUG } LogLevel;
@@ -30,5 +32,10 @@ int draw_bar(char *text, size_t size, int percent);
 
 /* Replaces control characters, which text from a file could use to drive a terminal. */
 void make_printable(char *text);
+
+/* For main(): both log any failure, and return the exit status. This one is for usage errors. */
+int exit_after_wrong_call(const Error *error);
+/* A result that did not reach standard output is a failure too. */
+int exit_after(int result, Error *error);
 
 #endif

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "models/base/error.h"
+#include "models/base/stopper.h"
 
 /* How often a waiting thread checks its stopper. */
 enum { STOP_CHECK_MS = 20 };
@@ -36,5 +37,18 @@ typedef struct {
 /* Returns false if `most` are busy already, or no thread can be started. */
 bool crew_start(Crew *crew, int most, void (*run)(void *context), void *context);
 void crew_join(Crew *crew);
+
+/* A first-come, first-served lock whose wait can be cancelled. */
+typedef struct {
+    pthread_mutex_t lock;
+    pthread_cond_t moved;
+    struct TurnPlace *first; /* the head of the queue of waiting threads */
+    bool taken;
+} Turn;
+
+#define TURN_FREE ((Turn){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, false})
+
+int turn_take(Turn *turn, Stopper stopper, Error *error);
+void turn_leave(Turn *turn);
 
 #endif

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "src/base/exit.h"
 #include "src/base/key.h"
 #include "src/base/log.h"
 #include "src/base/words.h"

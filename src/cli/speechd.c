@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "src/base/exit.h"
 #include "src/base/log.h"
 #include "src/cli/chat.h"
 #include "src/cli/commands.h"

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "src/formats/joins.h"
-#include "src/formats/lookahead.h"
 
 static bool page_starts_here(Input *input, OggPage *page)
 {

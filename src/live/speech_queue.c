@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "src/base/threads.h"
-#include "src/base/turn.h"
 
 enum { CAPACITY = 1 << 19, PIECE = 512 };
 

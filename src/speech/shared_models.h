@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <stdatomic.h>
 
-#include "src/base/turn.h"
+#include "src/base/threads.h"
 #include "src/speech/stt/transcriber.h"
 #include "src/speech/tts/text_reader.h"
 

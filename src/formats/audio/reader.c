@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "src/formats/lookahead.h"
-
 int reader_begin(AudioReader *reader, const char *kind, int64_t rate, int64_t channels)
 {
     if (rate < MIN_RATE || rate > MAX_RATE)

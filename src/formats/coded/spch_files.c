@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/base/input.h"
 #include "src/container/tags.h"
 #include "src/formats/coded/frame_sink.h"
-#include "src/formats/lookahead.h"
 
 static ptrdiff_t read_bytes(void *input, void *bytes, size_t size)
 {

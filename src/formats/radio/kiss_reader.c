@@ -1,5 +1,5 @@
+#include "src/base/input.h"
 #include "src/container/gaps.h"
-#include "src/formats/lookahead.h"
 #include "src/formats/radio/kiss_file.h"
 #include "src/formats/radio/sequence.h"
 

@@ -3,7 +3,7 @@
 #define SERVERS_HTTP_SERVER_H
 
 #include "src/base/address.h"
-#include "src/base/api_key.h"
+#include "src/base/key.h"
 #include "src/speech/shared_models.h"
 
 /* What the http settings come to. */

@@ -2,7 +2,7 @@
 #ifndef SPEECH_REMOTE_POST_H
 #define SPEECH_REMOTE_POST_H
 
-#include "src/base/api_key.h"
+#include "src/base/key.h"
 #include "src/settings/settings.h"
 
 #define POST_HELPER "speechd-post"

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "src/base/log.h"
-#include "src/base/turn.h"
+#include "src/base/threads.h"
 #include "src/base/words.h"
 #include "src/speech/stt/attempts.h"
 #include "src/speech/stt/coverage.h"

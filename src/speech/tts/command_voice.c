@@ -11,7 +11,6 @@
 #include "src/base/child.h"
 #include "src/base/clock.h"
 #include "src/base/path.h"
-#include "src/base/tether.h"
 #include "src/speech/text/language.h"
 #include "src/speech/tts/piped_speech.h"
 #include "src/speech/tts/voice.h"

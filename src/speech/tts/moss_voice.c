@@ -6,7 +6,7 @@
 #include "dsp/random.h"
 #include "models/moss/codec.h"
 #include "models/tokenizers/sentencepiece.h"
-#include "src/base/turn.h"
+#include "src/base/threads.h"
 #include "src/speech/text/sentences.h"
 #include "src/speech/tts/moss_guard.h"
 #include "src/speech/tts/voice.h"
