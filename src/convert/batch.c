@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "src/base/clock.h"
-#include "src/convert/tree_options.h"
+#include "src/convert/file_tree.h"
 #include "src/settings/sound.h"
 #include "src/store/opening.h"
 

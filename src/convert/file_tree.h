@@ -1,9 +1,8 @@
-/* The audio files of a tree, and the names of their results. */
+/* Plans a tree conversion: which files to convert, their results' names, and which are done. */
 #ifndef CONVERT_FILE_TREE_H
 #define CONVERT_FILE_TREE_H
 
 #include "src/convert/job.h"
-#include "src/convert/skipped_files.h"
 
 typedef struct {
     char *source, *target;
@@ -15,7 +14,6 @@ typedef struct {
 typedef struct {
     TreeFile *files; /* of the job's shard, largest first */
     size_t count, capacity;
-    SkippedFiles skipped;
     size_t ignored; /* files skipped because of their names, in all shards */
 } FileTree;
 
@@ -27,5 +25,12 @@ void file_tree_release(FileTree *tree);
 bool tree_file_is_done(const TreeFile *file);
 /* Removes the temporary files of killed runs, but not those of runs that are still at work. */
 void remove_leftovers(const char *folder);
+
+/*
+ * Warns if existing results were made with other options than the job's, and records the job's.
+ * The record is OUT/.speechd-options.FORMAT, with a line for each set of options. A tree that was
+ * made with the defaults alone has none.
+ */
+int tree_options_check(const Job *job, const FileTree *tree, Error *error);
 
 #endif
