@@ -2,8 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/formats/audio/ffmpeg_decoder.h"
-#include "src/formats/tags/ffmetadata.h"
+#include "src/formats/audio/ffmpeg.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,10 +1,27 @@
-/* The ffmpeg program as a filter. One thread feeds it, and takes what it gives as it comes. */
+/* Runs the ffmpeg program as a filter. One thread both feeds it and reads its output. */
 #ifndef FORMATS_AUDIO_FFMPEG_H
 #define FORMATS_AUDIO_FFMPEG_H
 
 #include <sys/types.h>
 
-#include "src/formats/audio/ffmpeg_report.h"
+#include "src/base/input.h"
+#include "src/container/tags.h"
+#include "src/formats/audio/reader.h"
+
+enum { FFMPEG_MAX_LINE = 200 };
+
+/* What ffmpeg logs with `-loglevel level+info`. Zero-initialise it. */
+typedef struct {
+    bool ends_ragged; /* set this if a short last packet is to be expected */
+    bool opened, mapped;
+    int audio_tracks;
+    char complaint[FFMPEG_MAX_LINE + 1]; /* the first message that means lost audio, or empty */
+    size_t line_size;
+    char line[FFMPEG_MAX_LINE + 1];
+} FfmpegReport;
+
+/* Takes the text in pieces of any size. */
+void ffmpeg_report_add(FfmpegReport *report, Bytes text);
 
 #define FFMPEG_COMMAND "ffmpeg", "-nostdin", "-hide_banner", "-nostats", "-loglevel", "level+info"
 
@@ -40,5 +57,38 @@ void ffmpeg_close(Ffmpeg *ffmpeg);
 const char *ffmpeg_need(void);
 /* ffmpeg's error message, for a run that did not succeed. */
 const char *ffmpeg_complaint(const Ffmpeg *ffmpeg);
+
+enum { FFMPEG_HELD = 1024 };
+
+/* Decodes one file's first audio track. Set the first three fields. End with ffmpeg_close(). */
+typedef struct {
+    AudioReader *reader;
+    const char *kind, *name; /* for --info and for messages; `name` is NULL for an unknown format */
+    Ffmpeg ffmpeg;
+    bool begun, delivered;
+    size_t held_size;
+    uint8_t held[FFMPEG_HELD];
+} FfmpegDecoder;
+
+/* For bytes that ffmpeg_feed() brings. */
+int ffmpeg_decoder_start(FfmpegDecoder *decoder);
+/* Warns of whatever was lost, and fails if that was everything. */
+int ffmpeg_decoder_finish(FfmpegDecoder *decoder);
+
+/* Takes ffmpeg's output: a WAV stream of floats. */
+int ffmpeg_decoder_take(void *decoder, Bytes output);
+
+/* A parser of the ffmetadata format, which lists tags and chapters. Set `tags`; zero the rest. */
+typedef struct {
+    Tags *tags;
+    bool escaped, in_section;
+    unsigned chapters;
+    double time_base;
+    size_t size;
+    char line[MAX_TAG_BYTES + 2];
+} Ffmetadata;
+
+/* Takes the text in pieces of any size. Returns 0. */
+int ffmetadata_take(void *ffmetadata, Bytes text);
 
 #endif

@@ -8,7 +8,7 @@
 
 #include "dsp/bytes.h"
 #include "src/base/words.h"
-#include "src/formats/audio/ffmpeg_decoder.h"
+#include "src/formats/audio/ffmpeg.h"
 #include "src/formats/audio/sample_scale.h"
 #include "src/formats/audio/wav_blocks.h"
 #include "src/formats/joins.h"
