@@ -2,12 +2,192 @@
  * Vorbis and Opus in Ogg. libsndfile closes up the time of a lost page, and stops at the end of the
  * first of several joined streams.
  */
+#include <ogg/ogg.h>
+#include <opus_multistream.h>
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdlib.h>
+#include <vorbis/codec.h>
 
+#include "dsp/bytes.h"
 #include "src/container/tags.h"
-#include "src/formats/audio/ogg_codec.h"
 #include "src/formats/audio/reader.h"
 #include "src/formats/ogg_page.h"
+
+enum { OGG_MAX_PACKET_FRAMES = 8192 };
+
+typedef struct {
+    long rate;
+    int channels;
+    int granules_per_frame;
+    int priming; /* frames to drop at the start (pre-skip) */
+} OggFormat;
+
+typedef struct {
+    const char *name, *magic, *tags_magic;
+    int header_packets;
+    size_t state_size; /* the state starts as zeros */
+    /* Takes header packet `index`. The format is complete after the last. */
+    bool (*read_header)(void *state, int index, ogg_packet *packet, OggFormat *format);
+    /*
+     * Returns the frames that a packet will decode to. Called once per packet, in order, before
+     * decode.
+     */
+    int (*measure)(void *state, ogg_packet *packet);
+    /* Returns the number of frames, or a negative number for a damaged packet. */
+    int (*decode)(void *state, ogg_packet *packet, float *interleaved);
+    /* Resets the decoder after a discontinuity. */
+    void (*restart)(void *state);
+    void (*release)(void *state);
+} OggCodec;
+
+/* Opus (RFC 7845). */
+
+enum { OPUS_RATE = 48000, OPUS_HEAD_SIZE = 19, OPUS_MAPPING_AT = 21 };
+
+typedef struct {
+    OpusMSDecoder *decoder;
+    int rate;
+} Opus;
+
+/* The lowest Opus decoding rate that is at least the file's original rate. */
+static int decoding_rate(uint64_t original)
+{
+    static const int rates[] = {8000, 12000, 16000, 24000};
+    for (size_t i = 0; original > 0 && i < sizeof rates / sizeof *rates; i++)
+        if (original <= (uint64_t)rates[i])
+            return rates[i];
+    return OPUS_RATE;
+}
+
+static bool read_opus_header(void *state, int index, ogg_packet *packet, OggFormat *format)
+{
+    static const uint8_t plain_mapping[] = {0, 1};
+    Opus *opus = state;
+    const uint8_t *head = packet->packet;
+    if (index > 0 || packet->bytes < OPUS_HEAD_SIZE)
+        return index > 0;
+    const int channels = head[9];
+    const bool mapped = head[18] != 0;
+    if (mapped ? packet->bytes < OPUS_MAPPING_AT + channels : channels > 2)
+        return false;
+    opus->rate = decoding_rate(get_le(head + 12, 4));
+    const int step = OPUS_RATE / opus->rate;
+    *format = (OggFormat){opus->rate, channels, step, (int)get_le(head + 10, 2) / step};
+    opus->decoder = opus_multistream_decoder_create(
+        opus->rate, channels, mapped ? head[19] : 1, mapped ? head[20] : channels - 1,
+        mapped ? head + OPUS_MAPPING_AT : plain_mapping, NULL);
+    return opus->decoder &&
+           opus_multistream_decoder_ctl(opus->decoder,
+                                        OPUS_SET_GAIN((int16_t)get_le(head + 16, 2))) == OPUS_OK;
+}
+
+static int measure_opus(void *state, ogg_packet *packet)
+{
+    const int frames = opus_packet_get_nb_samples(packet->packet, (opus_int32)packet->bytes,
+                                                  ((Opus *)state)->rate);
+    return frames > 0 ? frames : 0;
+}
+
+static int decode_opus(void *state, ogg_packet *packet, float *interleaved)
+{
+    if (packet->bytes == 0)
+        return 0;
+    return opus_multistream_decode_float(((Opus *)state)->decoder, packet->packet,
+                                         (opus_int32)packet->bytes, interleaved,
+                                         OGG_MAX_PACKET_FRAMES, 0);
+}
+
+static void restart_opus(void *state)
+{
+    opus_multistream_decoder_ctl(((Opus *)state)->decoder, OPUS_RESET_STATE);
+}
+
+static void release_opus(void *state)
+{
+    opus_multistream_decoder_destroy(((Opus *)state)->decoder);
+}
+
+static const OggCodec ogg_opus = {"opus",       "OpusHead",       "OpusTags",   2,
+                                  sizeof(Opus), read_opus_header, measure_opus, decode_opus,
+                                  restart_opus, release_opus};
+
+/* Vorbis. */
+
+enum { VORBIS_HEADERS = 3 };
+
+typedef struct {
+    vorbis_info info;
+    vorbis_comment comment;
+    vorbis_dsp_state dsp;
+    vorbis_block block;
+    long last_block_size;
+} Vorbis;
+
+static bool read_vorbis_header(void *state, int index, ogg_packet *packet, OggFormat *format)
+{
+    Vorbis *vorbis = state;
+    if (index == 0)
+        vorbis_info_init(&vorbis->info);
+    if (vorbis_synthesis_headerin(&vorbis->info, &vorbis->comment, packet) != 0)
+        return false;
+    *format = (OggFormat){vorbis->info.rate, vorbis->info.channels, 1, 0};
+    return index < VORBIS_HEADERS - 1 || (vorbis_synthesis_init(&vorbis->dsp, &vorbis->info) == 0 &&
+                                          vorbis_block_init(&vorbis->dsp, &vorbis->block) == 0);
+}
+
+/* A packet finishes the overlap of its block with the one before. */
+static int measure_vorbis(void *state, ogg_packet *packet)
+{
+    Vorbis *vorbis = state;
+    const long size = vorbis_packet_blocksize(&vorbis->info, packet),
+               last = vorbis->last_block_size;
+    if (size <= 0)
+        return 0;
+    vorbis->last_block_size = size;
+    return last ? (int)(last + size) / 4 : 0;
+}
+
+static int decode_vorbis(void *state, ogg_packet *packet, float *interleaved)
+{
+    Vorbis *vorbis = state;
+    /* The reader does the trimming. */
+    packet->granulepos = -1;
+    if (packet->bytes == 0)
+        return 0;
+    if (vorbis_synthesis(&vorbis->block, packet) != 0 ||
+        vorbis_synthesis_blockin(&vorbis->dsp, &vorbis->block) != 0)
+        return -1;
+    float **planes;
+    const int frames = vorbis_synthesis_pcmout(&vorbis->dsp, &planes);
+    for (int i = 0; i < frames; i++)
+        for (int channel = 0; channel < vorbis->info.channels; channel++)
+            *interleaved++ = planes[channel][i];
+    vorbis_synthesis_read(&vorbis->dsp, frames);
+    return frames;
+}
+
+static void restart_vorbis(void *state)
+{
+    Vorbis *vorbis = state;
+    vorbis_synthesis_restart(&vorbis->dsp);
+    vorbis->last_block_size = 0;
+}
+
+static void release_vorbis(void *state)
+{
+    Vorbis *vorbis = state;
+    vorbis_block_clear(&vorbis->block);
+    vorbis_dsp_clear(&vorbis->dsp);
+    vorbis_comment_clear(&vorbis->comment);
+    vorbis_info_clear(&vorbis->info);
+}
+
+static const OggCodec ogg_vorbis = {
+    "vorbis",           "\001vorbis",   "\003vorbis",  VORBIS_HEADERS, sizeof(Vorbis),
+    read_vorbis_header, measure_vorbis, decode_vorbis, restart_vorbis, release_vorbis};
+
+/* The demuxer. */
 
 enum { MAX_PAGE_PACKETS = 255, MAX_PACKET_BYTES = 16 << 20, MAX_TRACKS = 32 };
 

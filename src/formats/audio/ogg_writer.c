@@ -1,0 +1,268 @@
+/* Opus and Vorbis in Ogg. libsndfile would write only a few fixed tags, and takes no bit rate. */
+#include <ogg/ogg.h>
+#include <opus_multistream.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <vorbis/vorbisenc.h>
+
+#include "src/base/output.h"
+#include "src/formats/audio/writer.h"
+
+/* Release with ogg_stream_clear(). */
+typedef struct {
+    Output *output;
+    ogg_stream_state pages;
+    int64_t page_granules, flushed;
+} OggMuxer;
+
+/* `rate` is that of the granule positions. */
+static int ogg_muxer_init(OggMuxer *muxer, Output *output, int rate)
+{
+    *muxer = (OggMuxer){.output = output, .page_granules = rate / 2};
+    /* Files that are joined later need different serial numbers. */
+    return ogg_stream_init(&muxer->pages, (int)randombytes_uniform(INT32_MAX)) == 0
+               ? 0
+               : FAIL_NO_MEMORY(output->error);
+}
+
+/* A header ends its page. Audio is sent every half second, so that a listener need not wait. */
+static int ogg_muxer_add(OggMuxer *muxer, ogg_packet *packet, bool is_header)
+{
+    if (ogg_stream_packetin(&muxer->pages, packet) != 0)
+        return FAIL_NO_MEMORY(muxer->output->error);
+    if (!is_header && !packet->e_o_s && packet->granulepos < muxer->flushed + muxer->page_granules)
+        return 0;
+    muxer->flushed = packet->granulepos;
+    for (ogg_page page; ogg_stream_flush(&muxer->pages, &page);)
+        if (output_write(muxer->output, page.header, page.header_len) < 0 ||
+            output_write(muxer->output, page.body, page.body_len) < 0)
+            return -1;
+    return 0;
+}
+
+/* Opus (RFC 7845). */
+
+enum { OPUS_RATE = 48000, PACKETS_PER_SECOND = 50, MAX_PACKET = 1277 * MAX_CHANNELS };
+/* For each stream. Decoded speech is the same in both channels of a pair. */
+enum { SPEECH_BITRATE = 24000, MUSIC_BITRATE = 80000 };
+
+typedef struct {
+    AudioWriter base;
+    AudioSpec spec;
+    OggMuxer muxer;
+    OpusMSEncoder *encoder;
+    int streams, lookahead;
+    int64_t taken, coded;
+    size_t filled;
+    float samples[OPUS_RATE / PACKETS_PER_SECOND * MAX_CHANNELS];
+} OpusWriter;
+
+static int choose_bitrate(const OpusWriter *writer)
+{
+    const AudioSpec *spec = &writer->spec;
+    const bool music = spec->in_music && *spec->in_music;
+    return spec->bitrate ? spec->bitrate
+                         : writer->streams * (music ? MUSIC_BITRATE : SPEECH_BITRATE);
+}
+
+/* Returns 1 after the last packet, whose granule position cuts the padding. */
+static int write_opus_packet(OpusWriter *writer, bool ending)
+{
+    const AudioFormat format = writer->base.format;
+    const int frames = format.rate / PACKETS_PER_SECOND;
+    uint8_t bytes[MAX_PACKET];
+    memset(writer->samples + writer->filled, 0,
+           (frames * format.channels - writer->filled) * sizeof(float));
+    writer->filled = 0;
+    opus_multistream_encoder_ctl(writer->encoder, OPUS_SET_BITRATE(choose_bitrate(writer)));
+    const int size = opus_multistream_encode_float(writer->encoder, writer->samples, frames, bytes,
+                                                   sizeof bytes);
+    const Output *output = writer->muxer.output;
+    if (size < 0)
+        return FAIL(output->error, "%s: cannot encode: %s", output->name, opus_strerror(size));
+    writer->coded += frames;
+    const int64_t length = writer->taken + writer->lookahead;
+    const bool last = ending && writer->coded >= length;
+    ogg_packet packet = {.packet = bytes,
+                         .bytes = size,
+                         .e_o_s = last,
+                         .granulepos = (last ? length : writer->coded) * OPUS_RATE / format.rate};
+    return ogg_muxer_add(&writer->muxer, &packet, false) < 0 ? -1 : last;
+}
+
+static int write_opus(AudioWriter *base, const float *interleaved, size_t frames)
+{
+    OpusWriter *writer = (OpusWriter *)base;
+    const size_t full = base->format.rate / PACKETS_PER_SECOND * base->format.channels;
+    writer->taken += (int64_t)frames;
+    for (size_t i = 0; i < frames * base->format.channels; i++) {
+        writer->samples[writer->filled++] = interleaved[i];
+        if (writer->filled == full && write_opus_packet(writer, false) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int finish_opus(AudioWriter *base)
+{
+    int result = 0;
+    while (result == 0)
+        result = write_opus_packet((OpusWriter *)base, true);
+    return result < 0 ? -1 : 0;
+}
+
+static void destroy_opus(AudioWriter *base)
+{
+    OpusWriter *writer = (OpusWriter *)base;
+    opus_multistream_encoder_destroy(writer->encoder);
+    ogg_stream_clear(&writer->muxer.pages);
+    free(writer);
+}
+
+static int write_opus_header(OpusWriter *writer, uint8_t *bytes, const uint8_t *end)
+{
+    return ogg_muxer_add(&writer->muxer, &(ogg_packet){.packet = bytes, .bytes = end - bytes},
+                         true);
+}
+
+static int start_opus(OpusWriter *writer, Output *output)
+{
+    const AudioFormat format = writer->base.format;
+    const int family = format.channels > 2;
+    uint8_t mapping[MAX_CHANNELS], bytes[8 + MAX_PACKED_TAGS];
+    int coupled;
+    writer->encoder = opus_multistream_surround_encoder_create(format.rate, format.channels, family,
+                                                               &writer->streams, &coupled, mapping,
+                                                               OPUS_APPLICATION_AUDIO, NULL);
+    if (!writer->encoder || ogg_muxer_init(&writer->muxer, output, OPUS_RATE) < 0)
+        return FAIL_NO_MEMORY(output->error);
+    opus_multistream_encoder_ctl(writer->encoder, OPUS_GET_LOOKAHEAD(&writer->lookahead));
+    uint8_t *at = put_le(put_bytes(bytes, "OpusHead\1", 9), format.channels, 1);
+    at = put_le(put_le(at, writer->lookahead * OPUS_RATE / format.rate, 2), format.rate, 4);
+    at = put_le(put_le(at, 0, 2), family, 1);
+    if (family)
+        at =
+            put_bytes(put_le(put_le(at, writer->streams, 1), coupled, 1), mapping, format.channels);
+    if (write_opus_header(writer, bytes, at) < 0)
+        return -1;
+    at = put_bytes(bytes, "OpusTags", 8);
+    return write_opus_header(writer, bytes, at + tags_pack(at, writer->spec.tags));
+}
+
+AudioWriter *opus_writer_create(Output *output, const AudioSpec *spec, AudioFormat format)
+{
+    static const int rates[] = {8000, 12000, 16000, 24000, 48000, 0};
+    OpusWriter *writer = calloc(1, sizeof *writer);
+    if (!writer) {
+        error_describe(output->error, "out of memory");
+        return NULL;
+    }
+    format.rate = nearest_rate(rates, format.rate);
+    writer->base = (AudioWriter){format, write_opus, finish_opus, destroy_opus};
+    writer->spec = *spec;
+    if (start_opus(writer, output) == 0)
+        return &writer->base;
+    destroy_opus(&writer->base);
+    return NULL;
+}
+
+/* Vorbis. */
+
+#define SPEECH_QUALITY 0.1f
+
+typedef struct {
+    AudioWriter base;
+    OggMuxer muxer;
+    vorbis_info info;
+    vorbis_dsp_state dsp;
+    vorbis_block block;
+} VorbisWriter;
+
+/* No frames end the stream. */
+static int encode_vorbis(VorbisWriter *writer, int frames)
+{
+    vorbis_analysis_wrote(&writer->dsp, frames);
+    while (vorbis_analysis_blockout(&writer->dsp, &writer->block) == 1) {
+        vorbis_analysis(&writer->block, NULL);
+        vorbis_bitrate_addblock(&writer->block);
+        for (ogg_packet packet; vorbis_bitrate_flushpacket(&writer->dsp, &packet) == 1;)
+            if (ogg_muxer_add(&writer->muxer, &packet, false) < 0)
+                return -1;
+    }
+    return 0;
+}
+
+static int write_vorbis(AudioWriter *base, const float *interleaved, size_t frames)
+{
+    VorbisWriter *writer = (VorbisWriter *)base;
+    float **planes = vorbis_analysis_buffer(&writer->dsp, (int)frames);
+    for (size_t i = 0; i < frames; i++)
+        for (int channel = 0; channel < base->format.channels; channel++)
+            planes[channel][i] = *interleaved++;
+    return frames > 0 ? encode_vorbis(writer, (int)frames) : 0;
+}
+
+static int finish_vorbis(AudioWriter *base)
+{
+    return encode_vorbis((VorbisWriter *)base, 0);
+}
+
+static void destroy_vorbis(AudioWriter *base)
+{
+    VorbisWriter *writer = (VorbisWriter *)base;
+    vorbis_block_clear(&writer->block);
+    vorbis_dsp_clear(&writer->dsp);
+    vorbis_info_clear(&writer->info);
+    ogg_stream_clear(&writer->muxer.pages);
+    free(writer);
+}
+
+static int write_vorbis_headers(VorbisWriter *writer, const Tags *tags)
+{
+    vorbis_comment comment;
+    ogg_packet headers[3];
+    vorbis_comment_init(&comment);
+    for (const char *tag = NULL; (tag = tags_next(tags, tag));)
+        vorbis_comment_add(&comment, tag);
+    int result =
+        vorbis_analysis_headerout(&writer->dsp, &comment, headers, headers + 1, headers + 2);
+    vorbis_comment_clear(&comment);
+    for (int i = 0; i < 3 && result == 0; i++)
+        result = ogg_muxer_add(&writer->muxer, &headers[i], true);
+    return result == 0 ? 0 : FAIL_NO_MEMORY(writer->muxer.output->error);
+}
+
+static int start_vorbis(VorbisWriter *writer, Output *output, const AudioSpec *spec)
+{
+    const AudioFormat format = writer->base.format;
+    vorbis_info *info = &writer->info;
+    vorbis_info_init(info);
+    if (spec->bitrate
+            ? vorbis_encode_init(info, format.channels, format.rate, -1, spec->bitrate, -1)
+            : vorbis_encode_init_vbr(info, format.channels, format.rate, SPEECH_QUALITY))
+        return FAIL_FOR(FAULT_INPUT, output->error,
+                        "%s: Vorbis has no mode for that bit rate at %d Hz with %d channels; "
+                        "change --output-bitrate or --output-rate",
+                        output->name, format.rate, format.channels);
+    if (vorbis_analysis_init(&writer->dsp, info) != 0 ||
+        vorbis_block_init(&writer->dsp, &writer->block) != 0 ||
+        ogg_muxer_init(&writer->muxer, output, format.rate) < 0)
+        return FAIL_NO_MEMORY(output->error);
+    return write_vorbis_headers(writer, spec->tags);
+}
+
+AudioWriter *vorbis_writer_create(Output *output, const AudioSpec *spec, AudioFormat format)
+{
+    enum { HIGHEST_RATE = 192000 };
+    VorbisWriter *writer = calloc(1, sizeof *writer);
+    if (!writer) {
+        error_describe(output->error, "out of memory");
+        return NULL;
+    }
+    format.rate = format.rate < HIGHEST_RATE ? format.rate : HIGHEST_RATE;
+    writer->base = (AudioWriter){format, write_vorbis, finish_vorbis, destroy_vorbis};
+    if (start_vorbis(writer, output, spec) == 0)
+        return &writer->base;
+    destroy_vorbis(&writer->base);
+    return NULL;
+}
