@@ -9,7 +9,7 @@
 #include "src/convert/editor.h"
 #include "src/convert/interruption.h"
 #include "src/convert/progress.h"
-#include "src/formats/audio/adapter.h"
+#include "src/formats/audio/writer.h"
 #include "src/formats/coded/audio_source.h"
 #include "src/formats/picture/picture.h"
 #include "src/formats/radio/kiss_file.h"

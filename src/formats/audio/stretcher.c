@@ -1,7 +1,8 @@
-#include "src/formats/audio/stretcher.h"
-
+/* Time stretching, with Sonic. */
 #include <sonic.h>
 #include <stdlib.h>
+
+#include "src/formats/audio/writer.h"
 
 typedef struct {
     AudioWriter base;

@@ -2,6 +2,7 @@
 #ifndef FORMATS_AUDIO_WRITER_H
 #define FORMATS_AUDIO_WRITER_H
 
+#include "dsp/signal/converter.h"
 #include "src/base/output.h"
 #include "src/container/tags.h"
 #include "src/formats/audio/reader.h"
@@ -58,5 +59,31 @@ size_t wav_stream_header(uint8_t header[MAX_WAV_HEADER], const AudioSpec *spec, 
  * The lowest of `rates` that is at least `wanted`, or else the highest. They rise, and end with 0.
  */
 int nearest_rate(const int *rates, int wanted);
+
+/*
+ * A writer that changes the speed of speech but not its pitch. It takes ownership of `next`, even
+ * on failure. Returns NULL on failure.
+ */
+AudioWriter *stretcher_create(AudioWriter *next, float speed, Error *error);
+
+/*
+ * Converts audio, whose format may change midway, to a writer's format. Set the first two fields.
+ * The caller still owns the writer.
+ */
+typedef struct {
+    AudioWriter *writer;
+    Error *error;
+    Converter *converter;
+    AudioFormat format;
+} Adapter;
+
+/* These two are the methods of an AudioSink. */
+int adapter_begin(void *adapter, AudioFormat format);
+int adapter_push(void *adapter, const float *interleaved, size_t frames);
+/* Flushes the resampler. Call adapter_begin() again before pushing more samples. */
+int adapter_flush(Adapter *adapter);
+/* Also finishes the writer. */
+int adapter_finish(Adapter *adapter);
+void adapter_release(Adapter *adapter);
 
 #endif

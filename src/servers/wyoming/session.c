@@ -7,7 +7,7 @@
 #include "src/base/json.h"
 #include "src/base/threads.h"
 #include "src/base/words.h"
-#include "src/formats/audio/adapter.h"
+#include "src/formats/audio/writer.h"
 
 enum { MOST_HEARD_SECONDS = 600, MAX_STREAMED_BYTES = 64 << 10 };
 

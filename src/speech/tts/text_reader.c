@@ -4,8 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/formats/audio/adapter.h"
-#include "src/formats/audio/stretcher.h"
+#include "src/formats/audio/writer.h"
 #include "src/speech/text/cleaning.h"
 #include "src/speech/text/escapes.h"
 #include "src/speech/text/spelling.h"

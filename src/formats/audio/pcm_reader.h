@@ -1,10 +1,10 @@
 /*
- * Reads samples that are not at the scale that their format says: floats that hold the values of
- * integers, and 24 bits in the low end of 32, as arecord's S24_LE has them. The verdict comes from
- * the first stretch of sound.
+ * Reads uncompressed samples, and corrects those that are not at the scale that their format
+ * states: floats that hold integer values, and 24 bits in the low end of 32, as in arecord's
+ * S24_LE. The scale is guessed from the first samples that are not zero.
  */
-#ifndef FORMATS_AUDIO_SAMPLE_SCALE_H
-#define FORMATS_AUDIO_SAMPLE_SCALE_H
+#ifndef FORMATS_AUDIO_PCM_READER_H
+#define FORMATS_AUDIO_PCM_READER_H
 
 #include "src/formats/audio/reader.h"
 

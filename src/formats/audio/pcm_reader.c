@@ -1,4 +1,4 @@
-#include "src/formats/audio/sample_scale.h"
+#include "src/formats/audio/pcm_reader.h"
 
 #include <math.h>
 
@@ -150,4 +150,25 @@ void scale_finish(const SampleScale *scale, AudioReader *reader)
         scale->peak <= 0x1p-8f)
         input_warn(reader->input, "never uses its top 8 bits; if it is 24 bits in the low end of "
                                   "32, it was read 48 dB too faint");
+}
+
+enum { BATCH = 8192 };
+
+int read_raw(AudioReader *reader, PcmEncoding encoding, AudioFormat format)
+{
+    if (reader_begin(reader, "raw", format.rate, format.channels) < 0)
+        return -1;
+    SampleScale scale = {.encoding = encoding};
+    const size_t frame_size = (size_t)pcm_size(encoding) * format.channels;
+    Bytes held;
+    while ((held = input_peek(reader->input, frame_size)).size >= frame_size) {
+        const size_t frames = (held.size < BATCH ? held.size : BATCH) / frame_size;
+        if (scale_deliver(&scale, reader, frames, INT64_MAX) < 0)
+            return -1;
+        input_skip(reader->input, (int64_t)(frames * frame_size));
+    }
+    if (held.size > 0)
+        reader_warn_cut(reader);
+    scale_finish(&scale, reader);
+    return 0;
 }
