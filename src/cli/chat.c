@@ -1,8 +1,8 @@
-#include "src/cli/chat.h"
-
+/* speechd --chat. */
 #include <string.h>
 #include <unistd.h>
 
+#include "src/cli/commands.h"
 #include "src/speech/dialogue.h"
 
 enum { MAX_LINE = 1 << 16 };

@@ -2,6 +2,7 @@
 #ifndef CLI_COMMANDS_H
 #define CLI_COMMANDS_H
 
+#include "src/container/tags.h"
 #include "src/convert/job.h"
 
 int play(const Job *job, Error *error);
@@ -12,5 +13,12 @@ int fetch_model(const Settings *settings, const char *wanted, Error *error);
 int audition_codec(const Settings *settings, const char *folder, Error *error);
 /* Prints to standard output. */
 int list_models(const Settings *settings, Error *error);
+
+/* Prints the language model's replies. With "-" for `text`, each line of standard input is a turn.
+ */
+int chat(const Job *job, const char *text, Error *error);
+
+/* Prints a line for each tag and chapter, for --info. */
+void print_tags(const Tags *tags);
 
 #endif

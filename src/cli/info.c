@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/cli/tag_listing.h"
+#include "src/cli/commands.h"
 #include "src/convert/editor.h"
 #include "src/formats/radio/kiss_file.h"
 #include "src/formats/tags/compose.h"

@@ -38,4 +38,8 @@ extern const char options_help[];
 /* A failure is a usage error. */
 int options_parse(Options *options, int count, char **words, Error *error);
 
+/* The last step of options_parse(): checks the options against each other, and completes the job.
+ */
+int plan_job(Options *options, Error *error);
+
 #endif

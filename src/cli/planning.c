@@ -1,10 +1,57 @@
-#include "src/cli/planning.h"
-
+/* Checks that a command line's options fit together, and completes the job from them. */
+#include <stdbool.h>
 #include <string.h>
 
-#include "src/cli/archive_options.h"
-#include "src/cli/extension.h"
+#include "src/base/words.h"
+#include "src/cli/options.h"
+#include "src/formats/music/keeper.h"
 #include "src/store/store.h"
+
+/* Formats that we do not write, and the nearest that we do, whatever the spelling suggests. */
+static const struct {
+    const char *extension, *nearest;
+} kin[] = {
+    {"mp4", "m4a"},   {"m4b", "m4a"},     {"mov", "m4a"},  {"3gp", "m4a"},  {"wma", "mp3"},
+    {"webm", "opus"}, {"mkv", "opus"},    {"mka", "opus"}, {"amr", "opus"}, {"aif", "wav"},
+    {"aiff", "wav"},  {"au", "wav"},      {"caf", "wav"},  {"pcm", "raw"},  {"jpg", "png"},
+    {"npz", "npy"},   {"speech", "spch"},
+};
+
+/* Letters in the wrong order count as one slip. */
+static int count_slips(const char *typed, const char *known)
+{
+    const size_t size = strlen(typed);
+    const bool shuffled =
+        size == strlen(known) && strspn(typed, known) == size && strspn(known, typed) == size;
+    return shuffled ? 1 : word_distance(typed, known);
+}
+
+static const char *nearest_format(const char *extension)
+{
+    for (size_t i = 0; i < COUNT_OF(kin); i++)
+        if (strcasecmp(extension, kin[i].extension) == 0)
+            return kin[i].nearest;
+    const char *nearest = format_names[0];
+    for (const char *const *name = format_names; *name; name++)
+        if (count_slips(extension, *name) < count_slips(extension, nearest))
+            nearest = *name;
+    return nearest;
+}
+
+/* Without a known extension it is WAV. With `warn`, an unknown one gets a warning. */
+static int format_by_extension(const char *path, bool warn)
+{
+    const char *name = basename(path), *dot = strrchr(name, '.');
+    if (!dot || !dot[1] || strcasecmp(dot, ".wave") == 0)
+        return AUDIO_WAV;
+    const int format =
+        strcasecmp(dot, ".oga") == 0 ? AUDIO_VORBIS : word_find(format_names, dot + 1);
+    if (format < 0 && warn && dot > name)
+        log_warning("%s: speechd writes no format called %s, so this is WAV; the nearest is %s, "
+                    "and --format chooses one",
+                    path, dot + 1, nearest_format(dot + 1));
+    return format < 0 ? AUDIO_WAV : format;
+}
 
 /* --model sets whichever of the command's model settings matches the model's kind. */
 static const char *key_for_model(const Options *options, ModelKind kind)
@@ -47,6 +94,36 @@ static int check_tree(Options *options, Error *error)
     return job->shard.count && !job->is_tree
                ? FAIL(error, "--shard divides a folder, and %s is none", job->input_path)
                : 0;
+}
+
+static int check_bitrate(Job *job, Error *error)
+{
+    const int format = job->output_format;
+    if (!job->output_bitrate || (format >= AUDIO_VORBIS && format <= AUDIO_AAC))
+        return 0;
+    if (!job->input.keep_music)
+        return FAIL(error, "--output-bitrate needs ogg, opus, mp3, m4a or aac as the output, or "
+                           "--keep-music; --codebooks sets the rate of speech in a stream");
+    job->input.music_bitrate = job->output_bitrate;
+    return job->output_bitrate > MOST_MUSIC_BITRATE
+               ? FAIL(error, "--keep-music stores at most %dk", MOST_MUSIC_BITRATE / 1000)
+               : 0;
+}
+
+static int check_archive_options(Options *options, Error *error)
+{
+    Job *job = &options->job;
+    const int format = job->output_format;
+    if ((job->output_audio.rate || job->output_audio.channels) && format > AUDIO_RAW)
+        return FAIL(error, "--output-rate and --output-channels need audio as the output, not %s",
+                    format_names[format]);
+    if (job->tags && !job_holds_tags(job))
+        return FAIL(error, "--tag needs an output that holds tags: spch of version 2, wav, flac, "
+                           "ogg, opus, mp3 or m4a");
+    if (job->input.keep_music &&
+        (!job_holds_music(job) || format >= FORMAT_ACTIVITY || options->ask))
+        return FAIL(error, "--keep-music needs spch of version 2, or audio, as the output");
+    return check_bitrate(job, error);
 }
 
 static int complete_job(Options *options, Error *error)

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "src/base/log.h"
-#include "src/cli/chat.h"
 #include "src/cli/commands.h"
 #include "src/cli/inspect/inspect.h"
 #include "src/cli/options.h"

@@ -1,7 +1,7 @@
-#include "src/cli/tag_listing.h"
-
+/* The tags and chapters of --info. */
 #include <stdio.h>
 
+#include "src/cli/commands.h"
 #include "src/formats/tags/chapters.h"
 
 /* Tags hold no other control characters. */
