@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "src/base/words.h"
-#include "src/formats/coded/npy_header.h"
+#include "src/formats/coded/npy.h"
 #include "src/formats/joins.h"
 #include "src/formats/ogg_page.h"
 #include "src/formats/radio/kiss_file.h"

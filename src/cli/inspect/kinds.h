@@ -8,7 +8,7 @@
 #include "models/moss/codec.h"
 #include "models/moss/tts_heads.h"
 #include "models/pulse/model.h"
-#include "src/cli/inspect/array.h"
+#include "src/formats/coded/npy.h"
 #include "src/store/opening.h"
 
 /* Starts as all zeros, but for `settings` and `first_layer`. */

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "src/formats/coded/frame_sink.h"
-#include "src/formats/coded/npy_header.h"
+#include "src/formats/coded/npy.h"
 
 enum { MAX_ITEM = 8, COLUMN_PIECE = 256 };
 

@@ -4,7 +4,7 @@
 
 #include "dsp/bytes.h"
 #include "src/formats/coded/frame_sink.h"
-#include "src/formats/coded/npy_header.h"
+#include "src/formats/coded/npy.h"
 
 typedef struct {
     FrameSink base;
