@@ -114,7 +114,6 @@ const char options_help[] =
     "  --keep-music             store music and tones as Opus, beside the speech\n"
     "  --output-rate HZ, --output-channels N, --output-bitrate 24k   of written audio\n"
     "  --sample-format FORMAT   s16 (default), s24 or f32\n"
-    "  --stream-version 1|2     of a .spch result (default 2); speechd 1.0 reads only 1\n"
     "  --raw TYPE:RATE:CHANNELS IN is bare samples, as in s16le:16000:1\n"
     "  --input-format packets   IN is bare frames\n"
     "  --input-format kiss      IN is radio packets, and may start inside one\n"
@@ -216,13 +215,6 @@ static int take_sample_format(Parser *parser, const Option *option, const char *
     const int choice =
         choose(parser, option, (const char *const[]){"s16", "s24", "f32", NULL}, value);
     parser->options->job.sample_format = choice == 2 ? PCM_F32 : choice == 1 ? PCM_S24 : PCM_S16;
-    return choice;
-}
-
-static int take_stream_version(Parser *parser, const Option *option, const char *value)
-{
-    const int choice = choose(parser, option, (const char *const[]){"1", "2", NULL}, value);
-    parser->options->job.stream_version = choice + 1;
     return choice;
 }
 
@@ -355,7 +347,6 @@ static const Option table[] = {
     {"--format", take_format, .only_with = WRITERS},
     {"--input-format", take_input_format, .only_with = READERS},
     {"--sample-format", take_sample_format, .only_with = WRITERS},
-    {"--stream-version", take_stream_version, .only_with = BIT(COMMAND_FILE) | BIT(COMMAND_SAY)},
     {"--raw", take_raw, .only_with = READERS},
     {"--loss", take_loss, .only_with = READERS},
     {"--seed", take_seed, .only_with = WRITERS | BIT(COMMAND_CHAT)},

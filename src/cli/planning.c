@@ -118,11 +118,11 @@ static int check_archive_options(Options *options, Error *error)
         return FAIL(error, "--output-rate and --output-channels need audio as the output, not %s",
                     format_names[format]);
     if (job->tags && !job_holds_tags(job))
-        return FAIL(error, "--tag needs an output that holds tags: spch of version 2, wav, flac, "
-                           "ogg, opus, mp3 or m4a");
+        return FAIL(error, "--tag needs an output that holds tags: spch, wav, flac, ogg, "
+                           "opus, mp3 or m4a");
     if (job->input.keep_music &&
         (!job_holds_music(job) || format >= FORMAT_ACTIVITY || options->ask))
-        return FAIL(error, "--keep-music needs spch of version 2, or audio, as the output");
+        return FAIL(error, "--keep-music needs spch or audio as the output");
     return check_bitrate(job, error);
 }
 
@@ -147,8 +147,6 @@ static int complete_job(Options *options, Error *error)
     if (options->transcript_option && job->output_format < FORMAT_TRANSCRIPT)
         return FAIL(error, "%s needs a transcript as the output: txt, srt, vtt or json",
                     options->transcript_option);
-    if (job->stream_version && job->output_format != FORMAT_SPCH)
-        return FAIL(error, "--stream-version needs spch as the output");
     if (job->output_format == AUDIO_FLAC && job->sample_format == PCM_F32)
         return FAIL(error, "flac cannot hold f32 samples; use s24");
     if (options->command == COMMAND_PLAY && options->format_given)

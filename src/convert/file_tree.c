@@ -349,8 +349,6 @@ static void add_flags(OptionLine *line, const Job *job)
         add(line, "--input-format packets");
     if (job->sample_format != PCM_S16)
         add(line, "--sample-format %.3s", pcm_names[job->sample_format]);
-    if (job->stream_version && job->stream_version != SPCH_VERSION)
-        add(line, "--stream-version %d", job->stream_version);
     const Listening *listening = &job->recognition.listening;
     if (listening->translate)
         add(line, "--translate");
