@@ -7,11 +7,12 @@
 
 enum { MOST_TYPING_ERRORS = 3 };
 
-void arguments_declare(Arguments *arguments, const char *name, int value)
+void arguments_declare(Arguments *arguments, const char *name, bool takes_value)
 {
     const int index = arguments->option_count++;
     arguments->names[index] = name;
-    arguments->options[index] = (struct option){name + strspn(name, "-"), value, NULL, 0};
+    arguments->options[index] = (struct option){
+        name + strspn(name, "-"), takes_value ? required_argument : no_argument, NULL, 0};
 }
 
 char *arguments_peek(const Arguments *arguments)
@@ -49,14 +50,16 @@ int arguments_take_option(Arguments *arguments, const char **value, Error *error
     char name[64];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(typed, "="), typed);
     int index = -1;
-    /* -c is declared as a long option, so that -c=FILE works and -config is no -c with a value. */
+    /* -c is declared as a long option, so that -config is not read as -c with the value "onfig". */
     const int result =
         getopt_long_only(arguments->count, arguments->all, "+:", arguments->options, &index);
     *value = optarg;
-    if (result == 0 && strcmp(name, arguments->names[index]) == 0)
+    const bool short_with_equals = typed[1] != '-' && strchr(typed, '=');
+    if (result == 0 && !short_with_equals && strcmp(name, arguments->names[index]) == 0)
         return index;
     for (int i = 0; i < arguments->option_count; i++)
         if (strcmp(name, arguments->names[i]) == 0)
-            return FAIL(error, "%s %s", name, result == ':' ? "needs a value" : "takes no value");
+            return FAIL(error, "%s %s", name,
+                        result == ':' ? "needs a value" : "takes no value after =");
     return refuse_unknown(arguments, name, error);
 }

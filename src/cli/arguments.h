@@ -21,8 +21,8 @@ typedef struct {
     struct option options[MAX_OPTIONS + 1];
 } Arguments;
 
-/* `name` has its dashes. `value` is no_argument, required_argument or optional_argument. */
-void arguments_declare(Arguments *arguments, const char *name, int value);
+/* `name` has its dashes. Only a name with two dashes may be followed by =VALUE. */
+void arguments_declare(Arguments *arguments, const char *name, bool takes_value);
 
 /* Returns the next argument, or NULL after the last. */
 char *arguments_peek(const Arguments *arguments);

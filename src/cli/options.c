@@ -398,8 +398,6 @@ static int take_option(Parser *parser, Arguments *arguments)
                     option->name);
     parser->command = option;
     parser->options->command = option->command;
-    if (value)
-        take_word(parser, value);
     return 0;
 }
 
@@ -459,10 +457,7 @@ int options_parse(Options *options, int count, char **words, Error *error)
     Parser parser = {.options = options, .error = error, .words = {"-", "-", "-"}};
     Arguments arguments = {.count = count, .all = words};
     for (const Option *option = table; option < table + COUNT_OF(table); option++)
-        arguments_declare(&arguments, option->name,
-                          !option->take     ? optional_argument
-                          : option->is_flag ? no_argument
-                                            : required_argument);
+        arguments_declare(&arguments, option->name, option->take && !option->is_flag);
     bool only_words = false;
     for (const char *next;
          options->command < COMMAND_HELP && (next = arguments_peek(&arguments));) {

@@ -1,5 +1,4 @@
 /* speechctl: talks to a running speechd. */
-#include <ctype.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -37,66 +36,45 @@ typedef struct {
     long long rate;
 } Call;
 
-typedef enum {
-    TAKE_CONFIG,
-    TAKE_SETTING,
-    TAKE_VOICE,
-    TAKE_RATE,
-    TAKE_JSON,
-    TAKE_WAV,
-    TAKE_HELP,
-    TAKE_VERSION
-} Action;
-
 static const struct {
     const char *name;
-    int value;
-    Action action;
+    char code; /* for the switch in take_option() */
+    bool takes_value;
 } table[] = {
-    {"-c", required_argument, TAKE_CONFIG},
-    {"--config", required_argument, TAKE_CONFIG},
-    {"--set", required_argument, TAKE_SETTING},
-    {"--voice", required_argument, TAKE_VOICE},
-    {"--rate", required_argument, TAKE_RATE},
-    {"--json", no_argument, TAKE_JSON},
-    {"--wav", no_argument, TAKE_WAV},
-    {"--help", no_argument, TAKE_HELP},
-    {"-h", no_argument, TAKE_HELP},
-    {"--version", no_argument, TAKE_VERSION},
+    {"-c", 'c', true},     {"--config", 'c', true},   {"--set", 's', true},  {"--voice", 'v', true},
+    {"--rate", 'r', true}, {"--json", 'j', false},    {"--wav", 'w', false}, {"--help", 'h', false},
+    {"-h", 'h', false},    {"--version", 'V', false},
 };
 
 static int take_option(Call *call, Arguments *arguments, Error *error)
 {
-    /* Options are accepted in any case, as the commands are. */
-    for (char *at = arguments_peek(arguments); *at && *at != '='; at++)
-        *at = (char)tolower((unsigned char)*at);
     const char *value;
     const int index = arguments_take_option(arguments, &value, error);
     if (index < 0)
         return -1;
-    switch (table[index].action) {
-    case TAKE_CONFIG:
+    switch (table[index].code) {
+    case 'c':
         call->origin.path = value;
         break;
-    case TAKE_SETTING:
+    case 's':
         return settings_add_override(&call->origin, "--set", NULL, value, error);
-    case TAKE_VOICE:
+    case 'v':
         call->voice = value;
         break;
-    case TAKE_RATE:
+    case 'r':
         return parse_integer(value, 1, INT32_MAX, &call->rate)
                    ? 0
                    : FAIL(error, "--rate must be a percentage, not %s", value);
-    case TAKE_JSON:
+    case 'j':
         call->json = true;
         break;
-    case TAKE_WAV:
+    case 'w':
         call->wav = true;
         break;
-    case TAKE_HELP:
+    case 'h':
         call->command = HELP;
         break;
-    case TAKE_VERSION:
+    case 'V':
         call->command = SHOW_VERSION;
         break;
     }
@@ -106,8 +84,7 @@ static int take_option(Call *call, Arguments *arguments, Error *error)
 /* A text may start with one dash, unless it is -c. After "--" it may be anything. */
 static bool is_text(const Call *call, const char *argument)
 {
-    const bool is_option = strncmp(argument, "--", 2) == 0 || strcasecmp(argument, "-c") == 0 ||
-                           strncasecmp(argument, "-c=", 3) == 0;
+    const bool is_option = strncmp(argument, "--", 2) == 0 || strcmp(argument, "-c") == 0;
     return call->command == SAY && !call->text && (call->only_text || !is_option);
 }
 
@@ -132,7 +109,7 @@ static int parse(Call *call, int count, char **words, Error *error)
 {
     Arguments arguments = {.count = count, .all = words};
     for (size_t i = 0; i < COUNT_OF(table); i++)
-        arguments_declare(&arguments, table[i].name, table[i].value);
+        arguments_declare(&arguments, table[i].name, table[i].takes_value);
     call->command = -1;
     while (call->command < HELP && arguments_peek(&arguments))
         if (take_argument(call, &arguments, error) < 0)

@@ -1,4 +1,4 @@
-"""Every way to spell a command line that version 1.0.0 accepts, in both programs."""
+"""How both programs tell options, their values and plain words apart."""
 
 import json
 import shlex
@@ -11,7 +11,7 @@ import pytest
 @pytest.mark.parametrize(
     ("arguments", "shown"),
     [
-        ("--check-config -c=a.conf", "codec.codebooks = 5;"),
+        ("--check-config -c a.conf", "codec.codebooks = 5;"),
         ("--config a.conf --check-config --", "codec.codebooks = 5;"),
         ("--codebooks=6 --check-config --config=a.conf", "codec.codebooks = 6;"),
         ("--set=codec.codebooks=7 --check-config", "codec.codebooks = 7;"),
@@ -30,7 +30,7 @@ def test_spellings_of_options(speechd, monkeypatch, arguments, shown):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("--info=a.wav", "a.wav: "),
+        ("--info a.wav", "a.wav: "),
         ("a.wav --file b.wav --seed 1", "a.wav: "),
         ("--file -- --seed b.wav", "--seed: "),
         ("--file -- -- b.wav", "--: "),
@@ -52,6 +52,8 @@ def test_words_find_their_places(speechd, arguments, cause):
         ("-x", "unknown option -x"),
         ("--=", "unknown option --"),
         ("--file --ask=yes", "--ask takes no value"),
+        ("--info=a.wav", "--info takes no value after ="),
+        ("--check-config -c=a.conf", "-c takes no value after ="),
         ("--check-config -c", "-c needs a value"),
     ],
 )
@@ -63,12 +65,12 @@ def test_only_whole_names_are_options(speechd, arguments, cause):
 @pytest.mark.parametrize(
     ("arguments", "sent"),
     [
-        ("--json STATUS -C=/dev/null", {"command": "status"}),
+        ("--json STATUS -c /dev/null", {"command": "status"}),
         ("-- status --json", {"command": "status"}),
         ("say -h", {"command": "say", "text": "-h"}),
         ("say -c /dev/null -Cool", {"command": "say", "text": "-Cool"}),
         ("say -- --Wav --rate=50", {"command": "say", "text": "--Wav", "rate": 50}),
-        ("--Voice=Ann say stop", {"command": "say", "text": "stop", "voice": "Ann"}),
+        ("--voice=Ann say stop", {"command": "say", "text": "stop", "voice": "Ann"}),
     ],
 )
 def test_spellings_for_speechctl(speechd, monkeypatch, arguments, sent):
@@ -82,3 +84,17 @@ def test_spellings_for_speechctl(speechd, monkeypatch, arguments, sent):
             request = json.loads(line.makefile().readline())
             line.sendall(b"{}\n")
     assert client.returncode == 0 and request == sent
+
+
+@pytest.mark.parametrize(
+    ("argument", "cause"),
+    [
+        ("--JSON", "did you mean --json?"),
+        ("-C", "unknown option -C"),
+        ("-c=/dev/null", "-c takes no value after ="),
+    ],
+)
+def test_speechctl_refuses_other_spellings(speechd, argument, cause):
+    command = [speechd.build / "speechctl", argument, "keygen"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 2 and cause in done.stderr

@@ -54,18 +54,18 @@ def test_a_helper_that_is_run_by_hand_says_what_it_is(fast, name):
 
 @pytest.mark.parametrize(
     ("command", "name"),
-    [("--list-devices", "speechd-audio"), ("--fetch=moss-nano", "speechd-fetch")],
+    [("--list-devices", "speechd-audio"), ("--fetch moss-nano", "speechd-fetch")],
 )
 def test_a_missing_or_outdated_helper_is_named(fast, tmp_path, monkeypatch, command, name):
     monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{free_port(kind=socket.SOCK_STREAM)}")
     (folder := tmp_path / "bin").mkdir()
     shutil.copy(fast.build / "speechd", folder)
     alone = Program(folder, tmp_path)
-    alone.run(command, status=1)
+    alone.run(*command.split(), status=1)
     assert f"libexec/speechd/{name}: No such file" in alone.said
     (folder / name).write_text(f'#!/bin/sh\nexec "{fast.build / name}" 0.1 "$2"\n')
     (folder / name).chmod(0o755)
-    alone.run(command, status=1)
+    alone.run(*command.split(), status=1)
     assert f"{name} is from another version" in alone.said
 
 
