@@ -10,129 +10,6 @@
 #include "src/cli/inspect/inspect.h"
 #include "src/formats/tags/chapters.h"
 
-enum { LEAST_BITRATE = 6000, MOST_BITRATE = 512000 };
-
-static int take_time(double *seconds, double least, const char *name, const char *value,
-                     Error *error)
-{
-    return parse_time(value, seconds) && *seconds >= least
-               ? 0
-               : FAIL(error, "%s must be a time%s, as in 90.5, 1:30 or 1:02:03, not %s", name,
-                      least > 0 ? " above 0" : "", value);
-}
-
-static int take_count(int *count, int least, int most, const char *name, const char *value,
-                      Error *error)
-{
-    long long number;
-    if (!parse_integer(value, least, most, &number))
-        return FAIL(error, "%s must be a whole number from %d to %d, not %s", name, least, most,
-                    value);
-    *count = (int)number;
-    return 0;
-}
-
-/* 24k and 24000 are the same, and so is 24, since no rate is that low. */
-static int take_bitrate(int *bitrate, const char *value, Error *error)
-{
-    char *unit;
-    const double number = strtod(value, &unit),
-                 bits = *unit || number < 1000 ? 1000 * number : number;
-    if ((*unit && strcasecmp(unit, "k") != 0) || !(bits >= LEAST_BITRATE && bits <= MOST_BITRATE))
-        return FAIL(error, "--output-bitrate must be %dk to %dk, as in 24k or 24000, not %s",
-                    LEAST_BITRATE / 1000, MOST_BITRATE / 1000, value);
-    *bitrate = (int)bits;
-    return 0;
-}
-
-static int take_tag(Tags *tags, const char *pair, Error *error)
-{
-    const char *last = tags->text + tags->size;
-    double seconds;
-    if (!tags_add_pair(tags, text_of(pair)))
-        return tags->overflowed ? FAIL(error, "tags may hold %d bytes in all", MAX_TAG_BYTES)
-               : tags->had_picture
-                   ? FAIL(error, "tags hold text, not pictures")
-                   : FAIL(error, "--tag takes KEY=VALUE, with a key in ASCII, not %.64s", pair);
-    const char *value = tag_value(last);
-    if (is_chapter_tag(last) && value[-2] <= '9' && *value && !parse_time(value, &seconds))
-        return FAIL(error, "a chapter needs a time, as in CHAPTER001=1:30, not %.64s", pair);
-    return 0;
-}
-
-/* `name` is --start, --duration, --tag, --keep-music or one of --output-*. */
-static int take_archive_option(Options *options, const char *name, const char *value, Error *error)
-{
-    Job *job = &options->job;
-    if (strcmp(name, "--start") == 0)
-        return take_time(&job->input.span.start, 0, name, value, error);
-    if (strcmp(name, "--duration") == 0)
-        return take_time(&job->input.span.duration, 0.001, name, value, error);
-    if (strcmp(name, "--output-rate") == 0)
-        return take_count(&job->output_audio.rate, MIN_RATE, MAX_RATE, name, value, error);
-    if (strcmp(name, "--output-channels") == 0)
-        return take_count(&job->output_audio.channels, 1, MAX_CHANNELS, name, value, error);
-    if (strcmp(name, "--output-bitrate") == 0)
-        return take_bitrate(&job->output_bitrate, value, error);
-    if (strcmp(name, "--tag") == 0) {
-        job->tags = &options->tags;
-        return take_tag(&options->tags, value, error);
-    }
-    job->input.keep_music = true;
-    return 0;
-}
-
-const char options_help[] =
-    "Usage: speechd [-c FILE] [--set KEY=VALUE]...   run the daemon in the foreground\n"
-    "       speechd --file [IN [OUT]] [OPTION]...    convert; - is standard input or output\n"
-    "       speechd --file INDIR OUTDIR --format FORMAT [--shard K/N]   a tree, on all cores\n"
-    "       speechd --play [IN]                      listen, with keys to pause and seek\n"
-    "       speechd --say TEXT [OUT] [--voice NAME|CLIP]   speak; - reads standard input\n"
-    "       speechd --ask --file QUESTION ANSWER     one turn of the assistant\n"
-    "       speechd --save-voice NAME CLIP | --chat [TEXT]\n"
-    "       speechd --network KIND IN.npy OUT.npy [--from-layer N]\n"
-    "       speechd --fetch MODEL                    download a published model\n"
-    "       speechd --info FILE | --list-devices | --list-models | --check-config\n"
-    "\n"
-    "IN is audio, video, a .spch stream or codes in .npy, recognised by its content.\n"
-    "M4A, MP4, WebM, AMR, WMA and their like need the ffmpeg program.\n"
-    "\n"
-    "  --format FORMAT          wav, flac, ogg, opus, mp3, m4a, aac, raw, spch, npy,\n"
-    "                           packets, png, kiss, activity, or a transcript: txt, srt,\n"
-    "                           vtt or json\n"
-    "                           (default: by OUT's extension, else wav)\n"
-    "  --codebooks N            4 to 16 (from 1 for moss-nano), at 125 bit/s each\n"
-    "  --model NAME|DIR         builtin-1 (default), one from --list-models, or a folder\n"
-    "  --language CODE          of a transcript, as in en (default: detected)\n"
-    "  --translate              give the transcript in English\n"
-    "  --prompt TEXT            names and spellings for the transcript to follow\n"
-    "  --word-times             give each word's time in the transcript\n"
-    "  --split-channels         transcribe left and right apart, as two talkers\n"
-    "  --rate PERCENT           of speaking, 25 to 400\n"
-    "  --start TIME, --duration TIME   the part of IN to take, as in 90.5 or 1:30\n"
-    "  --tag KEY=VALUE          set a tag; IN's tags and chapters are kept\n"
-    "  --keep-music             store music and tones as Opus, beside the speech\n"
-    "  --output-rate HZ, --output-channels N, --output-bitrate 24k   of written audio\n"
-    "  --sample-format FORMAT   s16 (default), s24 or f32\n"
-    "  --raw TYPE:RATE:CHANNELS IN is bare samples, as in s16le:16000:1\n"
-    "  --input-format packets   IN is bare frames\n"
-    "  --input-format kiss      IN is radio packets, and may start inside one\n"
-    "  --loss PERCENT           drop this share of frames before decoding\n"
-    "  --seed N                 for --loss, --say and --chat (default 0)\n"
-    "  --sound auto|natural|reference   the decoder (default: natural, but for a\n"
-    "                           .spch stream of version 1)\n"
-    "  --denoise                code the talker and leave out the noise\n"
-    "  --conceal heads|repeat   how lost frames are filled in (default heads)\n"
-    "  --precision int8|f32     the weights' precision (default: the model's own)\n"
-    "  --cpu NAME               the kernels: c, sse4, avx2, avx512 or neon (default: the best)\n"
-    "  --threads N              the most threads for a large model (default 4)\n"
-    "  -c FILE                  settings (default " SYSCONFDIR "/speechd.conf)\n"
-    "  --set KEY=VALUE          one setting, which beats the file\n"
-    "  -q, --quiet              print only warnings and errors\n"
-    "  -h, --help, --version\n"
-    "\n"
-    "Example: speechd --file talk.wav talk.spch && speechd --file talk.spch heard.wav\n";
-
 #define BIT(command) (1u << (command))
 #define READERS (BIT(COMMAND_FILE) | BIT(COMMAND_INFO) | BIT(COMMAND_PLAY))
 #define EXPORTERS (BIT(COMMAND_FILE) | BIT(COMMAND_SAY))
@@ -151,16 +28,108 @@ typedef struct {
     int word_count;
 } Parser;
 
+/* A row of the table, which drives both the parser and --help. */
 struct Option {
     const char *name;
+    const char *argument; /* as --help shows it; NULL if the option takes no value */
+    const char *help;     /* NULL if it shares the next row's */
     int (*take)(Parser *parser, const Option *option, const char *value); /* NULL for a command */
-    const char *key;
-    unsigned only_with; /* the commands that have a use for it, if not all */
+    unsigned only_with; /* the commands that accept it; 0 for all */
+    bool for_transcript;
+    bool has_subject;              /* the command's first word is not a file name */
+    const char *key, *fixed_value; /* for take_setting() */
+    size_t field;                  /* the offset in Options that a generic take_*() sets */
+    int least, most;               /* limits of a number, or of a command's count of words */
     Command command;
-    int least_words, most_words;
-    const char *needs;
-    bool has_subject, is_flag;
+    const char *needs; /* describes the command's required words */
 };
+
+#define FIELD(member) .field = offsetof(Options, member)
+#define SETTING(name) take_setting, .key = (name)
+#define LISTENING(member) BIT(COMMAND_FILE), true, FIELD(job.recognition.listening.member)
+
+static void *field_of(const Parser *parser, const Option *option)
+{
+    return (char *)parser->options + option->field;
+}
+
+static int take_flag(Parser *parser, const Option *option, const char *value)
+{
+    (void)value;
+    *(bool *)field_of(parser, option) = true;
+    return 0;
+}
+
+static int take_text(Parser *parser, const Option *option, const char *value)
+{
+    *(const char **)field_of(parser, option) = value;
+    return 0;
+}
+
+static int take_integer(Parser *parser, const Option *option, const char *value)
+{
+    long long number;
+    if (!parse_integer(value, option->least, option->most, &number))
+        return FAIL(parser->error, "%s must be a whole number from %d to %d, not %s", option->name,
+                    option->least, option->most, value);
+    *(int *)field_of(parser, option) = (int)number;
+    return 0;
+}
+
+/* `least` is in milliseconds. */
+static int take_time(Parser *parser, const Option *option, const char *value)
+{
+    double *seconds = field_of(parser, option);
+    if (!parse_time(value, seconds) || *seconds < option->least / 1000.0)
+        return FAIL(parser->error, "%s must be a time%s, as in 90.5, 1:30 or 1:02:03, not %s",
+                    option->name, option->least ? " above 0" : "", value);
+    return 0;
+}
+
+static int take_setting(Parser *parser, const Option *option, const char *value)
+{
+    return settings_add_override(&parser->options->origin, option->name, option->key,
+                                 value ? value : option->fixed_value, parser->error);
+}
+
+static int take_denoise(Parser *parser, const Option *option, const char *value)
+{
+    parser->options->job.denoise_chosen = strcmp(option->fixed_value, "true") == 0;
+    return take_setting(parser, option, value);
+}
+
+/* 24k, 24000 and 24 all mean the same, since no bit rate is below 1000. */
+static int take_bitrate(Parser *parser, const Option *option, const char *value)
+{
+    enum { LEAST = 6000, MOST = 512000 };
+    char *unit;
+    const double number = strtod(value, &unit),
+                 bits = *unit || number < 1000 ? 1000 * number : number;
+    if ((*unit && strcasecmp(unit, "k") != 0) || !(bits >= LEAST && bits <= MOST))
+        return FAIL(parser->error, "%s must be %dk to %dk, as in 24k or 24000, not %s",
+                    option->name, LEAST / 1000, MOST / 1000, value);
+    parser->options->job.output_bitrate = (int)bits;
+    return 0;
+}
+
+static int take_tag(Parser *parser, const Option *option, const char *pair)
+{
+    Error *error = parser->error;
+    Tags *tags = &parser->options->tags;
+    parser->options->job.tags = tags;
+    const char *last = tags->text + tags->size;
+    double seconds;
+    if (!tags_add_pair(tags, text_of(pair)))
+        return tags->overflowed ? FAIL(error, "tags may hold %d bytes in all", MAX_TAG_BYTES)
+               : tags->had_picture
+                   ? FAIL(error, "tags hold text, not pictures")
+                   : FAIL(error, "%s takes KEY=VALUE, with a key in ASCII, not %.64s", option->name,
+                          pair);
+    const char *value = tag_value(last);
+    if (is_chapter_tag(last) && value[-2] <= '9' && *value && !parse_time(value, &seconds))
+        return FAIL(error, "a chapter needs a time, as in CHAPTER001=1:30, not %.64s", pair);
+    return 0;
+}
 
 static int choose(Parser *parser, const Option *option, const char *const *words, const char *value)
 {
@@ -168,32 +137,6 @@ static int choose(Parser *parser, const Option *option, const char *const *words
     return choice >= 0 ? choice
                        : FAIL(parser->error, "%s must be %s, not %s", option->name,
                               word_list(words).text, value);
-}
-
-static int take_config(Parser *parser, const Option *option, const char *value)
-{
-    (void)option;
-    parser->options->origin.path = value;
-    return 0;
-}
-
-static int take_setting(Parser *parser, const Option *option, const char *value)
-{
-    return settings_add_override(&parser->options->origin, option->name, option->key, value,
-                                 parser->error);
-}
-
-static int take_quiet(Parser *parser, const Option *option, const char *value)
-{
-    return value ? FAIL(parser->error, "%s takes no value", option->name)
-                 : take_setting(parser, option, "warning");
-}
-
-static int take_denoise(Parser *parser, const Option *option, const char *value)
-{
-    (void)value;
-    const bool on = parser->options->job.denoise_chosen = strcmp(option->name, "--denoise") == 0;
-    return take_setting(parser, option, on ? "true" : "false");
 }
 
 static int take_format(Parser *parser, const Option *option, const char *value)
@@ -259,30 +202,6 @@ static int take_seed(Parser *parser, const Option *option, const char *value)
     return 0;
 }
 
-static int take_ask(Parser *parser, const Option *option, const char *value)
-{
-    (void)option;
-    (void)value;
-    parser->options->ask = true;
-    return 0;
-}
-
-static int take_listening(Parser *parser, const Option *option, const char *value)
-{
-    Listening *listening = &parser->options->job.recognition.listening;
-    listening->translate |= strcmp(option->name, "--translate") == 0;
-    listening->word_times |= strcmp(option->name, "--word-times") == 0;
-    listening->split_channels |= strcmp(option->name, "--split-channels") == 0;
-    listening->prompt = option->is_flag ? listening->prompt : value;
-    parser->options->transcript_option = option->name;
-    return 0;
-}
-
-static int take_archival(Parser *parser, const Option *option, const char *value)
-{
-    return take_archive_option(parser->options, option->name, value, parser->error);
-}
-
 static int take_shard(Parser *parser, const Option *option, const char *value)
 {
     char first[16];
@@ -297,72 +216,122 @@ static int take_shard(Parser *parser, const Option *option, const char *value)
     return 0;
 }
 
-static int take_layer(Parser *parser, const Option *option, const char *value)
-{
-    long long layer;
-    if (!parse_integer(value, 0, INT16_MAX, &layer))
-        return FAIL(parser->error, "%s must be a layer's number, from 0, not %s", option->name,
-                    value);
-    parser->options->first_layer = (int)layer;
-    return 0;
-}
-
+/* clang-format off */
 static const Option table[] = {
-    {"--file", .command = COMMAND_FILE, .most_words = 2},
-    {"--info", .command = COMMAND_INFO, 1, 1, "a file, or - for standard input"},
-    {"--play", .command = COMMAND_PLAY, .most_words = 1},
-    {"--network", .command = COMMAND_NETWORK, 1, 3, "KIND IN.npy OUT.npy", true},
-    {"--say", .command = COMMAND_SAY, 1, 2, "a text, or - for standard input", true},
-    {"--save-voice", .command = COMMAND_SAVE_VOICE, 2, 2, "a name and a clip", true},
-    {"--chat", .command = COMMAND_CHAT, 0, 1, NULL, true},
-    {"--fetch", .command = COMMAND_FETCH, 1, 1, "a name from --list-models", true},
-    {"--list-devices", .command = COMMAND_LIST_DEVICES},
-    {"--list-models", .command = COMMAND_LIST_MODELS},
-    {"--check-config", .command = COMMAND_CHECK_CONFIG},
-    {"--help", .command = COMMAND_HELP},
+    {"--file", "[IN [OUT]]", "convert; if IN and OUT are folders, convert the whole\n"
+     "tree to --format, on all cores", .command = COMMAND_FILE, .most = 2},
+    {"--info", "FILE", "describe a file", .command = COMMAND_INFO, .least = 1, .most = 1,
+     .needs = "a file, or - for standard input"},
+    {"--play", "[IN]", "listen, with keys to pause and seek", .command = COMMAND_PLAY, .most = 1},
+    {"--say", "TEXT [OUT]", "speak", .command = COMMAND_SAY, .least = 1, .most = 2,
+     .needs = "a text, or - for standard input", .has_subject = true},
+    {"--save-voice", "NAME CLIP", "keep a clip's voice for --voice", .command = COMMAND_SAVE_VOICE,
+     .least = 2, .most = 2, .needs = "a name and a clip", .has_subject = true},
+    {"--chat", "[TEXT]", "print the language model's replies", .command = COMMAND_CHAT, .most = 1,
+     .has_subject = true},
+    {"--network", "KIND IN.npy OUT.npy", "run one network of a model", .command = COMMAND_NETWORK,
+     .least = 1, .most = 3, .needs = "KIND IN.npy OUT.npy", .has_subject = true},
+    {"--fetch", "MODEL", "download a published model", .command = COMMAND_FETCH, .least = 1,
+     .most = 1, .needs = "a name from --list-models", .has_subject = true},
+    {"--list-devices", NULL, "list the audio devices", .command = COMMAND_LIST_DEVICES},
+    {"--list-models", NULL, "list the models", .command = COMMAND_LIST_MODELS},
+    {"--check-config", NULL, "check the settings, and print them", .command = COMMAND_CHECK_CONFIG},
     {"-h", .command = COMMAND_HELP},
-    {"--version", .command = COMMAND_VERSION},
-    {"-c", .take = take_config},
-    {"--config", .take = take_config},
-    {"--set", .take = take_setting},
-    {"--model", take_setting, .key = "codec.model"},
-    {"--codebooks", take_setting, .key = "codec.codebooks"},
-    {"--cpu", take_setting, .key = "codec.cpu"},
-    {"--precision", take_setting, .key = "codec.precision"},
-    {"--conceal", take_setting, .key = "codec.conceal"},
-    {"--sound", take_setting, .key = "codec.sound"},
-    {"--denoise", take_denoise, .key = "codec.denoise", .is_flag = true},
-    {"--no-denoise", take_denoise, .key = "codec.denoise", .is_flag = true},
-    {"--threads", take_setting, .key = "codec.threads"},
-    {"--voice", take_setting, .key = "voice.name"},
-    {"--rate", take_setting, .key = "voice.rate"},
-    {"--language", take_setting, .key = "recognizer.language"},
-    {"-q", take_quiet, .key = "log.level", .is_flag = true},
-    {"--quiet", take_quiet, .key = "log.level", .is_flag = true},
-    {"--ask", take_ask, .only_with = BIT(COMMAND_FILE), .is_flag = true},
-    {"--translate", take_listening, .only_with = BIT(COMMAND_FILE), .is_flag = true},
-    {"--prompt", take_listening, .only_with = BIT(COMMAND_FILE)},
-    {"--word-times", take_listening, .only_with = BIT(COMMAND_FILE), .is_flag = true},
-    {"--split-channels", take_listening, .only_with = BIT(COMMAND_FILE), .is_flag = true},
-    {"--format", take_format, .only_with = WRITERS},
-    {"--input-format", take_input_format, .only_with = READERS},
-    {"--sample-format", take_sample_format, .only_with = WRITERS},
-    {"--raw", take_raw, .only_with = READERS},
-    {"--loss", take_loss, .only_with = READERS},
-    {"--seed", take_seed, .only_with = WRITERS | BIT(COMMAND_CHAT)},
-    {"--start", take_archival, .only_with = READERS},
-    {"--duration", take_archival, .only_with = READERS},
-    {"--keep-music", take_archival, .only_with = BIT(COMMAND_FILE) | BIT(COMMAND_PLAY),
-     .is_flag = true},
-    {"--tag", take_archival, .only_with = EXPORTERS},
-    {"--output-rate", take_archival, .only_with = EXPORTERS},
-    {"--output-channels", take_archival, .only_with = EXPORTERS},
-    {"--output-bitrate", take_archival, .only_with = EXPORTERS},
-    {"--shard", take_shard, .only_with = BIT(COMMAND_FILE)},
-    {"--from-layer", take_layer, .only_with = BIT(COMMAND_NETWORK)},
+    {"--help", NULL, "print this text", .command = COMMAND_HELP},
+    {"--version", NULL, "print the version", .command = COMMAND_VERSION},
+
+    {"--format", "FORMAT", "wav, flac, ogg, opus, mp3, m4a, aac, raw, spch, npy,\n"
+     "packets, png, kiss, activity, or a transcript: txt,\n"
+     "srt, vtt or json (default: OUT's extension, else wav)", take_format, .only_with = WRITERS},
+    {"--codebooks", "N", "4 to 16 (from 1 for moss-nano), at 125 bit/s each",
+     SETTING("codec.codebooks")},
+    {"--model", "NAME|DIR", "builtin-1 (default), a listed model, or a folder",
+     SETTING("codec.model")},
+    {"--language", "CODE", "as in en (default for a transcript: detected)",
+     SETTING("recognizer.language")},
+    {"--translate", NULL, "give the transcript in English", take_flag, LISTENING(translate)},
+    {"--prompt", "TEXT", "names and spellings for the transcript to follow", take_text,
+     LISTENING(prompt)},
+    {"--word-times", NULL, "give each word's time in the transcript", take_flag,
+     LISTENING(word_times)},
+    {"--split-channels", NULL, "transcribe left and right apart, as two talkers", take_flag,
+     LISTENING(split_channels)},
+    {"--ask", NULL, "IN is a question; write the assistant's answer", take_flag,
+     .only_with = BIT(COMMAND_FILE), FIELD(ask)},
+    {"--voice", "NAME|CLIP", "the voice to speak in", SETTING("voice.name")},
+    {"--rate", "PERCENT", "of speaking, 25 to 400", SETTING("voice.rate")},
+    {"--start", "TIME", NULL, take_time, .only_with = READERS, FIELD(job.input.span.start)},
+    {"--duration", "TIME", "the part of IN to take, as in 90.5 or 1:30", take_time,
+     .only_with = READERS, FIELD(job.input.span.duration), .least = 1},
+    {"--tag", "KEY=VALUE", "set a tag; IN's tags and chapters are kept", take_tag,
+     .only_with = EXPORTERS},
+    {"--keep-music", NULL, "store music and tones as Opus, beside the speech", take_flag,
+     .only_with = BIT(COMMAND_FILE) | BIT(COMMAND_PLAY), FIELD(job.input.keep_music)},
+    {"--output-rate", "HZ", NULL, take_integer, .only_with = EXPORTERS,
+     FIELD(job.output_audio.rate), .least = MIN_RATE, .most = MAX_RATE},
+    {"--output-channels", "N", NULL, take_integer, .only_with = EXPORTERS,
+     FIELD(job.output_audio.channels), .least = 1, .most = MAX_CHANNELS},
+    {"--output-bitrate", "24k", "of written audio", take_bitrate, .only_with = EXPORTERS},
+    {"--sample-format", "FORMAT", "s16 (default), s24 or f32", take_sample_format,
+     .only_with = WRITERS},
+    {"--raw", "TYPE:RATE:CHANNELS", "IN is bare samples, as in s16le:16000:1", take_raw,
+     .only_with = READERS},
+    {"--input-format", "packets|kiss", "IN is bare frames, or radio packets",
+     take_input_format, .only_with = READERS},
+    {"--shard", "K/N", "convert only part K of N of a tree", take_shard,
+     .only_with = BIT(COMMAND_FILE)},
+    {"--loss", "PERCENT", "drop this share of frames before decoding", take_loss,
+     .only_with = READERS},
+    {"--seed", "N", "for --loss, --say and --chat (default 0)", take_seed,
+     .only_with = WRITERS | BIT(COMMAND_CHAT)},
+    {"--from-layer", "N", "the first layer of --network lm-tail", take_integer,
+     .only_with = BIT(COMMAND_NETWORK), FIELD(first_layer), .most = INT16_MAX},
+    {"--sound", "auto|natural|reference", "the decoder (default: natural, except for a\n"
+     ".spch stream of version 1)", SETTING("codec.sound")},
+    {"--denoise", NULL, NULL, take_denoise, .key = "codec.denoise", "true"},
+    {"--no-denoise", NULL, "code the talker without the noise, or with it", take_denoise,
+     .key = "codec.denoise", "false"},
+    {"--conceal", "heads|repeat", "how lost frames are filled in (default heads)",
+     SETTING("codec.conceal")},
+    {"--precision", "int8|f32", "the weights' precision (default: the model's own)",
+     SETTING("codec.precision")},
+    {"--cpu", "NAME", "kernels: c, sse4, avx2, avx512, neon (default: best)", SETTING("codec.cpu")},
+    {"--threads", "N", "the most threads for a large model (default 4)", SETTING("codec.threads")},
+    {"-c", "FILE", NULL, take_text, FIELD(origin.path)},
+    {"--config", "FILE", "settings, instead of " SYSCONFDIR "/speechd.conf", take_text,
+     FIELD(origin.path)},
+    {"--set", "KEY=VALUE", "one setting, which overrides the file", .take = take_setting},
+    {"-q", NULL, NULL, SETTING("log.level"), "warning"},
+    {"--quiet", NULL, "print only warnings and errors", SETTING("log.level"), "warning"},
 };
+/* clang-format on */
 
 _Static_assert(COUNT_OF(table) <= MAX_OPTIONS, "Parser.given and Arguments need more room");
+
+void options_print_help(void)
+{
+    enum { HELP_COLUMN = 27 };
+    puts("Usage: speechd [OPTION]...           run the daemon in the foreground\n"
+         "       speechd COMMAND [OPTION]...\n\nCommands:");
+    int column = 0;
+    for (const Option *option = table; option < table + COUNT_OF(table); option++) {
+        if (option > table && option->take && !option[-1].take)
+            puts("\nOptions:");
+        column += printf("%s%s%s%s", column ? ", " : "  ", option->name,
+                         option->argument ? " " : "", option->argument ? option->argument : "");
+        for (const char *line = option->help; line && *line; column = 0) {
+            const int size = (int)strcspn(line, "\n");
+            const bool wraps = column >= HELP_COLUMN;
+            printf("%s%*s%.*s\n", wraps ? "\n" : "", HELP_COLUMN - (wraps ? 0 : column), "", size,
+                   line);
+            line += size + (line[size] == '\n');
+        }
+    }
+    puts("\nIN is audio, video, a .spch stream or codes in .npy, recognised by its content.\n"
+         "M4A, MP4, WebM, AMR, WMA and their like need the ffmpeg program.\n"
+         "A file name or a text of - means standard input or output.\n\n"
+         "Example: speechd --file talk.wav talk.spch && speechd --file talk.spch heard.wav");
+}
 
 /* Keeps one word more than any command takes, so that the error can name it. */
 static void take_word(Parser *parser, const char *word)
@@ -391,6 +360,8 @@ static int take_option(Parser *parser, Arguments *arguments)
     const Option *option = &table[index];
     if (option->take) {
         parser->given |= (uint64_t)1 << index;
+        if (option->for_transcript)
+            parser->options->transcript_option = option->name;
         return option->take(parser, option, value);
     }
     if (parser->command && parser->command != option && option->command < COMMAND_HELP)
@@ -405,16 +376,16 @@ static int place_words(Parser *parser)
 {
     Options *options = parser->options;
     const Option *command = parser->command ? parser->command : &(Option){0};
-    if (parser->word_count > command->most_words)
+    if (parser->word_count > command->most)
         return FAIL(parser->error, "%s %s%s",
-                    command->most_words == 2 && !command->has_subject ? "too many file names, from"
-                                                                      : "unexpected argument",
-                    parser->words[command->most_words],
+                    command->most == 2 && !command->has_subject ? "too many file names, from"
+                                                                : "unexpected argument",
+                    parser->words[command->most],
                     options->command == COMMAND_DAEMON ? "; to convert a file, use --file IN OUT"
                     : options->command == COMMAND_SAY || options->command == COMMAND_CHAT
                         ? "; put the text in quotes"
                         : "");
-    if (parser->word_count < command->least_words)
+    if (parser->word_count < command->least)
         return FAIL(parser->error, "%s needs %s", command->name, command->needs);
     const char **paths = parser->words + command->has_subject;
     options->subject = parser->words[0];
@@ -457,7 +428,7 @@ int options_parse(Options *options, int count, char **words, Error *error)
     Parser parser = {.options = options, .error = error, .words = {"-", "-", "-"}};
     Arguments arguments = {.count = count, .all = words};
     for (const Option *option = table; option < table + COUNT_OF(table); option++)
-        arguments_declare(&arguments, option->name, option->take && !option->is_flag);
+        arguments_declare(&arguments, option->name, option->take && option->argument);
     bool only_words = false;
     for (const char *next;
          options->command < COMMAND_HELP && (next = arguments_peek(&arguments));) {

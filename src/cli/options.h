@@ -33,7 +33,7 @@ typedef struct {
     Tags tags; /* those of --tag */
 } Options;
 
-extern const char options_help[];
+void options_print_help(void);
 
 /* A failure is a usage error. */
 int options_parse(Options *options, int count, char **words, Error *error);

@@ -21,11 +21,12 @@ static int check_config(const Settings *settings, Error *error)
 
 static int run(Options *options, Error *error)
 {
-    if (options->command >= COMMAND_HELP) {
-        fputs(options->command == COMMAND_HELP ? options_help : "speechd " PACKAGE_VERSION "\n",
-              stdout);
+    if (options->command == COMMAND_HELP)
+        options_print_help();
+    if (options->command == COMMAND_VERSION)
+        puts("speechd " PACKAGE_VERSION);
+    if (options->command >= COMMAND_HELP)
         return 0;
-    }
     static Settings settings;
     if (settings_load(&settings, &options->origin, error) < 0)
         return -1;

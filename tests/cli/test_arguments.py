@@ -1,11 +1,14 @@
 """How both programs tell options, their values and plain words apart."""
 
 import json
+import re
 import shlex
 import socket
 import subprocess
 
 import pytest
+
+from ..support import ROOT
 
 
 @pytest.mark.parametrize(
@@ -98,3 +101,10 @@ def test_speechctl_refuses_other_spellings(speechd, argument, cause):
     command = [speechd.build / "speechctl", argument, "keygen"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 2 and cause in done.stderr
+
+
+def test_the_help_has_every_option_of_the_manual(fast):
+    items = re.findall(r"^\.It Fl .*", (ROOT / "man/speechd.1").read_text(), re.MULTILINE)
+    documented = {f"-{name}" for item in items for name in re.findall(r"Fl (\S+)", item)}
+    shown = {word.strip(",") for word in fast.run("--help").decode().split()}
+    assert len(documented) > 40 and documented - shown == set()
