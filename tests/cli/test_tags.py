@@ -140,6 +140,32 @@ def test_every_version_of_id3(speechd, short, before, after):
     assert "tag TITLE: ÿes\n" in speechd.run("--info", "a.mp3").decode()
 
 
+def utf16_title(encoding, text):
+    return id3(3, 0, b"TIT2" + struct.pack(">IHB", len(text) + 1, 0, encoding) + text)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        (1, "\ufeffĀ\r\n🎙".encode("utf-16-le")),
+        (1, "\ufeffĀ\r\n🎙\0".encode("utf-16-be")),
+        (1, "Ā\r\n🎙".encode("utf-16-le") + b"\0"),
+        (1, "\ufeff\ufeffĀ\r\n🎙🎙".encode("utf-16-le")[:-2]),
+        (2, "Ā\r\n🎙".encode("utf-16-be")),
+        (2, "\ufeffĀ\r\n🎙".encode("utf-16-le")),
+    ],
+)
+def test_utf16_as_taggers_write_it(speechd, short, encoding, text):
+    assert listed(speechd, utf16_title(encoding, text) + saved(short)) == {"tag TITLE": r"Ā\r\n🎙"}
+    assert speechd.said == ""
+
+
+def test_invalid_utf16_is_left_out_with_a_warning(speechd, short):
+    tag = utf16_title(2, b"\0a\xdc\0\0b")
+    assert listed(speechd, tag + saved(short)) == {"tag TITLE": "ab"}
+    assert "damaged" in speechd.said
+
+
 def test_tags_stay_text_and_within_their_limit(speechd, short):
     source = ffmpeg(short, f"-f flac -metadata A={'x' * 70000} -metadata B=\x1b[2J$(id)")
     stream = speechd.pipe(source, "spch", "--tag", "C=one\ntag D: two")

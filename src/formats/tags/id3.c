@@ -1,5 +1,7 @@
 #include "src/formats/tags/id3.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -9,7 +11,7 @@
 #include "src/formats/tags/chapters.h"
 #include "src/formats/tags/names.h"
 
-enum { LATIN_1, UTF_16, UTF_16BE, UTF_8 };
+enum { LATIN_1, UTF_16, UTF_16BE, UTF_8, BOM = 0xFEFF };
 enum { UNSYNCHRONISED = 0x80, EXTENDED = 0x40, CHAPTER_TIMES = 16, LARGEST_TAG = 16 << 20 };
 
 typedef struct {
@@ -51,22 +53,24 @@ static Part resynchronise(Part part)
     return (Part){part.bytes, size};
 }
 
+/* Takes a UTF-16 string and its terminator. A byte-order mark overrides `big_endian`. */
 static Text take_utf16(Id3 *id3, Part *rest, bool big_endian)
 {
-    size_t size = 0;
-    for (uint32_t high = 0, unit; rest->size >= 2;) {
-        unit = (big_endian ? get_be : get_le)(take(rest, 2).bytes, 2);
-        big_endian ^= unit == 0xFFFE;
-        if (unit == 0)
-            return (Text){id3->text, size};
-        if (unit >> 10 == 0x37)
-            unit = high ? 0x10000 + ((high & 0x3FF) << 10 | (unit & 0x3FF)) : REPLACEMENT_CHARACTER;
-        high = unit >> 10 == 0x36 ? unit : 0;
-        if (!high && unit != 0xFFFE && unit != 0xFEFF && size <= MAX_TAG_BYTES)
-            size += utf8_encode(id3->text + size, unit);
-    }
-    take(rest, 1);
-    return (Text){id3->text, size};
+    for (; rest->size >= 2 && (get_le(rest->bytes, 2) == BOM || get_be(rest->bytes, 2) == BOM);
+         take(rest, 2))
+        big_endian = get_be(rest->bytes, 2) == BOM;
+    size_t size = 0, room = sizeof id3->text;
+    while (size + 2 <= rest->size && get_le(rest->bytes + size, 2) != 0)
+        size += 2;
+    char *from = (char *)take(rest, size + 2).bytes, *to = id3->text;
+    iconv_t converter = iconv_open("UTF-8//IGNORE", big_endian ? "UTF-16BE" : "UTF-16LE");
+    const bool opened = (intptr_t)converter != -1;
+    /* A text that fills the buffer is too long for a tag, which tags_add() reports. */
+    id3->tags->damaged |=
+        !opened || (iconv(converter, &from, &size, &to, &room) == (size_t)-1 && errno == EILSEQ);
+    if (opened)
+        iconv_close(converter);
+    return (Text){id3->text, to - id3->text};
 }
 
 /* Takes a string and its end. The result lasts until the next call. */
