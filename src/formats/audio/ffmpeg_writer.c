@@ -95,15 +95,18 @@ static int default_bitrate(AudioFormat format)
     return (format.rate <= 16000 ? 6000 : 8000) * (format.channels + 5);
 }
 
-static int start(FfmpegWriter *writer, const AudioSpec *spec)
+static int start(AudioWriter *base, Output *output, const AudioSpec *spec)
 {
-    Output *output = writer->output;
+    FfmpegWriter *writer = (FfmpegWriter *)base;
+    base->format = nearest_format(base->format);
+    writer->output = output;
+    writer->spool.descriptor = -1;
     const bool bare = spec->container == AUDIO_AAC, indexed = !bare && output->seekable;
     if (indexed && output_open_spool(&writer->spool, output->error) < 0)
         return -1;
     char bitrate[16];
     snprintf(bitrate, sizeof bitrate, "%d",
-             spec->bitrate ? spec->bitrate : default_bitrate(writer->base.format));
+             spec->bitrate ? spec->bitrate : default_bitrate(base->format));
     /* clang-format off */
     const char *const arguments[] = {
         FFMPEG_COMMAND, "-probesize", "32", "-ignore_length", "1", "-f", "wav", "-i", "pipe:0",
@@ -121,18 +124,5 @@ static int start(FfmpegWriter *writer, const AudioSpec *spec)
                : send_header(writer, spec->tags);
 }
 
-AudioWriter *ffmpeg_writer_create(Output *output, const AudioSpec *spec, AudioFormat format)
-{
-    FfmpegWriter *writer = malloc(sizeof *writer);
-    if (!writer) {
-        error_describe(output->error, "out of memory");
-        return NULL;
-    }
-    *writer = (FfmpegWriter){.base = {nearest_format(format), write_samples, finish, destroy},
-                             .output = output,
-                             .spool.descriptor = -1};
-    if (start(writer, spec) == 0)
-        return &writer->base;
-    destroy(&writer->base);
-    return NULL;
-}
+const WriterType ffmpeg_writer = {
+    sizeof(FfmpegWriter), start, {.write = write_samples, finish, destroy}};

@@ -84,43 +84,30 @@ static void destroy(AudioWriter *base)
     free(writer);
 }
 
-static int start(FlacWriter *writer, const Tags *tags)
+static int start(AudioWriter *base, Output *output, const AudioSpec *spec)
 {
-    FLAC__StreamEncoder *encoder = writer->encoder;
+    enum { ANY_RATE = 65535 }; /* above this, a frame header holds the rate in tens of Hz */
+    FlacWriter *writer = (FlacWriter *)base;
+    if (base->format.rate > ANY_RATE)
+        base->format.rate = (base->format.rate + 9) / 10 * 10;
+    writer->output = output;
+    writer->encoding = spec->encoding == PCM_S16 ? PCM_S16 : PCM_S24;
+    writer->comments = FLAC__metadata_object_new(FLAC__METADATA_TYPE_VORBIS_COMMENT);
+    FLAC__StreamEncoder *encoder = writer->encoder = FLAC__stream_encoder_new();
     bool ready = encoder && writer->comments;
-    for (const char *tag = NULL; ready && (tag = tags_next(tags, tag));)
+    for (const char *tag = NULL; ready && (tag = tags_next(spec->tags, tag));)
         ready = FLAC__metadata_object_vorbiscomment_append_comment(
             writer->comments,
             (FLAC__StreamMetadata_VorbisComment_Entry){strlen(tag), (FLAC__byte *)tag}, true);
     if (!ready || !FLAC__stream_encoder_set_metadata(encoder, &writer->comments, 1))
-        return FAIL_NO_MEMORY(writer->output->error);
-    FLAC__stream_encoder_set_sample_rate(encoder, writer->base.format.rate);
-    FLAC__stream_encoder_set_channels(encoder, writer->base.format.channels);
+        return FAIL_NO_MEMORY(output->error);
+    FLAC__stream_encoder_set_sample_rate(encoder, base->format.rate);
+    FLAC__stream_encoder_set_channels(encoder, base->format.channels);
     FLAC__stream_encoder_set_bits_per_sample(encoder, 8 * pcm_size(writer->encoding));
-    const bool seekable = writer->output->seekable;
-    return check(writer,
-                 FLAC__stream_encoder_init_stream(encoder, put, seekable ? seek : NULL, tell, NULL,
-                                                  writer) == FLAC__STREAM_ENCODER_INIT_STATUS_OK);
+    return check(writer, FLAC__stream_encoder_init_stream(
+                             encoder, put, output->seekable ? seek : NULL, tell, NULL, writer) ==
+                             FLAC__STREAM_ENCODER_INIT_STATUS_OK);
 }
 
-AudioWriter *flac_writer_create(Output *output, const AudioSpec *spec, AudioFormat format)
-{
-    enum { ANY_RATE = 65535 };
-    FlacWriter *writer = malloc(sizeof *writer);
-    if (!writer) {
-        error_describe(output->error, "out of memory");
-        return NULL;
-    }
-    if (format.rate > ANY_RATE)
-        format.rate = (format.rate + 9) / 10 * 10;
-    *writer =
-        (FlacWriter){.base = {format, write_samples, finish, destroy},
-                     .output = output,
-                     .encoding = spec->encoding == PCM_S16 ? PCM_S16 : PCM_S24,
-                     .encoder = FLAC__stream_encoder_new(),
-                     .comments = FLAC__metadata_object_new(FLAC__METADATA_TYPE_VORBIS_COMMENT)};
-    if (start(writer, spec->tags) == 0)
-        return &writer->base;
-    destroy(&writer->base);
-    return NULL;
-}
+const WriterType flac_writer = {
+    sizeof(FlacWriter), start, {.write = write_samples, finish, destroy}};

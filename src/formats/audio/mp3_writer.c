@@ -19,7 +19,7 @@ typedef struct {
     sf_count_t position, frames;
     const Tags *tags;
     sf_count_t tag_size; /* libsndfile's part of the output starts after the tag */
-    uint8_t tag[];
+    uint8_t tag[ID3_MAX_BUILT];
 } Mp3Writer;
 
 static sf_count_t output_size(void *context)
@@ -116,38 +116,27 @@ static void set_bitrate(const Mp3Writer *writer, int bitrate)
     sf_command(writer->sound, SFC_SET_BITRATE_MODE, &mode, sizeof mode);
 }
 
-static int start(Mp3Writer *writer, int bitrate)
+static int start(AudioWriter *base, Output *output, const AudioSpec *spec)
 {
-    Output *output = writer->output;
+    static const int rates[] = {8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000, 0};
+    Mp3Writer *writer = (Mp3Writer *)base;
+    base->format =
+        (AudioFormat){nearest_rate(rates, base->format.rate), base->format.channels > 1 ? 2 : 1};
+    writer->output = output;
+    writer->tags = tags_next(spec->tags, NULL) ? spec->tags : NULL;
     writer->tag_size = writer->tags ? (sf_count_t)id3_build(writer->tag, writer->tags, 0) : 0;
     if (output_write(output, writer->tag, writer->tag_size) < 0)
         return -1;
-    SF_INFO info = {.samplerate = writer->base.format.rate,
-                    .channels = writer->base.format.channels,
+    SF_INFO info = {.samplerate = base->format.rate,
+                    .channels = base->format.channels,
                     .format = SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III};
     SF_VIRTUAL_IO io = {output_size, output_seek, NULL, output_put, output_tell};
     writer->sound = sf_open_virtual(&io, SFM_WRITE, &info, writer);
     if (!writer->sound)
         return FAIL(output->error, "%s: cannot encode: %s", output->name, sf_strerror(NULL));
-    set_bitrate(writer, bitrate);
+    set_bitrate(writer, spec->bitrate);
     sf_command(writer->sound, SFC_SET_CLIPPING, NULL, SF_TRUE);
     return 0;
 }
 
-AudioWriter *mp3_writer_create(Output *output, const AudioSpec *spec, AudioFormat format)
-{
-    static const int rates[] = {8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000, 0};
-    const Tags *tags = tags_next(spec->tags, NULL) ? spec->tags : NULL;
-    Mp3Writer *writer = malloc(sizeof *writer + (tags ? id3_room(tags) : 0));
-    if (!writer) {
-        error_describe(output->error, "out of memory");
-        return NULL;
-    }
-    format = (AudioFormat){nearest_rate(rates, format.rate), format.channels > 1 ? 2 : 1};
-    *writer = (Mp3Writer){
-        .base = {format, write_samples, finish, destroy}, .output = output, .tags = tags};
-    if (start(writer, spec->bitrate) == 0)
-        return &writer->base;
-    destroy(&writer->base);
-    return NULL;
-}
+const WriterType mp3_writer = {sizeof(Mp3Writer), start, {.write = write_samples, finish, destroy}};

@@ -125,9 +125,13 @@ static int write_opus_header(OpusWriter *writer, uint8_t *bytes, const uint8_t *
                          true);
 }
 
-static int start_opus(OpusWriter *writer, Output *output)
+static int start_opus(AudioWriter *base, Output *output, const AudioSpec *spec)
 {
-    const AudioFormat format = writer->base.format;
+    static const int rates[] = {8000, 12000, 16000, 24000, 48000, 0};
+    OpusWriter *writer = (OpusWriter *)base;
+    writer->spec = *spec;
+    base->format.rate = nearest_rate(rates, base->format.rate);
+    const AudioFormat format = base->format;
     const int family = format.channels > 2;
     uint8_t mapping[MAX_CHANNELS], bytes[8 + MAX_PACKED_TAGS];
     int coupled;
@@ -149,22 +153,8 @@ static int start_opus(OpusWriter *writer, Output *output)
     return write_opus_header(writer, bytes, at + tags_pack(at, writer->spec.tags));
 }
 
-AudioWriter *opus_writer_create(Output *output, const AudioSpec *spec, AudioFormat format)
-{
-    static const int rates[] = {8000, 12000, 16000, 24000, 48000, 0};
-    OpusWriter *writer = calloc(1, sizeof *writer);
-    if (!writer) {
-        error_describe(output->error, "out of memory");
-        return NULL;
-    }
-    format.rate = nearest_rate(rates, format.rate);
-    writer->base = (AudioWriter){format, write_opus, finish_opus, destroy_opus};
-    writer->spec = *spec;
-    if (start_opus(writer, output) == 0)
-        return &writer->base;
-    destroy_opus(&writer->base);
-    return NULL;
-}
+const WriterType opus_writer = {
+    sizeof(OpusWriter), start_opus, {.write = write_opus, finish_opus, destroy_opus}};
 
 /* Vorbis. */
 
@@ -232,9 +222,12 @@ static int write_vorbis_headers(VorbisWriter *writer, const Tags *tags)
     return result == 0 ? 0 : FAIL_NO_MEMORY(writer->muxer.output->error);
 }
 
-static int start_vorbis(VorbisWriter *writer, Output *output, const AudioSpec *spec)
+static int start_vorbis(AudioWriter *base, Output *output, const AudioSpec *spec)
 {
-    const AudioFormat format = writer->base.format;
+    enum { HIGHEST_RATE = 192000 };
+    VorbisWriter *writer = (VorbisWriter *)base;
+    base->format.rate = base->format.rate < HIGHEST_RATE ? base->format.rate : HIGHEST_RATE;
+    const AudioFormat format = base->format;
     vorbis_info *info = &writer->info;
     vorbis_info_init(info);
     if (spec->bitrate
@@ -251,18 +244,5 @@ static int start_vorbis(VorbisWriter *writer, Output *output, const AudioSpec *s
     return write_vorbis_headers(writer, spec->tags);
 }
 
-AudioWriter *vorbis_writer_create(Output *output, const AudioSpec *spec, AudioFormat format)
-{
-    enum { HIGHEST_RATE = 192000 };
-    VorbisWriter *writer = calloc(1, sizeof *writer);
-    if (!writer) {
-        error_describe(output->error, "out of memory");
-        return NULL;
-    }
-    format.rate = format.rate < HIGHEST_RATE ? format.rate : HIGHEST_RATE;
-    writer->base = (AudioWriter){format, write_vorbis, finish_vorbis, destroy_vorbis};
-    if (start_vorbis(writer, output, spec) == 0)
-        return &writer->base;
-    destroy_vorbis(&writer->base);
-    return NULL;
-}
+const WriterType vorbis_writer = {
+    sizeof(VorbisWriter), start_vorbis, {.write = write_vorbis, finish_vorbis, destroy_vorbis}};

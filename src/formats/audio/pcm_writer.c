@@ -16,7 +16,7 @@ typedef struct {
     Output *output;
     PcmEncoding encoding;
     const Tags *tags;
-    bool has_header, seekable;
+    bool seekable;
     uint64_t header_size, data_size;
     uint8_t header[];
 } PcmWriter;
@@ -85,7 +85,7 @@ static int write_samples(AudioWriter *base, const float *interleaved, size_t fra
 static int finish(AudioWriter *base)
 {
     PcmWriter *writer = (PcmWriter *)base;
-    if (!writer->has_header || !writer->output->seekable)
+    if (writer->header_size == 0 || !writer->output->seekable)
         return 0;
     uint8_t *header = writer->header;
     if (output_write(writer->output, "", writer->data_size % 2) < 0)
@@ -98,23 +98,17 @@ static void destroy(AudioWriter *base)
     free(base);
 }
 
-AudioWriter *pcm_writer_create(Output *output, const AudioSpec *spec, AudioFormat format)
+static int start(AudioWriter *base, Output *output, const AudioSpec *spec)
 {
-    PcmWriter *writer = malloc(sizeof *writer + MAX_WAV_HEADER);
-    if (!writer) {
-        error_describe(output->error, "out of memory");
-        return NULL;
-    }
-    *writer = (PcmWriter){.base = {format, write_samples, finish, destroy},
-                          .output = output,
-                          .encoding = spec->encoding,
-                          .tags = spec->tags,
-                          .has_header = spec->container == AUDIO_WAV,
-                          .seekable = output->seekable};
-    uint8_t *header = writer->header;
-    writer->header_size = writer->has_header ? build_header(header, writer, false) : 0;
-    if (output_write(output, header, writer->header_size) == 0)
-        return &writer->base;
-    free(writer);
-    return NULL;
+    PcmWriter *writer = (PcmWriter *)base;
+    writer->output = output;
+    writer->encoding = spec->encoding;
+    writer->tags = spec->tags;
+    writer->seekable = output->seekable;
+    if (spec->container == AUDIO_WAV)
+        writer->header_size = build_header(writer->header, writer, false);
+    return output_write(output, writer->header, writer->header_size);
 }
+
+const WriterType pcm_writer = {
+    sizeof(PcmWriter) + MAX_WAV_HEADER, start, {.write = write_samples, finish, destroy}};

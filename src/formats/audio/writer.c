@@ -1,5 +1,7 @@
 #include "src/formats/audio/writer.h"
 
+#include <stdlib.h>
+
 int nearest_rate(const int *rates, int wanted)
 {
     while (rates[0] < wanted && rates[1])
@@ -15,12 +17,22 @@ static AudioFormat wanted_format(const AudioSpec *spec, AudioFormat source)
 
 AudioWriter *audio_writer_create_quietly(Output *output, const AudioSpec *spec, AudioFormat source)
 {
-    static AudioWriter *(*const creators[])(Output *, const AudioSpec *, AudioFormat) = {
-        [AUDIO_WAV] = pcm_writer_create,       [AUDIO_FLAC] = flac_writer_create,
-        [AUDIO_VORBIS] = vorbis_writer_create, [AUDIO_OPUS] = opus_writer_create,
-        [AUDIO_MP3] = mp3_writer_create,       [AUDIO_M4A] = ffmpeg_writer_create,
-        [AUDIO_AAC] = ffmpeg_writer_create,    [AUDIO_RAW] = pcm_writer_create};
-    return creators[spec->container](output, spec, wanted_format(spec, source));
+    static const WriterType *const types[] = {
+        [AUDIO_WAV] = &pcm_writer,    [AUDIO_FLAC] = &flac_writer, [AUDIO_VORBIS] = &vorbis_writer,
+        [AUDIO_OPUS] = &opus_writer,  [AUDIO_MP3] = &mp3_writer,   [AUDIO_M4A] = &ffmpeg_writer,
+        [AUDIO_AAC] = &ffmpeg_writer, [AUDIO_RAW] = &pcm_writer};
+    const WriterType *type = types[spec->container];
+    AudioWriter *writer = calloc(1, type->size);
+    if (!writer) {
+        error_describe(output->error, "out of memory");
+        return NULL;
+    }
+    *writer = type->methods;
+    writer->format = wanted_format(spec, source);
+    if (type->start(writer, output, spec) == 0)
+        return writer;
+    writer->destroy(writer);
+    return NULL;
 }
 
 AudioWriter *audio_writer_create(Output *output, const AudioSpec *spec, AudioFormat source)

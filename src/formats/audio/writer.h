@@ -42,13 +42,18 @@ struct AudioWriter {
 AudioWriter *audio_writer_create(Output *output, const AudioSpec *spec, AudioFormat source);
 AudioWriter *audio_writer_create_quietly(Output *output, const AudioSpec *spec, AudioFormat source);
 
-/* The implementations that those two choose from. */
-AudioWriter *pcm_writer_create(Output *output, const AudioSpec *spec, AudioFormat format);
-AudioWriter *flac_writer_create(Output *output, const AudioSpec *spec, AudioFormat format);
-AudioWriter *vorbis_writer_create(Output *output, const AudioSpec *spec, AudioFormat format);
-AudioWriter *opus_writer_create(Output *output, const AudioSpec *spec, AudioFormat format);
-AudioWriter *mp3_writer_create(Output *output, const AudioSpec *spec, AudioFormat format);
-AudioWriter *ffmpeg_writer_create(Output *output, const AudioSpec *spec, AudioFormat format);
+/* A container's implementation, which those two choose from. */
+typedef struct {
+    size_t size; /* of its state, which begins with an AudioWriter and is zero-initialised */
+    /* Adjusts `format` to what the container holds, and writes any header. */
+    int (*start)(AudioWriter *writer, Output *output, const AudioSpec *spec);
+    AudioWriter methods; /* `destroy` is also called if `start` fails */
+} WriterType;
+
+extern const WriterType pcm_writer, flac_writer, vorbis_writer, opus_writer, mp3_writer,
+    ffmpeg_writer;
+
+#define pcm_writer_create audio_writer_create_quietly
 
 enum { MAX_WAV_HEADER = 96 + 7 * MAX_TAG_BYTES + 128 };
 

@@ -5,7 +5,7 @@
 #include "src/base/input.h"
 #include "src/container/tags.h"
 
-enum { ID3_HEADER = 10, ID3V1_SIZE = 128 };
+enum { ID3_HEADER = 10, ID3V1_SIZE = 128, ID3_MAX_BUILT = 4 * MAX_TAG_BYTES + 64 };
 
 /* Consumes `size` bytes. If they are an ID3v2 tag, adds it to the input's tags. */
 void id3_take(Input *input, int64_t size);
@@ -13,11 +13,6 @@ void id3_take(Input *input, int64_t size);
 void id3_take_version_1(Input *input);
 /* Versions 2.2 to 2.4. It changes the bytes. */
 void id3_parse(Tags *tags, uint8_t *bytes, size_t size);
-
-static inline size_t id3_room(const Tags *tags)
-{
-    return 4 * tags->size + 64;
-}
 
 /*
  * Writes version 2.4, and returns the size, which does not depend on `seconds`. That is where the
