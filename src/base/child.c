@@ -23,6 +23,13 @@ sigset_t stop_signals(void)
     return set;
 }
 
+void catch_signal(int number, void (*handler)(int), int flags)
+{
+    struct sigaction action = {.sa_handler = handler, .sa_flags = flags}, old;
+    if (sigaction(number, NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+        sigaction(number, &action, NULL);
+}
+
 pid_t child_spawn(char *const *arguments, const int streams[3], ChildSignals signals)
 {
     posix_spawn_file_actions_t actions;

@@ -14,7 +14,10 @@
  */
 typedef enum { CHILD_EXPOSED, CHILD_SHIELDED } ChildSignals;
 
+/* SIGINT, SIGTERM and SIGHUP. */
 sigset_t stop_signals(void);
+/* Sets a handler unless the signal has one, or is ignored, as by nohup. */
+void catch_signal(int number, void (*handler)(int), int flags);
 
 /*
  * Starts a program from $PATH, without a shell, on three standard streams and no other descriptor.

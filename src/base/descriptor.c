@@ -2,14 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <termios.h>
 #include <unistd.h>
 
 #include "src/base/clock.h"
+#include "src/base/path.h"
 #include "src/base/threads.h"
 
 static bool should_retry(int descriptor, short event)
@@ -64,14 +63,11 @@ bool is_raw_line(int descriptor)
 
 int open_spool(Error *error)
 {
-    const char *folder = getenv("TMPDIR");
-    if (!folder || !*folder)
-        folder = "/tmp";
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/speechd-XXXXXX", folder);
-    const int descriptor = mkostemp(path, O_CLOEXEC);
+    const char *folder = environment("TMPDIR") ? environment("TMPDIR") : "/tmp";
+    Path path = path_format("%s/speechd-XXXXXX", folder);
+    const int descriptor = mkostemp(path.text, O_CLOEXEC);
     if (descriptor < 0)
         return FAIL(error, "cannot make a temporary file in %s: %s", folder, strerror(errno));
-    unlink(path);
+    unlink(path.text);
     return descriptor;
 }

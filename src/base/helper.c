@@ -18,7 +18,7 @@
 #include "src/base/path.h"
 
 enum { SHARED_DESCRIPTOR = STDERR_FILENO + 1 };
-enum { EXIT_WRONG_CALL = 2, EXIT_OTHER_VERSION = 3, EXIT_LOADER = 127 };
+enum { EXIT_OTHER_VERSION = 3, EXIT_LOADER = 127 };
 
 static void *map_shared(int descriptor, size_t size)
 {

@@ -10,6 +10,7 @@
 
 #include "models/base/utf8.h"
 #include "src/base/log.h"
+#include "src/base/words.h"
 
 int key_generate(char text[KEY_TEXT_SIZE], Error *error)
 {
@@ -21,18 +22,24 @@ int key_generate(char text[KEY_TEXT_SIZE], Error *error)
     return 0;
 }
 
-int key_read(uint8_t key[KEY_SIZE], const char *path, const char *setting, Error *error)
+/* Returns the size, or -1. O_NONBLOCK keeps a FIFO without a writer from blocking the start. */
+static ssize_t read_key_file(char *text, size_t capacity, const char *path, const char *setting,
+                             Error *error)
 {
     const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    char text[4 * KEY_TEXT_SIZE];
-    const ssize_t size = file < 0 ? -1 : read(file, text, sizeof text);
+    const ssize_t size = file < 0 ? -1 : read(file, text, capacity);
     const int cause = errno;
-    struct stat status;
-    const bool exposed = file >= 0 && fstat(file, &status) == 0 && status.st_mode & S_IROTH;
     if (file >= 0)
         close(file);
+    return size < 0 ? FAIL(error, "%s: cannot read %s: %s", setting, path, strerror(cause)) : size;
+}
+
+int key_read(uint8_t key[KEY_SIZE], const char *path, const char *setting, Error *error)
+{
+    char text[4 * KEY_TEXT_SIZE];
+    const ssize_t size = read_key_file(text, sizeof text, path, setting, error);
     if (size < 0)
-        return FAIL(error, "%s: cannot read %s: %s", setting, path, strerror(cause));
+        return -1;
     /* Editors add line ends, spaces and a byte-order mark. */
     size_t length = 0;
     const bool parsed =
@@ -43,7 +50,8 @@ int key_read(uint8_t key[KEY_SIZE], const char *path, const char *setting, Error
                     "%s: %s does not hold a key, which is the 64 hexadecimal digits "
                     "that speechctl keygen prints",
                     setting, path);
-    if (exposed)
+    struct stat status;
+    if (stat(path, &status) == 0 && status.st_mode & S_IROTH)
         log_warning("every user can read the key in %s; use chmod o-r", path);
     return 0;
 }
@@ -53,15 +61,9 @@ int read_api_key(char key[MAX_API_KEY + 1], const char *path, const char *settin
                  Error *error)
 {
     char bytes[2 * MAX_API_KEY] = "";
-    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    const ssize_t size = file < 0 ? -1 : read(file, bytes, sizeof bytes - 1);
-    const char *cause = strerror(errno);
-    if (file >= 0)
-        close(file);
-    if (size < 0)
-        return FAIL(error, "%s: cannot read %s: %s", setting, path, cause);
-    const Text text =
-        text_trimmed(text_of(bytes + (strncmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0)));
+    if (read_key_file(bytes, sizeof bytes - 1, path, setting, error) < 0)
+        return -1;
+    const Text text = text_trimmed(text_of(bytes + (has_prefix(bytes, "\xEF\xBB\xBF") ? 3 : 0)));
     bool good = text.size >= least && text.size <= MAX_API_KEY;
     memset(key, 0, MAX_API_KEY + 1);
     for (size_t i = 0; good && i < text.size; i++)

@@ -53,13 +53,16 @@ int draw_bar(char *text, size_t size, int percent)
                     WIDTH - filled, "", percent);
 }
 
-static void print_line(LogLevel level, const char *format, va_list arguments)
+void log_at(LogLevel level, const char *format, ...)
 {
     static const char *const labels[] = {"error: ", "warning: ", "", "debug: "};
     if (level > shown_level)
         return;
     char text[2048], line[sizeof text + 128];
+    va_list arguments;
+    va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
     make_printable(text);
     const int size = snprintf(line, sizeof line, "%.64s: %s%s\n", program_invocation_short_name,
                               labels[level], text);
@@ -71,40 +74,6 @@ static void print_line(LogLevel level, const char *format, va_list arguments)
         fputs(line, stderr);
     }
 }
-
-void log_debug(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    print_line(LEVEL_DEBUG, format, arguments);
-    va_end(arguments);
-}
-
-void log_note(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    print_line(LEVEL_INFO, format, arguments);
-    va_end(arguments);
-}
-
-void log_warning(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    print_line(LEVEL_WARNING, format, arguments);
-    va_end(arguments);
-}
-
-void log_error(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    print_line(LEVEL_ERROR, format, arguments);
-    va_end(arguments);
-}
-
-enum { EXIT_WRONG_CALL = 2 };
 
 int exit_after_wrong_call(const Error *error)
 {

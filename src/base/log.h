@@ -16,10 +16,11 @@ void log_set_level(LogLevel level);
 /* Hands each whole line to `sink` instead of standard error. NULL undoes it. */
 void log_set_sink(void (*sink)(const char *line, size_t size));
 
-void log_debug(const char *format, ...) PRINTF_LIKE(1);
-void log_note(const char *format, ...) PRINTF_LIKE(1);
-void log_warning(const char *format, ...) PRINTF_LIKE(1);
-void log_error(const char *format, ...) PRINTF_LIKE(1);
+void log_at(LogLevel level, const char *format, ...) PRINTF_LIKE(2);
+#define log_debug(...) log_at(LEVEL_DEBUG, __VA_ARGS__)
+#define log_note(...) log_at(LEVEL_INFO, __VA_ARGS__)
+#define log_warning(...) log_at(LEVEL_WARNING, __VA_ARGS__)
+#define log_error(...) log_at(LEVEL_ERROR, __VA_ARGS__)
 
 #define STATUS_INTERVAL 0.1
 
@@ -32,6 +33,8 @@ int draw_bar(char *text, size_t size, int percent);
 
 /* Replaces control characters, which text from a file could use to drive a terminal. */
 void make_printable(char *text);
+
+enum { EXIT_WRONG_CALL = 2 };
 
 /* For main(): both log any failure, and return the exit status. This one is for usage errors. */
 int exit_after_wrong_call(const Error *error);

@@ -10,6 +10,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "src/base/child.h"
 #include "src/base/descriptor.h"
 #include "src/base/words.h"
 
@@ -31,12 +32,8 @@ static void discard_on_signals(const char *path)
 {
     static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE};
     unfinished_path = path;
-    for (size_t i = 0; i < COUNT_OF(fatal); i++) {
-        struct sigaction action = {.sa_handler = discard_and_die, .sa_flags = SA_RESETHAND}, old;
-        /* A signal that nohup or a shell ignores stays ignored. */
-        if (sigaction(fatal[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
-            sigaction(fatal[i], &action, NULL);
-    }
+    for (size_t i = 0; i < COUNT_OF(fatal); i++)
+        catch_signal(fatal[i], discard_and_die, (int)SA_RESETHAND);
 }
 
 static int fail_with_errno(Output *output)
@@ -115,8 +112,7 @@ static int create_temporary(char *path, const char *target)
 bool output_remove_leftover(const char *path)
 {
     const char *name = basename(path);
-    if (strlen(name) != strlen(TEMPORARY_PATTERN) ||
-        strncmp(name, TEMPORARY_PREFIX, strlen(TEMPORARY_PREFIX)) != 0)
+    if (strlen(name) != strlen(TEMPORARY_PATTERN) || !has_prefix(name, TEMPORARY_PREFIX))
         return false;
     const int descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (descriptor < 0)

@@ -8,6 +8,11 @@
 
 enum { LONGEST_WORD = 64 };
 
+bool has_prefix(const char *text, const char *prefix)
+{
+    return text && strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 int word_find(const char *const *words, const char *typed)
 {
     for (int i = 0; words[i]; i++)

@@ -7,6 +7,9 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
+/* False if `text` is NULL. */
+bool has_prefix(const char *text, const char *prefix);
+
 /* Ignores letter case. Returns the word's index, or -1. */
 int word_find(const char *const *words, const char *typed);
 

@@ -274,22 +274,17 @@ static PRINTF_LIKE(2) void add(OptionLine *line, const char *format, ...)
     snprintf(line->text + used, sizeof line->text - used, "%s%s", used ? " " : "", option);
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 static bool shapes_result(const char *setting, int format)
 {
     if (format >= FORMAT_TRANSCRIPT)
-        return starts_with(setting, "recognizer.");
-    if (format == FORMAT_KISS && starts_with(setting, "radio."))
+        return has_prefix(setting, "recognizer.");
+    if (format == FORMAT_KISS && has_prefix(setting, "radio."))
         return true;
     if (is_coded_format(format) &&
-        (starts_with(setting, "codec.sound ") || starts_with(setting, "codec.conceal ")))
+        (has_prefix(setting, "codec.sound ") || has_prefix(setting, "codec.conceal ")))
         return false;
-    return starts_with(setting, "codec.") && !starts_with(setting, "codec.threads ") &&
-           !starts_with(setting, "codec.cpu ");
+    return has_prefix(setting, "codec.") && !has_prefix(setting, "codec.threads ") &&
+           !has_prefix(setting, "codec.cpu ");
 }
 
 /* The caller frees the text. Returns NULL when memory runs out. */
@@ -376,7 +371,7 @@ static bool compare(const char *record, const char *ours, const char *folder)
 {
     bool found = false;
     for (size_t size; (size = strcspn(record += strspn(record, "\n"), "\n")) > 0; record += size) {
-        const bool same = size == strlen(ours) && starts_with(record, ours);
+        const bool same = size == strlen(ours) && has_prefix(record, ours);
         if (!same)
             log_warning(
                 "%s: results that are kept were made with other options (%.*s) than these (%s); "

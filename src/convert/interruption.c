@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "src/base/child.h"
 #include "src/base/clock.h"
 #include "src/base/descriptor.h"
 #include "src/base/words.h"
@@ -54,14 +55,6 @@ static bool is_over(void *context)
     return deferred && clock_now() > deferred_at + GRACE_SECONDS;
 }
 
-/* A signal that nohup or a shell ignores stays ignored. */
-static void handle(int signal_number, void (*handler)(int))
-{
-    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART}, old;
-    if (sigaction(signal_number, NULL, &old) == 0 && old.sa_handler == SIG_DFL)
-        sigaction(signal_number, &action, NULL);
-}
-
 void interruption_defer(Input *input, const Output *output)
 {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
@@ -69,9 +62,9 @@ void interruption_defer(Input *input, const Output *output)
         return;
     output_descriptor = output->descriptor;
     input->cutoff = (Stopper){is_over, NULL};
-    handle(SIGALRM, on_alarm);
+    catch_signal(SIGALRM, on_alarm, SA_RESTART);
     for (size_t i = 0; i < COUNT_OF(signals); i++)
-        handle(signals[i], on_interruption);
+        catch_signal(signals[i], on_interruption, SA_RESTART);
 }
 
 void interruption_deliver(const Error *error)

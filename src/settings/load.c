@@ -25,7 +25,7 @@ typedef struct {
 /*
  * The preprocessed text of a settings file. libconfig 1.5 needs that: it rejects a byte-order mark,
  * a last comment with no newline, a dotted key and a repeated name, wraps large integers, and exits
- * if told to include a directory. Zero-initialise it.
+ * if told to include a directory. Zero-initialise it, and release it even after a failure.
  */
 typedef struct {
     char *text;
@@ -275,18 +275,6 @@ static int scan_file(SourceText *source, const char *path, const char *place, in
     return result;
 }
 
-/* Each sets `text`. Call source_text_release() whether or not it succeeds. */
-static int source_text_from_file(SourceText *source, const char *path, Error *error)
-{
-    return scan_file(source, path, "", 0, error);
-}
-
-static int source_text_from_string(SourceText *source, const char *name, const char *text,
-                                   Error *error)
-{
-    return scan_text(source, name, text, MAX_DEPTH, error);
-}
-
 static void source_text_release(SourceText *source)
 {
     if (source->stream)
@@ -387,7 +375,7 @@ static int read_file(Settings *settings, const char *path, Error *error)
     SourceText source = {0};
     config_t config;
     config_init(&config);
-    int result = source_text_from_file(&source, path, error);
+    int result = scan_file(&source, path, "", 0, error);
     if (result == 0)
         result = config_read_string(&config, source.text)
                      ? assign_group(settings, config_root_setting(&config), "", &source, error)
@@ -403,7 +391,7 @@ static bool parse_value(config_t *config, const char *value)
     SourceText source = {0};
     Error ignored = {0};
     const bool parsed = snprintf(line, sizeof line, "value = %s", value) < (int)sizeof line &&
-                        source_text_from_string(&source, "", line, &ignored) == 0 &&
+                        scan_text(&source, "", line, MAX_DEPTH, &ignored) == 0 &&
                         config_read_string(config, source.text) &&
                         config_setting_length(config_root_setting(config)) == 1;
     source_text_release(&source);
@@ -461,7 +449,7 @@ void settings_salvage_socket(Settings *settings, const SettingsOrigin *origin)
     regex_t pattern;
     regmatch_t match[2];
     settings_init(settings);
-    source_text_from_file(&source, settings_path(origin).text, &ignored);
+    scan_file(&source, settings_path(origin).text, "", 0, &ignored);
     if (source.stream && fflush(source.stream) == 0 &&
         regcomp(&pattern, "socket-[0-9]+[[:space:]]*[=:][[:space:]]*\"([^\"]*)\"", REG_EXTENDED) ==
             0) {

@@ -9,6 +9,7 @@
 
 #include "src/base/child.h"
 #include "src/base/threads.h"
+#include "src/base/words.h"
 
 static bool holds_any(const char *line, const char *const *phrases)
 {
@@ -45,17 +46,12 @@ static const char *find_complaint(const FfmpegReport *report, const char *line)
     return warning && !report->ends_ragged && holds_any(warning, losses) ? warning : NULL;
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return text && strncmp(text, start, strlen(start)) == 0;
-}
-
 static void take_log_line(FfmpegReport *report, const char *line)
 {
     const char *info = text_at_level(line, "[info] "), *complaint = find_complaint(report, line);
-    report->opened |= starts_with(info, "Input #0");
-    report->mapped |= starts_with(info, "Stream mapping") || starts_with(info, "Output #0");
-    if (!report->mapped && starts_with(info, "  Stream #0:") && strstr(info, ": Audio:"))
+    report->opened |= has_prefix(info, "Input #0");
+    report->mapped |= has_prefix(info, "Stream mapping") || has_prefix(info, "Output #0");
+    if (!report->mapped && has_prefix(info, "  Stream #0:") && strstr(info, ": Audio:"))
         report->audio_tracks++;
     if (complaint && !report->complaint[0])
         snprintf(report->complaint, sizeof report->complaint, "%s", complaint);

@@ -140,7 +140,8 @@ static void read_tags(Input *input, const char *protocols, const char *address, 
 
 /* ffmpeg never sees the input's name, so nothing in that can be taken for an option or a protocol.
  */
-static int start(FfmpegDecoder *decoder, const char *protocols, const char *address, int file)
+static int start_decoder(FfmpegDecoder *decoder, const char *protocols, const char *address,
+                         int file)
 {
     /* clang-format off */
     const char *const arguments[] = {
@@ -174,16 +175,7 @@ static int start(FfmpegDecoder *decoder, const char *protocols, const char *addr
 
 int ffmpeg_decoder_start(FfmpegDecoder *decoder)
 {
-    return start(decoder, "pipe", "pipe:0", -1);
-}
-
-/* For a part of the reader's input, which is seekable. */
-static int ffmpeg_decoder_start_range(FfmpegDecoder *decoder, int64_t first, int64_t end)
-{
-    char address[128];
-    snprintf(address, sizeof address, "subfile,,start,%" PRId64 ",end,%" PRId64 ",,:/dev/stdin",
-             first, end);
-    return start(decoder, "subfile,file", address, decoder->reader->input->descriptor);
+    return start_decoder(decoder, "pipe", "pipe:0", -1);
 }
 
 static int fail_with_nothing(const FfmpegDecoder *decoder)
@@ -318,10 +310,15 @@ static int64_t end_of_boxes(const Input *input, int64_t start)
 
 static int decode_range(FfmpegDecoder *decoder, int64_t start, int64_t end)
 {
-    const int result =
-        ffmpeg_decoder_start_range(decoder, start, end) < 0 ? -1 : ffmpeg_decoder_finish(decoder);
+    Input *input = decoder->reader->input;
+    char address[128];
+    snprintf(address, sizeof address, "subfile,,start,%" PRId64 ",end,%" PRId64 ",,:/dev/stdin",
+             start, end);
+    const int result = start_decoder(decoder, "subfile,file", address, input->descriptor) < 0
+                           ? -1
+                           : ffmpeg_decoder_finish(decoder);
     ffmpeg_close(&decoder->ffmpeg);
-    input_seek(decoder->reader->input, end);
+    input_seek(input, end);
     return result;
 }
 

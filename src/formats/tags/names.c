@@ -63,7 +63,7 @@ bool is_about_encoding(const char *tag)
                                          "DURATION=",
                                          "WMFSDK"};
     for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (strncmp(tag, starts[i], strlen(starts[i])) == 0)
+        if (has_prefix(tag, starts[i]))
             return true;
     return false;
 }
