@@ -1,5 +1,6 @@
 /* Formats that libsndfile reads well. It is shown only one of any joined files at a time. */
-#include <sndfile.h>
+#include "src/formats/audio/sndfile_reader.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -8,11 +9,6 @@
 #include "src/formats/audio/reader.h"
 #include "src/formats/joins.h"
 #include "src/formats/tags/chunks.h"
-
-typedef struct {
-    int descriptor;
-    sf_count_t start, size, position;
-} FilePart;
 
 static sf_count_t part_size(void *context)
 {
@@ -36,12 +32,19 @@ static sf_count_t part_seek(sf_count_t offset, int whence, void *context)
 static sf_count_t part_read(void *bytes, sf_count_t count, void *context)
 {
     FilePart *part = context;
-    const sf_count_t left = part->size - part->position;
-    const ssize_t got = left > 0 ? pread(part->descriptor, bytes, count < left ? count : left,
-                                         part->start + part->position)
-                                 : 0;
+    sf_count_t got = count < part->size - part->position ? count : part->size - part->position;
+    if (got > 0 && part->bytes)
+        memcpy(bytes, part->bytes + part->position, got);
+    else if (got > 0)
+        got = pread(part->descriptor, bytes, got, part->start + part->position);
     part->position += got > 0 ? got : 0;
     return got > 0 ? got : 0;
+}
+
+SNDFILE *part_open(FilePart *part, SF_INFO *info)
+{
+    SF_VIRTUAL_IO io = {part_size, part_seek, part_read, NULL, part_tell};
+    return sf_open_virtual(&io, SFM_READ, info, part);
 }
 
 static const char *kind_of(const SF_INFO *info)
@@ -139,12 +142,12 @@ int read_with_sndfile(AudioReader *reader)
     input_seek(input, start);
     if (input_starts_with(input, "FORM"))
         chunks_peek_tags(input, MARK_SIZE, true, 0);
-    FilePart part = {input->descriptor, start, skip_to_mark(input, MARK_FILE, start, INT64_MAX), 0};
+    FilePart part = {input->descriptor, start,
+                     .size = skip_to_mark(input, MARK_FILE, start, INT64_MAX)};
     trim_to_stated_size(&part);
     input_seek(input, start + part.size);
-    SF_VIRTUAL_IO io = {part_size, part_seek, part_read, NULL, part_tell};
     SF_INFO info = {0};
-    SNDFILE *sound = sf_open_virtual(&io, SFM_READ, &info, &part);
+    SNDFILE *sound = part_open(&part, &info);
     if (!sound)
         return read_range_with_ffmpeg(reader, start, start + part.size);
     take_strings(input->tags, sound);

@@ -3,7 +3,6 @@
  * header, so the size is only a hint: the audio ends where a chunk, another file or the input does.
  */
 #include <ctype.h>
-#include <sndfile.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -12,9 +11,14 @@
 #include "src/formats/audio/ffmpeg.h"
 #include "src/formats/audio/pcm_reader.h"
 #include "src/formats/audio/reader.h"
+#include "src/formats/audio/sndfile_reader.h"
 #include "src/formats/joins.h"
 #include "src/formats/tags/chunks.h"
+#include "src/formats/tags/id3.h"
 
+enum { CHUNK_HEADER = 8, FILE_HEADER = 12, HEADERS = 28, MAX_BLOCK = 0xFFFF };
+enum { TAG_PCM = 1, TAG_FLOAT = 3, TAG_ALAW = 6, TAG_MULAW = 7, TAG_MP3 = 0x55 };
+enum { TAG_EXTENSIBLE = 0xFFFE };
 enum {
     WAV_MAX_FORMAT = 8192,
     WAV_BATCH = 8192, /* a call takes at most this many bytes, and one block more */
@@ -38,45 +42,10 @@ typedef struct {
     uint8_t primer[WAV_PRIMER];
 } WavBlocks;
 
-enum { TAG_ALAW = 6, TAG_MULAW = 7, TAG_MP3 = 0x55, HEADERS = 28, MAX_BLOCK = 0xFFFF };
-
 typedef struct {
-    sf_count_t size, position;
+    FilePart part;
     uint8_t bytes[HEADERS + WAV_MAX_FORMAT + WAV_PRIMER + WAV_BATCH + 2 * MAX_BLOCK];
 } MemoryFile;
-
-static sf_count_t memory_size(void *context)
-{
-    return ((MemoryFile *)context)->size;
-}
-
-static sf_count_t memory_tell(void *context)
-{
-    return ((MemoryFile *)context)->position;
-}
-
-static sf_count_t memory_seek(sf_count_t offset, int whence, void *context)
-{
-    MemoryFile *file = context;
-    offset += whence == SEEK_CUR ? file->position : whence == SEEK_END ? file->size : 0;
-    file->position = offset < 0 ? 0 : offset > file->size ? file->size : offset;
-    return file->position;
-}
-
-static sf_count_t memory_read(void *bytes, sf_count_t count, void *context)
-{
-    MemoryFile *file = context;
-    if (count > file->size - file->position)
-        count = file->size - file->position;
-    memcpy(bytes, file->bytes + file->position, count);
-    file->position += count;
-    return count;
-}
-
-static uint8_t *append(uint8_t *to, const void *from, size_t size)
-{
-    return mempcpy(to, from, size);
-}
 
 /* Returns the number of blocks in the file, with a partial one made whole by zeros. */
 static size_t wrap_batch(MemoryFile *file, const WavBlocks *blocks, const uint8_t *bytes,
@@ -85,20 +54,15 @@ static size_t wrap_batch(MemoryFile *file, const WavBlocks *blocks, const uint8_
     const size_t format_size = blocks->format_size + blocks->format_size % 2;
     const size_t count = (blocks->primer_size + size + blocks->size - 1) / blocks->size;
     const size_t data_size = count * blocks->size;
-    file->size = (sf_count_t)(HEADERS + format_size + data_size);
-    file->position = 0;
-    uint8_t *at = put_le(append(file->bytes, "RIFF", 4), file->size - 8, 4);
-    at = append(put_le(append(at, "WAVEfmt ", 8), format_size, 4), blocks->format, format_size);
-    at = put_le(append(at, "data", 4), data_size, 4);
-    at = append(append(at, blocks->primer, blocks->primer_size), bytes, size);
-    memset(at, 0, file->bytes + file->size - at);
+    file->part =
+        (FilePart){.size = (sf_count_t)(HEADERS + format_size + data_size), .bytes = file->bytes};
+    uint8_t *at = put_le(put_bytes(file->bytes, "RIFF", 4), file->part.size - 8, 4);
+    at = put_bytes(put_le(put_bytes(at, "WAVEfmt ", 8), format_size, 4), blocks->format,
+                   format_size);
+    at = put_le(put_bytes(at, "data", 4), data_size, 4);
+    at = put_bytes(put_bytes(at, blocks->primer, blocks->primer_size), bytes, size);
+    memset(at, 0, file->bytes + file->part.size - at);
     return count;
-}
-
-static SNDFILE *open_batch(MemoryFile *file, SF_INFO *info)
-{
-    SF_VIRTUAL_IO io = {memory_size, memory_seek, memory_read, NULL, memory_tell};
-    return sf_open_virtual(&io, SFM_READ, info, file);
 }
 
 /* libsndfile would open MP3 in WAV, but MP3 frames are not aligned to the blocks. */
@@ -109,7 +73,7 @@ static bool wav_blocks_supported(const WavBlocks *blocks)
         return false;
     MemoryFile file;
     wrap_batch(&file, blocks, &zero, 1);
-    SNDFILE *sound = open_batch(&file, &(SF_INFO){0});
+    SNDFILE *sound = part_open(&file.part, &(SF_INFO){0});
     return sound && sf_close(sound) == 0;
 }
 
@@ -129,7 +93,8 @@ static void keep_primer(WavBlocks *blocks, const MemoryFile *file, size_t count)
 {
     const size_t fitting = WAV_PRIMER / blocks->size;
     blocks->primer_size = (count < fitting ? count : fitting) * blocks->size;
-    memcpy(blocks->primer, file->bytes + file->size - blocks->primer_size, blocks->primer_size);
+    memcpy(blocks->primer, file->bytes + file->part.size - blocks->primer_size,
+           blocks->primer_size);
 }
 
 /* The encodings with blocks of many samples state how many. */
@@ -151,7 +116,7 @@ static int wav_blocks_decode(WavBlocks *blocks, AudioReader *reader, const uint8
     MemoryFile file;
     const size_t count = wrap_batch(&file, blocks, bytes, size);
     SF_INFO info = {0};
-    SNDFILE *sound = open_batch(&file, &info);
+    SNDFILE *sound = part_open(&file.part, &info);
     if (!sound || info.channels != reader->format.channels) {
         if (sound)
             sf_close(sound);
@@ -170,8 +135,6 @@ static int wav_blocks_decode(WavBlocks *blocks, AudioReader *reader, const uint8
     keep_primer(blocks, &file, count);
     return result;
 }
-
-enum { CHUNK_HEADER = 8, FILE_HEADER = 12, TAG_PCM = 1, TAG_FLOAT = 3, TAG_EXTENSIBLE = 0xFFFE };
 
 #define UNKNOWN INT64_MAX
 
@@ -361,7 +324,7 @@ static bool metadata_follows(Wav *wav)
  */
 static bool only_padding_follows(Input *input)
 {
-    enum { DISK_BLOCK = 4096, ID3V1_SIZE = 128 };
+    enum { DISK_BLOCK = 4096 };
     const Bytes held = input_peek(input, DISK_BLOCK);
     if (held.size < CHUNK_HEADER ||
         (held.size <= ID3V1_SIZE + 1 && memmem(held.bytes, 4, "TAG", 3)))
