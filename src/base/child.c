@@ -2,14 +2,21 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "src/base/clock.h"
+#include "src/base/path.h"
 
 #define KILL_PATIENCE 0.3
 
@@ -108,4 +115,118 @@ void tether_close(const Tether *tether)
 {
     close(tether->ends[0]);
     close(tether->ends[1]);
+}
+
+enum { SHARED_DESCRIPTOR = STDERR_FILENO + 1 };
+enum { EXIT_OTHER_VERSION = 3, EXIT_LOADER = 127 };
+
+static void *map_shared(int descriptor, size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+int helper_prepare(Helper *helper, size_t size, Error *error)
+{
+    /* A limit on file sizes covers this memory too. It must give an error, not kill us. */
+    signal(SIGXFSZ, SIG_IGN);
+    *helper = (Helper){.size = size, .descriptor = memfd_create("speechd", MFD_CLOEXEC)};
+    if (helper->descriptor >= 0 && ftruncate(helper->descriptor, (off_t)size) == 0 &&
+        (helper->shared = map_shared(helper->descriptor, size)))
+        return 0;
+    error_describe(error, "cannot create shared memory: %s", strerror(errno));
+    if (helper->descriptor >= 0)
+        close(helper->descriptor);
+    return -1;
+}
+
+/* HELPER_FOLDER is relative to the program's, so that an installed tree can be moved. */
+static Path find_helper(const char *name)
+{
+    Path program = {"."};
+    (void)!readlink("/proc/self/exe", program.text, sizeof program.text - 1);
+    const char *folder = dirname(program.text);
+    const Path beside = path_format("%s/%s", folder, name);
+    return access(beside.text, F_OK) == 0 ? beside
+                                          : path_format("%s/" HELPER_FOLDER "/%s", folder, name);
+}
+
+/* speechd decides when a helper ends, even if a terminal or systemd signals both. */
+static void block_stop_signals(posix_spawnattr_t *attributes)
+{
+    const sigset_t blocked = stop_signals();
+    posix_spawnattr_setsigmask(attributes, &blocked);
+    posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGMASK);
+}
+
+int helper_start(Helper *helper, const char *name, Error *error)
+{
+    Path path = find_helper(name), parent = path_format("%d", getpid());
+    char *const arguments[] = {path.text, PACKAGE_VERSION, parent.text, NULL};
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawnattr_init(&attributes);
+    block_stop_signals(&attributes);
+    /* An inherited SIG_IGN would discard the child's exit status. */
+    signal(SIGCHLD, SIG_DFL);
+    pid_t child;
+    int status = helper->output
+                     ? posix_spawn_file_actions_adddup2(&actions, helper->output, STDOUT_FILENO)
+                     : 0;
+    if (status == 0)
+        status = posix_spawn_file_actions_adddup2(&actions, helper->descriptor, SHARED_DESCRIPTOR);
+    if (status == 0)
+        status = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (status == 0)
+        status = posix_spawn_file_actions_addclosefrom_np(&actions, SHARED_DESCRIPTOR + 1);
+    if (status == 0)
+        status = posix_spawn(&child, path.text, &actions, &attributes, arguments, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    if (status != 0)
+        return FAIL(error, "cannot start %s: %s", path.text, strerror(status));
+    helper->child = child;
+    return 0;
+}
+
+void helper_explain_end(const Helper *helper, const char *name, Error *error)
+{
+    siginfo_t end = {0};
+    waitid(P_PID, helper->child, &end, WEXITED | WNOHANG | WNOWAIT);
+    if (end.si_code == CLD_EXITED && end.si_status == EXIT_OTHER_VERSION)
+        error_describe(error, "%s is from another version of speechd; restart speechd", name);
+    if (end.si_code == CLD_EXITED && end.si_status == EXIT_LOADER)
+        error_describe(error, "%s lacks a library that it needs", name);
+}
+
+void helper_release(Helper *helper)
+{
+    if (helper->shared) {
+        munmap(helper->shared, helper->size);
+        close(helper->descriptor);
+    }
+    *helper = (Helper){0};
+}
+
+void *helper_attach(int count, char **arguments, size_t size)
+{
+    struct stat memory;
+    if (count != 3 || fstat(SHARED_DESCRIPTOR, &memory) < 0) {
+        log_error("this program is part of speechd, which starts it when it is needed");
+        exit(EXIT_WRONG_CALL);
+    }
+    if (strcmp(arguments[1], PACKAGE_VERSION) != 0 || memory.st_size != (off_t)size)
+        exit(EXIT_OTHER_VERSION);
+    /* The parent may have died before the signal was armed. */
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != strtol(arguments[2], NULL, 10))
+        exit(EXIT_FAILURE);
+    program_invocation_short_name = PACKAGE_NAME;
+    void *shared = map_shared(SHARED_DESCRIPTOR, size);
+    if (!shared) {
+        log_error("cannot map shared memory: %s", strerror(errno));
+        exit(EXIT_FAILURE);
+    }
+    close(SHARED_DESCRIPTOR);
+    return shared;
 }

@@ -3,7 +3,6 @@
 #include <sys/wait.h>
 
 #include "src/base/child.h"
-#include "src/base/helper.h"
 #include "src/cli/commands.h"
 #include "src/store/download.h"
 

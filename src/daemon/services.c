@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "src/base/listener.h"
+#include "src/base/socket.h"
 #include "src/store/store.h"
 
 static bool addresses_overlap(const Address *a, const Address *b)

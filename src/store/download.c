@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #include "models/base/mapping.h"
+#include "src/base/child.h"
 #include "src/base/descriptor.h"
-#include "src/base/helper.h"
 #include "src/store/hub.h"
 
 typedef struct {

@@ -1,8 +1,8 @@
-#include "src/formats/audio/pcm_reader.h"
-
+/* Uncompressed samples, bare or inside a WAV file. */
 #include <math.h>
 
 #include "dsp/bytes.h"
+#include "src/formats/audio/reader.h"
 #include "src/formats/joins.h"
 
 /* Look-ahead in bytes. The short one settles ordinary audio, so a pipe hardly waits. */

@@ -67,4 +67,25 @@ void reader_warn_cut(AudioReader *reader);
 /* Warns of unreadable bytes after a file's audio, unless they are few enough to be a tag. */
 void reader_warn_ignored(AudioReader *reader, int64_t bytes);
 
+/* What a header says about samples of four bytes. */
+typedef enum { CLAIM_32_BITS, CLAIM_24_BITS, CLAIM_HIGH_24_BITS } ScaleClaim;
+
+/*
+ * Corrects samples that are not at the scale that their format states: floats that hold integer
+ * values, and 24 bits in the low end of 32, as in arecord's S24_LE. It decides from the first
+ * samples that are not zero. Set the first two fields, and zero the rest.
+ */
+typedef struct {
+    PcmEncoding encoding;
+    ScaleClaim claim;
+    bool judged, low_end;
+    float full_scale; /* of floats that hold integers, or 0 */
+    float peak;
+} SampleScale;
+
+/* Delivers, but does not consume, the input's next frames. `left` bytes of audio may lie ahead. */
+int scale_deliver(SampleScale *scale, AudioReader *reader, size_t frames, int64_t left);
+/* Warns of a suspect scale that shows only once all of the audio has been read. */
+void scale_finish(const SampleScale *scale, AudioReader *reader);
+
 #endif

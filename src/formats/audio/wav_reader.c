@@ -9,7 +9,6 @@
 #include "dsp/bytes.h"
 #include "src/base/words.h"
 #include "src/formats/audio/ffmpeg.h"
-#include "src/formats/audio/pcm_reader.h"
 #include "src/formats/audio/reader.h"
 #include "src/formats/audio/sndfile_reader.h"
 #include "src/formats/joins.h"

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "dsp/signal/mixer.h"
-#include "src/base/helper.h"
+#include "src/base/child.h"
 #include "src/base/log.h"
 #include "src/base/words.h"
 #include "src/formats/audio/pcm.h"

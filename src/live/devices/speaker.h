@@ -2,7 +2,7 @@
 #ifndef LIVE_DEVICES_SPEAKER_H
 #define LIVE_DEVICES_SPEAKER_H
 
-#include "src/base/helper.h"
+#include "src/base/child.h"
 #include "src/live/devices/shared.h"
 
 /* Starts as zeros. Call speaker_close() even if opening fails. */

@@ -2,7 +2,7 @@
 #ifndef LIVE_DEVICES_SUPERVISOR_H
 #define LIVE_DEVICES_SUPERVISOR_H
 
-#include "src/base/helper.h"
+#include "src/base/child.h"
 #include "src/live/devices/shared.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef LIVE_LINK_ROUTE_H
 #define LIVE_LINK_ROUTE_H
 
-#include "src/base/address.h"
+#include "src/base/socket.h"
 #include "src/live/link/wire.h"
 #include "src/settings/settings.h"
 

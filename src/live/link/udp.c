@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "src/base/clock.h"
-#include "src/base/listener.h"
 #include "src/base/log.h"
+#include "src/base/socket.h"
 
 #define LOOKUP_SECONDS 5.0
 

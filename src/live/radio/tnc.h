@@ -2,7 +2,7 @@
 #ifndef LIVE_RADIO_TNC_H
 #define LIVE_RADIO_TNC_H
 
-#include "src/base/address.h"
+#include "src/base/socket.h"
 #include "src/formats/radio/packet.h"
 
 typedef struct {

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "src/base/clock.h"
-#include "src/base/listener.h"
+#include "src/base/socket.h"
 #include "src/base/words.h"
 #include "src/servers/http/routes.h"
 #include "src/servers/http/task.h"

@@ -2,8 +2,8 @@
 #ifndef SERVERS_HTTP_SERVER_H
 #define SERVERS_HTTP_SERVER_H
 
-#include "src/base/address.h"
 #include "src/base/key.h"
+#include "src/base/socket.h"
 #include "src/speech/shared_models.h"
 
 /* What the http settings come to. */

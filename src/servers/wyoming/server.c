@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "src/base/descriptor.h"
-#include "src/base/listener.h"
+#include "src/base/socket.h"
 #include "src/base/threads.h"
 #include "src/servers/wyoming/session.h"
 

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "src/base/helper.h"
+#include "src/base/child.h"
 #include "src/base/input.h"
 #include "src/speech/remote/post.h"
 

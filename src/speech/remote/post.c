@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "src/base/child.h"
 #include "src/base/descriptor.h"
-#include "src/base/helper.h"
 #include "src/base/path.h"
 #include "src/speech/remote/complaint.h"
 
