@@ -37,32 +37,37 @@ void catch_signal(int number, void (*handler)(int), int flags)
         sigaction(number, &action, NULL);
 }
 
-pid_t child_spawn(char *const *arguments, const int streams[3], ChildSignals signals)
+/* Destroys `actions`. Returns -1 with errno set on failure. */
+static pid_t spawn(char *const *arguments, posix_spawn_file_actions_t *actions, short flags,
+                   ChildSignals signals)
 {
-    posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t blocked = stop_signals(), all;
     if (signals == CHILD_EXPOSED)
         sigemptyset(&blocked);
     sigfillset(&all);
-    posix_spawn_file_actions_init(&actions);
-    for (int i = 0; i < 3; i++)
-        posix_spawn_file_actions_adddup2(&actions, streams[i], i);
-    posix_spawn_file_actions_addclosefrom_np(&actions, 3);
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
-                                              POSIX_SPAWN_SETSIGDEF);
+    posix_spawnattr_setflags(&attributes, (short)(flags | POSIX_SPAWN_SETSIGMASK));
     posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setsigdefault(&attributes, &all);
     /* An inherited SIG_IGN would discard the child's exit status. */
     signal(SIGCHLD, SIG_DFL);
     pid_t child;
-    const int status =
-        posix_spawnp(&child, arguments[0], &actions, &attributes, arguments, environ);
+    const int status = posix_spawnp(&child, arguments[0], actions, &attributes, arguments, environ);
     posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
+    posix_spawn_file_actions_destroy(actions);
     errno = status;
     return status == 0 ? child : -1;
+}
+
+pid_t child_spawn(char *const *arguments, const int streams[3], ChildSignals signals)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    for (int i = 0; i < 3; i++)
+        posix_spawn_file_actions_adddup2(&actions, streams[i], i);
+    posix_spawn_file_actions_addclosefrom_np(&actions, 3);
+    return spawn(arguments, &actions, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF, signals);
 }
 
 bool child_has_ended(pid_t child)
@@ -151,26 +156,12 @@ static Path find_helper(const char *name)
                                           : path_format("%s/" HELPER_FOLDER "/%s", folder, name);
 }
 
-/* speechd decides when a helper ends, even if a terminal or systemd signals both. */
-static void block_stop_signals(posix_spawnattr_t *attributes)
-{
-    const sigset_t blocked = stop_signals();
-    posix_spawnattr_setsigmask(attributes, &blocked);
-    posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGMASK);
-}
-
 int helper_start(Helper *helper, const char *name, Error *error)
 {
     Path path = find_helper(name), parent = path_format("%d", getpid());
     char *const arguments[] = {path.text, PACKAGE_VERSION, parent.text, NULL};
     posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
     posix_spawn_file_actions_init(&actions);
-    posix_spawnattr_init(&attributes);
-    block_stop_signals(&attributes);
-    /* An inherited SIG_IGN would discard the child's exit status. */
-    signal(SIGCHLD, SIG_DFL);
-    pid_t child;
     int status = helper->output
                      ? posix_spawn_file_actions_adddup2(&actions, helper->output, STDOUT_FILENO)
                      : 0;
@@ -180,12 +171,12 @@ int helper_start(Helper *helper, const char *name, Error *error)
         status = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     if (status == 0)
         status = posix_spawn_file_actions_addclosefrom_np(&actions, SHARED_DESCRIPTOR + 1);
-    if (status == 0)
-        status = posix_spawn(&child, path.text, &actions, &attributes, arguments, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
     if (status != 0)
-        return FAIL(error, "cannot start %s: %s", path.text, strerror(status));
+        posix_spawn_file_actions_destroy(&actions);
+    /* Shielded, because speechd decides when a helper ends, even if systemd signals both. */
+    const pid_t child = status == 0 ? spawn(arguments, &actions, 0, CHILD_SHIELDED) : -1;
+    if (child < 0)
+        return FAIL(error, "cannot start %s: %s", path.text, strerror(status ? status : errno));
     helper->child = child;
     return 0;
 }

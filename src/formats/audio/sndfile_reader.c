@@ -9,6 +9,7 @@
 #include "src/formats/audio/reader.h"
 #include "src/formats/joins.h"
 #include "src/formats/tags/chunks.h"
+#include "src/formats/tags/names.h"
 
 static sf_count_t part_size(void *context)
 {
@@ -79,8 +80,8 @@ static void take_strings(Tags *tags, SNDFILE *sound)
         [SF_STR_GENRE] = "GENRE"};
     for (int type = SF_STR_FIRST; tags && type <= SF_STR_GENRE; type++) {
         const char *value = keys[type] ? sf_get_string(sound, type) : NULL;
-        if (value && !tags_find(tags, text_of(keys[type])))
-            tags_add(tags, text_of(keys[type]), text_of(value));
+        if (value)
+            add_tag_once(tags, text_of(keys[type]), text_of(value));
     }
 }
 

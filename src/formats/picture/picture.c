@@ -14,19 +14,10 @@ enum { GLYPH_HEIGHT = 10, GLYPH_ADVANCE = 8 };
 /* An image of 256 shades, from black through red to white. */
 typedef struct {
     int width, height;
-    uint8_t pixels[];
+    uint8_t *pixels;
 } Canvas;
 
 enum { SHADES = 256 };
-
-/* Returns a black canvas, or NULL when memory runs out. Release with free(). */
-static Canvas *canvas_create(int width, int height)
-{
-    Canvas *canvas = calloc(1, sizeof *canvas + (size_t)width * height);
-    if (canvas)
-        *canvas = (Canvas){width, height};
-    return canvas;
-}
 
 /* What falls outside the canvas is left out. */
 static void canvas_set(Canvas *canvas, int x, int y, int shade)
@@ -189,8 +180,9 @@ static int finish(AudioWriter *base)
 {
     Picture *picture = (Picture *)base;
     const int panels = picture->resampler ? 2 : 1, panel = TITLE + picture->after->rows;
-    Canvas *canvas = canvas_create(LEFT + PLOT_WIDTH + RIGHT, panels * panel + FOOT);
-    if (!canvas)
+    const int width = LEFT + PLOT_WIDTH + RIGHT, height = panels * panel + FOOT;
+    Canvas *canvas = &(Canvas){width, height, calloc(width, height)};
+    if (!canvas->pixels)
         return FAIL_NO_MEMORY(picture->output->error);
     if (picture->resampler)
         resampler_finish(picture->resampler);
@@ -201,7 +193,7 @@ static int finish(AudioWriter *base)
     draw_time_axis(canvas, panels * panel,
                    (double)picture->after->hops * picture->after->hop / picture->after->rate);
     const int result = canvas_save(canvas, picture->output);
-    free(canvas);
+    free(canvas->pixels);
     return result;
 }
 

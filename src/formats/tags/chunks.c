@@ -15,13 +15,6 @@ static Text text_in(const uint8_t *bytes, size_t size)
     return (Text){(const char *)bytes, strnlen((const char *)bytes, size)};
 }
 
-/* An ID3 chunk may repeat the list, in either order. */
-static void add_once(Tags *tags, Text key, Text value)
-{
-    if (value.size > 0 && !tags_find(tags, key))
-        tags_add(tags, key, value);
-}
-
 static void take_list(Tags *tags, Bytes list)
 {
     const bool is_info = memcmp(list.bytes, "INFO", 4) == 0;
@@ -37,7 +30,7 @@ static void take_list(Tags *tags, Bytes list)
         const Text name = {(const char *)item, 4};
         const char *key = translate_tag(name, NAME_RIFF, NAME_VORBIS);
         if (is_info)
-            add_once(tags, key ? text_of(key) : name, text_in(body, size));
+            add_tag_once(tags, key ? text_of(key) : name, text_in(body, size));
         else if (memcmp(item, "labl", 4) == 0 && size > 4)
             chapter_add_name(tags, get_le(body, 4), text_in(body + 4, size - 4));
     }
@@ -55,7 +48,7 @@ static void take_id3(Tags *tags, Bytes body)
     tags_clear(tags);
     id3_parse(tags, memcpy(copy->bytes, body.bytes, body.size), body.size);
     for (const char *tag = NULL; (tag = tags_next(&copy->older, tag));)
-        add_once(tags, tag_key(tag), text_of(tag_value(tag)));
+        add_tag_once(tags, tag_key(tag), text_of(tag_value(tag)));
     tags->damaged |= copy->older.damaged;
     tags->overflowed |= copy->older.overflowed;
     free(copy);
@@ -81,8 +74,8 @@ void chunk_peek_tags(Input *input, const uint8_t name[4], int64_t size, int rate
             chapter_add_time(tags, get_le(body.bytes + at, 4),
                              (double)get_le(body.bytes + at + CUE_SIZE - 4, 4) / rate);
     } else if (body.size >= DESCRIPTION + ORIGINATOR) {
-        add_once(tags, text_of("DESCRIPTION"), text_in(body.bytes, DESCRIPTION));
-        add_once(tags, text_of("ORIGINATOR"), text_in(body.bytes + DESCRIPTION, ORIGINATOR));
+        add_tag_once(tags, text_of("DESCRIPTION"), text_in(body.bytes, DESCRIPTION));
+        add_tag_once(tags, text_of("ORIGINATOR"), text_in(body.bytes + DESCRIPTION, ORIGINATOR));
     }
 }
 

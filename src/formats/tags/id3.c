@@ -206,10 +206,8 @@ void id3_take_version_1(Input *input)
         return;
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         const char *field = tag + fields[i].at;
-        const Text key = text_of(fields[i].key),
-                   value = text_trimmed((Text){field, strnlen(field, fields[i].size)});
-        if (value.size > 0 && !tags_find(input->tags, key))
-            tags_add(input->tags, key, value);
+        add_tag_once(input->tags, text_of(fields[i].key),
+                     text_trimmed((Text){field, strnlen(field, fields[i].size)}));
     }
 }
 

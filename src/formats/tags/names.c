@@ -45,6 +45,12 @@ const char *translate_tag(Text name, Naming from, Naming to)
     return NULL;
 }
 
+void add_tag_once(Tags *tags, Text key, Text value)
+{
+    if (value.size > 0 && !tags_find(tags, key))
+        tags_add(tags, key, value);
+}
+
 bool is_about_encoding(const char *tag)
 {
     static const char *const starts[] = {"ENCODER=",

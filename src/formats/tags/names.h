@@ -8,6 +8,8 @@ typedef enum { NAME_VORBIS, NAME_ID3, NAME_OLD_ID3, NAME_RIFF, NAME_FFMPEG, NAMI
 
 /* Returns NULL if there is no such name. Letter case is ignored. */
 const char *translate_tag(Text name, Naming from, Naming to);
+/* Skips an empty value, and a key that is set already: a file may hold its tags in two formats. */
+void add_tag_once(Tags *tags, Text key, Text value);
 /* Whether a tag describes the source's encoding, and so would be untrue of a result. */
 bool is_about_encoding(const char *tag);
 
