@@ -18,7 +18,7 @@
 #include "src/base/clock.h"
 #include "src/base/path.h"
 
-#define KILL_PATIENCE 0.3
+#define KILL_TIMEOUT 0.3
 
 sigset_t stop_signals(void)
 {
@@ -84,12 +84,12 @@ bool child_ends_within(pid_t child, double seconds)
     return true;
 }
 
-bool child_finish(pid_t child, double patience)
+bool child_finish(pid_t child, double timeout)
 {
-    if (!child_ends_within(child, patience)) {
+    if (!child_ends_within(child, timeout)) {
         kill(child, SIGKILL);
         /* Even SIGKILL is delayed while a process is stuck in a kernel driver. */
-        child_ends_within(child, KILL_PATIENCE);
+        child_ends_within(child, KILL_TIMEOUT);
     }
     int status;
     return waitpid(child, &status, WNOHANG) == child && WIFEXITED(status) &&

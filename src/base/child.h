@@ -10,8 +10,8 @@
 #include "models/base/error.h"
 
 /*
- * A filter that ends with its input should be shielded from the signals to stop. Otherwise Ctrl-C
- * kills it in the instant before it has left our group, and so does a service manager at any time.
+ * A shielded child has stop_signals() blocked, which suits a filter that exits when its input ends.
+ * Otherwise systemd could kill it, and so could Ctrl-C before it has left our process group.
  */
 typedef enum { CHILD_EXPOSED, CHILD_SHIELDED } ChildSignals;
 
@@ -22,12 +22,12 @@ void catch_signal(int number, void (*handler)(int), int flags);
 
 /*
  * Starts a program from $PATH, without a shell, on three standard streams and no other descriptor.
- * It leads a process group, out of the terminal's reach. Returns -1 with errno set on failure.
+ * It gets its own process group, so Ctrl-C misses it. Returns -1 with errno set on failure.
  */
 pid_t child_spawn(char *const *arguments, const int streams[3], ChildSignals signals);
-/* Waits `patience` seconds for the child, then kills it. Returns whether its status was 0. */
-bool child_finish(pid_t child, double patience);
-/* These two leave its status to be collected. */
+/* Waits `timeout` seconds for the child, then kills it. Returns whether its status was 0. */
+bool child_finish(pid_t child, double timeout);
+/* These two do not reap the child. */
 bool child_ends_within(pid_t child, double seconds);
 bool child_has_ended(pid_t child);
 
@@ -39,7 +39,7 @@ typedef struct {
 /* Call it before starting the child, so that nothing can fail afterwards. */
 int tether_open(Tether *tether, Error *error);
 void tether_attach(const Tether *tether, pid_t group);
-/* Kills whatever is left of the group. */
+/* Kills any process that is still in the group. */
 void tether_close(const Tether *tether);
 
 /*
@@ -52,14 +52,14 @@ typedef struct {
     size_t size;
     int descriptor; /* of `shared` */
     int output;     /* its standard output, or 0 to share ours */
-    pid_t child;    /* 0 until it is started. The caller collects it */
+    pid_t child;    /* 0 until it is started. The caller reaps it */
 } Helper;
 
 /* Creates the shared memory, for the caller to fill before helper_start(). */
 int helper_prepare(Helper *helper, size_t size, Error *error);
 /* `name` is a program beside speechd, as in the build folder, or else in libexec/speechd. */
 int helper_start(Helper *helper, const char *name, Error *error);
-/* Describes the end of a helper that could not run at all. Does not collect its status. */
+/* Sets `error` if the helper exited for a wrong version or a missing library. Does not reap it. */
 void helper_explain_end(const Helper *helper, const char *name, Error *error);
 void helper_release(Helper *helper);
 

@@ -11,14 +11,12 @@
 ssize_t read_some(int descriptor, void *bytes, size_t capacity);
 int write_all(int descriptor, const void *bytes, size_t size);
 
-/* Returns false if the time runs out, or the stopper is due. */
+/* Returns false if the time runs out, or the stopper cancels the wait. */
 bool wait_until_ready(int descriptor, short events, double seconds, Stopper stopper);
-/* Whether any of `events`, a hang-up or an error is there now. */
+/* Polls without waiting. A hang-up or an error counts as ready. */
 bool is_ready_now(int descriptor, short events);
 
-/*
- * Whether this is a tty in raw mode, such as a serial line, which has no person at its other end.
- */
+/* Whether this is a tty in raw mode, such as a serial line, and so not a user's terminal. */
 bool is_raw_line(int descriptor);
 
 /* Returns an unlinked temporary file in $TMPDIR, or -1. */

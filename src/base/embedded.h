@@ -1,4 +1,4 @@
-/* A file of the source tree, inside the program. */
+/* Embeds a file of the source tree in the program. */
 #ifndef BASE_EMBEDDED_H
 #define BASE_EMBEDDED_H
 

@@ -1,4 +1,4 @@
-/* A file or pipe that can be looked into before it is consumed. */
+/* A buffered file or pipe, with look-ahead. */
 #ifndef BASE_INPUT_H
 #define BASE_INPUT_H
 
@@ -25,7 +25,7 @@ typedef struct {
     int patience;    /* read timeout in seconds; 0 for none */
     Stopper stopper; /* cancels a read that has a timeout */
     Stopper cutoff;  /* once it fires, the input ends after the bytes already received */
-    int least_rate;  /* bytes a second, or 0; a source that lags it by the timeout fails */
+    int least_rate;  /* in bytes a second, or 0; lagging it by `patience` seconds fails */
     double lag;
     struct Tags *tags; /* where readers put the tags that they find; NULL if nobody wants them */
     int warnings;
@@ -47,9 +47,9 @@ void input_close(Input *input);
 Bytes input_peek(Input *input, size_t wanted);
 /* Whether a peek for `wanted` bytes would block, with no timeout or cutoff to end the wait. */
 bool input_would_block(const Input *input, size_t wanted);
-/* Waits up to `seconds` for a byte or the end. Returns false if the stopper is due first. */
+/* Waits up to `seconds` for a byte or the end. Returns false if the stopper cancels the wait. */
 bool input_is_ready(const Input *input, double seconds);
-/* Returns how many bytes there were to skip. */
+/* Returns the number skipped, which is less than `count` only at the end. */
 int64_t input_skip(Input *input, int64_t count);
 size_t input_read(Input *input, void *bytes, size_t count);
 bool input_starts_with(Input *input, const char *text);
@@ -64,7 +64,7 @@ Lookahead input_lookahead(Input *input);
 int64_t input_make_seekable(Input *input);
 void input_seek(Input *input, int64_t offset);
 
-/* Both put the input's name first. Warnings stop after the first few. */
+/* Both prefix the input's name. Warnings stop after the first few. */
 void input_describe_failure(Input *input, const char *format, ...) PRINTF_LIKE(2);
 void input_warn(Input *input, const char *format, ...) PRINTF_LIKE(2);
 #define INPUT_FAIL(input, ...) (input_describe_failure(input, __VA_ARGS__), -1)

@@ -8,7 +8,7 @@
 json_t *json_text(const char *text);
 /* The same, but null for an empty text. */
 json_t *json_text_or_null(const char *text);
-/* A multiple of `step`, and an integer if that is 1. */
+/* Rounds to a multiple of `step`. A step of 1 gives an integer. */
 json_t *json_rounded(double value, double step);
 
 #endif

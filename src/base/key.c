@@ -22,7 +22,7 @@ int key_generate(char text[KEY_TEXT_SIZE], Error *error)
     return 0;
 }
 
-/* Returns the size, or -1. O_NONBLOCK keeps a FIFO without a writer from blocking the start. */
+/* Returns the size, or -1. Without O_NONBLOCK, opening a FIFO could block forever. */
 static ssize_t read_key_file(char *text, size_t capacity, const char *path, const char *setting,
                              Error *error)
 {

@@ -13,7 +13,7 @@ typedef enum { LEVEL_ERROR, LEVEL_WARNING, LEVEL_INFO, LEVEL_DEBUG } LogLevel;
 
 /* Drops messages above `level`. Notes and progress lines are LEVEL_INFO, the default. */
 void log_set_level(LogLevel level);
-/* Hands each whole line to `sink` instead of standard error. NULL undoes it. */
+/* Sends each line to `sink`. NULL restores standard error. */
 void log_set_sink(void (*sink)(const char *line, size_t size));
 
 void log_at(LogLevel level, const char *format, ...) PRINTF_LIKE(2);
@@ -38,7 +38,7 @@ enum { EXIT_WRONG_CALL = 2 };
 
 /* For main(): both log any failure, and return the exit status. This one is for usage errors. */
 int exit_after_wrong_call(const Error *error);
-/* A result that did not reach standard output is a failure too. */
+/* Also fails if standard output could not be written. */
 int exit_after(int result, Error *error);
 
 #endif

@@ -21,7 +21,7 @@ enum { MAX_LINKS = 40 };
 
 static const char *volatile unfinished_path;
 
-static void discard_and_die(int signal_number)
+static void discard_and_raise(int signal_number)
 {
     if (unfinished_path)
         unlink(unfinished_path);
@@ -33,7 +33,7 @@ static void discard_on_signals(const char *path)
     static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE};
     unfinished_path = path;
     for (size_t i = 0; i < COUNT_OF(fatal); i++)
-        catch_signal(fatal[i], discard_and_die, (int)SA_RESETHAND);
+        catch_signal(fatal[i], discard_and_raise, (int)SA_RESETHAND);
 }
 
 static int fail_with_errno(Output *output)
@@ -66,7 +66,7 @@ static int sibling_path(char *result, const char *path, const char *name)
     return snprintf(result, PATH_MAX, "%.*s%s", folder, path, name) < PATH_MAX ? 0 : -1;
 }
 
-/* A symbolic link stays, and the file that it names is replaced, or made. */
+/* Resolves symbolic links, even dangling ones, so that the rename does not replace the link. */
 static int follow_links(char *target, const char *path)
 {
     if (sibling_path(target, "", path) < 0)
@@ -94,8 +94,8 @@ static int copy_permissions(int descriptor, const struct stat *existing)
 }
 
 /*
- * The lock tells output_remove_leftover() that the file is in use. If that function wins the race,
- * another file is made.
+ * The lock tells output_remove_leftover() that the file is in use. If that function deletes the
+ * file before it is locked, another is made.
  */
 static int create_temporary(char *path, const char *target)
 {
@@ -122,7 +122,7 @@ bool output_remove_leftover(const char *path)
     return removed;
 }
 
-static int write_beside(Output *output, const char *path, const struct stat *existing)
+static int write_to_temporary(Output *output, const char *path, const struct stat *existing)
 {
     char pattern[PATH_MAX];
     if ((existing && access(path, W_OK) < 0) || follow_links(output->target, path) < 0 ||
@@ -152,7 +152,7 @@ int output_open_apart(Output *output, const char *path, const struct stat *sourc
     struct stat existing, standard_output;
     if ((standard ? fstat(STDOUT_FILENO, &existing) : stat(path, &existing)) < 0)
         return standard || errno != ENOENT ? fail_with_errno(output)
-                                           : write_beside(output, path, NULL);
+                                           : write_to_temporary(output, path, NULL);
     for (int i = 0; i < count && S_ISREG(existing.st_mode); i++)
         if (same_file(&existing, &sources[i]))
             return FAIL(
@@ -163,7 +163,7 @@ int output_open_apart(Output *output, const char *path, const struct stat *sourc
         return write_in_place(output, dup(STDOUT_FILENO));
     if (!S_ISREG(existing.st_mode))
         return write_in_place(output, open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY));
-    return write_beside(output, path, &existing);
+    return write_to_temporary(output, path, &existing);
 }
 
 int output_open_spool(Output *output, Error *error)
@@ -194,7 +194,7 @@ int output_refuse_terminal(Output *output)
                : 0;
 }
 
-static int write_patiently(Output *output, const char *bytes, size_t size)
+static int write_with_timeout(Output *output, const char *bytes, size_t size)
 {
     while (size > 0) {
         const ssize_t put = write(output->descriptor, bytes, size);
@@ -217,7 +217,7 @@ int output_write(Output *output, const void *bytes, size_t size)
                         "the result is larger than the limit of %lld bytes",
                         (long long)output->limit);
     if (output->patience)
-        return write_patiently(output, bytes, size);
+        return write_with_timeout(output, bytes, size);
     if (write_all(output->descriptor, bytes, size) < 0)
         return fail_with_errno(output);
     if (output->follower.grown)

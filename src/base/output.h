@@ -1,5 +1,4 @@
-/* Where a result goes. A regular file appears, or replaces its namesake, only when it is complete.
- */
+/* An output file or pipe. A regular file is written under a temporary name, and then renamed. */
 #ifndef BASE_OUTPUT_H
 #define BASE_OUTPUT_H
 
@@ -38,7 +37,7 @@ int output_open_apart(Output *output, const char *path, const struct stat *sourc
                       Error *error);
 /* Opens an unlinked temporary file. */
 int output_open_spool(Output *output, Error *error);
-/* Throws away a temporary file that was not committed. */
+/* Deletes the temporary file, unless it was committed. */
 void output_close(Output *output);
 
 /* Fails if the output is a terminal. Call it before writing binary data. */
@@ -51,7 +50,7 @@ int output_copy_spool(Output *output, const Output *spool);
 int output_patch(Output *output, int64_t offset, const void *bytes, size_t size);
 int output_commit(Output *output);
 
-/* Removes `path` if it is the temporary file of a process that was killed. Says whether it did. */
+/* Removes `path` if it is the temporary file of a killed process. Returns whether it did. */
 bool output_remove_leftover(const char *path);
 
 #endif

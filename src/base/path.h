@@ -12,7 +12,7 @@ typedef struct {
     char text[PATH_MAX];
 } Path;
 
-/* A path that is too long comes out empty, so that it names nothing rather than something else. */
+/* A path that is too long comes out empty, since a truncated one could name another file. */
 Path path_format(const char *format, ...) PRINTF_LIKE(1);
 
 /* Returns NULL if the variable is unset or empty. */
@@ -21,14 +21,15 @@ const char *environment(const char *name);
 /* Expands a leading ~ or ~USER. As in a shell, an unknown user leaves the text as it is. */
 Path expand_home(const char *text);
 
-/* For a list such as $PATH: the list after its first folder, or NULL; and `name` in that folder. */
+/* For a list such as $PATH: returns what follows its first folder, or NULL. */
 const char *folder_list_rest(const char *list);
+/* The path of `name` in the list's first folder. */
 Path folder_list_path(const char *list, const char *name);
 
 bool is_folder(const char *path);
 /* As mkdir -p. */
 int make_folder(const char *path, Error *error);
-/* Removes a folder and the files in it, as far as it can. */
+/* Removes a folder and its files, but no subfolders. Errors are ignored. */
 void remove_flat_folder(const char *path);
 
 #endif

@@ -20,7 +20,7 @@ typedef struct {
 
 /*
  * Resolves HOST:PORT, in the `preferred` family if possible. An empty host or * means every
- * interface. Errors start with `key`, the setting's name. A DNS lookup can block for seconds.
+ * interface. `key` is the setting's name, for messages. A DNS lookup can block for seconds.
  */
 int address_resolve(Address *address, const char *text, int preferred, const char *key,
                     Error *error);
@@ -45,15 +45,15 @@ typedef struct {
 } Predecessors;
 
 /*
- * Binds a socket, and listens on it if it is a stream. It may overlap its predecessors, which keep
- * working until they are closed. Returns -1 with errno set on failure.
+ * Binds a socket, and listens on it if it is a stream. It may share a port with its predecessors,
+ * which work until they are closed. Returns -1 with errno set on failure.
  */
 int socket_bind(int socket, const Address *address, Predecessors predecessors);
 
-/* Returns a non-blocking TCP socket, or -1. `key` starts any message. */
+/* Returns a non-blocking TCP socket, or -1. `key` is the setting's name, for messages. */
 int listener_open(const Address *address, Predecessors predecessors, const char *key, Error *error);
 
-/* A thread that accepts connections. Out of descriptors, it warns and waits instead of spinning. */
+/* A thread that accepts connections. If descriptors run out, it warns and waits. */
 typedef struct {
     /* The owner sets these, and the rest starts as zeros. `take` gets a non-blocking socket. */
     int listener;
@@ -69,7 +69,7 @@ int acceptor_start(Acceptor *acceptor, Error *error);
 void acceptor_stop(Acceptor *acceptor);
 
 /*
- * Reads and drops what a refused client still sends, for a moment. Closing with unread bytes would
+ * Briefly reads and discards what a refused client still sends. Closing with unread bytes would
  * reset the connection, and the client might never see the refusal.
  */
 void linger(int connection);

@@ -56,7 +56,7 @@ void wait_briefly(pthread_cond_t *condition, pthread_mutex_t *lock)
     pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &until);
 }
 
-static void *serve(void *context)
+static void *run_member(void *context)
 {
     struct CrewMember *member = context;
     member->run(member->context);
@@ -64,7 +64,7 @@ static void *serve(void *context)
     return NULL;
 }
 
-static void retire(struct CrewMember *member)
+static void join_member(struct CrewMember *member)
 {
     if (member->run)
         pthread_join(member->thread, NULL);
@@ -78,11 +78,11 @@ bool crew_start(Crew *crew, int most, void (*run)(void *context), void *context)
         member++;
     if (member == crew->members + most)
         return false;
-    retire(member);
+    join_member(member);
     member->run = run;
     member->context = context;
     member->busy = true;
-    if (thread_start(&member->thread, serve, member, &(Error){0}) == 0)
+    if (thread_start(&member->thread, run_member, member, &(Error){0}) == 0)
         return true;
     member->run = NULL;
     member->busy = false;
@@ -92,16 +92,16 @@ bool crew_start(Crew *crew, int most, void (*run)(void *context), void *context)
 void crew_join(Crew *crew)
 {
     for (int i = 0; i < MAX_CREW; i++)
-        retire(&crew->members[i]);
+        join_member(&crew->members[i]);
 }
 
-struct TurnPlace {
-    struct TurnPlace *next;
+struct Waiter {
+    struct Waiter *next;
 };
 
-static struct TurnPlace **link_to(Turn *turn, const struct TurnPlace *place)
+static struct Waiter **link_to(Turn *turn, const struct Waiter *place)
 {
-    struct TurnPlace **link = &turn->first;
+    struct Waiter **link = &turn->first;
     while (*link && *link != place)
         link = &(*link)->next;
     return link;
@@ -109,7 +109,7 @@ static struct TurnPlace **link_to(Turn *turn, const struct TurnPlace *place)
 
 int turn_take(Turn *turn, Stopper stopper, Error *error)
 {
-    struct TurnPlace own = {0};
+    struct Waiter own = {0};
     int result;
     pthread_mutex_lock(&turn->lock);
     *link_to(turn, NULL) = &own;

@@ -42,7 +42,7 @@ void crew_join(Crew *crew);
 typedef struct {
     pthread_mutex_t lock;
     pthread_cond_t moved;
-    struct TurnPlace *first; /* the head of the queue of waiting threads */
+    struct Waiter *first; /* the head of the queue of waiting threads */
     bool taken;
 } Turn;
 

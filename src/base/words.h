@@ -1,4 +1,4 @@
-/* Matching what a user typed against the words that we know. Lists of words end with NULL. */
+/* Matching and parsing what a user typed. Lists of words end with NULL. */
 #ifndef BASE_WORDS_H
 #define BASE_WORDS_H
 

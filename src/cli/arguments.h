@@ -12,7 +12,7 @@
 
 enum { MAX_OPTIONS = 64 };
 
-/* Starts as `count` and `all` from main(), and zeros. */
+/* Set `count` and `all` to main()'s arguments, and zero the rest. */
 typedef struct {
     int count;
     char **all;
@@ -27,7 +27,7 @@ void arguments_declare(Arguments *arguments, const char *name, bool takes_value)
 /* Returns the next argument, or NULL after the last. */
 char *arguments_peek(const Arguments *arguments);
 char *arguments_take_word(Arguments *arguments);
-/* Returns the option's place in the order of declaration, or -1. `*value` may become NULL. */
+/* Returns the option's index in the order of declaration, or -1. `*value` may become NULL. */
 int arguments_take_option(Arguments *arguments, const char **value, Error *error);
 
 #endif

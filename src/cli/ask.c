@@ -10,40 +10,40 @@ enum { MAX_QUESTION_SECONDS = 600, MAX_QUESTION_BYTES = 32 << 10 };
 typedef struct {
     const Job *job;
     Input *input;
-    char question[MAX_QUESTION_BYTES + 1];
-} Asking;
+    char text[MAX_QUESTION_BYTES + 1];
+} Question;
 
-static int hear_question(Asking *asking, Error *error)
+static int transcribe_question(Question *question, Error *error)
 {
-    Job job = *asking->job;
+    Job job = *question->job;
     job.output_format = FORMAT_TRANSCRIPT + TRANSCRIPT_TEXT;
     job.most_seconds = MAX_QUESTION_SECONDS;
     Output transcript;
     if (output_open_spool(&transcript, error) == 0) {
         transcript.limit = MAX_QUESTION_BYTES;
-        if (convert_stream(&job, asking->input, &transcript) == 0 &&
-            pread(transcript.descriptor, asking->question, MAX_QUESTION_BYTES, 0) < 0)
+        if (convert_stream(&job, question->input, &transcript) == 0 &&
+            pread(transcript.descriptor, question->text, MAX_QUESTION_BYTES, 0) < 0)
             error_describe(error, "cannot read the temporary file back");
     }
     output_close(&transcript);
-    for (char *at = asking->question; (at = strchr(at, '\n'));)
+    for (char *at = question->text; (at = strchr(at, '\n'));)
         *at = ' ';
     return error_is_set(error) ? -1 : 0;
 }
 
 static int add_answer(void *context, TextReader *reader, Error *error)
 {
-    Asking *asking = context;
+    Question *question = context;
     Dialogue *dialogue =
-        dialogue_open(asking->job->settings, SPOKEN_PROMPT, asking->job->seed, error);
+        dialogue_open(question->job->settings, SPOKEN_PROMPT, question->job->seed, error);
     Excerpt said = {""};
-    if (dialogue && hear_question(asking, error) == 0) {
-        const Text question = text_trimmed(text_of(asking->question));
-        if (question.size == 0)
-            input_warn(asking->input, "holds no speech, so the answer is empty");
-        else if (dialogue_ask(dialogue, question, error) == 0 &&
+    if (dialogue && transcribe_question(question, error) == 0) {
+        const Text text = text_trimmed(text_of(question->text));
+        if (text.size == 0)
+            input_warn(question->input, "holds no speech, so the answer is empty");
+        else if (dialogue_ask(dialogue, text, error) == 0 &&
                  speak_reply(dialogue, reader, (Stopper){0}, &said, error) == 0) {
-            log_note("heard: %.*s", (int)question.size, question.start);
+            log_note("heard: %.*s", (int)text.size, text.start);
             log_note("answered: %s", said.text);
         }
     }
@@ -53,10 +53,10 @@ static int add_answer(void *context, TextReader *reader, Error *error)
 
 int answer_file(const Job *job, Error *error)
 {
-    Asking asking = {.job = job, .input = input_open(job->input_path, error)};
-    if (!asking.input)
+    Question question = {.job = job, .input = input_open(job->input_path, error)};
+    if (!question.input)
         return -1;
-    const int result = record_to_file(job, &asking.input->status, add_answer, &asking, error);
-    input_close(asking.input);
+    const int result = record_to_file(job, &question.input->status, add_answer, &question, error);
+    input_close(question.input);
     return result;
 }

@@ -1,4 +1,4 @@
-/* Commands that need no header of their own. */
+/* speechd's commands, each of which has its own file. */
 #ifndef CLI_COMMANDS_H
 #define CLI_COMMANDS_H
 

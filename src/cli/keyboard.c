@@ -12,22 +12,22 @@
 enum { ESCAPE = 0x1B };
 
 static int terminal = -1;
-static struct termios usual;
+static struct termios original_mode;
 
 /* A job in the background must leave the terminal to the shell. */
-static bool is_ours(void)
+static bool is_foreground(void)
 {
     return terminal >= 0 && tcgetpgrp(terminal) == getpgrp();
 }
 
 static void set_mode(bool by_key)
 {
-    struct termios mode = usual;
+    struct termios mode = original_mode;
     if (by_key) {
         mode.c_lflag &= ~(ICANON | ECHO);
         mode.c_cc[VMIN] = mode.c_cc[VTIME] = 0;
     }
-    if (is_ours())
+    if (is_foreground())
         tcsetattr(terminal, TCSANOW, &mode);
 }
 
@@ -46,7 +46,7 @@ bool keyboard_open(void)
 {
     static const int signals[] = {SIGINT, SIGTERM, SIGQUIT, SIGTSTP, SIGCONT};
     terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (!is_ours() || tcgetattr(terminal, &usual) < 0) {
+    if (!is_foreground() || tcgetattr(terminal, &original_mode) < 0) {
         close(terminal);
         terminal = -1;
         return false;
@@ -74,7 +74,7 @@ static int read_byte(void)
 
 int keyboard_read(void)
 {
-    int key = is_ours() ? read_byte() : 0;
+    int key = is_foreground() ? read_byte() : 0;
     if (key != ESCAPE)
         return key;
     if (read_byte() == 0)

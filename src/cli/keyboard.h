@@ -6,7 +6,7 @@
 
 enum { KEY_UP = 256, KEY_DOWN, KEY_RIGHT, KEY_LEFT };
 
-/* Returns false if there is no terminal. Signals restore it too. */
+/* Returns false if there is no terminal. Its mode is restored on closing, and on a signal. */
 bool keyboard_open(void);
 void keyboard_close(void);
 /* Returns a character or an arrow, or 0 if there is none. It never waits. */

@@ -23,7 +23,7 @@ typedef struct {
     Options *options;
     Error *error;
     const Option *command;
-    uint64_t given; /* a bit for each place in the table */
+    uint64_t given; /* a bit for each row of the table */
     const char *words[MAX_WORDS + 1];
     int word_count;
 } Parser;

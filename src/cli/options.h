@@ -26,9 +26,9 @@ typedef struct {
     Command command;
     SettingsOrigin origin;
     Job job;             /* without its settings */
-    const char *subject; /* what comes before any file names: a text, or a name */
+    const char *subject; /* the text or name that comes before any file names */
     bool ask, format_given;
-    const char *transcript_option; /* the last given of those that only a transcript has */
+    const char *transcript_option; /* the last option given that needs a transcript */
     int network, first_layer;
     Tags tags; /* those of --tag */
 } Options;

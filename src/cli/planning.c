@@ -7,18 +7,18 @@
 #include "src/formats/music/keeper.h"
 #include "src/store/store.h"
 
-/* Formats that we do not write, and the nearest that we do, whatever the spelling suggests. */
+/* Formats that speechd cannot write, each with the most similar one that it can. */
 static const struct {
     const char *extension, *nearest;
-} kin[] = {
+} substitutes[] = {
     {"mp4", "m4a"},   {"m4b", "m4a"},     {"mov", "m4a"},  {"3gp", "m4a"},  {"wma", "mp3"},
     {"webm", "opus"}, {"mkv", "opus"},    {"mka", "opus"}, {"amr", "opus"}, {"aif", "wav"},
     {"aiff", "wav"},  {"au", "wav"},      {"caf", "wav"},  {"pcm", "raw"},  {"jpg", "png"},
     {"npz", "npy"},   {"speech", "spch"},
 };
 
-/* Letters in the wrong order count as one slip. */
-static int count_slips(const char *typed, const char *known)
+/* Letters in the wrong order count as one typo. */
+static int count_typos(const char *typed, const char *known)
 {
     const size_t size = strlen(typed);
     const bool shuffled =
@@ -28,17 +28,17 @@ static int count_slips(const char *typed, const char *known)
 
 static const char *nearest_format(const char *extension)
 {
-    for (size_t i = 0; i < COUNT_OF(kin); i++)
-        if (strcasecmp(extension, kin[i].extension) == 0)
-            return kin[i].nearest;
+    for (size_t i = 0; i < COUNT_OF(substitutes); i++)
+        if (strcasecmp(extension, substitutes[i].extension) == 0)
+            return substitutes[i].nearest;
     const char *nearest = format_names[0];
     for (const char *const *name = format_names; *name; name++)
-        if (count_slips(extension, *name) < count_slips(extension, nearest))
+        if (count_typos(extension, *name) < count_typos(extension, nearest))
             nearest = *name;
     return nearest;
 }
 
-/* Without a known extension it is WAV. With `warn`, an unknown one gets a warning. */
+/* Defaults to WAV. With `warn`, an unknown extension gets a warning. */
 static int format_by_extension(const char *path, bool warn)
 {
     const char *name = basename(path), *dot = strrchr(name, '.');

@@ -62,7 +62,7 @@ static int run(Options *options, Error *error)
     }
 }
 
-/* Otherwise a file could take the place of a closed stream, and have messages written into it. */
+/* Reopens closed standard streams, or a file could get descriptor 2 and receive the log. */
 static void hold_standard_descriptors(void)
 {
     for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)

@@ -4,7 +4,7 @@
 #include "src/cli/commands.h"
 #include "src/formats/tags/chapters.h"
 
-/* Tags hold no other control characters. */
+/* Escapes line breaks and tabs, the only control characters that a tag can hold. */
 static void print_value(const char *value)
 {
     static const char special[] = "\n\r\t\\", escapes[] = "nrt\\";

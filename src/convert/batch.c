@@ -1,6 +1,6 @@
 /*
  * speechd --file INDIR OUTDIR. Workers are processes, so that a file that crashes a decoder or
- * exhausts memory costs only itself. They share the models, which are loaded before they start.
+ * exhausts memory does not stop the others. They share the models, which are loaded before forking.
  */
 #include <errno.h>
 #include <libgen.h>
@@ -84,7 +84,7 @@ static bool start_worker(FileBatch *batch, int worker)
 }
 
 /* Restarts a worker that died. Returns whether a worker is still running in this slot. */
-static bool tend_worker(FileBatch *batch, int worker)
+static bool check_worker(FileBatch *batch, int worker)
 {
     int status = 0;
     if (batch->workers[worker] <= 0 || waitpid(batch->workers[worker], &status, WNOHANG) == 0)
@@ -119,7 +119,7 @@ static void run_workers(FileBatch *batch, int count)
     for (int running = count; running > 0; poll(NULL, 0, 10)) {
         running = 0;
         for (int i = 0; i < count; i++)
-            running += tend_worker(batch, i);
+            running += check_worker(batch, i);
         if (clock_now() >= next_draw && isatty(STDERR_FILENO)) {
             draw_progress(batch);
             next_draw = clock_now() + STATUS_INTERVAL;

@@ -17,7 +17,7 @@
 
 enum { MAX_SKIPPED_KINDS = 32 };
 
-/* Starts as zeros. Files are grouped by reason and extension. The last group takes any overflow. */
+/* Skipped files, grouped by reason and extension to limit the log. The last group is "other". */
 typedef struct {
     struct SkippedKind {
         const char *reason;
@@ -178,9 +178,7 @@ static void mark_clashes(FileTree *tree)
             files[i - 1].problem = files[i].problem = EEXIST;
 }
 
-/*
- * Shards by file name alone, so that machines agree, and files keep their shards as the tree grows.
- */
+/* Hashes only the file name, so that a file's shard is the same on every machine and run. */
 static void keep_shard(FileTree *tree, Shard shard)
 {
     size_t kept = 0;
@@ -274,7 +272,7 @@ static PRINTF_LIKE(2) void add(OptionLine *line, const char *format, ...)
     snprintf(line->text + used, sizeof line->text - used, "%s%s", used ? " " : "", option);
 }
 
-static bool shapes_result(const char *setting, int format)
+static bool affects_result(const char *setting, int format)
 {
     if (format >= FORMAT_TRANSCRIPT)
         return has_prefix(setting, "recognizer.");
@@ -300,18 +298,19 @@ static char *print_settings(const Settings *settings)
     return text;
 }
 
-/* Only what differs from the defaults, so that a new setting does not outdate old records. */
+/* Adds only settings that differ from the defaults, so that records survive new settings. */
 static int add_settings(OptionLine *line, const Job *job)
 {
     Settings defaults;
     settings_init(&defaults);
-    char *ours = print_settings(job->settings), *usual = print_settings(&defaults), *rest = ours;
-    const bool printed = ours && usual;
+    char *ours = print_settings(job->settings), *default_text = print_settings(&defaults),
+         *rest = ours;
+    const bool printed = ours && default_text;
     for (const char *setting; printed && (setting = strsep(&rest, "\n"));)
-        if (shapes_result(setting, job->output_format) && !strstr(usual, setting))
+        if (affects_result(setting, job->output_format) && !strstr(default_text, setting))
             add(line, "%s", setting);
     free(ours);
-    free(usual);
+    free(default_text);
     return printed ? 0 : -1;
 }
 
@@ -366,7 +365,7 @@ static void read_record(char record[MAX_RECORD], const char *path)
         fclose(file);
 }
 
-/* Returns whether the record holds our options. */
+/* Warns of each line of the record that differs from `ours`. Returns whether any matches. */
 static bool compare(const char *record, const char *ours, const char *folder)
 {
     bool found = false;
@@ -412,7 +411,7 @@ int tree_options_check(const Job *job, const FileTree *tree, Error *error)
     const Path path =
         path_format("%s/.speechd-options.%s", job->output_path, format_names[job->output_format]);
     char record[MAX_RECORD] = "";
-    /* A shard cannot tell what the others keep. */
+    /* Other shards may have kept results, even if this one has none. */
     if (keeps || job->shard.count)
         read_record(record, path.text);
     if (keeps && !record[0])

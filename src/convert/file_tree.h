@@ -23,7 +23,7 @@ void file_tree_release(FileTree *tree);
 
 /* Whether its result exists, is not empty, and is no older than the source. */
 bool tree_file_is_done(const TreeFile *file);
-/* Removes the temporary files of killed runs, but not those of runs that are still at work. */
+/* Removes the temporary files of killed runs, but not those of runs in progress. */
 void remove_leftovers(const char *folder);
 
 /*

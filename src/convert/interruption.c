@@ -10,7 +10,7 @@
 #include "src/base/descriptor.h"
 #include "src/base/words.h"
 
-/* The recorder gets the same signal, and has this long to write its last samples. */
+/* The program that feeds the pipe gets the signal too, and has this long to flush its samples. */
 #define GRACE_SECONDS 0.3
 /* timeout(1) and sudo deliver one signal twice. Only a later one means "stop at once". */
 #define REPEAT_SECONDS 0.5
@@ -21,7 +21,7 @@ static atomic_int deferred;
 static _Atomic double deferred_at;
 static int output_descriptor;
 
-static void die_of(int signal_number)
+static void raise_default(int signal_number)
 {
     signal(signal_number, SIG_DFL);
     raise(signal_number);
@@ -34,22 +34,22 @@ static void on_interruption(int signal_number)
         deferred = signal_number;
         alarm(STALL_SECONDS);
     } else if (clock_now() > deferred_at + REPEAT_SECONDS) {
-        die_of(signal_number);
+        raise_default(signal_number);
     }
 }
 
-/* A reader that has stopped reading must not keep the process alive. */
+/* Exits if the output has stalled, so that a blocked write cannot keep the process alive. */
 static void on_alarm(int signal_number)
 {
     (void)signal_number;
     const int saved = errno;
     if (!is_ready_now(output_descriptor, POLLOUT))
-        die_of(deferred);
+        raise_default(deferred);
     alarm(STALL_SECONDS);
     errno = saved;
 }
 
-static bool is_over(void *context)
+static bool grace_has_passed(void *context)
 {
     (void)context;
     return deferred && clock_now() > deferred_at + GRACE_SECONDS;
@@ -61,7 +61,7 @@ void interruption_defer(Input *input, const Output *output)
     if (S_ISREG(input->status.st_mode) || output->temporary[0])
         return;
     output_descriptor = output->descriptor;
-    input->cutoff = (Stopper){is_over, NULL};
+    input->cutoff = (Stopper){grace_has_passed, NULL};
     catch_signal(SIGALRM, on_alarm, SA_RESTART);
     for (size_t i = 0; i < COUNT_OF(signals); i++)
         catch_signal(signals[i], on_interruption, SA_RESTART);
@@ -73,5 +73,5 @@ void interruption_deliver(const Error *error)
         return;
     if (error_is_set(error))
         log_error("%s", error->message);
-    die_of(deferred);
+    raise_default(deferred);
 }

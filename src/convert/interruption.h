@@ -1,5 +1,5 @@
 /*
- * Ctrl-C ends a recording as the end of its input would: the result is completed, and only then
+ * Defers Ctrl-C while recording from a pipe: the input ends, the output is finished, and only then
  * does the signal end the process.
  */
 #ifndef CONVERT_INTERRUPTION_H
@@ -9,7 +9,7 @@
 
 /* Applies if the input is a pipe or a device, and the output is written in place. */
 void interruption_defer(Input *input, const Output *output);
-/* Does not return if a signal was deferred, but reports any failure first. */
+/* If a signal was deferred, logs any failure and raises the signal. */
 void interruption_deliver(const Error *error);
 
 #endif

@@ -11,7 +11,7 @@ enum { APE_HEADER = 32, SEARCHED_BYTES = 5, SEARCH_STEP = 4 };
 
 #define PATTERN(text) text, sizeof(text) - 1
 
-/* '?' matches any byte. MP4's brands leave out pictures, which tags may hold. */
+/* '?' matches any byte. MP4's image brands are left out, since cover art may use them. */
 static const struct {
     const char *text;
     size_t size;
@@ -46,7 +46,7 @@ static const struct {
     {PATTERN("LIST????INFO"), MARK_INFO_LIST},
 };
 
-/* With `partly`, bytes that run out while they still match count too. */
+/* With `partly`, a prefix of a pattern at the end of the bytes also matches. */
 static unsigned match(const uint8_t *bytes, size_t size, unsigned marks, bool partly)
 {
     for (size_t p = 0; p < COUNT_OF(patterns); p++) {
@@ -71,10 +71,10 @@ unsigned mark_ahead(Input *input)
 }
 
 /*
- * For the shift-or search. Patterns share eight groups by their first byte. Byte k of misfits[b]
+ * For the shift-or search. Patterns share eight groups by their first byte. Byte k of mismatches[b]
  * has a bit for each group that does not allow b at place k.
  */
-static void tabulate_misfits(uint64_t misfits[256])
+static void tabulate_mismatches(uint64_t mismatches[256])
 {
     uint64_t fits[256] = {0}, wild = ~(uint64_t)0 << 8 * SEARCHED_BYTES;
     for (size_t p = 0; p < COUNT_OF(patterns); p++) {
@@ -85,28 +85,28 @@ static void tabulate_misfits(uint64_t misfits[256])
             *(text[k] == '?' ? &wild : &fits[text[k]]) |= bit;
     }
     for (int byte = 0; byte < 256; byte++)
-        misfits[byte] = ~(fits[byte] | wild);
+        mismatches[byte] = ~(fits[byte] | wild);
 }
 
 /* The first place from `at` on where a mark could begin. */
 static size_t next_candidate(Bytes held, size_t at, size_t end)
 {
     enum { LAG = SEARCHED_BYTES - 1 };
-    uint64_t misfits[256], state = ~(uint64_t)0;
-    tabulate_misfits(misfits);
+    uint64_t mismatches[256], state = ~(uint64_t)0;
+    tabulate_mismatches(mismatches);
     const size_t stop = end + LAG < held.size ? end + LAG : held.size;
     size_t next = at;
     for (; next + SEARCH_STEP <= stop; next += SEARCH_STEP) {
         uint64_t taken = 0;
         for (int i = 0; i < SEARCH_STEP; i++)
-            taken |= misfits[held.bytes[next + i]] << 8 * (SEARCH_STEP - 1 - i);
-        /* The top bytes hold the verdicts on the places that this step completes. */
+            taken |= mismatches[held.bytes[next + i]] << 8 * (SEARCH_STEP - 1 - i);
+        /* The top bytes hold the results for the positions that this step completes. */
         state = state << 8 * SEARCH_STEP | taken;
         for (size_t start = next - LAG; ~state >> 8 * LAG && start < next; start++)
             if (match(held.bytes + start, held.size - start, ~0U, true))
                 return start;
     }
-    /* A mark may be cut off by the end of what is held. */
+    /* A mark may be cut off by the end of the buffer. */
     for (at = next > at + LAG ? next - LAG : at; at < end; at++)
         if (match(held.bytes + at, held.size - at, ~0U, true))
             break;

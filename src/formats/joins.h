@@ -1,4 +1,4 @@
-/* Finds where one file ends and something else begins, by marks too long to occur by chance. */
+/* Splits concatenated files at marks: file and tag signatures too long to occur by chance. */
 #ifndef FORMATS_JOINS_H
 #define FORMATS_JOINS_H
 
@@ -17,17 +17,17 @@ typedef enum {
 
 enum { MARK_SIZE = 12 };
 
-/* Both return the Mark that comes first, or 0. */
+/* Both return the Mark that the bytes start with, or 0. */
 unsigned mark_at(Bytes bytes);
 unsigned mark_ahead(Input *input);
 
 /*
- * Returns how many of the bytes at hand, up to `most`, surely come before any of `marks`. Waits
+ * Returns how many buffered bytes, up to `most`, are known to precede any of `marks`. Waits
  * for `least`, and gives fewer only at a mark or at the end. A mark at the position `start` is the
  * current file's own, and does not count.
  */
 size_t bytes_before_mark(Input *input, unsigned marks, int64_t start, size_t least, size_t most);
-/* Skips up to `count` bytes, but no such mark. Returns how many it skipped. */
+/* Skips up to `count` bytes, and stops at a mark. Returns how many it skipped. */
 int64_t skip_to_mark(Input *input, unsigned marks, int64_t start, int64_t count);
 
 /* For the formats of Apple and Sun, whose sizes are big-endian. */

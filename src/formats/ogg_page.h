@@ -1,4 +1,4 @@
-/* Finds Ogg pages in an input without consuming them, and keeps a last page that is cut short. */
+/* Finds Ogg pages in an input without consuming them, including a truncated last page. */
 #ifndef FORMATS_OGG_PAGE_H
 #define FORMATS_OGG_PAGE_H
 

@@ -1,4 +1,4 @@
-/* A stretch of a recording, and times as users write them. */
+/* A time range of a recording, and the parsing and printing of times. */
 #ifndef FORMATS_SPAN_H
 #define FORMATS_SPAN_H
 
@@ -18,7 +18,7 @@ static inline double span_end(Span span)
     return span.duration > 0 ? span.start + span.duration : INFINITY;
 }
 
-/* For an input that ended after `seconds` with nothing in the span. */
+/* Reports that the input ended at `seconds`, before the span starts. */
 int fail_past_end(Input *input, double seconds);
 
 /* Takes SECONDS, M:SS or H:MM:SS, each with any fraction. */

@@ -45,7 +45,7 @@ typedef struct {
 } SourceName;
 
 #define INCLUDE "@include"
-/* libconfig allows this in a name, so it stands in for the dots of a key. */
+/* Replaces the dots of a key, which libconfig does not allow in a name. */
 #define KEY_DOT '*'
 
 enum { MAX_FILE_SIZE = 1 << 20, MAX_DEPTH = 8, MAX_NAMES = 10000 };
@@ -233,8 +233,8 @@ static int read_text(char *text, const char *path, const char *place, Error *err
     return 0;
 }
 
-/* A pipe or a terminal gives its text once, so that text is kept for every later load. */
-static int read_or_recall(char *text, const char *path, const char *place, Error *error)
+/* A pipe or a terminal can be read only once, so its text is cached for reloads. */
+static int read_cached(char *text, const char *path, const char *place, Error *error)
 {
     static struct Kept {
         dev_t device;
@@ -268,7 +268,7 @@ static int scan_file(SourceText *source, const char *path, const char *place, in
     char *text = malloc(MAX_FILE_SIZE + 1);
     if (!text)
         return FAIL_NO_MEMORY(error);
-    const int result = read_or_recall(text, path, place, error) < 0
+    const int result = read_cached(text, path, place, error) < 0
                            ? -1
                            : scan_text(source, path, text, depth, error);
     free(text);
@@ -303,7 +303,7 @@ typedef struct {
     char text[2 * SETTING_TEXT_SIZE];
 } Words;
 
-/* Joins a list with shell quoting. It truncates only past the length that assignment refuses. */
+/* Joins a list with shell quoting. A truncated result is too long for settings_assign() anyway. */
 static SettingValue words_of(const config_setting_t *list, Words *words)
 {
     char *end = words->text;
@@ -470,7 +470,7 @@ void settings_salvage_socket(Settings *settings, const SettingsOrigin *origin)
 int settings_load(Settings *settings, const SettingsOrigin *origin, Error *error)
 {
     settings_init(settings);
-    /* Once the default file has been seen, losing it must not turn a reload into the defaults. */
+    /* If the default file disappears, a reload must fail rather than reset every setting. */
     static bool has_default_file;
     has_default_file |= !origin->path && (access(DEFAULT_PATH, F_OK) == 0 || errno != ENOENT);
     if ((origin->path || has_default_file) &&

@@ -10,7 +10,7 @@ typedef struct {
     const char *option; /* as typed, for messages */
     char key[MAX_KEY];
     const char *value;
-    bool verbatim; /* text is taken as it stands, even if it starts with a quote */
+    bool verbatim; /* the value is literal, even if it starts with a quote */
 } Override;
 
 /* Where the settings come from. The daemon keeps it for reloads. */
@@ -20,7 +20,7 @@ typedef struct {
     int override_count;
 } SettingsOrigin;
 
-/* Not for two threads at once. A later assignment of a key replaces an earlier one. */
+/* Not thread-safe. A later assignment of a key replaces an earlier one. */
 int settings_load(Settings *settings, const SettingsOrigin *origin, Error *error);
 /* Validates the override and records it. Without a `key`, `text` is KEY=VALUE. */
 int settings_add_override(SettingsOrigin *origin, const char *option, const char *key,

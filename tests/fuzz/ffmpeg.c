@@ -49,7 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     tags_clear(&tags);
     ffmetadata_take(&(Ffmetadata){.tags = &tags}, bytes);
     if (decode(bytes, size, &whole) != decode(bytes, 1 + size % 61, &cut) ||
-        whole.audio_tracks != cut.audio_tracks || strcmp(whole.complaint, cut.complaint) != 0)
+        whole.audio_tracks != cut.audio_tracks || strcmp(whole.problem, cut.problem) != 0)
         abort();
     return 0;
 }

@@ -28,9 +28,9 @@ static const char *text_at_level(const char *line, const char *label)
 }
 
 /* Returns the line's message if it reports lost audio, which ffmpeg's exit status does not. */
-static const char *find_complaint(const FfmpegReport *report, const char *line)
+static const char *find_problem(const FfmpegReport *report, const char *line)
 {
-    /* Pictures are decoded only to learn their size, and the output needs no timestamps. */
+    /* Video and timestamp errors do not affect the audio. */
     static const char *const harmless[] = {"[h264 @",  "[hevc @", "[mpeg2video @", "[mpeg4 @",
                                            "[mjpeg @", "[png @",  "[vp9 @",        "[NULL @",
                                            "monoton",  NULL};
@@ -43,18 +43,18 @@ static const char *find_complaint(const FfmpegReport *report, const char *line)
         return NULL;
     if (error || fatal)
         return error ? error : fatal;
-    return warning && !report->ends_ragged && holds_any(warning, losses) ? warning : NULL;
+    return warning && !report->allow_partial_packet && holds_any(warning, losses) ? warning : NULL;
 }
 
 static void take_log_line(FfmpegReport *report, const char *line)
 {
-    const char *info = text_at_level(line, "[info] "), *complaint = find_complaint(report, line);
+    const char *info = text_at_level(line, "[info] "), *problem = find_problem(report, line);
     report->opened |= has_prefix(info, "Input #0");
     report->mapped |= has_prefix(info, "Stream mapping") || has_prefix(info, "Output #0");
     if (!report->mapped && has_prefix(info, "  Stream #0:") && strstr(info, ": Audio:"))
         report->audio_tracks++;
-    if (complaint && !report->complaint[0])
-        snprintf(report->complaint, sizeof report->complaint, "%s", complaint);
+    if (problem && !report->problem[0])
+        snprintf(report->problem, sizeof report->problem, "%s", problem);
 }
 
 void ffmpeg_report_add(FfmpegReport *report, Bytes text)
@@ -70,7 +70,7 @@ void ffmpeg_report_add(FfmpegReport *report, Bytes text)
     }
 }
 
-enum { PATIENCE_SECONDS = 120, EXIT_SECONDS = 10, PIECE = 16384 };
+enum { TIMEOUT_SECONDS = 120, EXIT_SECONDS = 10, PIECE = 16384 };
 
 static void close_end(Ffmpeg *ffmpeg, int stream)
 {
@@ -79,7 +79,7 @@ static void close_end(Ffmpeg *ffmpeg, int stream)
     ffmpeg->ends[stream] = -1;
 }
 
-/* Sockets, since unlike pipes they can be written without the risk of SIGPIPE. */
+/* Uses sockets rather than pipes, because MSG_NOSIGNAL prevents SIGPIPE. */
 int ffmpeg_start(Ffmpeg *ffmpeg, const char *const *arguments, int input, int output)
 {
     int theirs[FFMPEG_STREAMS] = {input, output, -1};
@@ -103,15 +103,15 @@ int ffmpeg_start(Ffmpeg *ffmpeg, const char *const *arguments, int input, int ou
     return ffmpeg->child < 0 ? -1 : 0;
 }
 
-const char *ffmpeg_need(void)
+const char *ffmpeg_start_problem(void)
 {
     return errno == ENOENT ? "the ffmpeg program; install ffmpeg"
                            : "the ffmpeg program, which cannot be started";
 }
 
-const char *ffmpeg_complaint(const Ffmpeg *ffmpeg)
+const char *ffmpeg_error_text(const Ffmpeg *ffmpeg)
 {
-    return ffmpeg->report.complaint[0] ? ffmpeg->report.complaint : "it ended without a reason";
+    return ffmpeg->report.problem[0] ? ffmpeg->report.problem : "it ended without a reason";
 }
 
 static int receive(Ffmpeg *ffmpeg, int stream)
@@ -128,7 +128,7 @@ static int receive(Ffmpeg *ffmpeg, int stream)
 }
 
 /* Waits briefly for ffmpeg's output, or for `other`. Returns 1 on a timeout. */
-static int tend(Ffmpeg *ffmpeg, struct pollfd other)
+static int poll_streams(Ffmpeg *ffmpeg, struct pollfd other)
 {
     struct pollfd streams[FFMPEG_STREAMS] = {
         other, {ffmpeg->ends[FFMPEG_OUT], POLLIN, 0}, {ffmpeg->ends[FFMPEG_LOG], POLLIN, 0}};
@@ -139,21 +139,21 @@ static int tend(Ffmpeg *ffmpeg, struct pollfd other)
     return check_stopper(ffmpeg->stopper, ffmpeg->error) < 0 ? -1 : ready <= 0;
 }
 
-/* Counts waits, not time, so that a process that was suspended does not give up. */
-static int tend_patiently(Ffmpeg *ffmpeg, struct pollfd other)
+/* Counts polls rather than time, so that being suspended does not cause a timeout. */
+static int poll_with_timeout(Ffmpeg *ffmpeg, struct pollfd other)
 {
-    for (int waits = 0; waits < PATIENCE_SECONDS * 1000 / STOP_CHECK_MS; waits++) {
-        const int result = tend(ffmpeg, other);
+    for (int waits = 0; waits < TIMEOUT_SECONDS * 1000 / STOP_CHECK_MS; waits++) {
+        const int result = poll_streams(ffmpeg, other);
         if (result <= 0)
             return result;
     }
-    return FAIL(ffmpeg->error, "ffmpeg did nothing for %d s", PATIENCE_SECONDS);
+    return FAIL(ffmpeg->error, "ffmpeg did nothing for %d s", TIMEOUT_SECONDS);
 }
 
 int ffmpeg_feed(Ffmpeg *ffmpeg, Bytes bytes)
 {
     while (bytes.size > 0 && ffmpeg->ends[FFMPEG_IN] >= 0) {
-        if (tend_patiently(ffmpeg, (struct pollfd){ffmpeg->ends[FFMPEG_IN], POLLOUT, 0}) < 0)
+        if (poll_with_timeout(ffmpeg, (struct pollfd){ffmpeg->ends[FFMPEG_IN], POLLOUT, 0}) < 0)
             return -1;
         const ssize_t sent =
             send(ffmpeg->ends[FFMPEG_IN], bytes.bytes, bytes.size, MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -167,9 +167,9 @@ int ffmpeg_feed(Ffmpeg *ffmpeg, Bytes bytes)
 
 int ffmpeg_await(Ffmpeg *ffmpeg, const Input *input)
 {
-    enum { HELD_BACK = 16 }; /* the last few bytes may wait for more, as the start of a mark */
+    enum { HELD_BACK = 16 }; /* the reader holds back what may be the start of a signature */
     while (input_would_block(input, HELD_BACK) && ffmpeg->ends[FFMPEG_LOG] >= 0)
-        if (tend(ffmpeg, (struct pollfd){input->descriptor, POLLIN, 0}) < 0)
+        if (poll_streams(ffmpeg, (struct pollfd){input->descriptor, POLLIN, 0}) < 0)
             return -1;
     if (ffmpeg->ends[FFMPEG_LOG] < 0)
         close_end(ffmpeg, FFMPEG_IN);
@@ -180,7 +180,7 @@ int ffmpeg_finish(Ffmpeg *ffmpeg)
 {
     close_end(ffmpeg, FFMPEG_IN);
     while (ffmpeg->ends[FFMPEG_OUT] >= 0 || ffmpeg->ends[FFMPEG_LOG] >= 0)
-        if (tend_patiently(ffmpeg, (struct pollfd){.fd = -1}) < 0)
+        if (poll_with_timeout(ffmpeg, (struct pollfd){.fd = -1}) < 0)
             return -1;
     ffmpeg->succeeded = child_finish(ffmpeg->child, EXIT_SECONDS);
     ffmpeg->child = 0;

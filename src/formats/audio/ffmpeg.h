@@ -12,10 +12,10 @@ enum { FFMPEG_MAX_LINE = 200 };
 
 /* What ffmpeg logs with `-loglevel level+info`. Zero-initialise it. */
 typedef struct {
-    bool ends_ragged; /* set this if a short last packet is to be expected */
+    bool allow_partial_packet; /* set it if the last packet may be incomplete */
     bool opened, mapped;
     int audio_tracks;
-    char complaint[FFMPEG_MAX_LINE + 1]; /* the first message that means lost audio, or empty */
+    char problem[FFMPEG_MAX_LINE + 1]; /* the first message that means lost audio, or empty */
     size_t line_size;
     char line[FFMPEG_MAX_LINE + 1];
 } FfmpegReport;
@@ -27,7 +27,7 @@ void ffmpeg_report_add(FfmpegReport *report, Bytes text);
 
 enum { FFMPEG_IN, FFMPEG_OUT, FFMPEG_LOG, FFMPEG_STREAMS };
 
-/* Set the first four; the rest start as zeros. */
+/* Set the first four fields, and zero the rest. */
 typedef struct {
     int (*take)(void *context, Bytes output);
     void *context;
@@ -44,9 +44,7 @@ typedef struct {
  * returns -1 with errno set and no message. Call ffmpeg_close() even then.
  */
 int ffmpeg_start(Ffmpeg *ffmpeg, const char *const *arguments, int input, int output);
-/*
- * These fail if `take` fails or ffmpeg hangs. If ffmpeg exits with an error, `succeeded` is false.
- */
+/* These fail if `take` fails or ffmpeg hangs. An error exit only leaves `succeeded` false. */
 int ffmpeg_feed(Ffmpeg *ffmpeg, Bytes bytes);
 /* Passes on ffmpeg's output until `input` is readable. */
 int ffmpeg_await(Ffmpeg *ffmpeg, const Input *input);
@@ -54,9 +52,9 @@ int ffmpeg_finish(Ffmpeg *ffmpeg);
 void ffmpeg_close(Ffmpeg *ffmpeg);
 
 /* Why ffmpeg_start() failed, as words to follow "needs" in a message. */
-const char *ffmpeg_need(void);
+const char *ffmpeg_start_problem(void);
 /* ffmpeg's error message, for a run that did not succeed. */
-const char *ffmpeg_complaint(const Ffmpeg *ffmpeg);
+const char *ffmpeg_error_text(const Ffmpeg *ffmpeg);
 
 enum { FFMPEG_HELD = 1024 };
 
@@ -70,9 +68,9 @@ typedef struct {
     uint8_t held[FFMPEG_HELD];
 } FfmpegDecoder;
 
-/* For bytes that ffmpeg_feed() brings. */
+/* Starts decoding a stream, which the caller then passes to ffmpeg_feed(). */
 int ffmpeg_decoder_start(FfmpegDecoder *decoder);
-/* Warns of whatever was lost, and fails if that was everything. */
+/* Warns of any lost audio, and fails if none was decoded. */
 int ffmpeg_decoder_finish(FfmpegDecoder *decoder);
 
 /* Takes ffmpeg's output: a WAV stream of floats. */

@@ -1,4 +1,4 @@
-/* The formats that are left to ffmpeg. It gets one file at a time, since it stops at a join. */
+/* Reads other formats with ffmpeg. Concatenated files get a run each, as it stops after one. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,14 +63,20 @@ int ffmetadata_take(void *ffmetadata, Bytes text)
 
 /*
  * Only demuxers of self-contained files: none of these opens another file or an address. That
- * leaves out playlists (hls, dash, concat), and the headerless codecs that noise can pass for.
+ * leaves out playlists (hls, dash, concat), and headerless codecs, which noise can match.
  */
 static const char demuxers[] =
     "aac,ac3,aiff,amr,ape,asf,au,avi,caf,codec2,dsf,dss,dts,dv,eac3,flv,iff,ilbc,ircam,loas,"
     "matroska,mov,mpc,mpc8,mpeg,mpegts,mxf,nistsphere,nut,ogg,oma,qcp,rm,shn,tak,truehd,tta,voc,"
     "w64,wav,wtv,wv";
 
-enum { CHANNELS_AT = 22, RATE_AT = 24, FIRST_CHUNK_END = 36, CHUNK_HEADER = 8, FREE_RUNS = 50 };
+enum {
+    CHANNELS_AT = 22,
+    RATE_AT = 24,
+    FIRST_CHUNK_END = 36,
+    CHUNK_HEADER = 8,
+    BASE_RUN_LIMIT = 50
+};
 
 /* Both return how many of the held bytes they used, or -1. */
 static int take_header(FfmpegDecoder *decoder)
@@ -117,8 +123,8 @@ int ffmpeg_decoder_take(void *context, Bytes output)
 }
 
 /*
- * A run of its own, since ffmpeg lists chapters only as it ends. From a pipe it gets the bytes at
- * hand. What goes wrong here does so again in decoding, and is reported then.
+ * Tags need a separate run, because ffmpeg lists chapters only on exit. For a pipe, that run gets
+ * the bytes already buffered. Errors are ignored, since decoding will meet and report them too.
  */
 static void read_tags(Input *input, const char *protocols, const char *address, int file)
 {
@@ -138,8 +144,7 @@ static void read_tags(Input *input, const char *protocols, const char *address, 
     ffmpeg_close(&ffmpeg);
 }
 
-/* ffmpeg never sees the input's name, so nothing in that can be taken for an option or a protocol.
- */
+/* ffmpeg never gets the input's name, which it could mistake for an option or a protocol. */
 static int start_decoder(FfmpegDecoder *decoder, const char *protocols, const char *address,
                          int file)
 {
@@ -151,12 +156,10 @@ static int start_decoder(FfmpegDecoder *decoder, const char *protocols, const ch
         "-c:a", "pcm_f32le", "-f", "wav", "pipe:1", NULL};
     /* clang-format on */
     Input *input = decoder->reader->input;
-    /*
-     * Limits the number of runs: starting ffmpeg is slow, and a few bytes can look like a new file.
-     */
-    if (++decoder->reader->ffmpeg_runs > FREE_RUNS + decoder->reader->seconds / 2)
+    /* Runs are limited: starting ffmpeg is slow, and a few bytes can look like a new file. */
+    if (++decoder->reader->ffmpeg_runs > BASE_RUN_LIMIT + decoder->reader->seconds / 2)
         return FAIL_FOR(FAULT_SIZE, input->error, "%s: joins more than %d very short files",
-                        input->name, FREE_RUNS);
+                        input->name, BASE_RUN_LIMIT);
     if (input->tags && decoder->reader->ffmpeg_runs == 1 && strcmp(decoder->kind, "wav") != 0)
         read_tags(input, protocols, address, file);
     decoder->ffmpeg = (Ffmpeg){.take = ffmpeg_decoder_take,
@@ -166,11 +169,11 @@ static int start_decoder(FfmpegDecoder *decoder, const char *protocols, const ch
     if (ffmpeg_start(&decoder->ffmpeg, arguments, file, -1) == 0)
         return 0;
     return decoder->name
-               ? INPUT_FAIL(input, "reading %s needs %s", decoder->name, ffmpeg_need())
+               ? INPUT_FAIL(input, "reading %s needs %s", decoder->name, ffmpeg_start_problem())
                : INPUT_FAIL(input,
                             "unknown format: not WAV, FLAC, Ogg, MP3, AIFF, AU, CAF, spch or npy. "
                             "Others need %s. " RAW_ADVICE,
-                            ffmpeg_need());
+                            ffmpeg_start_problem());
 }
 
 int ffmpeg_decoder_start(FfmpegDecoder *decoder)
@@ -178,7 +181,7 @@ int ffmpeg_decoder_start(FfmpegDecoder *decoder)
     return start_decoder(decoder, "pipe", "pipe:0", -1);
 }
 
-static int fail_with_nothing(const FfmpegDecoder *decoder)
+static int fail_without_audio(const FfmpegDecoder *decoder)
 {
     Input *input = decoder->reader->input;
     const FfmpegReport *report = &decoder->ffmpeg.report;
@@ -189,12 +192,12 @@ static int fail_with_nothing(const FfmpegDecoder *decoder)
             "unknown format: neither speechd nor ffmpeg finds a recording in it. " RAW_ADVICE);
     if (report->opened && report->audio_tracks == 0)
         return INPUT_FAIL(input, "has no audio track");
-    if (decoder->ffmpeg.succeeded && !report->complaint[0])
+    if (decoder->ffmpeg.succeeded && !report->problem[0])
         return INPUT_FAIL(input, "ffmpeg reads it as %s, but finds no samples", name);
     return INPUT_FAIL(input,
                       "cannot read it as %s: it is damaged, truncated or of a kind that ffmpeg "
                       "lacks; ffmpeg says: %s",
-                      name, ffmpeg_complaint(&decoder->ffmpeg));
+                      name, ffmpeg_error_text(&decoder->ffmpeg));
 }
 
 int ffmpeg_decoder_finish(FfmpegDecoder *decoder)
@@ -203,16 +206,16 @@ int ffmpeg_decoder_finish(FfmpegDecoder *decoder)
     Ffmpeg *ffmpeg = &decoder->ffmpeg;
     if (ffmpeg_finish(ffmpeg) < 0)
         return -1;
-    const bool whole = ffmpeg->succeeded && !ffmpeg->report.complaint[0];
+    const bool whole = ffmpeg->succeeded && !ffmpeg->report.problem[0];
     if (!decoder->delivered)
-        return fail_with_nothing(decoder);
+        return fail_without_audio(decoder);
     /* If ffmpeg logged no error, it was killed, and the file may well be intact. */
-    if (!whole && !ffmpeg->report.complaint[0])
+    if (!whole && !ffmpeg->report.problem[0])
         return FAIL(ffmpeg->error, "%s: ffmpeg ended after %.2f s of it", reader->input->name,
                     reader->seconds);
     if (!whole)
         input_warn(reader->input, "damaged or truncated; kept %.2f s; ffmpeg says: %s",
-                   reader->seconds, ffmpeg->report.complaint);
+                   reader->seconds, ffmpeg->report.problem);
     if (ffmpeg->report.audio_tracks > 1)
         input_warn(reader->input, "has %d audio tracks; only the first is read",
                    ffmpeg->report.audio_tracks);
@@ -226,14 +229,14 @@ typedef struct {
     const char *magic;
     size_t size;
     const char *kind, *name;
-} Foreign;
+} KnownFormat;
 
 #define MAGIC(text) text, sizeof(text) - 1
 
 static const char mp4[] = "mp4";
 
-/* Recognised by their magic, or MP3 frames inside them would be taken for a damaged MP3 file. */
-static const Foreign foreigners[] = {
+/* Recognised by magic number, so that any MP3 frames inside are not mistaken for an MP3 file. */
+static const KnownFormat known_formats[] = {
     {4, MAGIC("ftyp"), mp4, "MP4 or M4A"},
     {4, MAGIC("moov"), mp4, "QuickTime"},
     {4, MAGIC("mdat"), mp4, "QuickTime"},
@@ -249,9 +252,9 @@ static const Foreign foreigners[] = {
     {0, MAGIC("\0\0\1\xBA"), "mpeg", "MPEG video"},
     {0, MAGIC("nut/multi"), "nut", "NUT"},
 };
-static const Foreign transport_stream = {.kind = "mpegts", .name = "MPEG-TS"},
-                     ogg = {.kind = "ogg", .name = "this codec in Ogg"},
-                     unknown = {.kind = "other"};
+static const KnownFormat transport_stream = {.kind = "mpegts", .name = "MPEG-TS"},
+                         ogg = {.kind = "ogg", .name = "this codec in Ogg"},
+                         unknown = {.kind = "other"};
 
 static bool is_transport_stream(Input *input, size_t first, size_t step)
 {
@@ -263,10 +266,11 @@ static bool is_transport_stream(Input *input, size_t first, size_t step)
     return true;
 }
 
-static const Foreign *identify(Input *input)
+static const KnownFormat *identify(Input *input)
 {
     const Bytes held = input_peek(input, MARK_SIZE);
-    for (const Foreign *each = foreigners; each < foreigners + COUNT_OF(foreigners); each++)
+    for (const KnownFormat *each = known_formats; each < known_formats + COUNT_OF(known_formats);
+         each++)
         if (held.size >= each->offset + each->size &&
             memcmp(held.bytes + each->offset, each->magic, each->size) == 0)
             return each;
@@ -281,8 +285,8 @@ bool is_for_ffmpeg(Input *input)
 }
 
 /*
- * Which marks end this file. Matroska may have files attached. Formats without magic resynchronise
- * after a join, or report an error.
+ * The signatures that end this file. Only another Matroska file ends Matroska, which may hold
+ * attachments. A format with no signature needs none: ffmpeg resynchronises, or reports an error.
  */
 static unsigned marks_that_end(Input *input)
 {
@@ -290,7 +294,7 @@ static unsigned marks_that_end(Input *input)
     return own == MARK_OTHER_FILE ? MARK_FILE : own & MARK_MATROSKA;
 }
 
-/* An MP4 file is a sequence of boxes. It ends where they do, or where a new file's begin. */
+/* An MP4 file is a sequence of boxes. It ends after the last, or at the next file's ftyp. */
 static int64_t end_of_boxes(const Input *input, int64_t start)
 {
     const int64_t end = input->status.st_size;
@@ -363,10 +367,10 @@ static int feed_all(FfmpegDecoder *decoder)
 
 int read_with_ffmpeg(AudioReader *reader)
 {
-    const Foreign *foreign = identify(reader->input);
-    FfmpegDecoder decoder = {.reader = reader, .kind = foreign->kind, .name = foreign->name};
+    const KnownFormat *format = identify(reader->input);
+    FfmpegDecoder decoder = {.reader = reader, .kind = format->kind, .name = format->name};
     /* MP4 may keep its index at the end. */
-    if (S_ISREG(reader->input->status.st_mode) || foreign->kind == mp4)
+    if (S_ISREG(reader->input->status.st_mode) || format->kind == mp4)
         return decode_file(&decoder);
     const int result = ffmpeg_decoder_start(&decoder) < 0 ? -1 : feed_all(&decoder);
     ffmpeg_close(&decoder.ffmpeg);

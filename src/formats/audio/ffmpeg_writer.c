@@ -1,6 +1,6 @@
 /*
  * AAC, bare or in M4A, by the ffmpeg program. An M4A file is made in a temporary file, so that its
- * index can come first. On a pipe it is a row of fragments.
+ * index can come first. On a pipe it is fragmented MP4.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,10 +25,10 @@ static int end_encoder(FfmpegWriter *writer)
 {
     if (ffmpeg_finish(&writer->ffmpeg) < 0)
         return -1;
-    return writer->ffmpeg.succeeded && !writer->ffmpeg.report.complaint[0]
+    return writer->ffmpeg.succeeded && !writer->ffmpeg.report.problem[0]
                ? 0
                : FAIL(writer->output->error, "%s: cannot encode; ffmpeg says: %s",
-                      writer->output->name, ffmpeg_complaint(&writer->ffmpeg));
+                      writer->output->name, ffmpeg_error_text(&writer->ffmpeg));
 }
 
 static int write_samples(AudioWriter *base, const float *interleaved, size_t frames)
@@ -68,7 +68,7 @@ static void destroy(AudioWriter *base)
     free(writer);
 }
 
-/* ADTS has no way to say "seven channels". */
+/* ADTS has no configuration for seven channels. */
 static AudioFormat nearest_format(AudioFormat wanted)
 {
     static const int rates[] = {8000,  11025, 12000, 16000, 22050, 24000, 32000,
@@ -77,7 +77,7 @@ static AudioFormat nearest_format(AudioFormat wanted)
                          wanted.channels == 7 ? 6 : wanted.channels};
 }
 
-/* A WAV header brings ffmpeg the format, the tags and the chapters. */
+/* Passes the format, the tags and the chapters to ffmpeg as a WAV header. */
 static int send_header(FfmpegWriter *writer, const Tags *tags)
 {
     uint8_t *header = malloc(MAX_WAV_HEADER);
@@ -117,10 +117,10 @@ static int start(AudioWriter *base, Output *output, const AudioSpec *spec)
     /* clang-format on */
     writer->ffmpeg = (Ffmpeg){
         .take = pass_on, .context = writer, .stopper = output->stopper, .error = output->error};
-    writer->ffmpeg.report.ends_ragged = true;
+    writer->ffmpeg.report.allow_partial_packet = true;
     return ffmpeg_start(&writer->ffmpeg, arguments, -1, writer->spool.descriptor) < 0
                ? FAIL_FOR(FAULT_INPUT, output->error, "writing %s needs %s", bare ? "aac" : "m4a",
-                          ffmpeg_need())
+                          ffmpeg_start_problem())
                : send_header(writer, spec->tags);
 }
 

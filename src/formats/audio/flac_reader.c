@@ -18,9 +18,7 @@ typedef struct {
     size_t page_left;
 } Flac;
 
-/*
- * libFLAC silently accepts lost and repeated Ogg pages and a missing end, so they are checked here.
- */
+/* Checks for lost or repeated Ogg pages and a missing end, which libFLAC does not report. */
 static size_t bytes_of_page(Flac *flac)
 {
     Input *input = flac->reader->input;
@@ -88,7 +86,7 @@ static int take_frame(Flac *flac, const FLAC__FrameHeader *header,
     if (reader_begin(flac->reader, "flac", header->sample_rate, header->channels) < 0)
         return -1;
     const int64_t start = (int64_t)header->number.sample_number;
-    /* Counting starts again where another file was joined on without its header. */
+    /* Sample numbers restart where a second file was appended without its header. */
     if (start == 0 && flac->position > 0)
         flac->stated = 0;
     else if ((flac->damaged || (start > flac->position && flac->position > 0)) &&

@@ -34,7 +34,7 @@ static size_t mpeg_frame_size(const uint8_t *bytes)
                  : 0;
 }
 
-/* Raw samples can look like one frame, but hardly like a chain of them. */
+/* Raw samples can look like one frame header, but rarely like several in a row. */
 bool mp3_frames_at(Input *input, size_t offset, int wanted)
 {
     for (int found = 0; found < wanted; found++) {
@@ -97,7 +97,7 @@ static int fill_any_gap(Mp3 *mp3)
     return reader_fill_gap(mp3->reader, missing * mpg123_spf(mp3->handle));
 }
 
-/* After a gap the library has lost count, and no longer removes the padding at the end. */
+/* Trims the encoder's end padding, which libmpg123 no longer does after a gap. */
 static size_t without_padding(const Mp3 *mp3, size_t frames)
 {
     const int64_t length = mpg123_length(mp3->handle), room = length - mp3->delivered;

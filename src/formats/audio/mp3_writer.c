@@ -1,6 +1,6 @@
 /*
- * MP3, by libsndfile. It goes back to complete the first frame. On a pipe those late bytes would
- * land at the end and spoil the stream, so they are dropped.
+ * MP3, by libsndfile. On closing, it seeks back to rewrite the first frame. On a pipe that write
+ * would corrupt the end of the stream, so it is dropped.
  */
 #include <sndfile.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 #include "src/formats/audio/writer.h"
 #include "src/formats/tags/id3.h"
 
-/* LAME's -V 7, which spends more on music than on speech. */
+/* LAME's -V 7, a variable bit rate that rises for music. */
 #define SPEECH_LEVEL 0.7
 
 typedef struct {
@@ -48,9 +48,7 @@ static sf_count_t output_put(const void *bytes, sf_count_t count, void *context)
     Output *output = writer->output;
     const sf_count_t behind = output_size(writer) - writer->position,
                      old = behind < count ? behind : count;
-    /*
-     * A write error is kept in the output's error. If libsndfile saw it, it would leak its encoder.
-     */
+    /* Write errors are hidden from libsndfile, which would leak its encoder after one. */
     if (!error_is_set(output->error) && old > 0 && output->seekable)
         output_patch(output, writer->tag_size + writer->position, bytes, old);
     if (!error_is_set(output->error) && old >= 0)
@@ -73,7 +71,7 @@ static int write_samples(AudioWriter *base, const float *interleaved, size_t fra
 static int finish(AudioWriter *base)
 {
     Mp3Writer *writer = (Mp3Writer *)base;
-    /* Without samples, it would get no header. */
+    /* libsndfile writes no header for an empty file unless it is told to. */
     if (output_size(writer) == 0)
         sf_command(writer->sound, SFC_UPDATE_HEADER_NOW, NULL, 0);
     const int status = sf_close(writer->sound);

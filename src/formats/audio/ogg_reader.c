@@ -1,6 +1,6 @@
 /*
- * Vorbis and Opus in Ogg. libsndfile closes up the time of a lost page, and stops at the end of the
- * first of several joined streams.
+ * Vorbis and Opus in Ogg. libsndfile leaves no gap for a lost page, which shifts later audio, and
+ * reads only the first stream of a chain.
  */
 #include <ogg/ogg.h>
 #include <opus_multistream.h>
@@ -29,10 +29,7 @@ typedef struct {
     size_t state_size; /* the state starts as zeros */
     /* Takes header packet `index`. The format is complete after the last. */
     bool (*read_header)(void *state, int index, ogg_packet *packet, OggFormat *format);
-    /*
-     * Returns the frames that a packet will decode to. Called once per packet, in order, before
-     * decode.
-     */
+    /* Returns a packet's length in frames. Called once per packet, in order, before `decode`. */
     int (*measure)(void *state, ogg_packet *packet);
     /* Returns the number of frames, or a negative number for a damaged packet. */
     int (*decode)(void *state, ogg_packet *packet, float *interleaved);
@@ -136,7 +133,7 @@ static bool read_vorbis_header(void *state, int index, ogg_packet *packet, OggFo
                                           vorbis_block_init(&vorbis->dsp, &vorbis->block) == 0);
 }
 
-/* A packet finishes the overlap of its block with the one before. */
+/* A packet yields the overlap of its block with the previous one. */
 static int measure_vorbis(void *state, ogg_packet *packet)
 {
     Vorbis *vorbis = state;
@@ -207,7 +204,7 @@ typedef struct {
     AudioReader *reader;
     OggStream stream;
     int serials[MAX_TRACKS], tracks; /* of the streams that begin together */
-    bool past_start, told_of_stray;
+    bool past_start, warned_of_unknown;
     float samples[OGG_MAX_PACKET_FRAMES * MAX_CHANNELS];
 } Ogg;
 
@@ -255,7 +252,7 @@ static int take_header(Ogg *ogg, ogg_packet *packet)
     return reader_begin(ogg->reader, codec->name, stream->format.rate, stream->format.channels);
 }
 
-/* Takes note that the next packet begins at `start`. */
+/* Sets the position of the next packet, and fills any gap before it with silence. */
 static int move_to(Ogg *ogg, int64_t start)
 {
     OggStream *stream = &ogg->stream;
@@ -274,7 +271,7 @@ static int move_to(Ogg *ogg, int64_t start)
     return 0;
 }
 
-static int play_packet(Ogg *ogg, ogg_packet *packet, int expected, int64_t end)
+static int decode_packet(Ogg *ogg, ogg_packet *packet, int expected, int64_t end)
 {
     OggStream *stream = &ogg->stream;
     const int64_t room = end - stream->position;
@@ -290,7 +287,7 @@ static int play_packet(Ogg *ogg, ogg_packet *packet, int expected, int64_t end)
 }
 
 /* A page's granule position is where its last packet ends, or, on the last page, where to stop. */
-static int play_page(Ogg *ogg, const OggPage *page, ogg_packet *packets, int count)
+static int decode_page(Ogg *ogg, const OggPage *page, ogg_packet *packets, int count)
 {
     OggStream *stream = &ogg->stream;
     const int64_t granule = ogg_page_granulepos(&page->ogg),
@@ -304,12 +301,12 @@ static int play_page(Ogg *ogg, const OggPage *page, ogg_packet *packets, int cou
         return -1;
     stream->timed = true;
     for (int i = 0; i < count; i++)
-        if (play_packet(ogg, &packets[i], lengths[i], timed && last ? end : INT64_MAX / 2) < 0)
+        if (decode_packet(ogg, &packets[i], lengths[i], timed && last ? end : INT64_MAX / 2) < 0)
             return -1;
     return 0;
 }
 
-/* Leaves a cut page with only the segments that it still has. */
+/* Shortens the segment table of a truncated page to its complete segments. */
 static void drop_missing_segments(OggPage *page)
 {
     enum { SEGMENT_COUNT_AT = 26 };
@@ -323,11 +320,11 @@ static void drop_missing_segments(OggPage *page)
     page->ogg.body_len = body;
 }
 
-static void note_hole(OggStream *stream, const OggPage *page)
+static void detect_gap(OggStream *stream, const OggPage *page)
 {
     const long number = ogg_page_pageno(&page->ogg);
     if (number != stream->next_page && stream->headers_read == stream->codec->header_packets) {
-        /* A broadcast that is joined midway also skips numbers after its headers. */
+        /* A jump right after the headers is no loss: the recording began mid-broadcast. */
         stream->hole = stream->hole || stream->timed || page->skipped > 0;
         stream->codec->restart(stream->state);
     }
@@ -335,15 +332,15 @@ static void note_hole(OggStream *stream, const OggPage *page)
 }
 
 /* Warns of a page of a stream whose first page was lost. */
-static void warn_of_stray(Ogg *ogg, const OggPage *page)
+static void warn_of_unknown_stream(Ogg *ogg, const OggPage *page)
 {
     for (int i = 0; i < ogg->tracks; i++)
         if (ogg->serials[i] == ogg_page_serialno(&page->ogg))
             return;
-    if (!ogg->told_of_stray && !page->parsed.cut)
+    if (!ogg->warned_of_unknown && !page->parsed.cut)
         input_warn(ogg->reader->input, "skipped a stream without a header after %.2f s",
                    ogg->reader->seconds);
-    ogg->told_of_stray = true;
+    ogg->warned_of_unknown = true;
 }
 
 /* A page is stale if it is a repeat, or arrives after its time was filled with silence. */
@@ -361,7 +358,7 @@ static int take_page(Ogg *ogg, OggPage *page)
         return -1;
     ogg->past_start |= !ogg_page_bos(&page->ogg);
     if (!stream->codec || ogg_page_serialno(&page->ogg) != stream->packets.serialno) {
-        warn_of_stray(ogg, page);
+        warn_of_unknown_stream(ogg, page);
         return 0;
     }
     if (is_stale(stream, page)) {
@@ -371,7 +368,7 @@ static int take_page(Ogg *ogg, OggPage *page)
     }
     if (page->parsed.cut)
         drop_missing_segments(page);
-    note_hole(stream, page);
+    detect_gap(stream, page);
     if (ogg_stream_pagein(&stream->packets, &page->ogg) != 0 ||
         stream->packets.body_fill > MAX_PACKET_BYTES)
         return INPUT_FAIL(ogg->reader->input, "an Ogg packet is larger than %d MiB",
@@ -385,7 +382,7 @@ static int take_page(Ogg *ogg, OggPage *page)
         else if (got > 0 && take_header(ogg, &packets[count]) < 0)
             return -1;
     }
-    if (count > 0 && play_page(ogg, page, packets, count) < 0)
+    if (count > 0 && decode_page(ogg, page, packets, count) < 0)
         return -1;
     /* The end-of-stream flag may be wrong, so the stream stays open for further pages. */
     stream->ended = ogg_page_eos(&page->ogg) && !page->parsed.cut;

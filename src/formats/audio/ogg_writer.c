@@ -19,13 +19,13 @@ typedef struct {
 static int ogg_muxer_init(OggMuxer *muxer, Output *output, int rate)
 {
     *muxer = (OggMuxer){.output = output, .page_granules = rate / 2};
-    /* Files that are joined later need different serial numbers. */
+    /* The serial number is random, so that concatenated files form a valid chain. */
     return ogg_stream_init(&muxer->pages, (int)randombytes_uniform(INT32_MAX)) == 0
                ? 0
                : FAIL_NO_MEMORY(output->error);
 }
 
-/* A header ends its page. Audio is sent every half second, so that a listener need not wait. */
+/* Flushes a page after each header, and every half second of audio to keep latency low. */
 static int ogg_muxer_add(OggMuxer *muxer, ogg_packet *packet, bool is_header)
 {
     if (ogg_stream_packetin(&muxer->pages, packet) != 0)
@@ -43,7 +43,7 @@ static int ogg_muxer_add(OggMuxer *muxer, ogg_packet *packet, bool is_header)
 /* Opus (RFC 7845). */
 
 enum { OPUS_RATE = 48000, PACKETS_PER_SECOND = 50, MAX_PACKET = 1277 * MAX_CHANNELS };
-/* For each stream. Decoded speech is the same in both channels of a pair. */
+/* Per Opus stream. A stereo pair needs no more, since decoded speech is mono. */
 enum { SPEECH_BITRATE = 24000, MUSIC_BITRATE = 80000 };
 
 typedef struct {
@@ -168,7 +168,7 @@ typedef struct {
     vorbis_block block;
 } VorbisWriter;
 
-/* No frames end the stream. */
+/* A count of 0 frames ends the stream. */
 static int encode_vorbis(VorbisWriter *writer, int frames)
 {
     vorbis_analysis_wrote(&writer->dsp, frames);

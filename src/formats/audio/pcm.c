@@ -46,8 +46,7 @@ void pcm_decode(float *samples, const uint8_t *bytes, size_t count, PcmEncoding 
         samples[i] = decode_sample(bytes, i, encoding);
 }
 
-/* As pcm_integer(), in a form that vectorises: adding 1.5 * 2^23 leaves the integer in the low
- * bits. */
+/* A vectorisable pcm_integer(): adding 1.5 * 2^23 leaves the integer in the low bits. */
 static inline uint32_t round_to_16_bits(float sample)
 {
     const float x = sample * 0x1p15f, below = x > INT16_MAX ? INT16_MAX : x;

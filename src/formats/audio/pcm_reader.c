@@ -5,11 +5,11 @@
 #include "src/formats/audio/reader.h"
 #include "src/formats/joins.h"
 
-/* Look-ahead in bytes. The short one settles ordinary audio, so a pipe hardly waits. */
-enum { GLANCE = 4096, LONG_LOOK = 1 << 16 };
+/* Look-ahead in bytes. The short window is enough for normal audio, so pipes have low latency. */
+enum { SHORT_WINDOW = 4096, LONG_WINDOW = 1 << 16 };
 
-/* The bytes from `first` on, which is where the sound starts. */
-static Bytes look(Input *input, size_t first, size_t size, int64_t left)
+/* Peeks at up to `size` bytes of audio from `first`, the first sample that is not zero. */
+static Bytes peek_window(Input *input, size_t first, size_t size, int64_t left)
 {
     const size_t end = (int64_t)(first + size) < left ? first + size : (size_t)left;
     const size_t found = bytes_before_mark(input, MARK_FILE | MARK_INFO_LIST, -1, end, end);
@@ -17,7 +17,7 @@ static Bytes look(Input *input, size_t first, size_t size, int64_t left)
 }
 
 typedef struct {
-    size_t sounding, large, whole;
+    size_t nonzero, large, whole;
     float peak;
 } FloatCounts;
 
@@ -27,7 +27,7 @@ static FloatCounts count_floats(Bytes window, PcmEncoding encoding)
     for (size_t i = 0, size = pcm_size(encoding); i + size <= window.size; i += size) {
         float sample;
         pcm_decode(&sample, window.bytes + i, 1, encoding);
-        counts.sounding += sample != 0;
+        counts.nonzero += sample != 0;
         counts.large += fabsf(sample) >= 1;
         counts.whole += sample != 0 && sample == truncf(sample);
         counts.peak = fmaxf(counts.peak, fabsf(sample));
@@ -35,31 +35,32 @@ static FloatCounts count_floats(Bytes window, PcmEncoding encoding)
     return counts;
 }
 
-/* Loud audio and a stray spike must not pass for integers: all that follows would be silenced. */
-static void judge_floats(SampleScale *scale, Input *input, size_t first, int64_t left)
+/* Loud audio or one spike must not be mistaken for integers, or scaling would silence the rest. */
+static void detect_float_scale(SampleScale *scale, Input *input, size_t first, int64_t left)
 {
     enum { FEWEST = 100 };
-    if (count_floats(look(input, first, GLANCE, left), scale->encoding).large == 0)
+    if (count_floats(peek_window(input, first, SHORT_WINDOW, left), scale->encoding).large == 0)
         return;
-    const FloatCounts counts = count_floats(look(input, first, LONG_LOOK, left), scale->encoding);
-    if (counts.sounding < FEWEST ||
-        (counts.whole == counts.sounding
+    const FloatCounts counts =
+        count_floats(peek_window(input, first, LONG_WINDOW, left), scale->encoding);
+    if (counts.nonzero < FEWEST ||
+        (counts.whole == counts.nonzero
              ? counts.peak < 2
-             : counts.peak < FAR_PAST_FULL_SCALE || 2 * counts.large < counts.sounding))
+             : counts.peak < FAR_PAST_FULL_SCALE || 2 * counts.large < counts.nonzero))
         return;
     scale->full_scale = 0x1p15f;
     input_warn(input,
                "its floats go far beyond full scale; reading them as the values of integers");
 }
 
-/* The top byte repeats the sign, or is left at zero. */
+/* Whether the top byte is zero, or the sign extension of the low 24 bits. */
 static bool fits_low_end(const uint8_t *sample)
 {
     return sample[3] == 0 || (sample[3] == 0xFF && sample[2] >= 0x80);
 }
 
 typedef struct {
-    size_t samples, misfits, low_bytes, bare_negatives, signed_negatives;
+    size_t samples, too_wide, low_bytes, bare_negatives, signed_negatives;
 } IntegerCounts;
 
 static IntegerCounts count_integers(Bytes window)
@@ -67,7 +68,7 @@ static IntegerCounts count_integers(Bytes window)
     IntegerCounts counts = {.samples = window.size / 4};
     for (const uint8_t *sample = window.bytes; sample < window.bytes + 4 * counts.samples;
          sample += 4) {
-        counts.misfits += !fits_low_end(sample);
+        counts.too_wide += !fits_low_end(sample);
         counts.low_bytes += sample[0] != 0;
         counts.bare_negatives += sample[3] == 0 && sample[2] >= 0xF0;
         counts.signed_negatives += sample[3] != 0;
@@ -79,19 +80,20 @@ static bool is_low_end(IntegerCounts counts, ScaleClaim claim)
 {
     const bool unextended =
         counts.signed_negatives == 0 && 8 * counts.bare_negatives > counts.samples;
-    return counts.misfits == 0 && (claim == CLAIM_24_BITS || unextended ||
-                                   (claim == CLAIM_HIGH_24_BITS && counts.low_bytes > 0));
+    return counts.too_wide == 0 && (claim == CLAIM_24_BITS || unextended ||
+                                    (claim == CLAIM_HIGH_24_BITS && counts.low_bytes > 0));
 }
 
-static void judge_integers(SampleScale *scale, Input *input, size_t first, int64_t left)
+static void detect_integer_scale(SampleScale *scale, Input *input, size_t first, int64_t left)
 {
-    scale->low_end = is_low_end(count_integers(look(input, first, GLANCE, left)), scale->claim) &&
-                     is_low_end(count_integers(look(input, first, LONG_LOOK, left)), scale->claim);
+    scale->low_end =
+        is_low_end(count_integers(peek_window(input, first, SHORT_WINDOW, left)), scale->claim) &&
+        is_low_end(count_integers(peek_window(input, first, LONG_WINDOW, left)), scale->claim);
     if (scale->low_end && scale->claim != CLAIM_24_BITS)
         input_warn(input, "its samples are 24 bits in the low end of 32; reading them so");
 }
 
-static void judge(SampleScale *scale, Input *input, size_t size, int64_t left)
+static void detect_scale(SampleScale *scale, Input *input, size_t size, int64_t left)
 {
     const uint8_t *bytes = input_peek(input, 0).bytes;
     size_t first = 0;
@@ -99,8 +101,8 @@ static void judge(SampleScale *scale, Input *input, size_t size, int64_t left)
         first++;
     if (first == size)
         return;
-    scale->judged = true;
-    (scale->encoding == PCM_S32 ? judge_integers : judge_floats)(
+    scale->scale_known = true;
+    (scale->encoding == PCM_S32 ? detect_integer_scale : detect_float_scale)(
         scale, input, first - first % pcm_size(scale->encoding), left);
 }
 
@@ -129,8 +131,8 @@ int scale_deliver(SampleScale *scale, AudioReader *reader, size_t frames, int64_
     if (size < 4)
         return reader_deliver_pcm(reader, input_peek(reader->input, 0).bytes, frames,
                                   scale->encoding);
-    if (!scale->judged)
-        judge(scale, reader->input, frames * channels * size, left);
+    if (!scale->scale_known)
+        detect_scale(scale, reader->input, frames * channels * size, left);
     for (size_t done = 0, piece; done < frames; done += piece) {
         piece = frames - done < AUDIO_PIECE ? frames - done : AUDIO_PIECE;
         const uint8_t *bytes = input_peek(reader->input, 0).bytes + done * channels * size;

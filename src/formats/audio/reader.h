@@ -1,4 +1,4 @@
-/* Audio readers. Each decodes one kind of input, and hands samples on as soon as it has them. */
+/* Audio readers. Each decodes one kind of input, and streams its samples to a sink. */
 #ifndef FORMATS_AUDIO_READER_H
 #define FORMATS_AUDIO_READER_H
 
@@ -21,14 +21,14 @@ typedef struct {
     void *context;
 } AudioSink;
 
-/* Set the first two; the rest start as zeros. */
+/* Set the first two fields, and zero the rest. */
 typedef struct {
     Input *input;
     AudioSink sink;
     const char *kind;
     AudioFormat format;
-    Span span;        /* the sink gets only this */
-    bool reached_end; /* of the span, which stops the reader as a failure would */
+    Span span;        /* the part that the sink gets */
+    bool reached_end; /* of the span; the reader then returns -1 without an error */
     double seconds;
     bool kept_any, lost_any, too_loud;
     GapBudget gaps;
@@ -59,9 +59,7 @@ int reader_begin(AudioReader *reader, const char *kind, int64_t rate, int64_t ch
 int reader_deliver(AudioReader *reader, const float *interleaved, size_t frames);
 int reader_deliver_pcm(AudioReader *reader, const uint8_t *bytes, size_t frames,
                        PcmEncoding encoding);
-/*
- * Warns of damage, and inserts silence for the lost frames, so that later audio keeps its timing.
- */
+/* Warns of damage, and inserts silence for the lost frames to keep later audio in time. */
 int reader_fill_gap(AudioReader *reader, int64_t frames);
 void reader_warn_cut(AudioReader *reader);
 /* Warns of unreadable bytes after a file's audio, unless they are few enough to be a tag. */
@@ -78,12 +76,12 @@ typedef enum { CLAIM_32_BITS, CLAIM_24_BITS, CLAIM_HIGH_24_BITS } ScaleClaim;
 typedef struct {
     PcmEncoding encoding;
     ScaleClaim claim;
-    bool judged, low_end;
+    bool scale_known, low_end;
     float full_scale; /* of floats that hold integers, or 0 */
     float peak;
 } SampleScale;
 
-/* Delivers, but does not consume, the input's next frames. `left` bytes of audio may lie ahead. */
+/* Delivers the input's next frames without consuming them. At most `left` bytes of audio remain. */
 int scale_deliver(SampleScale *scale, AudioReader *reader, size_t frames, int64_t left);
 /* Warns of a suspect scale that shows only once all of the audio has been read. */
 void scale_finish(const SampleScale *scale, AudioReader *reader);

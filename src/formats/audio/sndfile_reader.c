@@ -1,4 +1,4 @@
-/* Formats that libsndfile reads well. It is shown only one of any joined files at a time. */
+/* Formats that libsndfile reads well. Concatenated files are passed to it one at a time. */
 #include "src/formats/audio/sndfile_reader.h"
 
 #include <stdio.h>
@@ -117,8 +117,7 @@ static uint64_t end_of_caf_chunks(const FilePart *part)
     return at;
 }
 
-/* libsndfile does not notice what follows an AU or CAF file, so that is left for the next reader.
- */
+/* libsndfile ignores what follows an AU or CAF file, so leave that for the next reader. */
 static void trim_to_stated_size(FilePart *part)
 {
     uint8_t header[12] = {0};

@@ -21,7 +21,7 @@ enum { TAG_EXTENSIBLE = 0xFFFE };
 enum {
     WAV_MAX_FORMAT = 8192,
     WAV_BATCH = 8192, /* a call takes at most this many bytes, and one block more */
-    WAV_PRIMER = 1024,
+    WAV_PREROLL = 1024,
 };
 
 /*
@@ -37,21 +37,21 @@ typedef struct {
 
     int64_t frames;
     /* The latest blocks. They are decoded again first, because GSM carries state between blocks. */
-    size_t primer_size;
-    uint8_t primer[WAV_PRIMER];
+    size_t preroll_size;
+    uint8_t preroll[WAV_PREROLL];
 } WavBlocks;
 
 typedef struct {
     FilePart part;
-    uint8_t bytes[HEADERS + WAV_MAX_FORMAT + WAV_PRIMER + WAV_BATCH + 2 * MAX_BLOCK];
+    uint8_t bytes[HEADERS + WAV_MAX_FORMAT + WAV_PREROLL + WAV_BATCH + 2 * MAX_BLOCK];
 } MemoryFile;
 
-/* Returns the number of blocks in the file, with a partial one made whole by zeros. */
+/* Returns the number of blocks in the file, after padding a partial one with zeros. */
 static size_t wrap_batch(MemoryFile *file, const WavBlocks *blocks, const uint8_t *bytes,
                          size_t size)
 {
     const size_t format_size = blocks->format_size + blocks->format_size % 2;
-    const size_t count = (blocks->primer_size + size + blocks->size - 1) / blocks->size;
+    const size_t count = (blocks->preroll_size + size + blocks->size - 1) / blocks->size;
     const size_t data_size = count * blocks->size;
     file->part =
         (FilePart){.size = (sf_count_t)(HEADERS + format_size + data_size), .bytes = file->bytes};
@@ -59,7 +59,7 @@ static size_t wrap_batch(MemoryFile *file, const WavBlocks *blocks, const uint8_
     at = put_bytes(put_le(put_bytes(at, "WAVEfmt ", 8), format_size, 4), blocks->format,
                    format_size);
     at = put_le(put_bytes(at, "data", 4), data_size, 4);
-    at = put_bytes(put_bytes(at, blocks->primer, blocks->primer_size), bytes, size);
+    at = put_bytes(put_bytes(at, blocks->preroll, blocks->preroll_size), bytes, size);
     memset(at, 0, file->bytes + file->part.size - at);
     return count;
 }
@@ -88,15 +88,15 @@ static int deliver_range(SNDFILE *sound, AudioReader *reader, int64_t first, int
     return 0;
 }
 
-static void keep_primer(WavBlocks *blocks, const MemoryFile *file, size_t count)
+static void keep_preroll(WavBlocks *blocks, const MemoryFile *file, size_t count)
 {
-    const size_t fitting = WAV_PRIMER / blocks->size;
-    blocks->primer_size = (count < fitting ? count : fitting) * blocks->size;
-    memcpy(blocks->primer, file->bytes + file->part.size - blocks->primer_size,
-           blocks->primer_size);
+    const size_t fitting = WAV_PREROLL / blocks->size;
+    blocks->preroll_size = (count < fitting ? count : fitting) * blocks->size;
+    memcpy(blocks->preroll, file->bytes + file->part.size - blocks->preroll_size,
+           blocks->preroll_size);
 }
 
-/* The encodings with blocks of many samples state how many. */
+/* Block codecs such as ADPCM state their frames per block in the format chunk. */
 static int64_t frames_per_block(const WavBlocks *blocks, const SF_INFO *info, size_t count)
 {
     const bool stated =
@@ -106,7 +106,7 @@ static int64_t frames_per_block(const WavBlocks *blocks, const SF_INFO *info, si
     return stated && claimed > 0 && claimed < measured ? claimed : measured;
 }
 
-/* `size` is whole blocks, except at the end. `last` means that the header says so too. */
+/* `size` is whole blocks, except at the end. `last` means that the stated data size ends here. */
 static int wav_blocks_decode(WavBlocks *blocks, AudioReader *reader, const uint8_t *bytes,
                              size_t size, bool last)
 {
@@ -123,7 +123,7 @@ static int wav_blocks_decode(WavBlocks *blocks, AudioReader *reader, const uint8
                           blocks->tag);
     }
     const int64_t per_block = frames_per_block(blocks, &info, count);
-    const int64_t first = (int64_t)(blocks->primer_size / blocks->size) * per_block;
+    const int64_t first = (int64_t)(blocks->preroll_size / blocks->size) * per_block;
     int64_t frames = (int64_t)size * per_block / (int64_t)blocks->size;
     const int64_t padding = blocks->frames + frames - blocks->stated_frames;
     if (last && padding > 0 && padding <= frames && padding < 2 * per_block)
@@ -131,7 +131,7 @@ static int wav_blocks_decode(WavBlocks *blocks, AudioReader *reader, const uint8
     const int result = deliver_range(sound, reader, first, first + frames);
     sf_close(sound);
     blocks->frames += frames;
-    keep_primer(blocks, &file, count);
+    keep_preroll(blocks, &file, count);
     return result;
 }
 
@@ -142,9 +142,9 @@ typedef struct {
     Input *input;
     int64_t riff_end, data_size;
     int64_t long_data_size; /* from RF64's ds64 chunk, or 0 */
-    enum { BY_US, BY_SNDFILE, BY_FFMPEG } decoding;
+    enum { AS_PCM, BY_SNDFILE, BY_FFMPEG } decoding;
     SampleScale scale;
-    FfmpegDecoder foreign;
+    FfmpegDecoder decoder;
     bool cut, has_last_tags;
     WavBlocks blocks;
 } Wav;
@@ -188,7 +188,7 @@ static int read_format(Wav *wav, int64_t size)
     const bool extensible = get_le(chunk, 2) == TAG_EXTENSIBLE && size >= 26;
     blocks->size = get_le(chunk + 12, 2);
     blocks->tag = (int)get_le(extensible ? chunk + 24 : chunk, 2);
-    wav->decoding = choose_encoding(wav, channels, extensible) ? BY_US
+    wav->decoding = choose_encoding(wav, channels, extensible) ? AS_PCM
                     : wav_blocks_supported(blocks)             ? BY_SNDFILE
                                                                : BY_FFMPEG;
     if (wav->decoding != BY_FFMPEG)
@@ -252,24 +252,23 @@ static int decode(Wav *wav, size_t size, int64_t left)
 {
     const Bytes bytes = {input_peek(wav->input, 0).bytes, size};
     switch (wav->decoding) {
-    case BY_US:
+    case AS_PCM:
         return scale_deliver(&wav->scale, wav->reader, size / wav->blocks.size, left);
     case BY_SNDFILE:
         return wav_blocks_decode(&wav->blocks, wav->reader, bytes.bytes, size,
                                  left == (int64_t)size);
     default:
-        return ffmpeg_feed(&wav->foreign.ffmpeg, bytes);
+        return ffmpeg_feed(&wav->decoder.ffmpeg, bytes);
     }
 }
 
-/* Reads up to `*left` bytes, and lowers it by what it found. Ends with at most one partial block.
- */
+/* Reads up to `*left` bytes, and subtracts them from it. Only the last block may be partial. */
 static int read_audio(Wav *wav, int64_t *left)
 {
     const size_t block = wav->blocks.size, batch = block * (WAV_BATCH / block + 1);
     /* Another file begins inside the stated size if this one was cut short. */
     const unsigned marks = *left == UNKNOWN ? MARK_FILE | MARK_TAG | MARK_INFO_LIST : MARK_FILE;
-    /* A foreign codec may start with a header of its own. */
+    /* A codec that ffmpeg decodes may start with its own signature. */
     const int64_t start = wav->decoding == BY_FFMPEG ? wav->input->position : -1;
     for (size_t size = block; *left > 0 && size >= block;) {
         const size_t most = *left < (int64_t)batch ? (size_t)*left : batch;
@@ -279,7 +278,7 @@ static int read_audio(Wav *wav, int64_t *left)
             return -1;
         input_skip(wav->input, (int64_t)size);
         *left -= *left == UNKNOWN ? 0 : (int64_t)size;
-        if (wav->decoding == BY_FFMPEG && ffmpeg_await(&wav->foreign.ffmpeg, wav->input) < 0)
+        if (wav->decoding == BY_FFMPEG && ffmpeg_await(&wav->decoder.ffmpeg, wav->input) < 0)
             return -1;
     }
     return 0;
@@ -319,8 +318,7 @@ static bool metadata_follows(Wav *wav)
     return wav->decoding != BY_FFMPEG && mp3_frames_at(wav->input, 0, MP3_SURE_FRAMES);
 }
 
-/* What tools leave at the very end: a few stray bytes, zeros up to a disk block, or an ID3v1 tag.
- */
+/* Whether only a few stray bytes, zeros up to a disk block, or an ID3v1 tag remain. */
 static bool only_padding_follows(Input *input)
 {
     enum { DISK_BLOCK = 4096 };
@@ -338,7 +336,7 @@ static int64_t seek_to_span(Wav *wav)
     AudioReader *reader = wav->reader;
     Input *input = wav->input;
     const double early = reader->span.start - reader->seconds - 1;
-    if (early <= 0 || wav->decoding != BY_US || !S_ISREG(input->status.st_mode) ||
+    if (early <= 0 || wav->decoding != AS_PCM || !S_ISREG(input->status.st_mode) ||
         wav->data_size > input->status.st_size - input->position)
         return 0;
     const int64_t block = (int64_t)wav->blocks.size, stored = wav->data_size / block,
@@ -353,8 +351,8 @@ static int read_data(Wav *wav)
     int64_t left = wav->data_size;
     if (left == UNKNOWN)
         return wav->decoding != BY_FFMPEG && metadata_follows(wav) ? 0 : read_audio(wav, &left);
-    /* A stated size that ends inside a sample is wrong, and the sample may go on. */
-    if (wav->decoding == BY_US)
+    /* A stated size that ends inside a frame is wrong, so round it down and look at the rest. */
+    if (wav->decoding == AS_PCM)
         left -= left % (int64_t)wav->blocks.size;
     left -= seek_to_span(wav);
     if (read_audio(wav, &left) < 0)
@@ -390,7 +388,7 @@ static int read_last_chunks(Wav *wav)
     return 0;
 }
 
-/* ffmpeg gets only the format and the audio, so that sizes and joins count as for any WAV file. */
+/* ffmpeg gets only the format and the audio, so that we still handle wrong sizes and joins. */
 static int start_ffmpeg(Wav *wav, const char *name)
 {
     uint8_t header[FILE_HEADER + 2 * CHUNK_HEADER + WAV_MAX_FORMAT + 1];
@@ -398,23 +396,23 @@ static int start_ffmpeg(Wav *wav, const char *name)
     uint8_t *at = put_le(mempcpy(header, "RIFF\xFF\xFF\xFF\xFFWAVEfmt ", 16), size, 4);
     at = put_le(mempcpy(at, wav->blocks.format, size), 0, (int)(size % 2));
     at = put_le(mempcpy(at, "data", 4), UINT32_MAX, 4);
-    wav->foreign = (FfmpegDecoder){.reader = wav->reader, .kind = "wav", .name = name};
-    if (ffmpeg_decoder_start(&wav->foreign) < 0)
+    wav->decoder = (FfmpegDecoder){.reader = wav->reader, .kind = "wav", .name = name};
+    if (ffmpeg_decoder_start(&wav->decoder) < 0)
         return -1;
-    wav->foreign.ffmpeg.report.ends_ragged = true;
-    return ffmpeg_feed(&wav->foreign.ffmpeg, (Bytes){header, at - header});
+    wav->decoder.ffmpeg.report.allow_partial_packet = true;
+    return ffmpeg_feed(&wav->decoder.ffmpeg, (Bytes){header, at - header});
 }
 
 static int read_body(Wav *wav)
 {
-    const bool foreign = wav->decoding == BY_FFMPEG;
+    const bool by_ffmpeg = wav->decoding == BY_FFMPEG;
     const int64_t size = wav->data_size;
     wav->has_last_tags =
         size != UNKNOWN && chunks_peek_tags(wav->input, size + size % 2, false, sample_rate(wav));
     char name[64];
     snprintf(name, sizeof name, "the WAV encoding 0x%04X", wav->blocks.tag);
-    if ((foreign && start_ffmpeg(wav, name) < 0) || read_data(wav) < 0 ||
-        read_last_chunks(wav) < 0 || (foreign && ffmpeg_decoder_finish(&wav->foreign) < 0))
+    if ((by_ffmpeg && start_ffmpeg(wav, name) < 0) || read_data(wav) < 0 ||
+        read_last_chunks(wav) < 0 || (by_ffmpeg && ffmpeg_decoder_finish(&wav->decoder) < 0))
         return -1;
     if (wav->cut)
         reader_warn_cut(wav->reader);
@@ -426,6 +424,6 @@ int read_wav(AudioReader *reader)
 {
     Wav wav = {.reader = reader, .input = reader->input};
     const int result = read_header(&wav) < 0 ? -1 : read_body(&wav);
-    ffmpeg_close(&wav.foreign.ffmpeg);
+    ffmpeg_close(&wav.decoder.ffmpeg);
     return result;
 }

@@ -1,4 +1,4 @@
-/* Audio writers. Each sends samples on as it gets them, to a file or a pipe. */
+/* Audio writers. Each streams its samples to a file or a pipe. */
 #ifndef FORMATS_AUDIO_WRITER_H
 #define FORMATS_AUDIO_WRITER_H
 
@@ -22,7 +22,7 @@ typedef enum {
 typedef struct {
     AudioContainer container;
     PcmEncoding encoding;
-    AudioFormat format;   /* what is not 0 replaces the source's */
+    AudioFormat format;   /* a field of 0 keeps the source's value */
     int bitrate;          /* 0 for one that fits speech */
     const Tags *tags;     /* read when the writer is made, and when it finishes */
     const bool *in_music; /* whether the samples being written need more bits than speech */
@@ -53,6 +53,7 @@ typedef struct {
 extern const WriterType pcm_writer, flac_writer, vorbis_writer, opus_writer, mp3_writer,
     ffmpeg_writer;
 
+/* For a spec of AUDIO_WAV or AUDIO_RAW. */
 #define pcm_writer_create audio_writer_create_quietly
 
 enum { MAX_WAV_HEADER = 96 + 7 * MAX_TAG_BYTES + 128 };
@@ -60,9 +61,7 @@ enum { MAX_WAV_HEADER = 96 + 7 * MAX_TAG_BYTES + 128 };
 /* The header of a WAV stream of unknown length. Returns its size. */
 size_t wav_stream_header(uint8_t header[MAX_WAV_HEADER], const AudioSpec *spec, AudioFormat format);
 
-/*
- * The lowest of `rates` that is at least `wanted`, or else the highest. They rise, and end with 0.
- */
+/* The lowest rate that is at least `wanted`, or else the highest. `rates` ascend, then 0. */
 int nearest_rate(const int *rates, int wanted);
 
 /*

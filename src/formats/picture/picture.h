@@ -9,9 +9,7 @@
  * Returns NULL on failure.
  */
 AudioWriter *picture_create(Output *output, const AudioSink **original);
-/*
- * Call it before each stream's samples. The first call sets the writer's rate and the band shown.
- */
+/* Call it before each stream. The first call sets the writer's rate and the band shown. */
 int picture_begin(AudioWriter *picture, int source_rate);
 
 #endif

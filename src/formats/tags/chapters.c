@@ -23,7 +23,7 @@ bool is_chapter_tag(const char *tag)
     return parse_key(tag, &(unsigned long){0}) != NULL;
 }
 
-/* An insertion sort, so that chapters of one time keep their order. */
+/* An insertion sort, which is stable: chapters with equal times keep their order. */
 static void sort_numbered(Chapters *chapters)
 {
     Chapter *all = chapters->all;

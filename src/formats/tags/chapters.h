@@ -20,12 +20,12 @@ typedef struct {
 } Chapters;
 
 bool is_chapter_tag(const char *tag);
-/* In the order of their times. */
+/* Collects the chapters, sorted by time. */
 void chapters_find(Chapters *chapters, const Tags *tags);
 
 void chapter_add_time(Tags *tags, unsigned number, double seconds);
 void chapter_add_name(Tags *tags, unsigned number, Text name);
-/* Adds those that reach into `span`, timed from its start and numbered from 1. */
+/* Adds the chapters that overlap `span`, timed from its start and numbered from 1. */
 void chapters_add_within(Tags *tags, const Chapters *chapters, Span span);
 
 #endif

@@ -17,7 +17,7 @@ static void tidy(Tags *to, const Tags *from, Span span, bool recoded)
     to->had_picture = from->had_picture;
 }
 
-/* The user's come first, so that they are never the ones that do not fit. */
+/* Adds the user's tags first, so that only the source's can be dropped for lack of room. */
 static void merge(Tags *to, const Tags *from, const Tags *changes)
 {
     tags_clear(to);

@@ -7,7 +7,7 @@
 
 typedef struct {
     Span span;           /* the part of the source that the result holds */
-    bool recoded;        /* the source is audio, so tags about its encoding go */
+    bool recoded;        /* the source is audio, so tags about its encoding are dropped */
     const Tags *changes; /* replace all tags of their keys; an empty value only removes. Or NULL */
 } TagEdit;
 

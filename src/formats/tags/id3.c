@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     Tags *tags;
     int version;
-    bool unsynchronised; /* every frame of version 2.4 is */
+    bool unsynchronised; /* in version 2.4, this applies to each frame */
     unsigned chapters;
     char text[MAX_TAG_BYTES + 8];
 } Id3;
@@ -73,7 +73,7 @@ static Text take_utf16(Id3 *id3, Part *rest, bool big_endian)
     return (Text){id3->text, to - id3->text};
 }
 
-/* Takes a string and its end. The result lasts until the next call. */
+/* Takes a string and its terminator. The result is valid until the next call. */
 static Text take_string(Id3 *id3, Part *rest, int encoding)
 {
     if (encoding == UTF_16 || encoding == UTF_16BE)
@@ -273,7 +273,7 @@ static uint8_t *put_chapter(uint8_t *frame, int index, const Chapter *chapter, d
                      chapter->name ? put_text_frame(at, text_of("TITLE"), chapter->name) : at);
 }
 
-/* A frame may occur only once, so further values of a key join it. */
+/* A frame may occur only once, so further values of a key are appended to it. */
 static uint8_t *put_tags(uint8_t *at, const Tags *tags)
 {
     uint8_t *frame = NULL;

@@ -11,12 +11,12 @@ enum { ID3_HEADER = 10, ID3V1_SIZE = 128, ID3_MAX_BUILT = 4 * MAX_TAG_BYTES + 64
 void id3_take(Input *input, int64_t size);
 /* Adds the fields of the ID3v1 tag at the end of a file, where no other tag gave them. */
 void id3_take_version_1(Input *input);
-/* Versions 2.2 to 2.4. It changes the bytes. */
+/* Parses versions 2.2 to 2.4, and modifies `bytes` as it does so. */
 void id3_parse(Tags *tags, uint8_t *bytes, size_t size);
 
 /*
- * Writes version 2.4, and returns the size, which does not depend on `seconds`. That is where the
- * last chapter ends, or 0 if it is not known.
+ * Writes version 2.4. `seconds` is the end of the last chapter, or 0 if it is not known. Returns
+ * the size, which does not depend on `seconds`.
  */
 size_t id3_build(uint8_t *bytes, const Tags *tags, double seconds);
 

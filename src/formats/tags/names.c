@@ -4,7 +4,7 @@
 
 #include "src/base/words.h"
 
-/* Of two rows with one name, the first is written. */
+/* If two rows share a name, the first is used for writing. */
 static const char *const names[][NAMINGS] = {
     {"TITLE", "TIT2", "TT2", "INAM"},
     {"ARTIST", "TPE1", "TP1", "IART"},
