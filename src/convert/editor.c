@@ -1,7 +1,6 @@
 #include "src/convert/editor.h"
 
 #include "src/formats/tags/compose.h"
-#include "src/formats/tags/names.h"
 
 /* A decoder starts this early, so that it has settled when it is heard. */
 #define PRE_ROLL_SECONDS 1.0

@@ -10,7 +10,7 @@
 #include "src/formats/audio/ffmpeg.h"
 #include "src/formats/joins.h"
 #include "src/formats/tags/chapters.h"
-#include "src/formats/tags/names.h"
+#include "src/formats/tags/compose.h"
 
 static void take_chapter_line(Ffmetadata *list, const char *line)
 {

@@ -10,7 +10,7 @@
 #include "src/base/words.h"
 #include "src/formats/audio/ffmpeg.h"
 #include "src/formats/audio/reader.h"
-#include "src/formats/audio/sndfile_reader.h"
+#include "src/formats/audio/sndfile_io.h"
 #include "src/formats/joins.h"
 #include "src/formats/tags/chunks.h"
 #include "src/formats/tags/id3.h"

@@ -5,8 +5,8 @@
 
 #include "src/formats/joins.h"
 #include "src/formats/tags/chapters.h"
+#include "src/formats/tags/compose.h"
 #include "src/formats/tags/id3.h"
-#include "src/formats/tags/names.h"
 
 enum { CHUNK_HEADER = 8, CUE_SIZE = 24, MOST_CHUNKS = 256 };
 

@@ -9,7 +9,7 @@
 #include "src/base/words.h"
 #include "src/formats/joins.h"
 #include "src/formats/tags/chapters.h"
-#include "src/formats/tags/names.h"
+#include "src/formats/tags/compose.h"
 
 enum { LATIN_1, UTF_16, UTF_16BE, UTF_8, BOM = 0xFEFF };
 enum { UNSYNCHRONISED = 0x80, EXTENDED = 0x40, CHAPTER_TIMES = 16, LARGEST_TAG = 16 << 20 };

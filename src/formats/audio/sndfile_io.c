@@ -1,5 +1,5 @@
-/* Formats that libsndfile reads well. Concatenated files are passed to it one at a time. */
-#include "src/formats/audio/sndfile_reader.h"
+/* Also reads the formats that libsndfile handles well, one concatenated file at a time. */
+#include "src/formats/audio/sndfile_io.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -9,7 +9,7 @@
 #include "src/formats/audio/reader.h"
 #include "src/formats/joins.h"
 #include "src/formats/tags/chunks.h"
-#include "src/formats/tags/names.h"
+#include "src/formats/tags/compose.h"
 
 static sf_count_t part_size(void *context)
 {

@@ -1,6 +1,6 @@
-/* Opens part of a file, or bytes in memory, with libsndfile. */
-#ifndef FORMATS_AUDIO_SNDFILE_READER_H
-#define FORMATS_AUDIO_SNDFILE_READER_H
+/* libsndfile's virtual I/O, on part of a file or on bytes in memory. */
+#ifndef FORMATS_AUDIO_SNDFILE_IO_H
+#define FORMATS_AUDIO_SNDFILE_IO_H
 
 #include <sndfile.h>
 
