@@ -2,10 +2,9 @@
  * MP3, by libsndfile. On closing, it seeks back to rewrite the first frame. On a pipe that write
  * would corrupt the end of the stream, so it is dropped.
  */
-#include <sndfile.h>
-#include <stdio.h>
 #include <stdlib.h>
 
+#include "src/formats/audio/sndfile_io.h"
 #include "src/formats/audio/writer.h"
 #include "src/formats/tags/id3.h"
 
@@ -16,44 +15,26 @@ typedef struct {
     AudioWriter base;
     Output *output;
     SNDFILE *sound;
-    sf_count_t position, frames;
+    FilePart part;
+    sf_count_t frames;
     const Tags *tags;
     sf_count_t tag_size; /* libsndfile's part of the output starts after the tag */
     uint8_t tag[ID3_MAX_BUILT];
 } Mp3Writer;
 
-static sf_count_t output_size(void *context)
-{
-    const Mp3Writer *writer = context;
-    return writer->output->written - writer->tag_size;
-}
-
-static sf_count_t output_tell(void *context)
-{
-    return ((Mp3Writer *)context)->position;
-}
-
-static sf_count_t output_seek(sf_count_t offset, int whence, void *context)
-{
-    Mp3Writer *writer = context;
-    writer->position = offset + (whence == SEEK_CUR   ? writer->position
-                                 : whence == SEEK_END ? output_size(writer)
-                                                      : 0);
-    return writer->position;
-}
-
 static sf_count_t output_put(const void *bytes, sf_count_t count, void *context)
 {
-    Mp3Writer *writer = context;
+    FilePart *part = context;
+    Mp3Writer *writer = (Mp3Writer *)((char *)part - offsetof(Mp3Writer, part));
     Output *output = writer->output;
-    const sf_count_t behind = output_size(writer) - writer->position,
-                     old = behind < count ? behind : count;
+    const sf_count_t behind = part->size - part->position, old = behind < count ? behind : count;
     /* Write errors are hidden from libsndfile, which would leak its encoder after one. */
     if (!error_is_set(output->error) && old > 0 && output->seekable)
-        output_patch(output, writer->tag_size + writer->position, bytes, old);
+        output_patch(output, writer->tag_size + part->position, bytes, old);
     if (!error_is_set(output->error) && old >= 0)
         output_write(output, (const char *)bytes + old, count - old);
-    writer->position += count;
+    part->position += count;
+    part->size = output->written - writer->tag_size;
     return count;
 }
 
@@ -72,7 +53,7 @@ static int finish(AudioWriter *base)
 {
     Mp3Writer *writer = (Mp3Writer *)base;
     /* libsndfile writes no header for an empty file unless it is told to. */
-    if (output_size(writer) == 0)
+    if (writer->part.size == 0)
         sf_command(writer->sound, SFC_UPDATE_HEADER_NOW, NULL, 0);
     const int status = sf_close(writer->sound);
     writer->sound = NULL;
@@ -128,8 +109,7 @@ static int start(AudioWriter *base, Output *output, const AudioSpec *spec)
     SF_INFO info = {.samplerate = base->format.rate,
                     .channels = base->format.channels,
                     .format = SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III};
-    SF_VIRTUAL_IO io = {output_size, output_seek, NULL, output_put, output_tell};
-    writer->sound = sf_open_virtual(&io, SFM_WRITE, &info, writer);
+    writer->sound = part_open(&writer->part, &info, output_put);
     if (!writer->sound)
         return FAIL(output->error, "%s: cannot encode: %s", output->name, sf_strerror(NULL));
     set_bitrate(writer, spec->bitrate);

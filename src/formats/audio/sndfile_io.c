@@ -42,10 +42,10 @@ static sf_count_t part_read(void *bytes, sf_count_t count, void *context)
     return got > 0 ? got : 0;
 }
 
-SNDFILE *part_open(FilePart *part, SF_INFO *info)
+SNDFILE *part_open(FilePart *part, SF_INFO *info, sf_vio_write put)
 {
-    SF_VIRTUAL_IO io = {part_size, part_seek, part_read, NULL, part_tell};
-    return sf_open_virtual(&io, SFM_READ, info, part);
+    SF_VIRTUAL_IO io = {part_size, part_seek, put ? NULL : part_read, put, part_tell};
+    return sf_open_virtual(&io, put ? SFM_WRITE : SFM_READ, info, part);
 }
 
 static const char *kind_of(const SF_INFO *info)
@@ -147,7 +147,7 @@ int read_with_sndfile(AudioReader *reader)
     trim_to_stated_size(&part);
     input_seek(input, start + part.size);
     SF_INFO info = {0};
-    SNDFILE *sound = part_open(&part, &info);
+    SNDFILE *sound = part_open(&part, &info, NULL);
     if (!sound)
         return read_range_with_ffmpeg(reader, start, start + part.size);
     take_strings(input->tags, sound);

@@ -10,7 +10,10 @@ typedef struct {
     const uint8_t *bytes; /* read instead of the descriptor, unless it is NULL */
 } FilePart;
 
-/* Returns NULL on failure. `part` must outlive the result. */
-SNDFILE *part_open(FilePart *part, SF_INFO *info);
+/*
+ * Opens for reading if `put` is NULL. Otherwise `put` gets `part` as its context, and must update
+ * its size and position. Returns NULL on failure. `part` must outlive the result.
+ */
+SNDFILE *part_open(FilePart *part, SF_INFO *info, sf_vio_write put);
 
 #endif

@@ -72,7 +72,7 @@ static bool wav_blocks_supported(const WavBlocks *blocks)
         return false;
     MemoryFile file;
     wrap_batch(&file, blocks, &zero, 1);
-    SNDFILE *sound = part_open(&file.part, &(SF_INFO){0});
+    SNDFILE *sound = part_open(&file.part, &(SF_INFO){0}, NULL);
     return sound && sf_close(sound) == 0;
 }
 
@@ -115,7 +115,7 @@ static int wav_blocks_decode(WavBlocks *blocks, AudioReader *reader, const uint8
     MemoryFile file;
     const size_t count = wrap_batch(&file, blocks, bytes, size);
     SF_INFO info = {0};
-    SNDFILE *sound = part_open(&file.part, &info);
+    SNDFILE *sound = part_open(&file.part, &info, NULL);
     if (!sound || info.channels != reader->format.channels) {
         if (sound)
             sf_close(sound);
