@@ -14,8 +14,7 @@ int audition_codec(const Settings *settings, const char *folder, Error *error);
 /* Prints to standard output. */
 int list_models(const Settings *settings, Error *error);
 
-/* Prints the language model's replies. With "-" for `text`, each line of standard input is a turn.
- */
+/* Prints the language model's replies. A `text` of "-" reads a turn from each input line. */
 int chat(const Job *job, const char *text, Error *error);
 
 /* Prints a line for each tag and chapter, for --info. */

@@ -38,8 +38,7 @@ void options_print_help(void);
 /* A failure is a usage error. */
 int options_parse(Options *options, int count, char **words, Error *error);
 
-/* The last step of options_parse(): checks the options against each other, and completes the job.
- */
+/* The last step of options_parse(): checks the options together, and completes the job. */
 int plan_job(Options *options, Error *error);
 
 #endif

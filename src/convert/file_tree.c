@@ -3,19 +3,17 @@
 #include <errno.h>
 #include <fts.h>
 #include <stdarg.h>
-#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 #include <zlib.h>
 
-#include "src/base/log.h"
 #include "src/base/output.h"
 #include "src/base/path.h"
 #include "src/base/words.h"
 
-enum { MAX_SKIPPED_KINDS = 32 };
+enum { MAX_SKIPPED_KINDS = 32, NAMED_OF_A_KIND = 10 };
 
 /* Skipped files, grouped by reason and extension to limit the log. The last group is "other". */
 typedef struct {
@@ -25,8 +23,6 @@ typedef struct {
         size_t count;
     } kinds[MAX_SKIPPED_KINDS];
 } SkippedFiles;
-
-enum { NAMED_OF_A_KIND = 10 };
 
 /* Logs the first few files of each group. `reason` must be a string constant. */
 static void skipped_add(SkippedFiles *skipped, const char *path, const char *reason)

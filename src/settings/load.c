@@ -11,10 +11,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "models/base/error.h"
 #include "src/base/path.h"
 
-enum { MAX_SOURCE_FILES = 64 };
+#define DEFAULT_PATH SYSCONFDIR "/speechd.conf"
+#define INCLUDE "@include"
+/* Replaces the dots of a key, which libconfig does not allow in a name. */
+#define KEY_DOT '*'
+
+enum { MAX_SOURCE_FILES = 64, MAX_FILE_SIZE = 1 << 20, MAX_DEPTH = 8, MAX_NAMES = 10000 };
 
 /* Maps lines back through includes: `first_line` of the result is `own_line` of `path`. */
 typedef struct {
@@ -43,12 +47,6 @@ typedef struct {
 typedef struct {
     char text[128];
 } SourceName;
-
-#define INCLUDE "@include"
-/* Replaces the dots of a key, which libconfig does not allow in a name. */
-#define KEY_DOT '*'
-
-enum { MAX_FILE_SIZE = 1 << 20, MAX_DEPTH = 8, MAX_NAMES = 10000 };
 
 typedef struct {
     SourceText *source;
@@ -296,8 +294,6 @@ static SourcePlace source_text_place(const SourceText *source, int line)
              span->own_line + line - span->first_line);
     return place;
 }
-
-#define DEFAULT_PATH SYSCONFDIR "/speechd.conf"
 
 typedef struct {
     char text[2 * SETTING_TEXT_SIZE];

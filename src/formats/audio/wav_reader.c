@@ -20,7 +20,7 @@ enum { TAG_PCM = 1, TAG_FLOAT = 3, TAG_ALAW = 6, TAG_MULAW = 7, TAG_MP3 = 0x55 }
 enum { TAG_EXTENSIBLE = 0xFFFE };
 enum {
     WAV_MAX_FORMAT = 8192,
-    WAV_BATCH = 8192, /* a call takes at most this many bytes, and one block more */
+    WAV_BATCH = 8192, /* bytes decoded at once, plus at most one block */
     WAV_PREROLL = 1024,
 };
 

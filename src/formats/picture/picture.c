@@ -6,18 +6,15 @@
 #include <string.h>
 
 #include "dsp/signal/resampler.h"
-#include "src/base/output.h"
 #include "src/formats/picture/sonogram.h"
 
-enum { GLYPH_HEIGHT = 10, GLYPH_ADVANCE = 8 };
+enum { GLYPH_HEIGHT = 10, GLYPH_ADVANCE = 8, SHADES = 256 };
 
 /* An image of 256 shades, from black through red to white. */
 typedef struct {
     int width, height;
     uint8_t *pixels;
 } Canvas;
-
-enum { SHADES = 256 };
 
 /* What falls outside the canvas is left out. */
 static void canvas_set(Canvas *canvas, int x, int y, int shade)
