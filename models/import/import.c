@@ -1,7 +1,7 @@
 #include "models/import/import.h"
 
 #include "models/import/coreml/bundle.h"
-#include "models/import/coreml/constants.h"
+#include "models/import/coreml/mil.h"
 #include "models/import/torch_archive.h"
 #include "models/weights/safetensors.h"
 

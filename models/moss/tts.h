@@ -1,8 +1,60 @@
-/* MOSS-TTS-Nano: a global transformer reads a prompt and the frames so far, and the heads go on. */
+/*
+ * MOSS-TTS-Nano. A global transformer reads the prompt and the frames so far. The heads embed its
+ * input rows and turn its output into the next frame: a local transformer decides whether speech
+ * continues, and then samples the codes.
+ */
 #ifndef MODELS_MOSS_TTS_H
 #define MODELS_MOSS_TTS_H
 
-#include "models/moss/tts_heads.h"
+#include "models/moss/codes.h"
+#include "models/nn/sampler.h"
+#include "models/nn/stage.h"
+
+enum {
+    NO_CODE = MOSS_CODEBOOK_SIZE,
+    /* Control tokens in the text vocabulary. */
+    ID_AUDIO_START = 6,
+    ID_AUDIO_END = 7,
+    ID_REFERENCE_FRAME = 8,
+    ID_SPOKEN_FRAME = 9,
+    FRAME_DRAWS = 1 + MOSS_CODEBOOKS,
+};
+
+typedef struct {
+    int32_t text;
+    int32_t codes[MOSS_CODEBOOKS]; /* or NO_CODE */
+} Row;
+
+typedef struct {
+    int width;
+    Linear text, codes[MOSS_CODEBOOKS]; /* each is an embedding and an output head */
+    Stage local;
+} SpeechHeads;
+
+typedef struct {
+    const SpeechHeads *heads;
+    StageState local;
+    Sampling sampling;
+    float go_logit, stop_logit;
+    Cell *logits; /* [codebook][code], of the latest frame and before any penalty */
+    Cell *embedding;
+    int16_t *narrow;
+    bool seen[MOSS_CODEBOOKS][MOSS_CODEBOOK_SIZE];
+} SpeechHeadsState;
+
+void speech_heads_load(SpeechHeads *heads, const Loader *loader);
+/* Sets the publisher's sampling parameters. */
+void speech_heads_state_init(SpeechHeadsState *state, const SpeechHeads *heads, Arena *arena);
+
+void speech_heads_embed(const SpeechHeads *heads, Cell *out, const Row *row);
+
+/* Begins a frame from the global hidden state. Returns the probability that speech continues. */
+double speech_heads_begin(SpeechHeadsState *state, const Cell *hidden);
+/*
+ * Samples the frame's first `codebooks` codes, using one of `draws` for each. The caller has set
+ * `row->text`.
+ */
+void speech_heads_draw(SpeechHeadsState *state, Row *row, const float *draws, int codebooks);
 
 enum {
     MAX_REFERENCE_FRAMES = 375,

@@ -4,7 +4,6 @@
 
 #include "dsp/bytes.h"
 #include "models/import/coreml/bundle.h"
-#include "models/import/pickle.h"
 #include "models/import/torch_archive.h"
 #include "models/tokenizers/byte_bpe.h"
 #include "models/tokenizers/sentencepiece.h"

@@ -6,7 +6,7 @@
 #include "models/import/coreml/clip_encoder.h"
 #include "models/language_model.h"
 #include "models/moss/codec.h"
-#include "models/moss/tts_heads.h"
+#include "models/moss/tts.h"
 #include "models/pulse/model.h"
 #include "src/formats/coded/npy.h"
 #include "src/store/opening.h"
