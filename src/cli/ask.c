@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "src/cli/say.h"
-#include "src/speech/reply.h"
+#include "src/speech/dialogue.h"
 #include "src/speech/stt/transcript.h"
 
 enum { MAX_QUESTION_SECONDS = 600, MAX_QUESTION_BYTES = 32 << 10 };

@@ -4,7 +4,7 @@
 
 #include "src/base/threads.h"
 #include "src/live/barge_in.h"
-#include "src/speech/reply.h"
+#include "src/speech/dialogue.h"
 
 #define ROOM_SECONDS 0.1 /* for a room's echo to fade */
 #define ECHO_SHARE 0.8

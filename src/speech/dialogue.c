@@ -9,6 +9,7 @@
 #include "models/language_model.h"
 #include "models/nn/sampler.h"
 #include "models/tokenizers/byte_bpe.h"
+#include "src/base/log.h"
 #include "src/speech/remote/remote_chat.h"
 #include "src/store/opening.h"
 
@@ -36,7 +37,8 @@ struct Dialogue {
     char piece[3 * (LONGEST_CHARACTER + MAX_TOKEN_BYTES)];
 };
 
-const char *dialogue_model(const Settings *settings)
+/* The model that the settings name, else LFM2 if it is installed, else SmolLM2. */
+static const char *dialogue_model(const Settings *settings)
 {
     Path folder;
     if (*settings->assistant.model)
@@ -237,7 +239,8 @@ static Text take_whole_characters(Dialogue *dialogue)
     return (Text){dialogue->piece, end - dialogue->piece};
 }
 
-void dialogue_interrupt(Dialogue *dialogue)
+/* Gives up the reply, so that a server stops working on it. */
+static void dialogue_interrupt(Dialogue *dialogue)
 {
     if (dialogue->remote)
         remote_chat_interrupt(dialogue->remote);
@@ -261,4 +264,28 @@ ReplyState dialogue_next(Dialogue *dialogue, Text *piece, Stopper stopper, Error
         byte_tokenizer_decode(dialogue->tokenizer, dialogue->bytes + dialogue->held, id);
     *piece = take_whole_characters(dialogue);
     return REPLY_GOES_ON;
+}
+
+void excerpt_add(Excerpt *excerpt, Text text)
+{
+    const size_t used = strlen(excerpt->text), room = sizeof excerpt->text - 1 - used;
+    const size_t size = utf8_valid_size((Text){text.start, text.size < room ? text.size : room});
+    *(char *)mempcpy(excerpt->text + used, text.start, size) = '\0';
+}
+
+int speak_reply(Dialogue *dialogue, TextReader *reader, Stopper stopper, Excerpt *said,
+                Error *error)
+{
+    Text piece;
+    ReplyState state;
+    while ((state = dialogue_next(dialogue, &piece, stopper, error)) == REPLY_GOES_ON) {
+        excerpt_add(said, piece);
+        if (check_stopper(stopper, error) < 0 || text_reader_add(reader, piece) < 0) {
+            dialogue_interrupt(dialogue);
+            return -1;
+        }
+    }
+    if (state == REPLY_TOO_LONG)
+        log_warning("the reply was cut off at its limit");
+    return state == REPLY_FAILED ? -1 : 0;
 }

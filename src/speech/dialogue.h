@@ -1,6 +1,6 @@
 /*
- * A conversation with the server of assistant.url, or else with a language model, in its chat
- * template and with its publisher's sampling.
+ * A conversation with the server of assistant.url, or else with a local language model, using its
+ * chat template and its publisher's sampling parameters. A reply is read as text, or spoken.
  */
 #ifndef SPEECH_DIALOGUE_H
 #define SPEECH_DIALOGUE_H
@@ -8,13 +8,11 @@
 #include "models/base/stopper.h"
 #include "models/base/utf8.h"
 #include "src/settings/settings.h"
+#include "src/speech/tts/text_reader.h"
 
 enum { MAX_REPLY_TOKENS = 1024 };
 
 typedef struct Dialogue Dialogue;
-
-/* The model that the settings name, else LFM2 if it is installed, else SmolLM2. */
-const char *dialogue_model(const Settings *settings);
 
 /* `usual_prompt` stands in for an empty assistant.prompt. Returns NULL on failure. */
 Dialogue *dialogue_open(const Settings *settings, const char *usual_prompt, uint64_t seed,
@@ -31,7 +29,18 @@ typedef enum { REPLY_GOES_ON, REPLY_ENDED, REPLY_TOO_LONG, REPLY_FAILED } ReplyS
 
 /* Draws a token. `piece` gets whole characters, perhaps none, and is valid until the next call. */
 ReplyState dialogue_next(Dialogue *dialogue, Text *piece, Stopper stopper, Error *error);
-/* Gives up the reply, so that a server stops working on it. */
-void dialogue_interrupt(Dialogue *dialogue);
+
+#define SPOKEN_PROMPT "You are a voice assistant. Answer in one or two short sentences."
+
+/* The start of a text, for display. It is cut between UTF-8 characters. */
+typedef struct {
+    char text[1024];
+} Excerpt;
+
+void excerpt_add(Excerpt *excerpt, Text text);
+
+/* Streams the dialogue's current reply to `reader`, token by token. */
+int speak_reply(Dialogue *dialogue, TextReader *reader, Stopper stopper, Excerpt *said,
+                Error *error);
 
 #endif

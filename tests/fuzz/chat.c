@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "src/base/descriptor.h"
-#include "src/speech/remote/chat_stream.h"
+#include "src/speech/remote/remote_chat.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 
 #include "src/base/words.h"
+#include "src/speech/tts/pronouncing.h"
 #include "src/speech/tts/text_reader.h"
-#include "src/speech/tts/wording.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -2,9 +2,8 @@
 #include <stdio.h>
 
 #include "src/base/words.h"
-#include "src/speech/text/cleaning.h"
 #include "src/speech/text/escapes.h"
-#include "src/speech/text/spelling.h"
+#include "src/speech/text/normalising.h"
 #include "tests/unit/unit.h"
 
 static void assert_text(Text text, const char *expected)

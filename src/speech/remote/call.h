@@ -4,9 +4,27 @@
 
 #include <jansson.h>
 
+#include "models/base/utf8.h"
 #include "src/base/child.h"
 #include "src/base/input.h"
-#include "src/speech/remote/post.h"
+#include "src/base/key.h"
+#include "src/settings/settings.h"
+
+#define POST_HELPER "speechd-post"
+
+enum { MAX_POST_BYTES = 256 << 10 };
+
+typedef struct {
+    char url[SETTING_TEXT_SIZE + 32];
+    char key[MAX_API_KEY + 1]; /* or empty */
+} ApiEndpoint;
+
+/* The memory shared with speechd-post, which writes a successful reply to standard output. */
+typedef struct {
+    ApiEndpoint endpoint;
+    char json[MAX_POST_BYTES];
+    Error failure; /* set by the helper */
+} SharedPost;
 
 /*
  * `url` is a host, a base such as "http://host/v1", or the whole address of `route`. `key_file`
@@ -28,5 +46,31 @@ typedef struct {
 int call_begin(RemoteCall *call, const ApiEndpoint *endpoint, json_t *request, Error *problem);
 /* If the request itself has failed, that cause replaces what `problem` holds. */
 void call_end(RemoteCall *call, Error *problem);
+
+typedef struct {
+    char text[300]; /* UTF-8 on one line, without control characters */
+} Complaint;
+
+/* OpenAI's form, and those of Ollama, llama.cpp and FastAPI. */
+static inline const char *message_in(const json_t *body)
+{
+    static const char *const keys[] = {"error", "detail", "message"};
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
+        if (json_object_get(body, keys[i]))
+            body = json_object_get(body, keys[i]);
+    return json_string_value(body);
+}
+
+/* The message in `body`, which may be NULL, or else the start of `raw`. */
+static inline Complaint complaint_in(const json_t *body, const char *raw)
+{
+    Complaint complaint = {""};
+    Text text = text_trimmed(text_of(message_in(body) ? message_in(body) : raw));
+    text.size = text.size < sizeof complaint.text ? text.size : sizeof complaint.text - 1;
+    text.size = utf8_valid_size(text);
+    for (size_t i = 0; i < text.size; i++)
+        complaint.text[i] = (char)((uint8_t)text.start[i] < ' ' ? ' ' : text.start[i]);
+    return complaint;
+}
 
 #endif

@@ -1,6 +1,4 @@
 /* speechd-post: sends JSON to a speech or chat server, and relays the reply. */
-#include "src/speech/remote/post.h"
-
 #include <curl/curl.h>
 #include <jansson.h>
 #include <stdlib.h>
@@ -10,7 +8,7 @@
 #include "src/base/child.h"
 #include "src/base/descriptor.h"
 #include "src/base/path.h"
-#include "src/speech/remote/complaint.h"
+#include "src/speech/remote/call.h"
 
 enum { CONNECT_SECONDS = 10, HTTP_OK = 200 };
 

@@ -1,8 +1,12 @@
-/* The method is that of timing.py in OpenAI's Whisper, on the attention of the decoding itself. */
 #include "src/speech/stt/alignment.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
+
+#include "src/base/words.h"
+
+/* Token times, as in timing.py of OpenAI's Whisper, but from the decoding pass's own attention. */
 
 enum { MAX_COLUMNS = PADDED(WHISPER_POSITIONS), MEDIAN_REACH = 3, PEAK_REACH = 2 };
 enum { FROM_BOTH, FROM_TOKEN_BEFORE, FROM_POSITION_BEFORE };
@@ -133,7 +137,8 @@ void alignment_measure(Alignment *alignment, Decoding *decoding, const Draft *dr
     }
 }
 
-int alignment_peak(const Alignment *alignment, int token)
+/* The position that a token attends to most. */
+static int alignment_peak(const Alignment *alignment, int token)
 {
     const int positions = alignment->positions;
     const float *row = alignment->attention + token * PADDED(positions);
@@ -173,5 +178,273 @@ void alignment_warp(Alignment *alignment, int first, int last, int from, int to,
         starts[token] = position;
         token -= move != FROM_POSITION_BEFORE;
         position -= move != FROM_TOKEN_BEFORE;
+    }
+}
+
+/* From tokens to text and timed words. */
+
+enum { MAX_CHARACTER_BYTES = 4 };
+
+typedef struct {
+    uint32_t first, last;
+} Block;
+
+static bool is_in(uint32_t character, const Block *blocks, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (character >= blocks[i].first && character <= blocks[i].last)
+            return true;
+    return false;
+}
+
+/* The letters of Thai, Lao, Burmese, Khmer, kana and Han, without the marks that combine. */
+static bool is_unspaced(uint32_t character)
+{
+    static const Block blocks[] = {{0x0E01, 0x0E2E}, {0x0E40, 0x0E44}, {0x0E81, 0x0EAE},
+                                   {0x0EC0, 0x0EC4}, {0x1000, 0x102A}, {0x1780, 0x17B3},
+                                   {0x3041, 0x3096}, {0x30A1, 0x30FA}, {0x3400, 0x9FFF}};
+    return is_in(character, blocks, COUNT_OF(blocks));
+}
+
+/* Not a space, a punctuation mark, a symbol such as ♪, or an emoji. */
+static bool is_spoken(uint32_t character)
+{
+    static const Block silent[] = {{0x80, 0xBF},     {0x060C, 0x061F}, {0x0964, 0x0965},
+                                   {0x2000, 0x2BFF}, {0x3000, 0x3003}, {0x3008, 0x301F},
+                                   {0xFE00, 0xFF0F}, {0xFF1A, 0xFF20}, {0x1F000, 0x1FAFF}};
+    return character < 0x80 ? isalnum((int)character) : !is_in(character, silent, COUNT_OF(silent));
+}
+
+/* Whether a word starts with this token. A character may be spread over several tokens. */
+static bool starts_word(const Vocabulary *vocabulary, const Draft *draft, int token)
+{
+    char bytes[MAX_CHARACTER_BYTES + MAX_TOKEN_BYTES];
+    size_t size = 0;
+    for (int i = token;
+         i < draft->count && draft->tokens[i] < vocabulary->end && size < MAX_CHARACTER_BYTES; i++)
+        size += byte_tokenizer_decode(vocabulary->tokenizer, bytes + size, draft->tokens[i]);
+    uint32_t character;
+    return size > 0 && utf8_decode((Text){bytes, size}, &character) > 0 &&
+           (character == ' ' || is_unspaced(character));
+}
+
+/* Broken characters are left out, and so are spaces at the start. */
+static int append(Phrase *phrase, int size, Text bytes)
+{
+    for (int used; bytes.size > 0; bytes = text_from(bytes, used ? used : 1)) {
+        uint32_t character;
+        used = utf8_decode(bytes, &character);
+        if (used == 0 || size + used >= MAX_PHRASE_TEXT || (size == 0 && character <= ' '))
+            continue;
+        if (size == 0)
+            phrase->space = is_unspaced(character) ? "" : " ";
+        size += utf8_encode(phrase->text + size, character < ' ' ? ' ' : character);
+    }
+    return size;
+}
+
+/* The offset after the last spoken character, or 0. */
+static size_t spoken_size(Text bytes)
+{
+    size_t end = 0;
+    for (size_t at = 0, used; at < bytes.size; at += used ? used : 1) {
+        uint32_t character;
+        used = utf8_decode(text_from(bytes, at), &character);
+        end = used > 0 && is_spoken(character) ? at + used : end;
+    }
+    return end;
+}
+
+/* Punctuation takes the time of the pause after a word, so the word ends where that begins. */
+static int add_word(Phrase *phrase, int size, const Vocabulary *vocabulary, const Draft *draft,
+                    const int *starts, int first, int end)
+{
+    char bytes[MAX_PHRASE_TEXT + MAX_TOKEN_BYTES];
+    size_t count = 0, offsets[MAX_DRAFT_TOKENS];
+    float sum = 0;
+    for (int i = first; i < end; i++) {
+        offsets[i] = count;
+        if (count < MAX_PHRASE_TEXT)
+            count += byte_tokenizer_decode(vocabulary->tokenizer, bytes + count, draft->tokens[i]);
+        sum += expf(draft->log_probabilities[i]);
+    }
+    const size_t spoken = spoken_size((Text){bytes, count});
+    const int grown = append(phrase, size, (Text){bytes, count});
+    int after = first;
+    while (after < end && offsets[after] < spoken)
+        after++;
+    if (spoken > 0 && grown > size)
+        phrase->words[phrase->word_count++] =
+            (Word){phrase->word_count ? size : 0, 0, starts[first] * POSITION_SECONDS,
+                   starts[after] * POSITION_SECONDS, sum / (float)(end - first)};
+    return grown;
+}
+
+void phrase_spell(Phrase *phrase, const Vocabulary *vocabulary, const Draft *draft,
+                  const int *starts, int first, int end)
+{
+    *phrase = (Phrase){.token_count = end - first,
+                       .temperature = draft->temperature,
+                       .mean_log_probability = draft->mean_log_probability,
+                       .compression_ratio = draft->compression_ratio,
+                       .no_speech_probability = draft->no_speech_probability};
+    memcpy(phrase->tokens, draft->tokens + first, phrase->token_count * sizeof *phrase->tokens);
+    int size = 0;
+    for (int token = first + 1; token <= end; token++)
+        if (token == end || starts_word(vocabulary, draft, token)) {
+            size = add_word(phrase, size, vocabulary, draft, starts, first, token);
+            first = token;
+        }
+    while (size > 0 && phrase->text[size - 1] == ' ')
+        phrase->text[--size] = '\0';
+    for (int i = phrase->word_count - 1; i >= 0; i--) {
+        Word *word = &phrase->words[i];
+        const Text text = text_trimmed((Text){phrase->text + word->offset, size - word->offset});
+        size = word->offset;
+        word->offset = (int)(text.start - phrase->text);
+        word->size = (int)text.size;
+    }
+}
+
+/*
+ * Skipped speech. Timestamps can miss it, since Whisper may put a pair of them around a turn that
+ * it left out. Cross-attention shows it, since no token attends there.
+ */
+
+/* In frames. */
+enum {
+    REACH_BEFORE = 3, /* of a token's sound, around the peak of its attention */
+    REACH_AFTER = 5,
+    LEAST_GAP = 10,       /* of speech, since a word may be drawn out */
+    LEAST_UNTIMED_GAP = 4 /* of speech that is in no phrase by the timestamps either */
+};
+
+typedef struct {
+    const Vocabulary *vocabulary;
+    const Draft *draft;
+    const Segment *segment;
+    int peaks[MAX_DRAFT_TOKENS]; /* the frame of each token of text */
+    bool attended[MAX_SEGMENT_FRAMES], timed[MAX_SEGMENT_FRAMES];
+} Map;
+
+static bool is_text(const Map *map, int token)
+{
+    return map->draft->tokens[token] < map->vocabulary->end;
+}
+
+static void mark(bool *frames, int from, int to)
+{
+    for (int i = from > 0 ? from : 0; i < to && i < MAX_SEGMENT_FRAMES; i++)
+        frames[i] = true;
+}
+
+/* A token such as "1665" or "%" stands for several words. */
+static int reach_after(const Map *map, int token)
+{
+    char text[MAX_TOKEN_BYTES];
+    int reach = REACH_AFTER;
+    for (size_t i =
+             byte_tokenizer_decode(map->vocabulary->tokenizer, text, map->draft->tokens[token]);
+         i > 0; i--)
+        reach += isdigit((uint8_t)text[i - 1]) || text[i - 1] == '$' || text[i - 1] == '%'
+                     ? REACH_AFTER
+                     : 0;
+    return reach;
+}
+
+static void draw_map(Map *map, const Alignment *alignment)
+{
+    int opened = 0;
+    for (int i = 0; i < map->draft->count; i++) {
+        if (is_text(map, i)) {
+            const int peak = map->peaks[i] = alignment_peak(alignment, i) / FRAME_POSITIONS;
+            mark(map->attended, peak - REACH_BEFORE, peak + reach_after(map, i) + 1);
+            continue;
+        }
+        const int frame = (map->draft->tokens[i] - map->vocabulary->first_time) / FRAME_POSITIONS;
+        if (i > 0 && is_text(map, i - 1))
+            mark(map->timed, opened, frame + 1);
+        opened = frame;
+    }
+    if (map->draft->translated && is_text(map, map->draft->count - 1))
+        mark(map->timed, opened, MAX_SEGMENT_FRAMES);
+}
+
+static bool is_gap(const Map *map, int from, int to)
+{
+    int spoken = 0, untimed = 0;
+    for (int i = from; i < to; i++) {
+        spoken += is_speech(map->segment->speech[i]);
+        untimed += is_speech(map->segment->speech[i]) && !map->timed[i];
+    }
+    return (spoken >= LEAST_GAP && !map->draft->translated) || untimed >= LEAST_UNTIMED_GAP;
+}
+
+/* Of the words from `first` on, the one that best divides those heard before `frame` from the rest.
+ */
+static int first_token_after(const Map *map, int first, int frame)
+{
+    int best = first, lead = 0, best_lead = 0;
+    for (int token = first + 1; token <= map->draft->count; token++) {
+        if (is_text(map, token - 1))
+            lead += map->peaks[token - 1] < frame ? 1 : -1;
+        const bool between = token == map->draft->count || !is_text(map, token) ||
+                             starts_word(map->vocabulary, map->draft, token);
+        if (between && lead > best_lead) {
+            best = token;
+            best_lead = lead;
+        }
+    }
+    return best;
+}
+
+static bool has_text(const Map *map, int first, int end)
+{
+    while (first < end && !is_text(map, first))
+        first++;
+    return first < end;
+}
+
+/* Moves a gap's edges out to the likeliest pauses, so that its first and last words are whole. */
+static Span widen(const Map *map, int from, int to)
+{
+    const Segment *segment = map->segment;
+    return (Span){.from = from > 0 ? pause_near(segment, from - 1, 2) : 0,
+                  .to = to < segment->frames ? pause_near(segment, to, 1) + 1 : to};
+}
+
+/*
+ * The last span is always the rest of the draft. A token that looked at the wrong place leaves no
+ * text between two gaps, which are then one.
+ */
+static void add_gap(Coverage *coverage, const Map *map, Span gap)
+{
+    Span rest = coverage->spans[--coverage->count];
+    const int token = gap.to == rest.to ? rest.end : first_token_after(map, rest.first, gap.from);
+    if (!has_text(map, token, rest.end))
+        gap.to = rest.to;
+    if (has_text(map, rest.first, token)) {
+        gap.from = gap.from > rest.from ? gap.from : rest.from + 1;
+        coverage->spans[coverage->count++] = (Span){rest.from, gap.from, rest.first, token};
+    } else {
+        gap.from = coverage->count > 0 ? coverage->spans[--coverage->count].from : 0;
+    }
+    coverage->spans[coverage->count++] = gap;
+    if (gap.to < rest.to)
+        coverage->spans[coverage->count++] = (Span){gap.to, rest.to, token, rest.end};
+}
+
+void coverage_find(Coverage *coverage, const Vocabulary *vocabulary, const Draft *draft,
+                   const Alignment *alignment, const Segment *segment)
+{
+    Map map = {.vocabulary = vocabulary, .draft = draft, .segment = segment};
+    draw_map(&map, alignment);
+    *coverage = (Coverage){{{0, segment->frames, 0, draft->count}}, 1};
+    for (int from = 0, to; from < segment->frames; from = to + 1) {
+        for (to = from; to < segment->frames && !map.attended[to];)
+            to++;
+        const Span *last = &coverage->spans[coverage->count - 1];
+        if (is_gap(&map, from, to) && last->end > 0 && coverage->count + 2 <= MAX_SPANS)
+            add_gap(coverage, &map, widen(&map, from, to));
     }
 }

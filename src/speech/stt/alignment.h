@@ -1,8 +1,12 @@
-/* Where in the audio each token of a draft was heard, from Whisper's cross-attention. */
+/*
+ * Aligns a draft with its audio, by Whisper's cross-attention: the times of its tokens and words,
+ * and any speech that it skipped.
+ */
 #ifndef SPEECH_STT_ALIGNMENT_H
 #define SPEECH_STT_ALIGNMENT_H
 
 #include "src/speech/stt/decoding.h"
+#include "src/speech/stt/segmenter.h"
 
 /* Matrices have a row for each token, from the step that chose it, and a column for each position.
  */
@@ -19,13 +23,34 @@ void alignment_init(Alignment *alignment, Arena *arena);
  */
 void alignment_measure(Alignment *alignment, Decoding *decoding, const Draft *draft, int positions);
 
-/* The position that a token attends to most. */
-int alignment_peak(const Alignment *alignment, int token);
-
 /*
  * Shares the positions [from, to) among the tokens [first, last] by dynamic time warping, and sets
  * their places in `starts`.
  */
 void alignment_warp(Alignment *alignment, int first, int last, int from, int to, int *starts);
+
+/*
+ * Spells a draft's tokens of text [first, end). `starts` has a position for each of them and for
+ * `end`, and the words' times count from position 0. Punctuation alone makes no word.
+ */
+void phrase_spell(Phrase *phrase, const Vocabulary *vocabulary, const Draft *draft,
+                  const int *starts, int first, int end);
+
+enum { FRAME_POSITIONS = FRAME / WHISPER_POSITION_SAMPLES, MAX_SPANS = 32 };
+
+/* The frames [from, to) and the tokens [first, end) that were heard in them. A gap has no tokens.
+ */
+typedef struct {
+    int from, to, first, end;
+} Span;
+
+typedef struct {
+    Span spans[MAX_SPANS];
+    int count;
+} Coverage;
+
+/* The draft has some text, and `alignment` was measured on it. No gap is the whole segment. */
+void coverage_find(Coverage *coverage, const Vocabulary *vocabulary, const Draft *draft,
+                   const Alignment *alignment, const Segment *segment);
 
 #endif

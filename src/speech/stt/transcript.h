@@ -1,4 +1,4 @@
-/* A transcript in each of its written forms. */
+/* Writes a transcript as text, subtitles or JSON. */
 #ifndef SPEECH_STT_TRANSCRIPT_H
 #define SPEECH_STT_TRANSCRIPT_H
 

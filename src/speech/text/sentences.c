@@ -1,10 +1,272 @@
 #include "src/speech/text/sentences.h"
 
 #include <ctype.h>
+#include <locale.h>
+#include <pthread.h>
 #include <string.h>
 #include <uchar.h>
+#include <wctype.h>
 
-#include "src/speech/text/stops.h"
+/* Language tags, and how each language uses the full stop other than to end a sentence. */
+
+/* A word of one letter, or with a stop inside as in "z.B.", needs no entry unless it leads. */
+static const StopRules languages[] = {
+    {"en",
+     "mr mrs ms dr prof st mt jr sr vs e.g i.e u.s u.k cf fig approx capt lt sgt gen rev jan feb "
+     "aug sept oct nov dec",
+     "etc inc ltd co corp dept", false, NULL},
+    {"de",
+     "dr prof hr fr frl st ca bzw z.b d.h u.a v.a z.t vgl ggf ggfs evtl inkl exkl zzgl bspw sog nr "
+     "abs abb bd kap tel geb dipl ing med rer nat mio mrd tsd feb apr aug sep sept okt nov dez "
+     "mo di mi sa vs bzgl gem lt allg zb mind pkt",
+     "usw max etc usf str std min sek jh jhd jan co ff", true,
+     "der die das den dem ein eine ich du er sie es wir ihr man dann danach da dort hier aber und "
+     "oder doch am im in an auf bei mit nach was wer wie wo wann warum wenn als so also bitte "
+     "heute morgen jetzt nun dies diese dieser dieses mein meine dein sein seine soll kann ist"},
+    {"fr",
+     "m mm mme mmes mlle dr pr me st ste cf ex p.ex env av bd chap fig janv févr avr juil oct "
+     "nov déc tél apr c.-à-d n.b réf",
+     "etc sept vol art min", false, NULL},
+    {"es ca gl",
+     "sr sra srta sres dr dra d dña prof ing lic av avda pág págs núm aprox ej p.ej tel "
+     "sta sto ee gral cap",
+     "etc ud uds vd vds uu art min", false, NULL},
+    {"it",
+     "sig sig.ra sigg dott dott.ssa dr prof prof.ssa ing avv arch on gen es p.es ca pag cfr "
+     "tel art",
+     "ecc etc min", false, NULL},
+    {"pt", "sr sra srta dr dra prof profa eng av pág p.ex ex aprox tel exmo exma sto sta art",
+     "etc ltda min", false, NULL},
+    {"nl af",
+     "dhr mevr mw dr drs prof mr ir ing bijv bv ca nr blz o.a d.w.z m.b.t i.p.v incl excl "
+     "evt st tel",
+     "enz etc jl min", false, NULL},
+    {"sv", "dr prof t.ex bl.a d.v.s dvs s.k ca kl nr st tel jfr resp", "osv etc mm kr min", false,
+     NULL},
+    {"da nb nn no", "dr prof hr fr f.eks bl.a dvs ca kl nr st tlf jf evt inkl ekskl pga",
+     "osv etc mv kr min", true, NULL},
+    {"fi et", "esim mm ns n prof tri klo puh ks vrt nt dr hr pr nr", "jne ym yms tms jm", true,
+     NULL},
+    {"pl", "dr prof mgr inż np tzn tj tzw m.in ul al godz nr św tel ks im ok", "itd itp tys zł min",
+     true, NULL},
+    {"cs sk", "dr prof doc ing mgr bc mudr judr např napr tj tzn tzv ul č str sv tel cca resp",
+     "atd atď apod tis min hod", true, NULL},
+    {"hu hr sr bs sl lv is tr fo eu", "dr prof pl kb ún npr tj tzv br ul sv doç sn örn", NULL, true,
+     NULL},
+    {"ru uk be bg", "ул пр пер им проф акад тов т.е т.к т.н напр стр рис тел св вул просп",
+     "др руб коп тыс млн млрд гг вв мин сек см кв грн тис", false, NULL},
+    {NULL, "dr prof mr mrs ms", NULL, false, NULL},
+};
+
+LanguageTag language_tag(const char *typed)
+{
+    LanguageTag tag = {""};
+    for (size_t i = 0; i < sizeof tag.text - 1 && !strchr(".@", typed[i]); i++)
+        tag.text[i] = (char)(typed[i] == '_' ? '-' : tolower((uint8_t)typed[i]));
+    const bool named = *tag.text && !is_listed("c posix english", text_of(tag.text));
+    return named ? tag : (LanguageTag){"en"};
+}
+
+bool language_is(const char *typed, const char *code)
+{
+    const LanguageTag tag = language_tag(typed);
+    return is_listed(code, (Text){tag.text, strcspn(tag.text, "-+")});
+}
+
+const StopRules *stop_rules(const char *language)
+{
+    const StopRules *rules = languages;
+    while (rules->codes && !language_is(language, rules->codes))
+        rules++;
+    return rules;
+}
+
+static locale_t unicode_locale;
+
+static void open_unicode_locale(void)
+{
+    unicode_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+}
+
+/* ASCII does without the locale, which takes time to load. */
+static bool needs_unicode(uint32_t character)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    return character > 0x7F && pthread_once(&once, open_unicode_locale) == 0 && unicode_locale;
+}
+
+/* In any script, whatever the locale. */
+static bool is_letter(uint32_t character)
+{
+    return needs_unicode(character) ? iswalpha_l(character, unicode_locale) : iswalpha(character);
+}
+
+static bool is_lower_case(uint32_t character)
+{
+    return needs_unicode(character) ? iswlower_l(character, unicode_locale) : iswlower(character);
+}
+
+static uint32_t lower_case(uint32_t character)
+{
+    return needs_unicode(character) ? towlower_l(character, unicode_locale) : towlower(character);
+}
+
+static bool is_upper_case(uint32_t character)
+{
+    return lower_case(character) != character;
+}
+
+bool is_listed(const char *list, Text word)
+{
+    char lower[32];
+    size_t size = 0;
+    uint32_t character;
+    for (int step; size + 4 <= sizeof lower && (step = utf8_decode(word, &character)) > 0;
+         word = text_from(word, step))
+        size += utf8_encode(lower + size, lower_case(character));
+    for (size_t length; list && *list && word.size == 0; list += length + (list[length] == ' '))
+        if ((length = strcspn(list, " ")) == size && memcmp(list, lower, size) == 0)
+            return true;
+    return false;
+}
+
+/* Whether a full stop ends its sentence, or belongs to an abbreviation or a number. */
+
+typedef enum {
+    STOP_GOES_ON,
+    STOP_UNDECIDED, /* until the next word has come */
+    STOP_ENDS
+} StopVerdict;
+
+enum { SHORT_WORD = 3 };
+
+/* With any stops inside it, and without the backslash of Markdown's "1\.". */
+static Text last_word(Text text)
+{
+    text.size -= text.size > 0 && text.start[text.size - 1] == '\\';
+    size_t start = text.size;
+    for (size_t at = text.size; at-- > 0;) {
+        uint32_t character;
+        if (utf8_decode(text_from(text, at), &character) == 0)
+            continue; /* inside a character */
+        if (!(is_letter(character) && character < 0x3000) && character != '.' &&
+            !isdigit((uint8_t)text.start[at]))
+            break;
+        start = at;
+    }
+    return text_from(text, start);
+}
+
+static bool consists_of(Text word, const char *set)
+{
+    size_t size = 0;
+    while (size < word.size && strchr(set, word.start[size]))
+        size++;
+    return size > 0 && size == word.size;
+}
+
+static size_t count_characters(Text text)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < text.size; at += utf8_size(text.start[at]))
+        count++;
+    return count;
+}
+
+/* Also a line break in the middle of a paragraph. */
+static Text skip_blanks(Text text)
+{
+    for (bool wrapped = false; text.size > 0; text = text_from(text, 1)) {
+        if (*text.start == '\n' && !wrapped && text.size > 1)
+            wrapped = true;
+        else if (!strchr(" \t\r", *text.start))
+            break;
+    }
+    return text;
+}
+
+typedef enum { GOES_ON_IN_DIGITS = 1, GOES_ON_IN_LOWER_CASE = 2 } Continuation;
+
+static StopVerdict judge_by_next(Text after, unsigned continuations)
+{
+    uint32_t next;
+    after = skip_blanks(after);
+    if (utf8_decode(after, &next) == 0)
+        return STOP_UNDECIDED;
+    return (continuations & GOES_ON_IN_DIGITS && isdigit((uint8_t)*after.start)) ||
+                   (continuations & GOES_ON_IN_LOWER_CASE && is_lower_case(next))
+               ? STOP_GOES_ON
+               : STOP_ENDS;
+}
+
+/* "am 3. Oktober" goes on, and "Er wurde 20. Dann" does not. */
+static StopVerdict judge_ordinal(const StopRules *rules, Text after)
+{
+    const StopVerdict verdict = judge_by_next(after, GOES_ON_IN_DIGITS | GOES_ON_IN_LOWER_CASE);
+    if (verdict != STOP_ENDS || !rules->openers)
+        return verdict;
+    after = skip_blanks(after);
+    size_t size = 0;
+    uint32_t character;
+    for (int step; (step = utf8_decode(text_from(after, size), &character)) > 0; size += step)
+        if (!is_letter(character))
+            return size == 0 || is_listed(rules->openers, (Text){after.start, size}) ? STOP_ENDS
+                                                                                     : STOP_GOES_ON;
+    return STOP_UNDECIDED;
+}
+
+static StopVerdict judge_number(const StopRules *rules, Text number, Text after)
+{
+    const bool year = number.size == 4 && consists_of(number, "0123456789");
+    return !rules->ordinals ? STOP_ENDS
+           : year           ? judge_by_next(after, GOES_ON_IN_LOWER_CASE)
+                            : judge_ordinal(rules, after);
+}
+
+/* The first half of "z. B." or "т. е." goes on, but not the end of "gibt's." or "il y a.". */
+static StopVerdict judge_letter(Text after)
+{
+    const Text next = skip_blanks(after);
+    const size_t size = next.size > 0 ? utf8_size(*next.start) : 0;
+    if (next.size == size)
+        return size > 0 && *next.start == '\n' ? STOP_ENDS : STOP_UNDECIDED;
+    return next.start[size] == '.'
+               ? STOP_GOES_ON
+               : judge_by_next(after, GOES_ON_IN_DIGITS | GOES_ON_IN_LOWER_CASE);
+}
+
+/* `before` is the sentence up to the stop, and `after` is what has come since. */
+static StopVerdict judge_stop(const StopRules *rules, Text before, Text after)
+{
+    const Text word = last_word(before);
+    const bool english = rules->codes && strcmp(rules->codes, "en") == 0;
+    const size_t length = count_characters(word);
+    uint32_t first;
+    if (utf8_decode(word, &first) == 0)
+        return STOP_ENDS;
+    const bool number = consists_of(word, "0123456789.");
+    const bool list_item = isdigit((uint8_t)*word.start) && length <= 2 &&
+                           text_trimmed((Text){before.start, word.start - before.start}).size == 0;
+    const bool initial = length == 1 && is_upper_case(first) && !(english && first == 'I');
+    if (list_item || initial || is_listed(rules->leading, word))
+        return STOP_GOES_ON;
+    if (number && word.start[word.size - 1] == '.')
+        return judge_by_next(after, GOES_ON_IN_LOWER_CASE); /* an ellipsis */
+    if (number || consists_of(word, "IVX"))
+        return judge_number(rules, word, after);
+    if (english && first == 'N' && is_listed("no", word))
+        return judge_by_next(after, GOES_ON_IN_DIGITS);
+    if (!english && length == 1 && is_lower_case(first))
+        return judge_letter(after);
+    const bool abbreviation =
+        memchr(word.start, '.', word.size) ||
+        (rules->trailing ? is_listed(rules->trailing, word) : length <= SHORT_WORD);
+    return abbreviation
+               ? judge_by_next(after, GOES_ON_IN_LOWER_CASE | (english ? 0 : GOES_ON_IN_DIGITS))
+               : STOP_ENDS;
+}
+
+/* Sentence and clause boundaries. */
 
 static bool is_among(uint32_t character, const char32_t *set)
 {

@@ -5,9 +5,8 @@
 #include <string.h>
 
 #include "src/formats/audio/writer.h"
-#include "src/speech/text/cleaning.h"
 #include "src/speech/text/escapes.h"
-#include "src/speech/text/spelling.h"
+#include "src/speech/text/normalising.h"
 
 #define PAUSE_SECONDS 0.5
 #define DOUBTFUL_PAUSE_SECONDS 1.5

@@ -1,7 +1,7 @@
 #include "src/speech/tts/voice.h"
 
 #include "models/weights/checkpoint.h"
-#include "src/speech/text/language.h"
+#include "src/speech/text/sentences.h"
 #include "src/store/store.h"
 
 typedef enum { VOICE_COMMAND, VOICE_SERVER, VOICE_BUILTIN, VOICE_MOSS, VOICE_ESPEAK } VoiceKind;

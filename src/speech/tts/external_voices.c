@@ -1,4 +1,4 @@
-/* A program as a voice. It is started for each sentence, without a shell, and reads it as input. */
+/* Voices outside the process: a program (voice.command) or a server (voice.url). */
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -11,11 +11,62 @@
 #include "src/base/child.h"
 #include "src/base/clock.h"
 #include "src/base/path.h"
-#include "src/speech/text/language.h"
-#include "src/speech/tts/piped_speech.h"
+#include "src/formats/audio/reader.h"
+#include "src/formats/detect.h"
+#include "src/speech/remote/call.h"
+#include "src/speech/text/sentences.h"
 #include "src/speech/tts/voice.h"
 
-enum { MAX_ARGUMENTS = 64, USUAL_RATE = 22050 };
+/* Both kinds give one sentence's audio through a pipe, in any format. */
+
+/* Set the first two; the rest start as zeros. */
+typedef struct {
+    const AudioSink *sink;
+    Stopper stopper;
+    AudioReader reader; /* its `kind` stays NULL if no audio came */
+    bool sink_failed;
+} PipedSpeech;
+
+enum { MOST_SECONDS = 600 };
+
+static int begin(void *context, AudioFormat format)
+{
+    PipedSpeech *speech = context;
+    speech->sink_failed = speech->sink->begin(speech->sink->context, format) < 0;
+    return speech->sink_failed ? -1 : 0;
+}
+
+static int relay(void *context, const float *interleaved, size_t frames)
+{
+    PipedSpeech *speech = context;
+    Input *input = speech->reader.input;
+    if (speech->reader.seconds > MOST_SECONDS)
+        return INPUT_FAIL(input, "one sentence lasts more than %d s", MOST_SECONDS);
+    if (check_stopper(speech->stopper, input->error) < 0)
+        return -1;
+    speech->sink_failed = speech->sink->samples(speech->sink->context, interleaved, frames) < 0;
+    return speech->sink_failed ? -1 : 0;
+}
+
+/* Returns whether the audio was read to its end. The source's faults go to the input's error. */
+static bool read_piped_speech(PipedSpeech *speech, Input *input)
+{
+    Detection detection;
+    input->quiet = true;
+    input->stopper = speech->stopper;
+    speech->reader = (AudioReader){.input = input, .sink = {begin, relay, speech}};
+    if (input_peek(input, 1).size > 0 && detect_input(&detection, input, &(InputOptions){0}) == 0) {
+        if (detection.read_audio)
+            read_detected_audio(&detection, &speech->reader, &(InputOptions){0});
+        else
+            input_describe_failure(input, "is not audio");
+    }
+    return !speech->sink_failed && !error_is_set(input->error);
+}
+
+/* A program as a voice. It is started for each sentence, without a shell, and reads it as input. */
+
+enum { MAX_ARGUMENTS = 64, COMMAND_RATE = 22050 };
 
 typedef struct {
     Voice base;
@@ -151,8 +202,8 @@ static int run(const CommandVoice *voice, const Tether *tether, PipedSpeech *rea
                : 0;
 }
 
-static int speak(Voice *base, Delivery *delivery, Text sentence, const AudioSink *sink,
-                 Error *error)
+static int speak_by_command(Voice *base, Delivery *delivery, Text sentence, const AudioSink *sink,
+                            Error *error)
 {
     Tether tether;
     if (tether_open(&tether, error) < 0)
@@ -185,12 +236,62 @@ Voice *command_voice_open(const Settings *settings, const char *command, Error *
     }
     if (split_words(voice, command, error) == 0 && can_run(voice->words)) {
         tell_espeak_the_language(voice, settings->voice.language);
-        voice->base = (Voice){basename(voice->words), settings, {USUAL_RATE, 1}, false, speak,
-                              .destroy = destroy};
+        voice->base = (Voice){basename(voice->words), settings,          {COMMAND_RATE, 1}, false,
+                              speak_by_command,       .destroy = destroy};
         return &voice->base;
     }
     error_describe(error, "voice.command: there is no program \"%.200s\" that can be run",
                    voice->words);
+    free(voice);
+    return NULL;
+}
+
+/* A server with OpenAI's speech route as a voice. It gets a request for each sentence. */
+
+enum { SERVER_RATE = 24000, LEAST_BYTES_PER_SECOND = 100 };
+
+typedef struct {
+    Voice base;
+    ApiEndpoint endpoint;
+} RemoteVoice;
+
+static int speak_by_server(Voice *base, Delivery *delivery, Text sentence, const AudioSink *sink,
+                           Error *error)
+{
+    const VoiceSettings *settings = &base->settings->voice;
+    json_t *request = json_pack("{ss ss ss% ss}", "model", base->name, "voice",
+                                *delivery->talker ? delivery->talker : "alloy", "input",
+                                sentence.start, sentence.size, "response_format", "wav");
+    PipedSpeech speech = {.sink = sink, .stopper = delivery->stopper};
+    Error problem = {0};
+    RemoteCall call;
+    if (call_begin(&call, &((RemoteVoice *)base)->endpoint, request, &problem) == 0) {
+        call.reply->patience = settings->timeout_s;
+        call.reply->least_rate = LEAST_BYTES_PER_SECOND;
+        read_piped_speech(&speech, call.reply);
+        call_end(&call, &problem);
+    }
+    if (speech.sink_failed || check_stopper(delivery->stopper, error) < 0)
+        return -1;
+    if (speech.reader.seconds == 0)
+        error_describe(&problem, "its reply holds no audio");
+    return error_is_set(&problem) ? FAIL(error, "the server of voice.url: %s", problem.message) : 0;
+}
+
+Voice *remote_voice_open(const Settings *settings, Error *error)
+{
+    RemoteVoice *voice = malloc(sizeof *voice);
+    if (voice && endpoint_init(&voice->endpoint, "voice", settings->voice.url, "/audio/speech",
+                               settings->voice.key_file, error) == 0) {
+        voice->base = (Voice){.name = *settings->voice.model ? settings->voice.model : "tts-1",
+                              .settings = settings,
+                              .format = {SERVER_RATE, 1},
+                              .is_remote = true,
+                              .speak = speak_by_server,
+                              .destroy = destroy};
+        return &voice->base;
+    }
+    error_describe(error, "out of memory");
     free(voice);
     return NULL;
 }

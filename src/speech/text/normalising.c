@@ -1,14 +1,189 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 
-#include "src/speech/text/spelling.h"
+#include "src/speech/text/normalising.h"
 
 #include <ctype.h>
 #include <pcre2.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "src/base/words.h"
-#include "src/speech/text/numbers.h"
-#include "src/speech/text/sentences.h"
+
+/* In order. None makes the text longer. */
+static const struct {
+    const char *pattern, *replacement;
+} cleaning_rules[] = {
+    /* A terminal's 8-bit sequences, and the overstriking of manual pages. */
+    {"\\x{9B}[ -?]*[@-~]|\\x{9D}[^\\x{9C}\\a]*[\\x{9C}\\a]|.\\x08", ""},
+    /* Markdown's escapes and hard breaks. What they protect is then cleaned like the rest. */
+    {"(\\\\\\\\(?=\\w))|\\\\([!-/:-@[-`{-~])|\\\\(?=\\r?\\n)", "$1$2"},
+    {"&(?:nbsp|ensp|emsp|thinsp|#32|#160|#x20|#x[aA]0);", " "},
+    {"&(?:apos|[lr]squo|#0?39|#x27|#821[67]);", "'"},
+    {"&(?:quot|[lr]dquo|#0?34|#x22|#822[01]);", "\""},
+    {"&(?:[mn]dash|#821[12]);", "—"},
+    {"&hellip;", "…"},
+    {"&lt;", "<"},
+    {"&gt;", ">"},
+    {"&amp;", "&"},
+    /* Bullets, boxes, blocks, shapes, ticks, Braille spinners and the icons of private fonts. */
+    {"[•‣⁃\\x{239B}-\\x{23BF}\\x{2500}-\\x{25FF}\\x{2610}-\\x{2612}\\x{2700}-\\x{2775}"
+     "\\x{2794}-\\x{27BF}\\x{2800}-\\x{28FF}\\x{2B12}-\\x{2B2F}\\x{1FB00}-\\x{1FBEF}\\p{Co}]+",
+     " "},
+    /* Code fences, cleaning_rules and a table's dashes. */
+    {"^\\h*(?:```|~~~)\\w*|^[\\h|:]*[-*_=]{3}[-*_=\\h|:\\r]*$", ""},
+    /* Headings, quotes and bullets. */
+    {"^\\h*(?:(?:#{1,6}|[-*+•])\\h+|>\\h*)+(?:\\[[ x]\\]\\h)?", ""},
+    /* A link keeps its text, even when a sentence ends inside it. */
+    {"!?\\[(?=[^]]*\\]\\()|\\]\\([^\\s()]*(?:\\([^\\s()]*\\)[^\\s()]*)*(?:\\h\"[^\"]*\")?\\)", ""},
+    {"<(https?://[^\\s>]+)>", "$1"},
+    /* Emphasis and code, but neither "2 * 3" nor snake_case. */
+    {"`+|~~|(?<![\\w*])\\*+(?=\\S)|(?<=[^\\s*])\\*+(?![\\w*])|(?<![\\w/"
+     "])_+(?=\\S)|(?<=[^\\s_])_+(?![\\w/])",
+     ""},
+    /* Boxes, branches and bars in ASCII. */
+    {"(?<![-+=#~_])[-+=#~_]{4,}+>?|[|+]--+(?= )|^\\h*--+(?= )", " "},
+    /* espeak-ng would take what stands in double brackets for phonemes. */
+    {"[][|]|<br\\h*/?>", " "},
+    {"(?:[\\p{Extended_Pictographic}\\x{1F1E6}-\\x{1F1FF}\\x{1F3FB}-\\x{1F3FF}]\\x{200D}?)+", " "},
+    {"[\\x{FE00}-\\x{FE0F}\\x{20E3}\\x{E0020}-\\x{E007F}\\x{FEFF}\\x{200B}\\x{AD}]", ""},
+    {"[\\s\\p{Cc}]+", " "},
+    {" (?=[.,!?](?: |$))", ""},
+    {"^[^\\p{L}\\p{N}]*$", ""},
+};
+
+struct Cleaner {
+    pcre2_code *patterns[COUNT_OF(cleaning_rules)];
+    char texts[2][2 * MAX_SENTENCE + 1];
+};
+
+Cleaner *cleaner_create(void)
+{
+    Cleaner *cleaner = calloc(1, sizeof *cleaner);
+    for (size_t i = 0; cleaner && i < COUNT_OF(cleaning_rules); i++) {
+        cleaner->patterns[i] =
+            pcre2_compile((PCRE2_SPTR)cleaning_rules[i].pattern, PCRE2_ZERO_TERMINATED,
+                          PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE, &(int){0}, &(size_t){0}, NULL);
+        if (!cleaner->patterns[i]) {
+            cleaner_destroy(cleaner);
+            return NULL;
+        }
+    }
+    return cleaner;
+}
+
+void cleaner_destroy(Cleaner *cleaner)
+{
+    for (size_t i = 0; cleaner && i < COUNT_OF(cleaning_rules); i++)
+        pcre2_code_free(cleaner->patterns[i]);
+    free(cleaner);
+}
+
+/* A rule that runs into one of PCRE2's limits is passed over. */
+Text clean_sentence(Cleaner *cleaner, Text sentence)
+{
+    for (size_t i = 0; i < COUNT_OF(cleaning_rules); i++) {
+        char *out = cleaner->texts[sentence.start == cleaner->texts[0]];
+        size_t size = sizeof cleaner->texts[0];
+        if (pcre2_substitute(cleaner->patterns[i], (PCRE2_SPTR)sentence.start, sentence.size, 0,
+                             PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_UNSET_EMPTY, NULL, NULL,
+                             (PCRE2_SPTR)cleaning_rules[i].replacement, PCRE2_ZERO_TERMINATED,
+                             (PCRE2_UCHAR *)out, &size) > 0)
+            sentence = (Text){out, size};
+    }
+    return text_trimmed(sentence);
+}
+
+/* Numbers in English words. Each function puts a space before every word. */
+
+/* Larger numbers are read digit by digit. */
+enum { MAX_NUMBER_DIGITS = 15 };
+
+/* What the last word becomes: "twenty", "twentieth" or "twenties". */
+typedef enum { CARDINAL, ORDINAL, PLURAL } NumberForm;
+
+static const char *const small[] = {"zero",    "one",     "two",       "three",    "four",
+                                    "five",    "six",     "seven",     "eight",    "nine",
+                                    "ten",     "eleven",  "twelve",    "thirteen", "fourteen",
+                                    "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"};
+
+static void write_word(FILE *out, const char *word, NumberForm form)
+{
+    static const char *const odd[] = {"one",   "two",  "three",  "five",
+                                      "eight", "nine", "twelve", NULL};
+    static const char *const ordinals[] = {"first",  "second", "third",  "fifth",
+                                           "eighth", "ninth",  "twelfth"};
+    const int irregular = form == ORDINAL ? word_find(odd, word) : -1, size = (int)strlen(word);
+    if (form == CARDINAL || irregular >= 0)
+        fprintf(out, " %s", irregular >= 0 ? ordinals[irregular] : word);
+    else if (word[size - 1] == 'y')
+        fprintf(out, " %.*s%s", size - 1, word, form == ORDINAL ? "ieth" : "ies");
+    else
+        fprintf(out, " %s%s", word, form == ORDINAL ? "th" : word[size - 1] == 'x' ? "es" : "s");
+}
+
+static void write_below_thousand(FILE *out, int value, NumberForm form)
+{
+    static const char *const tens[] = {"twenty", "thirty",  "forty",  "fifty",
+                                       "sixty",  "seventy", "eighty", "ninety"};
+    if (value >= 100) {
+        write_word(out, small[value / 100], CARDINAL);
+        write_word(out, "hundred", value % 100 ? CARDINAL : form);
+    }
+    value %= 100;
+    if (value >= 20) {
+        write_word(out, tens[value / 10 - 2], value % 10 ? CARDINAL : form);
+        value %= 10;
+    }
+    if (value > 0)
+        write_word(out, small[value], form);
+}
+
+static void write_number(FILE *out, uint64_t value, NumberForm form)
+{
+    static const char *const scales[] = {"trillion", "billion", "million", "thousand"};
+    uint64_t scale = 1000000000000;
+    if (value == 0)
+        write_word(out, small[0], form);
+    for (size_t i = 0; i < COUNT_OF(scales); i++, value %= scale, scale /= 1000) {
+        if (value < scale)
+            continue;
+        write_below_thousand(out, (int)(value / scale % 1000), CARDINAL);
+        write_word(out, scales[i], value % scale ? CARDINAL : form);
+    }
+    write_below_thousand(out, (int)value, form);
+}
+
+/* As minutes are read: "oh five", or "fifteen". */
+static void write_pair(FILE *out, int value, NumberForm form)
+{
+    if (value < 10)
+        fputs(" oh", out);
+    write_number(out, value, form);
+}
+
+/* In two pairs, as "nineteen oh eight". */
+static void write_year(FILE *out, int year, NumberForm form)
+{
+    if (year % 1000 < 10) {
+        write_number(out, year, form);
+        return;
+    }
+    write_number(out, year / 100, CARDINAL);
+    if (year % 100)
+        write_pair(out, year % 100, form);
+    else
+        write_word(out, "hundred", form);
+}
+
+/* Skips whatever is not a digit. */
+static void write_digits(FILE *out, Text digits)
+{
+    for (size_t i = 0; i < digits.size; i++)
+        if (isdigit((uint8_t)digits.start[i]))
+            write_word(out, small[digits.start[i] - '0'], CARDINAL);
+}
+
+/* Patterns in the text, and how each is read. */
 
 /* A whole part, perhaps with commas, and any decimals. */
 #define NUMBER "(\\d{1,3}(?:,\\d{3})+(?!\\d)|\\d+)(?:\\.(\\d+))?"
@@ -192,7 +367,7 @@ static const struct {
     const char *pattern;
     Reading read; /* or else: */
     const char *words;
-} rules[] = {
+} spelling_rules[] = {
     {"(?<!\\S)(?=\\S*(?:://|www\\.|\\w@\\w))\\S+", .read = keep},
     {"([$£€])" NUMBER "(\\h(?:thousand|million|billion|trillion)\\b|(?:[kKmMB]|bn)\\b)?",
      .read = read_money},
@@ -234,7 +409,7 @@ static const struct {
 };
 
 struct Speller {
-    pcre2_code *patterns[COUNT_OF(rules)];
+    pcre2_code *patterns[COUNT_OF(spelling_rules)];
     pcre2_match_data *match;
 };
 
@@ -242,9 +417,9 @@ Speller *speller_create(void)
 {
     Speller *speller = calloc(1, sizeof *speller);
     bool whole = speller && (speller->match = pcre2_match_data_create(MAX_GROUPS, NULL));
-    for (size_t i = 0; whole && i < COUNT_OF(rules); i++)
+    for (size_t i = 0; whole && i < COUNT_OF(spelling_rules); i++)
         whole = (speller->patterns[i] =
-                     pcre2_compile((PCRE2_SPTR)rules[i].pattern, PCRE2_ZERO_TERMINATED,
+                     pcre2_compile((PCRE2_SPTR)spelling_rules[i].pattern, PCRE2_ZERO_TERMINATED,
                                    PCRE2_UTF | PCRE2_ANCHORED, &(int){0}, &(size_t){0}, NULL));
     if (!whole)
         speller_destroy(speller);
@@ -255,7 +430,7 @@ void speller_destroy(Speller *speller)
 {
     if (!speller)
         return;
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
+    for (size_t i = 0; i < COUNT_OF(spelling_rules); i++)
         pcre2_code_free(speller->patterns[i]);
     pcre2_match_data_free(speller->match);
     free(speller);
@@ -265,7 +440,7 @@ void speller_destroy(Speller *speller)
 static size_t apply_rules(Speller *speller, FILE *out, Text text, size_t at)
 {
     const size_t *places = pcre2_get_ovector_pointer(speller->match);
-    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+    for (size_t i = 0; i < COUNT_OF(spelling_rules); i++) {
         const int count = pcre2_match(speller->patterns[i], (PCRE2_SPTR)text.start, text.size, at,
                                       PCRE2_NO_UTF_CHECK, speller->match, NULL);
         if (count <= 0)
@@ -275,10 +450,10 @@ static size_t apply_rules(Speller *speller, FILE *out, Text text, size_t at)
             groups[j] = j < count && places[2 * j] != PCRE2_UNSET
                             ? (Text){text.start + places[2 * j], places[2 * j + 1] - places[2 * j]}
                             : text_of("");
-        if (rules[i].read)
-            rules[i].read(out, groups);
+        if (spelling_rules[i].read)
+            spelling_rules[i].read(out, groups);
         else
-            fprintf(out, " %s", rules[i].words);
+            fprintf(out, " %s", spelling_rules[i].words);
         if (places[1] < text.size && isalpha((uint8_t)text.start[places[1]]))
             fputc(' ', out);
         return groups[0].size;
