@@ -1,5 +1,7 @@
-/* The daemon. Its main thread is the audio loop, which polls the devices, the mode and the control
- * socket in turn, and never blocks on anything else. */
+/*
+ * The daemon. Its main thread is the audio loop, which polls the devices, the mode and the control
+ * socket in turn, and never blocks on anything else.
+ */
 #ifndef DAEMON_DAEMON_H
 #define DAEMON_DAEMON_H
 

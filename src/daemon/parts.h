@@ -1,13 +1,37 @@
 /*
- * Everything that the settings make. A reload builds a second set beside the running one, sharing
- * whatever is unchanged, so a failure at any step leaves the running set untouched.
+ * Everything that is built from the settings. A reload builds a second set beside the running one,
+ * sharing whatever is unchanged, so a failure at any step leaves the running set untouched.
  */
 #ifndef DAEMON_PARTS_H
 #define DAEMON_PARTS_H
 
-#include "src/daemon/services.h"
+#include "src/base/threads.h"
 #include "src/live/mode.h"
+#include "src/live/speech_queue.h"
 #include "src/servers/control/server.h"
+#include "src/servers/http/server.h"
+#include "src/servers/wyoming/server.h"
+
+enum { SERVER_HTTP, SERVER_WYOMING, SERVERS };
+
+/* The settings with names and keys resolved, so that a reload can tell whether anything changed. */
+typedef struct {
+    Settings settings; /* those that do not concern the services are zero */
+    bool assists;
+    HttpAccess http;
+    Address wyoming;
+    unsigned installed; /* a bit for each model in the catalogue */
+} ServicePlan;
+
+typedef struct {
+    ServicePlan plan;
+    SharedModels *models;
+    SpeechQueue *speech;
+    Crew announcers;
+    int listeners[SERVERS]; /* or -1 */
+    HttpServer *http;
+    WyomingServer *wyoming;
+} Services;
 
 /* All zeros is the empty set. */
 typedef struct {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "src/base/clock.h"
-#include "src/daemon/notify.h"
+#include "src/daemon/process.h"
 
 static bool is_first(const Reloader *reloader)
 {

@@ -1,9 +1,10 @@
-/*
- * speechd-fetch: downloads a published model. Its files gather in a hidden folder, which takes the
- * model's name once all are verified.
- */
+/* speechd-fetch: the helper program that downloads a published model. */
+#include "src/store/download.h"
+
+#include <curl/curl.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,8 +14,326 @@
 
 #include "models/base/mapping.h"
 #include "src/base/child.h"
+#include "src/base/clock.h"
 #include "src/base/descriptor.h"
-#include "src/store/hub.h"
+#include "src/base/words.h"
+
+/* Requests to the Hugging Face hub, or to what HF_ENDPOINT names. */
+
+enum { SHA256_DIGITS = 64 };
+
+typedef struct {
+    const char *repository, *name;
+    char revision[MAX_REVISION];
+    int64_t size;
+    char sha256[SHA256_DIGITS + 1]; /* empty if the hub has none, as for small files */
+} HubFile;
+
+typedef enum {
+    DOWNLOAD_DONE,
+    DOWNLOAD_INTERRUPTED, /* the partial file can be resumed */
+    DOWNLOAD_FAILED,
+} DownloadResult;
+
+enum { CONNECT_SECONDS = 30, STALL_SECONDS = 60, MAX_REDIRECTS = 10, COMMIT_DIGITS = 40 };
+enum { MAX_RETRIES = 4, MAX_WAIT_SECONDS = 300 };
+enum {
+    HTTP_OK = 200,
+    HTTP_PARTIAL = 206,
+    HTTP_FIRST_FAILURE = 400,
+    HTTP_UNAUTHORISED = 401,
+    HTTP_FORBIDDEN = 403,
+    HTTP_NOT_FOUND = 404
+};
+
+typedef struct {
+    CURL *handle;
+    const HubFile *file;
+    Error *error;
+    char cause[CURL_ERROR_SIZE];
+} Request;
+
+static void set_certificates(const Request *request)
+{
+    /* The last that is set wins. */
+    static const char *const bundles[] = {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"};
+    for (size_t i = 0; i < sizeof bundles / sizeof *bundles; i++) {
+        const char *path = environment(bundles[i]);
+        if (path)
+            curl_easy_setopt(request->handle, is_folder(path) ? CURLOPT_CAPATH : CURLOPT_CAINFO,
+                             path);
+    }
+    if (environment("SSL_CERT_DIR"))
+        curl_easy_setopt(request->handle, CURLOPT_CAPATH, environment("SSL_CERT_DIR"));
+}
+
+static bool is_switched_on(const char *variable)
+{
+    static const char *const yes[] = {"1", "on", "yes", "true", NULL};
+    return environment(variable) && word_find(yes, environment(variable)) >= 0;
+}
+
+static bool hub_is_offline(void)
+{
+    return is_switched_on(environment("HF_HUB_OFFLINE") ? "HF_HUB_OFFLINE"
+                                                        : "TRANSFORMERS_OFFLINE");
+}
+
+/* Fails if HF_HUB_OFFLINE forbids requests. */
+static int hub_check_online(const HubFile *file, Error *error)
+{
+    return hub_is_offline() ? FAIL(error,
+                                   "%s of %s needs the hub, and offline mode is on; unset "
+                                   "HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE",
+                                   file->name, file->repository)
+                            : 0;
+}
+
+/* From the environment, or else from the file of `hf auth login`. */
+static bool find_token(char token[1024])
+{
+    const char *given = environment("HF_TOKEN"), *path = environment("HF_TOKEN_PATH");
+    if (given || (given = environment("HUGGING_FACE_HUB_TOKEN")))
+        return sscanf(given, "%1023s", token) == 1;
+    FILE *file = is_switched_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")
+                     ? NULL
+                     : fopen(path ? path : path_format("%s/token", hub_home().text).text, "re");
+    const bool found = file && fscanf(file, "%1023s", token) == 1;
+    if (file)
+        fclose(file);
+    return found;
+}
+
+/* libcurl keeps the token from any other host that a redirect leads to. */
+static void set_token(const Request *request)
+{
+    char token[1024];
+    if (find_token(token)) {
+        curl_easy_setopt(request->handle, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+        curl_easy_setopt(request->handle, CURLOPT_XOAUTH2_BEARER, token);
+    }
+}
+
+static Path address_of(const HubFile *file)
+{
+    const char *endpoint =
+        environment("HF_ENDPOINT") ? environment("HF_ENDPOINT") : "https://huggingface.co";
+    int length = (int)strlen(endpoint);
+    while (length > 0 && endpoint[length - 1] == '/')
+        length--;
+    return path_format("%.*s/%s/resolve/%s/%s", length, endpoint, file->repository, file->revision,
+                       file->name);
+}
+
+/* libcurl reads the proxy variables by itself. */
+static int request_begin(Request *request, const HubFile *file, Error *error)
+{
+    *request = (Request){.file = file, .error = error};
+    if (hub_check_online(file, error) < 0)
+        return -1;
+    CURL *handle = request->handle = curl_easy_init();
+    if (!handle)
+        return FAIL_NO_MEMORY(error);
+    curl_easy_setopt(handle, CURLOPT_URL, address_of(file).text);
+    curl_easy_setopt(handle, CURLOPT_USERAGENT, "speechd/" PACKAGE_VERSION);
+    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, request->cause);
+    curl_easy_setopt(handle, CURLOPT_FAILONERROR, 1L);
+    curl_easy_setopt(handle, CURLOPT_FOLLOWLOCATION, 1L);
+    curl_easy_setopt(handle, CURLOPT_MAXREDIRS, (long)MAX_REDIRECTS);
+    curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, (long)STALL_SECONDS);
+    set_certificates(request);
+    set_token(request);
+    return 0;
+}
+
+static long status_of(const Request *request)
+{
+    long status = 0;
+    curl_easy_getinfo(request->handle, CURLINFO_RESPONSE_CODE, &status);
+    return status;
+}
+
+static bool may_pass(long status)
+{
+    return status == 408 || status == 429 || status == 500 || (status >= 502 && status <= 504);
+}
+
+/* What Retry-After or the hub's own RateLimit asks for, or else 1, 2, 4 and 8 s. */
+static long seconds_before_retry(const Request *request, int retries)
+{
+    curl_off_t asked = 0;
+    struct curl_header *limit;
+    curl_easy_getinfo(request->handle, CURLINFO_RETRY_AFTER, &asked);
+    if (asked <= 0 && status_of(request) == 429 &&
+        curl_easy_header(request->handle, "RateLimit", 0, CURLH_HEADER, -1, &limit) == CURLHE_OK &&
+        strstr(limit->value, ";t="))
+        asked = strtol(strstr(limit->value, ";t=") + strlen(";t="), NULL, 10);
+    return asked > 0 ? (long)asked : 1L << retries;
+}
+
+/* The body of a refusal is never written, so the same request can be made again. */
+static CURLcode perform_with_retries(const Request *request)
+{
+    for (int retries = 0;; retries++) {
+        const CURLcode code = curl_easy_perform(request->handle);
+        const long status = status_of(request);
+        if (code != CURLE_HTTP_RETURNED_ERROR || !may_pass(status) || retries == MAX_RETRIES)
+            return code;
+        const long seconds = seconds_before_retry(request, retries);
+        if (seconds > MAX_WAIT_SECONDS) {
+            log_note("the hub asks for a wait of %ld s", seconds);
+            return code;
+        }
+        log_note("%s: HTTP %ld; trying again in %ld s", request->file->name, status, seconds);
+        sleep((unsigned)seconds);
+    }
+}
+
+static int request_run(Request *request)
+{
+    const CURLcode code = perform_with_retries(request);
+    const long status = status_of(request);
+    const Path address = address_of(request->file);
+    curl_easy_cleanup(request->handle);
+    if (code == CURLE_OK)
+        return 0;
+    if (code == CURLE_HTTP_RETURNED_ERROR)
+        return FAIL(request->error, "%s: HTTP %ld: %s", address.text, status,
+                    status == HTTP_NOT_FOUND ? "the hub has no such file"
+                    : status == HTTP_FORBIDDEN || status == HTTP_UNAUTHORISED
+                        ? "access was refused; a gated or private model needs a valid token, "
+                          "in HF_TOKEN or from hf auth login"
+                        : "the hub could not serve it; try again later");
+    const bool cut = status == HTTP_OK || status == HTTP_PARTIAL;
+    return FAIL(request->error, "%s: %s: %s%s", address.text,
+                cut ? "the connection was cut" : "cannot connect",
+                *request->cause ? request->cause : curl_easy_strerror(code),
+                cut ? "; run this again to resume" : "");
+}
+
+/* Returns the header's value if it is `digits` hexadecimal digits, in quotes or not. */
+static const char *hex_header(const char *line, const char *name, size_t digits)
+{
+    if (strncasecmp(line, name, strlen(name)) != 0)
+        return NULL;
+    line += strlen(name);
+    line += strspn(line, " W/\"");
+    return strspn(line, "0123456789abcdef") == digits ? line : NULL;
+}
+
+typedef struct {
+    Request request;
+    HubFile *file;
+} Description;
+
+/* A large file's SHA-256 is the redirect's X-Linked-ETag, which overrides the CDN's ETag. */
+static size_t take_header(const char *bytes, size_t size, size_t count, void *context)
+{
+    const Description *description = context;
+    HubFile *file = description->file;
+    if (status_of(&description->request) >= HTTP_FIRST_FAILURE)
+        return size * count;
+    char line[256];
+    snprintf(line, sizeof line, "%.*s", (int)(size * count), bytes);
+    const char *hash = hex_header(line, "x-linked-etag:", SHA256_DIGITS);
+    if (hash || (!*file->sha256 && (hash = hex_header(line, "etag:", SHA256_DIGITS))))
+        memcpy(file->sha256, hash, SHA256_DIGITS);
+    const char *commit = hex_header(line, "x-repo-commit:", COMMIT_DIGITS);
+    if (commit)
+        snprintf(file->revision, sizeof file->revision, "%.*s", COMMIT_DIGITS, commit);
+    if (strncasecmp(line, "content-length:", strlen("content-length:")) == 0)
+        file->size = strtoll(strchr(line, ':') + 1, NULL, 10);
+    return size * count;
+}
+
+/* Asks for the size and the hash, and turns a branch into the commit that it stands at. */
+static int hub_describe(HubFile *file, Error *error)
+{
+    Description description = {.file = file};
+    Request *request = &description.request;
+    if (request_begin(request, file, error) < 0)
+        return -1;
+    curl_easy_setopt(request->handle, CURLOPT_NOBODY, 1L);
+    curl_easy_setopt(request->handle, CURLOPT_HEADERFUNCTION, take_header);
+    curl_easy_setopt(request->handle, CURLOPT_HEADERDATA, &description);
+    if (request_run(request) < 0)
+        return -1;
+    return file->size > 0 ? 0 : FAIL(error, "the hub does not give the size of %s", file->name);
+}
+
+typedef struct {
+    Request request;
+    int descriptor;
+    int64_t held, received;
+    double started, next_draw;
+    bool spoiled; /* a write failed, or the server sent too many bytes */
+} Download;
+
+static void show_progress(Download *download)
+{
+    const HubFile *file = download->request.file;
+    const double now = clock_now();
+    if (now < download->next_draw || !isatty(STDERR_FILENO))
+        return;
+    char text[160];
+    const int used = draw_bar(text, sizeof text, (int)(100 * download->held / file->size));
+    snprintf(text + used, sizeof text - used, "%.0f of %.0f MB, %.1f MB/s",
+             (double)download->held / 1e6, (double)file->size / 1e6,
+             (double)download->received / 1e6 / (now - download->started));
+    log_status(text);
+    download->next_draw = now + STATUS_INTERVAL;
+}
+
+static int store_bytes(Download *download, const char *bytes, size_t size)
+{
+    const HubFile *file = download->request.file;
+    /* A server that ignores the range sends everything. */
+    const bool restarted = download->received == 0 && status_of(&download->request) == HTTP_OK;
+    download->held = (restarted ? 0 : download->held) + (int64_t)size;
+    download->received += (int64_t)size;
+    if (download->held > file->size)
+        return FAIL(download->request.error,
+                    "%s is not the published file: it is longer than %" PRId64 " bytes", file->name,
+                    file->size);
+    if ((restarted && ftruncate(download->descriptor, 0) < 0) ||
+        write_all(download->descriptor, bytes, size) < 0)
+        return FAIL(download->request.error, "cannot write %s: %s", file->name, strerror(errno));
+    return 0;
+}
+
+static size_t take_bytes(const char *bytes, size_t size, size_t count, void *context)
+{
+    Download *download = context;
+    download->spoiled = store_bytes(download, bytes, size * count) < 0;
+    if (download->spoiled)
+        return 0;
+    show_progress(download);
+    return size * count;
+}
+
+/* Appends the rest of the file to `descriptor`. Shows a progress bar on a terminal. */
+static DownloadResult hub_download(const HubFile *file, int descriptor, Error *error)
+{
+    Download download = {
+        .descriptor = descriptor, .held = lseek(descriptor, 0, SEEK_END), .started = clock_now()};
+    Request *request = &download.request;
+    if (download.held >= file->size)
+        return DOWNLOAD_DONE;
+    if (request_begin(request, file, error) < 0)
+        return DOWNLOAD_INTERRUPTED;
+    if (download.held > 0)
+        curl_easy_setopt(request->handle, CURLOPT_RANGE,
+                         path_format("%" PRId64 "-", download.held).text);
+    curl_easy_setopt(request->handle, CURLOPT_WRITEFUNCTION, take_bytes);
+    curl_easy_setopt(request->handle, CURLOPT_WRITEDATA, &download);
+    const int result = request_run(request);
+    log_status(NULL);
+    return result == 0 ? DOWNLOAD_DONE : download.spoiled ? DOWNLOAD_FAILED : DOWNLOAD_INTERRUPTED;
+}
+
+/* Files are collected in a hidden folder, which is renamed into place once all are verified. */
 
 typedef struct {
     const PublishedModel *model;

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "src/base/descriptor.h"
-#include "src/servers/wyoming/session.h"
+#include "src/servers/wyoming/server.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "src/base/threads.h"
-#include "src/daemon/signals.h"
+#include "src/daemon/process.h"
 #include "src/live/devices/echo.h"
 #include "tests/unit/unit.h"
 

@@ -1,4 +1,4 @@
-/* Takes the speaker's sound out of the microphone's, with SpeexDSP. */
+/* Acoustic echo cancellation, with SpeexDSP. */
 #ifndef LIVE_DEVICES_ECHO_H
 #define LIVE_DEVICES_ECHO_H
 

@@ -8,7 +8,6 @@
 
 #include "src/base/json.h"
 #include "src/base/log.h"
-#include "src/servers/control/line.h"
 
 #define CLIENT_SECONDS 5.0
 #define WARNING_SECONDS 60.0

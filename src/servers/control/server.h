@@ -8,7 +8,7 @@
 #include <jansson.h>
 #include <poll.h>
 
-#include "src/servers/control/socket_path.h"
+#include "src/servers/control/client.h"
 
 enum { MAX_CLIENTS = 16, MAX_REQUEST = 64 << 10, CONTROL_DESCRIPTORS = MAX_CLIENTS + 1 };
 

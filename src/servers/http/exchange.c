@@ -1,10 +1,16 @@
 #include "src/servers/http/exchange.h"
 
 #include <errno.h>
+#include <semaphore.h>
+#include <sodium.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include "src/base/clock.h"
+#include "src/base/descriptor.h"
 #include "src/base/json.h"
+#include "src/base/threads.h"
 
 const char *request_header(const Exchange *exchange, const char *name)
 {
@@ -160,4 +166,197 @@ enum MHD_Result reply_failure(Exchange *exchange, unsigned status)
     if (status == MHD_HTTP_INTERNAL_SERVER_ERROR)
         log_warning("http: %s", exchange->error.message);
     return reply_text(exchange, status, "application/json", describe_failure(exchange, status));
+}
+
+/* A request's task runs on its own low-priority thread, so the connection's keeps its priority. */
+
+#define DELTA_EVENT "data: {\"type\": \"speech.audio.delta\", \"audio\": \"%s\"}\n\n"
+#define DONE_EVENT                                                                                 \
+    "data: {\"type\": \"speech.audio.done\", \"usage\": {\"input_tokens\": 0, \"output_tokens\": " \
+    "0, \"total_tokens\": 0}}\n\n"
+
+enum { PIECE = 12288, QUICK_SECONDS = 1 };
+
+/* The result goes to a temporary file, so that a slow reader holds neither a slot nor a model. */
+typedef struct Task {
+    Exchange *exchange;
+    TaskPlan plan;
+    Error error;
+    Output output;
+    pthread_t thread;
+    bool running, ended, overdue;
+    atomic_bool abandoned, done;
+    sem_t progress; /* posted when `made` grows, and when the work is done */
+    _Atomic int64_t made;
+    int64_t taken;
+    char pending[2 * PIECE]; /* for the client */
+    size_t pending_start, pending_end;
+    max_align_t context[];
+} Task;
+
+static bool is_unwanted(void *context)
+{
+    Task *task = context;
+    const Exchange *exchange = task->exchange;
+    if (clock_now() > exchange->deadline) {
+        task->overdue = true;
+        error_blame(&task->error, FAULT_STOPPED);
+        error_describe(&task->error, "the request took longer than http.deadline_s, %d s",
+                       exchange->models->settings.http.deadline_s);
+    }
+    if (task->overdue || exchange->models->closing || is_ready_now(exchange->client, POLLRDHUP))
+        task->abandoned = true;
+    return task->abandoned;
+}
+
+static void note_growth(void *context)
+{
+    Task *task = context;
+    task->made = task->output.written;
+    sem_post(&task->progress);
+}
+
+static void *work(void *context)
+{
+    Task *task = context;
+    lower_priority();
+    task->plan.work(task->exchange, task->context, &task->output, (Stopper){is_unwanted, task});
+    shared_models_dismiss(task->exchange->models, task->plan.kind);
+    task->done = true;
+    sem_post(&task->progress);
+    return NULL;
+}
+
+static int join(Task *task)
+{
+    if (task->running)
+        pthread_join(task->thread, NULL);
+    task->running = false;
+    return error_is_set(&task->error) ? -1 : 0;
+}
+
+static bool ends_quickly(Task *task)
+{
+    struct timespec limit;
+    clock_gettime(CLOCK_MONOTONIC, &limit);
+    limit.tv_sec += QUICK_SECONDS;
+    while (!task->done && sem_clockwait(&task->progress, CLOCK_MONOTONIC, &limit) == 0)
+        continue;
+    return task->done;
+}
+
+static int open_output(Task *task)
+{
+    const ReplyPace pace = task->plan.pace;
+    const int result = output_open_spool(&task->output, &task->error);
+    task->output.limit = MAX_RESULT_BYTES;
+    task->output.seekable = pace == DELIVER_WHOLE || pace == DELIVER_WHOLE_IF_QUICK;
+    if (pace != DELIVER_WHOLE)
+        task->output.follower = (Follower){note_growth, task};
+    return result;
+}
+
+static int start(Task *task)
+{
+    SharedModels *models = task->exchange->models;
+    if (open_output(task) < 0 || shared_models_admit(models, task->plan.kind, &task->error) < 0)
+        return -1;
+    task->running = thread_start(&task->thread, work, task, &task->error) == 0;
+    if (!task->running)
+        shared_models_dismiss(models, task->plan.kind);
+    return task->running ? 0 : -1;
+}
+
+/* Waits for more of the result. Returns 0 at its end. */
+static ssize_t take_piece(Task *task, void *bytes)
+{
+    /* The client is not idle while it waits for us. */
+    struct MHD_Connection *connection = task->exchange->connection;
+    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
+    while (!task->done && task->made == task->taken)
+        sem_wait(&task->progress);
+    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, (unsigned)IDLE_SECONDS);
+    const int64_t left = task->made - task->taken;
+    const ssize_t size =
+        pread(task->output.descriptor, bytes, left < PIECE ? left : PIECE, task->taken);
+    task->taken += size;
+    return size;
+}
+
+/* If the work failed, this fails once all of its output has been sent. */
+static int refill(Task *task)
+{
+    const bool events = task->plan.pace == DELIVER_AUDIO_EVENTS;
+    uint8_t bytes[PIECE];
+    char digits[sodium_base64_ENCODED_LEN(PIECE, sodium_base64_VARIANT_ORIGINAL)];
+    const ssize_t size = take_piece(task, events ? (void *)bytes : task->pending);
+    task->pending_start = 0;
+    task->pending_end = size > 0 ? size : 0;
+    task->ended = size <= 0;
+    if (size < 0 || (task->ended && join(task) < 0))
+        return -1;
+    if (events && task->ended)
+        task->pending_end = snprintf(task->pending, sizeof task->pending, DONE_EVENT);
+    else if (events)
+        task->pending_end = snprintf(
+            task->pending, sizeof task->pending, DELTA_EVENT,
+            sodium_bin2base64(digits, sizeof digits, bytes, size, sodium_base64_VARIANT_ORIGINAL));
+    return 0;
+}
+
+static ssize_t read_result(void *context, uint64_t position, char *bytes, size_t capacity)
+{
+    (void)position;
+    Task *task = context;
+    if (task->pending_start == task->pending_end && !task->ended && refill(task) < 0) {
+        if (task->error.fault == FAULT_OURS)
+            log_warning("http: %s", task->error.message);
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+    }
+    const size_t held = task->pending_end - task->pending_start,
+                 size = held < capacity ? held : capacity;
+    memcpy(bytes, task->pending + task->pending_start, size);
+    task->pending_start += size;
+    return size > 0 ? (ssize_t)size : MHD_CONTENT_READER_END_OF_STREAM;
+}
+
+enum MHD_Result reply_by_task(Exchange *exchange, const TaskPlan *plan)
+{
+    Task *task = exchange->task = calloc(1, sizeof *task + plan->context_size);
+    if (!task)
+        return MHD_NO;
+    task->exchange = exchange;
+    task->plan = *plan;
+    task->output.descriptor = -1;
+    sem_init(&task->progress, 0, 0);
+    memcpy(task->context, plan->context, plan->context_size);
+    const bool started = start(task) == 0;
+    const bool whole = started && (plan->pace == DELIVER_WHOLE ||
+                                   (plan->pace == DELIVER_WHOLE_IF_QUICK && ends_quickly(task)));
+    if (!started || (whole ? join : refill)(task) < 0) {
+        task->abandoned = true;
+        join(task);
+        exchange->error = task->error;
+        return reply_failure(exchange, task->overdue ? MHD_HTTP_GATEWAY_TIMEOUT : 0);
+    }
+    if (!whole)
+        return reply_with(exchange, MHD_HTTP_OK, plan->type,
+                          MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, sizeof task->pending,
+                                                            read_result, task, NULL));
+    struct MHD_Response *response =
+        MHD_create_response_from_fd64(task->output.written, task->output.descriptor);
+    task->output.descriptor = response ? -1 : task->output.descriptor;
+    return reply_with(exchange, MHD_HTTP_OK, plan->type, response);
+}
+
+void task_end(Exchange *exchange)
+{
+    Task *task = exchange->task;
+    if (!task)
+        return;
+    task->abandoned = true;
+    join(task);
+    output_close(&task->output);
+    sem_destroy(&task->progress);
+    free(task);
 }

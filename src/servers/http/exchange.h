@@ -1,4 +1,4 @@
-/* One HTTP request and its reply. */
+/* One HTTP request: its body, the task that works on it, and its reply. */
 #ifndef SERVERS_HTTP_EXCHANGE_H
 #define SERVERS_HTTP_EXCHANGE_H
 
@@ -68,5 +68,26 @@ enum MHD_Result reply_failure(Exchange *exchange, unsigned status);
 /* For `return REFUSE(...)`: the client's `name` is at fault. */
 #define REFUSE(exchange, name, ...)                                                                \
     ((exchange)->parameter = (name), FAIL_FOR(FAULT_INPUT, &(exchange)->error, __VA_ARGS__))
+
+typedef enum {
+    DELIVER_WHOLE,          /* after the work ends, so that any failure gets its HTTP status */
+    DELIVER_WHOLE_IF_QUICK, /* whole if the work ends soon, and otherwise streamed */
+    DELIVER_AS_MADE,        /* streamed; a failure after the first byte truncates the reply */
+    DELIVER_AUDIO_EVENTS    /* the same, as OpenAI's server-sent events */
+} ReplyPace;
+
+typedef struct {
+    JobKind kind;
+    ReplyPace pace;
+    const char *type;
+    /* Failures go to the output's error. `context` is a copy of the plan's. */
+    int (*work)(Exchange *exchange, void *context, Output *output, Stopper stopper);
+    const void *context;
+    size_t context_size;
+} TaskPlan;
+
+enum MHD_Result reply_by_task(Exchange *exchange, const TaskPlan *plan);
+/* Stops the work if it still runs. */
+void task_end(Exchange *exchange);
 
 #endif

@@ -5,8 +5,8 @@
 
 #include "src/base/words.h"
 #include "src/convert/job.h"
+#include "src/servers/http/exchange.h"
 #include "src/servers/http/routes.h"
-#include "src/servers/http/task.h"
 #include "src/speech/stt/transcript.h"
 #include "src/store/opening.h"
 

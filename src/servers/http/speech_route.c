@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "src/base/words.h"
+#include "src/servers/http/exchange.h"
 #include "src/servers/http/routes.h"
-#include "src/servers/http/task.h"
 
 enum { PCM_RATE = 24000 };
 

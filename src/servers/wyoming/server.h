@@ -2,7 +2,11 @@
 #ifndef SERVERS_WYOMING_SERVER_H
 #define SERVERS_WYOMING_SERVER_H
 
+#include "src/servers/wyoming/event.h"
 #include "src/speech/shared_models.h"
+
+/* `input` and `output` share one Error. A failure is sent to the client, and ends the session. */
+int wyoming_converse(SharedModels *models, Input *input, Output *output, Stopper stopper);
 
 typedef struct WyomingServer WyomingServer;
 
