@@ -83,7 +83,7 @@ static int read_step(Splitter *splitter, const json_t *step, Error *error)
     return FAIL(error, "the pre-tokenizer has a step that is not supported");
 }
 
-/* Reads the "pre_tokenizer" of a tokenizer.json. Release the splitter even on failure. */
+/* Reads the "pre_tokenizer" of a tokenizer.json. */
 static int splitter_read(Splitter *splitter, const json_t *description, Error *error)
 {
     const json_t *steps = json_object_get(description, "pretokenizers");
@@ -94,13 +94,6 @@ static int splitter_read(Splitter *splitter, const json_t *description, Error *e
         if (read_step(splitter, json_array_get(steps, i), error) < 0)
             return -1;
     return read_step(splitter, last, error);
-}
-
-static void splitter_release(Splitter *splitter)
-{
-    for (int i = 0; i < splitter->count; i++)
-        pcre2_code_free(splitter->patterns[i]);
-    splitter->count = 0;
 }
 
 /* One pattern's position within a word that the previous pattern produced. */
@@ -263,7 +256,8 @@ void byte_tokenizer_destroy(ByteTokenizer *tokenizer)
 {
     if (!tokenizer)
         return;
-    splitter_release(&tokenizer->splitter);
+    for (int i = 0; i < tokenizer->splitter.count; i++)
+        pcre2_code_free(tokenizer->splitter.patterns[i]);
     json_decref(tokenizer->vocabulary);
     json_decref(tokenizer->added);
     json_decref(tokenizer->merges);

@@ -88,21 +88,26 @@ static void speak(void *context)
     release(announcement);
 }
 
-/* Speaks on a thread of `crew`, which replies to `client`, and stops if the client disconnects. */
-static int announce(Crew *crew, SharedModels *models, SpeechQueue *speech, json_t *request,
-                    int client, Error *error)
+/* Speaks on a thread of its own, which replies to the client, and stops if that disconnects. */
+static int announce(const Parts *parts, const ControlCommand *command, Error *error)
 {
+    Services *services = parts->services;
+    const bool wav = json_is_true(json_object_get(command->request, "wav"));
+    const DeviceStatus devices = devices_status(parts->live.devices);
+    if (!devices.ends && !wav)
+        return FAIL(error, "there is no speaker, since %s%s; say --wav gives the audio",
+                    *devices.problem ? "" : "the mode is ",
+                    *devices.problem ? devices.problem : parts->live.mode->name);
     Announcement *announcement = calloc(1, sizeof *announcement);
     if (!announcement)
         return FAIL_NO_MEMORY(error);
     const Stopper left = {has_left, announcement};
-    const bool wav = json_is_true(json_object_get(request, "wav"));
-    announcement->models = models;
-    announcement->request = json_deep_copy(request);
-    announcement->cue = speech_queue_cue(speech, left, &announcement->error);
+    announcement->models = services->models;
+    announcement->request = json_deep_copy(command->request);
+    announcement->cue = speech_queue_cue(services->speech, left, &announcement->error);
     announcement->client = (Output){.name = "the client",
                                     .error = &announcement->error,
-                                    .descriptor = fcntl(client, F_DUPFD_CLOEXEC, 0),
+                                    .descriptor = fcntl(command->client, F_DUPFD_CLOEXEC, 0),
                                     .patience = 10 * IDLE_SECONDS,
                                     .stopper = left};
     announcement->speech =
@@ -112,7 +117,7 @@ static int announce(Crew *crew, SharedModels *models, SpeechQueue *speech, json_
                               .context = &announcement->cue};
     if (announcement->client.descriptor < 0)
         error_describe(error, "cannot speak: %s", strerror(errno));
-    else if (crew_start(crew, MAX_JOBS, speak, announcement))
+    else if (crew_start(&services->announcers, MAX_JOBS, speak, announcement))
         return 0;
     release(announcement);
     return FAIL(error, "busy with %d texts; try again shortly", MAX_JOBS);
@@ -173,18 +178,6 @@ static json_t *report(Daemon *daemon, bool with_words)
                          with_words);
 }
 
-static int start_saying(Daemon *daemon, const ControlCommand *command, Error *error)
-{
-    Services *services = daemon->parts.services;
-    const DeviceStatus devices = devices_status(daemon->parts.live.devices);
-    if (!devices.ends && !json_is_true(json_object_get(command->request, "wav")))
-        return FAIL(error, "there is no speaker, since %s%s; say --wav gives the audio",
-                    *devices.problem ? "" : "the mode is ",
-                    *devices.problem ? devices.problem : daemon->parts.live.mode->name);
-    return announce(&services->announcers, services->models, services->speech, command->request,
-                    command->client, error);
-}
-
 static json_t *obey(void *context, const ControlCommand *command, Error *error)
 {
     Daemon *daemon = context;
@@ -193,7 +186,7 @@ static json_t *obey(void *context, const ControlCommand *command, Error *error)
     if (strcmp(name, "status") == 0)
         return report(daemon, true);
     if (strcmp(name, "say") == 0)
-        return start_saying(daemon, command, error) < 0 ? NULL : json_null();
+        return announce(&daemon->parts, command, error) < 0 ? NULL : json_null();
     if (strcmp(name, "reload") == 0)
         return reloader_request(&daemon->reloader, command->client, error) < 0 ? NULL : json_null();
     if (strcmp(name, "mute") == 0 || strcmp(name, "unmute") == 0)

@@ -207,6 +207,7 @@ const MilFunction *mil_function(const MilProgram *program, const char *name)
     return NULL;
 }
 
+/* The operation whose result is `variable`, or NULL. */
 static const MilOperation *mil_definition(const MilFunction *function, Text variable)
 {
     const MilOperation wanted = {.result = variable}, *key = &wanted;

@@ -35,18 +35,6 @@ typedef struct {
 #define STOP_SECONDS 0.3
 #define LOG_SECONDS 10.0
 
-static void supervisor_init(Supervisor *supervisor, const AudioSettings *settings,
-                            const int preferred_rates[DIRECTIONS], bool copy_playback)
-{
-    *supervisor =
-        (Supervisor){.settings = *settings,
-                     .preferred_rates = {preferred_rates[CAPTURE], preferred_rates[PLAYBACK]},
-                     .copy_playback = copy_playback,
-                     .back_off = FIRST_BACK_OFF,
-                     .last_logged = -INFINITY};
-    error_describe(&supervisor->problem, "the devices are being opened");
-}
-
 static void end_attempt(Supervisor *supervisor, double patience)
 {
     if (supervisor->helper.child > 0) {
@@ -58,15 +46,9 @@ static void end_attempt(Supervisor *supervisor, double patience)
     supervisor->running = false;
 }
 
-static void supervisor_stop(Supervisor *supervisor)
-{
-    end_attempt(supervisor, supervisor->running ? STOP_SECONDS : 0);
-}
-
 /*
- * Ends the current attempt, reports `cause`, and tries again after the back-off. Ends this attempt
- * and schedules the next. Each cause is logged once, and logging is rate-limited for a flapping
- * device.
+ * Ends this attempt and schedules the next. Each cause is logged once, and logging is rate-limited
+ * for a flapping device.
  */
 static void supervisor_give_up(Supervisor *supervisor, double now, const char *cause)
 {
@@ -224,7 +206,13 @@ Devices *devices_create(const AudioSettings *settings, DeviceUse use, SampleHand
                          .played_rate = use.rates[PLAYBACK],
                          .heard = heard,
                          .context = context};
-    supervisor_init(&devices->supervisor, settings, use.device_rates, use.cancel_echo);
+    devices->supervisor =
+        (Supervisor){.settings = *settings,
+                     .preferred_rates = {use.device_rates[CAPTURE], use.device_rates[PLAYBACK]},
+                     .copy_playback = use.cancel_echo,
+                     .back_off = FIRST_BACK_OFF,
+                     .last_logged = -INFINITY};
+    error_describe(&devices->supervisor.problem, "the devices are being opened");
     return devices;
 }
 
@@ -242,7 +230,7 @@ void devices_destroy(Devices *devices)
 {
     if (!devices)
         return;
-    supervisor_stop(&devices->supervisor);
+    end_attempt(&devices->supervisor, devices->supervisor.running ? STOP_SECONDS : 0);
     release_filters(devices);
     free(devices);
 }

@@ -62,31 +62,16 @@ static int samples_in(const EchoPath *path, double seconds)
     return (int)(seconds * path->rate);
 }
 
-static void echo_path_destroy(EchoPath *path)
+/* `path` starts as all zeros. Returns false when memory runs out. */
+static bool echo_path_init(EchoPath *path, int rate)
 {
-    if (!path)
-        return;
-    free(path->fft);
-    free(path->heard);
-    free(path->bins);
-    free(path);
-}
-
-/* Returns NULL when memory runs out. */
-static EchoPath *echo_path_create(int rate)
-{
-    EchoPath *path = calloc(1, sizeof *path);
-    if (!path)
-        return NULL;
     path->rate = rate;
     const int size = path->size = WINDOW_AT_16_KHZ * ((rate + 15999) / 16000), bins = size / 2 + 1;
     path->fft = fft_create(size);
     path->heard = calloc(4 * (size_t)size + samples_in(path, MOST_DELAY), sizeof(float));
     path->bins = calloc(3 * (size_t)bins, sizeof(Bin));
-    if (!path->fft || !path->heard || !path->bins) {
-        echo_path_destroy(path);
-        return NULL;
-    }
+    if (!path->fft || !path->heard || !path->bins)
+        return false;
     path->window = path->heard + size;
     path->scratch = path->window + size;
     path->played = path->scratch + size;
@@ -94,7 +79,7 @@ static EchoPath *echo_path_create(int rate)
     path->previous = path->cross + bins;
     path->filled = size / 2;
     hann_window(path->window, size, 1);
-    return path;
+    return true;
 }
 
 /* A Hann-windowed sinc, for the point `fraction` of a sample past the middle. */
@@ -106,9 +91,8 @@ static void design_taps(float taps[TAPS], double fraction)
     }
 }
 
-/* Converts what was played to the microphone's clock, and passes it on. */
-static int echo_path_resample(EchoPath *path, const float *played, size_t count,
-                              SampleHandler handler, void *context)
+/* Converts what was played to the microphone's clock, and queues it in `out`. */
+static void echo_path_resample(EchoPath *path, Ring *out, const float *played, size_t count)
 {
     const double step = fabs(path->drift) < LEAST_DRIFT ? 1 : 1 / (1 + path->drift);
     float taps[TAPS];
@@ -123,12 +107,10 @@ static int echo_path_resample(EchoPath *path, const float *played, size_t count,
             float sample = 0;
             for (int tap = 0; tap < TAPS; tap++)
                 sample += taps[tap] * path->recent[tap];
-            if (handler(context, &sample, 1) < 0)
-                return -1;
+            ring_write(out, &sample, 1);
         }
         path->position--;
     }
-    return 0;
 }
 
 /* Returns false if the samples are silent. */
@@ -260,7 +242,7 @@ enum {
 struct EchoCanceller {
     SpeexEchoState *filter;
     SpeexPreprocessState *suppressor;
-    EchoPath *path;
+    EchoPath path;
     SampleHandler cleaned;
     void *context;
     Ring *reference;
@@ -282,8 +264,7 @@ EchoCanceller *echo_create(int rate, SampleHandler cleaned, void *context)
                             .block = block};
     echo->filter = speex_echo_state_init(block, TAIL_BLOCKS * block);
     echo->suppressor = speex_preprocess_state_init(block, rate);
-    echo->path = echo_path_create(rate);
-    if (!echo->filter || !echo->suppressor || !echo->path) {
+    if (!echo->filter || !echo->suppressor || !echo_path_init(&echo->path, rate)) {
         echo_destroy(echo);
         return NULL;
     }
@@ -302,20 +283,17 @@ void echo_destroy(EchoCanceller *echo)
         speex_preprocess_state_destroy(echo->suppressor);
     if (echo->filter)
         speex_echo_state_destroy(echo->filter);
-    echo_path_destroy(echo->path);
+    free(echo->path.fft);
+    free(echo->path.heard);
+    free(echo->path.bins);
     free(echo);
-}
-
-static int queue_reference(void *ring, const float *samples, size_t count)
-{
-    ring_write(ring, samples, count);
-    return 0;
 }
 
 int echo_played(void *canceller, const float *samples, size_t count)
 {
     EchoCanceller *echo = canceller;
-    return echo_path_resample(echo->path, samples, count, queue_reference, echo->reference);
+    echo_path_resample(&echo->path, echo->reference, samples, count);
+    return 0;
 }
 
 /*
@@ -350,7 +328,7 @@ static int clean_block(EchoCanceller *echo)
     float samples[MAX_BLOCK] = {0};
     spx_int16_t heard[MAX_BLOCK], played[MAX_BLOCK], cleaned[MAX_BLOCK];
     take_reference(echo, samples);
-    if (echo_path_align(echo->path, echo->heard, samples, echo->block))
+    if (echo_path_align(&echo->path, echo->heard, samples, echo->block))
         speex_echo_state_reset(echo->filter);
     for (size_t i = 0; i < echo->block; i++) {
         played[i] = (spx_int16_t)pcm_integer(samples[i], 0x1p15f);

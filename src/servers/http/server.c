@@ -30,7 +30,7 @@ typedef struct {
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t stop;
-    bool stopping;
+    bool started, stopping;
     Watch *first;
 } Watchdog;
 
@@ -51,30 +51,15 @@ static void *patrol(void *context)
     return NULL;
 }
 
-/* Returns NULL on failure. */
-static Watchdog *watchdog_start(Error *error)
-{
-    Watchdog *watchdog = malloc(sizeof *watchdog);
-    if (watchdog) {
-        *watchdog = (Watchdog){.lock = PTHREAD_MUTEX_INITIALIZER, .stop = PTHREAD_COND_INITIALIZER};
-        if (thread_start(&watchdog->thread, patrol, watchdog, error) == 0)
-            return watchdog;
-    }
-    error_describe(error, "out of memory");
-    free(watchdog);
-    return NULL;
-}
-
 static void watchdog_stop(Watchdog *watchdog)
 {
-    if (!watchdog)
+    if (!watchdog->started)
         return;
     pthread_mutex_lock(&watchdog->lock);
     watchdog->stopping = true;
     pthread_cond_signal(&watchdog->stop);
     pthread_mutex_unlock(&watchdog->lock);
     pthread_join(watchdog->thread, NULL);
-    free(watchdog);
 }
 
 /* Returns NULL when memory runs out. The socket must stay open until the watch is removed. */
@@ -146,7 +131,7 @@ struct HttpServer {
     struct MHD_Daemon *daemon;
     Acceptor acceptor;
     SharedModels *models;
-    Watchdog *watchdog;
+    Watchdog watchdog;
     HttpAccess access;
     regex_t local_origin;
     atomic_ulong replies[COUNT_OF(routes)][STATUSES];
@@ -253,12 +238,12 @@ static int socket_of(struct MHD_Connection *connection)
 static void note_connection(void *context, struct MHD_Connection *connection, void **watch,
                             enum MHD_ConnectionNotificationCode event)
 {
-    const HttpServer *server = context;
+    HttpServer *server = context;
     if (event == MHD_CONNECTION_NOTIFY_STARTED)
-        *watch = watchdog_add(server->watchdog, socket_of(connection),
+        *watch = watchdog_add(&server->watchdog, socket_of(connection),
                               clock_now() + IDLE_SECONDS + GRACE_SECONDS);
     else
-        watchdog_remove(server->watchdog, *watch);
+        watchdog_remove(&server->watchdog, *watch);
 }
 
 static void cut_after(struct MHD_Connection *connection, double deadline)
@@ -404,8 +389,10 @@ HttpServer *http_start(SharedModels *models, const HttpAccess *access, int liste
     }
     server->models = models;
     server->access = *access;
-    server->watchdog = watchdog_start(error);
-    if (server->watchdog)
+    Watchdog *watchdog = &server->watchdog;
+    *watchdog = (Watchdog){.lock = PTHREAD_MUTEX_INITIALIZER, .stop = PTHREAD_COND_INITIALIZER};
+    watchdog->started = thread_start(&watchdog->thread, patrol, watchdog, error) == 0;
+    if (watchdog->started)
         server->daemon =
             MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD |
                                  MHD_USE_ITC | MHD_USE_NO_LISTEN_SOCKET,
@@ -429,7 +416,7 @@ void http_stop(HttpServer *server)
     acceptor_stop(&server->acceptor);
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
-    watchdog_stop(server->watchdog);
+    watchdog_stop(&server->watchdog);
     regfree(&server->local_origin);
     free(server);
 }

@@ -106,13 +106,6 @@ static void vocabulary_load(Vocabulary *vocabulary, const char *folder, const Wh
     json_decref(generation);
 }
 
-static void vocabulary_release(Vocabulary *vocabulary)
-{
-    byte_tokenizer_destroy(vocabulary->tokenizer);
-    free(vocabulary->barred.ids);
-    free(vocabulary->sounds.ids);
-}
-
 static int find_code(const Vocabulary *vocabulary, const char *code)
 {
     for (int i = 0; i < vocabulary->language_count; i++)
@@ -156,7 +149,9 @@ void decoding_load(Decoding *decoding, const Loader *loader, const char *folder)
 void decoding_release(Decoding *decoding)
 {
     mel_destroy(decoding->mel);
-    vocabulary_release(&decoding->vocabulary);
+    byte_tokenizer_destroy(decoding->vocabulary.tokenizer);
+    free(decoding->vocabulary.barred.ids);
+    free(decoding->vocabulary.sounds.ids);
     arena_release(&decoding->arena);
 }
 

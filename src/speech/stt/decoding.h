@@ -9,7 +9,6 @@
 
 enum { MAX_ALIGNMENT_HEADS = 512 };
 
-/* Starts as all zeros. Release it whether or not loading succeeds. */
 typedef struct {
     ByteTokenizer *tokenizer;
     int32_t end; /* the ids below it are text */

@@ -9,16 +9,16 @@
 #include "src/base/output.h"
 #include "src/speech/text/sentences.h"
 
+typedef struct {
+    Output *output, spool, word_spool;
+    TranscriptForm form;
+    bool translated, word_times, in_line;
+    int64_t count; /* of the cues or JSON segments so far */
+} Transcript;
+
 /*
  * SubRip and WebVTT. A cue is a phrase, or part of a long one, timed by its first and last words.
  */
-
-typedef struct {
-    Output *output;
-    bool web;
-    bool word_times; /* WebVTT marks each word's start, and SubRip has a cue for each word */
-    int64_t count;   /* of the cues so far */
-} Subtitles;
 
 #define LONGEST_CUE 7.0 /* seconds */
 
@@ -88,15 +88,17 @@ static Caption first_cue(Caption rest)
     return parts > 1 ? first_part(rest, parts, most) : rest;
 }
 
-static void write_time(Subtitles *subtitles, const char *before, double seconds, const char *after)
+static void write_time(Transcript *transcript, const char *before, double seconds,
+                       const char *after)
 {
     const long long ms = llround(1000 * seconds);
-    output_print(subtitles->output, "%s%02lld:%02lld:%02lld%c%03lld%s", before, ms / 3600000,
-                 ms / 60000 % 60, ms / 1000 % 60, subtitles->web ? '.' : ',', ms % 1000, after);
+    output_print(transcript->output, "%s%02lld:%02lld:%02lld%c%03lld%s", before, ms / 3600000,
+                 ms / 60000 % 60, ms / 1000 % 60, transcript->form == TRANSCRIPT_VTT ? '.' : ',',
+                 ms % 1000, after);
 }
 
 /* WebVTT has markup. SubRip has no escapes, but an arrow in its text would start a cue. */
-static void write_cue_word(Subtitles *subtitles, Text text)
+static void write_cue_word(Transcript *transcript, Text text)
 {
     char escaped[sizeof "&amp;" * MAX_PHRASE_TEXT], *end = escaped;
     for (const char *at = text.start; at < text.start + text.size; at++) {
@@ -104,57 +106,50 @@ static void write_cue_word(Subtitles *subtitles, Text text)
                              : *at == '<' ? "&lt;"
                              : *at == '>' ? "&gt;"
                                           : NULL;
-        if (subtitles->web && entity)
+        if (transcript->form == TRANSCRIPT_VTT && entity)
             end = stpcpy(end, entity);
         else if (*at != '>' || at == text.start || at[-1] != '-')
             *end++ = *at;
     }
-    output_write(subtitles->output, escaped, end - escaped);
+    output_write(transcript->output, escaped, end - escaped);
 }
 
-static void write_cue_text(Subtitles *subtitles, Caption cue)
+static void write_cue_text(Transcript *transcript, Caption cue)
 {
     const Word *words = cue.phrase->words;
     const int second_line = columns_of(cue) > LINE ? first_part(cue, 2, LINE).end : cue.end;
     if (cue.phrase->talker)
-        output_print(subtitles->output, subtitles->web ? "<v %s>" : "%s: ", cue.phrase->talker);
+        output_print(transcript->output,
+                     transcript->form == TRANSCRIPT_VTT ? "<v %s>" : "%s: ", cue.phrase->talker);
     for (int i = cue.first; i < cue.end; i++) {
         if (i > cue.first) {
             const bool spaced = words[i].offset > words[i - 1].offset + words[i - 1].size;
-            output_print(subtitles->output, "%s", i == second_line ? "\n" : spaced ? " " : "");
-            if (subtitles->word_times)
-                write_time(subtitles, "<", words[i].start, ">");
+            output_print(transcript->output, "%s", i == second_line ? "\n" : spaced ? " " : "");
+            if (transcript->word_times)
+                write_time(transcript, "<", words[i].start, ">");
         }
-        write_cue_word(subtitles, word_text(cue.phrase, &words[i]));
+        write_cue_word(transcript, word_text(cue.phrase, &words[i]));
     }
-    output_print(subtitles->output, "\n\n");
+    output_print(transcript->output, "\n\n");
 }
 
-static int write_cues(Subtitles *subtitles, const Phrase *phrase)
+/* With word times, WebVTT marks each word's start, and SubRip has a cue for each word. */
+static void write_cues(Transcript *transcript, const Phrase *phrase)
 {
-    const bool word_by_word = subtitles->word_times && !subtitles->web;
+    const bool word_by_word = transcript->word_times && transcript->form == TRANSCRIPT_SRT;
     for (Caption rest = {phrase, 0, phrase->word_count}; rest.first < rest.end;) {
         const Caption cue =
             word_by_word ? (Caption){phrase, rest.first, rest.first + 1} : first_cue(rest);
-        if (!subtitles->web)
-            output_print(subtitles->output, "%" PRId64 "\n", ++subtitles->count);
-        write_time(subtitles, "", phrase->words[cue.first].start, " --> ");
-        write_time(subtitles, "", phrase->words[cue.end - 1].end, "\n");
-        write_cue_text(subtitles, cue);
+        if (transcript->form == TRANSCRIPT_SRT)
+            output_print(transcript->output, "%" PRId64 "\n", ++transcript->count);
+        write_time(transcript, "", phrase->words[cue.first].start, " --> ");
+        write_time(transcript, "", phrase->words[cue.end - 1].end, "\n");
+        write_cue_text(transcript, cue);
         rest.first = cue.end;
     }
-    return error_is_set(subtitles->output->error) ? -1 : 0;
 }
 
 /* Text and JSON. Two JSON forms give the text twice, so the later copy waits in a spool. */
-
-typedef struct {
-    Output *output, spool, word_spool;
-    TranscriptForm form;
-    bool translated, word_times, in_line;
-    Subtitles subtitles;
-    int64_t count;
-} Transcript;
 
 /* As the inside of a JSON string. */
 static int write_escaped(Output *output, const char *space, const char *text)
@@ -250,7 +245,7 @@ static int write_phrase(void *context, const Phrase *phrase)
     if (transcript->form == TRANSCRIPT_TEXT)
         write_plain(transcript, phrase);
     else if (transcript->form == TRANSCRIPT_SRT || transcript->form == TRANSCRIPT_VTT)
-        write_cues(&transcript->subtitles, phrase);
+        write_cues(transcript, phrase);
     else
         write_json(transcript, phrase);
     return error_is_set(transcript->output->error) ? -1 : 0;
@@ -308,14 +303,12 @@ AudioWriter *transcript_writer_create(Output *output, TranscriptForm form,
         error_describe(output->error, "out of memory");
         return NULL;
     }
-    *transcript = (Transcript){
-        .output = output,
-        .spool.descriptor = -1,
-        .word_spool.descriptor = -1,
-        .form = form,
-        .translated = recognition->listening.translate,
-        .word_times = recognition->listening.word_times,
-        .subtitles = {output, form == TRANSCRIPT_VTT, recognition->listening.word_times, 0}};
+    *transcript = (Transcript){.output = output,
+                               .spool.descriptor = -1,
+                               .word_spool.descriptor = -1,
+                               .form = form,
+                               .translated = recognition->listening.translate,
+                               .word_times = recognition->listening.word_times};
     if (((form == TRANSCRIPT_JSON || form == TRANSCRIPT_EVENTS) &&
          output_open_spool(&transcript->spool, output->error) < 0) ||
         (form == TRANSCRIPT_JSON && recognition->listening.word_times &&
