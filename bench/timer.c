@@ -85,32 +85,32 @@ static void time_language(void *context, const Loader *loader, const char *folde
 typedef struct {
     AudioWriter base;
     double first, seconds;
-} Hearing;
+} AudioTimer;
 
-static int hear(AudioWriter *base, const float *interleaved, size_t frames)
+static int count_audio(AudioWriter *base, const float *interleaved, size_t frames)
 {
     (void)interleaved;
-    Hearing *hearing = (Hearing *)base;
-    hearing->first = hearing->first > 0 ? hearing->first : clock_now();
-    hearing->seconds += (double)frames / base->format.rate;
+    AudioTimer *timer = (AudioTimer *)base;
+    timer->first = timer->first > 0 ? timer->first : clock_now();
+    timer->seconds += (double)frames / base->format.rate;
     return 0;
 }
 
-static int finish_hearing(AudioWriter *base)
+static int finish_timer(AudioWriter *base)
 {
     (void)base;
     return 0;
 }
 
-static void leave_hearing(AudioWriter *base)
+static void keep_timer(AudioWriter *base)
 {
     (void)base;
 }
 
-static AudioWriter *open_hearing(void *hearing, AudioFormat format)
+static AudioWriter *open_timer(void *timer, AudioFormat format)
 {
-    *(AudioWriter *)hearing = (AudioWriter){format, hear, finish_hearing, leave_hearing};
-    return hearing;
+    *(AudioWriter *)timer = (AudioWriter){format, count_audio, finish_timer, keep_timer};
+    return timer;
 }
 
 /* Speaks each line, and prints the time to the first audio, the whole time, and the audio's length.
@@ -119,11 +119,11 @@ static void time_speech(const Settings *settings, Error *error)
 {
     Voice *voice = moss_voice_open(settings, error);
     while (voice && !error_is_set(error) && next_round()) {
-        Hearing hearing = {0};
+        AudioTimer timer = {0};
         const double began = clock_now();
-        if (speak_text(voice, &(SpeechRequest){.open = open_hearing, .context = &hearing},
+        if (speak_text(voice, &(SpeechRequest){.open = open_timer, .context = &timer},
                        text_of(line), error) == 0)
-            printf("%g %g %g\n", hearing.first - began, clock_now() - began, hearing.seconds);
+            printf("%g %g %g\n", timer.first - began, clock_now() - began, timer.seconds);
     }
     voice_close(voice);
 }

@@ -106,7 +106,7 @@ static void add_positions(StageState *state, const float *table)
                      state->tokens * stage->width);
 }
 
-void whisper_listen(WhisperState *state, const float *features, int positions, Stopper stopper)
+void whisper_encode(WhisperState *state, const float *features, int positions, Stopper stopper)
 {
     const Whisper *model = state->model;
     StageState *encoder = &state->encoder;
@@ -122,7 +122,7 @@ void whisper_listen(WhisperState *state, const float *features, int positions, S
         remember_source(&state->decoder, stage_output(encoder, 0), positions, STEP_TOKENS);
 }
 
-float *whisper_read(WhisperState *state, int kept, const int32_t *tokens, int count)
+float *whisper_decode(WhisperState *state, int kept, const int32_t *tokens, int count)
 {
     const Whisper *model = state->model;
     StageState *decoder = &state->decoder;

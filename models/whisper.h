@@ -27,9 +27,9 @@ void whisper_load(Whisper *model, const Loader *loader);
 void whisper_state_init(WhisperState *state, const Whisper *model, Arena *arena);
 
 /* Takes [2 * positions][bands]. The model was trained only on WHISPER_POSITIONS. */
-void whisper_listen(WhisperState *state, const float *features, int positions, Stopper stopper);
+void whisper_encode(WhisperState *state, const float *features, int positions, Stopper stopper);
 /* Keeps the first `kept` tokens of the text and reads `count` more. Returns the next logits. */
-float *whisper_read(WhisperState *state, int kept, const int32_t *tokens, int count);
+float *whisper_decode(WhisperState *state, int kept, const int32_t *tokens, int count);
 
 typedef struct {
     int layer, head;

@@ -19,7 +19,7 @@ enum { FIELD_CONTOUR, FIELD_LEVEL, FIELD_CORRECTION, FIELD_FIRST_VALUE };
 
 typedef struct {
     Sampler *sampler;
-    const Aim *aim;
+    const FrameTarget *target;
     int field;
     int prosody[FIELD_FIRST_VALUE];
     float pitch_left[FRAME_HOPS]; /* of the aim, after the rows chosen so far */
@@ -80,16 +80,16 @@ static int pick_pitch(Draw *draw, const uint32_t *cumulative, const int32_t *tab
     return row;
 }
 
-static int pick_near(Draw *draw, const uint32_t *cumulative, int count, float aim, float spread)
+static int pick_near(Draw *draw, const uint32_t *cumulative, int count, float target, float spread)
 {
     float errors[LEVELS] = {0};
     for (int i = 0; i < count; i++)
-        errors[i] = ((float)i - aim) * ((float)i - aim);
+        errors[i] = ((float)i - target) * ((float)i - target);
     return pick(draw->sampler->random, cumulative, errors, count, spread);
 }
 
 /* The values are relative to the pitch and the level, so their stage runs once those are drawn. */
-static void aim_values(Draw *draw)
+static void predict_values(Draw *draw)
 {
     Sampler *sampler = draw->sampler;
     const int *fields = draw->prosody;
@@ -99,7 +99,7 @@ static void aim_values(Draw *draw)
     dequantize_frame(&sampler->model->quantizer, &frame, codes, PROSODY_CODES);
     Cell *token = stage_input(&sampler->values, 0);
     for (int hop = 0; hop < FRAME_HOPS; hop++, token += HOP_TOKEN)
-        memcpy(token, draw->aim->tokens[hop], HOP_TOKEN * sizeof *token);
+        memcpy(token, draw->target->tokens[hop], HOP_TOKEN * sizeof *token);
     prosody_next(&sampler->prosody, token, &frame);
     stage_step(&sampler->values);
     draw->rounding = (Rounding){.outputs = &stage_output(&sampler->values, 0)->real,
@@ -110,7 +110,7 @@ static void aim_values(Draw *draw)
 static int pick_digit(Draw *draw, const uint32_t *cumulative, int index)
 {
     if (index == 0)
-        aim_values(draw);
+        predict_values(draw);
     if (index >= draw->free_values)
         return PAUSE_DIGIT;
     const float value = rounding_value(&draw->rounding, index);
@@ -122,7 +122,7 @@ static int pick_digit(Draw *draw, const uint32_t *cumulative, int index)
 /* Level 0 would be silence. */
 static int pick_level(Draw *draw, const uint32_t *cumulative)
 {
-    return 1 + pick_near(draw, cumulative + 1, LEVELS - 1, draw->aim->level - 1, LEVEL_SPREAD);
+    return 1 + pick_near(draw, cumulative + 1, LEVELS - 1, draw->target->level - 1, LEVEL_SPREAD);
 }
 
 static int choose(void *context, const uint32_t *cumulative, int count, int known)
@@ -138,11 +138,11 @@ static int choose(void *context, const uint32_t *cumulative, int count, int know
                                                        : pick_pitch(draw, cumulative, table, count);
 }
 
-void sampler_draw(Sampler *sampler, uint16_t codes[CODEBOOKS], const Aim *aim)
+void sampler_draw(Sampler *sampler, uint16_t codes[CODEBOOKS], const FrameTarget *target)
 {
-    Draw draw = {.sampler = sampler, .aim = aim};
+    Draw draw = {.sampler = sampler, .target = target};
     for (int hop = 0; hop < FRAME_HOPS; hop++)
-        draw.pitch_left[hop] = aim->pitch[hop] - PITCH_CENTRE;
+        draw.pitch_left[hop] = target->pitch[hop] - PITCH_CENTRE;
     heads_read(&sampler->heads, sampler->frames++ % HEADS_MAX_FRAMES ? &sampler->previous : NULL);
     heads_choose_codes(&sampler->heads, codes, CODEBOOKS, choose, &draw);
     dequantize_frame(&sampler->model->quantizer, &sampler->previous, codes, CODEBOOKS);

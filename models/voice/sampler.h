@@ -12,7 +12,7 @@ typedef struct {
     float pitch[FRAME_HOPS]; /* log2 Hz */
     float level;
     const Cell *tokens[FRAME_HOPS]; /* HOP_TOKEN each, for the stage that aims the values */
-} Aim;
+} FrameTarget;
 
 typedef struct {
     const VoiceModel *model;
@@ -28,6 +28,6 @@ typedef struct {
 void sampler_init(Sampler *sampler, const VoiceModel *model, Arena *arena);
 /* While `*random` is 0, every choice is the likeliest. */
 void sampler_begin(Sampler *sampler, uint64_t *random);
-void sampler_draw(Sampler *sampler, uint16_t codes[CODEBOOKS], const Aim *aim);
+void sampler_draw(Sampler *sampler, uint16_t codes[CODEBOOKS], const FrameTarget *target);
 
 #endif

@@ -21,12 +21,12 @@ typedef struct {
     Cue cue;
     Output client;
     Error error;
-} Announcement;
+} SayJob;
 
-static bool has_left(void *context)
+static bool is_disconnected(void *context)
 {
-    const Announcement *announcement = context;
-    return announcement->models->closing || is_ready_now(announcement->client.descriptor, 0);
+    const SayJob *job = context;
+    return job->models->closing || is_ready_now(job->client.descriptor, 0);
 }
 
 /* The client gets the JSON reply first, and the WAV after it. */
@@ -43,11 +43,11 @@ static Text text_in(const json_t *request)
     return (Text){json_string_value(text), json_string_length(text)};
 }
 
-static void release(Announcement *announcement)
+static void release_say_job(SayJob *job)
 {
-    output_close(&announcement->client);
-    json_decref(announcement->request);
-    free(announcement);
+    output_close(&job->client);
+    json_decref(job->request);
+    free(job);
 }
 
 /* Looks for a saved voice on disk, so it is not for the audio loop. */
@@ -68,28 +68,27 @@ static int read_request(SpeechRequest *speech, const SharedModels *models, const
 }
 
 /* Replies to the client. Being stopped by speechctl stop counts as success. */
-static void speak(void *context)
+static void run_say_job(void *context)
 {
-    Announcement *announcement = context;
-    Error *error = &announcement->error;
+    SayJob *job = context;
+    Error *error = &job->error;
     lower_priority();
-    SharedModels *models = announcement->models;
-    Voice *voice = read_request(&announcement->speech, models, announcement->request, error) < 0
+    SharedModels *models = job->models;
+    Voice *voice = read_request(&job->speech, models, job->request, error) < 0
                        ? NULL
                        : shared_models_voice(models, error);
     if (voice)
-        speak_text(voice, &announcement->speech, text_in(announcement->request), error);
+        speak_text(voice, &job->speech, text_in(job->request), error);
     const bool failed = error_is_set(error) && error->fault != FAULT_STOPPED;
-    if (announcement->client.written == 0)
-        control_reply(announcement->client.descriptor,
-                      failed ? control_refusal(error) : json_object());
+    if (job->client.written == 0)
+        control_reply(job->client.descriptor, failed ? control_refusal(error) : json_object());
     else if (failed)
         log_warning("%s", error->message);
-    release(announcement);
+    release_say_job(job);
 }
 
 /* Speaks on a thread of its own, which replies to the client, and stops if that disconnects. */
-static int announce(const Parts *parts, const ControlCommand *command, Error *error)
+static int start_say_job(const Parts *parts, const ControlCommand *command, Error *error)
 {
     Services *services = parts->services;
     const bool wav = json_is_true(json_object_get(command->request, "wav"));
@@ -98,28 +97,27 @@ static int announce(const Parts *parts, const ControlCommand *command, Error *er
         return FAIL(error, "there is no speaker, since %s%s; say --wav gives the audio",
                     *devices.problem ? "" : "the mode is ",
                     *devices.problem ? devices.problem : parts->live.mode->name);
-    Announcement *announcement = calloc(1, sizeof *announcement);
-    if (!announcement)
+    SayJob *job = calloc(1, sizeof *job);
+    if (!job)
         return FAIL_NO_MEMORY(error);
-    const Stopper left = {has_left, announcement};
-    announcement->models = services->models;
-    announcement->request = json_deep_copy(command->request);
-    announcement->cue = speech_queue_cue(services->speech, left, &announcement->error);
-    announcement->client = (Output){.name = "the client",
-                                    .error = &announcement->error,
-                                    .descriptor = fcntl(command->client, F_DUPFD_CLOEXEC, 0),
-                                    .patience = 10 * IDLE_SECONDS,
-                                    .stopper = left};
-    announcement->speech =
-        wav ? (SpeechRequest){.stopper = left, .open = open_wav, .context = &announcement->client}
-            : (SpeechRequest){.stopper = {cue_is_cancelled, &announcement->cue},
-                              .open = cue_open_writer,
-                              .context = &announcement->cue};
-    if (announcement->client.descriptor < 0)
+    const Stopper left = {is_disconnected, job};
+    job->models = services->models;
+    job->request = json_deep_copy(command->request);
+    job->cue = speech_queue_cue(services->speech, left, &job->error);
+    job->client = (Output){.name = "the client",
+                           .error = &job->error,
+                           .descriptor = fcntl(command->client, F_DUPFD_CLOEXEC, 0),
+                           .patience = 10 * IDLE_SECONDS,
+                           .stopper = left};
+    job->speech = wav ? (SpeechRequest){.stopper = left, .open = open_wav, .context = &job->client}
+                      : (SpeechRequest){.stopper = {cue_is_cancelled, &job->cue},
+                                        .open = cue_open_writer,
+                                        .context = &job->cue};
+    if (job->client.descriptor < 0)
         error_describe(error, "cannot speak: %s", strerror(errno));
-    else if (crew_start(&services->announcers, MAX_JOBS, speak, announcement))
+    else if (crew_start(&services->say_threads, MAX_JOBS, run_say_job, job))
         return 0;
-    release(announcement);
+    release_say_job(job);
     return FAIL(error, "busy with %d texts; try again shortly", MAX_JOBS);
 }
 
@@ -136,7 +134,7 @@ typedef struct {
     Meters meters;
     atomic_bool muted;
     double started, status_posted;
-    Error announced; /* the last status line that systemd was given */
+    Error notified; /* the last status line that systemd was given */
 } Daemon;
 
 static atomic_bool *mute_switch(Daemon *daemon)
@@ -158,7 +156,7 @@ static int hear(void *context, const float *samples, size_t count)
     return 0;
 }
 
-static void tend_audio(Daemon *daemon, double now)
+static void poll_audio(Daemon *daemon, double now)
 {
     Live *live = &daemon->parts.live;
     meters_update(live->meters, now);
@@ -178,7 +176,7 @@ static json_t *report(Daemon *daemon, bool with_words)
                          with_words);
 }
 
-static json_t *obey(void *context, const ControlCommand *command, Error *error)
+static json_t *handle_command(void *context, const ControlCommand *command, Error *error)
 {
     Daemon *daemon = context;
     const char *name = command->name;
@@ -186,7 +184,7 @@ static json_t *obey(void *context, const ControlCommand *command, Error *error)
     if (strcmp(name, "status") == 0)
         return report(daemon, true);
     if (strcmp(name, "say") == 0)
-        return announce(&daemon->parts, command, error) < 0 ? NULL : json_null();
+        return start_say_job(&daemon->parts, command, error) < 0 ? NULL : json_null();
     if (strcmp(name, "reload") == 0)
         return reloader_request(&daemon->reloader, command->client, error) < 0 ? NULL : json_null();
     if (strcmp(name, "mute") == 0 || strcmp(name, "unmute") == 0)
@@ -198,13 +196,13 @@ static json_t *obey(void *context, const ControlCommand *command, Error *error)
     return error_is_set(error) ? NULL : json_object();
 }
 
-static void announce_state(Daemon *daemon)
+static void notify_state(Daemon *daemon)
 {
     const char *state = status_summary(&daemon->parts.live);
-    if (strcmp(state, daemon->announced.message) == 0)
+    if (strcmp(state, daemon->notified.message) == 0)
         return;
-    snprintf(daemon->announced.message, sizeof daemon->announced.message, "%s", state);
-    Error printable = daemon->announced;
+    snprintf(daemon->notified.message, sizeof daemon->notified.message, "%s", state);
+    Error printable = daemon->notified;
     make_printable(printable.message);
     notify("STATUS=%s", printable.message);
 }
@@ -237,13 +235,13 @@ static void serve(Daemon *daemon)
     notify("READY=1");
     for (double watchdog_fed = clock_now(); !signals_want_stop(); wait_for_work(daemon)) {
         const double now = clock_now();
-        tend_audio(daemon, now);
+        poll_audio(daemon, now);
         post_status(daemon, now);
-        control_serve(daemon->parts.control, now, obey, daemon);
+        control_serve(daemon->parts.control, now, handle_command, daemon);
         if (signals_take_reload())
             reloader_request(&daemon->reloader, -1, &(Error){0});
         reloader_poll(&daemon->reloader);
-        announce_state(daemon);
+        notify_state(daemon);
         if (now - watchdog_fed >= watchdog_interval) {
             notify("WATCHDOG=1");
             watchdog_fed = now;

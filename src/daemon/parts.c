@@ -77,7 +77,7 @@ static void services_destroy(Services *services)
     services_cancel(services);
     http_stop(services->http);
     wyoming_stop(services->wyoming);
-    crew_join(&services->announcers);
+    crew_join(&services->say_threads);
     for (int i = 0; i < SERVERS; i++)
         if (services->listeners[i] >= 0)
             close(services->listeners[i]);

@@ -73,7 +73,7 @@ static int take_segment(void *context, const Segment *segment)
     return 0;
 }
 
-static void judge_block(Assistant *assistant, double round_trip)
+static void check_barge_in(Assistant *assistant, double round_trip)
 {
     const int run = segmenter_speech_run(assistant->segmenter);
     const BargeVerdict verdict =
@@ -100,7 +100,7 @@ void assistant_hear(Assistant *assistant, const float *samples, size_t count, do
         assistant->block_energy += samples[i] * samples[i];
         if (++assistant->block_samples < BLOCK)
             continue;
-        judge_block(assistant, round_trip);
+        check_barge_in(assistant, round_trip);
         assistant->block_samples = 0;
         assistant->block_energy = 0;
     }
@@ -186,7 +186,7 @@ static bool next_question(Assistant *assistant)
     return !assistant->models->closing;
 }
 
-static void *converse(void *context)
+static void *answer_questions(void *context)
 {
     Assistant *assistant = context;
     while (next_question(assistant)) {
@@ -210,7 +210,7 @@ static int prepare(Assistant *assistant, Error *error)
         segmenter_create(assistant->recognition.detector, pause_frames, take_segment, assistant);
     if (!assistant->segmenter)
         return FAIL_NO_MEMORY(error);
-    assistant->started = thread_start(&assistant->thread, converse, assistant, error) == 0;
+    assistant->started = thread_start(&assistant->thread, answer_questions, assistant, error) == 0;
     return assistant->started ? 0 : -1;
 }
 

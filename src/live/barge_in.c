@@ -3,14 +3,14 @@
 #include <math.h>
 #include <string.h>
 
-#define QUIETEST_PERSON 1e-5f /* 50 dB below full scale */
+#define LEAST_SPEECH_POWER 1e-5f /* 50 dB below full scale */
 #define ABOVE_ECHO 4.0f
 
 enum {
     ONSET = 20,       /* the newest blocks, which may already hold a person's first sound */
     LEAST_KNOWN = 30, /* blocks of echo to measure before barge-in is allowed */
     LOUD_RUN = 3,
-    PROOF = 40, /* blocks that a paused voice waits for speech before it resumes */
+    CONFIRM_BLOCKS = 40, /* blocks that a paused voice waits for speech before it resumes */
     DETECTOR_LAG = 15,
 };
 
@@ -26,7 +26,7 @@ static float threshold_of(const Barge *barge)
     float most = 0;
     for (int i = 0; i < BARGE_HISTORY - ONSET; i++)
         most = barge->history[i] > most ? barge->history[i] : most;
-    return fmaxf(ABOVE_ECHO * most, QUIETEST_PERSON);
+    return fmaxf(ABOVE_ECHO * most, LEAST_SPEECH_POWER);
 }
 
 static BargeVerdict step_paused(Barge *barge, BargeBlock block)
@@ -37,7 +37,7 @@ static BargeVerdict step_paused(Barge *barge, BargeBlock block)
         memset(barge->history + BARGE_HISTORY - ONSET, 0, ONSET * sizeof *barge->history);
         barge->paused_for = barge->echo_left = 0;
         return BARGE_INTERRUPT;
-    } else if (barge->paused_for > block.echo_blocks + PROOF) {
+    } else if (barge->paused_for > block.echo_blocks + CONFIRM_BLOCKS) {
         barge->history[BARGE_HISTORY - ONSET - 1] = barge->peak;
         barge->paused_for = 0;
         return BARGE_IGNORE;

@@ -155,7 +155,7 @@ static long status_of(const Request *request)
     return status;
 }
 
-static bool may_pass(long status)
+static bool is_transient(long status)
 {
     return status == 408 || status == 429 || status == 500 || (status >= 502 && status <= 504);
 }
@@ -179,7 +179,7 @@ static CURLcode perform_with_retries(const Request *request)
     for (int retries = 0;; retries++) {
         const CURLcode code = curl_easy_perform(request->handle);
         const long status = status_of(request);
-        if (code != CURLE_HTTP_RETURNED_ERROR || !may_pass(status) || retries == MAX_RETRIES)
+        if (code != CURLE_HTTP_RETURNED_ERROR || !is_transient(status) || retries == MAX_RETRIES)
             return code;
         const long seconds = seconds_before_retry(request, retries);
         if (seconds > MAX_WAIT_SECONDS) {
@@ -268,7 +268,7 @@ typedef struct {
     int descriptor;
     int64_t held, received;
     double started, next_draw;
-    bool spoiled; /* a write failed, or the server sent too many bytes */
+    bool failed; /* a write failed, or the server sent too many bytes */
 } Download;
 
 static void show_progress(Download *download)
@@ -306,8 +306,8 @@ static int store_bytes(Download *download, const char *bytes, size_t size)
 static size_t take_bytes(const char *bytes, size_t size, size_t count, void *context)
 {
     Download *download = context;
-    download->spoiled = store_bytes(download, bytes, size * count) < 0;
-    if (download->spoiled)
+    download->failed = store_bytes(download, bytes, size * count) < 0;
+    if (download->failed)
         return 0;
     show_progress(download);
     return size * count;
@@ -330,7 +330,7 @@ static DownloadResult hub_download(const HubFile *file, int descriptor, Error *e
     curl_easy_setopt(request->handle, CURLOPT_WRITEDATA, &download);
     const int result = request_run(request);
     log_status(NULL);
-    return result == 0 ? DOWNLOAD_DONE : download.spoiled ? DOWNLOAD_FAILED : DOWNLOAD_INTERRUPTED;
+    return result == 0 ? DOWNLOAD_DONE : download.failed ? DOWNLOAD_FAILED : DOWNLOAD_INTERRUPTED;
 }
 
 /* Files are collected in a hidden folder, which is renamed into place once all are verified. */

@@ -9,10 +9,10 @@ from torch.nn import functional
 
 from ..codec import Codec
 from ..framing import CODEBOOKS, HOPS
+from .examples import Example
 from .network import Timing
 from .phonemes import FIRST_VOWEL, STRESSED
 from .planes import decode_planes, hop_levels, point_hertz, polished
-from .utterance import Utterance
 
 LONGEST_CLIP, LONGEST_TOKEN = 40 * HOPS, 60  # in hops
 CONTEXT_TOKENS, NEAR_LENGTHS = 16, 40
@@ -23,7 +23,7 @@ class Batch:
     tokens: Tensor  # [clips, tokens]
     present: Tensor
     timing: Timing
-    heard: Tensor  # [clips, hops]: 1 until the utterance ends
+    mask: Tensor  # [clips, hops]: 1 until the utterance ends
     planes: Tensor
     pitch: Tensor
     voicing: Tensor
@@ -73,18 +73,18 @@ def _steady_pitch(pitch: Tensor, voicing: Tensor) -> tuple[Tensor, Tensor]:
 class Corpus:
     """All utterances end to end."""
 
-    def __init__(self, utterances: list[Utterance], codec: Codec) -> None:
-        self.by_length = torch.tensor([u.edges[-1] - u.edges[0] for u in utterances]).argsort()
-        firsts = [0, *itertools.accumulate(HOPS * len(u.codes) for u in utterances)]
+    def __init__(self, examples: list[Example], codec: Codec) -> None:
+        self.by_length = torch.tensor([e.edges[-1] - e.edges[0] for e in examples]).argsort()
+        firsts = [0, *itertools.accumulate(HOPS * len(e.codes) for e in examples)]
         spans = [
             (first + a, first + b)
-            for first, u in zip(firsts, utterances, strict=False)
-            for a, b in itertools.pairwise(u.edges)
+            for first, e in zip(firsts, examples, strict=False)
+            for a, b in itertools.pairwise(e.edges)
         ]
         self.starts, self.ends = torch.tensor(spans).T.contiguous()
-        self.tokens = torch.tensor([token for u in utterances for token in u.tokens])
-        self.bounds = torch.tensor([0, *itertools.accumulate(len(u.tokens) for u in utterances)])
-        codes = torch.cat([u.codes for u in utterances]).long()
+        self.tokens = torch.tensor([token for e in examples for token in e.tokens])
+        self.bounds = torch.tensor([0, *itertools.accumulate(len(e.tokens) for e in examples)])
+        codes = torch.cat([e.codes for e in examples]).long()
         self.planes, self.pitch = _decode(codec, codes)
         self.voicing = torch.zeros_like(self.pitch)
         for span in itertools.starmap(slice, itertools.pairwise(firsts)):

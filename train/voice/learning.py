@@ -6,8 +6,8 @@ from torch.nn import functional
 
 from ..codec import Codec
 from ..layers import Stage, orthogonal
+from .classifier import phoneme_loss
 from .corpus import Batch
-from .ear import mishearing
 from .network import HOP_TOKEN, Voice, frame_levels
 from .planes import POINTS, audible, decode_planes, distance, hop_levels
 
@@ -24,7 +24,7 @@ def _mean(x: Tensor, weight: Tensor) -> Tensor:
     return (x * weight).sum() / weight.sum().clamp_min(1e-3)
 
 
-class Pupil(nn.Module):
+class VoiceTrainer(nn.Module):
     """A voice, and a map that only helps to teach it."""
 
     def __init__(self, voice: Voice) -> None:
@@ -33,7 +33,7 @@ class Pupil(nn.Module):
         # Reads planes straight from the hops' tokens, which gives those a short path to the loss.
         self.sketch = orthogonal(HOP_TOKEN, 2 * POINTS)
 
-    def loss(self, codec: Codec, ear: Stage, batch: Batch) -> Tensor:
+    def loss(self, codec: Codec, classifier: Stage, batch: Batch) -> Tensor:
         states, log_lengths = self.voice.read(batch.tokens, batch.present)
         hops, pitch, level = self.voice.spread(states, batch.timing)
         noisy = torch.rand(len(hops), 1) < 0.3 if self.training else None
@@ -44,9 +44,9 @@ class Pupil(nn.Module):
             log_lengths, batch.timing.log_lengths, reduction="none", beta=0.5
         )
         return (
-            _mean(distance(ours, theirs) + 0.5 * distance(sketch, theirs), batch.heard)
-            + 0.15 * mishearing(ear, ours, batch)
-            + 0.1 * _mean((level - hop_levels(batch.planes)).abs(), batch.heard)
-            + _mean((pitch - batch.pitch).abs(), batch.heard * (batch.voicing + 0.1))
+            _mean(distance(ours, theirs) + 0.5 * distance(sketch, theirs), batch.mask)
+            + 0.15 * phoneme_loss(classifier, ours, batch)
+            + 0.1 * _mean((level - hop_levels(batch.planes)).abs(), batch.mask)
+            + _mean((pitch - batch.pitch).abs(), batch.mask * (batch.voicing + 0.1))
             + 0.5 * _mean(lengths, batch.present.float())
         )

@@ -67,11 +67,11 @@ class Spellings:
         alike = (self.lengths == length).nonzero()[:, 0]
         chosen = alike[torch.randint(len(alike), (count,))]
         choices, slots = self.choices[chosen], SLOTS * int(length)
-        chances = _logits(stage, self.spelled[chosen, :length]).log_softmax(-1)
+        log_probs = _logits(stage, self.spelled[chosen, :length]).log_softmax(-1)
         cost = SECOND_SLOT_COST * (torch.arange(slots) % SLOTS)[:, None]
-        sounding = chances.gather(2, choices[:, None].expand(-1, slots, -1)) - cost
+        sounding = log_probs.gather(2, choices[:, None].expand(-1, slots, -1)) - cost
         placed = (IMPOSSIBLE * (torch.arange(LETTERS + 1) > 0)).expand(count, -1)
-        for stay, move in zip(chances[..., :1].unbind(1), sounding.unbind(1), strict=True):
+        for stay, move in zip(log_probs[..., :1].unbind(1), sounding.unbind(1), strict=True):
             moved = functional.pad(placed[:, :-1] + move, (1, 0), value=IMPOSSIBLE)
             placed = torch.logaddexp(placed + stay, moved)
         return -placed.gather(1, (choices > 0).sum(1, keepdim=True)).mean() / 6

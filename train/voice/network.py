@@ -44,7 +44,9 @@ class Voice(nn.Module):
         self.backwards = Stage(TOKEN_FEATURES, Shape(256, 2, 16), 256)
         self.forwards = Stage(256, Shape(256, 2, 16), STATE + 1)
         self.hops = Stage(STATE + PROGRESS_POINTS + 4, Shape(192, 2, 24), HOP_TOKEN + 2, 0.3)
-        self.frames = Stage(HOPS * HOP_TOKEN + PROSODY, Shape(256, 2, 6), OUTPUTS_PER_VALUE * VALUES)
+        self.frames = Stage(
+            HOPS * HOP_TOKEN + PROSODY, Shape(256, 2, 6), OUTPUTS_PER_VALUE * VALUES
+        )
         self.rounder = Rounder(VALUES)
 
     def read(self, tokens: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:

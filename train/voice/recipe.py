@@ -12,16 +12,16 @@ from ..export import restore
 from ..fitting import fit, use_device
 from ..layers import Stage
 from ..whole_model import model_name
+from .classifier import new_classifier, phoneme_loss
 from .corpus import Corpus
-from .ear import mishearing, new_ear
-from .learning import Pupil, new_voice
+from .examples import Example, load_examples, save_examples
+from .learning import VoiceTrainer, new_voice
 from .letters import Spellings, held_out_errors, new_letters
 from .lexicon import FESTIVAL, Lexicon, read_lexicon
 from .network import Voice
 from .planes import audible
 from .recordings import Aligner, prepare, transcribed
 from .storing import export_voice, restore_voice
-from .utterance import Utterance, load_utterances, save_utterances
 
 ROOT = Path(__file__).parents[2]
 BUILTIN = ROOT / "models/builtin"
@@ -53,17 +53,17 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _utterances(arguments: argparse.Namespace, lexicon: Lexicon, path: Path) -> list[Utterance]:
+def _examples(arguments: argparse.Namespace, lexicon: Lexicon, path: Path) -> list[Example]:
     if not path.exists():
-        utterances = list(prepare(arguments.recordings, Aligner(lexicon), arguments.speechd))
-        if len(utterances) < FEWEST_RECORDINGS:
+        examples = list(prepare(arguments.recordings, Aligner(lexicon), arguments.speechd))
+        if len(examples) < FEWEST_RECORDINGS:
             raise SystemExit(
-                f"only {len(utterances)} recordings can be used; {FEWEST_RECORDINGS} are needed"
+                f"only {len(examples)} recordings can be used; {FEWEST_RECORDINGS} are needed"
             )
-        save_utterances(utterances, path)
-    utterances = load_utterances(path)
-    print(f"using {len(utterances)} of {len(arguments.recordings)} recordings", file=sys.stderr)
-    return utterances
+        save_examples(examples, path)
+    examples = load_examples(path)
+    print(f"using {len(examples)} of {len(arguments.recordings)} recordings", file=sys.stderr)
+    return examples
 
 
 def _train_letters(letters: Stage, lexicon: Lexicon, minutes: float, work: Path) -> None:
@@ -72,24 +72,24 @@ def _train_letters(letters: Stage, lexicon: Lexicon, minutes: float, work: Path)
     print(f"letters: {held_out_errors(letters, lexicon):.1%} of held-out phonemes are wrong")
 
 
-def _trained_ear(corpus: Corpus, minutes: float, work: Path) -> Stage:
-    ear = new_ear()
+def _trained_classifier(corpus: Corpus, minutes: float, work: Path) -> Stage:
+    classifier = new_classifier()
 
     def loss(_: float) -> Tensor:
         batch = corpus.draw(BATCH_HOPS)
-        return mishearing(ear, audible(batch.planes), batch)
+        return phoneme_loss(classifier, audible(batch.planes), batch)
 
-    fit(ear, loss, minutes, 3e-3, work / "ear.pt")
-    return ear.requires_grad_(False)
+    fit(classifier, loss, minutes, 3e-3, work / "ear.pt")
+    return classifier.requires_grad_(False)
 
 
 def _train_voice(
     voice: Voice, codec: Codec, corpus: Corpus, rate: float, minutes: float, work: Path
 ) -> None:
-    pupil, ear = Pupil(voice), _trained_ear(corpus, 0.08 * minutes, work)
+    trainer, classifier = VoiceTrainer(voice), _trained_classifier(corpus, 0.08 * minutes, work)
     fit(
-        pupil,
-        lambda _: pupil.loss(codec, ear, corpus.draw(BATCH_HOPS)),
+        trainer,
+        lambda _: trainer.loss(codec, classifier, corpus.draw(BATCH_HOPS)),
         minutes,
         rate,
         work / "voice.pt",
@@ -104,7 +104,7 @@ def make_voice(words: list[str]) -> None:
     work, (minutes,) = arguments.output / "work", arguments.minutes
     work.mkdir(parents=True, exist_ok=True)
     lexicon = read_lexicon()
-    utterances = _utterances(arguments, lexicon, work / "utterances.pt")
+    examples = _examples(arguments, lexicon, work / "utterances.pt")
     codec, voice, letters = Codec().requires_grad_(False), Voice(), new_letters()
     restore(codec, BUILTIN)
     if arguments.anew:
@@ -113,5 +113,5 @@ def make_voice(words: list[str]) -> None:
     else:
         restore_voice(voice, letters, BUILTIN)
     rate = 1.5e-3 if arguments.anew else 7e-4
-    _train_voice(voice, codec, Corpus(utterances, codec), rate, minutes, work)
+    _train_voice(voice, codec, Corpus(examples, codec), rate, minutes, work)
     export_voice(voice, letters, lexicon, arguments.name, BUILTIN, arguments.output)

@@ -17,9 +17,9 @@ from scipy.signal import resample_poly
 
 from ..corpus import AUDIO_SUFFIXES
 from ..framing import FRAME, HOP, HOPS, RATE
+from .examples import Example
 from .lexicon import Lexicon, look_up
 from .phonemes import END, NAMES, PAUSE, START, STRESSED, Sounds, is_vowel, parse, word_tokens
-from .utterance import Utterance
 
 Samples = NDArray[np.int16]
 LOUDNESS = 0.08
@@ -80,7 +80,7 @@ class Aligner:
             self.known[name] = sounds
         return word in self.known
 
-    def _listen(self, samples: Samples) -> None:
+    def _decode(self, samples: Samples) -> None:
         self.decoder.start_utt()
         self.decoder.process_raw(samples.tobytes(), full_utt=True)
         self.decoder.end_utt()
@@ -92,9 +92,9 @@ class Aligner:
             return []
         try:
             self.decoder.set_align_text(" ".join(words))
-            self._listen(samples)
+            self._decode(samples)
             self.decoder.set_alignment()
-            self._listen(samples)
+            self._decode(samples)
         except RuntimeError:
             return []
         # PocketSphinx's windows are centred almost a hop later than ours.
@@ -134,7 +134,7 @@ def _encode(clips: list[Samples], speechd: Path) -> tuple[torch.Tensor, ...]:
 
 def prepare(
     recordings: list[tuple[Path, str]], aligner: Aligner, speechd: Path
-) -> Iterator[Utterance]:
+) -> Iterator[Example]:
     """Leaves out recordings with digits or unknown words, or that differ from their text."""
     for first in range(0, len(recordings), CODED_TOGETHER):
         kept = []
@@ -151,4 +151,4 @@ def prepare(
                 print(f"skipping {path}: {reason}", file=sys.stderr)
         coded = _encode([samples for samples, *_ in kept], speechd) if kept else ()
         for codes, (_, text, tokens, edges) in zip(coded, kept, strict=True):
-            yield Utterance(text.strip(), codes.clone(), tokens, edges)
+            yield Example(text.strip(), codes.clone(), tokens, edges)

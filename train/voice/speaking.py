@@ -1,4 +1,4 @@
-"""Speaks tokens in PyTorch, as models/voice/utterance.c does with a seed of 0."""
+"""Speaks tokens in PyTorch, as models/voice/generator.c does with a seed of 0."""
 
 import torch
 from torch import Tensor

@@ -87,7 +87,7 @@ static void begin_attempt(Supervisor *supervisor, double now)
         supervisor_give_up(supervisor, now, error.message);
 }
 
-static void announce(Supervisor *supervisor)
+static void mark_running(Supervisor *supervisor)
 {
     const Endpoint *in = &supervisor->shared->ends[CAPTURE],
                    *out = &supervisor->shared->ends[PLAYBACK];
@@ -114,7 +114,7 @@ static const char *check_progress(Supervisor *supervisor)
 }
 
 /* ALSA's null device calls back as fast as it can, which would take a whole core. */
-static bool runs_away(const Supervisor *supervisor)
+static bool runs_too_fast(const Supervisor *supervisor)
 {
     for (int i = 0; i < DIRECTIONS && supervisor->shared->state == DRIVER_RUNNING; i++) {
         const Endpoint *end = &supervisor->shared->ends[i];
@@ -137,11 +137,11 @@ static const char *find_problem(Supervisor *supervisor, double pause, Error *cau
     if (ended)
         return supervisor->running ? "the audio process ended"
                                    : "PortAudio crashed while opening the devices (is there any?)";
-    if (runs_away(supervisor))
+    if (runs_too_fast(supervisor))
         return "a device does not keep time (is it a null device?)";
     if (!supervisor->running && shared->state == DRIVER_RUNNING && shared->ends[CAPTURE].frames &&
         shared->ends[PLAYBACK].frames)
-        announce(supervisor);
+        mark_running(supervisor);
     if (!supervisor->running)
         return supervisor->age > START_SECONDS ? "the audio devices do not answer" : NULL;
     if (supervisor->window < STALL_SECONDS)
@@ -319,7 +319,7 @@ static void count_dropouts(Devices *devices, unsigned count, const char *cause)
 }
 
 /* Counts a stall of the audio process as a dropout, since devices do not always report it. */
-static void count_hold_up(Devices *devices, double now)
+static void count_stall(Devices *devices, double now)
 {
     if (!is_ready(devices))
         return;
@@ -338,7 +338,7 @@ void devices_poll(Devices *devices, double now)
 {
     if (devices->played_rate == 0)
         return;
-    count_hold_up(devices, now);
+    count_stall(devices, now);
     supervisor_poll(&devices->supervisor, now);
     if (devices->supervisor.running && !is_ready(devices))
         adopt_new_devices(devices, now);

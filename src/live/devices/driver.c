@@ -105,7 +105,7 @@ static PaError open_as(PaStream **stream, SharedAudio *shared, int direction, Pa
 }
 
 /* Asked for mono, a sound server or ALSA's plug adds the channels up, even if they cancel. */
-static bool mixes_blindly(PaDeviceIndex device)
+static bool sums_channels(PaDeviceIndex device)
 {
     const PaDeviceInfo *info = Pa_GetDeviceInfo(device);
     return Pa_GetHostApiInfo(info->hostApi)->type == paALSA && !strstr(info->name, "(hw:");
@@ -120,7 +120,7 @@ static PaError open_best(PaStream **stream, SharedAudio *shared, int direction,
     Endpoint *end = &shared->ends[direction];
     const int rates[] = {shared->preferred_rates[direction],
                          (int)Pa_GetDeviceInfo(device)->defaultSampleRate, 48000, 44100};
-    const bool stereo = direction == CAPTURE && mixes_blindly(device);
+    const bool stereo = direction == CAPTURE && sums_channels(device);
     const int channels[] = {stereo ? 2 : 1, stereo ? 1 : 2, most_channels(device, direction)};
     PaError status = paInvalidSampleRate;
     for (size_t i = 0; i < (settings->rate ? 1 : COUNT_OF(rates)); i++) {

@@ -25,7 +25,7 @@ struct ControlServer {
     dev_t device;
     ino_t inode;
     double warned;
-    bool starved; /* accept() lacked a descriptor, so the listener would stay readable */
+    bool accept_failed; /* accept() lacked a descriptor, so the listener would stay readable */
     ControlClient clients[MAX_CLIENTS];
 };
 
@@ -106,7 +106,7 @@ ControlServer *control_open(const char *path, ControlServer *running, Error *err
     return NULL;
 }
 
-static void dismiss(ControlClient *client)
+static void drop_client(ControlClient *client)
 {
     if (client->descriptor >= 0)
         close(client->descriptor);
@@ -126,7 +126,7 @@ void control_close(ControlServer *server)
     if (!server)
         return;
     for (int i = 0; i < MAX_CLIENTS; i++)
-        dismiss(&server->clients[i]);
+        drop_client(&server->clients[i]);
     control_unlink(server);
     if (server->listener >= 0)
         close(server->listener);
@@ -139,7 +139,7 @@ nfds_t control_watch(const ControlServer *server, struct pollfd watched[CONTROL_
     for (int i = 0; server && i < MAX_CLIENTS; i++)
         if (server->clients[i].descriptor >= 0)
             watched[count++] = (struct pollfd){server->clients[i].descriptor, POLLIN, 0};
-    if (server && !server->starved)
+    if (server && !server->accept_failed)
         watched[count++] = (struct pollfd){server->listener, POLLIN, 0};
     return count;
 }
@@ -187,7 +187,7 @@ static void serve_client(ControlClient *client, double now, CommandHandler handl
                                      client->descriptor, handler, context));
     if (complete || got == 0 || (got < 0 && errno != EAGAIN) ||
         now - client->since > CLIENT_SECONDS)
-        dismiss(client);
+        drop_client(client);
 }
 
 void control_serve(ControlServer *server, double now, CommandHandler handler, void *context)
@@ -195,18 +195,18 @@ void control_serve(ControlServer *server, double now, CommandHandler handler, vo
     if (!server)
         return;
     const int accepted = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    const bool starved = accepted < 0 && errno != EAGAIN && errno != ECONNABORTED;
-    if (starved && now > server->warned + WARNING_SECONDS) {
+    const bool accept_failed = accepted < 0 && errno != EAGAIN && errno != ECONNABORTED;
+    if (accept_failed && now > server->warned + WARNING_SECONDS) {
         log_warning("the control socket cannot take clients: %s", strerror(errno));
         server->warned = now;
     }
-    server->starved = starved;
+    server->accept_failed = accept_failed;
     if (accepted >= 0) {
         /* The oldest client is dropped, so that idle connections cannot lock others out. */
         ControlClient *oldest = server->clients;
         for (int i = 1; i < MAX_CLIENTS; i++)
             oldest = server->clients[i].since < oldest->since ? &server->clients[i] : oldest;
-        dismiss(oldest);
+        drop_client(oldest);
         oldest->descriptor = accepted;
         oldest->since = now;
     }

@@ -34,7 +34,7 @@ typedef struct {
     Watch *first;
 } Watchdog;
 
-static void *patrol(void *context)
+static void *watchdog_run(void *context)
 {
     Watchdog *watchdog = context;
     pthread_mutex_lock(&watchdog->lock);
@@ -197,7 +197,7 @@ static void refuse_size(Exchange *exchange)
 }
 
 /* Returns the status to refuse it with, or 0. */
-static unsigned judge_head(Exchange *exchange, const char *path, const char *method)
+static unsigned check_head(Exchange *exchange, const char *path, const char *method)
 {
     const HttpRoute *route = exchange->route;
     const char *length = request_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH),
@@ -283,7 +283,7 @@ static enum MHD_Result begin_exchange(HttpServer *server, struct MHD_Connection 
     if (!is_from_another_site(exchange))
         exchange->origin = request_header(exchange, MHD_HTTP_HEADER_ORIGIN);
     expect_body_by(exchange, INFINITY);
-    const unsigned status = judge_head(exchange, path, method);
+    const unsigned status = check_head(exchange, path, method);
     exchange->refused_early = status || (route->most_bytes && begin_body(exchange) < 0);
     return exchange->refused_early ? reply_failure(exchange, status) : MHD_YES;
 }
@@ -391,7 +391,7 @@ HttpServer *http_start(SharedModels *models, const HttpAccess *access, int liste
     server->access = *access;
     Watchdog *watchdog = &server->watchdog;
     *watchdog = (Watchdog){.lock = PTHREAD_MUTEX_INITIALIZER, .stop = PTHREAD_COND_INITIALIZER};
-    watchdog->started = thread_start(&watchdog->thread, patrol, watchdog, error) == 0;
+    watchdog->started = thread_start(&watchdog->thread, watchdog_run, watchdog, error) == 0;
     if (watchdog->started)
         server->daemon =
             MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD |

@@ -67,7 +67,7 @@ static json_t *wyoming_info(const SharedModels *models)
 
 /* The session. */
 
-enum { MOST_HEARD_SECONDS = 600, MAX_STREAMED_BYTES = 64 << 10 };
+enum { MAX_AUDIO_SECONDS = 600, MAX_STREAMED_BYTES = 64 << 10 };
 
 /* Home Assistant leaves a speech stream silent while its language model calls a tool. */
 enum { SPEECH_IDLE_SECONDS = 900 };
@@ -89,7 +89,7 @@ typedef struct {
     int64_t audio_bytes;
 
     char language[4 * LANGUAGE_CODE_SIZE];
-    Adapter hearing; /* it has a writer while audio streams in */
+    Adapter recognition_input; /* it has a writer while audio streams in */
     AudioReader reader;
     json_t *transcript;
 } WyomingSession;
@@ -143,11 +143,12 @@ static void end_work(WyomingSession *session)
  */
 static int send_with(WyomingSession *session, const char *type, json_t *data, Bytes payload)
 {
-    const bool lends = session->working && !is_ready_now(session->output->descriptor, POLLOUT);
-    if (lends)
+    const bool releases_slot =
+        session->working && !is_ready_now(session->output->descriptor, POLLOUT);
+    if (releases_slot)
         shared_models_dismiss(session->models, session->kind);
     const int result = event_write(session->output, type, data, payload);
-    if (lends)
+    if (releases_slot)
         shared_models_readmit(session->models, session->kind);
     return result;
 }
@@ -180,7 +181,7 @@ static int end_audio(AudioWriter *writer)
     return send_event((WyomingSession *)writer, "audio-stop", NULL);
 }
 
-static void leave_audio(AudioWriter *writer)
+static void keep_writer(AudioWriter *writer)
 {
     (void)writer;
 }
@@ -188,7 +189,7 @@ static void leave_audio(AudioWriter *writer)
 static AudioWriter *begin_audio(void *context, AudioFormat format)
 {
     WyomingSession *session = context;
-    session->writer = (AudioWriter){{format.rate, 1}, send_audio, end_audio, leave_audio};
+    session->writer = (AudioWriter){{format.rate, 1}, send_audio, end_audio, keep_writer};
     return send_event(session, "audio-start", describe_format(session->writer.format)) < 0
                ? NULL
                : &session->writer;
@@ -291,12 +292,12 @@ static int send_transcript(void *context, const char *language, double seconds)
                : send_event(session, "transcript-stop", NULL);
 }
 
-static void end_hearing(WyomingSession *session)
+static void release_recognition(WyomingSession *session)
 {
-    adapter_release(&session->hearing);
-    if (session->hearing.writer)
-        session->hearing.writer->destroy(session->hearing.writer);
-    session->hearing.writer = NULL;
+    adapter_release(&session->recognition_input);
+    if (session->recognition_input.writer)
+        session->recognition_input.writer->destroy(session->recognition_input.writer);
+    session->recognition_input.writer = NULL;
     json_decref(session->transcript);
     session->transcript = NULL;
 }
@@ -304,18 +305,18 @@ static void end_hearing(WyomingSession *session)
 static int choose_language(WyomingSession *session, const Event *event)
 {
     const char *language = json_string_value(json_object_get(event->data, "language"));
-    end_hearing(session);
+    release_recognition(session);
     snprintf(session->language, sizeof session->language, "%s", language ? language : "");
     return 0;
 }
 
 /* Some clients leave audio-start out. */
-static int start_hearing(WyomingSession *session, const Event *event)
+static int start_recognition(WyomingSession *session, const Event *event)
 {
     (void)event;
     Error *error = session->input->error;
     RecognitionModels recognition;
-    if (session->hearing.writer)
+    if (session->recognition_input.writer)
         return 0;
     if (shared_models_recognition(session->models, &recognition, error) < 0 ||
         begin_work(session, JOB_RECOGNITION, true) < 0)
@@ -324,22 +325,23 @@ static int start_hearing(WyomingSession *session, const Event *event)
         *session->language ? session->language : recognition.listening.language;
     recognition.listening.stopper = session->stopper;
     session->transcript = json_string("");
-    session->reader = (AudioReader){.input = session->input,
-                                    .sink = {adapter_begin, adapter_push, &session->hearing}};
-    session->hearing =
+    session->reader =
+        (AudioReader){.input = session->input,
+                      .sink = {adapter_begin, adapter_push, &session->recognition_input}};
+    session->recognition_input =
         (Adapter){.writer = transcriber_create(
                       &recognition, (TextSink){send_phrase, send_transcript, NULL, session}, error),
                   .error = error};
-    return session->hearing.writer ? send_event(session, "transcript-start", NULL) : -1;
+    return session->recognition_input.writer ? send_event(session, "transcript-start", NULL) : -1;
 }
 
-static int hear(WyomingSession *session, const Event *event)
+static int take_audio(WyomingSession *session, const Event *event)
 {
     Input *input = session->input;
     const json_int_t width = json_integer_value(json_object_get(event->data, "width"));
     if (width < 1 || width > 4)
         return INPUT_FAIL(input, "audio must have a width of 1 to 4 bytes");
-    if (start_hearing(session, event) < 0 ||
+    if (start_recognition(session, event) < 0 ||
         reader_begin(&session->reader, "raw",
                      json_integer_value(json_object_get(event->data, "rate")),
                      json_integer_value(json_object_get(event->data, "channels"))) < 0)
@@ -359,20 +361,20 @@ static int hear(WyomingSession *session, const Event *event)
                                (PcmEncoding)(PCM_U8 + width - 1)) < 0)
             return -1;
         input_skip(input, frames * frame_size);
-        if (session->reader.seconds > MOST_HEARD_SECONDS)
+        if (session->reader.seconds > MAX_AUDIO_SECONDS)
             return INPUT_FAIL(input, "the audio is longer than the limit of %d s",
-                              MOST_HEARD_SECONDS);
+                              MAX_AUDIO_SECONDS);
     }
     return 0;
 }
 
-static int stop_hearing(WyomingSession *session, const Event *event)
+static int finish_recognition(WyomingSession *session, const Event *event)
 {
     const int result =
-        start_hearing(session, event) < 0 || begin_work(session, JOB_RECOGNITION, false) < 0
+        start_recognition(session, event) < 0 || begin_work(session, JOB_RECOGNITION, false) < 0
             ? -1
-            : adapter_finish(&session->hearing);
-    end_hearing(session);
+            : adapter_finish(&session->recognition_input);
+    release_recognition(session);
     session->language[0] = '\0';
     return result;
 }
@@ -390,7 +392,7 @@ static int answer_ping(WyomingSession *session, const Event *event)
 }
 
 /* Unknown events are ignored. */
-static int obey(WyomingSession *session, const Event *event)
+static int handle_event(WyomingSession *session, const Event *event)
 {
     static const struct {
         const char *type;
@@ -399,8 +401,8 @@ static int obey(WyomingSession *session, const Event *event)
         {"describe", describe},          {"ping", answer_ping},
         {"synthesize", synthesize},      {"synthesize-start", start_speaking},
         {"synthesize-chunk", add_text},  {"synthesize-stop", stop_speaking},
-        {"transcribe", choose_language}, {"audio-start", start_hearing},
-        {"audio-chunk", hear},           {"audio-stop", stop_hearing},
+        {"transcribe", choose_language}, {"audio-start", start_recognition},
+        {"audio-chunk", take_audio},     {"audio-stop", finish_recognition},
     };
     const int64_t end = session->input->position + event->payload_size;
     for (size_t i = 0; i < COUNT_OF(handlers); i++)
@@ -429,7 +431,7 @@ static int speak_at_pause(WyomingSession *session)
 static int next_event(WyomingSession *session, Event *event)
 {
     Input *input = session->input;
-    const bool streaming = session->text_reader || session->hearing.writer;
+    const bool streaming = session->text_reader || session->recognition_input.writer;
     const int idle = session->text_reader ? SPEECH_IDLE_SECONDS : IDLE_SECONDS;
     *event = (Event){0};
     session->deadline = streaming ? session->deadline : INFINITY;
@@ -455,13 +457,14 @@ int wyoming_converse(SharedModels *models, Input *input, Output *output, Stopper
                               .stopper = {should_stop_work, &session}};
     input->stopper = (Stopper){should_stop_reading, &session};
     Event event;
-    for (; next_event(&session, &event) > 0 && obey(&session, &event) == 0; json_decref(event.data))
+    for (; next_event(&session, &event) > 0 && handle_event(&session, &event) == 0;
+         json_decref(event.data))
         continue;
     json_decref(event.data);
     input->stopper = session.closing;
     end_work(&session);
     end_speaking(&session);
-    end_hearing(&session);
+    release_recognition(&session);
     if (!error_is_set(input->error))
         return 0;
     if (input->error->fault != FAULT_STOPPED)
@@ -484,7 +487,7 @@ typedef struct {
     int socket;
 } WyomingClient;
 
-static bool has_left(void *context)
+static bool is_disconnected(void *context)
 {
     const WyomingClient *client = context;
     return client->models->closing || is_ready_now(client->socket, POLLRDHUP);
@@ -496,7 +499,7 @@ static Output output_to(WyomingClient *client, Error *error)
                     .error = error,
                     .descriptor = client->socket,
                     .patience = IDLE_SECONDS,
-                    .stopper = {has_left, client}};
+                    .stopper = {is_disconnected, client}};
 }
 
 static void serve_client(void *context)

@@ -49,7 +49,7 @@ void call_end(RemoteCall *call, Error *problem);
 
 typedef struct {
     char text[300]; /* UTF-8 on one line, without control characters */
-} Complaint;
+} ServerMessage;
 
 /* OpenAI's form, and those of Ollama, llama.cpp and FastAPI. */
 static inline const char *message_in(const json_t *body)
@@ -62,15 +62,15 @@ static inline const char *message_in(const json_t *body)
 }
 
 /* The message in `body`, which may be NULL, or else the start of `raw`. */
-static inline Complaint complaint_in(const json_t *body, const char *raw)
+static inline ServerMessage server_message(const json_t *body, const char *raw)
 {
-    Complaint complaint = {""};
+    ServerMessage message = {""};
     Text text = text_trimmed(text_of(message_in(body) ? message_in(body) : raw));
-    text.size = text.size < sizeof complaint.text ? text.size : sizeof complaint.text - 1;
+    text.size = text.size < sizeof message.text ? text.size : sizeof message.text - 1;
     text.size = utf8_valid_size(text);
     for (size_t i = 0; i < text.size; i++)
-        complaint.text[i] = (char)((uint8_t)text.start[i] < ' ' ? ' ' : text.start[i]);
-    return complaint;
+        message.text[i] = (char)((uint8_t)text.start[i] < ' ' ? ' ' : text.start[i]);
+    return message;
 }
 
 #endif

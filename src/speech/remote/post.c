@@ -14,7 +14,7 @@ enum { CONNECT_SECONDS = 10, HTTP_OK = 200 };
 
 typedef struct {
     CURL *handle;
-    char refusal[4096]; /* the start of a failure's body */
+    char error_body[4096]; /* the start of a failure's body */
     char cause[CURL_ERROR_SIZE];
 } Post;
 
@@ -31,8 +31,8 @@ static size_t take_bytes(const char *bytes, size_t size, size_t count, void *con
     count *= size;
     if (status_of(post) == HTTP_OK)
         return write_all(STDOUT_FILENO, bytes, count) < 0 ? 0 : count;
-    const size_t room = sizeof post->refusal - 1 - strlen(post->refusal);
-    strncat(post->refusal, bytes, count < room ? count : room);
+    const size_t room = sizeof post->error_body - 1 - strlen(post->error_body);
+    strncat(post->error_body, bytes, count < room ? count : room);
     return count < room ? count : 0;
 }
 
@@ -68,12 +68,12 @@ static CURLcode perform(Post *post, const SharedPost *shared)
     return code;
 }
 
-static void describe_refusal(const Post *post, Error *failure)
+static void describe_http_error(const Post *post, Error *failure)
 {
-    json_t *body = json_loads(post->refusal, 0, NULL);
-    const Complaint complaint = complaint_in(body, post->refusal);
-    error_describe(failure, "HTTP %ld%s%s", status_of(post), *complaint.text ? ": " : "",
-                   complaint.text);
+    json_t *body = json_loads(post->error_body, 0, NULL);
+    const ServerMessage message = server_message(body, post->error_body);
+    error_describe(failure, "HTTP %ld%s%s", status_of(post), *message.text ? ": " : "",
+                   message.text);
     json_decref(body);
 }
 
@@ -84,7 +84,7 @@ int main(int count, char **arguments)
     const CURLcode code = post.handle ? perform(&post, shared) : CURLE_OUT_OF_MEMORY;
     const long status = status_of(&post);
     if (status > HTTP_OK)
-        describe_refusal(&post, &shared->failure);
+        describe_http_error(&post, &shared->failure);
     else if (code != CURLE_OK)
         error_describe(&shared->failure, "%s: %s", status ? "the reply was cut short" : "no reply",
                        *post.cause ? post.cause : curl_easy_strerror(code));

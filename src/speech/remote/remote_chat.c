@@ -85,7 +85,7 @@ ReplyState chat_stream_next(ChatStream *stream, Text *piece)
     if (json_is_array(choices) && !json_is_object(json_object_get(stream->event, "error")))
         return read_choice(stream, json_array_get(choices, 0), piece);
     input_describe_failure(stream->input, "%s",
-                           complaint_in(stream->event, "is no chat completion").text);
+                           server_message(stream->event, "is no chat completion").text);
     return REPLY_FAILED;
 }
 

@@ -13,7 +13,7 @@ enum { FROM_BOTH, FROM_TOKEN_BEFORE, FROM_POSITION_BEFORE };
 
 void alignment_init(Alignment *alignment, Arena *arena)
 {
-    const size_t cells = (size_t)(MAX_DRAFT_TOKENS + 1) * MAX_COLUMNS;
+    const size_t cells = (size_t)(MAX_DECODED_TOKENS + 1) * MAX_COLUMNS;
     alignment->head = arena_alloc(arena, cells, sizeof(float));
     alignment->attention = arena_alloc(arena, cells, sizeof(float));
     alignment->match = arena_alloc(arena, cells, sizeof(float));
@@ -103,35 +103,38 @@ static void spread(Alignment *alignment, int first, int end, int from, int to)
 
 /* In a translation the heads do not follow the speech, so only the timestamps tell. */
 static void follow_timestamps(Alignment *alignment, const Vocabulary *vocabulary,
-                              const Draft *draft)
+                              const Hypothesis *hypothesis)
 {
-    for (int first = 0, end; first < draft->count; first = end) {
-        for (end = first + 1; end < draft->count && draft->tokens[end] < vocabulary->end;)
+    for (int first = 0, end; first < hypothesis->count; first = end) {
+        for (end = first + 1; end < hypothesis->count && hypothesis->tokens[end] < vocabulary->end;)
             end++;
-        const int from = draft->tokens[first] - vocabulary->first_time;
+        const int from = hypothesis->tokens[first] - vocabulary->first_time;
         spread(alignment, first, first + 1, from, from);
         spread(alignment, first + 1, end, from,
-               end < draft->count ? draft->tokens[end] - vocabulary->first_time
-                                  : alignment->positions);
+               end < hypothesis->count ? hypothesis->tokens[end] - vocabulary->first_time
+                                       : alignment->positions);
     }
-    spread(alignment, draft->count, alignment->rows, alignment->positions, alignment->positions);
+    spread(alignment, hypothesis->count, alignment->rows, alignment->positions,
+           alignment->positions);
 }
 
-void alignment_measure(Alignment *alignment, Decoding *decoding, const Draft *draft, int positions)
+void alignment_measure(Alignment *alignment, Decoding *decoding, const Hypothesis *hypothesis,
+                       int positions)
 {
     const Vocabulary *vocabulary = &decoding->vocabulary;
     /* The step after the last word marks that word's end. */
-    alignment->rows = draft->count + (draft->tokens[draft->count - 1] < vocabulary->end);
+    alignment->rows =
+        hypothesis->count + (hypothesis->tokens[hypothesis->count - 1] < vocabulary->end);
     alignment->positions = positions;
     const size_t bytes = sizeof(float) * alignment->rows * PADDED(positions);
     memset(alignment->attention, 0, bytes);
     memset(alignment->match, 0, bytes);
-    if (draft->translated) {
-        follow_timestamps(alignment, vocabulary, draft);
+    if (hypothesis->translated) {
+        follow_timestamps(alignment, vocabulary, hypothesis);
         return;
     }
     for (int i = 0; i < vocabulary->alignment_head_count; i++) {
-        whisper_attention(&decoding->state, vocabulary->alignment_heads[i], draft->offset - 1,
+        whisper_attention(&decoding->state, vocabulary->alignment_heads[i], hypothesis->offset - 1,
                           alignment->rows, positions, alignment->head);
         add_head(alignment, &decoding->model.head.engine->kernels);
     }
@@ -216,13 +219,14 @@ static bool is_spoken(uint32_t character)
 }
 
 /* Whether a word starts with this token. A character may be spread over several tokens. */
-static bool starts_word(const Vocabulary *vocabulary, const Draft *draft, int token)
+static bool starts_word(const Vocabulary *vocabulary, const Hypothesis *hypothesis, int token)
 {
     char bytes[MAX_CHARACTER_BYTES + MAX_TOKEN_BYTES];
     size_t size = 0;
-    for (int i = token;
-         i < draft->count && draft->tokens[i] < vocabulary->end && size < MAX_CHARACTER_BYTES; i++)
-        size += byte_tokenizer_decode(vocabulary->tokenizer, bytes + size, draft->tokens[i]);
+    for (int i = token; i < hypothesis->count && hypothesis->tokens[i] < vocabulary->end &&
+                        size < MAX_CHARACTER_BYTES;
+         i++)
+        size += byte_tokenizer_decode(vocabulary->tokenizer, bytes + size, hypothesis->tokens[i]);
     uint32_t character;
     return size > 0 && utf8_decode((Text){bytes, size}, &character) > 0 &&
            (character == ' ' || is_unspaced(character));
@@ -256,17 +260,18 @@ static size_t spoken_size(Text bytes)
 }
 
 /* Punctuation takes the time of the pause after a word, so the word ends where that begins. */
-static int add_word(Phrase *phrase, int size, const Vocabulary *vocabulary, const Draft *draft,
-                    const int *starts, int first, int end)
+static int add_word(Phrase *phrase, int size, const Vocabulary *vocabulary,
+                    const Hypothesis *hypothesis, const int *starts, int first, int end)
 {
     char bytes[MAX_PHRASE_TEXT + MAX_TOKEN_BYTES];
-    size_t count = 0, offsets[MAX_DRAFT_TOKENS];
+    size_t count = 0, offsets[MAX_DECODED_TOKENS];
     float sum = 0;
     for (int i = first; i < end; i++) {
         offsets[i] = count;
         if (count < MAX_PHRASE_TEXT)
-            count += byte_tokenizer_decode(vocabulary->tokenizer, bytes + count, draft->tokens[i]);
-        sum += expf(draft->log_probabilities[i]);
+            count +=
+                byte_tokenizer_decode(vocabulary->tokenizer, bytes + count, hypothesis->tokens[i]);
+        sum += expf(hypothesis->log_probabilities[i]);
     }
     const size_t spoken = spoken_size((Text){bytes, count});
     const int grown = append(phrase, size, (Text){bytes, count});
@@ -280,19 +285,20 @@ static int add_word(Phrase *phrase, int size, const Vocabulary *vocabulary, cons
     return grown;
 }
 
-void phrase_spell(Phrase *phrase, const Vocabulary *vocabulary, const Draft *draft,
-                  const int *starts, int first, int end)
+void phrase_from_tokens(Phrase *phrase, const Vocabulary *vocabulary, const Hypothesis *hypothesis,
+                        const int *starts, int first, int end)
 {
     *phrase = (Phrase){.token_count = end - first,
-                       .temperature = draft->temperature,
-                       .mean_log_probability = draft->mean_log_probability,
-                       .compression_ratio = draft->compression_ratio,
-                       .no_speech_probability = draft->no_speech_probability};
-    memcpy(phrase->tokens, draft->tokens + first, phrase->token_count * sizeof *phrase->tokens);
+                       .temperature = hypothesis->temperature,
+                       .mean_log_probability = hypothesis->mean_log_probability,
+                       .compression_ratio = hypothesis->compression_ratio,
+                       .no_speech_probability = hypothesis->no_speech_probability};
+    memcpy(phrase->tokens, hypothesis->tokens + first,
+           phrase->token_count * sizeof *phrase->tokens);
     int size = 0;
     for (int token = first + 1; token <= end; token++)
-        if (token == end || starts_word(vocabulary, draft, token)) {
-            size = add_word(phrase, size, vocabulary, draft, starts, first, token);
+        if (token == end || starts_word(vocabulary, hypothesis, token)) {
+            size = add_word(phrase, size, vocabulary, hypothesis, starts, first, token);
             first = token;
         }
     while (size > 0 && phrase->text[size - 1] == ' ')
@@ -321,15 +327,15 @@ enum {
 
 typedef struct {
     const Vocabulary *vocabulary;
-    const Draft *draft;
+    const Hypothesis *hypothesis;
     const Segment *segment;
-    int peaks[MAX_DRAFT_TOKENS]; /* the frame of each token of text */
+    int peaks[MAX_DECODED_TOKENS]; /* the frame of each token of text */
     bool attended[MAX_SEGMENT_FRAMES], timed[MAX_SEGMENT_FRAMES];
-} Map;
+} CoverageMap;
 
-static bool is_text(const Map *map, int token)
+static bool is_text(const CoverageMap *map, int token)
 {
-    return map->draft->tokens[token] < map->vocabulary->end;
+    return map->hypothesis->tokens[token] < map->vocabulary->end;
 }
 
 static void mark(bool *frames, int from, int to)
@@ -339,12 +345,12 @@ static void mark(bool *frames, int from, int to)
 }
 
 /* A token such as "1665" or "%" stands for several words. */
-static int reach_after(const Map *map, int token)
+static int reach_after(const CoverageMap *map, int token)
 {
     char text[MAX_TOKEN_BYTES];
     int reach = REACH_AFTER;
-    for (size_t i =
-             byte_tokenizer_decode(map->vocabulary->tokenizer, text, map->draft->tokens[token]);
+    for (size_t i = byte_tokenizer_decode(map->vocabulary->tokenizer, text,
+                                          map->hypothesis->tokens[token]);
          i > 0; i--)
         reach += isdigit((uint8_t)text[i - 1]) || text[i - 1] == '$' || text[i - 1] == '%'
                      ? REACH_AFTER
@@ -352,44 +358,45 @@ static int reach_after(const Map *map, int token)
     return reach;
 }
 
-static void draw_map(Map *map, const Alignment *alignment)
+static void fill_map(CoverageMap *map, const Alignment *alignment)
 {
     int opened = 0;
-    for (int i = 0; i < map->draft->count; i++) {
+    for (int i = 0; i < map->hypothesis->count; i++) {
         if (is_text(map, i)) {
             const int peak = map->peaks[i] = alignment_peak(alignment, i) / FRAME_POSITIONS;
             mark(map->attended, peak - REACH_BEFORE, peak + reach_after(map, i) + 1);
             continue;
         }
-        const int frame = (map->draft->tokens[i] - map->vocabulary->first_time) / FRAME_POSITIONS;
+        const int frame =
+            (map->hypothesis->tokens[i] - map->vocabulary->first_time) / FRAME_POSITIONS;
         if (i > 0 && is_text(map, i - 1))
             mark(map->timed, opened, frame + 1);
         opened = frame;
     }
-    if (map->draft->translated && is_text(map, map->draft->count - 1))
+    if (map->hypothesis->translated && is_text(map, map->hypothesis->count - 1))
         mark(map->timed, opened, MAX_SEGMENT_FRAMES);
 }
 
-static bool is_gap(const Map *map, int from, int to)
+static bool is_gap(const CoverageMap *map, int from, int to)
 {
     int spoken = 0, untimed = 0;
     for (int i = from; i < to; i++) {
         spoken += is_speech(map->segment->speech[i]);
         untimed += is_speech(map->segment->speech[i]) && !map->timed[i];
     }
-    return (spoken >= LEAST_GAP && !map->draft->translated) || untimed >= LEAST_UNTIMED_GAP;
+    return (spoken >= LEAST_GAP && !map->hypothesis->translated) || untimed >= LEAST_UNTIMED_GAP;
 }
 
 /* Of the words from `first` on, the one that best divides those heard before `frame` from the rest.
  */
-static int first_token_after(const Map *map, int first, int frame)
+static int first_token_after(const CoverageMap *map, int first, int frame)
 {
     int best = first, lead = 0, best_lead = 0;
-    for (int token = first + 1; token <= map->draft->count; token++) {
+    for (int token = first + 1; token <= map->hypothesis->count; token++) {
         if (is_text(map, token - 1))
             lead += map->peaks[token - 1] < frame ? 1 : -1;
-        const bool between = token == map->draft->count || !is_text(map, token) ||
-                             starts_word(map->vocabulary, map->draft, token);
+        const bool between = token == map->hypothesis->count || !is_text(map, token) ||
+                             starts_word(map->vocabulary, map->hypothesis, token);
         if (between && lead > best_lead) {
             best = token;
             best_lead = lead;
@@ -398,7 +405,7 @@ static int first_token_after(const Map *map, int first, int frame)
     return best;
 }
 
-static bool has_text(const Map *map, int first, int end)
+static bool has_text(const CoverageMap *map, int first, int end)
 {
     while (first < end && !is_text(map, first))
         first++;
@@ -406,7 +413,7 @@ static bool has_text(const Map *map, int first, int end)
 }
 
 /* Moves a gap's edges out to the likeliest pauses, so that its first and last words are whole. */
-static Span widen(const Map *map, int from, int to)
+static Span widen(const CoverageMap *map, int from, int to)
 {
     const Segment *segment = map->segment;
     return (Span){.from = from > 0 ? pause_near(segment, from - 1, 2) : 0,
@@ -417,7 +424,7 @@ static Span widen(const Map *map, int from, int to)
  * The last span is always the rest of the draft. A token that looked at the wrong place leaves no
  * text between two gaps, which are then one.
  */
-static void add_gap(Coverage *coverage, const Map *map, Span gap)
+static void add_gap(Coverage *coverage, const CoverageMap *map, Span gap)
 {
     Span rest = coverage->spans[--coverage->count];
     const int token = gap.to == rest.to ? rest.end : first_token_after(map, rest.first, gap.from);
@@ -434,12 +441,12 @@ static void add_gap(Coverage *coverage, const Map *map, Span gap)
         coverage->spans[coverage->count++] = (Span){gap.to, rest.to, token, rest.end};
 }
 
-void coverage_find(Coverage *coverage, const Vocabulary *vocabulary, const Draft *draft,
+void coverage_find(Coverage *coverage, const Vocabulary *vocabulary, const Hypothesis *hypothesis,
                    const Alignment *alignment, const Segment *segment)
 {
-    Map map = {.vocabulary = vocabulary, .draft = draft, .segment = segment};
-    draw_map(&map, alignment);
-    *coverage = (Coverage){{{0, segment->frames, 0, draft->count}}, 1};
+    CoverageMap map = {.vocabulary = vocabulary, .hypothesis = hypothesis, .segment = segment};
+    fill_map(&map, alignment);
+    *coverage = (Coverage){{{0, segment->frames, 0, hypothesis->count}}, 1};
     for (int from = 0, to; from < segment->frames; from = to + 1) {
         for (to = from; to < segment->frames && !map.attended[to];)
             to++;

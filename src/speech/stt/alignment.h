@@ -21,7 +21,8 @@ void alignment_init(Alignment *alignment, Arena *arena);
 
 /* The decoder must still hold the draft, of which the last token is text or a timestamp after it.
  */
-void alignment_measure(Alignment *alignment, Decoding *decoding, const Draft *draft, int positions);
+void alignment_measure(Alignment *alignment, Decoding *decoding, const Hypothesis *hypothesis,
+                       int positions);
 
 /*
  * Shares the positions [from, to) among the tokens [first, last] by dynamic time warping, and sets
@@ -33,8 +34,8 @@ void alignment_warp(Alignment *alignment, int first, int last, int from, int to,
  * Spells a draft's tokens of text [first, end). `starts` has a position for each of them and for
  * `end`, and the words' times count from position 0. Punctuation alone makes no word.
  */
-void phrase_spell(Phrase *phrase, const Vocabulary *vocabulary, const Draft *draft,
-                  const int *starts, int first, int end);
+void phrase_from_tokens(Phrase *phrase, const Vocabulary *vocabulary, const Hypothesis *hypothesis,
+                        const int *starts, int first, int end);
 
 enum { FRAME_POSITIONS = FRAME / WHISPER_POSITION_SAMPLES, MAX_SPANS = 32 };
 
@@ -50,7 +51,7 @@ typedef struct {
 } Coverage;
 
 /* The draft has some text, and `alignment` was measured on it. No gap is the whole segment. */
-void coverage_find(Coverage *coverage, const Vocabulary *vocabulary, const Draft *draft,
+void coverage_find(Coverage *coverage, const Vocabulary *vocabulary, const Hypothesis *hypothesis,
                    const Alignment *alignment, const Segment *segment);
 
 #endif

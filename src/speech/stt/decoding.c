@@ -21,7 +21,7 @@ static int32_t control(const Vocabulary *vocabulary, const char *spelling, Error
     return id;
 }
 
-static void read_barred(TokenList *list, const json_t *ids, int32_t end, Error *error)
+static void read_suppressed(TokenList *list, const json_t *ids, int32_t end, Error *error)
 {
     for (size_t i = 0; i < json_array_size(ids); i++) {
         const json_int_t id = json_integer_value(json_array_get(ids, i));
@@ -32,8 +32,8 @@ static void read_barred(TokenList *list, const json_t *ids, int32_t end, Error *
 
 static void find_sounds(Vocabulary *vocabulary, Error *error)
 {
-    for (int i = 0; i < vocabulary->barred.count; i++) {
-        const int32_t id = vocabulary->barred.ids[i];
+    for (int i = 0; i < vocabulary->suppressed.count; i++) {
+        const int32_t id = vocabulary->suppressed.ids[i];
         char text[MAX_TOKEN_BYTES + 1];
         text[byte_tokenizer_decode(vocabulary->tokenizer, text, id)] = '\0';
         /* The last is how the notes ♪ and ♫ begin. */
@@ -98,8 +98,8 @@ static void vocabulary_load(Vocabulary *vocabulary, const char *folder, const Wh
     if (no_timestamps <= vocabulary->end || vocabulary->first_time + WHISPER_POSITIONS >= size)
         error_describe(error, "its vocabulary has no room for timestamps after <|notimestamps|>");
     json_t *generation = read_json_file(folder, "generation_config.json", MAX_JSON_BYTES, error);
-    read_barred(&vocabulary->barred, json_object_get(generation, "suppress_tokens"),
-                vocabulary->end, error);
+    read_suppressed(&vocabulary->suppressed, json_object_get(generation, "suppress_tokens"),
+                    vocabulary->end, error);
     find_sounds(vocabulary, error);
     read_heads(vocabulary, json_object_get(generation, "alignment_heads"), &model->decoder);
     read_languages(vocabulary, json_object_get(generation, "lang_to_id"));
@@ -150,7 +150,7 @@ void decoding_release(Decoding *decoding)
 {
     mel_destroy(decoding->mel);
     byte_tokenizer_destroy(decoding->vocabulary.tokenizer);
-    free(decoding->vocabulary.barred.ids);
+    free(decoding->vocabulary.suppressed.ids);
     free(decoding->vocabulary.sounds.ids);
     arena_release(&decoding->arena);
 }
@@ -180,33 +180,33 @@ static float log_total(Decoding *decoding, const float *logits, int count)
     return top + logf(total);
 }
 
-void decoding_judge(Decoding *decoding, int from, int to, Impression *impression)
+void decoding_classify(Decoding *decoding, int from, int to, WindowScores *scores)
 {
     const Vocabulary *vocabulary = &decoding->vocabulary;
     StageState *decoder = &decoding->state.decoder;
     const SlotRun whole = decoder->source_view;
     decoder->source_view = (SlotRun){from, to - from};
-    const float *logits = whisper_read(&decoding->state, 0, &vocabulary->start, 1);
+    const float *logits = whisper_decode(&decoding->state, 0, &vocabulary->start, 1);
     decoder->source_view = whole;
     const float all = log_total(decoding, logits, decoding->model.head.outputs);
-    *impression = (Impression){expf(logits[vocabulary->no_speech] - all), {1}};
+    *scores = (WindowScores){expf(logits[vocabulary->no_speech] - all), {1}};
     const float *languages = logits + vocabulary->start + 1;
     const float total = log_total(decoding, languages, vocabulary->language_count);
     for (int i = 0; i < vocabulary->language_count; i++)
-        impression->languages[i] = expf(languages[i] - total);
+        scores->languages[i] = expf(languages[i] - total);
 }
 
-bool decoding_listen(Decoding *decoding, const float *samples, size_t count, int positions,
+bool decoding_encode(Decoding *decoding, const float *samples, size_t count, int positions,
                      Stopper stopper)
 {
     mel_compute(decoding->mel, decoding->features, 2 * positions, samples, count);
-    whisper_listen(&decoding->state, decoding->features, positions, stopper);
+    whisper_encode(&decoding->state, decoding->features, positions, stopper);
     return !should_stop(stopper);
 }
 
 /* Reads the prompt, the task and `count` tokens of a draft. Returns the logits after them. */
-static float *read_context(Decoding *decoding, const DraftRequest *request, const int32_t *tokens,
-                           int count)
+static float *read_context(Decoding *decoding, const DecodingRequest *request,
+                           const int32_t *tokens, int count)
 {
     const Vocabulary *vocabulary = &decoding->vocabulary;
     const int prompted = request->prompt ? request->prompt->count : 0;
@@ -222,46 +222,50 @@ static float *read_context(Decoding *decoding, const DraftRequest *request, cons
     }
     for (int i = 0; i < count; i++)
         *end++ = tokens[i];
-    return whisper_read(&decoding->state, 0, context, (int)(end - context));
+    return whisper_decode(&decoding->state, 0, context, (int)(end - context));
 }
 
-void decoding_reread(Decoding *decoding, const DraftRequest *request, const Draft *draft)
+void decoding_restore(Decoding *decoding, const DecodingRequest *request,
+                      const Hypothesis *hypothesis)
 {
-    read_context(decoding, request, draft->tokens, draft->count);
+    read_context(decoding, request, hypothesis->tokens, hypothesis->count);
 }
 
-static void bar(float *logits, int first, int end)
+static void suppress(float *logits, int first, int end)
 {
     for (int i = first; i < end; i++)
         logits[i] = -INFINITY;
 }
 
-static bool closes_phrase(const Vocabulary *vocabulary, const Draft *draft)
+static bool closes_phrase(const Vocabulary *vocabulary, const Hypothesis *hypothesis)
 {
-    const int32_t *last = draft->tokens + draft->count;
-    return draft->count >= 2 && last[-1] >= vocabulary->first_time && last[-2] < vocabulary->end;
+    const int32_t *last = hypothesis->tokens + hypothesis->count;
+    return hypothesis->count >= 2 && last[-1] >= vocabulary->first_time &&
+           last[-2] < vocabulary->end;
 }
 
 /* Timestamps come in pairs around text, and never go back. */
-static void bar_by_grammar(float *logits, const Vocabulary *vocabulary, const Draft *draft)
+static void apply_token_rules(float *logits, const Vocabulary *vocabulary,
+                              const Hypothesis *hypothesis)
 {
     const int times = vocabulary->first_time, size = times + WHISPER_POSITIONS + 1;
-    for (int i = 0; i < vocabulary->barred.count; i++)
-        logits[vocabulary->barred.ids[i]] = -INFINITY;
-    bar(logits, vocabulary->end + 1, times);
-    if (draft->count == 0) {
-        bar(logits, 0, times);
-        bar(logits, times + LATEST_FIRST_TIME + 1, size);
+    for (int i = 0; i < vocabulary->suppressed.count; i++)
+        logits[vocabulary->suppressed.ids[i]] = -INFINITY;
+    suppress(logits, vocabulary->end + 1, times);
+    if (hypothesis->count == 0) {
+        suppress(logits, 0, times);
+        suppress(logits, times + LATEST_FIRST_TIME + 1, size);
         return;
     }
-    int latest = draft->count - 1;
-    while (latest > 0 && draft->tokens[latest] < times)
+    int latest = hypothesis->count - 1;
+    while (latest > 0 && hypothesis->tokens[latest] < times)
         latest--;
-    if (closes_phrase(vocabulary, draft)) {
-        bar(logits, 0, vocabulary->end);
-        bar(logits, times, draft->tokens[latest]);
+    if (closes_phrase(vocabulary, hypothesis)) {
+        suppress(logits, 0, vocabulary->end);
+        suppress(logits, times, hypothesis->tokens[latest]);
     } else {
-        bar(logits, times, latest == draft->count - 1 ? size : draft->tokens[latest] + 1);
+        suppress(logits, times,
+                 latest == hypothesis->count - 1 ? size : hypothesis->tokens[latest] + 1);
     }
 }
 
@@ -292,81 +296,84 @@ static float sound_probability(Decoding *decoding, const float *logits)
 }
 
 /* How often the last few tokens of text came earlier. */
-static int count_repeats(const Vocabulary *vocabulary, const Draft *draft)
+static int count_repeats(const Vocabulary *vocabulary, const Hypothesis *hypothesis)
 {
-    int32_t text[MAX_DRAFT_TOKENS];
+    int32_t text[MAX_DECODED_TOKENS];
     int count = 0, repeats = 0;
-    for (int i = 0; i < draft->count; i++)
-        if (draft->tokens[i] < vocabulary->end)
-            text[count++] = draft->tokens[i];
+    for (int i = 0; i < hypothesis->count; i++)
+        if (hypothesis->tokens[i] < vocabulary->end)
+            text[count++] = hypothesis->tokens[i];
     for (int i = 0; i < count - REPEATED_TOKENS; i++)
         repeats +=
             memcmp(text + i, text + count - REPEATED_TOKENS, REPEATED_TOKENS * sizeof *text) == 0;
     return repeats;
 }
 
-static float compression_ratio(const Vocabulary *vocabulary, const Draft *draft)
+static float compression_ratio(const Vocabulary *vocabulary, const Hypothesis *hypothesis)
 {
     char text[MEASURED_BYTES + MAX_TOKEN_BYTES];
     Bytef packed[2 * sizeof text];
     uLongf size = 0, packed_size = sizeof packed;
-    for (int i = 0; i < draft->count && size < MEASURED_BYTES; i++)
-        if (draft->tokens[i] < vocabulary->end)
-            size += byte_tokenizer_decode(vocabulary->tokenizer, text + size, draft->tokens[i]);
+    for (int i = 0; i < hypothesis->count && size < MEASURED_BYTES; i++)
+        if (hypothesis->tokens[i] < vocabulary->end)
+            size +=
+                byte_tokenizer_decode(vocabulary->tokenizer, text + size, hypothesis->tokens[i]);
     return size > 0 && compress(packed, &packed_size, (const Bytef *)text, size) == Z_OK
                ? (float)size / (float)packed_size
                : 0;
 }
 
 /* Stopping where the speech does keeps the model from making up words for the padding. */
-static DraftEnding write_tokens(Decoding *decoding, const DraftRequest *request, Draft *draft,
-                                float *sum)
+static DecodingEnd generate_tokens(Decoding *decoding, const DecodingRequest *request,
+                                   Hypothesis *hypothesis, float *sum)
 {
     const Vocabulary *vocabulary = &decoding->vocabulary;
     float *logits = read_context(decoding, request, NULL, 0);
     uint64_t random = (uint64_t)(1000 * request->temperature);
-    draft->offset = (int)decoding->state.decoder.position;
-    while (draft->count < MAX_DRAFT_TOKENS && !should_stop(request->stopper)) {
-        if (draft->count == 1)
-            draft->sound_probability = sound_probability(decoding, logits);
-        bar_by_grammar(logits, vocabulary, draft);
-        float *chosen = &draft->log_probabilities[draft->count];
+    hypothesis->offset = (int)decoding->state.decoder.position;
+    while (hypothesis->count < MAX_DECODED_TOKENS && !should_stop(request->stopper)) {
+        if (hypothesis->count == 1)
+            hypothesis->sound_probability = sound_probability(decoding, logits);
+        apply_token_rules(logits, vocabulary, hypothesis);
+        float *chosen = &hypothesis->log_probabilities[hypothesis->count];
         const int32_t token =
             choose_token(decoding, logits, request->temperature, random_fraction(&random), chosen);
         *sum += *chosen;
         if (token == vocabulary->end)
-            return DRAFT_COMPLETE;
-        draft->tokens[draft->count++] = token;
-        if (closes_phrase(vocabulary, draft) &&
+            return DECODING_COMPLETE;
+        hypothesis->tokens[hypothesis->count++] = token;
+        if (closes_phrase(vocabulary, hypothesis) &&
             token - vocabulary->first_time >= request->speech_end)
-            return DRAFT_COMPLETE;
-        logits = whisper_read(&decoding->state, draft->offset + draft->count - 1, &token, 1);
-        if (count_repeats(vocabulary, draft) > request->most_repeats)
-            return DRAFT_LOOPING;
+            return DECODING_COMPLETE;
+        logits =
+            whisper_decode(&decoding->state, hypothesis->offset + hypothesis->count - 1, &token, 1);
+        if (count_repeats(vocabulary, hypothesis) > request->most_repeats)
+            return DECODING_LOOPING;
     }
-    return DRAFT_TOO_LONG;
+    return DECODING_TOO_LONG;
 }
 
 /* What is cut off then counts as skipped, and so is decoded from the last timestamp on. */
-static void keep_whole_phrases(const Vocabulary *vocabulary, Draft *draft)
+static void keep_whole_phrases(const Vocabulary *vocabulary, Hypothesis *hypothesis)
 {
-    const int count = draft->count;
-    while (draft->count > 0 && !closes_phrase(vocabulary, draft))
-        draft->count--;
-    if (draft->count > 0)
-        draft->ending = DRAFT_COMPLETE;
+    const int count = hypothesis->count;
+    while (hypothesis->count > 0 && !closes_phrase(vocabulary, hypothesis))
+        hypothesis->count--;
+    if (hypothesis->count > 0)
+        hypothesis->ending = DECODING_COMPLETE;
     else
-        draft->count = count;
+        hypothesis->count = count;
 }
 
-void decoding_write(Decoding *decoding, const DraftRequest *request, Draft *draft)
+void decoding_generate(Decoding *decoding, const DecodingRequest *request, Hypothesis *hypothesis)
 {
     float sum = 0;
-    *draft = (Draft){.translated = request->translate && decoding->vocabulary.language_count > 0,
+    *hypothesis =
+        (Hypothesis){.translated = request->translate && decoding->vocabulary.language_count > 0,
                      .temperature = request->temperature};
-    draft->ending = write_tokens(decoding, request, draft, &sum);
-    draft->mean_log_probability = sum / (float)(draft->count + 1);
-    if (draft->ending == DRAFT_TOO_LONG)
-        keep_whole_phrases(&decoding->vocabulary, draft);
-    draft->compression_ratio = compression_ratio(&decoding->vocabulary, draft);
+    hypothesis->ending = generate_tokens(decoding, request, hypothesis, &sum);
+    hypothesis->mean_log_probability = sum / (float)(hypothesis->count + 1);
+    if (hypothesis->ending == DECODING_TOO_LONG)
+        keep_whole_phrases(&decoding->vocabulary, hypothesis);
+    hypothesis->compression_ratio = compression_ratio(&decoding->vocabulary, hypothesis);
 }

@@ -13,9 +13,9 @@ typedef struct {
     ByteTokenizer *tokenizer;
     int32_t end; /* the ids below it are text */
     int32_t start, previous, transcribe, translate, no_speech;
-    int32_t first_time; /* the timestamp 0; one for each position of the audio follows */
-    TokenList barred;   /* suppressed tokens: symbols that are not spoken */
-    TokenList sounds;   /* those of them with which subtitles describe a sound, as in [Music] */
+    int32_t first_time;   /* the timestamp 0; one for each position of the audio follows */
+    TokenList suppressed; /* suppressed tokens: symbols that are not spoken */
+    TokenList sounds;     /* those of them with which subtitles describe a sound, as in [Music] */
     /* Their ids follow `start`. An English-only model has none. */
     char languages[MAX_LANGUAGES][LANGUAGE_CODE_SIZE];
     int language_count;
@@ -27,7 +27,7 @@ typedef struct {
 /* Takes whatever language_code() does. Returns the language's index, or -1. */
 int vocabulary_language(const Vocabulary *vocabulary, const char *name);
 
-enum { MAX_DRAFT_TOKENS = MAX_PHRASE_TOKENS, MAX_PROMPT_TOKENS = 200 };
+enum { MAX_DECODED_TOKENS = MAX_PHRASE_TOKENS, MAX_PROMPT_TOKENS = 200 };
 
 /* Whisper and its working memory, for one thread at a time. Starts as all zeros. */
 typedef struct {
@@ -47,13 +47,13 @@ void decoding_release(Decoding *decoding);
 typedef struct {
     float no_speech;
     float languages[MAX_LANGUAGES];
-} Impression;
+} WindowScores;
 
 /* Encodes `count` samples in a window of `positions`. Returns false if it was stopped. */
-bool decoding_listen(Decoding *decoding, const float *samples, size_t count, int positions,
+bool decoding_encode(Decoding *decoding, const float *samples, size_t count, int positions,
                      Stopper stopper);
 /* Lets the decoder see only the positions [from, to) of that window. */
-void decoding_judge(Decoding *decoding, int from, int to, Impression *impression);
+void decoding_classify(Decoding *decoding, int from, int to, WindowScores *scores);
 
 typedef struct {
     const TokenList *prompt; /* earlier text; NULL or empty for none */
@@ -63,25 +63,26 @@ typedef struct {
     int speech_end;   /* a phrase that ends at this position or later is the last */
     int most_repeats; /* of any few tokens, before the text is taken for a loop */
     Stopper stopper;
-} DraftRequest;
+} DecodingRequest;
 
-typedef enum { DRAFT_COMPLETE, DRAFT_TOO_LONG, DRAFT_LOOPING } DraftEnding;
+typedef enum { DECODING_COMPLETE, DECODING_TOO_LONG, DECODING_LOOPING } DecodingEnd;
 
 /* Phrases, each as a timestamp, text and a timestamp. The last timestamp may be missing. */
 typedef struct {
-    int32_t tokens[MAX_DRAFT_TOKENS];
-    float log_probabilities[MAX_DRAFT_TOKENS];
+    int32_t tokens[MAX_DECODED_TOKENS];
+    float log_probabilities[MAX_DECODED_TOKENS];
     int count;
     int offset; /* of the first token in the decoder's context */
     bool translated;
-    DraftEnding ending;
+    DecodingEnd ending;
     float temperature, mean_log_probability, compression_ratio, no_speech_probability;
     float sound_probability; /* that the text would have begun as "[Music]" or "♪" does */
-} Draft;
+} Hypothesis;
 
-void decoding_write(Decoding *decoding, const DraftRequest *request, Draft *draft);
+void decoding_generate(Decoding *decoding, const DecodingRequest *request, Hypothesis *hypothesis);
 /* Puts an earlier draft of the same window back into the decoder's context. */
-void decoding_reread(Decoding *decoding, const DraftRequest *request, const Draft *draft);
+void decoding_restore(Decoding *decoding, const DecodingRequest *request,
+                      const Hypothesis *hypothesis);
 
 int index_of_largest(const float *values, int count);
 

@@ -31,9 +31,9 @@ typedef struct {
     int language;            /* -1 detects it */
     bool may_divide, is_gap; /* a gap is what a draft of more audio skipped */
     int cut;                 /* a frame */
-    Impression impression;
-    DraftRequest request;
-    Draft draft;
+    WindowScores scores;
+    DecodingRequest request;
+    Hypothesis hypothesis;
 } Attempts;
 
 /* OpenAI's thresholds. */
@@ -42,7 +42,7 @@ typedef struct {
 #define REPETITIVE 2.4f
 
 #define ONLY_SOUND 0.95f /* the probabilities of no speech and of a sound's description, added */
-#define CONVINCING (-0.5f)
+#define CONFIDENT (-0.5f)
 #define OTHER_LANGUAGE 1.2f /* its lead in probability, summed over neighbouring slices */
 #define NO_LEAD 0.1f
 #define SURE_OF_LANGUAGE 0.8f
@@ -63,14 +63,14 @@ enum {
 /* A short or doubtful utterance is taken to be in the language of those before it. */
 static int detect_language(const Attempts *attempts)
 {
-    const float *chances = attempts->impression.languages;
+    const float *probabilities = attempts->scores.languages;
     const float seconds = (float)(attempts->segment->frames * FRAME_SECONDS);
-    const int own = index_of_largest(chances, MAX_LANGUAGES);
-    if (chances[own] > SURE_OF_LANGUAGE && seconds > SURE_AFTER_SECONDS)
+    const int own = index_of_largest(probabilities, MAX_LANGUAGES);
+    if (probabilities[own] > SURE_OF_LANGUAGE && seconds > SURE_AFTER_SECONDS)
         return own;
     float evidence[MAX_LANGUAGES];
     for (int i = 0; i < MAX_LANGUAGES; i++)
-        evidence[i] = attempts->listening->evidence[i] + chances[i] * seconds;
+        evidence[i] = attempts->listening->evidence[i] + probabilities[i] * seconds;
     return index_of_largest(evidence, MAX_LANGUAGES);
 }
 
@@ -81,9 +81,9 @@ static int find_change_of_language(Attempts *attempts)
     float leads[MAX_LANGUAGES] = {0}, best = OTHER_LANGUAGE;
     int firsts[MAX_LANGUAGES] = {0}, edge = 0;
     for (int slice = 0; slice < slices && slices > 2; slice++) {
-        Impression part;
-        decoding_judge(attempts->decoding, slice * frames / slices * FRAME_POSITIONS,
-                       (slice + 1) * frames / slices * FRAME_POSITIONS, &part);
+        WindowScores part;
+        decoding_classify(attempts->decoding, slice * frames / slices * FRAME_POSITIONS,
+                          (slice + 1) * frames / slices * FRAME_POSITIONS, &part);
         for (int i = 0; i < MAX_LANGUAGES; i++) {
             firsts[i] = leads[i] > NO_LEAD ? firsts[i] : slice;
             leads[i] = (leads[i] > NO_LEAD ? leads[i] : 0) + part.languages[i] -
@@ -98,65 +98,65 @@ static int find_change_of_language(Attempts *attempts)
     return edge ? pause_near(attempts->segment, frame, CUT_REACH) : 0;
 }
 
-static bool listen_in(Attempts *attempts, int positions)
+static bool encode_window(Attempts *attempts, int positions)
 {
     const Segment *segment = attempts->segment;
-    if (!decoding_listen(attempts->decoding, segment->samples, (size_t)segment->frames * FRAME,
+    if (!decoding_encode(attempts->decoding, segment->samples, (size_t)segment->frames * FRAME,
                          positions, attempts->listening->stopper))
         return false;
-    decoding_judge(attempts->decoding, 0, positions, &attempts->impression);
+    decoding_classify(attempts->decoding, 0, positions, &attempts->scores);
     attempts->request.language =
         attempts->language >= 0 ? attempts->language : detect_language(attempts);
     attempts->request.most_repeats = positions == WHISPER_POSITIONS ? MOST_REPEATS : 0;
     return true;
 }
 
-static void write_draft(Attempts *attempts, Draft *draft)
+static void generate(Attempts *attempts, Hypothesis *hypothesis)
 {
-    decoding_write(attempts->decoding, &attempts->request, draft);
-    draft->no_speech_probability = attempts->impression.no_speech;
+    decoding_generate(attempts->decoding, &attempts->request, hypothesis);
+    hypothesis->no_speech_probability = attempts->scores.no_speech;
 }
 
 /* The first token is always a timestamp. */
-static bool is_empty(const Draft *draft)
+static bool is_empty(const Hypothesis *hypothesis)
 {
-    return draft->count < 2;
+    return hypothesis->count < 2;
 }
 
-static bool is_repetitive(const Draft *draft)
+static bool is_repetitive(const Hypothesis *hypothesis)
 {
-    return draft->ending != DRAFT_COMPLETE || draft->compression_ratio > REPETITIVE;
+    return hypothesis->ending != DECODING_COMPLETE || hypothesis->compression_ratio > REPETITIVE;
 }
 
-static float sound_score(const Draft *draft)
+static float sound_score(const Hypothesis *hypothesis)
 {
-    return draft->no_speech_probability + draft->sound_probability;
+    return hypothesis->no_speech_probability + hypothesis->sound_probability;
 }
 
 /* Barred from writing [Music], Whisper writes "Thank you", which is probable enough to pass. */
-static bool is_only_sound(const Draft *draft)
+static bool is_only_sound(const Hypothesis *hypothesis)
 {
-    return sound_score(draft) > ONLY_SOUND && draft->mean_log_probability < CONVINCING;
+    return sound_score(hypothesis) > ONLY_SOUND && hypothesis->mean_log_probability < CONFIDENT;
 }
 
-static bool is_not_speech(const Draft *draft)
+static bool is_not_speech(const Hypothesis *hypothesis)
 {
-    return is_only_sound(draft) ||
-           (draft->no_speech_probability > NO_SPEECH && draft->mean_log_probability < IMPROBABLE);
+    return is_only_sound(hypothesis) || (hypothesis->no_speech_probability > NO_SPEECH &&
+                                         hypothesis->mean_log_probability < IMPROBABLE);
 }
 
-static bool is_good(const Draft *draft)
+static bool is_good(const Hypothesis *hypothesis)
 {
-    return !is_empty(draft) && !is_repetitive(draft) && !is_only_sound(draft) &&
-           draft->mean_log_probability >= IMPROBABLE;
+    return !is_empty(hypothesis) && !is_repetitive(hypothesis) && !is_only_sound(hypothesis) &&
+           hypothesis->mean_log_probability >= IMPROBABLE;
 }
 
-static bool is_better(const Draft *draft, const Draft *than)
+static bool is_better(const Hypothesis *hypothesis, const Hypothesis *than)
 {
-    if (is_empty(draft) || is_empty(than))
-        return !is_empty(draft);
-    return is_repetitive(draft) == is_repetitive(than)
-               ? draft->mean_log_probability > than->mean_log_probability
+    if (is_empty(hypothesis) || is_empty(than))
+        return !is_empty(hypothesis);
+    return is_repetitive(hypothesis) == is_repetitive(than)
+               ? hypothesis->mean_log_probability > than->mean_log_probability
                : is_repetitive(than);
 }
 
@@ -164,18 +164,18 @@ static bool is_better(const Draft *draft, const Draft *than)
 static void try_sampling(Attempts *attempts)
 {
     static const float temperatures[] = {0.2f, 0.5f, 0.8f};
-    DraftRequest *request = &attempts->request, best = *request;
+    DecodingRequest *request = &attempts->request, best = *request;
     request->prompt = NULL;
-    for (size_t i = 0; i < COUNT_OF(temperatures) && !is_good(&attempts->draft); i++) {
-        Draft draft;
+    for (size_t i = 0; i < COUNT_OF(temperatures) && !is_good(&attempts->hypothesis); i++) {
+        Hypothesis hypothesis;
         request->temperature = fmaxf(temperatures[i], attempts->listening->temperature);
-        write_draft(attempts, &draft);
-        if (is_better(&draft, &attempts->draft)) {
-            attempts->draft = draft;
+        generate(attempts, &hypothesis);
+        if (is_better(&hypothesis, &attempts->hypothesis)) {
+            attempts->hypothesis = hypothesis;
             best = *request;
         }
     }
-    decoding_reread(attempts->decoding, &best, &attempts->draft);
+    decoding_restore(attempts->decoding, &best, &attempts->hypothesis);
 }
 
 static int speech_end(const Segment *segment)
@@ -191,41 +191,41 @@ static Verdict attempt_all(Attempts *attempts)
 {
     const Listening *listening = attempts->listening;
     const Segment *segment = attempts->segment;
-    Draft *draft = &attempts->draft;
-    attempts->request = (DraftRequest){.prompt = attempts->prompt,
-                                       .translate = listening->translate,
-                                       .temperature = listening->temperature,
-                                       .speech_end = speech_end(segment),
-                                       .stopper = listening->stopper};
+    Hypothesis *hypothesis = &attempts->hypothesis;
+    attempts->request = (DecodingRequest){.prompt = attempts->prompt,
+                                          .translate = listening->translate,
+                                          .temperature = listening->temperature,
+                                          .speech_end = speech_end(segment),
+                                          .stopper = listening->stopper};
     const int frames = segment->frames, needed = frames * FRAME_POSITIONS + SPARE_POSITIONS;
     const int fitted = (int)fmin(fmax(needed, LEAST_POSITIONS), WHISPER_POSITIONS);
-    if (!listen_in(attempts, fitted))
+    if (!encode_window(attempts, fitted))
         return VERDICT_NOTHING;
     if (attempts->may_divide && attempts->language < 0 &&
         (attempts->cut = find_change_of_language(attempts)) > 0)
         return VERDICT_DIVIDE;
-    write_draft(attempts, draft);
+    generate(attempts, hypothesis);
     /* More often than a word, this is a laugh or the end of a long word. */
     if (attempts->is_gap && frames < SHORT_GAP_FRAMES)
-        return is_good(draft) && sound_score(draft) < ONLY_SOUND / 2 ? VERDICT_TEXT
-                                                                     : VERDICT_NOTHING;
-    if (!is_good(draft) && fitted < WHISPER_POSITIONS) {
-        if (!listen_in(attempts, WHISPER_POSITIONS))
+        return is_good(hypothesis) && sound_score(hypothesis) < ONLY_SOUND / 2 ? VERDICT_TEXT
+                                                                               : VERDICT_NOTHING;
+    if (!is_good(hypothesis) && fitted < WHISPER_POSITIONS) {
+        if (!encode_window(attempts, WHISPER_POSITIONS))
             return VERDICT_NOTHING;
-        write_draft(attempts, draft);
+        generate(attempts, hypothesis);
     }
-    if (is_good(draft))
+    if (is_good(hypothesis))
         return VERDICT_TEXT;
     /* Sampling would lose words that really are repeated, and music may hide a few words. */
-    const bool blank = is_empty(draft) || is_not_speech(draft);
+    const bool blank = is_empty(hypothesis) || is_not_speech(hypothesis);
     if (attempts->may_divide && frames >= (blank ? LONG_BLANK_FRAMES : LONG_LOOP_FRAMES) &&
-        (blank || is_repetitive(draft))) {
+        (blank || is_repetitive(hypothesis))) {
         attempts->cut = pause_near(segment, frames / 2, frames / 4);
         return VERDICT_DIVIDE;
     }
-    if (!is_not_speech(draft))
+    if (!is_not_speech(hypothesis))
         try_sampling(attempts);
-    return is_empty(draft) || is_not_speech(draft) ? VERDICT_NOTHING : VERDICT_TEXT;
+    return is_empty(hypothesis) || is_not_speech(hypothesis) ? VERDICT_NOTHING : VERDICT_TEXT;
 }
 
 /* The recognizer decodes an utterance whole, and then any speech that the text skipped. */
@@ -327,7 +327,7 @@ int recognizer_check(const Recognizer *recognizer, const Listening *listening, E
     return error_is_set(error) ? -1 : 0;
 }
 
-const char *language_heard(const Recognizer *recognizer, const Listening *listening)
+const char *spoken_language(const Recognizer *recognizer, const Listening *listening)
 {
     const int best = index_of_largest(listening->evidence, MAX_LANGUAGES);
     if (!is_detecting(listening))
@@ -352,15 +352,17 @@ typedef struct {
 } Pass;
 
 /* The position at which each token of a span starts, and at which the last one ends. */
-typedef int TokenStarts[MAX_DRAFT_TOKENS + 1];
+typedef int TokenStarts[MAX_DECODED_TOKENS + 1];
 
 static void time_tokens(Recognizer *recognizer, Pass *pass, TokenStarts *starts)
 {
     const Segment *segment = pass->attempts.segment;
-    const Draft *draft = &pass->attempts.draft;
+    const Hypothesis *hypothesis = &pass->attempts.hypothesis;
     Alignment *alignment = &recognizer->alignment;
-    alignment_measure(alignment, &recognizer->decoding, draft, segment->frames * FRAME_POSITIONS);
-    coverage_find(&pass->coverage, &recognizer->decoding.vocabulary, draft, alignment, segment);
+    alignment_measure(alignment, &recognizer->decoding, hypothesis,
+                      segment->frames * FRAME_POSITIONS);
+    coverage_find(&pass->coverage, &recognizer->decoding.vocabulary, hypothesis, alignment,
+                  segment);
     for (int i = 0; i < pass->coverage.count; i++) {
         const Span *span = &pass->coverage.spans[i];
         if (span->end == 0)
@@ -368,8 +370,8 @@ static void time_tokens(Recognizer *recognizer, Pass *pass, TokenStarts *starts)
         /* The step after a span has turned to the next one, unless it chose a timestamp. */
         const int last =
             span->end - (span->end >= alignment->rows ||
-                         (span->end < draft->count &&
-                          draft->tokens[span->end] < recognizer->decoding.vocabulary.end));
+                         (span->end < hypothesis->count &&
+                          hypothesis->tokens[span->end] < recognizer->decoding.vocabulary.end));
         starts[i][span->end] = span->to * FRAME_POSITIONS;
         alignment_warp(alignment, span->first, last, span->from * FRAME_POSITIONS,
                        span->to * FRAME_POSITIONS, starts[i]);
@@ -377,7 +379,7 @@ static void time_tokens(Recognizer *recognizer, Pass *pass, TokenStarts *starts)
 }
 
 /* Warping gives every pause to some word. The detector takes it back. */
-static void place_word(Word *word, const Segment *segment)
+static void trim_to_speech(Word *word, const Segment *segment)
 {
     int from = (int)(word->start / FRAME_SECONDS), to = (int)ceil(word->end / FRAME_SECONDS);
     to = to < segment->frames ? to : segment->frames;
@@ -393,7 +395,7 @@ static void place_word(Word *word, const Segment *segment)
     word->end += (double)segment->first_frame * FRAME_SECONDS;
 }
 
-static int release_phrase(Utterance *utterance, bool ends_line)
+static int flush_phrase(Utterance *utterance, bool ends_line)
 {
     Phrase *phrase = &utterance->held;
     phrase->ends_line = ends_line;
@@ -403,25 +405,25 @@ static int release_phrase(Utterance *utterance, bool ends_line)
     return result;
 }
 
-static int give_span(Utterance *utterance, const Attempts *attempts, const Span *span,
+static int emit_span(Utterance *utterance, const Attempts *attempts, const Span *span,
                      const int *starts)
 {
     const Vocabulary *vocabulary = &utterance->recognizer->decoding.vocabulary;
-    const Draft *draft = &attempts->draft;
+    const Hypothesis *hypothesis = &attempts->hypothesis;
     for (int i = 0; i < MAX_LANGUAGES; i++)
         utterance->listening->evidence[i] +=
-            attempts->impression.languages[i] * (float)((span->to - span->from) * FRAME_SECONDS);
+            attempts->scores.languages[i] * (float)((span->to - span->from) * FRAME_SECONDS);
     for (int first = span->first, end; first < span->end; first = end + 1) {
-        for (end = first; end < span->end && draft->tokens[end] < vocabulary->end;)
+        for (end = first; end < span->end && hypothesis->tokens[end] < vocabulary->end;)
             end++;
         Phrase phrase;
-        phrase_spell(&phrase, vocabulary, draft, starts, first, end);
+        phrase_from_tokens(&phrase, vocabulary, hypothesis, starts, first, end);
         if (phrase.word_count == 0)
             continue;
         phrase.first_frame = attempts->segment->first_frame;
         for (int i = 0; i < phrase.word_count; i++)
-            place_word(&phrase.words[i], attempts->segment);
-        if (release_phrase(utterance, false) < 0)
+            trim_to_speech(&phrase.words[i], attempts->segment);
+        if (flush_phrase(utterance, false) < 0)
             return -1;
         utterance->held = phrase;
     }
@@ -453,7 +455,7 @@ static int run_pass(Utterance *utterance, Pass *pass, TokenStarts *starts)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): each level has less audio, and MOST_DEPTH bounds them */
-static int hear(Utterance *utterance, const Segment *segment, int depth, bool is_gap)
+static int recognize_segment(Utterance *utterance, const Segment *segment, int depth, bool is_gap)
 {
     Recognizer *recognizer = utterance->recognizer;
     Pass pass = {.attempts = {.decoding = &recognizer->decoding,
@@ -473,8 +475,9 @@ static int hear(Utterance *utterance, const Segment *segment, int depth, bool is
     for (int i = 0; i < pass.coverage.count; i++) {
         const Span *span = &pass.coverage.spans[i];
         const Segment part = segment_part(segment, span->from, span->to);
-        if ((span->end > 0 ? give_span(utterance, &pass.attempts, span, starts[i])
-                           : hear(utterance, &part, depth + 1, pass.verdict == VERDICT_TEXT)) < 0)
+        if ((span->end > 0 ? emit_span(utterance, &pass.attempts, span, starts[i])
+                           : recognize_segment(utterance, &part, depth + 1,
+                                               pass.verdict == VERDICT_TEXT)) < 0)
             return -1;
     }
     return 0;
@@ -500,7 +503,8 @@ int recognize(Recognizer *recognizer, Listening *listening, const Segment *segme
 {
     Utterance utterance = {
         .recognizer = recognizer, .listening = listening, .handler = handler, .error = error};
-    const bool heard = encode_prompt(&utterance) == 0 && hear(&utterance, segment, 0, false) == 0;
+    const bool done =
+        encode_prompt(&utterance) == 0 && recognize_segment(&utterance, segment, 0, false) == 0;
     free(utterance.prompt.ids);
-    return heard ? release_phrase(&utterance, true) : -1;
+    return done ? flush_phrase(&utterance, true) : -1;
 }

@@ -37,7 +37,7 @@ const char *recognizer_language(const Recognizer *recognizer, int index);
 /* Refuses a language or a prompt that the model cannot take. */
 int recognizer_check(const Recognizer *recognizer, const Listening *listening, Error *error);
 /* The language that was asked for, else the one most spoken so far, else NULL. */
-const char *language_heard(const Recognizer *recognizer, const Listening *listening);
+const char *spoken_language(const Recognizer *recognizer, const Listening *listening);
 
 /* Gets the phrases in order, each with a word or more, while other threads have the model. */
 typedef struct {

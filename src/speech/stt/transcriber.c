@@ -147,7 +147,7 @@ static int finish(AudioWriter *base)
     return release_until(transcriber, INFINITY) < 0
                ? -1
                : transcriber->sink.finish(transcriber->sink.context,
-                                          language_heard(transcriber->recognizer, &both),
+                                          spoken_language(transcriber->recognizer, &both),
                                           seconds_so_far(transcriber));
 }
 

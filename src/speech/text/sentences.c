@@ -187,7 +187,7 @@ static Text skip_blanks(Text text)
 
 typedef enum { GOES_ON_IN_DIGITS = 1, GOES_ON_IN_LOWER_CASE = 2 } Continuation;
 
-static StopVerdict judge_by_next(Text after, unsigned continuations)
+static StopVerdict classify_by_next(Text after, unsigned continuations)
 {
     uint32_t next;
     after = skip_blanks(after);
@@ -200,9 +200,9 @@ static StopVerdict judge_by_next(Text after, unsigned continuations)
 }
 
 /* "am 3. Oktober" goes on, and "Er wurde 20. Dann" does not. */
-static StopVerdict judge_ordinal(const StopRules *rules, Text after)
+static StopVerdict classify_ordinal(const StopRules *rules, Text after)
 {
-    const StopVerdict verdict = judge_by_next(after, GOES_ON_IN_DIGITS | GOES_ON_IN_LOWER_CASE);
+    const StopVerdict verdict = classify_by_next(after, GOES_ON_IN_DIGITS | GOES_ON_IN_LOWER_CASE);
     if (verdict != STOP_ENDS || !rules->openers)
         return verdict;
     after = skip_blanks(after);
@@ -215,16 +215,16 @@ static StopVerdict judge_ordinal(const StopRules *rules, Text after)
     return STOP_UNDECIDED;
 }
 
-static StopVerdict judge_number(const StopRules *rules, Text number, Text after)
+static StopVerdict classify_number(const StopRules *rules, Text number, Text after)
 {
     const bool year = number.size == 4 && consists_of(number, "0123456789");
     return !rules->ordinals ? STOP_ENDS
-           : year           ? judge_by_next(after, GOES_ON_IN_LOWER_CASE)
-                            : judge_ordinal(rules, after);
+           : year           ? classify_by_next(after, GOES_ON_IN_LOWER_CASE)
+                            : classify_ordinal(rules, after);
 }
 
 /* The first half of "z. B." or "т. е." goes on, but not the end of "gibt's." or "il y a.". */
-static StopVerdict judge_letter(Text after)
+static StopVerdict classify_letter(Text after)
 {
     const Text next = skip_blanks(after);
     const size_t size = next.size > 0 ? utf8_size(*next.start) : 0;
@@ -232,11 +232,11 @@ static StopVerdict judge_letter(Text after)
         return size > 0 && *next.start == '\n' ? STOP_ENDS : STOP_UNDECIDED;
     return next.start[size] == '.'
                ? STOP_GOES_ON
-               : judge_by_next(after, GOES_ON_IN_DIGITS | GOES_ON_IN_LOWER_CASE);
+               : classify_by_next(after, GOES_ON_IN_DIGITS | GOES_ON_IN_LOWER_CASE);
 }
 
 /* `before` is the sentence up to the stop, and `after` is what has come since. */
-static StopVerdict judge_stop(const StopRules *rules, Text before, Text after)
+static StopVerdict classify_stop(const StopRules *rules, Text before, Text after)
 {
     const Text word = last_word(before);
     const bool english = rules->codes && strcmp(rules->codes, "en") == 0;
@@ -251,18 +251,18 @@ static StopVerdict judge_stop(const StopRules *rules, Text before, Text after)
     if (list_item || initial || is_listed(rules->leading, word))
         return STOP_GOES_ON;
     if (number && word.start[word.size - 1] == '.')
-        return judge_by_next(after, GOES_ON_IN_LOWER_CASE); /* an ellipsis */
+        return classify_by_next(after, GOES_ON_IN_LOWER_CASE); /* an ellipsis */
     if (number || consists_of(word, "IVX"))
-        return judge_number(rules, word, after);
+        return classify_number(rules, word, after);
     if (english && first == 'N' && is_listed("no", word))
-        return judge_by_next(after, GOES_ON_IN_DIGITS);
+        return classify_by_next(after, GOES_ON_IN_DIGITS);
     if (!english && length == 1 && is_lower_case(first))
-        return judge_letter(after);
+        return classify_letter(after);
     const bool abbreviation =
         memchr(word.start, '.', word.size) ||
         (rules->trailing ? is_listed(rules->trailing, word) : length <= SHORT_WORD);
     return abbreviation
-               ? judge_by_next(after, GOES_ON_IN_LOWER_CASE | (english ? 0 : GOES_ON_IN_DIGITS))
+               ? classify_by_next(after, GOES_ON_IN_LOWER_CASE | (english ? 0 : GOES_ON_IN_DIGITS))
                : STOP_ENDS;
 }
 
@@ -334,11 +334,11 @@ static bool ends_entity(Text before)
     return at > 0 && before.size - at >= 2 && before.start[at - 1] == '&';
 }
 
-static StopVerdict judge_mark(const StopRules *rules, Text text, size_t at)
+static StopVerdict classify_mark(const StopRules *rules, Text text, size_t at)
 {
     const Text before = {text.start, at};
     if (text.start[at] == '.')
-        return judge_stop(rules, before, text_from(text, at + 1));
+        return classify_stop(rules, before, text_from(text, at + 1));
     return text.start[at] == ';' && ends_entity(before) ? STOP_GOES_ON : STOP_ENDS;
 }
 
@@ -354,7 +354,7 @@ size_t sentence_size_in(const StopRules *rules, Text text, bool complete)
         const Text before = {text.start, at};
         size = utf8_decode(text_from(text, at), &character);
         if (is_sentence_mark(character))
-            mark = judge_mark(rules, text, at) == STOP_ENDS ? character : 0;
+            mark = classify_mark(rules, text, at) == STOP_ENDS ? character : 0;
         else if ((mark && (is_space(character) || (is_wide(mark) && !is_closer(character)))) ||
                  (character == '\n' && text_trimmed(before).size > 0 &&
                   breaks_at_line(before, text_from(text, at + 1))))
@@ -391,7 +391,7 @@ SentenceEnding sentence_ending(const StopRules *rules, Text text)
     const uint32_t mark = take_last_mark(&before);
     if (!is_sentence_mark(mark))
         return mark && text.start[text.size - 1] == '\n' ? SENTENCE_MAY_END : SENTENCE_OPEN;
-    const StopVerdict verdict = judge_mark(rules, text, before.size);
+    const StopVerdict verdict = classify_mark(rules, text, before.size);
     if (verdict == STOP_GOES_ON)
         return SENTENCE_OPEN;
     const uint32_t previous = take_last(&before);

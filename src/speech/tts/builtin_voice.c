@@ -32,8 +32,8 @@ typedef struct {
     Error *error;
     Arena arena;
     Pronouncer pronouncer;
-    Script script;
-    Utterance utterance;
+    PhonemeString phonemes;
+    CodeGenerator generator;
     SpeechcodecDecoder *decoder; /* NULL if the codes are the result */
     float samples[FRAME * FULL_BAND_RATE / SPEECH_RATE];
 } Recital;
@@ -65,10 +65,10 @@ static int recite(Recital *recital, const Wording *wording)
     for (; delivery->gap_frames > 0; delivery->gap_frames--)
         if (deliver(recital, codes) < 0)
             return -1;
-    while (pronouncer_next(&recital->pronouncer, &recital->script)) {
-        utterance_begin(&recital->utterance, &recital->script, (float)delivery->pace / USUAL_PACE,
+    while (pronouncer_next(&recital->pronouncer, &recital->phonemes)) {
+        generator_begin(&recital->generator, &recital->phonemes, (float)delivery->pace / USUAL_PACE,
                         &delivery->random);
-        while (utterance_next(&recital->utterance, codes))
+        while (generator_next(&recital->generator, codes))
             if (deliver(recital, codes) < 0)
                 return -1;
     }
@@ -83,7 +83,7 @@ static int speak_words(const BuiltinVoice *voice, Delivery *delivery, const Word
 {
     Recital recital = {.delivery = delivery, .sink = sink, .error = error};
     pronouncer_init(&recital.pronouncer, &voice->model, wording, &recital.arena);
-    utterance_init(&recital.utterance, &voice->model, &recital.arena);
+    generator_init(&recital.generator, &voice->model, &recital.arena);
     if (!delivery->codes)
         speechcodec_decoder_create(&recital.decoder, voice->codec, voice->decoder_flags);
     const int result = recital.arena.failed || !(delivery->codes || recital.decoder)

@@ -142,7 +142,7 @@ static bool read_speech(PipedSpeech *speech, int descriptor, int patience, Error
 }
 
 /* Returns its status as a shell would give it. */
-static int collect(pid_t child, int patience, Stopper stopper)
+static int reap(pid_t child, int patience, Stopper stopper)
 {
     const double deadline = clock_now() + patience;
     while (!child_has_ended(child) && clock_now() < deadline && !should_stop(stopper))
@@ -187,7 +187,7 @@ static int run(const CommandVoice *voice, const Tether *tether, PipedSpeech *rea
     Error problem = {0};
     const int patience = voice->base.settings->voice.timeout_s;
     const bool whole = read_speech(reading, ends[0], patience, &problem);
-    const int status = collect(child, whole ? patience : 0, reading->stopper);
+    const int status = reap(child, whole ? patience : 0, reading->stopper);
     if (reading->sink_failed || check_stopper(reading->stopper, error) < 0)
         return -1;
     if (status != 0 && *voice->language.text)

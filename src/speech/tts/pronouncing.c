@@ -249,7 +249,7 @@ Wording word_sentence(Text sentence)
 /* Japanese has Chinese characters too, so the earliest script in the table wins. */
 const char *foreign_language(Text sentence)
 {
-    size_t script = COUNT_OF(scripts);
+    size_t earliest = COUNT_OF(scripts);
     int lead = 0;
     for (uint32_t character; sentence.size > 0;) {
         lead -= isalpha(alphanumeric_at(sentence, 0)) != 0;
@@ -259,11 +259,11 @@ const char *foreign_language(Text sentence)
         for (size_t i = 0; i < COUNT_OF(scripts); i++) {
             if (character >= scripts[i].first && character <= scripts[i].last) {
                 lead++;
-                script = i < script ? i : script;
+                earliest = i < earliest ? i : earliest;
             }
         }
     }
-    return lead > 0 ? scripts[script].language : NULL;
+    return lead > 0 ? scripts[earliest].language : NULL;
 }
 
 /* From words to phonemes. */
@@ -312,14 +312,14 @@ static bool is_pause(Text word)
 }
 
 /* Three words or more in capitals, and hardly anything else. */
-static bool is_shouting(const char *words)
+static bool is_all_capitals(const char *words)
 {
-    int loud = 0, quiet = 0;
+    int upper = 0, other = 0;
     for (Text word = word_at(words); word.size > 0; word = word_at(word.start + word.size)) {
-        loud += count_capitals(word) > 1;
-        quiet += !is_pause(word) && count_capitals(word) == 0;
+        upper += count_capitals(word) > 1;
+        other += !is_pause(word) && count_capitals(word) == 0;
     }
-    return loud > 2 * quiet + 2;
+    return upper > 2 * other + 2;
 }
 
 void pronouncer_init(Pronouncer *pronouncer, const VoiceModel *model, const Wording *wording,
@@ -328,27 +328,28 @@ void pronouncer_init(Pronouncer *pronouncer, const VoiceModel *model, const Word
     *pronouncer = (Pronouncer){.lexicon = &model->lexicon,
                                .wording = wording,
                                .next = wording->words,
-                               .shouting = is_shouting(wording->words)};
+                               .all_capitals = is_all_capitals(wording->words)};
     stage_state_init(&pronouncer->letters, &model->letters, MAX_LETTERS, arena);
 }
 
 /* A damaged lexicon may hold any bytes. One place is left for the script's end. */
-static void add_word(Script *script, const Sounds *sounds)
+static void add_word(PhonemeString *phonemes, const Sounds *sounds)
 {
-    for (int i = 0; i < sounds->count && script->count < MAX_PHONEMES - 1; i++)
+    for (int i = 0; i < sounds->count && phonemes->count < MAX_PHONEMES - 1; i++)
         if (symbol_of(sounds->at[i]) < SYMBOLS)
-            script->tokens[script->count++] = (Phoneme)(sounds->at[i] | (i == 0 ? WORD_START : 0) |
-                                                        (i == sounds->count - 1 ? WORD_END : 0));
+            phonemes->tokens[phonemes->count++] =
+                (Phoneme)(sounds->at[i] | (i == 0 ? WORD_START : 0) |
+                          (i == sounds->count - 1 ? WORD_END : 0));
 }
 
-static void add_pause(Script *script, int symbol)
+static void add_pause(PhonemeString *phonemes, int symbol)
 {
-    for (int i = script->count - 1; symbol_of(script->tokens[i]) > SYMBOL_END; i--) {
-        script->tokens[i] |= BEFORE_PAUSE;
-        if (script->tokens[i] & WORD_START)
+    for (int i = phonemes->count - 1; symbol_of(phonemes->tokens[i]) > SYMBOL_END; i--) {
+        phonemes->tokens[i] |= BEFORE_PAUSE;
+        if (phonemes->tokens[i] & WORD_START)
             break;
     }
-    script->tokens[script->count++] = (Phoneme)symbol;
+    phonemes->tokens[phonemes->count++] = (Phoneme)symbol;
 }
 
 static void add_s(Sounds *sounds)
@@ -379,14 +380,15 @@ static void add_clitic(Sounds *sounds, int clitic)
     sounds_add(sounds, consonants[clitic]);
 }
 
-static void spell(const Pronouncer *pronouncer, Script *script, const char *word, int clitic)
+static void spell(const Pronouncer *pronouncer, PhonemeString *phonemes, const char *word,
+                  int clitic)
 {
     for (; *word; word++) {
         Sounds name = {{PH_EY | STRESSED}, *word == 'a'};
         if (*word != 'a')
             lexicon_find(pronouncer->lexicon, &name, (char[]){*word, 0}, false);
         add_clitic(&name, word[1] ? -1 : clitic);
-        add_word(script, &name);
+        add_word(phonemes, &name);
     }
 }
 
@@ -419,14 +421,14 @@ static bool is_article(const Pronouncer *pronouncer, Text word, Text after)
 {
     const bool among_letters = after.size == 1 && count_capitals(word) == count_capitals(after);
     return !is_pause(after) && !among_letters &&
-           (*word.start == 'a' || pronouncer->shouting || pronouncer->previous.size == 0);
+           (*word.start == 'a' || pronouncer->all_capitals || pronouncer->previous.size == 0);
 }
 
 static bool is_spelled(const Pronouncer *pronouncer, Text word, const char *plain, bool known)
 {
     if (strcmp(plain, "a") == 0)
         return word.size > 1 || !is_article(pronouncer, word, word_at(word.start + 1));
-    if (count_capitals(word) >= strlen(plain) && !(pronouncer->shouting && known))
+    if (count_capitals(word) >= strlen(plain) && !(pronouncer->all_capitals && known))
         return !is_acronym_said(plain, known);
     return !known && (!strpbrk(plain, "aeiouy") || strlen(plain) <= (count_capitals(word) ? 2 : 3));
 }
@@ -471,12 +473,12 @@ static int strip_clitic(Lower *plain, Text word)
     return clitic;
 }
 
-static void pronounce(Pronouncer *pronouncer, Script *script, Text word)
+static void pronounce(Pronouncer *pronouncer, PhonemeString *phonemes, Text word)
 {
     Sounds sounds = {0};
     Lower plain = lower(word);
     if (strchr(plain.text, '\'') && look_up(pronouncer, &sounds, word, plain.text)) {
-        add_word(script, &sounds);
+        add_word(phonemes, &sounds);
         return;
     }
     const int clitic = strip_clitic(&plain, word);
@@ -486,9 +488,9 @@ static void pronounce(Pronouncer *pronouncer, Script *script, Text word)
     else if (!known)
         sound_out(&pronouncer->letters, &sounds, plain.text);
     if (sounds.count == 0)
-        spell(pronouncer, script, plain.text, clitic);
+        spell(pronouncer, phonemes, plain.text, clitic);
     add_clitic(&sounds, clitic);
-    add_word(script, &sounds);
+    add_word(phonemes, &sounds);
 }
 
 /* A word that the lexicon lacks is cut where its case shows a new one, as in getHTTPStatus. */
@@ -514,25 +516,25 @@ static bool is_done(const Pronouncer *pronouncer)
     return !pronouncer->next[strspn(pronouncer->next, (char[]){' ', WORD_PAUSE, 0})];
 }
 
-bool pronouncer_next(Pronouncer *pronouncer, Script *script)
+bool pronouncer_next(Pronouncer *pronouncer, PhonemeString *phonemes)
 {
     if (is_done(pronouncer))
         return false;
-    *script = (Script){.tokens = {SYMBOL_START}, .count = 1};
-    while (!is_done(pronouncer) && script->count < MAX_PHONEMES - MOST_WORD_PHONEMES - 1) {
+    *phonemes = (PhonemeString){.tokens = {SYMBOL_START}, .count = 1};
+    while (!is_done(pronouncer) && phonemes->count < MAX_PHONEMES - MOST_WORD_PHONEMES - 1) {
         Text word = word_at(pronouncer->next);
         const bool pause = is_pause(word);
         if (!pause)
-            pronounce(pronouncer, script, word = first_part(pronouncer, word));
+            pronounce(pronouncer, phonemes, word = first_part(pronouncer, word));
         pronouncer->next = word.start + word.size;
         pronouncer->previous = pause ? text_of("") : word;
-        if (pause && script->count >= ENOUGH_PHONEMES)
+        if (pause && phonemes->count >= ENOUGH_PHONEMES)
             break;
         if (pause)
-            add_pause(script, SYMBOL_PAUSE);
+            add_pause(phonemes, SYMBOL_PAUSE);
     }
     const bool ends = is_done(pronouncer) && !pronouncer->wording->is_unfinished;
-    script->rises = is_done(pronouncer) && pronouncer->wording->is_question;
-    add_pause(script, ends ? SYMBOL_END : SYMBOL_PAUSE);
+    phonemes->rises = is_done(pronouncer) && pronouncer->wording->is_question;
+    add_pause(phonemes, ends ? SYMBOL_END : SYMBOL_PAUSE);
     return true;
 }

@@ -5,7 +5,7 @@
 #define SPEECH_TTS_PRONOUNCING_H
 
 #include "models/base/utf8.h"
-#include "models/voice/utterance.h"
+#include "models/voice/generator.h"
 
 enum { WORD_PAUSE = ',' };
 
@@ -32,7 +32,7 @@ typedef struct {
     const Wording *wording;
     Text previous; /* a word, or empty at the start of a phrase */
     const char *next;
-    bool shouting; /* so capitals are no sign of an acronym */
+    bool all_capitals; /* so capitals are no sign of an acronym */
 } Pronouncer;
 
 /* Keeps `wording`. Check arena->failed afterwards. */
@@ -40,6 +40,6 @@ void pronouncer_init(Pronouncer *pronouncer, const VoiceModel *model, const Word
                      Arena *arena);
 
 /* Takes the next words. A long sentence gives several scripts. Returns false when none is left. */
-bool pronouncer_next(Pronouncer *pronouncer, Script *script);
+bool pronouncer_next(Pronouncer *pronouncer, PhonemeString *phonemes);
 
 #endif

@@ -7,8 +7,8 @@
  *
  * The lengths are settled before the first frame, so nothing can be skipped or said twice.
  */
-#ifndef MODELS_VOICE_UTTERANCE_H
-#define MODELS_VOICE_UTTERANCE_H
+#ifndef MODELS_VOICE_GENERATOR_H
+#define MODELS_VOICE_GENERATOR_H
 
 #include "models/voice/sampler.h"
 
@@ -19,7 +19,7 @@ typedef struct {
     Phoneme tokens[MAX_PHONEMES];
     int count;
     bool rises; /* as a question does */
-} Script;
+} PhonemeString;
 
 typedef struct {
     const VoiceModel *model;
@@ -27,20 +27,21 @@ typedef struct {
     Cell *rows; /* for each token: what lies ahead of it, and then its state in place of that */
     int row_size, count;
     float lengths[MAX_PHONEMES]; /* in hops, at the usual speed */
-    float speed, duration, key;
+    float speed, duration, pitch_offset;
     int hop, token;
     float token_start;
     float rise_start, rise_end, rise_base;
     Sampler sampler;
-} Utterance;
+} CodeGenerator;
 
 /* Check arena->failed afterwards. */
-void utterance_init(Utterance *utterance, const VoiceModel *model, Arena *arena);
+void generator_init(CodeGenerator *generator, const VoiceModel *model, Arena *arena);
 
 /* A `speed` of 1 is the usual. `random` varies the reading a little, unless it is 0. */
-void utterance_begin(Utterance *utterance, const Script *script, float speed, uint64_t *random);
+void generator_begin(CodeGenerator *generator, const PhonemeString *phonemes, float speed,
+                     uint64_t *random);
 /* Returns false after the last frame. */
-bool utterance_next(Utterance *utterance, uint16_t codes[CODEBOOKS]);
+bool generator_next(CodeGenerator *generator, uint16_t codes[CODEBOOKS]);
 
 void silent_frame(uint16_t codes[CODEBOOKS]);
 

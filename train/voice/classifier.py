@@ -17,18 +17,18 @@ from .planes import POINTS
 LAG = 4
 
 
-def new_ear() -> Stage:
+def new_classifier() -> Stage:
     """Its window is short, or it would learn the words and stop listening."""
     return Stage(3 * POINTS, Shape(128, 2, 6), len(NAMES))
 
 
-def mishearing(ear: Stage, sound: Tensor, batch: Batch) -> Tensor:
+def phoneme_loss(classifier: Stage, sound: Tensor, batch: Batch) -> Tensor:
     """Cross-entropy, for a result of `audible`. Noise hides cues that are too fine to hear."""
     x = (sound.flatten(-2) + 5) / 2
     x = x + 0.15 * torch.randn_like(x) + 0.3 * torch.randn(len(x), 1, 1)
     # The silences, which come first among the symbols, all sound alike.
     said = (batch.tokens.gather(1, batch.timing.owner) % STRESSED).clamp_min(END)
-    surprise = functional.cross_entropy(
-        ear(x)[:, LAG:].mT, said[:, :-LAG], reduction="none", label_smoothing=0.05
+    losses = functional.cross_entropy(
+        classifier(x)[:, LAG:].mT, said[:, :-LAG], reduction="none", label_smoothing=0.05
     )
-    return (surprise * batch.heard[:, LAG:]).sum() / batch.heard[:, LAG:].sum()
+    return (losses * batch.mask[:, LAG:]).sum() / batch.mask[:, LAG:].sum()

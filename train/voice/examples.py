@@ -8,17 +8,17 @@ from torch import Tensor
 
 
 @dataclass
-class Utterance:
+class Example:
     text: str
     codes: Tensor  # [frames, CODEBOOKS]
     tokens: list[int]
     edges: list[int]  # the hop at which each token starts, and at which the last one ends
 
 
-def save_utterances(utterances: list[Utterance], path: Path) -> None:
-    torch.save([vars(utterance) for utterance in utterances], path.with_suffix(".tmp"))
+def save_examples(examples: list[Example], path: Path) -> None:
+    torch.save([vars(example) for example in examples], path.with_suffix(".tmp"))
     path.with_suffix(".tmp").replace(path)
 
 
-def load_utterances(path: Path) -> list[Utterance]:
-    return [Utterance(**fields) for fields in torch.load(path, "cpu")]
+def load_examples(path: Path) -> list[Example]:
+    return [Example(**fields) for fields in torch.load(path, "cpu")]
