@@ -51,8 +51,7 @@ static void time_decoder(void *context, const Loader *loader, const char *folder
     }
 }
 
-/* Prints the time of one token in a prompt, and of one in generation, each from an empty context.
- */
+/* Prints the time per token of a prompt and of generation, each from an empty context. */
 static void time_language(void *context, const Loader *loader, const char *folder)
 {
     (void)context;
@@ -113,8 +112,7 @@ static AudioWriter *open_timer(void *timer, AudioFormat format)
     return timer;
 }
 
-/* Speaks each line, and prints the time to the first audio, the whole time, and the audio's length.
- */
+/* Speaks each line. Prints the time to first audio, the total time, and the audio's length. */
 static void time_speech(const Settings *settings, Error *error)
 {
     Voice *voice = moss_voice_open(settings, error);

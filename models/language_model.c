@@ -117,7 +117,7 @@ static StagePlan load_plan(const Loader *loader, bool lfm2)
     return plan;
 }
 
-/* A bundle stores each position's cosines and sines twice over, and rounded in its own way. */
+/* A Core ML bundle has its own rounded RoPE tables, in which each row repeats its first half. */
 static const Cell *load_rope_table(const Loader *loader, int positions, int size)
 {
     float *cosines = load_floats(loader, "model.rotary.cos", positions, size);

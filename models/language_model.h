@@ -54,8 +54,7 @@ float *language_logits(LanguageState *state, int count);
 /* A new bookmark points at position 0. */
 void bookmark_init(Bookmark *bookmark, const LanguageModel *model, Arena *arena);
 void language_save(const LanguageState *state, Bookmark *bookmark);
-/* Returns false, and changes nothing, if the tokens before the bookmark have since been replaced.
- */
+/* Returns false, and changes nothing, if the tokens before the bookmark have been replaced. */
 bool language_restore(LanguageState *state, const Bookmark *bookmark);
 
 #endif

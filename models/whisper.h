@@ -28,7 +28,7 @@ void whisper_state_init(WhisperState *state, const Whisper *model, Arena *arena)
 
 /* Takes [2 * positions][bands]. The model was trained only on WHISPER_POSITIONS. */
 void whisper_encode(WhisperState *state, const float *features, int positions, Stopper stopper);
-/* Keeps the first `kept` tokens of the text and reads `count` more. Returns the next logits. */
+/* Keeps the first `kept` tokens of context and feeds `count` more. Returns the next logits. */
 float *whisper_decode(WhisperState *state, int kept, const int32_t *tokens, int count);
 
 typedef struct {

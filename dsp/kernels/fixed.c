@@ -194,7 +194,7 @@ static void accumulate(const FixedKernels *kernels, uint32_t *cumulative, const 
 WIDE_LOOPS void fixed_frequencies(const FixedKernels *kernels, uint32_t *cumulative,
                                   const int32_t *logits, int count)
 {
-    /* Nearly every field is a digit, and a constant count makes one vector of it. */
+    /* Most fields are base-4 digits, and a constant count lets the loop become one vector. */
     if (count == 4)
         accumulate(kernels, cumulative, logits, 4);
     else

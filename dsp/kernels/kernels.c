@@ -1,4 +1,4 @@
-/* The kernels in plain C: their definition, and what runs where nothing faster can. */
+/* The kernels in plain C: the reference versions, and the fallback without SIMD. */
 #include "dsp/kernels/kernels.h"
 
 #include <math.h>

@@ -78,7 +78,7 @@ enum { MAX_QUERIES = 36, MAX_HEAD_SIZE = 128 };
 
 enum { VECTOR_FFT_SIZE = 2 * LANES * LANES };
 
-/* Each has its real parts, and then its imaginary ones. */
+/* Twiddle factors. Each table has its real parts, and then its imaginary ones. */
 typedef struct {
     float matrix[2][LANES * LANES];       /* e^(-2 pi i row column / LANES^2) */
     float halves[2][VECTOR_FFT_SIZE / 4]; /* e^(-2 pi i k / VECTOR_FFT_SIZE) */

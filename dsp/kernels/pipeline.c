@@ -78,7 +78,7 @@ void pipeline_release(Pipeline *pipeline)
         stop_thread(pipeline);
 }
 
-/* Hands over the slots before `submitted`, and waits for those before `needed`. */
+/* Submits the slots before `submitted`, and waits until those before `needed` are done. */
 static void advance(Pipeline *pipeline, int64_t submitted, int64_t needed)
 {
     if (pipeline->threaded)

@@ -10,12 +10,12 @@
 
 #include "dsp/kernels/workers.h"
 
-/* With a thread, the ring outlasts the caller's pause to range-code a block of frames. */
+/* Enough slots to keep the thread busy while the caller range-codes a block of frames. */
 enum { PIPELINE_BATCH = 12, PIPELINE_SLOTS = 8 * PIPELINE_BATCH };
 
 typedef enum { PIPELINE_AT_ONCE, PIPELINE_BATCHED, PIPELINE_THREADED } PipelineMode;
 
-/* Gets neighbouring slots, and at most the pipeline's `batch`. */
+/* Gets consecutive slots, at most the pipeline's `batch` of them. */
 typedef void (*BatchHandler)(void *context, int first, int count);
 
 /* All zeros is safe to release. */
@@ -27,7 +27,7 @@ typedef struct {
     bool threaded;
 #ifndef NO_THREADS
     pthread_t thread;
-    pthread_mutex_t lock; /* for the rest */
+    pthread_mutex_t lock; /* guards the fields below */
     pthread_cond_t changed;
 #endif
     int64_t submitted, done;

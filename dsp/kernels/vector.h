@@ -80,7 +80,7 @@ INLINE Floats reversed(Floats x)
     return SHUFFLE(x, x, FLIPPED, WIDTH - 1);
 }
 
-/* Leaves in every lane of `x` all its lanes, combined. */
+/* A horizontal reduction, whose result is left in every lane of `x`. */
 #define FOLD(x, combine)                                                                           \
     do {                                                                                           \
         (x) = WIDTH > 8 ? combine(x, SHUFFLE(x, x, FLIPPED, 8)) : (x);                             \

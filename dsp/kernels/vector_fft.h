@@ -123,8 +123,8 @@ static void transform_points(Points *out, Points *in, const FftTwiddles *twiddle
 }
 
 /*
- * Between the pairs' spectrum and the real one. Both directions have this form, which takes bin k
- * together with bin POINTS - k. `sign` is 1 forwards and -1 backwards.
+ * Converts between the complex FFT of sample pairs and the real FFT. Both directions combine bin k
+ * with bin POINTS - k. `sign` is 1 forwards and -1 backwards.
  */
 INLINE void untangle(float *real, float *imaginary, const float *from_real,
                      const float *from_imaginary, const FftTwiddles *twiddles, float sign,

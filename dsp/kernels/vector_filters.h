@@ -19,7 +19,7 @@ static float dot_vector(const float *a, const float *b, int count)
 
 enum { FILTER_SUMS = 8 };
 
-/* What the odd sums read of `b` at one tap, the even ones need at the next. */
+/* The odd sums' load of `b` at one tap is reused by the even sums at the next. */
 INLINE void correlate_vectors(float *even, float *odd, const float *window, int taps,
                               const float *a, const float *b, int vectors)
 {

@@ -142,7 +142,7 @@ INLINE void scale_ints(int32_t *x, int32_t factor, int bits, int count)
 static void attend_fixed(int32_t *out, const int32_t *query, const int32_t *keys,
                          const int32_t *values, int32_t *scores, int slots, int count)
 {
-    /* The padding has the lowest score there is, so it cannot be taken for the largest. */
+    /* The padding gets the lowest possible score, so it is never the maximum. */
     const int padded = (slots + WIDTH - 1) / WIDTH * WIDTH;
     store(scores + padded - WIDTH, (Floats)((Ints){0} - FIXED_MAX));
     for (int slot = 0; slot < slots; slot++, keys += count) {

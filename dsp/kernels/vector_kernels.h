@@ -16,7 +16,7 @@
 #include "dsp/kernels/vector_fixed.h"
 #include "dsp/kernels/vector_matmul.h"
 
-/* With `absolute`, of the magnitudes. It is never less than `least`. */
+/* The maximum of `least` and the values, or with `absolute` their magnitudes. */
 INLINE float largest_of(const float *x, int count, bool absolute, float least)
 {
     Floats tops[PANEL_VECTORS];
@@ -146,7 +146,7 @@ static void gelu_vector(float *x, int count)
                                   0.0705230784f,
                                   1};
     for (int i = 0; i < count; i += WIDTH) {
-        /* The tail is nothing by 10, and its denominator would soon overflow. */
+        /* Clamps at 10, where the tail is negligible, so that its denominator cannot overflow. */
         const Floats v = load(x + i), size = -larger(-magnitude(v), splat(-10));
         Floats power = polynomial(size * (float)M_SQRT1_2, terms, 7);
         UNROLL

@@ -1,6 +1,6 @@
 /*
- * Jobs last microseconds, so an idle helper spins for a moment before it sleeps. Parts are claimed
- * one by one, so the caller never waits for a helper that the system has not got round to.
+ * Jobs last microseconds, so an idle worker spins briefly before it sleeps. Parts are claimed one
+ * by one, so the caller never waits for a worker that has not been scheduled.
  */
 #include "dsp/kernels/workers.h"
 

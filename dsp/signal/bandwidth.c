@@ -27,7 +27,7 @@ enum {
     IMAGES_END_HZ = 9000,
 };
 
-/* Powers: 10 dB over dithered 16-bit samples, 70 dB under the peak, and a fall of 30 dB. */
+/* Power thresholds: 10 dB above 16-bit dither, 70 dB below the peak, and a 30 dB drop. */
 #define NOISE_FLOOR (10 * 0x1p-32f)
 #define RANGE 1e-7f
 #define CLIFF 1e-3f
@@ -46,7 +46,7 @@ struct BandwidthMeter {
 
 static Periodogram *new_periodogram(BandwidthMeter *meter)
 {
-    /* Hann's square leaks too little to matter a band away. Its mean square is 35/128. */
+    /* A squared Hann window leaks negligibly into the next band. Its mean square is 35/128. */
     float *window = meter->samples;
     hann_window(window, meter->size, pow(35.0 / 128 * meter->size, -0.25));
     for (int i = 0; i < meter->size; i++)

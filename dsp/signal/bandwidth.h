@@ -1,4 +1,4 @@
-/* Finds how high a recording's sound reaches, whatever rate it was saved at. */
+/* Measures a recording's real bandwidth, whatever its sample rate. */
 #ifndef DSP_SIGNAL_BANDWIDTH_H
 #define DSP_SIGNAL_BANDWIDTH_H
 

@@ -24,7 +24,7 @@ void biquad_settle_highpass(Biquad *filter, float value);
 /* `out` may be `in`. */
 void biquad_run(Biquad *filter, float *out, const float *in, size_t count);
 
-/* A tail that decays for ever would end in denormals, which are slow. */
+/* Whether a filter's tail can be flushed to zero, before it decays into slow denormals. */
 static inline bool tail_has_died(double last, double older)
 {
     return __builtin_expect(fabs(last) < 1e-12, 0) && fabs(older) < 1e-12;

@@ -1,5 +1,4 @@
-/* Changes audio's rate and channels. Stereo stays stereo, and all else goes by way of a mono mix.
- */
+/* Converts rate and channels. Stereo stays stereo, and anything else is mixed through mono. */
 #ifndef DSP_SIGNAL_CONVERTER_H
 #define DSP_SIGNAL_CONVERTER_H
 
@@ -11,7 +10,7 @@ typedef struct Converter Converter;
 /* `handler` gets at most 512 frames at once. Returns NULL when memory runs out. */
 Converter *converter_create(AudioFormat from, AudioFormat to, SampleHandler handler, void *context);
 void converter_destroy(Converter *converter);
-/* Instead of the best kernels. */
+/* Uses the kernels of `level` instead of the best available. */
 void converter_use_cpu(Converter *converter, CpuLevel level);
 
 /* The samples are finite. Both fail only if the handler does. */

@@ -1,6 +1,6 @@
 /*
- * Multiplying a section's B(z) / A(z) above and below by A(-z) leaves only even delays in its
- * feedback, which can then run at the lower rate. All the numerators together are one FIR filter.
+ * Multiplying a section's numerator B(z) and denominator A(z) by A(-z) leaves only even delays in
+ * the feedback, which can then run at the lower rate. The numerators combine into one FIR filter.
  */
 #include "dsp/signal/decimator.h"
 

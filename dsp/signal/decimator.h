@@ -1,4 +1,4 @@
-/* A cascade of biquads that keeps every second sample, and computes no other. */
+/* Decimation by 2 through a cascade of biquads, which computes only the samples that it keeps. */
 #ifndef DSP_SIGNAL_DECIMATOR_H
 #define DSP_SIGNAL_DECIMATOR_H
 
@@ -16,7 +16,7 @@ typedef struct {
 } Decimator;
 
 Decimator decimator_of(const Biquad sections[DECIMATOR_SECTIONS]);
-/* `count` is even, and gives half as many. The first sample is among those kept. */
+/* Gives count / 2 samples, starting with the first. `count` is even. */
 void decimator_run(Decimator *decimator, float *out, const float *in, size_t count);
 
 #endif

@@ -1,6 +1,6 @@
 /*
- * The vector FFT has one size. A shorter window is padded with zeros. A longer one is dealt into
- * phases, whose spectra are delayed and added (decimation in time).
+ * The vector FFT has one size. A shorter window is zero-padded. A longer one is split into
+ * polyphase components, whose spectra are delayed and added (decimation in time).
  */
 #include "dsp/signal/periodogram.h"
 

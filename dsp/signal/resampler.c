@@ -14,7 +14,7 @@
 #define KAISER_BETA 10.0
 #define CUTOFF_DOWN 0.940 /* of the lower rate's Nyquist frequency */
 #define CUTOFF_UP 0.945
-enum { TAPS = 96, MOST_PHASES = 512 }; /* both for each sample of the lower rate */
+enum { TAPS = 96, MOST_PHASES = 512 }; /* both per sample at the lower rate */
 enum { PIECE = 512 };
 
 struct Resampler {
@@ -30,8 +30,7 @@ struct Resampler {
     float first[MAX_RESAMPLED_CHANNELS], last[MAX_RESAMPLED_CHANNELS];
     float *history[MAX_RESAMPLED_CHANNELS];
     float (*dot)(const float *a, const float *b, int count);
-    float *filters; /* in `memory`, on a cache line: [phases + 1][PADDED(taps)], and then the
-                       histories */
+    float *filters; /* aligned in `memory`: [phases + 1][PADDED(taps)], then the histories */
     float memory[];
 };
 
@@ -50,7 +49,7 @@ static void design_filters(Resampler *r)
 {
     const double cutoff = r->from > r->to ? CUTOFF_DOWN * r->to / r->from : CUTOFF_UP,
                  peak = bessel_of_root(KAISER_BETA * KAISER_BETA), reach = r->taps / 2.0;
-    /* The table read backwards is the same, so only half of it is computed. */
+    /* The table is symmetric, so only half of it is computed. */
     for (int phase = 0; 2 * phase <= r->phases; phase++) {
         float *front = r->filters + phase * PADDED(r->taps),
               *back = r->filters + (r->phases - phase) * PADDED(r->taps) + r->taps - 1;

@@ -21,7 +21,7 @@ typedef int (*SampleHandler)(void *context, const float *samples, size_t count);
 Resampler *resampler_create(int from_rate, int to_rate, int channels, SampleHandler handler,
                             void *context);
 void resampler_destroy(Resampler *resampler);
-/* Instead of the best kernels. */
+/* Uses the kernels of `level` instead of the best available. */
 void resampler_use_cpu(Resampler *resampler, CpuLevel level);
 
 int resampler_push(Resampler *resampler, const float *samples, size_t count);

@@ -1,4 +1,4 @@
-/* Floats, with full scale at 1, to integers. */
+/* Converts float samples, with full scale at 1, to integers. */
 #ifndef DSP_SIGNAL_SAMPLES_H
 #define DSP_SIGNAL_SAMPLES_H
 

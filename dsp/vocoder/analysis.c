@@ -120,7 +120,7 @@ WIDE_LOOPS void analyse_power(Analyser *analyser, Spectrogram *out, Spectrum spe
                         MEL_BANDS, power);
 }
 
-/* Of two windows one period apart: their mean power, and their cross-spectrum. */
+/* The mean power and the cross-spectrum of two windows one pitch period apart. */
 typedef struct {
     Bins power[FRAME_HOPS], real[FRAME_HOPS], imaginary[FRAME_HOPS];
 } Pairs;
@@ -150,7 +150,7 @@ static double power_above(const double *above, const float *power, double place)
 
 static void measure_envelope(const double *centres, float *out, const float *power, float hertz)
 {
-    /* Summing from the top keeps the faint upper bins clear of the loud ones' rounding errors. */
+    /* Sums from the top, so that rounding errors of loud low bins do not swamp faint ones. */
     double above[FFT_BINS + 2], sum = 0;
     for (int i = FFT_BINS - 1; i >= 0; i -= 2) {
         above[i + 1] = sum + power[i + 1];

@@ -1,4 +1,4 @@
-/* The encoder's view of a frame: its level, and three planes of features relative to that level. */
+/* The encoder's input: a frame's level, and three planes of features relative to that level. */
 #ifndef DSP_VOCODER_ANALYSIS_H
 #define DSP_VOCODER_ANALYSIS_H
 

@@ -135,7 +135,7 @@ static float larger(float a, float b)
     return a > b ? a : b;
 }
 
-/* Four running maxima do not wait for one another. */
+/* Four independent running maxima hide the latency of the comparison. */
 static float largest(const float *values, int count)
 {
     float tops[4] = {values[0], values[0], values[0], values[0]};
@@ -184,7 +184,7 @@ static void sweep(const PitchTracker *t, float *restrict reached, const float *f
     }
 }
 
-/* One Viterbi step. Quiet hops count for less, so the track coasts through them. */
+/* One Viterbi step. Quiet hops are weighted less, so the track carries on through them. */
 static void extend_paths(PitchTracker *t, int hop)
 {
     t->peak_energy = fmaxf(0.98f * t->peak_energy, t->energy[hop]);

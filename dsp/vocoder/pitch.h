@@ -20,7 +20,7 @@ PitchTracker *pitch_tracker_create(const Kernels *kernels);
 void pitch_track(PitchTracker *tracker, const float *span, float pitch[FRAME_HOPS],
                  float weight[FRAME_HOPS]);
 
-/* In place of pitch_track(), gives only what it searches: each hop's normalised correlation. */
+/* An alternative to pitch_track() that gives only each hop's normalised correlation. */
 void pitch_correlate(PitchTracker *tracker, const float *span, float correlation[FRAME_HOPS][LAGS]);
 
 #endif

@@ -321,7 +321,7 @@ static void limit_controls(Hop *hop)
         hop->controls[i] = limit(hop->controls[i], -ENVELOPE_LIMIT, ENVELOPE_LIMIT);
 }
 
-/* One product for all the hops reads the map once. */
+/* One matrix product serves all the hops, so the matrix is read only once. */
 static void find_phases(const Synthesiser *s, HeldHop hops[FRAME_HOPS])
 {
     float terms[FRAME_HOPS * MOST_PHASE_TERMS];

@@ -1,7 +1,7 @@
 /*
- * A longer inverse transform does the work of a resampler, and adds no delay. The noise is made at
- * 16 kHz, and its images fill the band. Every third sample of that transform is a short one of
- * the spectrum, delayed and folded, so three short ones are taken instead.
+ * Upsamples by a three times longer inverse FFT, which adds no delay. The noise is made at 16 kHz,
+ * and its spectral images fill the upper band. The long transform is computed as three short ones,
+ * each of the delayed and folded spectrum, which give every third sample.
  */
 #include "dsp/vocoder/treble.h"
 
@@ -123,7 +123,7 @@ static void find_images(const Treble *treble, Images *images, const float *log_g
         images->above[bin] = gains[FFT_SIZE + bin - FIRST_BIN];
 }
 
-/* From one phase to the next, the two images turn by a third of a circle, in opposite senses. */
+/* Between output phases, the two images rotate by 120 degrees in opposite directions. */
 static void add_images(Spectrum *restrict sum, const Spectrum *noise, const Images *images,
                        int phase)
 {

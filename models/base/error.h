@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* The kind of a failure, which decides the exit status or the HTTP status. */
+/* The kind of failure, which decides the exit status or the HTTP status. */
 typedef enum {
     FAULT_OURS,
     FAULT_CALL, /* the command line */

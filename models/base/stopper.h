@@ -1,4 +1,4 @@
-/* A way to ask, between the steps of long work, whether anyone still wants it. */
+/* Cooperative cancellation: long work polls a Stopper between its steps. */
 #ifndef MODELS_BASE_STOPPER_H
 #define MODELS_BASE_STOPPER_H
 

@@ -1,5 +1,4 @@
-/* Opens a model's folder in any of its forms: safetensors, a PyTorch archive or a Core ML bundle.
- */
+/* Opens a model's folder: safetensors, a PyTorch archive or a Core ML bundle. */
 #ifndef MODELS_IMPORT_IMPORT_H
 #define MODELS_IMPORT_IMPORT_H
 

@@ -87,11 +87,11 @@ typedef struct {
 void speech_model_load(SpeechModel *model, const Loader *loader);
 void speech_state_init(SpeechState *state, const SpeechModel *model, Arena *arena);
 
-/* Starts an utterance. The prefix shared with the last prompt, such as the voice, stays cached. */
+/* Starts a text. The prefix shared with the last prompt, such as the voice, stays cached. */
 void speech_prompt(SpeechState *state, const Reference *reference, const int32_t *text, int tokens);
 /* The global transformer's hidden state, from which the heads make the next frame. */
 const Cell *speech_hidden(const SpeechState *state);
-/* Feeds a generated frame back, at most MAX_SPOKEN_FRAMES times in an utterance. */
+/* Feeds a generated frame back, at most MAX_SPOKEN_FRAMES times after a prompt. */
 void speech_hear(SpeechState *state, const Row *frame);
 
 #endif

@@ -1,6 +1,6 @@
 /*
- * A step's tokens all enter the ring before any of them attends, so that one pass over a head's
- * cache serves many queries. The ring is longer than the window by as much as that takes.
+ * All of a step's tokens enter the KV cache before any of them attends, so that one pass over a
+ * head's cache serves many queries. The ring has extra slots beyond the window for this.
  */
 #include "models/nn/attention.h"
 
@@ -158,7 +158,7 @@ static void plan_part(Part *part, const Attention *attention, int index)
     part->filled = end < attention->cache.ring ? (int)end : attention->cache.ring;
 }
 
-/* A head is a few vectors, which take less time to copy than a call does. */
+/* A head is only a few vectors, so an inline copy is faster than calling memcpy(). */
 static void copy_head(Cell *to, const Cell *from, int size)
 {
     for (int i = 0; i < size; i += LANES)

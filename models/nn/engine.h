@@ -1,4 +1,4 @@
-/* What a loaded model runs on: its kernels, its threads and the memory of its weights. */
+/* A loaded model's kernels, threads and weight memory. */
 #ifndef MODELS_NN_ENGINE_H
 #define MODELS_NN_ENGINE_H
 

@@ -36,7 +36,7 @@ typedef struct {
 typedef struct {
     int length; /* in tokens, counted back from the end of the query's block */
     int block;  /* tokens of one block see each other */
-    /* Count from the end of the step instead, as a cache of just `length` slots would have it. */
+    /* Count from the end of the step instead, to match a cache of exactly `length` slots. */
     bool from_step_end;
 } Window;
 
@@ -58,7 +58,7 @@ typedef struct {
 typedef struct {
     const Stage *stage;
     int tokens; /* tokens in a step; may be lowered after initialisation */
-    int steps;  /* that stage_step() takes at once; likewise */
+    int steps;  /* steps in one stage_step(); may be lowered too */
     int64_t position;
     int ring;                 /* slots in each head's cache */
     Cell *caches[MAX_LAYERS]; /* of attention layers: each head's keys, then its values */
@@ -77,7 +77,7 @@ typedef struct {
 
 /* Check arena->failed afterwards. */
 void stage_state_init(StageState *state, const Stage *stage, int tokens, Arena *arena);
-/* Steps that are taken at once read the weights once, and give the same bits as one by one. */
+/* Batched steps read the weights once, and give the same bits as single steps. */
 void stage_batch_init(StageState *state, const Stage *stage, int tokens, int steps, Arena *arena);
 void stage_reset(StageState *state);
 

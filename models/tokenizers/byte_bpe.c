@@ -26,7 +26,7 @@ typedef int (*WordHandler)(void *context, Text word);
 
 enum { MAX_PATTERN_SIZE = 1024 };
 
-/* PCRE2's \s also takes U+180E, which is no space to the tokenizers that write these patterns. */
+/* Rewrites \s as \p{White_Space}, since PCRE2's \s, unlike the publishers', matches U+180E. */
 static void spell_out_spaces(char *out, const char *pattern)
 {
     for (; *pattern; pattern++) {

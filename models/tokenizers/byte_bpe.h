@@ -14,7 +14,7 @@ struct json_t;
 ByteTokenizer *byte_tokenizer_read(struct json_t *description, int size, Error *error);
 void byte_tokenizer_destroy(ByteTokenizer *tokenizer);
 
-/* Appends to `list`. The text cannot spell an added token, so a user cannot forge <|im_end|>. */
+/* Appends to `list`. Added tokens in the text are plain text, so a user cannot forge <|im_end|>. */
 int byte_tokenizer_encode(const ByteTokenizer *tokenizer, TokenList *list, Text text, Error *error);
 /* Returns the id of an added token, or -1. */
 int32_t byte_tokenizer_control(const ByteTokenizer *tokenizer, const char *spelling);

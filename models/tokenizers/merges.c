@@ -1,4 +1,4 @@
-/* The pairs wait in a heap, so that a word of any length takes time in proportion. */
+/* Candidate pairs are kept in a heap, so a word of n bytes takes O(n log n) time. */
 #include "models/tokenizers/merges.h"
 
 #include <stdlib.h>

@@ -19,7 +19,7 @@ int token_list_add(TokenList *list, int32_t id, Error *error);
 int check_text(Text text, Error *error);
 
 typedef struct {
-    /* The rank of merging `left` with the next `right_size` bytes. Lowest first; negative never. */
+    /* The rank of merging `left` with the next `right_size` bytes: lowest first, negative never. */
     int (*rank)(const void *tokenizer, Text left, size_t right_size);
     int (*emit)(const void *tokenizer, TokenList *list, Text symbol, Error *error);
 } MergeRules;

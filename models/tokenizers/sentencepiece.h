@@ -13,7 +13,7 @@ void sentencepiece_destroy(SentencePiece *tokenizer);
 /* Every id is below this. */
 int sentencepiece_size(const SentencePiece *tokenizer);
 
-/* Appends to `list`. Only with `controls` can the text spell such tokens as <|im_end|>. */
+/* Appends to `list`. Tokens such as <|im_end|> are recognised only with `controls`. */
 int sentencepiece_encode(const SentencePiece *tokenizer, TokenList *list, Text text, bool controls,
                          Error *error);
 

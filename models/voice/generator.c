@@ -12,7 +12,7 @@
 #define LONGEST 40.0f
 static const float silence_lengths[] = {[SYMBOL_START] = 6, [SYMBOL_PAUSE] = 20, [SYMBOL_END] = 16};
 
-/* A share of each length, and then octaves. */
+/* Random variation of each duration, as a fraction. The two pitch constants are in octaves. */
 #define LENGTH_SPREAD 0.08f
 #define PITCH_OFFSET_SPREAD 0.04f
 #define QUESTION_RISE 0.6f
@@ -149,7 +149,7 @@ static void describe_hop(CodeGenerator *generator, Cell *features, float time)
     features->real = 2 * limit(log2f(generator->speed), -1, 1);
 }
 
-/* The recordings hold no questions, so the rise is a rule. It replaces a statement's fall. */
+/* The training data has no questions, so their rising pitch is added by rule. */
 static float question_pitch(CodeGenerator *generator, float pitch, float time)
 {
     if (time <= generator->rise_start) {

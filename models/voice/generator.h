@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     const VoiceModel *model;
     StageState backwards, forwards, hops;
-    Cell *rows; /* for each token: what lies ahead of it, and then its state in place of that */
+    Cell *rows; /* for each token: the backward stage's output, later the forward one's */
     int row_size, count;
     float lengths[MAX_PHONEMES]; /* in hops, at the usual speed */
     float speed, duration, pitch_offset;

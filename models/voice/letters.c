@@ -1,6 +1,6 @@
 /*
- * A word is read from its end. A letter is seen between its neighbours, and gives two slots: each
- * is a sound or nothing.
+ * The letter-to-sound network reads a word backwards. Each letter's input includes its neighbours,
+ * and its output is two slots, each a phoneme or empty.
  */
 #include "models/voice/letters.h"
 

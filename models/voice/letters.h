@@ -1,4 +1,4 @@
-/* Sounds out words that the lexicon lacks (train/voice/letters.py). */
+/* Letter-to-sound conversion, for words that the lexicon lacks (train/voice/letters.py). */
 #ifndef MODELS_VOICE_LETTERS_H
 #define MODELS_VOICE_LETTERS_H
 

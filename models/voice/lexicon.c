@@ -1,6 +1,7 @@
 /*
- * Entries are sorted, in blocks. An entry is a word and then its sounds. Each of the two is a count
- * of the bytes that it shares with the entry before, and the other bytes, the last marked by LAST.
+ * Entries are sorted and front-coded, in blocks. An entry has two fields: a word and its phonemes.
+ * A field is the length of the prefix shared with the previous entry, and then the remaining bytes,
+ * the last of which has the LAST bit set.
  */
 #include "models/voice/lexicon.h"
 
@@ -66,7 +67,7 @@ static bool read_field(Cursor *cursor, Sounds *field)
     return false;
 }
 
-/* Reads an entry, and compares its word with `word`. The block's end is after every word. */
+/* Reads an entry, and compares its word with `word`. The end of the block compares greater. */
 static int compare_next(Cursor *cursor, const char *word)
 {
     if (!read_field(cursor, &cursor->word) || !read_field(cursor, &cursor->sounds))

@@ -1,4 +1,4 @@
-/* The sounds of known words, searched as they are packed (train/voice/lexicon.py). */
+/* The pronunciation lexicon, searched in its packed form (train/voice/lexicon.py). */
 #ifndef MODELS_VOICE_LEXICON_H
 #define MODELS_VOICE_LEXICON_H
 

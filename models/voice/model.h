@@ -1,4 +1,4 @@
-/* A voice, as train/voice writes it: how words sound, and the networks from phonemes to codes. */
+/* A voice from train/voice: a lexicon, letter-to-sound, and networks from phonemes to codes. */
 #ifndef MODELS_VOICE_MODEL_H
 #define MODELS_VOICE_MODEL_H
 
@@ -26,7 +26,7 @@ typedef struct {
     Heads heads;
 } VoiceModel;
 
-/* Refuses a voice that speaks other codes than the built-in model's. */
+/* Refuses a voice that was trained for a codec other than the built-in one. */
 void voice_model_load(VoiceModel *model, const Loader *loader);
 
 #endif

@@ -1,4 +1,4 @@
-/* What a voice reads. A token is a symbol with flags above it (train/voice/phonemes.py). */
+/* The voice's input tokens: a symbol in the low bits, and flags (train/voice/phonemes.py). */
 #ifndef MODELS_VOICE_PHONEMES_H
 #define MODELS_VOICE_PHONEMES_H
 

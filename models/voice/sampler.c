@@ -7,8 +7,8 @@
 #include "dsp/random.h"
 
 /*
- * Standard deviations around the aim: in octaves for each hop, in levels and in digits. Wider ones
- * cost words, since the heads do not know the text.
+ * Standard deviations around the target: in octaves for each hop, in levels and in digits. Wider
+ * ones make words less intelligible, since the heads do not know the text.
  */
 #define PITCH_SPREAD 0.02f
 #define LEVEL_SPREAD 0.15f
@@ -22,9 +22,9 @@ typedef struct {
     const FrameTarget *target;
     int field;
     int prosody[FIELD_FIRST_VALUE];
-    float pitch_left[FRAME_HOPS]; /* of the aim, after the rows chosen so far */
+    float pitch_left[FRAME_HOPS]; /* the target less the rows chosen so far */
     Rounding rounding;
-    int free_values; /* the rest fill a pause */
+    int free_values; /* values from this index on are PAUSE_DIGIT */
 } Draw;
 
 void sampler_init(Sampler *sampler, const VoiceModel *model, Arena *arena)
@@ -42,7 +42,7 @@ void sampler_begin(Sampler *sampler, uint64_t *random)
     stage_reset(&sampler->values);
 }
 
-/* `errors` are squared distances from the aim, and become the choices' weights. */
+/* Samples a choice. `errors` holds squared distances from the target, and is overwritten. */
 static int pick(uint64_t *random, const uint32_t *cumulative, float *errors, int count,
                 float spread)
 {

@@ -1,7 +1,7 @@
 /*
- * Draws a frame's 16 codes from the codec's heads. The heads know which codes follow which in
- * speech, and the voice says what this frame should be. Each choice's chance is the heads' times a
- * Gaussian around the voice's aim: a product of experts.
+ * Samples a frame's 16 codes as a product of experts. The codec's heads give a prior over codes,
+ * and the voice gives a target for this frame. Each choice's probability is the prior times a
+ * Gaussian around the target.
  */
 #ifndef MODELS_VOICE_SAMPLER_H
 #define MODELS_VOICE_SAMPLER_H
@@ -11,7 +11,7 @@
 typedef struct {
     float pitch[FRAME_HOPS]; /* log2 Hz */
     float level;
-    const Cell *tokens[FRAME_HOPS]; /* HOP_TOKEN each, for the stage that aims the values */
+    const Cell *tokens[FRAME_HOPS]; /* HOP_TOKEN cells each, for the `frames` stage */
 } FrameTarget;
 
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
 
 /* Check arena->failed afterwards. */
 void sampler_init(Sampler *sampler, const VoiceModel *model, Arena *arena);
-/* While `*random` is 0, every choice is the likeliest. */
+/* If `*random` is 0, sampling is greedy. */
 void sampler_begin(Sampler *sampler, uint64_t *random);
 void sampler_draw(Sampler *sampler, uint16_t codes[CODEBOOKS], const FrameTarget *target);
 

@@ -8,8 +8,7 @@
 int safetensors_read(Checkpoint *checkpoint, const uint8_t *bytes, size_t size, Error *error);
 /* Maps a file, and reads its index. */
 int safetensors_open(Checkpoint *checkpoint, const char *folder, const char *name, Error *error);
-/* A faster safetensors_read(), for a file that is linked into the program and so needs no checks.
- */
+/* A faster safetensors_read() without checks, for a file that is linked into the program. */
 int safetensors_read_builtin(Checkpoint *checkpoint, const Mapping *file, Error *error);
 
 /* Returns the name of the folder's safetensors file, or NULL. */

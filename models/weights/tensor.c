@@ -4,7 +4,7 @@
 
 #include "dsp/bytes.h"
 
-/* Far from overflowing a count of bytes or of bits. */
+/* A limit on a tensor's values, low enough that its size in bytes or bits cannot overflow. */
 #define MAX_VALUES (SIZE_MAX / 64)
 
 bool tensor_type_named(TensorType *type, const char *name)

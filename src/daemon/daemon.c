@@ -50,7 +50,7 @@ static void release_say_job(SayJob *job)
     free(job);
 }
 
-/* Looks for a saved voice on disk, so it is not for the audio loop. */
+/* Reads a saved voice from disk, so it must not run on the audio loop. */
 static int read_request(SpeechRequest *speech, const SharedModels *models, const json_t *request,
                         Error *error)
 {
@@ -261,7 +261,7 @@ static void shut_down(Daemon *daemon)
     }
     log_note("stopped");
     log_queue_stop();
-    /* Exit handlers must not run under a thread that is still loading. */
+    /* Exit handlers must not run while another thread is still loading. */
     if (!idle)
         _exit(EXIT_SUCCESS);
 }

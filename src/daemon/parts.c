@@ -9,9 +9,7 @@
 #include "src/store/opening.h"
 #include "src/store/store.h"
 
-/*
- * Services run beside the audio loop: the shared models, and the servers and threads that use them.
- */
+/* Services run beside the audio loop: the shared models, and the servers that use them. */
 
 static bool addresses_overlap(const Address *a, const Address *b)
 {
@@ -188,7 +186,7 @@ static bool can_keep_devices(const Live *live, const Live *running)
            memcmp(&wanted, &used, sizeof wanted) == 0;
 }
 
-/* A second daemon finds the usual socket taken, and runs without one unless it names its own. */
+/* If the default socket is taken, runs without one. A socket named in the settings must open. */
 static int open_control(Parts *parts, const Parts *running, Error *error)
 {
     const char *path = parts->live.settings.control.socket;

@@ -40,7 +40,7 @@ typedef struct {
     ControlServer *control; /* NULL if another daemon has the usual socket */
 } Parts;
 
-/* All of these can block, so none is for the audio loop. Call parts_release() after a failure. */
+/* These three can block, so none is for the audio loop. Call parts_release() after a failure. */
 
 /* Loads models and resolves names. `parts` starts empty, but for its settings and meters. */
 int parts_load(Parts *parts, const Parts *running, Error *error);

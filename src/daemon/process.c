@@ -20,7 +20,7 @@
 
 /* Signals set flags that the main loop checks. */
 
-/* Under the units' TimeoutStopSec. */
+/* Less than the systemd units' TimeoutStopSec. */
 enum { STOP_SECONDS = 4 };
 
 static volatile sig_atomic_t stop_wanted, reload_wanted;

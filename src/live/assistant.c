@@ -12,8 +12,7 @@
 enum {
     BLOCK = SPEECH_RATE / BARGE_BLOCKS_PER_SECOND,
     TALKING_FRAMES = 3,
-    ECHO_FRAMES =
-        8, /* speech that starts this soon after the voice is compared with what it said */
+    ECHO_FRAMES = 8, /* speech this soon after the voice may be its echo */
     MAX_SAMPLES = MAX_SEGMENT_FRAMES * FRAME,
 };
 
@@ -106,7 +105,9 @@ void assistant_hear(Assistant *assistant, const float *samples, size_t count, do
     }
 }
 
-/* Catches our own voice by its words, when the loudspeaker lags far more than its device reports.
+/*
+ * Whether `heard` mostly repeats the words of `said`. This catches our own echo when the speaker's
+ * latency is far above what its device reports.
  */
 static bool repeats(const char *heard, const char *said)
 {

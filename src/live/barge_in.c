@@ -7,7 +7,7 @@
 #define ABOVE_ECHO 4.0f
 
 enum {
-    ONSET = 20,       /* the newest blocks, which may already hold a person's first sound */
+    ONSET = 20,       /* newest blocks, left out of the echo level: they may hold the user */
     LEAST_KNOWN = 30, /* blocks of echo to measure before barge-in is allowed */
     LOUD_RUN = 3,
     CONFIRM_BLOCKS = 40, /* blocks that a paused voice waits for speech before it resumes */

@@ -1,7 +1,7 @@
 /*
- * Barge-in: tells a user who interrupts from the assistant's own echo. The VAD takes residual echo
- * for speech, so a sound well above that residue only pauses the voice. If speech goes on after
- * the echo must have died, it is the user; otherwise the voice resumes.
+ * Barge-in: distinguishes a user's interruption from the assistant's own echo. The VAD mistakes
+ * residual echo for speech, so a sound well above the echo's level only pauses the voice. If speech
+ * continues after the echo must have ended, it is the user; otherwise the voice resumes.
  */
 #ifndef LIVE_BARGE_IN_H
 #define LIVE_BARGE_IN_H

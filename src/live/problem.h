@@ -1,4 +1,4 @@
-/* The latest trouble with packets, for the status. Anyone can cause it, so its log is rationed. */
+/* The latest packet error, for the status. Any sender can cause one, so logging is rate-limited. */
 #ifndef LIVE_PROBLEM_H
 #define LIVE_PROBLEM_H
 
@@ -10,7 +10,7 @@ typedef struct {
     const char *subject; /* starts each line of the log */
     Error latest, logged;
     double seen;
-    double log_debt; /* each warning moves this time on */
+    double log_debt; /* the rate limit's leaky bucket: each warning advances this time */
 } Problem;
 
 void problem_report(Problem *problem, double now, const char *format, ...) PRINTF_LIKE(3);

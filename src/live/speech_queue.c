@@ -92,7 +92,7 @@ void speech_queue_feed(SpeechQueue *queue, Devices *devices, LevelMeter *meter)
 void speech_queue_stop(SpeechQueue *queue)
 {
     queue->stops++;
-    /* A held voice is already silent, and more audio may be judged before the next feed. */
+    /* A paused voice is already silent, and barge-in may check that before the next feed. */
     if (queue->held)
         queue->sounding = false;
     queue->held = false;

@@ -28,11 +28,11 @@ struct Dialogue {
     Sampling sampling;
     uint64_t random;
     int32_t start_of_text, end_of_text, turn_start, turn_end; /* -1 where there is none */
-    TokenList tokens; /* of the whole dialogue; the model reads them when it must */
+    TokenList tokens; /* the whole dialogue, which is fed to the model lazily */
     Bookmark opening; /* after the system's turn */
     bool *seen, replying;
     int reply_tokens;
-    char bytes[LONGEST_CHARACTER + MAX_TOKEN_BYTES]; /* of a character that is not whole yet */
+    char bytes[LONGEST_CHARACTER + MAX_TOKEN_BYTES]; /* an incomplete UTF-8 character */
     size_t held;
     char piece[3 * (LONGEST_CHARACTER + MAX_TOKEN_BYTES)];
 };
@@ -168,7 +168,10 @@ static int reply_room(const Dialogue *dialogue)
     return quarter < MAX_REPLY_TOKENS ? quarter : MAX_REPLY_TOKENS;
 }
 
-/* All that stays has to be read again, so whole exchanges go until half of the room is free. */
+/*
+ * Drops the oldest exchanges until half of the context is free. It drops that many because the rest
+ * must then be fed to the model again.
+ */
 static void forget_oldest(Dialogue *dialogue, int newest, int room)
 {
     TokenList *tokens = &dialogue->tokens;
@@ -212,7 +215,7 @@ int dialogue_ask(Dialogue *dialogue, Text text, Error *error)
     return 0;
 }
 
-/* A head may have more rows than the tokenizer has tokens. */
+/* Masks undefined ids: the output layer may have more rows than the tokenizer has tokens. */
 static int32_t draw_token(Dialogue *dialogue)
 {
     const int vocabulary = dialogue->model.head.outputs;
@@ -239,7 +242,7 @@ static Text take_whole_characters(Dialogue *dialogue)
     return (Text){dialogue->piece, end - dialogue->piece};
 }
 
-/* Gives up the reply, so that a server stops working on it. */
+/* Cancels the reply, so that a server stops generating it. */
 static void dialogue_interrupt(Dialogue *dialogue)
 {
     if (dialogue->remote)

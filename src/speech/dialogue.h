@@ -14,20 +14,20 @@ enum { MAX_REPLY_TOKENS = 1024 };
 
 typedef struct Dialogue Dialogue;
 
-/* `usual_prompt` stands in for an empty assistant.prompt. Returns NULL on failure. */
+/* `usual_prompt` is used if assistant.prompt is empty. Returns NULL on failure. */
 Dialogue *dialogue_open(const Settings *settings, const char *usual_prompt, uint64_t seed,
                         Error *error);
 void dialogue_close(Dialogue *dialogue);
 
 /*
- * Begins a reply. An unfinished one stays in the dialogue as far as it got, and the oldest turns go
- * when the context is full. The text cannot spell a control token.
+ * Adds the user's text and begins a reply. An unfinished earlier reply stays in the history, and
+ * the oldest turns are dropped when the context is full. Control tokens in the text are plain text.
  */
 int dialogue_ask(Dialogue *dialogue, Text text, Error *error);
 
 typedef enum { REPLY_GOES_ON, REPLY_ENDED, REPLY_TOO_LONG, REPLY_FAILED } ReplyState;
 
-/* Draws a token. `piece` gets whole characters, perhaps none, and is valid until the next call. */
+/* Samples a token. `piece` gets whole characters, perhaps none, valid until the next call. */
 ReplyState dialogue_next(Dialogue *dialogue, Text *piece, Stopper stopper, Error *error);
 
 #define SPOKEN_PROMPT "You are a voice assistant. Answer in one or two short sentences."

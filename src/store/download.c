@@ -104,7 +104,7 @@ static bool find_token(char token[1024])
     return found;
 }
 
-/* libcurl keeps the token from any other host that a redirect leads to. */
+/* libcurl does not send the token to another host after a redirect. */
 static void set_token(const Request *request)
 {
     char token[1024];
@@ -173,7 +173,7 @@ static long seconds_before_retry(const Request *request, int retries)
     return asked > 0 ? (long)asked : 1L << retries;
 }
 
-/* The body of a refusal is never written, so the same request can be made again. */
+/* An error response's body is never written to the file, so the request can be repeated. */
 static CURLcode perform_with_retries(const Request *request)
 {
     for (int retries = 0;; retries++) {
@@ -248,7 +248,7 @@ static size_t take_header(const char *bytes, size_t size, size_t count, void *co
     return size * count;
 }
 
-/* Asks for the size and the hash, and turns a branch into the commit that it stands at. */
+/* Asks for the size and the hash, and resolves a branch to its commit. */
 static int hub_describe(HubFile *file, Error *error)
 {
     Description description = {.file = file};
@@ -391,7 +391,7 @@ static bool copy_file(const char *folder, const char *name, const char *to)
     return copied;
 }
 
-/* A hard link takes no room and outlives the cache. A private file is copied, to get a new mode. */
+/* A hard link takes no space and outlives the cache. A private file is copied, for a new mode. */
 static bool reuse(const Fetch *fetch, const HubFile *file, const char *folder)
 {
     if (!is_intact(folder, file))
@@ -499,7 +499,7 @@ static int install(Fetch *fetch, const Settings *settings)
     return result;
 }
 
-/* Only the hub could verify a model that has no pin, so offline it is taken as it is. */
+/* Offline, an installed model without pinned hashes is accepted: only the hub could verify it. */
 static bool stays_unchecked(SharedFetch *shared, const PublishedModel *model)
 {
     if (!hub_is_offline() || model->files->sha256 ||

@@ -1,4 +1,4 @@
-"""Turns utterances into targets for each hop, and draws batches of them."""
+"""Turns examples into targets for each hop, and draws batches of them."""
 
 import itertools
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Batch:
     tokens: Tensor  # [clips, tokens]
     present: Tensor
     timing: Timing
-    mask: Tensor  # [clips, hops]: 1 until the utterance ends
+    mask: Tensor  # [clips, hops]: 1 until the example ends
     planes: Tensor
     pitch: Tensor
     voicing: Tensor
@@ -47,7 +47,7 @@ def _smooth(x: Tensor, kernel: Tensor) -> Tensor:
 
 
 def without_room_noise(planes: Tensor) -> Tensor:
-    """Subtracts the spectrum of the utterance's faintest hops."""
+    """Subtracts the spectrum of the example's faintest hops."""
     power = torch.exp(2 * planes).sum(-2)
     inner = power[HOPS + 2 : -2 * HOPS]  # without the silence that was added
     faintest = inner.log().mean(-1).topk(len(inner) // 24 + 1, largest=False).indices
@@ -61,7 +61,7 @@ def _voicing(planes: Tensor) -> Tensor:
 
 
 def _steady_pitch(pitch: Tensor, voicing: Tensor) -> tuple[Tensor, Tensor]:
-    """Bridges unvoiced hops and octave errors, whose wild pitch would give the voicing away."""
+    """Interpolates across unvoiced hops and octave errors, whose pitch would leak the voicing."""
     centre = (pitch * voicing).sum() / voicing.sum().clamp_min(1e-6)
     weight = voicing * ((pitch - centre).abs() < 0.65)
     away = torch.arange(-40, 41).abs()
@@ -71,7 +71,7 @@ def _steady_pitch(pitch: Tensor, voicing: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class Corpus:
-    """All utterances end to end."""
+    """All examples, concatenated."""
 
     def __init__(self, examples: list[Example], codec: Codec) -> None:
         self.by_length = torch.tensor([e.edges[-1] - e.edges[0] for e in examples]).argsort()
@@ -94,7 +94,7 @@ class Corpus:
         self._fade_pauses()
 
     def _fade_pauses(self) -> None:
-        """Breaths and clicks cannot be told from the text, and their average is a hiss."""
+        """Attenuates pauses: the text cannot predict breaths and clicks, which average to hiss."""
         hops = torch.arange(len(self.pitch))
         token = (torch.searchsorted(self.starts, hops, right=True) - 1).clamp_min(0)
         pause = self.tokens[token] % STRESSED < FIRST_VOWEL
@@ -102,7 +102,7 @@ class Corpus:
         self.planes -= 1.5 * (depth * (hop_levels(self.planes) < 12))[:, None, None]
 
     def _choose(self, hops: int) -> tuple[Tensor, int]:
-        """Utterances of about one length, which need little padding, and a clip length for them."""
+        """Examples of similar length, to limit padding, and a clip length for them."""
         middle = int(torch.randint(len(self.by_length), ()))
         near = self.by_length[max(middle - NEAR_LENGTHS, 0) : middle + NEAR_LENGTHS]
         own = self.ends[self.bounds[near + 1] - 1] - self.starts[self.bounds[near]]
@@ -110,7 +110,7 @@ class Corpus:
         return near[torch.randperm(len(near))[: hops // length], None], length
 
     def draw(self, hops: int) -> Batch:
-        """About `hops` in clips at any offset from the frames, some of them slower or faster."""
+        """A batch of about `hops` hops. Clips start at any hop, and some are time-stretched."""
         chosen, length = self._choose(hops)
         place, kind, change = torch.rand(3, len(chosen), 1)
         speed = torch.exp2((2 * change - 1) * (0.15 * (kind < 0.4) + 0.85 * (kind < 0.06)))

@@ -1,4 +1,4 @@
-"""What training needs of a recording, and files of them."""
+"""A training example, made from one recording, and the file that caches them."""
 
 from dataclasses import dataclass
 from pathlib import Path

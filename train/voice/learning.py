@@ -13,7 +13,7 @@ from .planes import POINTS, audible, decode_planes, distance, hop_levels
 
 
 def new_voice(codec: Codec, voice: Voice) -> Voice:
-    """Starts the last stage as the encoder's, which knows how to drive the decoder."""
+    """Initialises the last stage from the encoder's, whose output already suits the decoder."""
     voice.frames.layers.load_state_dict(codec.encoder.frame.layers.state_dict())
     voice.frames.output.load_state_dict(codec.encoder.frame.output.state_dict())
     voice.rounder.load_state_dict(codec.encoder.rounder.state_dict())
@@ -25,12 +25,12 @@ def _mean(x: Tensor, weight: Tensor) -> Tensor:
 
 
 class VoiceTrainer(nn.Module):
-    """A voice, and a map that only helps to teach it."""
+    """A voice, with an auxiliary output layer that is used only in training."""
 
     def __init__(self, voice: Voice) -> None:
         super().__init__()
         self.voice = voice
-        # Reads planes straight from the hops' tokens, which gives those a short path to the loss.
+        # Predicts planes directly from the hops' tokens, which shortens the gradient's path.
         self.sketch = orthogonal(HOP_TOKEN, 2 * POINTS)
 
     def loss(self, codec: Codec, classifier: Stage, batch: Batch) -> Tensor:

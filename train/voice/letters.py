@@ -1,4 +1,4 @@
-"""The network that sounds out words which the lexicon lacks (models/voice/letters.c).
+"""The letter-to-sound network, for words that the lexicon lacks (models/voice/letters.c).
 
 Each letter has two slots, and each slot holds a sound or nothing. A word is read from its end,
 since its suffix decides its stress.
@@ -62,7 +62,7 @@ class Spellings:
         self.lengths = (self.spelled > 0).sum(1)
 
     def loss(self, stage: Stage, count: int) -> Tensor:
-        """Sums over all ways to put a word's sounds in its slots, for words of one length."""
+        """A CTC-like loss over all alignments of sounds to slots, for words of one length."""
         length = self.lengths[torch.randint(len(self.lengths), ())]
         alike = (self.lengths == length).nonzero()[:, 0]
         chosen = alike[torch.randint(len(alike), (count,))]
@@ -99,7 +99,7 @@ def _edits(ours: Sounds, theirs: Sounds) -> int:
 
 
 def held_out_errors(stage: Stage, lexicon: Lexicon) -> float:
-    """The share of phonemes that are wrong, stress aside, in the words that were not learned."""
+    """The phoneme error rate on the held-out words, ignoring stress."""
     words = {word: sounds for word, sounds in usable(lexicon).items() if held_out(word)}
     wrong = sum(map(_edits, sound_out(stage, list(words)), words.values()))
     return wrong / sum(map(len, words.values()))

@@ -67,8 +67,8 @@ def _changed_end(before: bytes, now: bytes) -> bytes:
 def pack(lexicon: Lexicon) -> tuple[Tensor, Tensor]:
     """Returns the sorted entries, and where each block of them starts, in four bytes.
 
-    An entry is a word and then its sounds. Each is a count of the bytes that it shares with the
-    entry before it in the block, and the other bytes, of which the last has its top bit set.
+    An entry is a word and then its sounds, both front-coded: the length of the prefix shared with
+    the previous entry in the block, then the other bytes, the last with its top bit set.
     """
     entries = sorted(
         ((word + VERB_MARK * verb).encode(), bytes(sounds))

@@ -1,6 +1,6 @@
 """The symbols that a voice reads (models/voice/phonemes.h).
 
-A token is a symbol's number with flags above it.
+A token has a symbol's number in its low bits, and flags in the higher ones.
 """
 
 import torch
@@ -36,7 +36,7 @@ def word_tokens(sounds: Sounds, before_pause: bool) -> list[int]:
 
 
 def features(tokens: Tensor, present: Tensor) -> Tensor:
-    """[texts, tokens, TOKEN_FEATURES]: each token between its neighbours."""
+    """[texts, tokens, TOKEN_FEATURES]: each token with its neighbours, one-hot."""
     symbols = tokens[..., None] % STRESSED == torch.arange(len(NAMES))
     flags = (tokens[..., None] // STRESSED >> torch.arange(FLAGS)) % 2 == 1
     own = (torch.cat([symbols, flags], -1) & present[..., None]).float()

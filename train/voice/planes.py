@@ -1,7 +1,7 @@
-"""What a listener hears of the decoder's gains: a pulse and a noise spectrum for each hop.
+"""Planes, the voice's training target: the decoder's pulse and noise spectra for each hop.
 
-The codes of two readings of a sentence have little in common, and the decoder is free to do
-anything between harmonics. Planes have neither fault, so the voice is judged on them.
+Codes are a poor target, since two readings of a sentence share few. So are the decoder's raw gains,
+which are arbitrary between harmonics. Planes sample the pulse gains only at the harmonics.
 """
 
 import functools
@@ -68,20 +68,20 @@ def decode_planes(decoder: Decoder, frames: Frames) -> Tensor:
 
 @functools.cache
 def _peaks() -> Tensor:
-    """[POINTS, POINTS]: takes away a Hann average over frequency."""
+    """[POINTS, POINTS]: subtracts a Hann-weighted average over frequency."""
     away = (torch.arange(POINTS)[:, None] - torch.arange(POINTS)).abs().clamp_max(5)
     near = torch.cos(away * math.pi / 10).square()
     return torch.eye(POINTS) - near / near.sum(0)
 
 
 def polished(planes: Tensor, amount: float = 1) -> Tensor:
-    """With sharper formants, which coding and regression both blunt, and a little brighter."""
+    """Sharpens the formants, which coding and regression both flatten, and boosts the treble."""
     tilt = BRIGHTENING * ((point_hertz() - 300) / 2200).clamp(0, 1)
     return planes + amount * (SHARPENING * planes.clamp_min(-12) @ _peaks() + tilt)
 
 
 def audible(planes: Tensor) -> Tensor:
-    """[..., 3, POINTS]: the whole, and the pulses and the noise as far as each is not masked."""
+    """[..., 3, POINTS]: log amplitudes of the sum, and of the pulses and noise after masking."""
     pulse, noise = torch.exp(2 * planes.clamp_max(2)).unbind(-2)
     parts = [pulse + noise, pulse + 0.1 * noise, noise + 0.01 * pulse]
     return torch.log(torch.stack(parts, -2) + FLOOR) / 2

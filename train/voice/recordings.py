@@ -41,7 +41,7 @@ def transcribed(folder: Path) -> list[tuple[Path, str]]:
 
 
 def _read(path: Path) -> Samples:
-    """Whole frames at one loudness, between silences, since many recordings are cut close."""
+    """Normalises the loudness, and pads with silence, since many recordings are tightly cut."""
     audio, rate = soundfile.read(path, dtype="float32", always_2d=True)
     mono = resample_poly(audio.mean(1), RATE, rate)
     mono = np.pad(mono, (FRAME, -len(mono) % FRAME + FRAME))
@@ -64,7 +64,7 @@ class Aligner:
         self.spare = dict(line.split(" ", 1) for line in spare.lower().splitlines())
 
     def _readings(self, word: str) -> list[Sounds]:
-        """PocketSphinx's own words have no stress, so their first vowel gets it."""
+        """The fallback, PocketSphinx's dictionary, has no stress, so the first vowel gets it."""
         if (readings := look_up(self.lexicon, word)) or word not in self.spare:
             return readings
         sounds = parse(self.spare[word])

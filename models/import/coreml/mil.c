@@ -36,8 +36,7 @@ static Text last_word(Text text)
     return text_from(text, start);
 }
 
-/* The first `wanted` outside brackets and quotes, or the text's size. Angle brackets do not count.
- */
+/* The index of the first `wanted` outside quotes and (), [] or {}, or else the text's size. */
 static size_t find_outside(Text text, char wanted)
 {
     int depth = 0;

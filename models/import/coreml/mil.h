@@ -13,9 +13,7 @@
 
 enum { MAX_MIL_BYTES = 16 << 20, MAX_MIL_FUNCTIONS = 16, MAX_MIL_RANK = 8 };
 
-/*
- * One statement: TYPE result = kind(arguments)[attributes]. Of several results, the last is kept.
- */
+/* A statement: TYPE result = kind(arguments)[attributes]. Of several results, the last is kept. */
 typedef struct {
     Text result, kind, arguments, attributes;
 } MilOperation;

@@ -104,14 +104,16 @@ static PaError open_as(PaStream **stream, SharedAudio *shared, int direction, Pa
                          capture ? on_capture : on_playback, shared);
 }
 
-/* Asked for mono, a sound server or ALSA's plug adds the channels up, even if they cancel. */
+/* Whether mono would be a plain sum of the channels, as from a sound server or ALSA's plug. */
 static bool sums_channels(PaDeviceIndex device)
 {
     const PaDeviceInfo *info = Pa_GetDeviceInfo(device);
     return Pa_GetHostApiInfo(info->hostApi)->type == paALSA && !strstr(info->name, "(hw:");
 }
 
-/* Mono at the codec's rate needs no conversion, so it is tried first, unless the mix must be ours.
+/*
+ * Tries mono at the codec's rate first, which needs no conversion. If the system would sum the
+ * input channels, stereo comes first, for our own mixer.
  */
 static PaError open_best(PaStream **stream, SharedAudio *shared, int direction,
                          PaDeviceIndex device)

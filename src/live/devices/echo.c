@@ -13,24 +13,24 @@
 #include "src/formats/audio/pcm.h"
 
 /*
- * Keeps the echo within the adaptive filter's reach. The filter covers 250 ms and assumes one clock
- * for both devices, so this measures the echo's bulk delay and its drift, by GCC-PHAT, and delays
- * and resamples the reference to match.
+ * Delay and drift compensation. The adaptive filter covers 250 ms and assumes one clock for both
+ * devices. So the echo's bulk delay and clock drift are measured by GCC-PHAT, and the reference is
+ * delayed and resampled to match.
  */
 
-/* In seconds. The echo's peak is kept between the first two, and put at the third if it strays. */
+/* In seconds. If the echo's lag leaves [EARLIEST_PEAK, LATEST_PEAK], it is moved to CHOSEN_PEAK. */
 #define EARLIEST_PEAK 0.0
 #define LATEST_PEAK 0.15
 #define CHOSEN_PEAK 0.04
 #define SAME_PEAK 0.005
 #define MOST_DELAY 1.0
 
-#define LEAST_PEAK 0.08      /* of a correlation whose most is 1 */
+#define LEAST_PEAK 0.08      /* normalised correlation */
 #define LEAST_COHERENCE 0.25 /* between two successive cross-spectra */
 #define MOST_DRIFT 1500e-6
-#define LEAST_DRIFT 4e-6 /* the filter follows less by itself */
+#define LEAST_DRIFT 4e-6 /* the adaptive filter tracks a smaller drift itself */
 #define DRIFT_GAIN 0.4
-#define SAME_PHASE 0.002 /* of a sample, within which the resampler keeps its taps */
+#define SAME_PHASE 0.002 /* in samples; a smaller change of phase reuses the taps */
 #define LEAST_ENERGY 1e-4f
 
 enum {
@@ -145,7 +145,7 @@ typedef struct {
     double height;   /* at most 1 */
 } Peak;
 
-/* The lag within `reach` that best explains the phases. A speaker may invert the sign. */
+/* The largest correlation peak within `reach`, of either sign, since a speaker may invert it. */
 static Peak find_peak(EchoPath *path, const Bin *phases, int reach)
 {
     const int size = path->size;
@@ -162,7 +162,7 @@ static Peak find_peak(EchoPath *path, const Bin *phases, int reach)
                   fabs(at) / (2 * (HIGHEST_BIN - LOWEST_BIN))};
 }
 
-/* What the echo has moved by since the last window is the drift that is still uncorrected. */
+/* Updates the drift estimate from how far the echo has shifted since the last window. */
 static void follow_drift(EchoPath *path)
 {
     const int hop = path->size / 2, reach = (int)(hop * MOST_DRIFT);
@@ -207,8 +207,8 @@ static bool analyse(EchoPath *path)
 }
 
 /*
- * Takes a block from the microphone with its block of the resampled reference, which it replaces by
- * the delayed one. Returns true if the delay has changed, which voids what the filter has learnt.
+ * Takes a microphone block and its block of the resampled reference, and delays the latter in
+ * place. Returns true if the delay has changed, in which case the adaptive filter must be reset.
  */
 static bool echo_path_align(EchoPath *path, const float *heard, float *reference, size_t count)
 {

@@ -10,8 +10,7 @@ typedef struct EchoCanceller EchoCanceller;
 EchoCanceller *echo_create(int rate, SampleHandler cleaned, void *context);
 void echo_destroy(EchoCanceller *echo);
 
-/* SampleHandlers, for what has just gone to the speaker and what has just come from the microphone.
- */
+/* SampleHandlers, for the audio just played and the audio just captured. */
 int echo_played(void *canceller, const float *samples, size_t count);
 int echo_heard(void *canceller, const float *samples, size_t count);
 

@@ -5,7 +5,7 @@
 
 enum {
     WINDOW_FRAMES = 12,
-    /* Callbacks move 10 ms at a time, so the queue's length wanders by that much anyway. */
+    /* Callbacks take 10 ms at a time, so the queue's length always varies by that much. */
     SLIP_BEYOND_MS = 10,
     CUT_BEYOND_MS = 25,
     DROP_BEYOND_MS = 120,

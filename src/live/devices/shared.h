@@ -46,7 +46,7 @@ typedef struct {
 
     atomic_int state;
     atomic_bool stop;
-    atomic_bool paused, flush; /* for the playback ring. The driver clears `flush` once it has */
+    atomic_bool paused, flush; /* for the playback ring; the driver clears `flush` when done */
     Error failure;
     Endpoint ends[DIRECTIONS];
 } SharedAudio;

@@ -4,7 +4,7 @@
 
 #include "src/base/child.h"
 
-/* Waits are counted, not timed, so that a process that was suspended does not give up. */
+/* The timeout counts waits instead of clock time, so that suspending the process cannot trip it. */
 enum { WAIT_MS = 20, PATIENCE_SECONDS = 10, PREFERRED_RATE = 48000 };
 
 static Ring *queue_of(const Speaker *speaker)

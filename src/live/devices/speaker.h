@@ -1,4 +1,4 @@
-/* An output device alone, for a recording. Unlike a call's, it waits for the device. */
+/* An output device for playing a recording. Unlike devices.h, its calls may block. */
 #ifndef LIVE_DEVICES_SPEAKER_H
 #define LIVE_DEVICES_SPEAKER_H
 
@@ -22,7 +22,7 @@ void speaker_close(Speaker *speaker);
 void speaker_queue(Speaker *speaker, const float *samples, size_t count);
 double speaker_queued_seconds(const Speaker *speaker);
 void speaker_pause(Speaker *speaker, bool paused);
-/* Waits briefly. Both fail if the device has stopped. */
+/* Waits briefly. This and speaker_flush() fail if the device has stopped. */
 int speaker_wait(Speaker *speaker);
 /* Drops all that is queued. */
 int speaker_flush(Speaker *speaker);

@@ -115,7 +115,7 @@ static void wait_for_ever(int descriptor)
     setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0}, sizeof(struct timeval));
 }
 
-/* Byte by byte, since audio may follow. */
+/* Reads byte by byte, so as not to consume any audio that follows the line. */
 static json_t *read_reply(int descriptor)
 {
     char line[MAX_REPLY];

@@ -13,7 +13,7 @@
 #define WARNING_SECONDS 60.0
 
 typedef struct {
-    int descriptor; /* -1 if the place is free */
+    int descriptor; /* -1 if the slot is free */
     double since;
     size_t size;
     char request[MAX_REQUEST];
@@ -25,11 +25,11 @@ struct ControlServer {
     dev_t device;
     ino_t inode;
     double warned;
-    bool accept_failed; /* accept() lacked a descriptor, so the listener would stay readable */
+    bool accept_failed; /* out of descriptors; polling the listener would then spin */
     ControlClient clients[MAX_CLIENTS];
 };
 
-/* A socket that nothing listens on was left by a daemon that was killed. */
+/* Removes a stale socket file, which a killed daemon leaves behind. */
 static int clear_path(const struct sockaddr_un *address, Error *error)
 {
     struct stat status;
@@ -52,7 +52,7 @@ static int listen_at(ControlServer *server, const char *path, Error *error)
         clear_path(&server->address, error) < 0)
         return -1;
     server->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    /* The file takes the socket's mode. A umask would affect other threads. */
+    /* bind() gives the file the socket's mode. umask() would affect other threads. */
     const bool bound = server->listener >= 0 && fchmod(server->listener, 0600) == 0 &&
                        bind(server->listener, (const struct sockaddr *)&server->address,
                             sizeof server->address) == 0;

@@ -40,7 +40,7 @@ void control_serve(ControlServer *server, double now, CommandHandler handler, vo
 json_t *control_answer(const char *request, size_t size, int client, CommandHandler handler,
                        void *context);
 json_t *control_refusal(const Error *error);
-/* Takes over `reply`. */
+/* Takes ownership of `reply`. */
 void control_reply(int client, json_t *reply);
 
 #endif

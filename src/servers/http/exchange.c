@@ -41,7 +41,7 @@ static int add_field(Exchange *exchange, const char *name, Text value)
                : REFUSE(exchange, NULL, "the form has more than %d fields", MAX_FIELDS);
 }
 
-/* Some libraries give every field a file name, so only a long part counts as another file. */
+/* An extra file is ignored. Some clients give every field a file name, so short ones are fields. */
 static int take_part(Exchange *exchange, const FormPart *part)
 {
     if (strcmp(part->name, "file") != 0)
@@ -54,7 +54,7 @@ static int take_part(Exchange *exchange, const FormPart *part)
     return output_write(&exchange->body, part->content.start, part->content.size);
 }
 
-/* Leaves the form's file as the body. */
+/* Parses the form into `fields`, and replaces the body by the form's file. */
 static void unpack_form(Exchange *exchange)
 {
     const size_t size = exchange->body.written;
@@ -270,7 +270,7 @@ static int start(Task *task)
 /* Waits for more of the result. Returns 0 at its end. */
 static ssize_t take_piece(Task *task, void *bytes)
 {
-    /* The client is not idle while it waits for us. */
+    /* Suspends the idle timeout, since the client is waiting for us. */
     struct MHD_Connection *connection = task->exchange->connection;
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
     while (!task->done && task->made == task->taken)

@@ -27,13 +27,13 @@ struct Exchange {
     const struct HttpRoute *route;
     Error error;
     const char *parameter; /* the request parameter at fault, or NULL */
-    char warning[256];     /* about an upload, for a reply that is not streamed */
+    char warning[256];     /* about the upload; sent only if the reply is not streamed */
     unsigned status;       /* of the reply, once it is queued */
     bool refused_early;
     const char *origin;      /* the CORS origin that may read the reply, or NULL */
     bool for_open_webui;     /* the client is Open WebUI, which wants voices listed as objects */
     double deadline;         /* of the whole request */
-    double arrival_deadline; /* for more of the body */
+    double arrival_deadline; /* by when more of the body must arrive */
 
     int64_t received;
     Output body; /* the request's body, or a form's file */
@@ -49,7 +49,7 @@ const char *request_header(const Exchange *exchange, const char *name);
 const char *request_field(const Exchange *exchange, const char *name);
 
 int begin_body(Exchange *exchange);
-/* A failure stays in the exchange's error, and the rest is then dropped. */
+/* After a failure, which is kept in the exchange's error, the rest of the body is discarded. */
 void add_to_body(Exchange *exchange, const char *bytes, size_t size);
 void end_body(Exchange *exchange);
 void release_body(Exchange *exchange);

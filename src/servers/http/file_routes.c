@@ -5,7 +5,6 @@
 
 #include "src/base/words.h"
 #include "src/convert/job.h"
-#include "src/servers/http/exchange.h"
 #include "src/servers/http/routes.h"
 #include "src/speech/stt/transcript.h"
 #include "src/store/opening.h"

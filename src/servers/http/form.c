@@ -60,7 +60,7 @@ int form_begin(Form *form, const char *content_type, Error *error)
     return 0;
 }
 
-/* Consumes what follows a boundary, unless it shows that the line only began like a delimiter. */
+/* Consumes the rest of a delimiter line. Returns false if the line only starts like a delimiter. */
 static bool take_delimiter_end(Form *form, Text after)
 {
     const bool last = starts_with(after, "--");
@@ -107,7 +107,7 @@ static void read_disposition(FormPart *part, Text header)
     part->is_file = parameter(header, "filename").start || parameter(header, "filename*").start;
 }
 
-/* Consumes a header, with the lines that it is folded over. */
+/* Consumes a header and its continuation lines. */
 static Text take_header(Text *text)
 {
     const char *start = text->start;

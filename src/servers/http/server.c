@@ -93,7 +93,7 @@ static void watchdog_remove(Watchdog *watchdog, Watch *watch)
 
 enum {
     MAX_CONNECTIONS = 128,
-    GRACE_SECONDS = 5, /* past a deadline, in which to tell the client of it */
+    GRACE_SECONDS = 5, /* time past a deadline for sending the error reply */
     LEAST_API_KEY = 8,
     TOO_LARGE = 413,
     FIRST_STATUS = 200,
@@ -104,7 +104,7 @@ typedef struct HttpRoute {
     const char *path;
     RouteHandler handler;
     int64_t most_bytes; /* 0 for a route to GET */
-    bool open;          /* to those without the key */
+    bool open;          /* needs no API key */
 } HttpRoute;
 
 static const HttpRoute routes[] = {
@@ -161,7 +161,7 @@ static bool has_key(const Exchange *exchange)
     return !*key || (token.size == strlen(key) && sodium_memcmp(token.start, key, token.size) == 0);
 }
 
-/* Without a key, any site that the user visits could otherwise put the daemon to work. */
+/* Guards against cross-site requests: without a key, any web page could use the daemon. */
 static bool is_from_another_site(const Exchange *exchange)
 {
     const char *origin = request_header(exchange, MHD_HTTP_HEADER_ORIGIN);
@@ -196,7 +196,7 @@ static void refuse_size(Exchange *exchange)
                    (long long)exchange->route->most_bytes);
 }
 
-/* Returns the status to refuse it with, or 0. */
+/* Checks the request line and headers. Returns the HTTP status to refuse them with, or 0. */
 static unsigned check_head(Exchange *exchange, const char *path, const char *method)
 {
     const HttpRoute *route = exchange->route;
@@ -208,7 +208,7 @@ static unsigned check_head(Exchange *exchange, const char *path, const char *met
         error_describe(error, "a page from another site needs a server with an API key");
         return MHD_HTTP_FORBIDDEN;
     }
-    /* A browser sends no key with a preflight, and would hide the refusal that follows. */
+    /* A preflight never has the key. Refusing it would hide the real request's error. */
     if (preflight)
         return 0;
     if (!route->handler) {
@@ -288,7 +288,10 @@ static enum MHD_Result begin_exchange(HttpServer *server, struct MHD_Connection 
     return exchange->refused_early ? reply_failure(exchange, status) : MHD_YES;
 }
 
-/* The library cannot reply in the middle of a body, and a chunked one need never end. */
+/*
+ * Writes an error straight to the socket and closes it. libmicrohttpd cannot reply in the middle of
+ * a body, and a chunked body may never end.
+ */
 static enum MHD_Result cut_off(Exchange *exchange, unsigned status)
 {
     exchange->status = status;
@@ -371,7 +374,10 @@ void print_request_counts(const HttpServer *server, FILE *out)
                         routes[route].path, FIRST_STATUS + status, server->replies[route][status]);
 }
 
-/* The library's own accept loop spins when descriptors run out. It closes what it cannot take. */
+/*
+ * We accept connections ourselves, since libmicrohttpd's loop spins when descriptors run out.
+ * MHD_add_connection() closes the socket if it fails.
+ */
 static void take_connection(void *daemon, int connection, const Address *from)
 {
     MHD_add_connection(daemon, connection, &from->any, from->size);

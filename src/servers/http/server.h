@@ -6,7 +6,7 @@
 #include "src/base/socket.h"
 #include "src/speech/shared_models.h"
 
-/* What the http settings come to. */
+/* The resolved http settings. */
 typedef struct {
     Address address;
     char key[MAX_API_KEY + 1]; /* or empty */
@@ -19,7 +19,7 @@ typedef struct HttpServer HttpServer;
 
 /* `listener` stays the caller's. Returns NULL on failure. */
 HttpServer *http_start(SharedModels *models, const HttpAccess *access, int listener, Error *error);
-/* The pipeline is closing by then. */
+/* Call it only after the shared models have been marked as closing. */
 void http_stop(HttpServer *server);
 
 #endif

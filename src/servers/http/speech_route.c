@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "src/base/words.h"
-#include "src/servers/http/exchange.h"
 #include "src/servers/http/routes.h"
 
 enum { PCM_RATE = 24000 };

@@ -23,7 +23,7 @@ static json_t *read_data(Input *input, char *text, size_t size)
     return NULL;
 }
 
-/* With its line feed. Returns the size, which is 0 at the end of the input. */
+/* Reads a line with its line feed. Returns the size, which is 0 at the end of the input. */
 static int64_t read_line(Input *input, char *text)
 {
     size_t size = 0;

@@ -6,7 +6,7 @@
 
 #include "src/base/output.h"
 
-/* The JSON has room for a whole stream's text, with all but ASCII escaped. */
+/* The JSON limit fits a whole stream's text, even with every non-ASCII character escaped. */
 enum { MAX_EVENT_JSON = 256 << 10, MAX_EVENT_PAYLOAD = 16 << 20 };
 
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
 
 /* Leaves the input at the payload. Returns 1, or 0 at the end of the input, or -1. */
 int event_read(Event *event, Input *input);
-/* Takes over `data`, which may be NULL. */
+/* Takes ownership of `data`, which may be NULL. */
 int event_write(Output *output, const char *type, json_t *data, Bytes payload);
 
 #endif

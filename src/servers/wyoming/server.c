@@ -14,7 +14,7 @@
 
 /* The info event, which lists the voices and the recognizer. */
 
-/* Takes over `more`, which gives the further keys. */
+/* Takes ownership of `more`, whose keys are added to the entry. */
 static json_t *described(const char *name, const char *maker, json_t *more)
 {
     json_t *entry = json_pack("{so so s{ss ss} sb ss}", "name", json_text(name), "description",
@@ -69,7 +69,7 @@ static json_t *wyoming_info(const SharedModels *models)
 
 enum { MAX_AUDIO_SECONDS = 600, MAX_STREAMED_BYTES = 64 << 10 };
 
-/* Home Assistant leaves a speech stream silent while its language model calls a tool. */
+/* Home Assistant sends no text while its language model calls a tool. */
 enum { SPEECH_IDLE_SECONDS = 900 };
 
 typedef struct {
@@ -79,7 +79,7 @@ typedef struct {
     Output *output;
     Stopper client_left, closing;
     Stopper stopper; /* for work: the client has left, or the deadline has passed */
-    double deadline; /* of the stream that is open, or else of the event */
+    double deadline; /* of the open stream, or else of the current event */
     bool working;    /* the session holds a job slot of `kind` */
     JobKind kind;
 
@@ -89,7 +89,7 @@ typedef struct {
     int64_t audio_bytes;
 
     char language[4 * LANGUAGE_CODE_SIZE];
-    Adapter recognition_input; /* it has a writer while audio streams in */
+    Adapter recognition_input; /* has a writer while audio streams in */
     AudioReader reader;
     json_t *transcript;
 } WyomingSession;
@@ -109,7 +109,7 @@ static bool should_stop_work(void *context)
     return should_stop(session->client_left) || is_overdue(session);
 }
 
-/* A client that has closed may have left events to be read. */
+/* A disconnect does not stop reading, since the client's last events may still be buffered. */
 static bool should_stop_reading(void *context)
 {
     const WyomingSession *session = context;
@@ -252,7 +252,7 @@ static int finish_speaking(WyomingSession *session)
     return result;
 }
 
-/* A streaming client repeats its whole text in this, for servers that cannot stream. */
+/* A streaming client also sends its whole text in this event, for servers that cannot stream. */
 static int synthesize(WyomingSession *session, const Event *event)
 {
     if (session->text_reader)
@@ -310,7 +310,7 @@ static int choose_language(WyomingSession *session, const Event *event)
     return 0;
 }
 
-/* Some clients leave audio-start out. */
+/* Also called for audio-chunk and audio-stop, since some clients omit audio-start. */
 static int start_recognition(WyomingSession *session, const Event *event)
 {
     (void)event;

@@ -27,21 +27,21 @@ typedef struct {
 } SharedPost;
 
 /*
- * `url` is a host, a base such as "http://host/v1", or the whole address of `route`. `key_file`
- * may be empty. `group` is that of their settings.
+ * `url` is a host, a base such as "http://host/v1", or the full address of `route`. `key_file` may
+ * be empty. `group` names the settings group in error messages.
  */
 int endpoint_init(ApiEndpoint *endpoint, const char *group, const char *url, const char *route,
                   const char *key_file, Error *error);
 
-/* Can be ended while still all zeros. */
+/* call_end() is safe on an all-zero call. */
 typedef struct {
     Helper helper;
     Input *reply;
 } RemoteCall;
 
 /*
- * Takes over `request`. Failures to read the reply go to `problem` too. The call is cut off if
- * this thread ends.
+ * Takes ownership of `request`. Errors in reading the reply also go to `problem`. The request is
+ * aborted if the calling thread ends.
  */
 int call_begin(RemoteCall *call, const ApiEndpoint *endpoint, json_t *request, Error *problem);
 /* If the request itself has failed, that cause replaces what `problem` holds. */
@@ -51,7 +51,7 @@ typedef struct {
     char text[300]; /* UTF-8 on one line, without control characters */
 } ServerMessage;
 
-/* OpenAI's form, and those of Ollama, llama.cpp and FastAPI. */
+/* Finds the message in an error body of OpenAI, Ollama, llama.cpp or FastAPI. */
 static inline const char *message_in(const json_t *body)
 {
     static const char *const keys[] = {"error", "detail", "message"};
@@ -61,7 +61,7 @@ static inline const char *message_in(const json_t *body)
     return json_string_value(body);
 }
 
-/* The message in `body`, which may be NULL, or else the start of `raw`. */
+/* A server's error message, fit for the log: from `body`, which may be NULL, or else from `raw`. */
 static inline ServerMessage server_message(const json_t *body, const char *raw)
 {
     ServerMessage message = {""};

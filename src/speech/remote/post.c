@@ -36,7 +36,7 @@ static size_t take_bytes(const char *bytes, size_t size, size_t count, void *con
     return count < room ? count : 0;
 }
 
-/* A proxy that is set for the internet cannot reach this machine, and should not see the text. */
+/* Bypasses proxies for loopback: a proxy could not reach it, and should not see the text. */
 static void keep_loopback_direct(const Post *post)
 {
     const char *others =

@@ -7,7 +7,7 @@
 
 /* Reads a chat server's reply: OpenAI's server-sent events, or one whole completion. */
 
-/* Reasoning is dropped, and so counts towards no other limit. */
+/* Bounds reasoning tokens too, which are discarded and so count towards no other limit. */
 enum { MAX_STREAM_BYTES = 32 << 20 };
 
 static bool take_prefix(Text *text, const char *prefix)
@@ -17,7 +17,7 @@ static bool take_prefix(Text *text, const char *prefix)
     return found;
 }
 
-/* Consumes a line, or else all that is left. It is valid until the next peek. */
+/* Consumes a line, or with `to_the_end` all the input. The result is valid until the next peek. */
 static Text take_line(Input *input, bool to_the_end)
 {
     for (size_t searched = 0;;) {
@@ -35,7 +35,7 @@ static Text take_line(Input *input, bool to_the_end)
     }
 }
 
-/* Passes over comments and other fields, which do not show that the server is still at work. */
+/* Reads the next data field. Other lines are skipped, and do not reset the timeout. */
 static int take_data(Input *input, Text *data)
 {
     const double deadline = clock_now() + input->patience;
@@ -98,8 +98,8 @@ struct RemoteChat {
     const Settings *settings;
     ApiEndpoint endpoint;
     uint64_t seed;
-    json_t *messages; /* perhaps the system's, and then questions and answers in turn */
-    size_t opening;   /* how many are the system's */
+    json_t *messages; /* an optional system message, then user and assistant in turn */
+    size_t opening;   /* the number of system messages */
     RemoteCall call;
     ChatStream stream;
     Error problem;
@@ -158,7 +158,7 @@ void remote_chat_close(RemoteChat *chat)
     free(chat);
 }
 
-/* Chat templates insist that the roles alternate, so a question with no answer is forgotten. */
+/* Chat templates require alternating roles, so an unanswered question is removed. */
 static void end_turn(RemoteChat *chat)
 {
     call_end(&chat->call, &chat->problem);
@@ -211,7 +211,7 @@ ReplyState remote_chat_next(RemoteChat *chat, Text *piece, Stopper stopper, Erro
         return state;
     }
     if (chat->reply_size + piece->size > MAX_REPLY_BYTES) {
-        /* What fits is still given, and the next call says that it was cut. */
+        /* Returns what fits. The next call reports the truncation. */
         piece->size = utf8_valid_size((Text){piece->start, MAX_REPLY_BYTES - chat->reply_size});
         chat->stream.ending = REPLY_TOO_LONG;
     }

@@ -7,11 +7,14 @@
 #include "src/base/input.h"
 #include "src/speech/dialogue.h"
 
-/* Set the first; the rest start as zeros. Release `event` at the end. */
+/*
+ * Reads a chat server's reply: server-sent events, or one whole completion. Set `input` and zero
+ * the rest. Release `event` at the end.
+ */
 typedef struct {
     Input *input;
-    json_t *event;     /* the last, which holds the piece */
-    ReplyState ending; /* once an event has announced it */
+    json_t *event;     /* the latest event, which owns the returned text */
+    ReplyState ending; /* set by the event that ends the reply */
 } ChatStream;
 
 /* Reads one event. `piece` gets its text, perhaps none. Failures go to the input's error. */

@@ -101,7 +101,7 @@ static void spread(Alignment *alignment, int first, int end, int from, int to)
     }
 }
 
-/* In a translation the heads do not follow the speech, so only the timestamps tell. */
+/* In a translation, attention does not follow the audio, so times come from the timestamps. */
 static void follow_timestamps(Alignment *alignment, const Vocabulary *vocabulary,
                               const Hypothesis *hypothesis)
 {
@@ -122,7 +122,7 @@ void alignment_measure(Alignment *alignment, Decoding *decoding, const Hypothesi
                        int positions)
 {
     const Vocabulary *vocabulary = &decoding->vocabulary;
-    /* The step after the last word marks that word's end. */
+    /* The decoding step after the last word gives that word's end time. */
     alignment->rows =
         hypothesis->count + (hypothesis->tokens[hypothesis->count - 1] < vocabulary->end);
     alignment->positions = positions;
@@ -152,7 +152,7 @@ static int alignment_peak(const Alignment *alignment, int token)
     return index_of_largest(smooth, positions);
 }
 
-/* Finds, for each cell, the move into it on the path with the greatest sum. */
+/* The forward pass of dynamic time warping: finds the best move into each cell. */
 static void find_moves(Alignment *alignment, int first, int last, int from, int to)
 {
     float sums[MAX_COLUMNS];
@@ -232,7 +232,7 @@ static bool starts_word(const Vocabulary *vocabulary, const Hypothesis *hypothes
            (character == ' ' || is_unspaced(character));
 }
 
-/* Broken characters are left out, and so are spaces at the start. */
+/* Appends to the phrase's text, without invalid UTF-8 or leading spaces. Returns the new size. */
 static int append(Phrase *phrase, int size, Text bytes)
 {
     for (int used; bytes.size > 0; bytes = text_from(bytes, used ? used : 1)) {
@@ -259,7 +259,7 @@ static size_t spoken_size(Text bytes)
     return end;
 }
 
-/* Punctuation takes the time of the pause after a word, so the word ends where that begins. */
+/* Punctuation aligns with the pause after a word, so the word ends where its punctuation starts. */
 static int add_word(Phrase *phrase, int size, const Vocabulary *vocabulary,
                     const Hypothesis *hypothesis, const int *starts, int first, int end)
 {
@@ -319,10 +319,10 @@ void phrase_from_tokens(Phrase *phrase, const Vocabulary *vocabulary, const Hypo
 
 /* In frames. */
 enum {
-    REACH_BEFORE = 3, /* of a token's sound, around the peak of its attention */
+    REACH_BEFORE = 3, /* a token covers these frames around its attention peak */
     REACH_AFTER = 5,
-    LEAST_GAP = 10,       /* of speech, since a word may be drawn out */
-    LEAST_UNTIMED_GAP = 4 /* of speech that is in no phrase by the timestamps either */
+    LEAST_GAP = 10,       /* of unattended speech; less may be a drawn-out word */
+    LEAST_UNTIMED_GAP = 4 /* the same, if it is outside all timestamps too */
 };
 
 typedef struct {
@@ -344,7 +344,7 @@ static void mark(bool *frames, int from, int to)
         frames[i] = true;
 }
 
-/* A token such as "1665" or "%" stands for several words. */
+/* The frames that a token covers after its peak. "1665" or "%" is spoken as several words. */
 static int reach_after(const CoverageMap *map, int token)
 {
     char text[MAX_TOKEN_BYTES];
@@ -387,8 +387,7 @@ static bool is_gap(const CoverageMap *map, int from, int to)
     return (spoken >= LEAST_GAP && !map->hypothesis->translated) || untimed >= LEAST_UNTIMED_GAP;
 }
 
-/* Of the words from `first` on, the one that best divides those heard before `frame` from the rest.
- */
+/* The word boundary from `first` on that best separates tokens before `frame` from later ones. */
 static int first_token_after(const CoverageMap *map, int first, int frame)
 {
     int best = first, lead = 0, best_lead = 0;
@@ -421,8 +420,8 @@ static Span widen(const CoverageMap *map, int from, int to)
 }
 
 /*
- * The last span is always the rest of the draft. A token that looked at the wrong place leaves no
- * text between two gaps, which are then one.
+ * Splits the last span, which holds the remaining tokens, around `gap`. Two gaps with no text
+ * between them are joined: only a stray attention peak separated them.
  */
 static void add_gap(Coverage *coverage, const CoverageMap *map, Span gap)
 {

@@ -36,7 +36,7 @@ static void find_sounds(Vocabulary *vocabulary, Error *error)
         const int32_t id = vocabulary->suppressed.ids[i];
         char text[MAX_TOKEN_BYTES + 1];
         text[byte_tokenizer_decode(vocabulary->tokenizer, text, id)] = '\0';
-        /* The last is how the notes ♪ and ♫ begin. */
+        /* E2 99 are the first two bytes of ♪ and ♫. */
         if (strpbrk(text, "[(*") || strstr(text, "\xE2\x99"))
             token_list_add(&vocabulary->sounds, id, error);
     }
@@ -63,7 +63,7 @@ static void add_head(Vocabulary *vocabulary, int layer, int head)
             (WhisperHead){layer, head};
 }
 
-/* Without a list, as in OpenAI's code, they are all heads of the later half of the layers. */
+/* Without a list of alignment heads, uses all those of the later layers, as OpenAI's code does. */
 static void read_heads(Vocabulary *vocabulary, const json_t *pairs, const Stage *decoder)
 {
     const int layers = decoder->layer_count, heads = decoder->width / decoder->rope.size;
@@ -91,7 +91,7 @@ static void vocabulary_load(Vocabulary *vocabulary, const char *folder, const Wh
     vocabulary->previous = control(vocabulary, "<|startofprev|>", error);
     vocabulary->transcribe = control(vocabulary, "<|transcribe|>", error);
     vocabulary->translate = control(vocabulary, "<|translate|>", error);
-    /* The tokens on either side of this one are spelt in several ways, or not at all. */
+    /* Its neighbours are found by id, since their names vary between models or are missing. */
     const int32_t no_timestamps = control(vocabulary, "<|notimestamps|>", error);
     vocabulary->no_speech = no_timestamps - 1;
     vocabulary->first_time = no_timestamps + 1;
@@ -165,7 +165,7 @@ int index_of_largest(const float *values, int count)
     return best;
 }
 
-/* The logarithm of the sum of the exponentials, which softmax divides by. */
+/* Log-sum-exp: the logarithm of softmax's denominator. */
 static float log_total(Decoding *decoding, const float *logits, int count)
 {
     const float top = logits[index_of_largest(logits, count)];
@@ -204,7 +204,7 @@ bool decoding_encode(Decoding *decoding, const float *samples, size_t count, int
     return !should_stop(stopper);
 }
 
-/* Reads the prompt, the task and `count` tokens of a draft. Returns the logits after them. */
+/* Reads the prompt, the task and `count` tokens of a hypothesis. Returns the logits after them. */
 static float *read_context(Decoding *decoding, const DecodingRequest *request,
                            const int32_t *tokens, int count)
 {
@@ -244,7 +244,7 @@ static bool closes_phrase(const Vocabulary *vocabulary, const Hypothesis *hypoth
            last[-2] < vocabulary->end;
 }
 
-/* Timestamps come in pairs around text, and never go back. */
+/* Masks the suppressed tokens, and enforces that timestamps enclose text and never decrease. */
 static void apply_token_rules(float *logits, const Vocabulary *vocabulary,
                               const Hypothesis *hypothesis)
 {
@@ -269,7 +269,7 @@ static void apply_token_rules(float *logits, const Vocabulary *vocabulary,
     }
 }
 
-/* Timestamps share their probability among many neighbours, so they count as one against text. */
+/* Forces a timestamp if their total probability exceeds that of the best text token. */
 static int32_t choose_token(Decoding *decoding, float *logits, float temperature, double draw,
                             float *log_probability)
 {
@@ -295,7 +295,7 @@ static float sound_probability(Decoding *decoding, const float *logits)
     return sum;
 }
 
-/* How often the last few tokens of text came earlier. */
+/* How many times the last REPEATED_TOKENS text tokens occurred earlier. */
 static int count_repeats(const Vocabulary *vocabulary, const Hypothesis *hypothesis)
 {
     int32_t text[MAX_DECODED_TOKENS];
@@ -323,7 +323,7 @@ static float compression_ratio(const Vocabulary *vocabulary, const Hypothesis *h
                : 0;
 }
 
-/* Stopping where the speech does keeps the model from making up words for the padding. */
+/* Stops at the end of the speech, so that the model cannot hallucinate words in the padding. */
 static DecodingEnd generate_tokens(Decoding *decoding, const DecodingRequest *request,
                                    Hypothesis *hypothesis, float *sum)
 {
@@ -353,7 +353,7 @@ static DecodingEnd generate_tokens(Decoding *decoding, const DecodingRequest *re
     return DECODING_TOO_LONG;
 }
 
-/* What is cut off then counts as skipped, and so is decoded from the last timestamp on. */
+/* Drops an unfinished last phrase. Its audio then counts as skipped, and is decoded again. */
 static void keep_whole_phrases(const Vocabulary *vocabulary, Hypothesis *hypothesis)
 {
     const int count = hypothesis->count;

@@ -15,7 +15,7 @@ typedef struct {
     int32_t start, previous, transcribe, translate, no_speech;
     int32_t first_time;   /* the timestamp 0; one for each position of the audio follows */
     TokenList suppressed; /* suppressed tokens: symbols that are not spoken */
-    TokenList sounds;     /* those of them with which subtitles describe a sound, as in [Music] */
+    TokenList sounds;     /* the suppressed tokens that start a sound caption, as in [Music] */
     /* Their ids follow `start`. An English-only model has none. */
     char languages[MAX_LANGUAGES][LANGUAGE_CODE_SIZE];
     int language_count;
@@ -43,7 +43,7 @@ typedef struct {
 void decoding_load(Decoding *decoding, const Loader *loader, const char *folder);
 void decoding_release(Decoding *decoding);
 
-/* What the model makes of a window before it writes any text. */
+/* The probabilities that the decoder's first step gives, before any text. */
 typedef struct {
     float no_speech;
     float languages[MAX_LANGUAGES];
@@ -52,7 +52,7 @@ typedef struct {
 /* Encodes `count` samples in a window of `positions`. Returns false if it was stopped. */
 bool decoding_encode(Decoding *decoding, const float *samples, size_t count, int positions,
                      Stopper stopper);
-/* Lets the decoder see only the positions [from, to) of that window. */
+/* Scores no-speech and the languages, attending only to the window's positions [from, to). */
 void decoding_classify(Decoding *decoding, int from, int to, WindowScores *scores);
 
 typedef struct {
@@ -61,7 +61,7 @@ typedef struct {
     bool translate;
     float temperature;
     int speech_end;   /* a phrase that ends at this position or later is the last */
-    int most_repeats; /* of any few tokens, before the text is taken for a loop */
+    int most_repeats; /* of a run of tokens, before the text counts as a loop */
     Stopper stopper;
 } DecodingRequest;
 
@@ -76,11 +76,11 @@ typedef struct {
     bool translated;
     DecodingEnd ending;
     float temperature, mean_log_probability, compression_ratio, no_speech_probability;
-    float sound_probability; /* that the text would have begun as "[Music]" or "♪" does */
+    float sound_probability; /* that the text begins with a caption such as "[Music]" or "♪" */
 } Hypothesis;
 
 void decoding_generate(Decoding *decoding, const DecodingRequest *request, Hypothesis *hypothesis);
-/* Puts an earlier draft of the same window back into the decoder's context. */
+/* Puts an earlier hypothesis of the same window back into the decoder's context. */
 void decoding_restore(Decoding *decoding, const DecodingRequest *request,
                       const Hypothesis *hypothesis);
 

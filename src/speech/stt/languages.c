@@ -122,7 +122,7 @@ const char *language_code(const char *name)
 {
     if (strcasecmp(name, "norwegian nynorsk") == 0)
         return "nn";
-    /* What follows is a region, a script, an encoding or a second word, as in Haitian Creole. */
+    /* Ignores a region, script, encoding or second word, as in pt-BR or Haitian Creole. */
     const size_t size = strcspn(name, "-_.@ ");
     for (int i = 0; i < MAX_LANGUAGES; i++)
         if (is_listed(languages[i].code, name, size) || is_listed(languages[i].others, name, size))

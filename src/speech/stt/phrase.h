@@ -8,7 +8,7 @@
 
 enum { MAX_PHRASE_TOKENS = 224, MAX_PHRASE_TEXT = 4096 };
 
-/* With its punctuation. In scripts without spaces, it is a token or a character. */
+/* A word with its punctuation. In scripts without spaces, it is a token or a character. */
 typedef struct {
     int offset, size;  /* in the phrase's text */
     double start, end; /* in seconds from the start of the stream */
@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     char text[MAX_PHRASE_TEXT]; /* UTF-8 on one line, and trimmed */
-    const char *space;          /* to put before it: one, or none in scripts without spaces */
+    const char *space;          /* the separator before it; "" in scripts without spaces */
     bool ends_line;             /* it is the last of its utterance */
     const char *talker;         /* NULL unless channels are split */
     Word words[MAX_PHRASE_TOKENS];

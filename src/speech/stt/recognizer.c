@@ -19,17 +19,17 @@
 typedef enum {
     VERDICT_TEXT,
     VERDICT_NOTHING, /* no speech, or the work was stopped */
-    VERDICT_DIVIDE   /* the parts before and after `cut` will do better than the whole */
+    VERDICT_DIVIDE   /* decode the audio before and after `cut` separately */
 } Verdict;
 
-/* Set the fields up to is_gap. */
+/* The caller sets the fields up to `is_gap`. */
 typedef struct {
     Decoding *decoding;
     const Listening *listening;
     const Segment *segment;
     const TokenList *prompt;
     int language;            /* -1 detects it */
-    bool may_divide, is_gap; /* a gap is what a draft of more audio skipped */
+    bool may_divide, is_gap; /* a gap is speech that an earlier pass skipped */
     int cut;                 /* a frame */
     WindowScores scores;
     DecodingRequest request;
@@ -41,9 +41,9 @@ typedef struct {
 #define IMPROBABLE (-1.0f)
 #define REPETITIVE 2.4f
 
-#define ONLY_SOUND 0.95f /* the probabilities of no speech and of a sound's description, added */
+#define ONLY_SOUND 0.95f /* P(no speech) + P(sound caption) */
 #define CONFIDENT (-0.5f)
-#define OTHER_LANGUAGE 1.2f /* its lead in probability, summed over neighbouring slices */
+#define OTHER_LANGUAGE 1.2f /* its excess probability, summed over consecutive slices */
 #define NO_LEAD 0.1f
 #define SURE_OF_LANGUAGE 0.8f
 #define SURE_AFTER_SECONDS 3
@@ -51,16 +51,16 @@ typedef struct {
 enum {
     LEAST_POSITIONS = 500,
     SPARE_POSITIONS = 128,
-    TRAILING_FRAMES = 3,   /* by which the detector's speech may outlast the last timestamp */
-    LONG_LOOP_FRAMES = 40, /* from these lengths on, audio that fails is divided */
+    TRAILING_FRAMES = 3,   /* by which speech may outlast the last timestamp */
+    LONG_LOOP_FRAMES = 40, /* failed audio this long is split in two */
     LONG_BLANK_FRAMES = 125,
     SHORT_GAP_FRAMES = 20,
     MOST_REPEATS = 4,
-    SLICE_FRAMES = 25, /* whose language is judged apart */
+    SLICE_FRAMES = 25, /* the unit in which a change of language is sought */
     CUT_REACH = 20,
 };
 
-/* A short or doubtful utterance is taken to be in the language of those before it. */
+/* For a short or uncertain utterance, the language of earlier ones counts too. */
 static int detect_language(const Attempts *attempts)
 {
     const float *probabilities = attempts->scores.languages;
@@ -74,7 +74,7 @@ static int detect_language(const Attempts *attempts)
     return index_of_largest(evidence, MAX_LANGUAGES);
 }
 
-/* Whisper writes a window in one language, and garbles any other. Returns a frame, or 0. */
+/* Whisper garbles all but one language in a window. Returns the frame where it changes, or 0. */
 static int find_change_of_language(Attempts *attempts)
 {
     const int frames = attempts->segment->frames, slices = frames / SLICE_FRAMES;
@@ -133,7 +133,7 @@ static float sound_score(const Hypothesis *hypothesis)
     return hypothesis->no_speech_probability + hypothesis->sound_probability;
 }
 
-/* Barred from writing [Music], Whisper writes "Thank you", which is probable enough to pass. */
+/* With [Music] suppressed, Whisper writes "Thank you", with a log probability that would pass. */
 static bool is_only_sound(const Hypothesis *hypothesis)
 {
     return sound_score(hypothesis) > ONLY_SOUND && hypothesis->mean_log_probability < CONFIDENT;
@@ -160,7 +160,7 @@ static bool is_better(const Hypothesis *hypothesis, const Hypothesis *than)
                : is_repetitive(than);
 }
 
-/* A prompt can be the cause of the trouble, so these go without it. */
+/* Temperature fallback. It drops the prompt, which may have caused the failure. */
 static void try_sampling(Attempts *attempts)
 {
     static const float temperatures[] = {0.2f, 0.5f, 0.8f};
@@ -186,7 +186,7 @@ static int speech_end(const Segment *segment)
     return (end - TRAILING_FRAMES) * FRAME_POSITIONS;
 }
 
-/* With VERDICT_TEXT, the draft has some, and is what the decoder holds. */
+/* After VERDICT_TEXT, the hypothesis has text and is still in the decoder's context. */
 static Verdict attempt_all(Attempts *attempts)
 {
     const Listening *listening = attempts->listening;
@@ -205,7 +205,7 @@ static Verdict attempt_all(Attempts *attempts)
         (attempts->cut = find_change_of_language(attempts)) > 0)
         return VERDICT_DIVIDE;
     generate(attempts, hypothesis);
-    /* More often than a word, this is a laugh or the end of a long word. */
+    /* A short gap is usually a laugh or the end of a long word, so it gets only one attempt. */
     if (attempts->is_gap && frames < SHORT_GAP_FRAMES)
         return is_good(hypothesis) && sound_score(hypothesis) < ONLY_SOUND / 2 ? VERDICT_TEXT
                                                                                : VERDICT_NOTHING;
@@ -216,7 +216,7 @@ static Verdict attempt_all(Attempts *attempts)
     }
     if (is_good(hypothesis))
         return VERDICT_TEXT;
-    /* Sampling would lose words that really are repeated, and music may hide a few words. */
+    /* Splitting comes first: sampling would lose real repetitions, and music may hide words. */
     const bool blank = is_empty(hypothesis) || is_not_speech(hypothesis);
     if (attempts->may_divide && frames >= (blank ? LONG_BLANK_FRAMES : LONG_LOOP_FRAMES) &&
         (blank || is_repetitive(hypothesis))) {
@@ -232,13 +232,13 @@ static Verdict attempt_all(Attempts *attempts)
 
 enum {
     MOST_DEPTH = 8,    /* of retries within retries */
-    WARNED_FRAMES = 12 /* of speech that gives no words */
+    WARNED_FRAMES = 12 /* this much speech without words gets a warning */
 };
 
 struct Recognizer {
     Name name;
     Engine engine;
-    Turn turn; /* for the rest, but for the vocabulary, which never changes */
+    Turn turn; /* guards the fields below, except the read-only vocabulary */
     Decoding decoding;
     Alignment alignment;
 };
@@ -308,7 +308,7 @@ static bool is_detecting(const Listening *listening)
            strcmp(listening->language, "auto") == 0;
 }
 
-/* Returns -1 if it is to be detected, or the model lacks it. */
+/* The requested language's index, or -1 if it is to be detected or the model lacks it. */
 static int language_asked(const Recognizer *recognizer, const Listening *listening)
 {
     return is_detecting(listening)
@@ -344,7 +344,7 @@ typedef struct {
     Phrase held; /* until it is known whether it ends a line */
 } Utterance;
 
-/* What one turn with the model makes of a stretch of audio. */
+/* The result of decoding one stretch of audio, while holding the model. */
 typedef struct {
     Attempts attempts;
     Verdict verdict;
@@ -367,7 +367,7 @@ static void time_tokens(Recognizer *recognizer, Pass *pass, TokenStarts *starts)
         const Span *span = &pass->coverage.spans[i];
         if (span->end == 0)
             continue;
-        /* The step after a span has turned to the next one, unless it chose a timestamp. */
+        /* The step after a span attends to the next span, unless it produced a timestamp. */
         const int last =
             span->end - (span->end >= alignment->rows ||
                          (span->end < hypothesis->count &&
@@ -378,7 +378,10 @@ static void time_tokens(Recognizer *recognizer, Pass *pass, TokenStarts *starts)
     }
 }
 
-/* Warping gives every pause to some word. The detector takes it back. */
+/*
+ * Time warping stretches words over the pauses between them, so each word is trimmed to the frames
+ * that the VAD calls speech. This also makes its times relative to the stream.
+ */
 static void trim_to_speech(Word *word, const Segment *segment)
 {
     int from = (int)(word->start / FRAME_SECONDS), to = (int)ceil(word->end / FRAME_SECONDS);

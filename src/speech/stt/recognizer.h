@@ -10,17 +10,17 @@
 
 typedef struct Recognizer Recognizer;
 
-/* What the utterances of one recording have in common. Starts as all zeros. */
+/* Recognition options and state for one recording. Starts as all zeros. */
 typedef struct {
     const char *language; /* as language_code() takes it; NULL or empty detects it */
-    const char *prompt; /* text that is taken to come before each, to guide spelling; may be NULL */
+    const char *prompt;   /* precedes each utterance, to guide spelling; may be NULL */
     float temperature;
     bool translate;      /* into English */
     bool split_channels; /* left and right each hold a talker */
-    bool word_times;     /* are written out; phrases always have them */
+    bool word_times;     /* write word times out; phrases always have them */
     const char *source;  /* the recording's name in warnings; NULL gives none */
     Stopper stopper;
-    float evidence[MAX_LANGUAGES]; /* for each language, in seconds */
+    float evidence[MAX_LANGUAGES]; /* seconds of speech in each language so far */
 } Listening;
 
 /* The model that the settings name, else an installed one. Returns NULL if there is neither. */
@@ -30,7 +30,7 @@ const char *recognizer_model(const Settings *settings);
 Recognizer *recognizer_open(const Settings *settings, Error *error);
 void recognizer_close(Recognizer *recognizer);
 
-/* Of its model; just "whisper" for one from a folder. */
+/* The model's name, or just "whisper" for a model from a folder. */
 const char *recognizer_name(const Recognizer *recognizer);
 /* Returns a language's code, or NULL past the last. */
 const char *recognizer_language(const Recognizer *recognizer, int index);
@@ -39,7 +39,7 @@ int recognizer_check(const Recognizer *recognizer, const Listening *listening, E
 /* The language that was asked for, else the one most spoken so far, else NULL. */
 const char *spoken_language(const Recognizer *recognizer, const Listening *listening);
 
-/* Gets the phrases in order, each with a word or more, while other threads have the model. */
+/* Receives the phrases in order, each with a word or more. The model is not held during a call. */
 typedef struct {
     int (*take)(void *context, Phrase *phrase);
     void *context;

@@ -1,6 +1,6 @@
 /*
- * Split channels are each cut at their own pauses, so a phrase waits in a queue until the other
- * channel can no longer give an earlier one. That is at most the length of a segment.
+ * Each split channel is segmented at its own pauses. To keep phrases in time order, a phrase is
+ * queued until the other channel can no longer produce an earlier one: at most one segment later.
  */
 #include "src/speech/stt/transcriber.h"
 
@@ -69,7 +69,7 @@ static int release_until(Transcriber *transcriber, double seconds)
     return 0;
 }
 
-/* Every word gets some time of its own, and none reaches into the padding after the audio. */
+/* Makes word times increase, with no word empty and none past the end of the audio. */
 static void order_words(Side *side, Phrase *phrase)
 {
     for (int i = 0; i < phrase->word_count; i++) {

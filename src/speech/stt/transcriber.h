@@ -6,7 +6,7 @@
 #include "src/speech/stt/recognizer.h"
 
 typedef struct {
-    /* They come in the order of their starts. */
+    /* Phrases come in order of start time. */
     int (*phrase)(void *context, const Phrase *phrase);
     /* `language` is NULL if nothing was said. */
     int (*finish)(void *context, const char *language, double seconds);
@@ -14,17 +14,14 @@ typedef struct {
     void *context;
 } TextSink;
 
-/* What a transcription runs on. */
+/* The models and options for a transcription. */
 typedef struct {
     Recognizer *recognizer;
     const SpeechcodecModel *detector;
     Listening listening;
 } RecognitionModels;
 
-/*
- * Takes ownership of `sink`, even on failure, which returns NULL. Later failures also go to
- * `error`.
- */
+/* Owns `sink` from now on, even if it fails and returns NULL. Later errors also go to `error`. */
 AudioWriter *transcriber_create(const RecognitionModels *recognition, TextSink sink, Error *error);
 
 #endif

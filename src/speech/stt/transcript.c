@@ -16,9 +16,7 @@ typedef struct {
     int64_t count; /* of the cues or JSON segments so far */
 } Transcript;
 
-/*
- * SubRip and WebVTT. A cue is a phrase, or part of a long one, timed by its first and last words.
- */
+/* SubRip and WebVTT. A cue is a phrase, or part of a long one, and is timed by its words. */
 
 #define LONGEST_CUE 7.0 /* seconds */
 
@@ -45,7 +43,7 @@ static int columns_of(Caption cue)
     return columns;
 }
 
-/* What it costs to break before a word, in columns of imbalance. */
+/* The penalty for a line or cue break before a word, in columns. */
 static double cost_of_break(const Phrase *phrase, int word)
 {
     const Word *before = &phrase->words[word - 1];
@@ -82,7 +80,7 @@ static Caption first_part(Caption cue, int parts, int most)
 static Caption first_cue(Caption rest)
 {
     const Word *words = rest.phrase->words;
-    const int most = 2 * LINE - LINE / 8; /* two lines never break at the very middle */
+    const int most = 2 * LINE - LINE / 8; /* slack, since a line break is rarely central */
     const double seconds = words[rest.end - 1].end - words[rest.first].start;
     const int parts = (int)ceil(fmax((double)columns_of(rest) / most, seconds / LONGEST_CUE));
     return parts > 1 ? first_part(rest, parts, most) : rest;
@@ -151,7 +149,7 @@ static void write_cues(Transcript *transcript, const Phrase *phrase)
 
 /* Text and JSON. Two JSON forms give the text twice, so the later copy waits in a spool. */
 
-/* As the inside of a JSON string. */
+/* Writes text with JSON's escapes, but without quotes. */
 static int write_escaped(Output *output, const char *space, const char *text)
 {
     json_t *string = json_string(text);
@@ -169,7 +167,7 @@ static double rounded(double x, double steps)
     return isfinite(x) ? round(x * steps) / steps : 0;
 }
 
-/* Adds to a list, and takes over the entry. */
+/* Appends to a spooled JSON array. Takes ownership of `entry`. */
 static void spool_entry(Output *spool, json_t *entry)
 {
     char *text = json_dumps(entry, JSON_REAL_PRECISION(12));
@@ -225,7 +223,7 @@ static void write_json(Transcript *transcript, const Phrase *phrase)
     transcript->count++;
 }
 
-/* With times, the lines are those of a label track in Audacity. */
+/* With word times, the lines are in the format of an Audacity label track. */
 static void write_plain(Transcript *transcript, const Phrase *phrase)
 {
     const char *talker = phrase->talker ? phrase->talker : "", *colon = *talker ? ": " : "";

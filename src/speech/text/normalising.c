@@ -15,7 +15,7 @@ static const struct {
 } cleaning_rules[] = {
     /* A terminal's 8-bit sequences, and the overstriking of manual pages. */
     {"\\x{9B}[ -?]*[@-~]|\\x{9D}[^\\x{9C}\\a]*[\\x{9C}\\a]|.\\x08", ""},
-    /* Markdown's escapes and hard breaks. What they protect is then cleaned like the rest. */
+    /* Markdown's escapes and hard breaks. Later rules then clean the unescaped characters. */
     {"(\\\\\\\\(?=\\w))|\\\\([!-/:-@[-`{-~])|\\\\(?=\\r?\\n)", "$1$2"},
     {"&(?:nbsp|ensp|emsp|thinsp|#32|#160|#x20|#x[aA]0);", " "},
     {"&(?:apos|[lr]squo|#0?39|#x27|#821[67]);", "'"},
@@ -42,7 +42,7 @@ static const struct {
      ""},
     /* Boxes, branches and bars in ASCII. */
     {"(?<![-+=#~_])[-+=#~_]{4,}+>?|[|+]--+(?= )|^\\h*--+(?= )", " "},
-    /* espeak-ng would take what stands in double brackets for phonemes. */
+    /* Brackets, since espeak-ng reads [[...]] as phonemes; also table bars and <br>. */
     {"[][|]|<br\\h*/?>", " "},
     {"(?:[\\p{Extended_Pictographic}\\x{1F1E6}-\\x{1F1FF}\\x{1F3FB}-\\x{1F3FF}]\\x{200D}?)+", " "},
     {"[\\x{FE00}-\\x{FE0F}\\x{20E3}\\x{E0020}-\\x{E007F}\\x{FEFF}\\x{200B}\\x{AD}]", ""},
@@ -78,7 +78,7 @@ void cleaner_destroy(Cleaner *cleaner)
     free(cleaner);
 }
 
-/* A rule that runs into one of PCRE2's limits is passed over. */
+/* A rule that hits one of PCRE2's limits is skipped. */
 Text clean_sentence(Cleaner *cleaner, Text sentence)
 {
     for (size_t i = 0; i < COUNT_OF(cleaning_rules); i++) {
@@ -98,7 +98,7 @@ Text clean_sentence(Cleaner *cleaner, Text sentence)
 /* Larger numbers are read digit by digit. */
 enum { MAX_NUMBER_DIGITS = 15 };
 
-/* What the last word becomes: "twenty", "twentieth" or "twenties". */
+/* The form of a number's last word: "twenty", "twentieth" or "twenties". */
 typedef enum { CARDINAL, ORDINAL, PLURAL } NumberForm;
 
 static const char *const small[] = {"zero",    "one",     "two",       "three",    "four",
@@ -153,7 +153,7 @@ static void write_number(FILE *out, uint64_t value, NumberForm form)
     write_below_thousand(out, (int)value, form);
 }
 
-/* As minutes are read: "oh five", or "fifteen". */
+/* Writes two digits as minutes are read: "oh five", or "fifteen". */
 static void write_pair(FILE *out, int value, NumberForm form)
 {
     if (value < 10)
@@ -161,7 +161,7 @@ static void write_pair(FILE *out, int value, NumberForm form)
     write_number(out, value, form);
 }
 
-/* In two pairs, as "nineteen oh eight". */
+/* Writes a year as two pairs of digits, such as "nineteen oh eight". */
 static void write_year(FILE *out, int year, NumberForm form)
 {
     if (year % 1000 < 10) {
@@ -365,7 +365,7 @@ static void read_quantity(FILE *out, const Text *groups)
 
 static const struct {
     const char *pattern;
-    Reading read; /* or else: */
+    Reading read; /* if NULL, `words` replaces the match */
     const char *words;
 } spelling_rules[] = {
     {"(?<!\\S)(?=\\S*(?:://|www\\.|\\w@\\w))\\S+", .read = keep},
@@ -436,7 +436,7 @@ void speller_destroy(Speller *speller)
     free(speller);
 }
 
-/* Writes what the first rule that fits at `at` makes of it. Returns how much that took, or 0. */
+/* Applies the first rule that matches at `at`. Returns the bytes consumed, or 0. */
 static size_t apply_rules(Speller *speller, FILE *out, Text text, size_t at)
 {
     const size_t *places = pcre2_get_ovector_pointer(speller->match);

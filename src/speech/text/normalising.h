@@ -28,8 +28,8 @@ Speller *speller_create(void);
 void speller_destroy(Speller *speller);
 
 /*
- * Leaves addresses as they are, and so a sentence that is mostly in another script. Release the
- * result with free(). It is NULL when memory runs out.
+ * URLs and e-mail addresses are left unchanged, and so is a sentence that is mostly in a non-Latin
+ * script. Release the result with free(). It is NULL when memory runs out.
  */
 char *spell_out(Speller *speller, Text sentence);
 

@@ -9,7 +9,10 @@
 
 /* Language tags, and how each language uses the full stop other than to end a sentence. */
 
-/* A word of one letter, or with a stop inside as in "z.B.", needs no entry unless it leads. */
+/*
+ * One-letter words, and words with an inner stop such as "z.B.", are recognised without an entry.
+ * They need one only to count as `leading`.
+ */
 static const StopRules languages[] = {
     {"en",
      "mr mrs ms dr prof st mt jr sr vs e.g i.e u.s u.k cf fig approx capt lt sgt gen rev jan feb "
@@ -88,7 +91,7 @@ static void open_unicode_locale(void)
     unicode_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
 }
 
-/* ASCII does without the locale, which takes time to load. */
+/* ASCII skips the locale, which is slow to load. */
 static bool needs_unicode(uint32_t character)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -140,7 +143,7 @@ typedef enum {
 
 enum { SHORT_WORD = 3 };
 
-/* With any stops inside it, and without the backslash of Markdown's "1\.". */
+/* The last word, with any inner full stops, and without the backslash of Markdown's "1\.". */
 static Text last_word(Text text)
 {
     text.size -= text.size > 0 && text.start[text.size - 1] == '\\';
@@ -173,7 +176,7 @@ static size_t count_characters(Text text)
     return count;
 }
 
-/* Also a line break in the middle of a paragraph. */
+/* Skips spaces, and one line break within a paragraph. */
 static Text skip_blanks(Text text)
 {
     for (bool wrapped = false; text.size > 0; text = text_from(text, 1)) {
@@ -199,7 +202,7 @@ static StopVerdict classify_by_next(Text after, unsigned continuations)
                : STOP_ENDS;
 }
 
-/* "am 3. Oktober" goes on, and "Er wurde 20. Dann" does not. */
+/* The stop in "am 3. Oktober" marks an ordinal, but that in "Er wurde 20. Dann" ends a sentence. */
 static StopVerdict classify_ordinal(const StopRules *rules, Text after)
 {
     const StopVerdict verdict = classify_by_next(after, GOES_ON_IN_DIGITS | GOES_ON_IN_LOWER_CASE);
@@ -223,7 +226,7 @@ static StopVerdict classify_number(const StopRules *rules, Text number, Text aft
                             : classify_ordinal(rules, after);
 }
 
-/* The first half of "z. B." or "т. е." goes on, but not the end of "gibt's." or "il y a.". */
+/* A stop after one letter continues "z. B." or "т. е.", but ends "gibt's." or "il y a.". */
 static StopVerdict classify_letter(Text after)
 {
     const Text next = skip_blanks(after);
@@ -235,7 +238,7 @@ static StopVerdict classify_letter(Text after)
                : classify_by_next(after, GOES_ON_IN_DIGITS | GOES_ON_IN_LOWER_CASE);
 }
 
-/* `before` is the sentence up to the stop, and `after` is what has come since. */
+/* `before` is the sentence up to the full stop, and `after` is the text received after it. */
 static StopVerdict classify_stop(const StopRules *rules, Text before, Text after)
 {
     const Text word = last_word(before);
@@ -292,7 +295,7 @@ bool is_cjk(uint32_t character)
            (character >= 0xAC00 && character <= 0xD7AF);
 }
 
-/* Scripts without spaces have marks that need none after them. */
+/* Full-width marks end a sentence or clause with no space after them. */
 static bool is_wide(uint32_t mark)
 {
     return mark >= 0x3000;
@@ -325,7 +328,7 @@ static bool breaks_at_line(Text before, Text after)
            (last.size > 0 && *last.start == '#');
 }
 
-/* As in "&amp;". */
+/* Whether a semicolon here closes an HTML entity, as in "&amp;". */
 static bool ends_entity(Text before)
 {
     size_t at = before.size;
@@ -396,7 +399,10 @@ SentenceEnding sentence_ending(const StopRules *rules, Text text)
         return SENTENCE_OPEN;
     const uint32_t previous = take_last(&before);
     const bool decimal = text.start[text.size - 1] == '.' && previous >= '0' && previous <= '9';
-    /* Where any short word may be an abbreviation, few are. */
+    /*
+     * A language with no list of abbreviations leaves every short word undecided. Few of them are
+     * really abbreviations, so there the sentence counts as ended.
+     */
     return decimal || (verdict == STOP_UNDECIDED && rules->trailing) ? SENTENCE_MAY_END
                                                                      : SENTENCE_ENDED;
 }

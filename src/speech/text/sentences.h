@@ -16,10 +16,10 @@ bool language_is(const char *typed, const char *code);
 /* Each list is words in lower case, with spaces between. */
 typedef struct {
     const char *codes;
-    const char *leading;  /* abbreviations that more words must follow, as "Dr." */
-    const char *trailing; /* those that may end a sentence, as "etc."; NULL if any short word may */
+    const char *leading;  /* abbreviations that never end a sentence, such as "Dr." */
+    const char *trailing; /* those that may, such as "etc."; NULL means any short word */
     bool ordinals;        /* "3." is "third" */
-    const char *openers;  /* where nouns have capitals too: the words that show a new sentence */
+    const char *openers;  /* words that start a sentence, where nouns are capitalised too */
 } StopRules;
 
 /* Never NULL: other languages get general rules. */
@@ -40,11 +40,11 @@ size_t sentence_size(Text text, bool complete);
 
 typedef enum {
     SENTENCE_OPEN,
-    SENTENCE_MAY_END, /* as "It is 3.", which "5" may follow */
+    SENTENCE_MAY_END, /* such as "It is 3.", which may become "It is 3.5" */
     SENTENCE_ENDED
 } SentenceEnding;
 
-/* How a text that has paused stands, at its very end. */
+/* Whether streamed text that has paused ends with a complete sentence. */
 SentenceEnding sentence_ending(const StopRules *rules, Text text);
 
 /* Whether a new sentence starts where two chunks meet with no space, as in "you." and "It is". */

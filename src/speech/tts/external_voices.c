@@ -19,7 +19,7 @@
 
 /* Both kinds give one sentence's audio through a pipe, in any format. */
 
-/* Set the first two; the rest start as zeros. */
+/* Set `sink` and `stopper`, and zero the rest. */
 typedef struct {
     const AudioSink *sink;
     Stopper stopper;
@@ -107,7 +107,7 @@ static int split_words(CommandVoice *voice, const char *at, Error *error)
     return quote ? FAIL(error, "voice.command has a quote that is never closed") : 0;
 }
 
-/* It comes first, so that a -v of the user's own overrides it. */
+/* Inserts -v LANGUAGE as the first option, so that the user's own -v overrides it. */
 static void tell_espeak_the_language(CommandVoice *voice, const char *language)
 {
     if (!is_listed("espeak-ng espeak", text_of(basename(voice->words))))
@@ -141,7 +141,7 @@ static bool read_speech(PipedSpeech *speech, int descriptor, int patience, Error
     return whole;
 }
 
-/* Returns its status as a shell would give it. */
+/* Waits for the child, kills its process group, and returns its exit status as a shell would. */
 static int reap(pid_t child, int patience, Stopper stopper)
 {
     const double deadline = clock_now() + patience;
@@ -154,7 +154,7 @@ static int reap(pid_t child, int patience, Stopper stopper)
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-/* Gives the last line of its messages. */
+/* The error quotes the last line of the program's standard error. */
 static int report_failure(const char *program, const char *cause, int messages, Error *error)
 {
     char tail[300] = "";

@@ -9,7 +9,7 @@
 
 /* From a sentence to words of ASCII letters. */
 
-/* The letters under the accents, from U+00C0 and from U+1E00. */
+/* The base letter of each accented one, from U+00C0 and from U+1E00. "_" means none. */
 enum { FIRST_ACCENTED = 0xC0, FIRST_ADDITIONAL = 0x1E00 };
 static const char accented[] = "AAAAAAECEEEEIIIIDNOOOOO_OUUUUY__aaaaaaeceeeeiiiidnooooo_ouuuuy_y"
                                "AaAaAaCcCcCcCcDdDdEeEeEeEeEeGgGgGgGgHhHhIiIiIiIiIiIiJjKkkLlLlLlL"
@@ -49,7 +49,7 @@ static const Substitute plain_forms[] = {
 };
 /* clang-format on */
 
-/* What an address holds of punctuation is read out. */
+/* Punctuation that is read out in a URL or an e-mail address. */
 static const Substitute address_marks[] = {
     {U":", " colon "}, {U"-", " dash "}, {U"_", " underscore "}, {U"?", " question mark "}};
 
@@ -66,7 +66,7 @@ static const struct {
 typedef struct {
     FILE *out;
     Wording wording;
-    char last; /* that was written */
+    char last; /* the last character written */
     bool after_pause, after_unreadable;
 } Writer;
 
@@ -102,7 +102,7 @@ static bool is_soundless(uint32_t character)
            (character >= 0x2060 && character <= 0x206F);
 }
 
-/* 0 at the end, and for what is no letter or digit of ours. */
+/* The ASCII form of the letter or digit at `at`, or 0 if there is none. */
 static int alphanumeric_at(Text text, size_t at)
 {
     uint32_t character = 0;
@@ -151,7 +151,7 @@ static void put_unreadable(Writer *writer, uint32_t character)
     writer->after_unreadable = true;
 }
 
-/* A stop after a lone letter is an initial's, unless a word follows at once, as in x.com. */
+/* A stop after a single letter marks an initial, unless a word follows at once, as in x.com. */
 static void put_stop(Writer *writer, Text chunk, size_t at)
 {
     const bool after_initial =
@@ -192,7 +192,7 @@ static bool is_address(Text chunk)
            memmem(chunk.start, chunk.size, "www.", 4) || (at_sign && at_sign > chunk.start);
 }
 
-/* A chunk lies between spaces. */
+/* A chunk is a run of text between spaces. */
 static void put_chunk(Writer *writer, Text chunk)
 {
     const bool address = is_address(chunk);
@@ -214,7 +214,7 @@ static void put_chunk(Writer *writer, Text chunk)
     put(writer, ' ');
 }
 
-/* Reads the marks after the last letter or digit. */
+/* Sets `is_question` and `is_unfinished` from the sentence's final punctuation. */
 static void note_ending(Wording *wording, Text sentence)
 {
     for (uint32_t character; sentence.size > 0;) {
@@ -269,7 +269,7 @@ const char *foreign_language(Text sentence)
 /* From words to phonemes. */
 
 enum {
-    /* Past this a script ends at a pause, since all of it is read before its first sound. */
+    /* A longer string is cut at the next pause, since its length delays the first audio. */
     ENOUGH_PHONEMES = 120,
     SOUNDS_OF_W = 7,
     MOST_WORD_PHONEMES = SOUNDS_OF_W * MAX_LETTERS + 2,
@@ -311,7 +311,7 @@ static bool is_pause(Text word)
     return word.size == 0 || *word.start == WORD_PAUSE;
 }
 
-/* Three words or more in capitals, and hardly anything else. */
+/* Whether the text is mostly in capitals, with at least three such words. */
 static bool is_all_capitals(const char *words)
 {
     int upper = 0, other = 0;
@@ -332,7 +332,7 @@ void pronouncer_init(Pronouncer *pronouncer, const VoiceModel *model, const Word
     stage_state_init(&pronouncer->letters, &model->letters, MAX_LETTERS, arena);
 }
 
-/* A damaged lexicon may hold any bytes. One place is left for the script's end. */
+/* Skips invalid symbols, which a damaged lexicon may hold. Leaves room for the end symbol. */
 static void add_word(PhonemeString *phonemes, const Sounds *sounds)
 {
     for (int i = 0; i < sounds->count && phonemes->count < MAX_PHONEMES - 1; i++)
@@ -365,7 +365,7 @@ static void add_s(Sounds *sounds)
 
 static const char *const clitics[] = {"'s", "'ll", "'ve", "'d", "'re", NULL};
 
-/* As in train/voice/lexicon.py. `clitic` is a place in `clitics`, or -1. */
+/* As in train/voice/lexicon.py. `clitic` is an index into `clitics`, or -1. */
 static void add_clitic(Sounds *sounds, int clitic)
 {
     static const uint8_t consonants[] = {PH_Z, PH_L, PH_V, PH_D, PH_R};
@@ -397,7 +397,7 @@ static bool is_vowel_letter(char letter)
     return letter && strchr("aeiouy", letter);
 }
 
-/* NASA and RAM are words, and IT and FBI are not. */
+/* Whether an acronym is said as a word (NASA, RAM), or letter by letter (IT, FBI). */
 static bool is_acronym_said(const char *word, bool known)
 {
     static const char *const stressed[] = {"the", "and", "all", "you", "are", "off", "out", "any",
@@ -454,7 +454,7 @@ static bool look_up(const Pronouncer *pronouncer, Sounds *sounds, Text word, con
                         is_verb(pronouncer->previous, word_at(word.start + word.size)));
 }
 
-/* Takes off an ending such as 's, or an acronym's s, and returns its place in `clitics`, or -1. */
+/* Removes an ending such as 's, or an acronym's s. Returns its index in `clitics`, or -1. */
 static int strip_clitic(Lower *plain, Text word)
 {
     char *mark = strrchr(plain->text, '\''), *out = plain->text;
@@ -493,7 +493,7 @@ static void pronounce(Pronouncer *pronouncer, PhonemeString *phonemes, Text word
     add_word(phonemes, &sounds);
 }
 
-/* A word that the lexicon lacks is cut where its case shows a new one, as in getHTTPStatus. */
+/* The first part of a camel-case word that the lexicon lacks, such as getHTTPStatus. */
 static Text first_part(const Pronouncer *pronouncer, Text word)
 {
     word.size = word.size < MAX_LETTERS ? word.size : MAX_LETTERS;

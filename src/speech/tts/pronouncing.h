@@ -1,6 +1,4 @@
-/*
- * The built-in voice's text front end: from a sentence to plain words, and from words to phonemes.
- */
+/* The built-in voice's text front end: from a sentence to plain words, and on to phonemes. */
 #ifndef SPEECH_TTS_PRONOUNCING_H
 #define SPEECH_TTS_PRONOUNCING_H
 
@@ -20,7 +18,7 @@ typedef struct {
     uint32_t unreadable;
 } Wording;
 
-/* Drops accents, and names symbols and digits. Numbers are best spelled out beforehand. */
+/* Drops accents, and replaces symbols and digits by their names. Spell numbers out first. */
 Wording word_sentence(Text sentence);
 
 /* The likeliest language of a sentence that is mostly in another script, or NULL. */
@@ -32,14 +30,14 @@ typedef struct {
     const Wording *wording;
     Text previous; /* a word, or empty at the start of a phrase */
     const char *next;
-    bool all_capitals; /* so capitals are no sign of an acronym */
+    bool all_capitals; /* if so, capitals do not mark an acronym */
 } Pronouncer;
 
 /* Keeps `wording`. Check arena->failed afterwards. */
 void pronouncer_init(Pronouncer *pronouncer, const VoiceModel *model, const Wording *wording,
                      Arena *arena);
 
-/* Takes the next words. A long sentence gives several scripts. Returns false when none is left. */
+/* Converts the next words. A long sentence takes several calls. Returns false when none is left. */
 bool pronouncer_next(Pronouncer *pronouncer, PhonemeString *phonemes);
 
 #endif
