@@ -17,26 +17,15 @@ foreach(folder dsp models src/container src/codec)
 endforeach()
 list(FILTER sources EXCLUDE REGEX "moss|/(fft|workers|mapping|checkpoint|safetensors|options)\\.c")
 
-set(builtin "${PROJECT_SOURCE_DIR}/models/builtin")
-file(GLOB weights "${builtin}/*.safetensors")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${weights})
-set_source_files_properties(models/pulse/builtin.c PROPERTIES OBJECT_DEPENDS "${weights}")
-file(SHA256 "${builtin}/model.safetensors" hash)
-string(REGEX REPLACE ".." "0x\\0," hash ${hash})
-set(header "#define BUILTIN_FOLDER \"${builtin}\"\n#define BUILTIN_MODEL_SHA256 ${hash}\n")
-foreach(path IN LISTS weights)
-  get_filename_component(name "${path}" NAME_WE)
-  string(TOUPPER ${name} name)
-  file(SIZE "${path}" size)
-  string(APPEND header "#define BUILTIN_${name}_SIZE ${size}\n")
-endforeach()
-file(GENERATE OUTPUT builtin_weights.h CONTENT "${header}")
+file(GLOB_RECURSE weights "${PROJECT_SOURCE_DIR}/models/*.safetensors")
+set_source_files_properties(src/codec/builtins.c PROPERTIES OBJECT_DEPENDS "${weights}")
 
 add_library(speechcodec_engine OBJECT ${sources})
 set_target_properties(speechcodec_engine PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
-target_include_directories(speechcodec_engine PRIVATE . "${PROJECT_BINARY_DIR}")
+target_include_directories(speechcodec_engine PRIVATE .)
 target_compile_definitions(speechcodec_engine PRIVATE
-  _GNU_SOURCE BUILTIN_ONLY NO_THREADS PACKAGE_VERSION="${version}")
+  _GNU_SOURCE BUILTIN_ONLY NO_THREADS PACKAGE_VERSION="${version}"
+  SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 # Even in a debug build: the codec needs the speed, and model.c needs its dead code removed.
 target_compile_options(speechcodec_engine PRIVATE
   -std=c11 -O3 -fno-fast-math -fno-math-errno -fno-trapping-math)

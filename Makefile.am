@@ -43,17 +43,8 @@ endif
 builtin = $(srcdir)/models/builtin
 weights = $(builtin)/model.safetensors $(builtin)/natural.safetensors \
 	$(builtin)/denoiser.safetensors
-BUILT_SOURCES = builtin_weights.h
-CLEANFILES = builtin_weights.h
-builtin_weights.h: $(weights) $(srcdir)/Makefile.am
-	$(AM_V_GEN){ echo '#define BUILTIN_FOLDER "$(builtin)"'; \
-	cd $(builtin); \
-	echo "#define BUILTIN_MODEL_SIZE $$(wc -c <model.safetensors)"; \
-	echo "#define BUILTIN_NATURAL_SIZE $$(wc -c <natural.safetensors)"; \
-	echo "#define BUILTIN_DENOISER_SIZE $$(wc -c <denoiser.safetensors)"; \
-	echo "#define BUILTIN_MODEL_SHA256 $$(sha256sum <model.safetensors | cut -c-64 | sed 's/../0x&,/g')"; \
-	} >$@
-models/pulse/builtin.lo: builtin_weights.h
+# The compiler does not report what the assembler includes.
+src/codec/builtins.lo: $(weights)
 
 if SHARED
 lib_LTLIBRARIES = libspeechcodec.la
@@ -67,7 +58,7 @@ lib_LIBRARIES = libspeechcodec.a
 libspeechcodec_a_SOURCES =
 libspeechcodec_a_LIBADD = speechcodec.o
 endif
-CLEANFILES += speechcodec.o
+CLEANFILES = speechcodec.o
 speechcodec.o: libengine.la
 	$(AM_V_GEN)$(LD) -r --force-group-allocation --whole-archive .libs/libengine.a -o $@ && \
 		$(OBJCOPY) --wildcard --keep-global-symbol='speechcodec_*' $@
@@ -99,7 +90,6 @@ include src/servers/sources.am
 include src/daemon/sources.am
 include src/cli/sources.am
 
-# The compiler does not report what the assembler includes.
 $(addprefix src/servers/http/,libprogram_a-page_routes.o): $(addprefix $(srcdir)/, \
 	src/servers/http/page.html src/servers/http/page.js bindings/web/clips.js bindings/web/page.css \
 	examples/speech.flac)

@@ -1,4 +1,4 @@
-"""The music detector, and seeking in a long stream."""
+"""The music classifier, and seeking in a long stream."""
 
 import re
 import subprocess

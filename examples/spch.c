@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Enough for any rate: see speechcodec_pcm_encoder_room() and speechcodec_pcm_decoder_room(). */
-enum { PIECE = 4096, FRAME_ROOM = 16, SAMPLE_ROOM = 65536 };
+/* Enough for any rate: see speechcodec_pcm_encoder_room(). */
+enum { PIECE = 4096, FRAME_ROOM = 16 };
 
 static void say(void *context, const char *message)
 {
@@ -39,11 +39,13 @@ static ptrdiff_t read_bytes(void *file, void *bytes, size_t size)
     return ferror(file) ? -1 : (ptrdiff_t)got;
 }
 
-static void encode(const SpeechcodecModel *model, int rate)
+static void encode(int rate)
 {
+    SpeechcodecModel *model;
     SpeechcodecPcmEncoder *encoder;
     SpeechcodecWriter *writer;
     const SpeechcodecStream stream = {.rate = rate, .channels = 1, .codebooks = 16};
+    check(speechcodec_model_open(&model, "builtin-1", 0, NULL, 0));
     check(speechcodec_pcm_encoder_create(&encoder, model, rate, 1, 0));
     check(speechcodec_writer_create(&writer, model, write_bytes, stdout));
     check(speechcodec_writer_begin(writer, &stream));
@@ -62,31 +64,19 @@ static void encode(const SpeechcodecModel *model, int rate)
     check(speechcodec_writer_end(writer, length));
     speechcodec_writer_destroy(writer);
     speechcodec_pcm_encoder_destroy(encoder);
+    speechcodec_model_close(model);
 }
 
-static void decode(const SpeechcodecModel *model, int rate)
+static void decode(int rate)
 {
-    SpeechcodecPcmDecoder *decoder;
-    SpeechcodecReader *reader;
+    SpeechcodecPlayer *player;
     const SpeechcodecSource source = {.read = read_bytes, .warn = say, .context = stdin};
-    check(speechcodec_pcm_decoder_create(&decoder, model, rate, 1, SPEECHCODEC_NATURAL));
-    check(speechcodec_reader_create(&reader, model, &source));
+    check(speechcodec_player_create(&player, NULL, &source, rate, 1, 0));
 
-    static int16_t samples[SAMPLE_ROOM];
-    SpeechcodecFrame frame;
-    for (int event; (event = check(speechcodec_read(reader, &frame)));) {
-        const SpeechcodecStream *stream = speechcodec_reader_stream(reader);
-        if (stream->length >= 0)
-            speechcodec_pcm_decoder_set_length(decoder, stream->length * rate / stream->rate);
-        const int count =
-            check(event == SPEECHCODEC_BEGIN ? speechcodec_pcm_decoder_reset(decoder)
-                  : event == SPEECHCODEC_FRAME
-                      ? speechcodec_pcm_decode_int16(decoder, &frame, 1, samples, SAMPLE_ROOM)
-                      : speechcodec_pcm_decode_finish_int16(decoder, samples, SAMPLE_ROOM));
+    int16_t samples[PIECE];
+    for (int count; (count = check(speechcodec_player_read_int16(player, samples, PIECE))) > 0;)
         check(write_bytes(stdout, samples, count * sizeof *samples));
-    }
-    speechcodec_reader_destroy(reader);
-    speechcodec_pcm_decoder_destroy(decoder);
+    speechcodec_player_destroy(player);
 }
 
 int main(int count, char **arguments)
@@ -96,9 +86,6 @@ int main(int count, char **arguments)
         say(NULL, "usage: spch encode|decode RATE");
         return EXIT_FAILURE;
     }
-    SpeechcodecModel *model;
-    check(speechcodec_model_open(&model, NULL, SPEECHCODEC_WITH_NATURAL, NULL, 0));
-    (encoding ? encode : decode)(model, (int)strtol(arguments[2], NULL, 10));
-    speechcodec_model_close(model);
+    (encoding ? encode : decode)((int)strtol(arguments[2], NULL, 10));
     return check(fflush(stdout) || ferror(stdin) ? SPEECHCODEC_IO_ERROR : 0);
 }

@@ -10,7 +10,7 @@ if HAVE_CMOCKA
 TESTS = $(unit_tests)
 unit_tests = tests/unit/dsp tests/unit/echo tests/unit/jitter tests/unit/kernels tests/unit/library \
 	tests/unit/radio tests/unit/pacer tests/unit/session tests/unit/barge tests/unit/text tests/unit/daemon \
-	tests/unit/streams tests/unit/udp
+	tests/unit/streams tests/unit/udp tests/unit/conformance
 check_PROGRAMS += $(unit_tests)
 tests_unit_daemon_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=clock_gettime,--wrap=speex_echo_state_init \
 	-Wl,--wrap=speex_preprocess_state_init
@@ -35,7 +35,7 @@ if FUZZERS
 # Tracing every comparison of the networks would leave the fuzzers a few inputs a second.
 libprogram_a_CFLAGS += -fsanitize=fuzzer-no-link
 src/container/%.lo: AM_CFLAGS += -fsanitize=fuzzer-no-link
-src/codec/spch_%.lo: AM_CFLAGS += -fsanitize=fuzzer-no-link
+src/codec/spch_%.lo src/codec/overlay.lo: AM_CFLAGS += -fsanitize=fuzzer-no-link
 fuzzers = tests/fuzz/chat tests/fuzz/control tests/fuzz/form tests/fuzz/input tests/fuzz/model tests/fuzz/packet \
 	tests/fuzz/music tests/fuzz/radio tests/fuzz/text tests/fuzz/wyoming tests/fuzz/ffmpeg
 check_PROGRAMS += $(fuzzers)

@@ -9,7 +9,7 @@ from .support import ROOT, SPEECH, Program, installed, serving
 
 # What --quick keeps. The other folders' imports need the full set of packages.
 QUICK_PATHS = [ROOT / "tests" / name for name in ("unit", "cli", "lint/test_layout.py")]
-FULL_FIXTURES = {"tiny_codec", "tiny_voice", "rig", "server", "listener", "browser"}
+FULL_FIXTURES = {"tiny_codec", "tiny_voice", "rig", "server", "whisper_server", "browser"}
 
 
 @pytest.fixture(autouse=True)
@@ -62,7 +62,7 @@ def server():
 
 
 @pytest.fixture(scope="module")
-def listener():
+def whisper_server():
     with serving("--model", installed("whisper-tiny")) as server:
         yield server
 

@@ -85,7 +85,7 @@ static void speak_frames(SpeechState *state, bool greedy)
         for (int i = 0; step == 0 && i < MOSS_CODEBOOKS; i++)
             add_row("logits", state->heads.logits + i * MOSS_CODEBOOK_SIZE, MOSS_CODEBOOK_SIZE,
                     true);
-        speech_hear(state, &frame);
+        speech_feed_frame(state, &frame);
     }
 }
 

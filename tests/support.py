@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import hashlib
 import io
 import json
 import os
@@ -225,6 +226,28 @@ def model_with_natural(folder, change=None):
         change(tensors, metadata)
     save_file(tensors, folder / NATURAL.name, metadata)
     return folder
+
+
+def renamed_model(folder):
+    """builtin-1 as "builtin-x". It has another id, and the same codes and sound."""
+    folder.mkdir()
+    weights = WEIGHTS.read_bytes().replace(b"builtin-1", b"builtin-x")
+    (folder / WEIGHTS.name).write_bytes(weights)
+    old, new = (hashlib.sha256(x).hexdigest().encode() for x in (WEIGHTS.read_bytes(), weights))
+    (folder / NATURAL.name).write_bytes(NATURAL.read_bytes().replace(old, new))
+    return folder
+
+
+def as_version_1(stream):
+    """For a stream without tags or music, and of fewer than 128 frames."""
+    header, *blocks = ogg_pages(stream)
+    pages = [with_checksum(header[:32] + b"\1" + header[33:])]
+    for page in blocks:
+        body = page[27 + page[26] :]
+        last = next(at for at in range(3, len(body), 2) if body[at] < 128)
+        older = bytes([body[0] - 64]) + body[1:3] + body[last + 1 :]
+        pages.append(ogg_page(page, older, page[5], struct.unpack("<q", page[6:14])[0]))
+    return b"".join(pages)
 
 
 def ogg_page(like, body, flags=0, granule=-1, ends=True):

@@ -27,7 +27,7 @@ PATCH_OUTPUTS = 128
 PROSODY = HOPS + 3
 PITCH_WAVES = 8
 # A frame this many levels below the recent peak fills its later codes with a constant, which the
-# heads make almost free (models/pulse/encoder.c).
+# heads make almost free (models/pulse1/pulse1.c).
 PAUSE_DEPTH, PAUSE_VALUES = 6, 4 * DIGITS
 
 
@@ -63,7 +63,9 @@ class Encoder(nn.Module):
         self.patches = Stage(
             PATCH_SIZE + PATCHES, Shape(160, 1, 3 * PATCHES, PATCHES), PATCH_OUTPUTS
         )
-        self.frame = Stage(6 * PATCH_OUTPUTS + PROSODY, Shape(256, 2, 6), OUTPUTS_PER_VALUE * VALUES)
+        self.frame = Stage(
+            6 * PATCH_OUTPUTS + PROSODY, Shape(256, 2, 6), OUTPUTS_PER_VALUE * VALUES
+        )
         self.rounder = Rounder(VALUES)
 
     def embed(self, patches: Tensor) -> Tensor:

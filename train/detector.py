@@ -1,4 +1,4 @@
-"""The speech detector: a stage over the finished patch encoder's tokens (models/pulse/vad.c)."""
+"""The speech detector: a stage over the patch encoder's tokens (models/vocoder/encoder.c)."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The heads: a global stage over frames and a local one over their codes (models/pulse/heads.c).
+"""The heads: a global stage over frames and a local one over their codes (models/vocoder/heads.c).
 
 A code is predicted field by field. A field's choices are symbols, and every symbol of every code
 has one row in the embedding table and one in the table of output rows.

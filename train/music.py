@@ -1,6 +1,6 @@
-"""Trains the music detector: python -m train.music --music DIR... --speech DIR... --noise DIR...
+"""Trains the music classifier: python -m train.music --music DIR... --speech DIR... --noise DIR...
 
-The features mirror src/formats/music/texture.c, and the network detector.c beside it.
+The features mirror src/formats/music/texture.c, and the network classifier.c beside it.
 """
 
 import argparse

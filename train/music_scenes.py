@@ -1,4 +1,4 @@
-"""Scenes for the music detector: speech, music, tones and noise in turn, and over one another."""
+"""Scenes for the music classifier: speech, music, tones and noise in turn, and over one another."""
 
 import itertools
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Rounds a frame's values in turn, with error feedback (models/pulse/quantizer.c).
+"""Rounds a frame's values in turn, with error feedback (models/vocoder/frame.c).
 
 The decoder's inputs overlap in what they control. Rounded each by itself, they would have to
 repeat one another to gain precision, which wastes bits.

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dsp/signal/resampler.h"
 #include "src/codec/speechcodec.h"
 
 #define EXPORT(name) __attribute__((export_name(#name))) name
@@ -15,10 +14,18 @@ void IMPORT(take_warning)(void *context, const char *message);
 /* Room for the frames of a second. */
 enum { PIECE_FRAMES = 16 };
 
-/* Models are opened at their first use, and kept. */
-static int open_model(SpeechcodecModel **model, unsigned flags)
+/* The built-in models, oldest first, and then NULL. They are opened once, and kept. */
+const SpeechcodecModel *EXPORT(builtin_model)(int index)
 {
-    return *model ? 0 : speechcodec_model_open(model, NULL, flags, NULL, 0);
+    static SpeechcodecModel *first;
+    if (!first)
+        speechcodec_model_open(&first, NULL, 0, NULL, 0);
+    return speechcodec_model_builtin(first, index);
+}
+
+int EXPORT(fewest_codebooks)(const SpeechcodecModel *model)
+{
+    return speechcodec_model_get(model, SPEECHCODEC_FEWEST_CODEBOOKS);
 }
 
 typedef struct {
@@ -39,16 +46,14 @@ void EXPORT(recorder_destroy)(Recorder *recorder)
     free(recorder);
 }
 
-int EXPORT(recorder_begin)(Recorder *recorder, int rate, int channels, int codebooks, bool denoise)
+int EXPORT(recorder_begin)(Recorder *recorder, const SpeechcodecModel *model, int rate,
+                           int channels, int codebooks, bool denoise)
 {
-    static SpeechcodecModel *models[2];
-    SpeechcodecModel **model = &models[denoise];
     const SpeechcodecStream stream = {.rate = rate, .channels = channels, .codebooks = codebooks};
-    int result = open_model(model, SPEECHCODEC_NO_DECODER | (denoise ? SPEECHCODEC_DENOISE : 0));
+    int result = speechcodec_pcm_encoder_create(&recorder->encoder, model, rate, channels,
+                                                denoise ? SPEECHCODEC_DENOISE : 0);
     if (result == 0)
-        result = speechcodec_pcm_encoder_create(&recorder->encoder, *model, rate, channels, 0);
-    if (result == 0)
-        result = speechcodec_writer_create(&recorder->writer, *model, take_bytes, recorder);
+        result = speechcodec_writer_create(&recorder->writer, model, take_bytes, recorder);
     return result < 0 ? result : speechcodec_writer_begin(recorder->writer, &stream);
 }
 
@@ -73,104 +78,93 @@ int EXPORT(recorder_finish)(Recorder *recorder)
     return result < 0 ? result : speechcodec_writer_end(recorder->writer, recorder->length);
 }
 
-static SpeechcodecModel *playing_model;
+/* A place in a file that is held in memory. */
+typedef struct {
+    const uint8_t *bytes;
+    size_t size, position;
+} Cursor;
 
 typedef struct {
-    SpeechcodecReader *reader;
-    SpeechcodecPcmDecoder *decoder;
-    SpeechcodecFrame frame;
-    size_t size, position;
+    Cursor cursor;
+    SpeechcodecPlayer *player;
     uint8_t bytes[];
-} Player;
+} File;
 
 static ptrdiff_t read_bytes(void *context, void *bytes, size_t size)
 {
-    Player *player = context;
-    size = size < player->size - player->position ? size : player->size - player->position;
-    memcpy(bytes, player->bytes + player->position, size);
-    player->position += size;
+    Cursor *cursor = context;
+    size = size < cursor->size - cursor->position ? size : cursor->size - cursor->position;
+    memcpy(bytes, cursor->bytes + cursor->position, size);
+    cursor->position += size;
     return (ptrdiff_t)size;
 }
 
 static int seek_bytes(void *context, int64_t offset)
 {
-    ((Player *)context)->position = (size_t)offset;
+    ((Cursor *)context)->position = (size_t)offset;
     return 0;
 }
 
-/* The caller then fills player_bytes(). Returns NULL when memory runs out. */
-Player *EXPORT(player_create)(size_t size)
+/* The caller then fills file_bytes(). Returns NULL when memory runs out. */
+File *EXPORT(file_create)(size_t size, int rate)
 {
-    Player *player = calloc(1, sizeof *player + size);
-    const SpeechcodecSource source = {read_bytes, seek_bytes, take_warning, player, size};
-    if (player &&
-        open_model(&playing_model, SPEECHCODEC_NO_ENCODER | SPEECHCODEC_WITH_NATURAL) == 0 &&
-        speechcodec_reader_create(&player->reader, playing_model, &source) == 0) {
-        player->size = size;
-        return player;
+    File *file = malloc(sizeof *file + size);
+    const SpeechcodecSource source = {read_bytes, seek_bytes, take_warning, file, size};
+    if (file &&
+        speechcodec_player_create(&file->player, builtin_model(0), &source, rate, 1, 0) == 0) {
+        file->cursor = (Cursor){file->bytes, size, 0};
+        return file;
     }
-    free(player);
+    free(file);
     return NULL;
 }
 
-void EXPORT(player_destroy)(Player *player)
+void EXPORT(file_destroy)(File *file)
 {
-    speechcodec_reader_destroy(player->reader);
-    speechcodec_pcm_decoder_destroy(player->decoder);
-    free(player);
+    speechcodec_player_destroy(file->player);
+    free(file);
 }
 
-uint8_t *EXPORT(player_bytes)(Player *player)
+uint8_t *EXPORT(file_bytes)(File *file)
 {
-    return player->bytes;
+    return file->bytes;
 }
 
-const char *EXPORT(player_error)(const Player *player)
+SpeechcodecPlayer *EXPORT(file_player)(File *file)
 {
-    return speechcodec_reader_error(player->reader);
+    return file->player;
 }
 
-int EXPORT(player_source_rate)(const Player *player)
+int EXPORT(player_rate)(const SpeechcodecPlayer *player)
 {
-    return speechcodec_reader_stream(player->reader)->rate;
+    return speechcodec_player_get(player, SPEECHCODEC_RATE);
 }
 
-int EXPORT(player_codebooks)(const Player *player)
+int EXPORT(player_codebooks)(SpeechcodecPlayer *player)
 {
-    return speechcodec_reader_stream(player->reader)->codebooks;
+    return speechcodec_reader_stream(speechcodec_player_reader(player))->codebooks;
 }
 
-const uint16_t *EXPORT(player_codes)(const Player *player)
+const SpeechcodecModel *EXPORT(player_model)(SpeechcodecPlayer *player)
 {
-    return player->frame.codes;
+    return speechcodec_reader_model(speechcodec_player_reader(player));
 }
 
-double EXPORT(player_seek)(Player *player, double seconds)
+/* Gives each frame's codes to take_bytes(), with zeros for a lost frame. */
+int EXPORT(file_codes)(File *file)
 {
-    return speechcodec_reader_seek(player->reader, seconds);
-}
-
-int EXPORT(player_next)(Player *player)
-{
-    return speechcodec_read(player->reader, &player->frame);
-}
-
-/* Decodes the event that player_next() gave, and returns the number of samples. */
-int EXPORT(player_decode)(Player *player, int event, int rate, float *samples, size_t capacity)
-{
-    const SpeechcodecStream *stream = speechcodec_reader_stream(player->reader);
-    if (event == SPEECHCODEC_BEGIN) {
-        speechcodec_pcm_decoder_destroy(player->decoder);
-        player->decoder = NULL;
-        return speechcodec_pcm_decoder_create(&player->decoder, playing_model, rate, 1,
-                                              stream->version > 1 ? SPEECHCODEC_NATURAL : 0);
-    }
-    if (stream->length >= 0)
-        speechcodec_pcm_decoder_set_length(player->decoder,
-                                           resampled_length(stream->length, stream->rate, rate));
-    if (event == SPEECHCODEC_END)
-        return speechcodec_pcm_decode_finish_float(player->decoder, samples, capacity);
-    if (player->frame.bandwidth == 0)
-        player->frame.bandwidth = stream->rate / 2;
-    return speechcodec_pcm_decode_float(player->decoder, &player->frame, 1, samples, capacity);
+    Cursor cursor = {file->bytes, file->cursor.size, 0};
+    const SpeechcodecSource source = {.read = read_bytes, .context = &cursor, .size = cursor.size};
+    SpeechcodecReader *reader;
+    SpeechcodecFrame frame;
+    int result = speechcodec_reader_create(&reader, builtin_model(0), &source);
+    if (result < 0)
+        return result;
+    speechcodec_reader_follow_models(reader, NULL, NULL);
+    while ((result = speechcodec_read(reader, &frame)) > 0)
+        if (result == SPEECHCODEC_FRAME)
+            take_bytes(file, frame.codes,
+                       speechcodec_reader_stream(reader)->codebooks * sizeof *frame.codes);
+    speechcodec_reader_destroy(reader);
+    return result;
 }

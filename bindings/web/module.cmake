@@ -7,7 +7,8 @@ add_executable(module bindings/web/glue.c)
 target_include_directories(module PRIVATE .)
 target_compile_options(module PRIVATE -O2)
 target_link_libraries(module PRIVATE speechcodec_engine)
-set(exports malloc free speechcodec_strerror fft_create fft_to_bins)
+set(exports malloc free fft_create fft_to_bins speechcodec_strerror speechcodec_model_name
+  speechcodec_player_seek speechcodec_player_read_float speechcodec_player_error)
 list(TRANSFORM exports PREPEND LINKER:--export=)
 target_link_options(module PRIVATE -mexec-model=reactor ${exports}
   LINKER:--stack-first,-z,stack-size=1048576,--strip-all)

@@ -1,7 +1,6 @@
 // The codec in WebAssembly, for browsers, workers and Node. See docs/browser.md.
 
-const FRAME = 2; // SPEECHCODEC_FRAME
-const PRE_ROLL = 1; // seconds decoded before a seek's target, to fill the decoder's caches
+const STREAM_MODEL = "builtin-1";
 
 function concatenate(Type, parts) {
   const whole = new Type(parts.reduce((sum, part) => sum + part.length, 0));
@@ -17,12 +16,12 @@ function within(name, value, least, most) {
 
 // The module's exports and memory. Memory may grow in any call, so a view is never kept.
 class Engine {
-  listeners = new Map(); // by the address of a recorder or a player
+  callbacks = new Map(); // by the address of a recorder or a file
 
   async start(bytes) {
     const host = {
-      take_bytes: (owner, at, size) => (this.listeners.get(owner)(this.view(Uint8Array, at, size).slice()), 0),
-      take_warning: (owner, at) => this.listeners.get(owner)(this.text(at)),
+      take_bytes: (owner, at, size) => (this.callbacks.get(owner)(this.view(Uint8Array, at, size).slice()), 0),
+      take_warning: (owner, at) => this.callbacks.get(owner)(this.text(at)),
     };
     // The C library names a few system calls, which only a failed assertion would reach.
     const wasi_snapshot_preview1 = new Proxy({}, {get: (_, name) => () => { throw new Error(`${name} was called`); }});
@@ -44,6 +43,16 @@ class Engine {
     return result;
   }
 
+  modelName(model) {
+    return this.text(this.c.speechcodec_model_name(model));
+  }
+
+  model(name) {
+    for (let index = 0, model; (model = this.c.builtin_model(index)); index++)
+      if (this.modelName(model) === name) return model;
+    throw new RangeError(`there is no built-in model ${name}`);
+  }
+
   allocated(at) {
     if (!at) throw new Error("out of memory");
     return at;
@@ -60,11 +69,11 @@ class Handle {
   #address;
   #destroy;
 
-  constructor(engine, address, destroy, listener) {
+  constructor(engine, address, destroy, callback) {
     this.engine = engine;
     this.#address = engine.allocated(address);
     this.#destroy = destroy;
-    engine.listeners.set(address, listener);
+    engine.callbacks.set(address, callback);
   }
 
   get address() {
@@ -73,7 +82,7 @@ class Handle {
   }
 
   close() {
-    if (this.engine.listeners.delete(this.#address)) this.#destroy(this.#address);
+    if (this.engine.callbacks.delete(this.#address)) this.#destroy(this.#address);
     this.#address = 0;
   }
 }
@@ -84,11 +93,12 @@ class Encoder extends Handle {
   #rate;
   #channels;
 
-  constructor(engine, rate, {channels = 1, codebooks = 16, denoise = false}) {
-    const form = [within("rate", rate, 4000, 384000), within("channels", channels, 1, 8), within("codebooks", codebooks, 4, 16)];
+  constructor(engine, rate, {channels = 1, codebooks = 16, denoise = false, model = STREAM_MODEL}) {
+    const codec = engine.model(model), fewest = engine.c.fewest_codebooks(codec);
+    const form = [within("rate", rate, 4000, 384000), within("channels", channels, 1, 8), within("codebooks", codebooks, fewest, 16)];
     super(engine, engine.c.recorder_create(), engine.c.recorder_destroy, page => this.#pages.push(page));
     [this.#rate, this.#channels] = form;
-    const result = engine.c.recorder_begin(this.address, ...form, denoise ? 1 : 0);
+    const result = engine.c.recorder_begin(this.address, codec, ...form, denoise ? 1 : 0);
     if (result < 0) this.close();
     engine.check(result);
   }
@@ -116,66 +126,59 @@ class Encoder extends Handle {
 // A .spch file, or several joined, as mono audio.
 class Stream extends Handle {
   warnings = [];
-  #early = 0; // samples to drop before a seek's target
-  #spare = new Float32Array();
+  #frames = [];
 
   constructor(engine, bytes, rate) {
-    const c = engine.c;
-    super(engine, c.player_create(bytes.length), c.player_destroy, text => {
-      if (!this.warnings.includes(text)) this.warnings.push(text);
+    const c = engine.c, wanted = rate === undefined || rate === null ? 0 : within("rate", rate, 4000, 384000);
+    super(engine, c.file_create(bytes.length, wanted), c.file_destroy, given => {
+      if (typeof given !== "string") this.#frames.push(new Int16Array(given.buffer));
+      else if (!this.warnings.includes(given)) this.warnings.push(given);
     });
     try {
-      engine.view(Uint8Array, c.player_bytes(this.address), bytes.length).set(bytes);
-      this.duration = this.#check(c.player_seek(this.address, Infinity));
+      engine.view(Uint8Array, c.file_bytes(this.address), bytes.length).set(bytes);
       this.seek(0);
-      this.rate = within("rate", rate ?? c.player_source_rate(this.address), 4000, 384000);
-      this.codebooks = c.player_codebooks(this.address);
+      this.rate = c.player_rate(this.#player);
+      this.codebooks = c.player_codebooks(this.#player);
+      this.model = engine.modelName(c.player_model(this.#player));
+      this.duration = this.#check(c.speechcodec_player_seek(this.#player, Infinity));
+      this.seek(0);
     } catch (error) {
       this.close();
       throw error;
     }
   }
 
-  #check(result) {
-    if (result < 0) throw new Error(this.engine.text(this.engine.c.player_error(this.address)));
-    return result;
+  get #player() {
+    return this.engine.c.file_player(this.address);
   }
 
-  #next() {
-    return this.#check(this.engine.c.player_next(this.address));
+  #check(result) {
+    if (result < 0) throw new Error(this.engine.text(this.engine.c.speechcodec_player_error(this.#player)));
+    return result;
   }
 
   seek(seconds) {
     if (!(seconds >= 0)) throw new RangeError("the time must not be negative");
-    this.#early = seconds - this.#check(this.engine.c.player_seek(this.address, Math.max(0, seconds - PRE_ROLL)));
-    this.#spare = new Float32Array();
+    this.#check(this.engine.c.speechcodec_player_seek(this.#player, seconds));
   }
 
   // Returns the next `seconds` of audio: less at the end, and then nothing.
   read(seconds = Infinity) {
-    const {engine, rate} = this, start = Math.round(this.#early * rate), end = start + Math.round(seconds * rate);
-    const parts = [this.#spare];
+    const {engine, rate} = this, parts = [];
     engine.withFloats(rate, at => {
-      for (let held = this.#spare.length, event; held < end && (event = this.#next());) {
-        const count = engine.check(engine.c.player_decode(this.address, event, rate, at, rate));
+      for (let left = Math.round(seconds * rate), count = 1; left > 0 && count > 0; left -= count) {
+        count = this.#check(engine.c.speechcodec_player_read_float(this.#player, at, Math.min(left, rate)));
         parts.push(engine.view(Float32Array, at, count).slice());
-        held += count;
       }
     });
-    const audio = concatenate(Float32Array, parts);
-    [this.#early, this.#spare] = [0, audio.slice(end)];
-    return audio.subarray(start, end);
+    return concatenate(Float32Array, parts);
   }
 
   // Returns an Int16Array for each frame of the file, and goes back to its start.
   codes() {
-    const {engine, address} = this, frames = [];
     this.seek(0);
-    for (let event; (event = this.#next());)
-      if (event === FRAME)
-        frames.push(engine.view(Int16Array, engine.c.player_codes(address), engine.c.player_codebooks(address)).slice());
-    this.seek(0);
-    return frames;
+    this.engine.check(this.engine.c.file_codes(this.address));
+    return this.#frames.splice(0);
   }
 }
 

@@ -206,7 +206,7 @@ static int measure_level(const Spectrogram *spectrogram)
  * any sound, faint frames get level 1, and their features carry the difference. Dither stays
  * silent.
  */
-static int choose_level(Analyser *analyser, int measured)
+static int hang_over(Analyser *analyser, int measured)
 {
     enum { FAINTEST = -3, SOUND = 2, FAINT_FRAMES = 25 };
     if (measured >= SOUND) {
@@ -217,6 +217,11 @@ static int choose_level(Analyser *analyser, int measured)
         return measured > 0;
     analyser->faint_frames_left--;
     return measured >= FAINTEST;
+}
+
+void choose_level(Analyser *analyser, Spectrogram *spectrogram)
+{
+    spectrogram->level = hang_over(analyser, measure_level(spectrogram));
 }
 
 static void compress(const Kernels *kernels, float *bands, float amplitude)
@@ -231,7 +236,6 @@ static void compress(const Kernels *kernels, float *bands, float amplitude)
 
 WIDE_LOOPS void normalise_spectrogram(Analyser *analyser, Spectrogram *spectrogram)
 {
-    spectrogram->level = choose_level(analyser, measure_level(spectrogram));
     const float amplitude = level_amplitude((float)spectrogram->level);
     for (int hop = 0; hop < FRAME_HOPS; hop++) {
         compress(analyser->kernels, spectrogram->power[hop], amplitude);

@@ -21,13 +21,14 @@ typedef struct Analyser Analyser;
 Analyser *analyser_create(const Kernels *kernels);
 void analyser_destroy(Analyser *analyser);
 
-/* A frame takes these three steps in order. `span` holds ANALYSIS_SPAN samples. */
+/* A frame takes these four steps in order. `span` holds ANALYSIS_SPAN samples. */
 void analyse_power(Analyser *analyser, Spectrogram *out, Spectrum spectra[FRAME_HOPS],
                    const float *span);
 /* Measures the other two planes. `pitch` is within PITCH_MIN and PITCH_MAX. */
 void analyse_harmonics(Analyser *analyser, Spectrogram *out, const float *span,
                        const float pitch[FRAME_HOPS]);
-/* Chooses the level, and scales the planes for the network. */
+void choose_level(Analyser *analyser, Spectrogram *spectrogram);
+/* Scales the planes for the network. */
 void normalise_spectrogram(Analyser *analyser, Spectrogram *spectrogram);
 
 #endif

@@ -232,7 +232,7 @@ const Cell *speech_hidden(const SpeechState *state)
     return stage_output(&state->global, state->global.tokens - 1);
 }
 
-void speech_hear(SpeechState *state, const Row *frame)
+void speech_feed_frame(SpeechState *state, const Row *frame)
 {
     read_rows(state, frame, 1);
 }

@@ -92,6 +92,6 @@ void speech_prompt(SpeechState *state, const Reference *reference, const int32_t
 /* The global transformer's hidden state, from which the heads make the next frame. */
 const Cell *speech_hidden(const SpeechState *state);
 /* Feeds a generated frame back, at most MAX_SPOKEN_FRAMES times after a prompt. */
-void speech_hear(SpeechState *state, const Row *frame);
+void speech_feed_frame(SpeechState *state, const Row *frame);
 
 #endif

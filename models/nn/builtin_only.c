@@ -32,9 +32,9 @@ static const char *find_text(const struct json_t *index, const char *key)
     return find(index, index->text, key, '\0');
 }
 
-int safetensors_read_builtin(Checkpoint *checkpoint, const Mapping *file, Error *error)
+int safetensors_read_builtin(Checkpoint *checkpoint, Embedded file, Error *error)
 {
-    const uint8_t *bytes = file->bytes;
+    const uint8_t *bytes = (const uint8_t *)file.start;
     const size_t index_size = get_le(bytes, LENGTH_BYTES);
     struct json_t *index = malloc(sizeof *index + index_size);
     if (!index)
@@ -42,7 +42,7 @@ int safetensors_read_builtin(Checkpoint *checkpoint, const Mapping *file, Error 
     *index = (struct json_t){bytes + LENGTH_BYTES + index_size, index_size};
     for (size_t i = 0; i < index_size; i++)
         index->text[i] = (char)(bytes[LENGTH_BYTES + i] == '"' ? 0 : bytes[LENGTH_BYTES + i]);
-    *checkpoint = (Checkpoint){.options = index, .index = index, .size = file->size};
+    *checkpoint = (Checkpoint){.options = index, .index = index, .size = embedded_size(file)};
     return 0;
 }
 

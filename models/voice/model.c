@@ -1,28 +1,14 @@
 #include "models/voice/model.h"
 
 #include "models/nn/stage_loader.h"
-#include "models/pulse/builtin.h"
-#include "models/weights/safetensors.h"
 
-static void load_builtin_heads(VoiceModel *model, const Loader *base)
+void voice_model_load(VoiceModel *model, const Loader *loader, const Checkpoint *codec,
+                      const char *id)
 {
-    Checkpoint file = {0};
-    if (safetensors_read_builtin(&file, &builtin_model, base->error) == 0) {
-        Loader loader = *base;
-        loader.file = &file;
-        loader.options = file.options;
-        quantizer_load(&model->quantizer, &loader);
-        heads_load(&model->heads, &loader);
-    }
-    checkpoint_close(&file);
-    builtin_evict(&builtin_model);
-}
-
-void voice_model_load(VoiceModel *model, const Loader *loader)
-{
-    const PulseAddition voice = {.type = TYPE_VOICE, .recipe = "--voice"};
-    pulse_check_addition(&voice, loader, builtin_model_sha256);
-    load_builtin_heads(model, loader);
+    check_addition(loader, TYPE_VOICE, id, "--voice");
+    const Loader of_codec = {codec, codec->options, loader->engine, loader->precision,
+                             loader->error};
+    vocoder_load_codes(&model->codec, &pulse1_scheme, &of_codec);
     load_model_name(model->name, loader);
     lexicon_load(&model->lexicon, loader);
     letters_load(&model->letters, loader);
@@ -31,6 +17,6 @@ void voice_model_load(VoiceModel *model, const Loader *loader)
                TOKEN_STATE + 1);
     stage_load(&model->hops, loader, "hops", FRAME_HOPS, HOP_FEATURES, HOP_TOKEN + 2);
     stage_load(&model->frames, loader, "frames", 1, FRAME_HOPS * HOP_TOKEN + PROSODY_FEATURES,
-               TARGETS);
+               OUTPUTS_PER_VALUE * VALUES);
     model->feedback = load_floats(loader, "feedback", VALUES, VALUES);
 }

@@ -2,7 +2,7 @@
 #ifndef MODELS_VOICE_MODEL_H
 #define MODELS_VOICE_MODEL_H
 
-#include "models/pulse/model.h"
+#include "models/pulse1/pulse1.h"
 #include "models/voice/letters.h"
 #include "models/voice/lexicon.h"
 
@@ -22,11 +22,11 @@ typedef struct {
     Lexicon lexicon;
     Stage letters, backwards, forwards, hops, frames;
     const float *feedback;
-    Quantizer quantizer; /* this and the heads are the built-in model's */
-    Heads heads;
+    VocoderModel codec; /* only its tables and heads are loaded */
 } VoiceModel;
 
-/* Refuses a voice that was trained for a codec other than the built-in one. */
-void voice_model_load(VoiceModel *model, const Loader *loader);
+/* `codec` is the file of the model with `id`. Refuses a voice that was trained for another. */
+void voice_model_load(VoiceModel *model, const Loader *loader, const Checkpoint *codec,
+                      const char *id);
 
 #endif

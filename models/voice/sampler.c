@@ -30,7 +30,7 @@ typedef struct {
 void sampler_init(Sampler *sampler, const VoiceModel *model, Arena *arena)
 {
     *sampler = (Sampler){.model = model};
-    heads_state_init(&sampler->heads, &model->heads, arena);
+    heads_state_init(&sampler->heads, &model->codec.heads, arena);
     stage_state_init(&sampler->values, &model->frames, 1, arena);
 }
 
@@ -95,14 +95,15 @@ static void predict_values(Draw *draw)
     const int *fields = draw->prosody;
     const uint16_t codes[] = {fields[FIELD_CONTOUR],
                               fields[FIELD_LEVEL] + LEVELS * fields[FIELD_CORRECTION]};
-    Frame frame;
-    dequantize_frame(&sampler->model->quantizer, &frame, codes, PROSODY_CODES);
+    FrameParams frame;
+    pulse1_scheme.dequantize(sampler->model->codec.tables, &frame, codes, PROSODY_CODES);
     Cell *token = stage_input(&sampler->values, 0);
     for (int hop = 0; hop < FRAME_HOPS; hop++, token += HOP_TOKEN)
         memcpy(token, draw->target->tokens[hop], HOP_TOKEN * sizeof *token);
-    prosody_next(&sampler->prosody, token, &frame);
+    describe_prosody(&sampler->prosody, token, &frame);
     stage_step(&sampler->values);
-    draw->rounding = (Rounding){.outputs = &stage_output(&sampler->values, 0)->real,
+    draw->rounding = (Rounding){.count = VALUES,
+                                .outputs = &stage_output(&sampler->values, 0)->real,
                                 .feedback = sampler->model->feedback};
     draw->free_values = free_values(sampler->prosody.peak - sampler->prosody.level);
 }
@@ -129,7 +130,7 @@ static int choose(void *context, const uint32_t *cumulative, int count, int know
 {
     (void)known;
     Draw *draw = context;
-    const Quantizer *tables = &draw->sampler->model->quantizer;
+    const PitchTables *tables = draw->sampler->model->codec.tables;
     const int field = draw->field++;
     if (field >= FIELD_FIRST_VALUE)
         return pick_digit(draw, cumulative, field - FIELD_FIRST_VALUE);
@@ -145,5 +146,5 @@ void sampler_draw(Sampler *sampler, uint16_t codes[CODEBOOKS], const FrameTarget
         draw.pitch_left[hop] = target->pitch[hop] - PITCH_CENTRE;
     heads_read(&sampler->heads, sampler->frames++ % HEADS_MAX_FRAMES ? &sampler->previous : NULL);
     heads_choose_codes(&sampler->heads, codes, CODEBOOKS, choose, &draw);
-    dequantize_frame(&sampler->model->quantizer, &sampler->previous, codes, CODEBOOKS);
+    pulse1_scheme.dequantize(sampler->model->codec.tables, &sampler->previous, codes, CODEBOOKS);
 }

@@ -19,7 +19,7 @@ typedef struct {
     HeadsState heads;
     StageState values;
     Prosody prosody;
-    Frame previous;
+    FrameParams previous;
     int frames;
     uint64_t *random;
 } Sampler;

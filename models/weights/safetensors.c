@@ -81,12 +81,13 @@ int safetensors_open(Checkpoint *checkpoint, const char *folder, const char *nam
     return safetensors_read(checkpoint, checkpoint->file.bytes, checkpoint->file.size, error);
 }
 
-int safetensors_read_builtin(Checkpoint *checkpoint, const Mapping *file, Error *error)
+int safetensors_read_builtin(Checkpoint *checkpoint, Embedded file, Error *error)
 {
-    const uint8_t *data = file->bytes + LENGTH_BYTES + get_le(file->bytes, LENGTH_BYTES);
-    const char *options = (const char *)file->bytes + LENGTH_BYTES + strlen("{\"" METADATA "\":");
+    const uint8_t *bytes = (const uint8_t *)file.start;
+    const uint8_t *data = bytes + LENGTH_BYTES + get_le(bytes, LENGTH_BYTES);
+    const char *options = file.start + LENGTH_BYTES + strlen("{\"" METADATA "\":");
     const char *at = strchr(options, '}') + 1;
-    checkpoint->size = file->size;
+    checkpoint->size = embedded_size(file);
     checkpoint->options = json_loadb(options, at - options, 0, NULL);
     if (!checkpoint->options)
         return FAIL_NO_MEMORY(error);

@@ -96,9 +96,9 @@ bool child_finish(pid_t child, double timeout)
            WEXITSTATUS(status) == 0;
 }
 
-int tether_open(Tether *tether, Error *error)
+int group_guard_open(GroupGuard *guard, Error *error)
 {
-    return pipe2(tether->ends, O_CLOEXEC) == 0
+    return pipe2(guard->ends, O_CLOEXEC) == 0
                ? 0
                : FAIL(error, "cannot make a pipe: %s", strerror(errno));
 }
@@ -107,19 +107,19 @@ int tether_open(Tether *tether, Error *error)
  * PR_SET_PDEATHSIG would reach only the child, not what it starts. Instead we hold both ends of a
  * pipe in O_ASYNC mode. When either end closes, the kernel signals the other's owner: the group.
  */
-void tether_attach(const Tether *tether, pid_t group)
+void group_guard_attach(const GroupGuard *guard, pid_t group)
 {
     for (int i = 0; i < 2; i++) {
-        fcntl(tether->ends[i], F_SETOWN, -group);
-        fcntl(tether->ends[i], F_SETSIG, SIGKILL);
-        fcntl(tether->ends[i], F_SETFL, O_ASYNC);
+        fcntl(guard->ends[i], F_SETOWN, -group);
+        fcntl(guard->ends[i], F_SETSIG, SIGKILL);
+        fcntl(guard->ends[i], F_SETFL, O_ASYNC);
     }
 }
 
-void tether_close(const Tether *tether)
+void group_guard_close(const GroupGuard *guard)
 {
-    close(tether->ends[0]);
-    close(tether->ends[1]);
+    close(guard->ends[0]);
+    close(guard->ends[1]);
 }
 
 enum { SHARED_DESCRIPTOR = STDERR_FILENO + 1 };

@@ -34,13 +34,13 @@ bool child_has_ended(pid_t child);
 /* Kills a child's process group when this process ends, even by SIGKILL. */
 typedef struct {
     int ends[2];
-} Tether;
+} GroupGuard;
 
 /* Call it before starting the child, so that nothing can fail afterwards. */
-int tether_open(Tether *tether, Error *error);
-void tether_attach(const Tether *tether, pid_t group);
+int group_guard_open(GroupGuard *guard, Error *error);
+void group_guard_attach(const GroupGuard *guard, pid_t group);
 /* Kills any process that is still in the group. */
-void tether_close(const Tether *tether);
+void group_guard_close(const GroupGuard *guard);
 
 /*
  * A helper program, which links a library that would slow every start of speechd: PortAudio or

@@ -220,8 +220,8 @@ int output_write(Output *output, const void *bytes, size_t size)
         return write_with_timeout(output, bytes, size);
     if (write_all(output->descriptor, bytes, size) < 0)
         return fail_with_errno(output);
-    if (output->follower.grown)
-        output->follower.grown(output->follower.context);
+    if (output->observer.grown)
+        output->observer.grown(output->observer.context);
     return 0;
 }
 

@@ -10,7 +10,7 @@
 typedef struct {
     void (*grown)(void *context);
     void *context;
-} Follower;
+} OutputObserver;
 
 typedef struct {
     const char *name;
@@ -23,7 +23,7 @@ typedef struct {
     int64_t limit;   /* the most bytes to write; 0 for no limit */
     int patience;    /* write timeout in seconds, for non-blocking descriptors; 0 for none */
     Stopper stopper; /* cancels a write that has a timeout */
-    Follower follower;
+    OutputObserver observer;
     char target[PATH_MAX], temporary[PATH_MAX]; /* empty when writing in place */
 } Output;
 

@@ -58,25 +58,25 @@ void wait_briefly(pthread_cond_t *condition, pthread_mutex_t *lock)
 
 static void *run_member(void *context)
 {
-    struct CrewMember *member = context;
+    struct GroupThread *member = context;
     member->run(member->context);
     member->busy = false;
     return NULL;
 }
 
-static void join_member(struct CrewMember *member)
+static void join_member(struct GroupThread *member)
 {
     if (member->run)
         pthread_join(member->thread, NULL);
     member->run = NULL;
 }
 
-bool crew_start(Crew *crew, int most, void (*run)(void *context), void *context)
+bool thread_group_start(ThreadGroup *group, int most, void (*run)(void *context), void *context)
 {
-    struct CrewMember *member = crew->members;
-    while (member < crew->members + most && member->busy)
+    struct GroupThread *member = group->members;
+    while (member < group->members + most && member->busy)
         member++;
-    if (member == crew->members + most)
+    if (member == group->members + most)
         return false;
     join_member(member);
     member->run = run;
@@ -89,42 +89,42 @@ bool crew_start(Crew *crew, int most, void (*run)(void *context), void *context)
     return false;
 }
 
-void crew_join(Crew *crew)
+void thread_group_join(ThreadGroup *group)
 {
-    for (int i = 0; i < MAX_CREW; i++)
-        join_member(&crew->members[i]);
+    for (int i = 0; i < MAX_GROUP_THREADS; i++)
+        join_member(&group->members[i]);
 }
 
 struct Waiter {
     struct Waiter *next;
 };
 
-static struct Waiter **link_to(Turn *turn, const struct Waiter *place)
+static struct Waiter **link_to(FairLock *fair, const struct Waiter *place)
 {
-    struct Waiter **link = &turn->first;
+    struct Waiter **link = &fair->first;
     while (*link && *link != place)
         link = &(*link)->next;
     return link;
 }
 
-int turn_take(Turn *turn, Stopper stopper, Error *error)
+int fair_lock_take(FairLock *fair, Stopper stopper, Error *error)
 {
     struct Waiter own = {0};
     int result;
-    pthread_mutex_lock(&turn->lock);
-    *link_to(turn, NULL) = &own;
-    while ((result = check_stopper(stopper, error)) == 0 && (turn->taken || turn->first != &own))
-        wait_briefly(&turn->moved, &turn->lock);
-    *link_to(turn, &own) = own.next;
-    turn->taken |= result == 0;
-    pthread_mutex_unlock(&turn->lock);
+    pthread_mutex_lock(&fair->lock);
+    *link_to(fair, NULL) = &own;
+    while ((result = check_stopper(stopper, error)) == 0 && (fair->taken || fair->first != &own))
+        wait_briefly(&fair->moved, &fair->lock);
+    *link_to(fair, &own) = own.next;
+    fair->taken |= result == 0;
+    pthread_mutex_unlock(&fair->lock);
     return result;
 }
 
-void turn_leave(Turn *turn)
+void fair_lock_release(FairLock *fair)
 {
-    pthread_mutex_lock(&turn->lock);
-    turn->taken = false;
-    pthread_cond_broadcast(&turn->moved);
-    pthread_mutex_unlock(&turn->lock);
+    pthread_mutex_lock(&fair->lock);
+    fair->taken = false;
+    pthread_cond_broadcast(&fair->moved);
+    pthread_mutex_unlock(&fair->lock);
 }

@@ -23,20 +23,20 @@ int run_at_low_priority(int (*run)(void *context, Error *error), void *context, 
 void wait_briefly(pthread_cond_t *condition, pthread_mutex_t *lock);
 
 /* A bounded set of short-lived threads. Starts as all zeros. Only one thread may manage it. */
-enum { MAX_CREW = 64 };
+enum { MAX_GROUP_THREADS = 64 };
 
 typedef struct {
-    struct CrewMember {
+    struct GroupThread {
         pthread_t thread;
         void (*run)(void *context);
         void *context;
         atomic_bool busy;
-    } members[MAX_CREW];
-} Crew;
+    } members[MAX_GROUP_THREADS];
+} ThreadGroup;
 
 /* Returns false if `most` are busy already, or no thread can be started. */
-bool crew_start(Crew *crew, int most, void (*run)(void *context), void *context);
-void crew_join(Crew *crew);
+bool thread_group_start(ThreadGroup *group, int most, void (*run)(void *context), void *context);
+void thread_group_join(ThreadGroup *group);
 
 /* A first-come, first-served lock whose wait can be cancelled. */
 typedef struct {
@@ -44,11 +44,11 @@ typedef struct {
     pthread_cond_t moved;
     struct Waiter *first; /* the head of the queue of waiting threads */
     bool taken;
-} Turn;
+} FairLock;
 
-#define TURN_FREE ((Turn){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, false})
+#define FAIR_LOCK_FREE ((FairLock){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, false})
 
-int turn_take(Turn *turn, Stopper stopper, Error *error);
-void turn_leave(Turn *turn);
+int fair_lock_take(FairLock *fair, Stopper stopper, Error *error);
+void fair_lock_release(FairLock *fair);
 
 #endif

@@ -46,7 +46,7 @@ static int refuse_unknown(const Arguments *arguments, const char *name, Error *e
 
 int arguments_take_option(Arguments *arguments, const char **value, Error *error)
 {
-    const char *typed = arguments_peek(arguments);
+    const char *typed = arguments->all[optind];
     char name[64];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(typed, "="), typed);
     int index = -1;

@@ -5,10 +5,9 @@
 #include <unistd.h>
 
 #include "dsp/vocoder/grid.h"
+#include "models/base/embedded.h"
 #include "src/base/descriptor.h"
-#include "src/base/embedded.h"
 #include "src/cli/commands.h"
-#include "src/formats/coded/encoding.h"
 #include "src/formats/coded/frame_sink.h"
 #include "src/formats/picture/sonogram.h"
 #include "src/store/opening.h"
@@ -22,19 +21,16 @@ EMBED_FILE(demo_clip, "examples/speech.flac");
 
 typedef struct {
     Sonogram *before, *after;
-    Encoding *encoding;
-    SpeechcodecDecoder *decoder;
-    Converter *converter;
-    float *decoded;
+    SpeechcodecPcmEncoder *encoder;
+    SpeechcodecPcmDecoder *decoder;
 } Audition;
 
-static int decode(void *context, const uint16_t *codes, float activity)
+static int decode(void *context, const SpeechcodecFrame *frame)
 {
-    (void)activity;
     Audition *audition = context;
-    const int count =
-        speechcodec_decode(audition->decoder, codes, SPEECHCODEC_MAX_CODEBOOKS, audition->decoded);
-    return count < 0 ? -1 : converter_push(audition->converter, audition->decoded, count);
+    float samples[3 * FRAME];
+    const int count = speechcodec_pcm_decode_float(audition->decoder, frame, 1, samples, 3 * FRAME);
+    return count < 0 ? -1 : sonogram_push(audition->after, samples, count);
 }
 
 /* The clip is mono at SPEECH_RATE. */
@@ -47,7 +43,7 @@ static int play_clip(Audition *audition, Error *error)
     float samples[AUDIO_PIECE];
     for (sf_count_t got; clip && (got = sf_read_float(clip, samples, AUDIO_PIECE)) > 0;) {
         sonogram_push(audition->before, samples, got);
-        encoding_push(audition->encoding, samples, got);
+        encode_piece(audition->encoder, samples, got, decode, audition);
     }
     if (clip)
         sf_close(clip);
@@ -98,24 +94,21 @@ static void report(double score)
 
 int audition_codec(const Settings *settings, const char *folder, Error *error)
 {
-    const AudioFormat clip = {SPEECH_RATE, 1};
     SpeechcodecModel *model;
-    if (open_codec(&model, settings, folder, SPEECHCODEC_NO_HASH, error) < 0)
+    if (open_codec(&model, settings, folder, error) < 0)
         return -1;
     Audition audition = {.before = sonogram_create(SPEECH_RATE),
-                         .after = sonogram_create(SPEECH_RATE),
-                         .decoded = calloc(frame_values(model), sizeof(float))};
-    audition.encoding = encoding_create(model, 0, clip, decode, &audition);
-    audition.converter = converter_create(codec_format(model), clip, sonogram_push, audition.after);
-    if (!audition.before || !audition.after || !audition.decoded || !audition.encoding ||
-        !audition.converter || speechcodec_decoder_create(&audition.decoder, model, 0) < 0)
+                         .after = sonogram_create(SPEECH_RATE)};
+    if (!audition.before || !audition.after)
         error_describe(error, "out of memory");
-    else if (play_clip(&audition, error) == 0)
+    check_encoder(speechcodec_pcm_encoder_create(&audition.encoder, model, SPEECH_RATE, 1, 0),
+                  model, error);
+    check_decoder(speechcodec_pcm_decoder_create(&audition.decoder, model, SPEECH_RATE, 1, 0),
+                  model, error);
+    if (!error_is_set(error) && play_clip(&audition, error) == 0)
         report(resemblance(audition.before, audition.after));
-    speechcodec_decoder_destroy(audition.decoder);
-    converter_destroy(audition.converter);
-    encoding_destroy(audition.encoding);
-    free(audition.decoded);
+    speechcodec_pcm_decoder_destroy(audition.decoder);
+    speechcodec_pcm_encoder_destroy(audition.encoder);
     sonogram_destroy(audition.before);
     sonogram_destroy(audition.after);
     speechcodec_model_close(model);

@@ -17,7 +17,4 @@ int list_models(const Settings *settings, Error *error);
 /* Prints the language model's replies. A `text` of "-" reads a turn from each input line. */
 int chat(const Job *job, const char *text, Error *error);
 
-/* Prints a line for each tag and chapter, for --info. */
-void print_tags(const Tags *tags);
-
 #endif

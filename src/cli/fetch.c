@@ -5,6 +5,7 @@
 #include "src/base/child.h"
 #include "src/cli/commands.h"
 #include "src/store/download.h"
+#include "src/store/opening.h"
 
 static int refuse_name(const char *name, Error *error)
 {

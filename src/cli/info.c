@@ -5,16 +5,18 @@
 #include <string.h>
 
 #include "src/cli/commands.h"
-#include "src/convert/editor.h"
+#include "src/convert/stages.h"
+#include "src/formats/music/report.h"
 #include "src/formats/radio/kiss_file.h"
+#include "src/formats/tags/chapters.h"
 #include "src/formats/tags/compose.h"
 #include "src/store/opening.h"
 
 typedef struct {
     FrameSink base;
-    const SpeechcodecModel *model;
     const CodedStream *stream;
     CodedStream first;
+    const SpeechcodecModel *other_model; /* of a later stream, if it is not the first one's */
     int streams, rate, bandwidth;
     int64_t frames, lost, frames_at_begin, samples;
     double seconds;
@@ -47,19 +49,22 @@ static int begin_codes(FrameSink *base, const CodedStream *stream)
         tally->first = *stream;
         tally->tags = *stream->tags;
     }
+    if (!is_same_model(stream->model, tally->first.model))
+        tally->other_model = stream->model;
     tally->stream = stream;
     tally->frames_at_begin = tally->frames;
     return 0;
 }
 
-static int count_frame(FrameSink *base, const uint16_t *codes)
+static int count_frame(FrameSink *base, const SpeechcodecFrame *frame)
 {
     FrameTally *tally = (FrameTally *)base;
     tally->frames++;
-    tally->lost += !codes;
-    music_report_add(&tally->music, tally->stream->opus.size > 0, frame_seconds(tally->model));
-    if (tally->stream->bandwidth > tally->bandwidth)
-        tally->bandwidth = tally->stream->bandwidth;
+    tally->lost += !frame->codebooks;
+    music_report_add(&tally->music, tally->stream->opus.size > 0,
+                     frame_seconds(tally->stream->model));
+    if (frame->bandwidth > tally->bandwidth)
+        tally->bandwidth = frame->bandwidth;
     return 0;
 }
 
@@ -68,13 +73,44 @@ static int end_codes(FrameSink *base)
     FrameTally *tally = (FrameTally *)base;
     const CodedStream *stream = tally->stream;
     const int64_t length =
-        stream->length >= 0
-            ? stream->length
-            : speechcodec_frames_to_samples(tally->model, tally->frames - tally->frames_at_begin,
-                                            stream->format.rate);
+        stream->length >= 0 ? stream->length
+                            : speechcodec_frames_to_samples(tally->stream->model,
+                                                            tally->frames - tally->frames_at_begin,
+                                                            stream->format.rate);
     tally->samples += length;
     tally->seconds += (double)length / stream->format.rate;
     return 0;
+}
+
+/* Escapes line breaks and tabs, the only control characters that a tag can hold. */
+static void print_value(const char *value)
+{
+    static const char special[] = "\n\r\t\\", escapes[] = "nrt\\";
+    for (; *value; value++) {
+        const char *found = strchr(special, *value);
+        if (found)
+            putchar('\\');
+        putchar(found ? escapes[found - special] : *value);
+    }
+    putchar('\n');
+}
+
+static void print_tags(const Tags *tags)
+{
+    for (const char *tag = NULL; (tag = tags_next(tags, tag));) {
+        if (is_chapter_tag(tag))
+            continue;
+        printf("tag %.*s: ", (int)tag_key(tag).size, tag);
+        print_value(tag_value(tag));
+    }
+    Chapters chapters;
+    chapters_find(&chapters, tags);
+    for (int i = 0; i < chapters.count; i++) {
+        const Chapter *chapter = &chapters.all[i];
+        printf("chapter %d: %s%s", i + 1, format_exact_time(chapter->seconds).text,
+               chapter->name ? " " : "");
+        print_value(chapter->name ? chapter->name : "");
+    }
 }
 
 static void print_format(const FrameTally *tally)
@@ -120,28 +156,38 @@ static void print_header(const SpchHeader *header)
 static int tally_codes(CodeSource source, const Detection *detection, Job job)
 {
     job.output_format = FORMAT_SPCH;
-    Editor *editor = editor_insert(&source, &job, true);
+    Progress progress = progress_begin(&job, source.input, false);
+    Editor *editor = editor_insert(&source, &progress, true);
     const int result = editor ? editor_conclude(editor, detection->read_codes(&source)) : -1;
     free(editor);
     return error_is_set(source.input->error) ? -1 : result;
 }
 
-static int describe_codes(Input *input, const Detection *detection, const SpeechcodecModel *model,
-                          const Job *job)
+/* A stream's header can be shown even if its model is not installed. */
+static bool is_foreign(const SpchHeader *header, const CodeSource *source, const Job *job)
+{
+    Error *error = source->input->error;
+    if (!header->version || (!source->model && job->model_chosen) ||
+        speechcodec_model_find(source->model, header->hash, SPCH_HASH_SIZE))
+        return false;
+    const SpeechcodecModel *named =
+        source->model ? source->find(source->find_context, header->model) : NULL;
+    if (error_is_set(error))
+        log_warning("%s", error->message);
+    *error = (Error){0};
+    return !speechcodec_model_find(named, header->hash, SPCH_HASH_SIZE);
+}
+
+static int describe_codes(Input *input, const Detection *detection, Codecs *codecs, const Job *job)
 {
     const SpchHeader *header = &detection->header;
     const bool packets = detection->read_codes == read_packets;
-    const bool foreign =
-        header->version && memcmp(header->hash, speechcodec_model_hash(model), SPCH_HASH_SIZE) != 0;
     FrameTally tally = {{begin_codes, count_frame, end_codes, NULL, NULL},
-                        model,
                         .first = {.format = header->format, .codebooks = header->codebooks}};
-    const CodeSource source = {.input = input,
-                               .model = model,
-                               .codebooks = packets ? job->settings->codec.codebooks : 0,
-                               .sink = &tally.base,
-                               .radio = &job->settings->radio};
-    if (!foreign && tally_codes(source, detection, *job) < 0)
+    CodeSource source = job_source(job, detection, input, codecs);
+    source.sink = &tally.base;
+    const bool foreign = is_foreign(header, &source, job);
+    if (!foreign && (!source.model || tally_codes(source, detection, *job) < 0))
         return -1;
     printf("format: %s\n", packets                              ? "packets"
                            : detection->read_codes == read_npy  ? "npy"
@@ -149,6 +195,10 @@ static int describe_codes(Input *input, const Detection *detection, const Speech
                                                                 : "spch");
     if (header->version)
         print_header(header);
+    else if (tally.first.model && !packets && detection->read_codes != read_npy)
+        printf("model: %s\n", speechcodec_model_name(tally.first.model));
+    if (tally.other_model)
+        printf("later model: %s\n", speechcodec_model_name(tally.other_model));
     printf("codebooks: %d\n", tally.first.codebooks);
     print_format(&tally);
     if (foreign) {
@@ -164,24 +214,10 @@ static int describe_codes(Input *input, const Detection *detection, const Speech
     return 0;
 }
 
-/* A stream's header can be shown even if its model is not installed. */
-static int open_describer(SpeechcodecModel **model, const Detection *detection, Input *input,
-                          const Job *job)
-{
-    const unsigned flags = SPEECHCODEC_NO_ENCODER | SPEECHCODEC_NO_DECODER;
-    if (open_codec(model, job->settings, codec_for(detection, job), flags, input->error) == 0)
-        return check_headless(detection, input, *model);
-    if (!detection->header.version || job->model_chosen)
-        return -1;
-    log_warning("%s", input->error->message);
-    *input->error = (Error){0};
-    return open_codec(model, job->settings, FIRST_MODEL, flags, input->error);
-}
-
 int describe_file(const Job *job, Error *error)
 {
     Input *input = input_open(job->input_path, error);
-    SpeechcodecModel *model = NULL;
+    Codecs codecs = {.settings = job->settings, .error = error};
     Detection detection;
     Tags tags = {0};
     if (input)
@@ -190,10 +226,8 @@ int describe_file(const Job *job, Error *error)
     if (result == 0 && !detection.read_codes)
         result = describe_audio(input, &detection, job);
     else if (result == 0)
-        result = open_describer(&model, &detection, input, job) < 0
-                     ? -1
-                     : describe_codes(input, &detection, model, job);
-    speechcodec_model_close(model);
+        result = describe_codes(input, &detection, &codecs, job);
+    codecs_close(&codecs);
     input_close(input);
     return result;
 }

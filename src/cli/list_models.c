@@ -6,9 +6,7 @@
 static int print_codec(const Settings *settings, const char *name, const char *origin, Error *error)
 {
     SpeechcodecModel *model;
-    if (open_codec(&model, settings, name,
-                   SPEECHCODEC_NO_ENCODER | SPEECHCODEC_NO_DECODER | SPEECHCODEC_NO_HASH,
-                   error) < 0)
+    if (open_codec(&model, settings, name, error) < 0)
         return -1;
     printf("%s\tcodec, %d Hz %s, %d to %d codebooks\t%s\n", speechcodec_model_name(model),
            speechcodec_model_get(model, SPEECHCODEC_RATE),
@@ -27,8 +25,9 @@ static void print_voice(void *context, const char *name, const char *path)
 
 int list_models(const Settings *settings, Error *error)
 {
-    if (print_codec(settings, FIRST_MODEL, "built in", error) < 0)
-        return -1;
+    for (int i = 0; i < BUILTINS; i++)
+        if (print_codec(settings, builtins[i].name, "built in", error) < 0)
+            return -1;
     puts(BUILTIN_TALKER "\tvoice, US English\tbuilt in");
     for (const PublishedModel *model = catalogue; model->name; model++) {
         Path folder;

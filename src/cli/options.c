@@ -46,7 +46,7 @@ struct Option {
 
 #define FIELD(member) .field = offsetof(Options, member)
 #define SETTING(name) take_setting, .key = (name)
-#define LISTENING(member) BIT(COMMAND_FILE), true, FIELD(job.recognition.listening.member)
+#define LISTENING(member) BIT(COMMAND_FILE), true, FIELD(job.recognition.options.member)
 
 static void *field_of(const Parser *parser, const Option *option)
 {

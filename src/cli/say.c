@@ -41,13 +41,17 @@ static int record_codes(Voice *voice, Recording *recording)
                         "only the built-in voice gives codes, and %s is speaking; add --model "
                         "builtin, or pipe the audio into speechd --file",
                         voice->name);
+    const char *own = speechcodec_model_name(voice->codec), *named = job->settings->voice.model;
+    if (builtin_named(named) && strcmp(named, own) != 0)
+        return FAIL_FOR(
+            FAULT_CALL, output->error,
+            "the voice speaks the codes of %s; speechd --file --model %s transcodes them", own,
+            named);
     if (check_codebooks(job->settings, voice->codec, output->error) < 0)
         return -1;
-    const CodedStream stream = {voice->format, job->settings->codec.codebooks, .length = -1};
-    FrameSink *sink = job->output_format == FORMAT_SPCH
-                          ? spch_writer_create(output, voice->codec, job->stream_version)
-                      : job->output_format == FORMAT_NPY ? npy_writer_create(output)
-                                                         : packet_writer_create(output);
+    const CodedStream stream = {voice->codec, voice->format, job->settings->codec.codebooks,
+                                .length = -1};
+    FrameSink *sink = job_coded_sink(job, output);
     if (!sink)
         return -1;
     const bool recorded = sink->begin(sink, &stream) == 0 &&

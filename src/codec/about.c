@@ -19,7 +19,7 @@ const char *speechcodec_strerror(int error)
     case SPEECHCODEC_FINISHED:
         return "the stream has already ended";
     case SPEECHCODEC_NOT_IN_MODEL:
-        return "the model has no such part, or was opened without it";
+        return "the model has no such part";
     case SPEECHCODEC_BAD_STREAM:
         return "the stream or packet is damaged, or of a newer format";
     case SPEECHCODEC_WRONG_MODEL:

@@ -3,87 +3,40 @@
 #define CODEC_INTERNAL_H
 
 #include "dsp/kernels/pipeline.h"
-#include "models/moss/codec.h"
-#include "models/pulse/model.h"
-#include "src/codec/speechcodec.h"
+#include "dsp/vocoder/treble.h"
+#include "src/codec/family.h"
 
 /* Float audio may pass full scale. Beyond this it is clipped, so that no power overflows. */
 #define SAMPLE_LIMIT 8.0f
 
-enum { PROPERTIES = SPEECHCODEC_KERNELS + 1 };
-
-_Static_assert(+MOSS_CODEBOOKS == +CODEBOOKS && +MOSS_CODEBOOK_SIZE == +CODEBOOK_SIZE,
-               "the library checks every family's codes against the same limits");
+bool model_has_id(const SpeechcodecModel *model, const uint8_t *id, size_t size);
 
 /*
- * Each family's encoder and decoder embed one of these two as their first member. Arguments are
- * validated before a family's methods get them.
+ * Ends a PCM decoder's stream a frame at a time, into room for two. Returns the
+ * number of samples, and sets `*more` until the last call.
  */
-struct SpeechcodecEncoder {
-    const SpeechcodecModel *model;
-    Arena arena;
-    unsigned flags;
-    float activity;         /* negative if the detector is off */
-    const float *embedding; /* of the latest frame; NULL if the family has none */
-    bool finished;
-};
+int pcm_decoder_drain(SpeechcodecPcmDecoder *pcm, float *samples, bool *more);
+/* Decodes one valid frame, into room for two. */
+int pcm_decoder_step(SpeechcodecPcmDecoder *pcm, const SpeechcodecFrame *frame, float *samples);
 
-struct SpeechcodecDecoder {
-    const SpeechcodecModel *model;
-    const struct DecoderMethods *methods;
-    Arena arena;
-    unsigned flags;
-    int bandwidth; /* of the source; 0 if it is not known */
-    bool finished;
-};
+static inline bool valid_decoder_flags(unsigned flags)
+{
+    const unsigned sound = flags & SPEECHCODEC_REFERENCE
+                               ? SPEECHCODEC_REFERENCE
+                               : SPEECHCODEC_NATURAL | SPEECHCODEC_FULL_BAND;
+    return !(flags & ~(SPEECHCODEC_CONCEAL_REPEAT | SPEECHCODEC_BATCH | sound));
+}
 
-/* `init` gets a zeroed struct, and fails only for lack of memory. `release` may be NULL. */
-typedef struct {
-    size_t size;
-    bool (*init)(SpeechcodecEncoder *encoder);
-    void (*release)(SpeechcodecEncoder *encoder);
-    int (*encode)(SpeechcodecEncoder *encoder, const float *samples, size_t count, uint16_t *codes,
-                  int codebooks);
-    int (*finish)(SpeechcodecEncoder *encoder, uint16_t *codes, int codebooks);
-} EncoderMethods;
-
-typedef struct DecoderMethods {
-    size_t size;
-    bool (*init)(SpeechcodecDecoder *decoder);
-    void (*release)(SpeechcodecDecoder *decoder);
-    int (*decode)(SpeechcodecDecoder *decoder, const uint16_t *codes, int codebooks,
-                  float *samples);
-    int (*finish)(SpeechcodecDecoder *decoder, float *samples); /* NULL if nothing is held back */
-} DecoderMethods;
-
-extern const EncoderMethods pulse_encoder_methods, moss_encoder_methods;
-extern const DecoderMethods pulse_decoder_methods, moss_decoder_methods;
-
-struct SpeechcodecModel {
-    Engine engine;
-    const char *name;
-    int properties[PROPERTIES];
-    const EncoderMethods *encoder; /* each is NULL if its networks were left out */
-    const DecoderMethods *decoder, *natural_decoder;
-    bool denoises;
-    bool may_use_thread; /* for each stream of a family whose engine has no workers */
-    union {
-        PulseModel pulse;
-        MossCodec moss;
-    };
-    uint8_t hash[SPEECHCODEC_HASH_SIZE];
-};
+/* Whether a decoder with these flags is the natural one. */
+static inline bool plays_natural(const SpeechcodecModel *model, unsigned flags)
+{
+    return model->properties[SPEECHCODEC_HAS_NATURAL] &&
+           !(flags & SPEECHCODEC_REFERENCE && model->family->has_reference);
+}
 
 static inline CpuLevel cpu_of(const SpeechcodecModel *model)
 {
-    return (CpuLevel)(model->properties[SPEECHCODEC_KERNELS] - SPEECHCODEC_CPU_C);
-}
-
-static inline PipelineMode pipeline_mode(const SpeechcodecModel *model, unsigned flags)
-{
-    return !(flags & SPEECHCODEC_BATCH) ? PIPELINE_AT_ONCE
-           : model->may_use_thread      ? PIPELINE_THREADED
-                                        : PIPELINE_BATCHED;
+    return model->options.cpu;
 }
 
 /* The most frames that a stream with these flags holds back for its batches. */

@@ -2,33 +2,7 @@
 #include <string.h>
 
 #include "src/codec/internal.h"
-
-static int pack_codes(uint8_t *packet, const uint16_t *codes, int count)
-{
-    uint32_t pending = 0;
-    int bits = 0, size = 0;
-    for (int i = 0; i < count; i++) {
-        pending = pending << SPEECHCODEC_CODE_BITS | codes[i];
-        for (bits += SPEECHCODEC_CODE_BITS; bits >= 8; bits -= 8)
-            packet[size++] = (uint8_t)(pending >> (bits - 8));
-    }
-    if (bits > 0)
-        packet[size++] = (uint8_t)(pending << (8 - bits));
-    return size;
-}
-
-static int unpack_codes(uint16_t *codes, const uint8_t *packet, int count)
-{
-    uint32_t pending = 0;
-    int bits = 0, size = 0;
-    for (int i = 0; i < count; i++) {
-        for (; bits < SPEECHCODEC_CODE_BITS; bits += 8)
-            pending = pending << 8 | packet[size++];
-        bits -= SPEECHCODEC_CODE_BITS;
-        codes[i] = (pending >> bits) % CODEBOOK_SIZE;
-    }
-    return size;
-}
+#include "src/container/spch.h"
 
 int speechcodec_pack(uint8_t *packet, const uint16_t *codes, int codebooks)
 {

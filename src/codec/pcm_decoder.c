@@ -79,7 +79,8 @@ int speechcodec_pcm_decoder_create(SpeechcodecPcmDecoder **result, const Speechc
     if (!result || !model || !is_valid_format((AudioFormat){rate, channels}))
         return SPEECHCODEC_BAD_ARGUMENT;
     const int *own = model->properties;
-    if (flags & SPEECHCODEC_NATURAL && rate > own[SPEECHCODEC_RATE])
+    if (own[SPEECHCODEC_HAS_NATURAL] && !(flags & SPEECHCODEC_REFERENCE) &&
+        rate > own[SPEECHCODEC_RATE])
         flags |= SPEECHCODEC_FULL_BAND;
     const size_t values =
         (size_t)FULL_BAND_FACTOR * own[SPEECHCODEC_FRAME_SAMPLES] * own[SPEECHCODEC_CHANNELS];
@@ -128,38 +129,61 @@ static int begin_call(SpeechcodecPcmDecoder *pcm, const SpeechcodecFrame *frames
         !valid_frames(frames, count, pcm->model->properties[SPEECHCODEC_FEWEST_CODEBOOKS]))
         return SPEECHCODEC_BAD_ARGUMENT;
     pcm->to = to;
-    return pcm->stream.decoder->finished ? SPEECHCODEC_FINISHED
-           : to.capacity < room          ? SPEECHCODEC_BUFFER_TOO_SMALL
-                                         : SPEECHCODEC_OK;
+    return pcm->stream.decoder->coder.finished ? SPEECHCODEC_FINISHED
+           : to.capacity < room                ? SPEECHCODEC_BUFFER_TOO_SMALL
+                                               : SPEECHCODEC_OK;
+}
+
+static void decode_frame(SpeechcodecPcmDecoder *pcm, const SpeechcodecFrame *frame)
+{
+    SpeechcodecDecoder *decoder = pcm->stream.decoder;
+    if (frame->codebooks)
+        speechcodec_decoder_set_bandwidth(decoder, frame->bandwidth);
+    const int made = speechcodec_decode(decoder, frame->codebooks ? frame->codes : NULL,
+                                        frame->codebooks, pcm->decoded);
+    converter_push(pcm->stream.converter, pcm->decoded, made);
+}
+
+/* Returns false once nothing is held back. */
+static bool drain_frame(SpeechcodecPcmDecoder *pcm)
+{
+    const int made = speechcodec_decode_finish(pcm->stream.decoder, pcm->decoded);
+    if (made > 0)
+        converter_push(pcm->stream.converter, pcm->decoded, made);
+    else
+        converter_finish(pcm->stream.converter);
+    return made > 0;
+}
+
+int pcm_decoder_step(SpeechcodecPcmDecoder *pcm, const SpeechcodecFrame *frame, float *samples)
+{
+    pcm->to = (Destination){.floats = samples};
+    decode_frame(pcm, frame);
+    return (int)pcm->to.count;
+}
+
+int pcm_decoder_drain(SpeechcodecPcmDecoder *pcm, float *samples, bool *more)
+{
+    pcm->to = (Destination){.floats = samples};
+    *more = drain_frame(pcm);
+    return (int)pcm->to.count;
 }
 
 static int decode(SpeechcodecPcmDecoder *pcm, const SpeechcodecFrame *frames, size_t count,
                   Destination to)
 {
     const int result = begin_call(pcm, frames, count, to);
-    if (result < 0)
-        return result;
-    SpeechcodecDecoder *decoder = pcm->stream.decoder;
-    for (size_t i = 0; i < count; i++) {
-        const int codebooks = frames[i].codebooks;
-        if (codebooks)
-            speechcodec_decoder_set_bandwidth(decoder, frames[i].bandwidth);
-        const int made = speechcodec_decode(decoder, codebooks ? frames[i].codes : NULL, codebooks,
-                                            pcm->decoded);
-        converter_push(pcm->stream.converter, pcm->decoded, made);
-    }
-    return (int)pcm->to.count;
+    for (size_t i = 0; result == 0 && i < count; i++)
+        decode_frame(pcm, &frames[i]);
+    return result < 0 ? result : (int)pcm->to.count;
 }
 
 static int finish(SpeechcodecPcmDecoder *pcm, Destination to)
 {
     const int result = begin_call(pcm, NULL, 0, to);
-    if (result < 0)
-        return result;
-    for (int made; (made = speechcodec_decode_finish(pcm->stream.decoder, pcm->decoded)) > 0;)
-        converter_push(pcm->stream.converter, pcm->decoded, made);
-    converter_finish(pcm->stream.converter);
-    return (int)pcm->to.count;
+    while (result == 0 && drain_frame(pcm))
+        continue;
+    return result < 0 ? result : (int)pcm->to.count;
 }
 
 int speechcodec_pcm_decode_float(SpeechcodecPcmDecoder *pcm, const SpeechcodecFrame *frames,

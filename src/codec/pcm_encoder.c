@@ -10,8 +10,6 @@
 
 enum { PIECE = 256 };
 
-_Static_assert(SPEECHCODEC_EMBEDDING_SIZE == VALUES, "an embedding is a frame's values");
-
 /* What a reset replaces. */
 typedef struct {
     SpeechcodecEncoder *encoder;
@@ -27,6 +25,8 @@ struct SpeechcodecPcmEncoder {
     unsigned flags;
     EncoderStream stream;
     float *embeddings;
+    SpeechcodecTap tap;
+    void *tap_context;
     SpeechcodecFrame *results; /* of the call in progress */
     int result_count;
 };
@@ -36,13 +36,14 @@ static void add_result(SpeechcodecPcmEncoder *pcm, const uint16_t *codes)
     EncoderStream *stream = &pcm->stream;
     const int64_t end =
         speechcodec_frames_to_samples(pcm->model, ++stream->frames, pcm->format.rate);
+    const size_t values = pcm->model->properties[SPEECHCODEC_EMBEDDING_VALUES];
     if (pcm->embeddings)
-        memcpy(pcm->embeddings + (size_t)pcm->result_count * VALUES, stream->encoder->embedding,
-               VALUES * sizeof(float));
+        memcpy(pcm->embeddings + pcm->result_count * values, stream->encoder->embedding,
+               values * sizeof(float));
     SpeechcodecFrame *frame = &pcm->results[pcm->result_count++];
     *frame = (SpeechcodecFrame){.codebooks = CODEBOOKS,
                                 .bandwidth = bandwidth_meter_read(stream->meter, end),
-                                .activity = stream->encoder->activity};
+                                .activity = speechcodec_encoder_activity(stream->encoder)};
     memcpy(frame->codes, codes, sizeof frame->codes);
 }
 
@@ -51,6 +52,8 @@ static int take_converted(void *context, const float *samples, size_t count)
 {
     SpeechcodecPcmEncoder *pcm = context;
     uint16_t codes[CODEBOOKS];
+    if (pcm->tap)
+        pcm->tap(pcm->tap_context, samples, count);
     if (speechcodec_encode(pcm->stream.encoder, samples, count, codes, CODEBOOKS) == 1)
         add_result(pcm, codes);
     return 0;
@@ -113,9 +116,18 @@ int speechcodec_pcm_encoder_set_embeddings(SpeechcodecPcmEncoder *pcm, float *em
 {
     if (!pcm)
         return SPEECHCODEC_BAD_ARGUMENT;
-    if (embeddings && !pcm->stream.encoder->embedding)
+    if (embeddings && !pcm->model->properties[SPEECHCODEC_EMBEDDING_VALUES])
         return SPEECHCODEC_NOT_IN_MODEL;
     pcm->embeddings = embeddings;
+    return SPEECHCODEC_OK;
+}
+
+int speechcodec_pcm_encoder_set_tap(SpeechcodecPcmEncoder *pcm, SpeechcodecTap tap, void *context)
+{
+    if (!pcm)
+        return SPEECHCODEC_BAD_ARGUMENT;
+    pcm->tap = tap;
+    pcm->tap_context = context;
     return SPEECHCODEC_OK;
 }
 
@@ -135,9 +147,9 @@ static int begin_call(SpeechcodecPcmEncoder *pcm, const void *samples, size_t co
         return SPEECHCODEC_BAD_ARGUMENT;
     pcm->results = frames;
     pcm->result_count = 0;
-    return pcm->stream.encoder->finished ? SPEECHCODEC_FINISHED
-           : capacity < room             ? SPEECHCODEC_BUFFER_TOO_SMALL
-                                         : SPEECHCODEC_OK;
+    return pcm->stream.encoder->coder.finished ? SPEECHCODEC_FINISHED
+           : capacity < room                   ? SPEECHCODEC_BUFFER_TOO_SMALL
+                                               : SPEECHCODEC_OK;
 }
 
 static void take_piece(EncoderStream *stream, const float *samples, size_t count)

@@ -4,7 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#define REFUSE(parser, ...) (error_describe((parser)->error, __VA_ARGS__), SPEECHCODEC_BAD_STREAM)
+#define REFUSE(parser, ...)                                                                        \
+    (error_describe(&(parser)->context->error, __VA_ARGS__), SPEECHCODEC_BAD_STREAM)
 
 __attribute__((format(printf, 2, 3))) static void warn(const SpchParser *parser, const char *format,
                                                        ...)
@@ -14,8 +15,9 @@ __attribute__((format(printf, 2, 3))) static void warn(const SpchParser *parser,
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    if (parser->source->warn)
-        parser->source->warn(parser->source->context, text);
+    const SpeechcodecSource *source = &parser->context->source;
+    if (source->warn)
+        source->warn(source->context, text);
 }
 
 static double seconds_read(const SpchParser *parser)
@@ -25,16 +27,20 @@ static double seconds_read(const SpchParser *parser)
 
 static void add_event(SpchParser *parser, SpeechcodecEvent type, double seconds)
 {
-    parser->events[parser->event_count++] =
-        (SpchEvent){.type = type, .stream = parser->stream, .seconds = seconds};
+    parser->events[parser->event_count++] = (SpchEvent){
+        .type = type, .model = parser->model, .stream = parser->stream, .seconds = seconds};
 }
 
 static void add_frames(SpchParser *parser, int64_t frames, bool coded)
 {
     if (frames == 0)
         return;
-    parser->events[parser->event_count++] = (SpchEvent){
-        SPEECHCODEC_FRAME, parser->stream, parser->began + seconds_read(parser), frames, coded};
+    parser->events[parser->event_count++] = (SpchEvent){SPEECHCODEC_FRAME,
+                                                        parser->model,
+                                                        parser->stream,
+                                                        parser->began + seconds_read(parser),
+                                                        frames,
+                                                        coded};
     parser->delivered += frames;
 }
 
@@ -53,8 +59,24 @@ static void close_stream(SpchParser *parser, bool complete)
     add_event(parser, SPEECHCODEC_END, parser->began);
 }
 
+static int prepare_compressor(SpchParser *parser)
+{
+    const SpeechcodecModel *model = parser->model;
+    SpchContext *context = parser->context;
+    if (context->compressor && context->compressor->coder.model == model)
+        return 0;
+    speechcodec_compressor_destroy(context->compressor);
+    const int result = speechcodec_compressor_create(&context->compressor, model);
+    if (result == SPEECHCODEC_BAD_MODEL)
+        error_describe(&context->error, "model %s: %s", model->name, model->error.message);
+    return result == SPEECHCODEC_NOT_IN_MODEL ? 0 : result;
+}
+
 static int open_stream(SpchParser *parser, int version, AudioFormat format, int codebooks)
 {
+    const int result = prepare_compressor(parser);
+    if (result < 0)
+        return result;
     if (!valid_codebooks(parser->model, codebooks))
         return REFUSE(parser, "the stream has %d codebooks, too few for its model", codebooks);
     parser->stream = (SpeechcodecStream){version, format.rate, format.channels, codebooks, -1};
@@ -66,11 +88,37 @@ static int open_stream(SpchParser *parser, int version, AudioFormat format, int 
     return 0;
 }
 
-static int start_anew(SpchParser *parser, SpchHeader header)
+static int start_anew(SpchParser *parser, SpchHeader header, const SpeechcodecModel *model)
 {
     parser->waiting.version = 0;
     close_stream(parser, false);
+    parser->model = model;
     return open_stream(parser, header.version, header.format, header.codebooks);
+}
+
+/* `name` is NULL if the stream's header is lost. Returns NULL for an unknown model. */
+static const SpeechcodecModel *find_model(const SpchParser *parser, const uint8_t *id, size_t size,
+                                          const char *name)
+{
+    const SpchContext *context = parser->context;
+    if (!context->follows_models)
+        return model_has_id(context->model, id, size) ? context->model : NULL;
+    const SpeechcodecModel *model = speechcodec_model_find(context->model, id, size);
+    if (!model && context->find)
+        model = context->find(context->find_context, name);
+    return model_has_id(model, id, size) ? model : NULL;
+}
+
+static int refuse_model(const SpchParser *parser, const SpchHeader *header)
+{
+    const SpeechcodecModel *model = parser->context->model;
+    const uint8_t *ours = speechcodec_model_hash(model), *theirs = header->hash;
+    error_describe(&parser->context->error,
+                   "the stream was made by another model, %s (%02x%02x%02x%02x), not %s "
+                   "(%02x%02x%02x%02x)",
+                   header->model, theirs[0], theirs[1], theirs[2], theirs[3], model->name, ours[0],
+                   ours[1], ours[2], ours[3]);
+    return SPEECHCODEC_WRONG_MODEL;
 }
 
 static bool is_ours(const SpchParser *parser, const Page *page)
@@ -87,7 +135,7 @@ static bool has_type(const Page *page, int type)
 static void take_tags(SpchParser *parser, const Page *page)
 {
     tags_clear(&parser->tags);
-    if (page && is_ours(parser, page) && has_type(page, SPCH_TAGS))
+    if (page && has_type(page, SPCH_TAGS))
         tags_unpack(&parser->tags, (Bytes){page->body.bytes + 1, page->body.size - 1});
     if (parser->tags.damaged || parser->tags.overflowed)
         warn(parser, "some of the stream's tags are damaged, and are left out");
@@ -95,31 +143,25 @@ static void take_tags(SpchParser *parser, const Page *page)
 
 static int take_header(SpchParser *parser, const Page *page)
 {
-    const uint8_t *ours = speechcodec_model_hash(parser->model);
     SpchHeader header;
     if (page->cut && parser->seen_any) {
         warn(parser, "truncated inside the header of a further stream");
         return 0;
     }
-    if (spch_get_header(&header, page, parser->error) < 0)
+    if (spch_get_header(&header, page, &parser->context->error) < 0)
         return SPEECHCODEC_BAD_STREAM;
-    if (memcmp(header.hash, ours, SPCH_HASH_SIZE) != 0) {
-        error_describe(parser->error,
-                       "the stream was made by another model, %s (%02x%02x%02x%02x), not %s "
-                       "(%02x%02x%02x%02x)",
-                       header.model, header.hash[0], header.hash[1], header.hash[2], header.hash[3],
-                       parser->model->name, ours[0], ours[1], ours[2], ours[3]);
-        return SPEECHCODEC_WRONG_MODEL;
-    }
+    const SpeechcodecModel *model = find_model(parser, header.hash, SPCH_HASH_SIZE, header.model);
+    if (!model)
+        return refuse_model(parser, &header);
     /* The tags are read ahead, so that they are known when the stream begins. */
     Page next;
-    take_tags(parser,
-              header.version > 1 && page_parse_next(&next, page, parser->input) ? &next : NULL);
+    const bool has_next = header.version > 1 && page_parse_next(&next, page, parser->input);
+    take_tags(parser, has_next && next.serial == spch_serial(header.hash) ? &next : NULL);
     parser->next_page = page->number + 1;
     parser->opus.frames = 0;
-    if (!parser->open || header.version != parser->stream.version ||
+    if (!parser->open || model != parser->model || header.version != parser->stream.version ||
         header.codebooks != parser->stream.codebooks || header.format.rate != parser->stream.rate)
-        return start_anew(parser, header);
+        return start_anew(parser, header, model);
     parser->waiting = header;
     return 0;
 }
@@ -143,11 +185,11 @@ static int open_without_header(SpchParser *parser, const Page *page, const SpchB
 static int decode_payload(SpchParser *parser, uint16_t *codes, const SpchBlock *block,
                           Bytes payload)
 {
+    SpeechcodecCompressor *compressor = parser->context->compressor;
     if (!block->packed)
-        return parser->compressor
-                   ? speechcodec_decompress(parser->compressor, codes, block->frames,
-                                            block->codebooks, payload.bytes, payload.size)
-                   : 0;
+        return compressor ? speechcodec_decompress(compressor, codes, block->frames,
+                                                   block->codebooks, payload.bytes, payload.size)
+                          : 0;
     const size_t size = SPEECHCODEC_PACKET_SIZE(block->codebooks);
     int frames = 0;
     for (; frames < block->frames && (frames + 1) * size <= payload.size; frames++)
@@ -285,7 +327,7 @@ static int place_block(SpchParser *parser, const Page *page, const SpchBlock *bl
     if (!parser->waiting.version)
         return 0;
     if (!follows(parser, block))
-        return start_anew(parser, parser->waiting);
+        return start_anew(parser, parser->waiting, parser->model);
     warn(parser, "skipped a header that does not belong at %.2f s", seconds_read(parser));
     parser->waiting.version = 0;
     parser->lost_page = false;
@@ -303,8 +345,9 @@ static int take_block(SpchParser *parser, const Page *page, Bytes packet)
     const int64_t expected = parser->waiting.version ? 0 : parser->next_frame;
     if (page->cut && (header_size == 0 || !parser->open || block.first_frame != expected))
         return 0;
-    if (header_size > 0 && place_block(parser, page, &block) < 0)
-        return SPEECHCODEC_BAD_STREAM;
+    const int placed = header_size > 0 ? place_block(parser, page, &block) : 0;
+    if (placed < 0)
+        return placed;
     if (header_size == 0 || !parser->open || !follows(parser, &block)) {
         warn(parser, "skipped a block that does not belong at %.2f s", seconds_read(parser));
         return 0;
@@ -344,12 +387,39 @@ static int take_packet(SpchParser *parser, const Page *page)
                : take_block(parser, page, packet);
 }
 
-static int take_page(SpchParser *parser, const Page *page)
+/*
+ * A page with another known model's serial number starts a stream whose header is lost, unless the
+ * open stream goes on after it. This may parse `page` anew.
+ */
+static void follow_serial(SpchParser *parser, Page *page)
+{
+    uint8_t id[sizeof page->serial];
+    put_le(id, page->serial, sizeof id);
+    const SpeechcodecModel *model = find_model(parser, id, sizeof id, NULL);
+    if (!model)
+        return;
+    Page next;
+    const bool stray = parser->open && page_parse_next(&next, page, parser->input) &&
+                       is_ours(parser, &next) && !(next.flags & OGG_FIRST);
+    page_parse(page, parser->input);
+    if (stray)
+        return;
+    close_stream(parser, false);
+    parser->model = model;
+    parser->next_frame = parser->gaps_start = parser->gaps_end = 0;
+    parser->waiting.version = parser->opus.frames = 0;
+    memset(parser->checksums, 0, sizeof parser->checksums);
+    tags_clear(&parser->tags);
+}
+
+static int take_page(SpchParser *parser, Page *page)
 {
     if (parser->junk > 0 && !parser->open && parser->seen_any)
         warn(parser, "ignored %lld bytes after the end of a stream", (long long)parser->junk);
     if (page->flags & OGG_FIRST && page_starts_with(page, SPCH_MAGIC))
         return take_header(parser, page);
+    if (!is_ours(parser, page) && !page->cut && !(page->flags & OGG_FIRST))
+        follow_serial(parser, page);
     if (is_ours(parser, page) && !(page->flags & OGG_FIRST))
         return take_packet(parser, page);
     if (!page->cut)
@@ -369,7 +439,7 @@ static int take_end(SpchParser *parser)
     return 0;
 }
 
-int spch_parse(SpchParser *parser, const Page *page, Lookahead input, int64_t junk)
+int spch_parse(SpchParser *parser, Page *page, Lookahead input, int64_t junk)
 {
     parser->event_count = 0;
     parser->input = input;

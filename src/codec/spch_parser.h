@@ -14,19 +14,29 @@ enum { MAX_PAGE_EVENTS = 5, REMEMBERED_PAGES = 1024 };
 
 typedef struct {
     SpeechcodecEvent type;
+    const SpeechcodecModel *model;
     SpeechcodecStream stream;
     double seconds; /* its time, over all joined streams */
     int64_t frames; /* in a run of SPEECHCODEC_FRAME */
     bool coded;     /* the frames are those of the parser's block, and not lost or skipped */
 } SpchEvent;
 
-/* Set the first four members, and zero the rest. */
+/* What outlasts a rewind. */
 typedef struct {
-    const SpeechcodecModel *model;
-    SpeechcodecCompressor *compressor; /* NULL for a model without heads */
-    const SpeechcodecSource *source;   /* for warnings */
-    Error *error;
-    double skip_until; /* blocks that end by this time are not decompressed */
+    SpeechcodecSource source;
+    const SpeechcodecModel *model; /* the caller's */
+    bool follows_models;
+    SpeechcodecFind find;
+    void *find_context;
+    SpeechcodecCompressor *compressor; /* for the latest stream's model, if it has heads */
+    Error error;
+} SpchContext;
+
+/* Set the first two members, and zero the rest. */
+typedef struct {
+    SpchContext *context;
+    const SpeechcodecModel *model; /* of the latest stream */
+    double skip_until;             /* blocks that end by this time are not decompressed */
 
     /* What the latest call found. */
     SpchEvent events[MAX_PAGE_EVENTS];
@@ -59,7 +69,7 @@ typedef struct {
  * Takes the page that `input` starts with, or NULL at the end, and replaces the events. Returns a
  * SpeechcodecError.
  */
-int spch_parse(SpchParser *parser, const Page *page, Lookahead input, int64_t junk);
+int spch_parse(SpchParser *parser, Page *page, Lookahead input, int64_t junk);
 
 /* How many frames from `start` on end by the time `target`, give or take rounding. */
 static inline double frames_between(const SpeechcodecModel *model, double start, double target)

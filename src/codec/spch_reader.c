@@ -7,8 +7,8 @@
 enum { SEEKING_READ = 1 << 14 };
 
 struct SpeechcodecReader {
-    SpeechcodecSource source;
-    Error error;
+    SpchContext context;
+    SpeechcodecModel *own_model; /* if the caller gave none */
     /* A rewind clears from here to the buffer. */
     SpchParser parser;
     int status;   /* an error, which is returned once the events before it have been */
@@ -16,6 +16,7 @@ struct SpeechcodecReader {
     bool parsed;  /* nor the buffer more pages */
     int event;    /* the next one of the parser's */
     int64_t used; /* of that event's frames */
+    const SpeechcodecModel *model; /* of the latest event, like `stream` */
     SpeechcodecStream stream;
     int64_t passed, dropped; /* this stream's frames so far, and those before the last seek */
     bool resuming;           /* a seek has yet to be followed by SPEECHCODEC_BEGIN */
@@ -30,7 +31,7 @@ struct SpeechcodecReader {
 static Bytes peek(void *context, size_t wanted)
 {
     SpeechcodecReader *reader = context;
-    const SpeechcodecSource *source = &reader->source;
+    const SpeechcodecSource *source = &reader->context.source;
     while (reader->end - reader->start < wanted && !reader->drained) {
         if (reader->start + wanted + SEEKING_READ > sizeof reader->buffer) {
             reader->end -= reader->start;
@@ -56,7 +57,7 @@ static void consume(SpeechcodecReader *reader, size_t size)
 
 static Lookahead lookahead(SpeechcodecReader *reader)
 {
-    return (Lookahead){peek, reader, reader->position, reader->source.size};
+    return (Lookahead){peek, reader, reader->position, reader->context.source.size};
 }
 
 /* Consumes whatever lies before the next page. Returns false if there is none. */
@@ -101,7 +102,7 @@ static const SpchEvent *next_event(SpeechcodecReader *reader)
 static void show_stream(SpeechcodecReader *reader, SpeechcodecStream stream)
 {
     const int64_t dropped =
-        speechcodec_frames_to_samples(reader->parser.model, reader->dropped, stream.rate);
+        speechcodec_frames_to_samples(reader->model, reader->dropped, stream.rate);
     if (stream.length >= 0)
         stream.length = stream.length > dropped ? stream.length - dropped : 0;
     reader->stream = stream;
@@ -114,9 +115,10 @@ static void advance(SpeechcodecReader *reader, const SpchEvent *event, int64_t f
         reader->passed = reader->dropped = 0;
         reader->began = event->seconds;
     }
+    reader->model = event->model;
     reader->passed += frames;
     reader->used += frames;
-    reader->seconds = event->seconds + (double)reader->used * frame_duration(reader->parser.model);
+    reader->seconds = event->seconds + (double)reader->used * frame_duration(event->model);
     show_stream(reader, event->stream);
     if (reader->used == event->frames) {
         reader->event++;
@@ -134,7 +136,7 @@ static void copy_frame(const SpchParser *parser, SpeechcodecFrame *frame, int64_
 
 static void drop_opus(SpeechcodecReader *reader)
 {
-    const SpeechcodecSource *source = &reader->source;
+    const SpeechcodecSource *source = &reader->context.source;
     if (reader->opus.size > 0 && !reader->told_of_opus && source->warn)
         source->warn(source->context, "holds music as Opus, which this program does not decode; "
                                       "those stretches will sound wrong");
@@ -163,16 +165,13 @@ int speechcodec_read(SpeechcodecReader *reader, SpeechcodecFrame *frame)
     return (int)event->type;
 }
 
-static void start_over(SpeechcodecReader *reader, const SpeechcodecModel *model,
-                       SpeechcodecCompressor *compressor)
+static void start_over(SpeechcodecReader *reader)
 {
     memset((char *)reader + offsetof(SpeechcodecReader, parser), 0,
            offsetof(SpeechcodecReader, buffer) - offsetof(SpeechcodecReader, parser));
-    reader->error = (Error){0};
-    reader->parser.model = model;
-    reader->parser.compressor = compressor;
-    reader->parser.source = &reader->source;
-    reader->parser.error = &reader->error;
+    reader->context.error = (Error){0};
+    reader->parser.context = &reader->context;
+    reader->parser.model = reader->model = reader->context.model;
 }
 
 static void skip_frames(SpeechcodecReader *reader, double target)
@@ -180,7 +179,7 @@ static void skip_frames(SpeechcodecReader *reader, double target)
     reader->parser.skip_until = target;
     reader->resuming = false;
     for (const SpchEvent *event; !reader->resuming && (event = next_event(reader));) {
-        const double early = frames_between(reader->parser.model, event->seconds, target);
+        const double early = frames_between(event->model, event->seconds, target);
         reader->resuming = early < (double)event->frames;
         const int64_t until = reader->resuming ? (int64_t)early : event->frames;
         advance(reader, event, until > reader->used ? until - reader->used : 0);
@@ -198,11 +197,11 @@ double speechcodec_reader_seek(SpeechcodecReader *reader, double seconds)
 {
     if (!reader || !(seconds >= 0))
         return SPEECHCODEC_BAD_ARGUMENT;
-    const SpeechcodecSource *source = &reader->source;
+    const SpeechcodecSource *source = &reader->context.source;
     if (seconds < reader->seconds - 1e-9) {
         if (!source->seek)
             return SPEECHCODEC_NOT_SEEKABLE;
-        start_over(reader, reader->parser.model, reader->parser.compressor);
+        start_over(reader);
         if (source->seek(source->context, 0) < 0)
             reader->status = SPEECHCODEC_IO_ERROR;
     }
@@ -214,26 +213,44 @@ double speechcodec_reader_seek(SpeechcodecReader *reader, double seconds)
 int speechcodec_reader_create(SpeechcodecReader **result, const SpeechcodecModel *model,
                               const SpeechcodecSource *source)
 {
-    if (!result || !model || !source || !source->read)
+    if (!result || !source || !source->read)
         return SPEECHCODEC_BAD_ARGUMENT;
-    SpeechcodecReader *reader = malloc(sizeof *reader);
-    SpeechcodecCompressor *compressor;
-    *result = NULL;
-    if (!reader || speechcodec_compressor_create(&compressor, model) == SPEECHCODEC_NO_MEMORY) {
+    SpeechcodecReader *reader = *result = malloc(sizeof *reader);
+    SpeechcodecModel *own = NULL;
+    if (!reader || (!model && speechcodec_model_open(&own, NULL, 0, NULL, 0) < 0)) {
         free(reader);
+        *result = NULL;
         return SPEECHCODEC_NO_MEMORY;
     }
-    reader->source = *source;
-    start_over(reader, model, compressor);
-    *result = reader;
+    reader->context =
+        (SpchContext){.source = *source, .model = model ? model : own, .follows_models = !model};
+    reader->own_model = own;
+    start_over(reader);
     return SPEECHCODEC_OK;
 }
 
 void speechcodec_reader_destroy(SpeechcodecReader *reader)
 {
-    if (reader)
-        speechcodec_compressor_destroy(reader->parser.compressor);
+    if (reader) {
+        speechcodec_compressor_destroy(reader->context.compressor);
+        speechcodec_model_close(reader->own_model);
+    }
     free(reader);
+}
+
+int speechcodec_reader_follow_models(SpeechcodecReader *reader, SpeechcodecFind find, void *context)
+{
+    if (!reader)
+        return SPEECHCODEC_BAD_ARGUMENT;
+    reader->context.follows_models = true;
+    reader->context.find = find;
+    reader->context.find_context = context;
+    return SPEECHCODEC_OK;
+}
+
+const SpeechcodecModel *speechcodec_reader_model(const SpeechcodecReader *reader)
+{
+    return reader ? reader->model : NULL;
 }
 
 const SpeechcodecStream *speechcodec_reader_stream(const SpeechcodecReader *reader)
@@ -262,7 +279,7 @@ int speechcodec_reader_opus(SpeechcodecReader *reader, const uint8_t **packet)
 
 const char *speechcodec_reader_error(const SpeechcodecReader *reader)
 {
-    return reader && error_is_set(&reader->error)
-               ? reader->error.message
+    return reader && error_is_set(&reader->context.error)
+               ? reader->context.error.message
                : speechcodec_strerror(reader ? reader->status : SPEECHCODEC_BAD_ARGUMENT);
 }

@@ -47,18 +47,18 @@ static int write_page(SpeechcodecWriter *writer, Page page)
 
 int speechcodec_writer_begin(SpeechcodecWriter *writer, const SpeechcodecStream *stream)
 {
-    if (!writer || writer->open || !stream || stream->version < 0 ||
-        stream->version > SPCH_VERSION || !valid_codebooks(writer->model, stream->codebooks) ||
+    if (!writer || writer->open || !stream ||
+        (stream->version != 0 && stream->version != SPCH_VERSION) ||
+        !valid_codebooks(writer->model, stream->codebooks) ||
         !is_valid_format((AudioFormat){stream->rate, stream->channels}))
         return SPEECHCODEC_BAD_ARGUMENT;
-    SpchHeader header = {.version = stream->version ? stream->version : SPCH_VERSION,
-                         .codebooks = stream->codebooks,
+    SpchHeader header = {.codebooks = stream->codebooks,
                          .format = {stream->rate, stream->channels}};
     memcpy(header.hash, writer->model->hash, SPCH_HASH_SIZE);
     snprintf(header.model, sizeof header.model, "%s", writer->model->name);
     writer->open = true;
     writer->rate = stream->rate;
-    writer->block = (SpchBlock){.version = header.version, .codebooks = stream->codebooks};
+    writer->block = (SpchBlock){.codebooks = stream->codebooks};
     writer->granule = writer->frames = writer->pages = 0;
     writer->next_opus_size = 0;
     uint8_t bytes[SPCH_MAX_HEADER];
@@ -81,7 +81,7 @@ static int build_payload(SpeechcodecWriter *writer, uint8_t *payload)
 
 int speechcodec_writer_add_tag(SpeechcodecWriter *writer, const char *tag)
 {
-    if (!writer || !writer->open || writer->block.version < 2 || writer->frames > 0 || !tag)
+    if (!writer || !writer->open || writer->frames > 0 || !tag)
         return SPEECHCODEC_BAD_ARGUMENT;
     writer->tags.overflowed = false;
     if (tags_add_pair(&writer->tags, text_of(tag)))
@@ -91,7 +91,7 @@ int speechcodec_writer_add_tag(SpeechcodecWriter *writer, const char *tag)
 
 int speechcodec_writer_add_opus(SpeechcodecWriter *writer, const uint8_t *packet, size_t size)
 {
-    if (!writer || !writer->open || writer->block.version < 2 || !packet || size > SPCH_MAX_OPUS)
+    if (!writer || !writer->open || !packet || size > SPCH_MAX_OPUS)
         return SPEECHCODEC_BAD_ARGUMENT;
     memcpy(writer->next_opus, packet, size);
     writer->next_opus_size = size;
@@ -202,12 +202,14 @@ int speechcodec_writer_create(SpeechcodecWriter **result, const SpeechcodecModel
 {
     if (!result || !model || !write)
         return SPEECHCODEC_BAD_ARGUMENT;
-    SpeechcodecWriter *writer = calloc(1, sizeof *writer);
     *result = NULL;
-    if (!writer ||
-        speechcodec_compressor_create(&writer->compressor, model) == SPEECHCODEC_NO_MEMORY) {
+    SpeechcodecWriter *writer = calloc(1, sizeof *writer);
+    int status = writer ? model_load(model, PART_ID) : SPEECHCODEC_NO_MEMORY;
+    if (status == 0 && model->properties[SPEECHCODEC_HAS_HEADS])
+        status = speechcodec_compressor_create(&writer->compressor, model);
+    if (status < 0) {
         free(writer);
-        return SPEECHCODEC_NO_MEMORY;
+        return status;
     }
     writer->model = model;
     writer->write = write;

@@ -1,9 +1,10 @@
 /*
  * libspeechcodec: streaming speech coding at 0.5 to 2 kbit/s. See speechcodec(3).
  *
- * A model is read-only once open, so threads may share it. Every other object belongs to one stream
- * and one thread at a time, and must be destroyed before its model is closed. Nothing allocates
- * after its creation, except a reset. A negative result is a SpeechcodecError. Channels are
+ * Threads may share a model, which loads each of its parts when that is first used. Every other
+ * object belongs to one stream and one thread at a time, and must be destroyed before its model is
+ * closed. Nothing allocates after its creation, except a reset, and a reader or a player where a
+ * stream or its music begins. A negative result is a SpeechcodecError. Channels are
  * interleaved, and a count of samples is for one channel.
  */
 #ifndef SPEECHCODEC_H
@@ -57,25 +58,19 @@ enum {
     SPEECHCODEC_CPU_MASK = 0xFF,
     SPEECHCODEC_PRECISION_F32 = 0x100,
     SPEECHCODEC_PRECISION_INT8 = 0x200,
-    /*
-     * These save time and memory. With NO_HASH, a model from a folder may report a hash of zeros.
-     */
+    /* These have no effect, since only what is used is loaded. */
     SPEECHCODEC_NO_ENCODER = 0x400,
     SPEECHCODEC_NO_DECODER = 0x800,
     SPEECHCODEC_NO_HASH = 0x1000,
-    /* Also load the natural decoder, if the model has one. */
     SPEECHCODEC_WITH_NATURAL = 0x2000,
-    /* Leave out the reference decoder, if the natural one is loaded. */
-    SPEECHCODEC_NO_REFERENCE = 0x4000,
-    /* Load the denoising encoder in place of the plain one. Fails if the model has none. */
-    SPEECHCODEC_DENOISE = 0x8000
+    SPEECHCODEC_NO_REFERENCE = 0x4000
 };
 
 /* A further flag: the most threads for a large model. Without it, one for each core up to four. */
 #define SPEECHCODEC_THREADS(count) ((unsigned)(count) << 16)
 
 /*
- * `name` is "builtin-1", "builtin" or NULL for the built-in model, or else a model's folder.
+ * `name` is a built-in model's or a model's folder. NULL and "builtin" mean "builtin-1" for ever.
  * On failure the cause is written to `message`, unless `message_size` is 0.
  */
 int speechcodec_model_open(SpeechcodecModel **model, const char *name, unsigned flags,
@@ -91,19 +86,36 @@ typedef enum {
     SPEECHCODEC_ENCODER_LOOKAHEAD = 5, /* samples needed past a frame's end before it is coded */
     SPEECHCODEC_DECODER_HOLDBACK = 6,  /* samples of a frame that come out with the next one */
     SPEECHCODEC_HAS_DETECTOR = 7,
-    SPEECHCODEC_HAS_HEADS = 8,     /* which a compressor needs, and which predict lost frames */
-    SPEECHCODEC_HAS_NATURAL = 9,   /* a natural decoder, whether or not it was loaded */
-    SPEECHCODEC_HAS_DENOISER = 10, /* likewise, a denoising encoder */
-    SPEECHCODEC_KERNELS = 11       /* the SPEECHCODEC_CPU_ flag of those in use */
+    SPEECHCODEC_HAS_HEADS = 8, /* which a compressor needs */
+    SPEECHCODEC_HAS_NATURAL = 9,
+    SPEECHCODEC_HAS_DENOISER = 10,
+    SPEECHCODEC_KERNELS = 11,          /* the SPEECHCODEC_CPU_ flag of those in use */
+    SPEECHCODEC_EMBEDDING_VALUES = 12, /* for each frame; 0 if it gives no embeddings */
+    SPEECHCODEC_SPEECH_ONLY = 13       /* it cannot code music */
 } SpeechcodecProperty;
 
 int speechcodec_model_get(const SpeechcodecModel *model, SpeechcodecProperty property);
 const char *speechcodec_model_name(const SpeechcodecModel *model);
-/* The SHA-256 of the weights file. Codes mean the same only to models with the same hash. */
+/* The model's id. Codes mean the same only to models with the same one. */
 const uint8_t *speechcodec_model_hash(const SpeechcodecModel *model);
+/* The cause, after a call that needed a part of the model has returned SPEECHCODEC_BAD_MODEL. */
+const char *speechcodec_model_error(const SpeechcodecModel *model);
 
-/* A flag for speechcodec_encoder_create(): also run the speech detector. The codes are the same. */
-enum { SPEECHCODEC_DETECT_SPEECH = 1 };
+/*
+ * The built-in models from index 0 on, oldest first, and then NULL. They have the flags of `model`,
+ * and are closed with it.
+ */
+const SpeechcodecModel *speechcodec_model_builtin(const SpeechcodecModel *model, int index);
+/* `model` or one of those, whichever has an id that starts with these bytes; or else NULL. */
+const SpeechcodecModel *speechcodec_model_find(const SpeechcodecModel *model, const uint8_t *id,
+                                               size_t size);
+
+/* Flags for speechcodec_encoder_create(). */
+enum {
+    SPEECHCODEC_DETECT_SPEECH = 1, /* also run the speech detector; the codes are the same */
+    /* Leave the noise out. Given to speechcodec_model_open(), it holds for all its encoders. */
+    SPEECHCODEC_DENOISE = 0x8000
+};
 /*
  * A flag for an encoder or a decoder of a file: run the networks on several frames at once, and on
  * a second thread if the model may use one. The results are the same, but come up to 96 frames
@@ -126,12 +138,12 @@ int speechcodec_encode_finish(SpeechcodecEncoder *encoder, uint16_t *codes, int 
  */
 float speechcodec_encoder_activity(const SpeechcodecEncoder *encoder);
 
-/* Flags for speechcodec_decoder_create(). */
+/* Flags for speechcodec_decoder_create(). 0 gives the model's best sound. */
 enum {
     SPEECHCODEC_CONCEAL_REPEAT = 1, /* repeat the last frame instead of predicting a lost one */
-    SPEECHCODEC_NATURAL = 2,        /* needs a model that was opened SPEECHCODEC_WITH_NATURAL */
-    /* With SPEECHCODEC_NATURAL: three times the samples, at 48 kHz, with sound above 8 kHz. */
-    SPEECHCODEC_FULL_BAND = 4
+    SPEECHCODEC_NATURAL = 2,        /* fail if the model has no natural decoder */
+    SPEECHCODEC_FULL_BAND = 4,      /* the natural decoder at 48 kHz, with sound above 8 kHz */
+    SPEECHCODEC_REFERENCE = 8       /* the decoder whose sound never changes, if there is one */
 };
 
 int speechcodec_decoder_create(SpeechcodecDecoder **decoder, const SpeechcodecModel *model,
@@ -203,12 +215,17 @@ int speechcodec_pcm_encode_int16(SpeechcodecPcmEncoder *encoder, const int16_t *
 int speechcodec_pcm_encode_finish(SpeechcodecPcmEncoder *encoder, SpeechcodecFrame *frames,
                                   size_t capacity);
 
+/* builtin-1's SPEECHCODEC_EMBEDDING_VALUES. */
 #define SPEECHCODEC_EMBEDDING_SIZE 70
 
-/* Later calls also fill `embeddings`, [capacity][SPEECHCODEC_EMBEDDING_SIZE]. NULL stops that. */
+/* Later calls also fill `embeddings`, [capacity][SPEECHCODEC_EMBEDDING_VALUES]. NULL stops that. */
 int speechcodec_pcm_encoder_set_embeddings(SpeechcodecPcmEncoder *encoder, float *embeddings);
+/* Later calls also give `tap` the audio, in the model's rate and channels. NULL stops that. */
+typedef void (*SpeechcodecTap)(void *context, const float *samples, size_t count);
+int speechcodec_pcm_encoder_set_tap(SpeechcodecPcmEncoder *encoder, SpeechcodecTap tap,
+                                    void *context);
 
-/* Likewise a decoder. Above 16 kHz, SPEECHCODEC_NATURAL implies SPEECHCODEC_FULL_BAND. */
+/* Likewise a decoder. Above 16 kHz, the natural one has the full band. */
 typedef struct SpeechcodecPcmDecoder SpeechcodecPcmDecoder;
 
 int speechcodec_pcm_decoder_create(SpeechcodecPcmDecoder **decoder, const SpeechcodecModel *model,
@@ -243,7 +260,7 @@ int speechcodec_packet_read(SpeechcodecFrame *frames, size_t capacity, const uin
 
 /* A .spch stream. A file may hold several, joined end to end. */
 typedef struct {
-    int version;        /* of the format; a writer takes 0 for the newest */
+    int version;        /* of the format; a writer takes 0, and writes the newest */
     int rate, channels; /* of the source audio */
     int codebooks;
     /* In source samples. A reader has -1 until a frame reaches past it. A writer ignores it. */
@@ -260,7 +277,7 @@ void speechcodec_writer_destroy(SpeechcodecWriter *writer);
 int speechcodec_writer_begin(SpeechcodecWriter *writer, const SpeechcodecStream *stream);
 #define SPEECHCODEC_MAX_TAG_BYTES 64000 /* of all a stream's tags, and 4 more for each */
 #define SPEECHCODEC_MAX_OPUS_SIZE 1275
-/* Adds "KEY=value", before the stream's first frame. This and the next need version 2. */
+/* Adds "KEY=value", before the stream's first frame. */
 int speechcodec_writer_add_tag(SpeechcodecWriter *writer, const char *tag);
 /* Lays an Opus packet of 80 ms over the next frame that is written. */
 int speechcodec_writer_add_opus(SpeechcodecWriter *writer, const uint8_t *packet, size_t size);
@@ -285,12 +302,19 @@ typedef struct {
 
 typedef enum { SPEECHCODEC_BEGIN = 1, SPEECHCODEC_FRAME = 2, SPEECHCODEC_END = 3 } SpeechcodecEvent;
 
+/* It reads only the streams of `model`. With NULL, it reads those of every built-in model. */
 int speechcodec_reader_create(SpeechcodecReader **reader, const SpeechcodecModel *model,
                               const SpeechcodecSource *source);
 void speechcodec_reader_destroy(SpeechcodecReader *reader);
+/* Offers a model for a stream that names `name`, or NULL if its header is lost. May return NULL. */
+typedef const SpeechcodecModel *(*SpeechcodecFind)(void *context, const char *name);
+/* Also reads streams of the built-in models, and of those that `find` gives, unless it is NULL. */
+int speechcodec_reader_follow_models(SpeechcodecReader *reader, SpeechcodecFind find,
+                                     void *context);
 /* Returns a SpeechcodecEvent, or 0 after the last stream. Each is a BEGIN, FRAMEs and an END. */
 int speechcodec_read(SpeechcodecReader *reader, SpeechcodecFrame *frame);
-/* The stream of the latest event. */
+/* The stream of the latest event, and its model. */
+const SpeechcodecModel *speechcodec_reader_model(const SpeechcodecReader *reader);
 const SpeechcodecStream *speechcodec_reader_stream(const SpeechcodecReader *reader);
 /* The time at which that stream begins, after any that are joined before it. */
 double speechcodec_reader_stream_start(const SpeechcodecReader *reader);
@@ -308,6 +332,56 @@ int speechcodec_reader_opus(SpeechcodecReader *reader, const uint8_t **packet);
 double speechcodec_reader_seek(SpeechcodecReader *reader, double seconds);
 /* The cause of the reader's failure, in more detail than speechcodec_strerror(). */
 const char *speechcodec_reader_error(const SpeechcodecReader *reader);
+
+/* Plays streams, with their bandwidth, exact length, concealment and music, and seeks in them. */
+typedef struct SpeechcodecPlayer SpeechcodecPlayer;
+
+/* How long before it is heard a decoder starts, so that it has settled. */
+#define SPEECHCODEC_PRE_ROLL_SECONDS 1.0
+
+/*
+ * It plays the streams of `model`, which may be NULL, and of every built-in model. A `rate` or
+ * `channels` of 0 is the first stream's. `flags` are a decoder's.
+ */
+int speechcodec_player_create(SpeechcodecPlayer **player, const SpeechcodecModel *model,
+                              const SpeechcodecSource *source, int rate, int channels,
+                              unsigned flags);
+void speechcodec_player_destroy(SpeechcodecPlayer *player);
+/* Each returns the number of samples, which is `capacity` until the end. */
+int speechcodec_player_read_float(SpeechcodecPlayer *player, float *samples, size_t capacity);
+int speechcodec_player_read_int16(SpeechcodecPlayer *player, int16_t *samples, size_t capacity);
+/* Moves to the sample at a time, and returns that time, or past the end the whole duration. */
+double speechcodec_player_seek(SpeechcodecPlayer *player, double seconds);
+/* SPEECHCODEC_RATE or SPEECHCODEC_CHANNELS of the output. Known after a read or a seek. */
+int speechcodec_player_get(const SpeechcodecPlayer *player, SpeechcodecProperty property);
+/* For the stream, its tags and further models. Do not read or seek through it. */
+SpeechcodecReader *speechcodec_player_reader(SpeechcodecPlayer *player);
+/* The cause of the player's failure, in more detail than speechcodec_strerror(). */
+const char *speechcodec_player_error(const SpeechcodecPlayer *player);
+
+#define SPEECHCODEC_OPUS_SAMPLES 3840
+/*
+ * Decodes an Opus packet at 48 kHz, as opus_decode_float() does, into room for
+ * SPEECHCODEC_OPUS_SAMPLES. If `restart` is set it begins afresh, and `channels` may have changed.
+ */
+typedef int (*SpeechcodecOpus)(void *context, const uint8_t *packet, size_t size, float *samples,
+                               int channels, int restart);
+/* Without this, music is played from its codes, with a warning. */
+int speechcodec_player_set_opus(SpeechcodecPlayer *player, SpeechcodecOpus decode, void *context);
+/* Whether the latest samples held music. */
+int speechcodec_player_in_music(const SpeechcodecPlayer *player);
+
+/*
+ * A player whose source has no `read` is fed frames instead, from any other container. After each
+ * call, read until that gives fewer samples than were asked for. `skip` and `length` count source
+ * samples: those to drop at the start, and all of the stream's, or -1 until a frame reaches past
+ * them. A stream of version 0 is bare codes, whose rate says nothing of their bandwidth.
+ */
+int speechcodec_player_begin(SpeechcodecPlayer *player, const SpeechcodecModel *model,
+                             const SpeechcodecStream *stream, int64_t skip);
+int speechcodec_player_feed(SpeechcodecPlayer *player, const SpeechcodecFrame *frame,
+                            const uint8_t *opus, size_t opus_size, int64_t length);
+int speechcodec_player_end(SpeechcodecPlayer *player, int64_t length);
 
 #ifdef __cplusplus
 }

@@ -6,6 +6,35 @@ enum { NAME_AT = SPCH_MAX_HEADER - SPCH_MAX_NAME, MORE = 0x80, MAX_NUMBER_SIZE =
 /* The bits of a packet's first byte. The last one also applies to a header field's type. */
 enum { CODEBOOK_BITS = 0x1F, NOT_A_BLOCK = 0x20, FORMAT_2 = 0x40, PACKED = 0x80, IGNORABLE = 0x80 };
 
+enum { CODE_BITS = 10 };
+
+int pack_codes(uint8_t *bytes, const uint16_t *codes, int count)
+{
+    uint32_t pending = 0;
+    int bits = 0, size = 0;
+    for (int i = 0; i < count; i++) {
+        pending = pending << CODE_BITS | codes[i];
+        for (bits += CODE_BITS; bits >= 8; bits -= 8)
+            bytes[size++] = (uint8_t)(pending >> (bits - 8));
+    }
+    if (bits > 0)
+        bytes[size++] = (uint8_t)(pending << (8 - bits));
+    return size;
+}
+
+int unpack_codes(uint16_t *codes, const uint8_t *bytes, int count)
+{
+    uint32_t pending = 0;
+    int bits = 0, size = 0;
+    for (int i = 0; i < count; i++) {
+        for (; bits < CODE_BITS; bits += 8)
+            pending = pending << 8 | bytes[size++];
+        bits -= CODE_BITS;
+        codes[i] = (pending >> bits) % (1 << CODE_BITS);
+    }
+    return size;
+}
+
 /* Both take from the front of `rest`, and return -1 if it ends too soon. */
 static int take_byte(Bytes *rest)
 {
@@ -37,7 +66,7 @@ static uint8_t *put_number(uint8_t *at, int64_t number)
 size_t spch_put_header(uint8_t *bytes, const SpchHeader *header)
 {
     uint8_t *at = put_bytes(bytes, SPCH_MAGIC, 4);
-    at = put_le(at, header->version, 1);
+    at = put_le(at, SPCH_VERSION, 1);
     at = put_le(at, header->codebooks, 1);
     at = put_le(at, header->format.channels, 1);
     at = put_le(at, header->format.rate, 4);
@@ -131,11 +160,9 @@ static bool take_bandwidths(SpchBlock *block, Bytes *rest)
 
 size_t spch_put_block_header(uint8_t *bytes, const SpchBlock *block)
 {
-    bytes[0] =
-        block->codebooks | (block->version > 1 ? FORMAT_2 : 0) | (block->packed ? PACKED : 0);
+    bytes[0] = block->codebooks | FORMAT_2 | (block->packed ? PACKED : 0);
     bytes[1] = block->frames;
-    uint8_t *at = put_number(bytes + 2, block->first_frame);
-    return (block->version > 1 ? put_bandwidths(at, block) : at) - bytes;
+    return put_bandwidths(put_number(bytes + 2, block->first_frame), block) - bytes;
 }
 
 size_t spch_get_block_header(SpchBlock *block, Bytes packet)

@@ -23,6 +23,14 @@ enum {
     SPCH_BLOCK_FRAMES = 50,
 };
 
+enum { MUSIC_RATE = 48000, MUSIC_FRAME = 3840 };
+
+/* That of a stream's Opus packets. More channels than two are mixed. */
+static inline AudioFormat music_format(AudioFormat source)
+{
+    return (AudioFormat){MUSIC_RATE, source.channels == 2 ? 2 : 1};
+}
+
 /* The first bytes of the packets that a reader may skip. */
 enum { SPCH_TAGS = 0xA1, SPCH_OPUS = 0xA2 };
 
@@ -48,6 +56,10 @@ typedef struct {
     int64_t first_frame;
     Bytes packets[SPCH_MAX_BLOCK_FRAMES];
 } SpchOpus;
+
+/* Codes at 10 bits each, high bit first, and padded only at the end. Both return the bytes used. */
+int pack_codes(uint8_t *bytes, const uint16_t *codes, int count);
+int unpack_codes(uint16_t *codes, const uint8_t *bytes, int count);
 
 /* Each returns the size in bytes. */
 size_t spch_put_opus(uint8_t *bytes, const SpchOpus *opus);

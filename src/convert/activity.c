@@ -1,59 +1,52 @@
-#include "src/convert/activity.h"
-
-#include <stdio.h>
+/* The format activity: the speech detector's result for each frame, as text. */
 #include <stdlib.h>
 
-#include "src/formats/coded/encoding.h"
-
-typedef struct {
-    Output *output;
-    double frame_seconds;
-    int64_t frames;
-} Lines;
-
-static int write_line(void *context, const uint16_t *codes, float activity)
-{
-    (void)codes;
-    Lines *lines = context;
-    return output_print(lines->output, "%.2f\t%.4f\n",
-                        (double)lines->frames++ * lines->frame_seconds, activity);
-}
+#include "src/convert/stages.h"
 
 typedef struct {
     AudioWriter base;
-    Lines lines;
-    Encoding *encoding;
-} Listener;
+    Output *output;
+    SpeechcodecPcmEncoder *encoder;
+    double frame_seconds;
+    int64_t frames;
+} ActivityWriter;
 
-static int listen_to(AudioWriter *base, const float *samples, size_t count)
+static int write_line(void *context, const SpeechcodecFrame *frame)
 {
-    return encoding_push(((Listener *)base)->encoding, samples, count);
+    ActivityWriter *writer = context;
+    return output_print(writer->output, "%.2f\t%.4f\n",
+                        (double)writer->frames++ * writer->frame_seconds, frame->activity);
+}
+
+static int write_samples(AudioWriter *base, const float *samples, size_t count)
+{
+    return encode_piece(((ActivityWriter *)base)->encoder, samples, count, write_line, base);
 }
 
 static int finish(AudioWriter *base)
 {
-    return encoding_finish(((Listener *)base)->encoding);
+    return write_samples(base, NULL, 0);
 }
 
 static void destroy(AudioWriter *base)
 {
-    encoding_destroy(((Listener *)base)->encoding);
+    speechcodec_pcm_encoder_destroy(((ActivityWriter *)base)->encoder);
     free(base);
 }
 
-AudioWriter *activity_listener_create(Output *output, const SpeechcodecModel *model)
+AudioWriter *activity_writer_create(Output *output, const SpeechcodecModel *model)
 {
     const AudioFormat format = codec_format(model);
-    Listener *listener = malloc(sizeof *listener);
-    if (listener) {
-        *listener = (Listener){
-            {format, listen_to, finish, destroy}, {output, frame_seconds(model), 0}, NULL};
-        listener->encoding =
-            encoding_create(model, SPEECHCODEC_DETECT_SPEECH, format, write_line, &listener->lines);
-        if (listener->encoding)
-            return &listener->base;
+    ActivityWriter *writer = malloc(sizeof *writer);
+    int result = SPEECHCODEC_NO_MEMORY;
+    if (writer) {
+        *writer = (ActivityWriter){
+            {format, write_samples, finish, destroy}, output, NULL, frame_seconds(model), 0};
+        result = speechcodec_pcm_encoder_create(&writer->encoder, model, format.rate,
+                                                format.channels, SPEECHCODEC_DETECT_SPEECH);
     }
-    free(listener);
-    error_describe(output->error, "out of memory");
+    if (check_encoder(result, model, output->error) == 0)
+        return (AudioWriter *)writer;
+    free(writer);
     return NULL;
 }

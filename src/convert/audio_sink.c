@@ -1,103 +1,48 @@
-#include "src/convert/audio_sink.h"
-
+/* Feeds frames to the library's player, and passes its samples to an audio writer. */
+#include <opus.h>
 #include <stdlib.h>
 
 #include "dsp/random.h"
-#include "dsp/signal/converter.h"
-#include "src/formats/music/overlay.h"
+#include "src/convert/stages.h"
 #include "src/formats/picture/picture.h"
-#include "src/settings/sound.h"
-#include "src/store/opening.h"
-
-typedef struct {
-    uint16_t codes[SPEECHCODEC_MAX_CODEBOOKS];
-    int bandwidth;
-    bool lost;
-} Frame;
 
 typedef struct {
     FrameSink base;
     Input *input;
     Output *output;
-    const SpeechcodecModel *model;
-    const char *name;
-    SpeechcodecModel *reopened;
     const Job *job;
     AudioWriter *writer;
     uint64_t random;
     const CodedStream *stream;
-    SpeechcodecDecoder *decoder;
-    Converter *converter;
-    int64_t frames, position; /* of the current stream; the second in the writer's samples */
-    float *decoded;
-    Overlay *overlay; /* NULL until the stream has music */
-    /* A frame of music waits for the next, which shows whether it is to fade out. */
-    Frame held;
-    bool holding, in_music;
+    SpeechcodecPlayer *player;
+    OpusDecoder *opus;
+    bool in_music;
     Tags tags; /* the first stream's */
 } DecodingSink;
 
-/* How many of the next `count` samples come before a sample of the source. */
-static size_t count_before(const DecodingSink *sink, int64_t source_sample, size_t count)
-{
-    const int64_t room =
-        resampled_length(source_sample, sink->stream->format.rate, sink->writer->format.rate) -
-        sink->position;
-    return room < 0 ? 0 : (uint64_t)room < count ? (size_t)room : count;
-}
-
-static int write_audio(void *context, const float *samples, size_t count)
+static int decode_opus(void *context, const uint8_t *packet, size_t size, float *samples,
+                       int channels, int restart)
 {
     DecodingSink *sink = context;
-    const CodedStream *stream = sink->stream;
-    const size_t channels = sink->writer->format.channels,
-                 first = count_before(sink, stream->pre_skip, count),
-                 end = stream->length >= 0 ? count_before(sink, stream->length, count) : count;
-    float mix[AUDIO_PIECE * MAX_CHANNELS];
-    if (sink->overlay)
-        samples = memcpy(mix, samples, count * channels * sizeof *mix);
-    const int music = sink->overlay ? overlay_mix(sink->overlay, mix, count, sink->position) : 0;
-    if (music < 0)
-        return -1;
-    sink->in_music = music;
-    sink->position += (int64_t)count;
-    return end > first ? sink->writer->write(sink->writer, samples + first * channels, end - first)
-                       : 0;
-}
-
-static void release_stream(DecodingSink *sink)
-{
-    speechcodec_decoder_destroy(sink->decoder);
-    converter_destroy(sink->converter);
-    free(sink->decoded);
-    overlay_destroy(sink->overlay);
-    sink->overlay = NULL;
-    sink->decoded = NULL;
-    sink->decoder = NULL;
-    sink->converter = NULL;
-}
-
-/*
- * Joined streams of both versions need both decoders. That is rare, so the other is loaded only
- * then.
- */
-static int create_decoder(DecodingSink *sink)
-{
-    const Settings *settings = sink->job->settings;
-    Error *error = sink->output->error;
-    const Sound sound = job_sound(sink->job, sink->stream->version);
-    const unsigned flags =
-        sound_decoder_flags(settings, sound, sink->model, sink->writer->format.rate) |
-        batch_flag(sink->input);
-    int result = speechcodec_decoder_create(&sink->decoder, sink->model, flags);
-    if (result == SPEECHCODEC_NOT_IN_MODEL) {
-        const unsigned parts =
-            SPEECHCODEC_NO_ENCODER | SPEECHCODEC_NO_HASH | sound_model_flags(sound);
-        if (!sink->reopened && open_codec(&sink->reopened, settings, sink->name, parts, error) < 0)
-            return -1;
-        result = speechcodec_decoder_create(&sink->decoder, sink->reopened, flags);
+    if (restart) {
+        opus_decoder_destroy(sink->opus);
+        sink->opus = opus_decoder_create(MUSIC_RATE, channels, NULL);
     }
-    return result < 0 ? FAIL(error, "cannot decode: %s", speechcodec_strerror(result)) : 0;
+    return sink->opus ? opus_decode_float(sink->opus, packet, (int)size, samples, MUSIC_FRAME, 0)
+                      : FAIL_NO_MEMORY(sink->output->error);
+}
+
+/* Takes the result of a call to the player, and writes what that call made ready. */
+static int write_audio(DecodingSink *sink, int result)
+{
+    float samples[AUDIO_PIECE * MAX_CHANNELS];
+    while (result >= 0 &&
+           (result = speechcodec_player_read_float(sink->player, samples, AUDIO_PIECE)) > 0) {
+        sink->in_music = speechcodec_player_in_music(sink->player);
+        if (sink->writer->write(sink->writer, samples, result) < 0)
+            return -1;
+    }
+    return check_decoder(result, sink->stream->model, sink->output->error);
 }
 
 static int prepare_writer(DecodingSink *sink, AudioFormat source)
@@ -116,83 +61,45 @@ static int prepare_writer(DecodingSink *sink, AudioFormat source)
     return sink->writer ? 0 : -1;
 }
 
+static int create_player(DecodingSink *sink)
+{
+    const SpeechcodecSource fed = {.warn = warn_of_input, .context = sink->input};
+    const AudioFormat format = sink->writer->format;
+    const int result =
+        speechcodec_player_create(&sink->player, NULL, &fed, format.rate, format.channels,
+                                  job_decoder_flags(sink->job) | batch_flag(sink->input));
+    return result < 0 ? result : speechcodec_player_set_opus(sink->player, decode_opus, sink);
+}
+
 static int begin(FrameSink *base, const CodedStream *stream)
 {
     DecodingSink *sink = (DecodingSink *)base;
-    release_stream(sink);
+    const SpeechcodecStream described = {stream->version, stream->format.rate,
+                                         stream->format.channels, stream->codebooks, -1};
     sink->stream = stream;
-    sink->frames = sink->position = 0;
-    if (prepare_writer(sink, stream->format) < 0 || create_decoder(sink) < 0)
+    if (prepare_writer(sink, stream->format) < 0)
         return -1;
-    const AudioFormat decoded = {speechcodec_decoder_get(sink->decoder, SPEECHCODEC_RATE),
-                                 speechcodec_decoder_get(sink->decoder, SPEECHCODEC_CHANNELS)};
-    sink->decoded = calloc(speechcodec_decoder_get(sink->decoder, SPEECHCODEC_FRAME_SAMPLES),
-                           decoded.channels * sizeof(float));
-    sink->converter = converter_create(decoded, sink->writer->format, write_audio, sink);
-    if (!sink->decoded || !sink->converter)
-        return FAIL_NO_MEMORY(sink->output->error);
-    converter_use_cpu(sink->converter, codec_cpu(sink->model));
-    return 0;
+    const int result = sink->player ? 0 : create_player(sink);
+    return write_audio(sink, result < 0 ? result
+                                        : speechcodec_player_begin(sink->player, stream->model,
+                                                                   &described, stream->pre_skip));
 }
 
-static int play(DecodingSink *sink, int count)
-{
-    if (count < 0)
-        return FAIL(sink->output->error, "cannot decode: %s", speechcodec_strerror(count));
-    return converter_push(sink->converter, sink->decoded, count);
-}
-
-static int play_held(DecodingSink *sink)
-{
-    const Frame *frame = &sink->held;
-    if (!sink->holding)
-        return 0;
-    sink->holding = false;
-    speechcodec_decoder_set_bandwidth(sink->decoder, frame->bandwidth);
-    return play(sink, speechcodec_decode(sink->decoder, frame->lost ? NULL : frame->codes,
-                                         sink->stream->codebooks, sink->decoded));
-}
-
-static int add_music(DecodingSink *sink, Bytes packet)
-{
-    if (!sink->overlay && packet.size == 0)
-        return 0;
-    if (!sink->overlay)
-        sink->overlay =
-            overlay_create(sink->stream->format, sink->writer->format, sink->frames, sink->input);
-    if (sink->overlay)
-        overlay_add(sink->overlay, packet);
-    return sink->overlay ? 0 : -1;
-}
-
-static int frame(FrameSink *base, const uint16_t *codes)
+static int feed(FrameSink *base, const SpeechcodecFrame *frame)
 {
     DecodingSink *sink = (DecodingSink *)base;
     const CodedStream *stream = sink->stream;
-    if (add_music(sink, stream->opus) < 0 || play_held(sink) < 0)
-        return -1;
-    /* Bare codes have no source, so their rate says nothing about the bandwidth. */
-    const bool goes_by_rate = stream->version && !stream->bandwidth;
-    sink->held = (Frame){.bandwidth = goes_by_rate ? stream->format.rate / 2 : stream->bandwidth,
-                         .lost = random_fraction(&sink->random) < sink->job->loss || !codes};
-    if (codes)
-        memcpy(sink->held.codes, codes, stream->codebooks * sizeof *codes);
-    sink->holding = true;
-    sink->frames++;
-    return stream->opus.size > 0 ? 0 : play_held(sink);
+    SpeechcodecFrame played = *frame;
+    const bool lost = random_fraction(&sink->random) < sink->job->loss || !frame->codebooks;
+    played.codebooks = lost ? 0 : stream->codebooks;
+    return write_audio(sink, speechcodec_player_feed(sink->player, &played, stream->opus.bytes,
+                                                     stream->opus.size, stream->length));
 }
 
 static int end(FrameSink *base)
 {
     DecodingSink *sink = (DecodingSink *)base;
-    if (sink->overlay)
-        overlay_finish(sink->overlay);
-    if (play_held(sink) < 0)
-        return -1;
-    for (int count; (count = speechcodec_decode_finish(sink->decoder, sink->decoded)) != 0;)
-        if (play(sink, count) < 0)
-            return -1;
-    return converter_finish(sink->converter);
+    return write_audio(sink, speechcodec_player_end(sink->player, sink->stream->length));
 }
 
 static int finish(FrameSink *base)
@@ -204,26 +111,23 @@ static int finish(FrameSink *base)
 static void destroy(FrameSink *base)
 {
     DecodingSink *sink = (DecodingSink *)base;
-    release_stream(sink);
-    speechcodec_model_close(sink->reopened);
+    speechcodec_player_destroy(sink->player);
+    opus_decoder_destroy(sink->opus);
     if (sink->writer)
         sink->writer->destroy(sink->writer);
     free(sink);
 }
 
-FrameSink *audio_sink_create(Output *output, const SpeechcodecModel *model, const char *name,
-                             const Job *job, Input *input, AudioWriter *writer)
+FrameSink *audio_sink_create(Output *output, const Job *job, Input *input, AudioWriter *writer)
 {
     DecodingSink *sink =
-        sink_create(sizeof *sink, (FrameSink){begin, frame, end, finish, destroy}, output->error);
+        sink_create(sizeof *sink, (FrameSink){begin, feed, end, finish, destroy}, output->error);
     if (!sink) {
         if (writer)
             writer->destroy(writer);
         return NULL;
     }
     sink->output = output;
-    sink->model = model;
-    sink->name = name;
     sink->job = job;
     sink->writer = writer;
     sink->input = input;

@@ -15,7 +15,6 @@
 
 #include "src/base/clock.h"
 #include "src/convert/file_tree.h"
-#include "src/settings/sound.h"
 #include "src/store/opening.h"
 
 enum { MAX_WORKERS = 1024 };
@@ -141,17 +140,17 @@ static int load_models(FileBatch *batch, Error *error)
     Settings *settings = &batch->settings;
     settings->codec.threads = 1; /* a model's threads would not survive a fork */
     job->settings = settings;
-    const unsigned parts =
-        denoise_model_flags(settings, false) |
-        (is_coded_format(job->output_format) ? SPEECHCODEC_NO_DECODER
-                                             : sound_model_flags(settings->codec.sound));
-    if (open_codec(&batch->codec, settings, settings->codec.model, parts, error) < 0 ||
+    if (open_codec(&batch->codec, settings, job_model(job, is_bare_format(job->output_format)),
+                   error) < 0 ||
         check_codebooks(settings, batch->codec, error) < 0 ||
-        (!is_coded_format(job->output_format) && sound_check(settings, batch->codec, error) < 0) ||
+        preload_codec(batch->codec, settings, true, !is_coded_format(job->output_format), error) <
+            0 ||
         (job->output_format >= FORMAT_ACTIVITY &&
          open_detector(&batch->detector, settings, error) < 0))
         return -1;
-    job->codec = batch->codec;
+    speechcodec_model_hash(batch->codec); /* once, and not in every worker */
+    if (is_builtin(settings->codec.model) || !is_builtin_model(batch->codec))
+        job->codec = batch->codec;
     job->recognition.detector = batch->detector;
     if (job->output_format >= FORMAT_TRANSCRIPT)
         job->recognition.recognizer = recognizer_open(settings, error);

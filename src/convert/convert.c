@@ -4,18 +4,12 @@
 #include <unistd.h>
 
 #include "src/base/descriptor.h"
-#include "src/convert/activity.h"
-#include "src/convert/audio_sink.h"
-#include "src/convert/editor.h"
 #include "src/convert/interruption.h"
-#include "src/convert/progress.h"
+#include "src/convert/stages.h"
 #include "src/formats/audio/writer.h"
-#include "src/formats/coded/audio_source.h"
 #include "src/formats/picture/picture.h"
 #include "src/formats/radio/kiss_file.h"
-#include "src/settings/sound.h"
 #include "src/speech/stt/transcript.h"
-#include "src/store/opening.h"
 
 const char *const format_names[] = {CODEC_FORMAT_NAMES, "txt", "srt", "vtt", "json", NULL};
 
@@ -25,82 +19,58 @@ typedef struct {
     Output *output;
     Detection detection;
     RecognitionModels recognition;
-    const SpeechcodecModel *model;
+    Codecs codecs;
+    CodeSource source;
     /* The models that this conversion opened itself, because the job had none. */
-    SpeechcodecModel *own_model, *own_detector;
+    SpeechcodecModel *own_detector;
     Recognizer *own_recognizer;
-    AudioWriter *listener; /* for results derived from audio: pictures, activity and transcripts */
+    AudioWriter *writer; /* for results derived from audio: pictures, activity and transcripts */
     FrameSink *sink;
     Editor *editor;
     const AudioSink *original;
 } Conversion;
 
 /* Activity and transcripts need no codec, unless the input is codes. */
-static bool is_heard(int format)
+static bool is_recognition(int format)
 {
     return format >= FORMAT_ACTIVITY;
 }
 
-static bool is_count_stored(const Detection *detection)
+/* A settings file must not change what bare codes mean, and nor may a new built-in model. */
+const char *job_model(const Job *job, bool bare)
 {
-    return detection->read_codes && detection->read_codes != read_packets;
+    const char *name = job->settings->codec.model;
+    return bare && (!job->model_chosen || strcmp(name, NEWEST_MODEL) == 0) ? BARE_CODES_MODEL
+                                                                           : name;
 }
 
-/* Bare codes name no model, so a settings file must not change what they mean. */
-static bool needs_builtin(const Detection *detection, const Job *job)
+/* A stream's own model is enough, so codec.model need not be installed to read it. */
+static const SpeechcodecModel *find_model_of(const Detection *detection, const Job *job,
+                                             Codecs *codecs)
 {
-    return detection->read_codes == read_npy || detection->read_codes == read_packets ||
-           strcmp(detection->header.model, FIRST_MODEL) == 0 ||
-           (!detection->read_codes &&
-            (job->output_format == FORMAT_NPY || job->output_format == FORMAT_PACKETS));
+    const char *named = detection->header.model;
+    if (*named && !job->model_chosen)
+        return is_builtin(named) ? codecs_get(codecs, named) : codecs_find(codecs, named);
+    const bool bare = detection->read_codes ? detection->read_codes == read_npy ||
+                                                  detection->read_codes == read_packets
+                                            : is_bare_format(job->output_format);
+    return codecs_get(codecs, job_model(job, bare));
 }
 
-/* A stream that names a published codec uses that one, unless codec.model is of the same family. */
-const char *codec_for(const Detection *detection, const Job *job)
+CodeSource job_source(const Job *job, const Detection *detection, Input *input, Codecs *codecs)
 {
-    const char *configured = job->settings->codec.model;
-    const PublishedModel *named = catalogue_find(detection->header.model);
-    if (job->model_chosen)
-        return configured;
-    if (named && named->kind == MODEL_CODEC && kind_of_model(configured) != MODEL_CODEC)
-        return named->name;
-    return needs_builtin(detection, job) ? FIRST_MODEL : configured;
-}
-
-/* The flags for speechcodec_model_open() that leave out what this conversion does not need. */
-static unsigned choose_parts(const Conversion *conversion)
-{
-    const int format = conversion->job->output_format;
-    const Sound sound = job_sound(conversion->job, conversion->detection.header.version);
-    const bool named = format == FORMAT_SPCH || format == FORMAT_KISS ||
-                       detection_names_model(&conversion->detection);
-    return (conversion->detection.read_codes
-                ? SPEECHCODEC_NO_ENCODER
-                : denoise_model_flags(conversion->job->settings, false)) |
-           (is_coded_format(format) ? SPEECHCODEC_NO_DECODER : sound_model_flags(sound)) |
-           (named ? 0 : SPEECHCODEC_NO_HASH);
-}
-
-static int find_codec(Conversion *conversion, Error *error)
-{
-    const Job *job = conversion->job;
-    const Detection *detection = &conversion->detection;
-    const char *name = codec_for(detection, job);
-    conversion->model = strcmp(name, job->settings->codec.model) == 0 ? job->codec : NULL;
-    if (!conversion->model && open_codec(&conversion->own_model, job->settings, name,
-                                         choose_parts(conversion), error) < 0)
-        return -1;
-    conversion->model = conversion->model ? conversion->model : conversion->own_model;
-    if (check_headless(detection, conversion->input, conversion->model) < 0 ||
-        (!is_coded_format(job->output_format) &&
-         sound_check(job->settings, conversion->model, error) < 0))
-        return -1;
-    if (detection->read_codes && job->denoise_chosen)
-        input_warn(conversion->input, "it is already coded, so its noise stays; denoise the "
-                                      "recording that it was made from");
-    return is_count_stored(detection) && !job->codebooks_chosen
-               ? 0
-               : check_codebooks(job->settings, conversion->model, error);
+    const Settings *settings = job->settings;
+    const SpeechcodecModel *model = find_model_of(detection, job, codecs);
+    const bool counted = !detection->read_codes || detection->read_codes == read_packets;
+    const bool good = model && check_headless(detection, input, model) == 0 &&
+                      (!counted || check_codebooks(settings, model, input->error) == 0);
+    return (CodeSource){.input = input,
+                        .model = good ? model : NULL,
+                        .find = codecs_find,
+                        .find_context = codecs,
+                        .codebooks = settings->codec.codebooks,
+                        .encoder_flags = encoder_flags(settings, false),
+                        .radio = &settings->radio};
 }
 
 static int find_recognition_models(Conversion *conversion, Error *error)
@@ -108,10 +78,10 @@ static int find_recognition_models(Conversion *conversion, Error *error)
     const Job *job = conversion->job;
     RecognitionModels *recognition = &conversion->recognition;
     *recognition = job->recognition;
-    if (!recognition->listening.language)
-        recognition->listening.language = job->settings->recognizer.language;
-    recognition->listening.stopper = job->stopper;
-    recognition->listening.source = conversion->input->quiet ? NULL : conversion->input->name;
+    if (!recognition->options.language)
+        recognition->options.language = job->settings->recognizer.language;
+    recognition->options.stopper = job->stopper;
+    recognition->options.source = conversion->input->quiet ? NULL : conversion->input->name;
     if (!recognition->detector &&
         open_detector(&conversion->own_detector, job->settings, error) < 0)
         return -1;
@@ -123,45 +93,35 @@ static int find_recognition_models(Conversion *conversion, Error *error)
     return error_is_set(error) ? -1 : 0;
 }
 
+FrameSink *job_coded_sink(const Job *job, Output *output)
+{
+    const int format = job->output_format;
+    return is_bare_format(format)  ? bare_writer_create(output, format == FORMAT_NPY)
+           : format == FORMAT_KISS ? kiss_writer_create(output, &job->settings->radio)
+                                   : spch_writer_create(output);
+}
+
 static FrameSink *create_sink(Conversion *conversion)
 {
-    Output *output = conversion->output;
-    AudioWriter *listener = conversion->listener;
-    conversion->listener = NULL;
-    switch (conversion->job->output_format) {
-    case FORMAT_SPCH:
-        return spch_writer_create(output, conversion->model, conversion->job->stream_version);
-    case FORMAT_NPY:
-        return npy_writer_create(output);
-    case FORMAT_PACKETS:
-        return packet_writer_create(output);
-    case FORMAT_KISS:
-        return kiss_writer_create(output, conversion->model, &conversion->job->settings->radio);
-    default:
-        return audio_sink_create(output, conversion->model,
-                                 codec_for(&conversion->detection, conversion->job),
-                                 conversion->job, conversion->input, listener);
-    }
+    const Job *job = conversion->job;
+    FrameSink *sink =
+        is_coded_format(job->output_format)
+            ? job_coded_sink(job, conversion->output)
+            : audio_sink_create(conversion->output, job, conversion->input, conversion->writer);
+    conversion->writer = NULL;
+    return sink && conversion->detection.read_codes
+               ? recoder_create(sink, job, conversion->input, &conversion->codecs)
+               : sink;
 }
 
 static int pump_frames(Conversion *conversion, Progress *progress)
 {
     const Job *job = conversion->job;
     const Detection *detection = &conversion->detection;
-    conversion->sink = create_sink(conversion);
-    if (!conversion->sink)
-        return -1;
-    CodeSource source = {
-        .input = conversion->input,
-        .model = conversion->model,
-        .codebooks = is_count_stored(detection) && !job->codebooks_chosen
-                         ? 0
-                         : job->settings->codec.codebooks,
-        .sink = progress_wrap(progress, conversion->sink, conversion->model),
-        .radio = &job->settings->radio,
-    };
-    conversion->editor = editor_insert(&source, job, detection->read_codes);
-    if (!conversion->editor)
+    CodeSource source = conversion->source;
+    source.sink = conversion->sink = create_sink(conversion);
+    if (!source.sink ||
+        !(conversion->editor = editor_insert(&source, progress, detection->read_codes)))
         return -1;
     if (detection->read_codes && job->input.keep_music && !conversion->input->quiet)
         log_note("%s: it is already coded, so --keep-music changes nothing",
@@ -216,26 +176,29 @@ static int run(Conversion *conversion, Error *error)
     if (detect_input(&conversion->detection, conversion->input, &job->input) < 0)
         return -1;
     const bool coded =
-        conversion->detection.read_codes || !(is_heard(format) || job->plays_uncoded);
-    if ((coded && find_codec(conversion, error) < 0) ||
-        (is_heard(format) && find_recognition_models(conversion, error) < 0))
+        conversion->detection.read_codes || !(is_recognition(format) || job->plays_uncoded);
+    if (coded)
+        conversion->source =
+            job_source(job, &conversion->detection, conversion->input, &conversion->codecs);
+    if (error_is_set(error) ||
+        (is_recognition(format) && find_recognition_models(conversion, error) < 0))
         return -1;
     if (job->player)
-        conversion->listener = job->player;
+        conversion->writer = job->player;
     else if (format == FORMAT_PNG)
-        conversion->listener = picture_create(conversion->output, &conversion->original);
+        conversion->writer = picture_create(conversion->output, &conversion->original);
     else if (format == FORMAT_ACTIVITY)
-        conversion->listener =
-            activity_listener_create(conversion->output, conversion->recognition.detector);
-    else if (is_heard(format))
-        conversion->listener = transcript_writer_create(
+        conversion->writer =
+            activity_writer_create(conversion->output, conversion->recognition.detector);
+    else if (is_recognition(format))
+        conversion->writer = transcript_writer_create(
             conversion->output, format - FORMAT_TRANSCRIPT, &conversion->recognition);
     Progress progress = progress_begin(job, conversion->input,
                                        !job->is_one_of_many && !job->player &&
                                            !isatty(conversion->output->descriptor));
     if (error_is_set(error) ||
         (coded ? pump_frames(conversion, &progress)
-               : relay_audio(conversion->listener, &conversion->detection, &progress)) < 0)
+               : relay_audio(conversion->writer, &conversion->detection, &progress)) < 0)
         return -1;
     progress_end(&progress);
     return 0;
@@ -243,7 +206,10 @@ static int run(Conversion *conversion, Error *error)
 
 int convert_stream(const Job *job, Input *input, Output *output)
 {
-    Conversion conversion = {.job = job, .input = input, .output = output};
+    Conversion conversion = {.job = job,
+                             .input = input,
+                             .output = output,
+                             .codecs = {job->settings, job->codec, input->error}};
     input->stopper = job->stopper;
     Tags *tags = job_holds_tags(job) ? input->tags = calloc(1, sizeof *tags) : NULL;
     const int result = job_holds_tags(job) && !tags ? FAIL_NO_MEMORY(input->error)
@@ -253,11 +219,11 @@ int convert_stream(const Job *job, Input *input, Output *output)
     free(conversion.editor);
     if (conversion.sink)
         conversion.sink->destroy(conversion.sink);
-    if (conversion.listener)
-        conversion.listener->destroy(conversion.listener);
+    if (conversion.writer)
+        conversion.writer->destroy(conversion.writer);
     recognizer_close(conversion.own_recognizer);
     speechcodec_model_close(conversion.own_detector);
-    speechcodec_model_close(conversion.own_model);
+    codecs_close(&conversion.codecs);
     return result;
 }
 
@@ -266,7 +232,7 @@ static int check_output(const Job *job, Output *output)
     const bool serial =
         (job->output_format == FORMAT_PACKETS || job->output_format == FORMAT_KISS) &&
         is_raw_line(output->descriptor);
-    return is_heard(job->output_format) || serial ? 0 : output_refuse_terminal(output);
+    return is_recognition(job->output_format) || serial ? 0 : output_refuse_terminal(output);
 }
 
 static int write_result(const Job *job, Input *input, Output *output)

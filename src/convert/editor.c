@@ -1,15 +1,14 @@
-#include "src/convert/editor.h"
-
+/* Cuts frames to --start and --duration, and gives each stream its tags. */
+#include "src/convert/stages.h"
+#include "src/formats/music/report.h"
 #include "src/formats/tags/compose.h"
-
-/* A decoder starts this early, so that it has settled when it is heard. */
-#define PRE_ROLL_SECONDS 1.0
 
 struct Editor {
     FrameSink base;
     FrameSink *next;
     const CodeSource *source;
     const Job *job;
+    Progress *progress;
     Span span;
     bool is_stored, is_decoded;
     const CodedStream *from;
@@ -24,12 +23,12 @@ struct Editor {
 
 static double frame_time(const Editor *editor, int64_t frame)
 {
-    return editor->origin + (double)frame * frame_seconds(editor->source->model);
+    return editor->origin + (double)frame * frame_seconds(editor->from->model);
 }
 
 static int64_t samples_before(const Editor *editor, int64_t frame)
 {
-    return speechcodec_frames_to_samples(editor->source->model, frame, editor->from->format.rate);
+    return speechcodec_frames_to_samples(editor->from->model, frame, editor->from->format.rate);
 }
 
 static int64_t samples_until(const Editor *editor, double seconds)
@@ -91,10 +90,10 @@ static bool has_reached_end(const Editor *editor, int64_t frames)
            samples_before(editor, frames) >= samples_until(editor, span_end(editor->span));
 }
 
-static int frame(FrameSink *base, const uint16_t *codes)
+static int take_frame(FrameSink *base, const SpeechcodecFrame *frame)
 {
     Editor *editor = (Editor *)base;
-    const double early = editor->is_decoded ? PRE_ROLL_SECONDS : 0;
+    const double early = editor->is_decoded ? SPEECHCODEC_PRE_ROLL_SECONDS : 0;
     if (!editor->open &&
         frame_time(editor, editor->taken + 1) > editor->span.start - early + 1e-6 &&
         (editor->from->length < 0 ||
@@ -105,12 +104,12 @@ static int frame(FrameSink *base, const uint16_t *codes)
     if (!editor->open)
         return 0;
     set_length(editor);
-    editor->stream.bandwidth = editor->from->bandwidth;
     editor->stream.opus = job_holds_music(editor->job) ? editor->from->opus : (Bytes){0};
     editor->dropped_music.now = frame_time(editor, editor->taken - 1);
     music_report_add(&editor->dropped_music, editor->stream.opus.size < editor->from->opus.size,
-                     frame_seconds(editor->source->model));
-    if (editor->next->frame(editor->next, codes) < 0)
+                     frame_seconds(editor->from->model));
+    if (progress_advance(editor->progress, frame_seconds(editor->from->model)) < 0 ||
+        editor->next->frame(editor->next, frame) < 0)
         return -1;
     /* A decoder gets a frame more, since it holds back the end of each. */
     if (!has_reached_end(editor, editor->taken - editor->is_decoded))
@@ -141,25 +140,29 @@ static int finish(FrameSink *base)
     return next->finish(next);
 }
 
-Editor *editor_insert(CodeSource *source, const Job *job, bool is_stored)
+Editor *editor_insert(CodeSource *source, Progress *progress, bool is_stored)
 {
-    Editor *editor = sink_create(sizeof *editor, (FrameSink){begin, frame, end, finish, sink_free},
-                                 source->input->error);
+    const Job *job = progress->job;
+    Editor *editor =
+        sink_create(sizeof *editor, (FrameSink){begin, take_frame, end, finish, sink_free},
+                    source->input->error);
     if (!editor)
         return NULL;
     editor->next = source->sink;
     editor->source = source;
     editor->job = job;
+    editor->progress = progress;
     editor->is_stored = is_stored;
     editor->is_decoded = !is_coded_format(job->output_format);
     editor->span = is_stored ? job->input.span : (Span){0};
     source->sink = &editor->base;
-    source->unwanted = fmax(0, editor->span.start - (editor->is_decoded ? PRE_ROLL_SECONDS : 0));
+    source->unwanted =
+        fmax(0, editor->span.start - (editor->is_decoded ? SPEECHCODEC_PRE_ROLL_SECONDS : 0));
     source->skipped = &editor->skipped;
     return editor;
 }
 
-/* As at the end of a pipe, or in a joined file. */
+/* Tags come late at the end of a pipe, or in a joined file. */
 static bool has_late_tags(const Input *input)
 {
     for (const char *tag = NULL; (tag = tags_next(input->tags, tag));)
@@ -179,7 +182,7 @@ int editor_conclude(Editor *editor, int result)
         return fail_past_end(input, length);
     if (editor->dropped_music.count > 0)
         input_warn(input,
-                   "has %s, kept as Opus, which only a stream of version 2 can hold; "
+                   "has %s, kept as Opus, which only spch and audio can hold; "
                    "here they will sound wrong",
                    music_report_times(&editor->dropped_music).text);
     if (editor->tags.had_picture)

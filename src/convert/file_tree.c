@@ -294,13 +294,19 @@ static char *print_settings(const Settings *settings)
     return text;
 }
 
-/* Adds only settings that differ from the defaults, so that records survive new settings. */
+/*
+ * Adds only settings that differ from the defaults, so that records survive new settings. The model
+ * goes by its own name, and a record that names none is of the first built-in one.
+ */
 static int add_settings(OptionLine *line, const Job *job)
 {
-    Settings defaults;
+    Settings used = *job->settings, defaults;
     settings_init(&defaults);
-    char *ours = print_settings(job->settings), *default_text = print_settings(&defaults),
-         *rest = ours;
+    const char *model = job_model(job, is_bare_format(job->output_format));
+    snprintf(used.codec.model, SETTING_TEXT_SIZE, "%s",
+             is_builtin(model) ? find_builtin(model)->name : model);
+    snprintf(defaults.codec.model, SETTING_TEXT_SIZE, "%s", builtins[0].name);
+    char *ours = print_settings(&used), *default_text = print_settings(&defaults), *rest = ours;
     const bool printed = ours && default_text;
     for (const char *setting; printed && (setting = strsep(&rest, "\n"));)
         if (affects_result(setting, job->output_format) && !strstr(default_text, setting))
@@ -339,15 +345,15 @@ static void add_flags(OptionLine *line, const Job *job)
         add(line, "--input-format packets");
     if (job->sample_format != PCM_S16)
         add(line, "--sample-format %.3s", pcm_names[job->sample_format]);
-    const Listening *listening = &job->recognition.listening;
-    if (listening->translate)
+    const RecognitionOptions *options = &job->recognition.options;
+    if (options->translate)
         add(line, "--translate");
-    if (listening->word_times)
+    if (options->word_times)
         add(line, "--word-times");
-    if (listening->split_channels)
+    if (options->split_channels)
         add(line, "--split-channels");
-    if (listening->prompt)
-        add(line, "--prompt \"%s\"", listening->prompt);
+    if (options->prompt)
+        add(line, "--prompt \"%s\"", options->prompt);
     if (job->loss > 0)
         add(line, "--loss %g --seed %llu", 100 * job->loss, (unsigned long long)job->seed);
 }

@@ -4,9 +4,8 @@
 
 #include "src/formats/audio/writer.h"
 #include "src/formats/detect.h"
-#include "src/settings/settings.h"
-#include "src/settings/sound.h"
 #include "src/speech/stt/transcriber.h"
+#include "src/store/opening.h"
 
 /* The audio formats come first, as in AudioContainer. */
 typedef enum {
@@ -22,6 +21,12 @@ typedef enum {
 static inline bool is_coded_format(int format)
 {
     return format >= FORMAT_SPCH && format <= FORMAT_KISS;
+}
+
+/* Its codes do not say which model they are of. */
+static inline bool is_bare_format(int format)
+{
+    return format == FORMAT_NPY || format == FORMAT_PACKETS;
 }
 
 #define CODEC_FORMAT_NAMES                                                                         \
@@ -49,7 +54,6 @@ typedef struct {
     const Tags *tags;         /* changes to the source's, or NULL */
     AudioWriter *player;      /* takes the audio instead of the output, unless it is NULL */
     bool plays_uncoded;       /* audio reaches the player as it is */
-    int stream_version;       /* of a .spch result; 0 for the newest */
     double loss;              /* the chance that a frame is lost */
     uint64_t seed;
     bool is_tree, threads_chosen, is_one_of_many;
@@ -64,23 +68,21 @@ typedef struct {
 } Job;
 
 /* Recognizers make fewer errors after the reference decoder, and nobody hears what they hear. */
-static inline Sound job_sound(const Job *job, int stream_version)
+static inline unsigned job_decoder_flags(const Job *job)
 {
-    return job->output_format >= FORMAT_ACTIVITY && job->settings->codec.sound == SOUND_AUTO
-               ? SOUND_REFERENCE
-               : sound_for_stream(job->settings, stream_version);
+    const bool heard = job->output_format < FORMAT_ACTIVITY;
+    return decoder_flags(job->settings) |
+           (!heard && job->settings->codec.sound == SOUND_AUTO ? SPEECHCODEC_REFERENCE : 0);
 }
 
 static inline bool job_holds_music(const Job *job)
 {
-    return job->output_format == FORMAT_SPCH ? job->stream_version != 1
-                                             : !is_coded_format(job->output_format);
+    return job->output_format == FORMAT_SPCH || !is_coded_format(job->output_format);
 }
 
 static inline bool job_holds_tags(const Job *job)
 {
-    return job->output_format == FORMAT_SPCH ? job->stream_version != 1
-                                             : job->output_format < AUDIO_AAC && !job->player;
+    return job->output_format == FORMAT_SPCH || (job->output_format < AUDIO_AAC && !job->player);
 }
 
 /* For a job whose output is audio. */
@@ -93,8 +95,12 @@ static inline AudioSpec job_audio_spec(const Job *job)
                        .tags = job->tags};
 }
 
-/* The codec that the input and the job call for. */
-const char *codec_for(const Detection *detection, const Job *job);
+/* The name of the model that the job codes with, or if `bare` the one that bare codes are of. */
+const char *job_model(const Job *job, bool bare);
+/* The source of frames for an input, less its sink. Its model is NULL on failure. */
+CodeSource job_source(const Job *job, const Detection *detection, Input *input, Codecs *codecs);
+/* The writer for a job whose output is codes. Returns NULL on failure. */
+FrameSink *job_coded_sink(const Job *job, Output *output);
 
 int convert_file(const Job *job, Error *error);
 /* Both paths are folders. A file that fails is logged, and the others are still converted. */

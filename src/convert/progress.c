@@ -1,9 +1,9 @@
-#include "src/convert/progress.h"
-
+/* The progress of a conversion. */
 #include <stdio.h>
 #include <unistd.h>
 
 #include "src/base/clock.h"
+#include "src/convert/stages.h"
 
 static void describe(const Progress *progress, char *text, size_t size, bool done)
 {
@@ -19,12 +19,6 @@ static void describe(const Progress *progress, char *text, size_t size, bool don
     snprintf(text + used, size - used, "%ld:%02ld:%02ld  %.0fx real time", seconds / 3600,
              seconds / 60 % 60, seconds % 60,
              progress->seconds / (clock_now() - progress->started));
-}
-
-static int begin(FrameSink *base, const CodedStream *stream)
-{
-    FrameSink *next = ((Progress *)base)->next;
-    return next->begin(next, stream);
 }
 
 int progress_advance(Progress *progress, double seconds)
@@ -43,40 +37,12 @@ int progress_advance(Progress *progress, double seconds)
     return check_stopper(job->stopper, progress->input->error);
 }
 
-static int frame(FrameSink *base, const uint16_t *codes)
-{
-    Progress *progress = (Progress *)base;
-    return progress_advance(progress, progress->frame_seconds) < 0
-               ? -1
-               : progress->next->frame(progress->next, codes);
-}
-
-static int end(FrameSink *base)
-{
-    FrameSink *next = ((Progress *)base)->next;
-    return next->end(next);
-}
-
-static int finish(FrameSink *base)
-{
-    FrameSink *next = ((Progress *)base)->next;
-    return next->finish(next);
-}
-
 Progress progress_begin(const Job *job, Input *input, bool may_show)
 {
-    return (Progress){.base = {begin, frame, end, finish, NULL},
-                      .job = job,
+    return (Progress){.job = job,
                       .input = input,
                       .shown = may_show && !input->quiet && isatty(STDERR_FILENO),
                       .started = clock_now()};
-}
-
-FrameSink *progress_wrap(Progress *progress, FrameSink *next, const SpeechcodecModel *model)
-{
-    progress->next = next;
-    progress->frame_seconds = frame_seconds(model);
-    return &progress->base;
 }
 
 void progress_end(const Progress *progress)

@@ -34,7 +34,8 @@ static AudioWriter *open_wav(void *context, AudioFormat format)
 {
     Output *client = context;
     const AudioSpec spec = {.container = AUDIO_WAV, .encoding = PCM_S16};
-    return output_print(client, "{}\n") < 0 ? NULL : pcm_writer_create(client, &spec, format);
+    return output_print(client, "{}\n") < 0 ? NULL
+                                            : audio_writer_create_quietly(client, &spec, format);
 }
 
 static Text text_in(const json_t *request)
@@ -115,7 +116,7 @@ static int start_say_job(const Parts *parts, const ControlCommand *command, Erro
                                         .context = &job->cue};
     if (job->client.descriptor < 0)
         error_describe(error, "cannot speak: %s", strerror(errno));
-    else if (crew_start(&services->say_threads, MAX_JOBS, run_say_job, job))
+    else if (thread_group_start(&services->say_threads, MAX_JOBS, run_say_job, job))
         return 0;
     release_say_job(job);
     return FAIL(error, "busy with %d texts; try again shortly", MAX_JOBS);

@@ -75,7 +75,7 @@ static void services_destroy(Services *services)
     services_cancel(services);
     http_stop(services->http);
     wyoming_stop(services->wyoming);
-    crew_join(&services->say_threads);
+    thread_group_join(&services->say_threads);
     for (int i = 0; i < SERVERS; i++)
         if (services->listeners[i] >= 0)
             close(services->listeners[i]);
@@ -161,7 +161,7 @@ int parts_load(Parts *parts, const Parts *running, Error *error)
     Live *live = &parts->live;
     const Mode *mode = live->mode = modes[live->settings.mode];
     if (mode->denoises)
-        live->settings.codec.denoise = denoise_model_flags(&live->settings, true) != 0;
+        live->settings.codec.denoise = encoder_flags(&live->settings, true) != 0;
     if (!(live->codec =
               codec_loop_open(&live->settings, mode->codes, running->live.codec, error)) ||
         !(parts->services =

@@ -27,7 +27,7 @@ typedef struct {
     ServicePlan plan;
     SharedModels *models;
     SpeechQueue *speech;
-    Crew say_threads;
+    ThreadGroup say_threads;
     int listeners[SERVERS]; /* or -1 */
     HttpServer *http;
     WyomingServer *wyoming;

@@ -158,14 +158,11 @@ int detect_input(Detection *detection, Input *input, const InputOptions *options
     return error_is_set(input->error) ? -1 : 0;
 }
 
-bool detection_names_model(const Detection *detection)
-{
-    return detection->read_codes == read_spch || detection->read_codes == read_kiss;
-}
-
 int check_headless(const Detection *detection, Input *input, const SpeechcodecModel *model)
 {
-    if (detection->headless && detection->serial != spch_serial(speechcodec_model_hash(model)))
+    uint8_t id[sizeof detection->serial];
+    put_le(id, detection->serial, sizeof id);
+    if (detection->headless && !speechcodec_model_find(model, id, sizeof id))
         return INPUT_FAIL(input,
                           "the Ogg stream's header is damaged or missing, and its pages are not "
                           "from the model %s",

@@ -24,7 +24,7 @@ typedef struct {
     int (*read_audio)(AudioReader *reader);
     int (*read_codes)(const CodeSource *source);
     SpchHeader header; /* version 0 unless the input starts with one */
-    /* Without a header, Ogg pages are ours only if this is the model's serial number. */
+    /* Without a header, Ogg pages are ours only if this is a known model's serial number. */
     bool headless;
     uint32_t serial;
 } Detection;
@@ -32,14 +32,14 @@ typedef struct {
 /* Consumes only tags and damage that come before the content. */
 int detect_input(Detection *detection, Input *input, const InputOptions *options);
 
-/* Whether the input says which model made it, so that the model's hash is needed. */
-bool detection_names_model(const Detection *detection);
-
-/* Refuses pages without a header that are not the model's. */
+/* Refuses pages without a header that are of no built-in model, and not of `model`. */
 int check_headless(const Detection *detection, Input *input, const SpeechcodecModel *model);
 
 /* For inputs without `read_codes`. */
 int read_detected_audio(const Detection *detection, AudioReader *reader,
                         const InputOptions *options);
+/* Likewise, and encodes it. `original` receives a mono mix of it, unless it is NULL. */
+int code_audio(const CodeSource *source, const Detection *detection, const InputOptions *options,
+               const AudioSink *original);
 
 #endif

@@ -91,7 +91,7 @@ static void check_barge_in(Assistant *assistant, double round_trip)
     assistant->interruptions += verdict == BARGE_INTERRUPT;
 }
 
-void assistant_hear(Assistant *assistant, const float *samples, size_t count, double round_trip)
+void assistant_capture(Assistant *assistant, const float *samples, size_t count, double round_trip)
 {
     segmenter_push(assistant->segmenter, samples, count);
     for (size_t i = 0; i < count; i++) {
@@ -148,7 +148,7 @@ static int answer(Assistant *assistant, Question *question, Error *error)
     const Segment segment = {0, (int)(question->count / FRAME), question->samples,
                              question->speech};
     char heard[MAX_PHRASE_TEXT] = "";
-    if (recognize(assistant->recognition.recognizer, &assistant->recognition.listening, &segment,
+    if (recognize(assistant->recognition.recognizer, &assistant->recognition.options, &segment,
                   (PhraseHandler){add_phrase, heard}, error) < 0)
         return -1;
     if (!*heard || (question->may_be_echo && repeats(heard, assistant->answer.text)))
@@ -205,8 +205,7 @@ static int prepare(Assistant *assistant, Error *error)
     if (shared_models_recognition(assistant->models, &assistant->recognition, error) < 0 ||
         !(assistant->dialogue = dialogue_open(settings, SPOKEN_PROMPT, 0, error)))
         return -1;
-    assistant->recognition.listening.stopper =
-        (Stopper){shared_models_is_closing, assistant->models};
+    assistant->recognition.options.stopper = (Stopper){shared_models_is_closing, assistant->models};
     assistant->segmenter =
         segmenter_create(assistant->recognition.detector, pause_frames, take_segment, assistant);
     if (!assistant->segmenter)

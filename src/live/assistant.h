@@ -13,7 +13,7 @@ Assistant *assistant_create(SharedModels *models, SpeechQueue *speech, Error *er
 void assistant_destroy(Assistant *assistant);
 
 /* Takes mono at SPEECH_RATE. What is played is heard at most `round_trip` seconds later. */
-void assistant_hear(Assistant *assistant, const float *samples, size_t count, double round_trip);
+void assistant_capture(Assistant *assistant, const float *samples, size_t count, double round_trip);
 /* The probability that the latest frame holds speech. */
 float assistant_speech(const Assistant *assistant);
 /* The last question and answer are included only `with_words`. */

@@ -2,12 +2,14 @@
 #ifndef LIVE_FRAME_PLAYER_H
 #define LIVE_FRAME_PLAYER_H
 
+#include "models/base/error.h"
 #include "src/live/link/jitter.h"
 
 typedef struct FramePlayer FramePlayer;
 
-/* `flags` are the decoder's. Returns NULL when memory runs out. */
-FramePlayer *frame_player_create(const SpeechcodecModel *model, unsigned flags);
+/* `flags` are a decoder's. It starts on `model`, and then follows the frames. NULL on failure. */
+FramePlayer *frame_player_create(const SpeechcodecModel *model, int rate, unsigned flags,
+                                 Error *error);
 void frame_player_destroy(FramePlayer *player);
 
 int frame_player_rate(const FramePlayer *player);

@@ -32,7 +32,7 @@ static DeviceUse device_use(const Live *live)
 
 static void hear(Live *live, const float *samples, size_t count)
 {
-    assistant_hear(live->state, samples, count, devices_round_trip(live->devices));
+    assistant_capture(live->state, samples, count, devices_round_trip(live->devices));
     live->meters->speech = assistant_speech(live->state);
 }
 

@@ -60,14 +60,14 @@ static DeviceUse device_use(const Live *live)
     return use;
 }
 
-static void send_frame(void *context, const uint16_t *codes, float speech)
+static void send_frame(void *context, const SpeechcodecFrame *frame)
 {
     Live *live = context;
-    live->meters->speech = speech;
+    live->meters->speech = frame->activity;
     LevelMeter *level = &((LinkState *)live->state)->level;
     const float power = level->samples ? (float)(level->energy / (double)level->samples) : 0;
     *level = (LevelMeter){0};
-    link_send_frame(link_of(live), (HeardFrame){codes, speech, power}, clock_now());
+    link_send_frame(link_of(live), frame, power, clock_now());
 }
 
 static void hear(Live *live, const float *samples, size_t count)
@@ -118,12 +118,12 @@ static json_t *status(const Live *live, bool with_words)
     const Meters *meters = live->meters;
     const PartyName peer = link->transport->name(link->transport, PARTY_PEER);
     return json_pack(
-        "{s:b, s:o, s:o, s:b, s:i, s:o, s:o, s:o, s:o}", "connected", link->connected, "problem",
-        json_text_or_null(link->problem.message), "peer", json_text_or_null(peer.text), "encrypted",
-        link->session.keyed, "peer_codebooks", link->peer_codebooks, "buffer_ms",
-        json_rounded(1000 * delay(live), 1), "send_bit_rate", json_rounded(meters->send_rate, 1),
-        "receive_bit_rate", json_rounded(meters->receive_rate, 1), "packets",
-        describe_packets(&meters->link));
+        "{s:b, s:o, s:o, s:b, s:s?, s:i, s:o, s:o, s:o, s:o}", "connected", link->connected,
+        "problem", json_text_or_null(link->problem.message), "peer", json_text_or_null(peer.text),
+        "encrypted", link->session.keyed, "peer_model", speechcodec_model_name(link->peer_model),
+        "peer_codebooks", link->peer_codebooks, "buffer_ms", json_rounded(1000 * delay(live), 1),
+        "send_bit_rate", json_rounded(meters->send_rate, 1), "receive_bit_rate",
+        json_rounded(meters->receive_rate, 1), "packets", describe_packets(&meters->link));
 }
 
 const Mode mode_link = {.name = "link",

@@ -1,13 +1,13 @@
 /* mode = "loop": the microphone goes through the codec, straight to the speaker. */
 #include "src/live/mode.h"
 
-static void play_frame(void *context, const uint16_t *codes, float speech)
+static void play_frame(void *context, const SpeechcodecFrame *frame)
 {
     Live *live = context;
-    LinkFrame frame = {.codebooks = live->settings.codec.codebooks};
-    memcpy(frame.codes, codes, sizeof frame.codes);
-    live->meters->speech = speech;
-    live_play(live, (Playout){PLAY_FRAME, &frame, 1});
+    SpeechcodecFrame kept = *frame;
+    kept.codebooks = live->settings.codec.codebooks;
+    live->meters->speech = frame->activity;
+    live_play(live, (Playout){PLAY_FRAME, &kept, 1, live->codec->model});
 }
 
 static void hear(Live *live, const float *samples, size_t count)

@@ -45,11 +45,11 @@ static void destroy(void *state)
     free(state);
 }
 
-static void send_frame(void *context, const uint16_t *codes, float speech)
+static void send_frame(void *context, const SpeechcodecFrame *frame)
 {
     Live *live = context;
-    live->meters->speech = speech;
-    station_hear(live->state, codes, speech, speech_queue_is_sounding(live->speech), clock_now());
+    live->meters->speech = frame->activity;
+    station_hear(live->state, frame, speech_queue_is_sounding(live->speech), clock_now());
 }
 
 static void hear(Live *live, const float *samples, size_t count)

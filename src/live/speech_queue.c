@@ -9,9 +9,9 @@ enum { CAPACITY = 1 << 19, PIECE = 512 };
 
 /* Only the audio loop may read the ring, so a writer sets `abandoned` to have its audio dropped. */
 struct SpeechQueue {
-    AudioWriter writer; /* lent to the thread that holds `turn` */
+    AudioWriter writer; /* lent to the thread that holds `access` */
     Cue *cue;
-    Turn turn;
+    FairLock access;
     atomic_uint stops;
     atomic_uint playing_stops; /* `stops` when the playing cue was taken */
     atomic_bool abandoned, sounding;
@@ -52,7 +52,7 @@ static int drain(AudioWriter *writer)
 static void leave(AudioWriter *writer)
 {
     speech_queue_of(writer)->abandoned = true;
-    turn_leave(&speech_queue_of(writer)->turn);
+    fair_lock_release(&speech_queue_of(writer)->access);
 }
 
 SpeechQueue *speech_queue_create(void)
@@ -60,7 +60,7 @@ SpeechQueue *speech_queue_create(void)
     SpeechQueue *queue = malloc(sizeof *queue + ring_bytes(CAPACITY));
     if (queue)
         *queue = (SpeechQueue){.writer = {{SPOKEN_RATE, 1}, enqueue, drain, leave},
-                               .turn = TURN_FREE,
+                               .access = FAIR_LOCK_FREE,
                                .ring = ring_init(queue + 1, CAPACITY)};
     return queue;
 }
@@ -124,11 +124,11 @@ AudioWriter *cue_open_writer(void *context, AudioFormat format)
     (void)format;
     Cue *cue = context;
     SpeechQueue *queue = cue->queue;
-    if (turn_take(&queue->turn, (Stopper){cue_is_cancelled, cue}, cue->error) < 0)
+    if (fair_lock_take(&queue->access, (Stopper){cue_is_cancelled, cue}, cue->error) < 0)
         return NULL;
     while (queue->abandoned) {
         if (wait_a_moment(cue) < 0) {
-            turn_leave(&queue->turn);
+            fair_lock_release(&queue->access);
             return NULL;
         }
     }

@@ -36,7 +36,7 @@ static const Setting table[] = {
     {KEY(audio.channels), KIND_INTEGER, .least = 1, .most = 64, .zero_is_automatic = true},
     {KEY(audio.latency_ms), KIND_INTEGER, .initial = 30, .least = 5, .most = 500},
     {KEY(audio.margin_ms), KIND_INTEGER, .initial = 40, .least = 10, .most = 500},
-    {KEY(codec.model), KIND_TEXT, .initial_text = FIRST_MODEL, .is_path = true},
+    {KEY(codec.model), KIND_TEXT, .initial_text = "builtin-1", .is_path = true},
     {KEY(codec.codebooks), KIND_INTEGER, .initial = 16, .least = 1, .most = 16},
     {KEY(codec.cpu), CHOICES("auto", "c", "avx2", "avx512", "neon", "sse4")},
     {KEY(codec.precision), CHOICES("auto", "int8", "f32")},
@@ -281,4 +281,12 @@ unsigned settings_model_flags(const Settings *settings)
     static const unsigned precisions[] = {0, SPEECHCODEC_PRECISION_INT8, SPEECHCODEC_PRECISION_F32};
     return settings->codec.cpu | precisions[settings->codec.precision] |
            SPEECHCODEC_THREADS(settings->codec.threads);
+}
+
+unsigned decoder_flags(const Settings *settings)
+{
+    static const unsigned sounds[] = {
+        [SOUND_NATURAL] = SPEECHCODEC_NATURAL, [SOUND_REFERENCE] = SPEECHCODEC_REFERENCE};
+    return sounds[settings->codec.sound] |
+           (settings->codec.conceal ? SPEECHCODEC_CONCEAL_REPEAT : 0);
 }

@@ -7,8 +7,10 @@
 #include "models/base/error.h"
 #include "src/codec/speechcodec.h"
 
-/* The model assumed for codes that name none. It must never change. */
-#define FIRST_MODEL "builtin-1"
+/* The model of bare codes, unless one is named. It must never change. */
+#define BARE_CODES_MODEL "builtin-1"
+/* The name for the newest built-in model. */
+#define NEWEST_MODEL "builtin"
 
 enum { SETTING_TEXT_SIZE = 1024 };
 /* The third value of a boolean setting whose default is "auto". */
@@ -19,6 +21,9 @@ typedef char SettingText[SETTING_TEXT_SIZE];
 /* The table of modes; the first is the default. src/live/mode_NAME.c defines each as mode_NAME. */
 #define FOR_EACH_MODE(ROW) ROW(loop) ROW(link) ROW(radio) ROW(assistant) ROW(serve)
 #define MODE_NAME(name) #name,
+
+/* The choices of codec.precision, after "auto". */
+enum { SETTING_INT8 = 1, SETTING_F32 };
 
 typedef enum { SOUND_AUTO, SOUND_NATURAL, SOUND_REFERENCE } Sound;
 #define SOUND_NAMES "auto", "natural", "reference"
@@ -115,5 +120,7 @@ void settings_print(const Settings *settings, FILE *out);
 
 /* codec.cpu, codec.precision and codec.threads as model flags. They apply to every model. */
 unsigned settings_model_flags(const Settings *settings);
+/* codec.sound and codec.conceal as a decoder's flags. */
+unsigned decoder_flags(const Settings *settings);
 
 #endif

@@ -5,18 +5,14 @@
 
 #include "src/base/threads.h"
 #include "src/base/words.h"
-#include "src/settings/sound.h"
 #include "src/store/opening.h"
 
 static int load_codec(SharedModels *models, Error *error)
 {
     const Settings *settings = &models->settings;
-    return open_codec(&models->codec, settings, settings->codec.model,
-                      sound_model_flags(settings->codec.sound) |
-                          denoise_model_flags(settings, false),
-                      error) < 0
+    return open_codec(&models->codec, settings, settings->codec.model, error) < 0
                ? -1
-               : sound_check(settings, models->codec, error);
+               : preload_codec(models->codec, settings, true, true, error);
 }
 
 /* A server runs without a voice or a recognizer that is neither named nor installed. */
@@ -52,7 +48,7 @@ SharedModels *shared_models_create(const Settings *settings, bool assists, Error
         return NULL;
     }
     *models = (SharedModels){.settings = *settings,
-                             .opening_voice = TURN_FREE,
+                             .opening_voice = FAIR_LOCK_FREE,
                              .status_lock = PTHREAD_MUTEX_INITIALIZER,
                              .status = json_object()};
     if (load(models, assists, error) == 0)
@@ -118,10 +114,10 @@ void shared_models_dismiss(SharedModels *models, JobKind kind)
 
 Voice *shared_models_voice(SharedModels *models, Error *error)
 {
-    if (!models->voice && turn_take(&models->opening_voice, (Stopper){0}, error) == 0) {
+    if (!models->voice && fair_lock_take(&models->opening_voice, (Stopper){0}, error) == 0) {
         if (!models->voice)
             models->voice = voice_open(&models->settings, error);
-        turn_leave(&models->opening_voice);
+        fair_lock_release(&models->opening_voice);
     }
     return error_is_set(error) ? NULL : models->voice;
 }

@@ -27,7 +27,7 @@ typedef struct {
     atomic_bool closing;
     /* The jobs that hold a slot, and those that wait for one. */
     atomic_int jobs[JOB_KINDS], waiting[JOB_KINDS];
-    Turn opening_voice;
+    FairLock opening_voice;
     Voice *_Atomic voice;
     pthread_mutex_t status_lock;
     json_t *status;

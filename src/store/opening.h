@@ -3,15 +3,44 @@
 #define STORE_OPENING_H
 
 #include "models/nn/loader.h"
+#include "src/codec/builtins.h"
 #include "src/store/store.h"
 
-/* `flags` are added to the settings' flags for speechcodec_model_open(). */
-int open_codec(SpeechcodecModel **model, const Settings *settings, const char *name, unsigned flags,
-               Error *error);
-/* The flag for codec.denoise. Its "auto" follows `preferred`, with the built-in model alone. */
-unsigned denoise_model_flags(const Settings *settings, bool preferred);
-/* Opens codec.model for its speech detector, or the built-in model if that has none. */
+ModelKind kind_of_model(const char *name);
+/* Returns NULL if `name` is not a built-in model's. */
+const Builtin *find_builtin(const char *name);
+bool is_builtin(const char *name);
+
+int open_codec(SpeechcodecModel **model, const Settings *settings, const char *name, Error *error);
+/* Opens codec.model for its speech detector, or a built-in model if that has none. */
 int open_detector(SpeechcodecModel **detector, const Settings *settings, Error *error);
+
+/* The codecs that one job uses, each opened when it is first asked for. Zero the last member. */
+typedef struct {
+    const Settings *settings;
+    const SpeechcodecModel *shared; /* open already, and codec.model unless that is built in */
+    Error *error;
+    SpeechcodecModel *opened[3]; /* a built-in one, codec.model and a published one */
+} Codecs;
+
+/* `name` is codec.model, or a built-in or published model's. Returns NULL on failure. */
+const SpeechcodecModel *codecs_get(Codecs *codecs, const char *name);
+/* A SpeechcodecFind: the codec that a stream which names `name` is most likely made by. */
+const SpeechcodecModel *codecs_find(void *codecs, const char *name);
+void codecs_close(Codecs *codecs);
+
+bool is_same_model(const SpeechcodecModel *one, const SpeechcodecModel *other);
+bool is_builtin_model(const SpeechcodecModel *model);
+
+/* codec.denoise as an encoder's flags. Its "auto" follows `preferred`, for built-in models alone.
+ */
+unsigned encoder_flags(const Settings *settings, bool preferred);
+/*
+ * Loads the encoder, the decoder or both, as the settings choose them. A server so finds a fault
+ * when it starts, and forked workers share the weights.
+ */
+int preload_codec(const SpeechcodecModel *model, const Settings *settings, bool encoder,
+                  bool decoder, Error *error);
 
 /* Checks codec.codebooks against the model's minimum, which is known only once it is open. */
 int check_codebooks(const Settings *settings, const SpeechcodecModel *model, Error *error);

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "models/weights/checkpoint.h"
+#include "models/base/mapping.h"
 
 #define SYSTEM_STORE "/usr/local/share/speechd"
 
@@ -139,33 +139,4 @@ int find_model(Path *folder, const Settings *settings, const char *name, Error *
     return FAIL(error, "model %s: neither a known name nor a folder: %s; %s%s%s", name, cause,
                 meant ? "did you mean " : "see speechd --list-models", meant ? meant : "",
                 meant ? "?" : "");
-}
-
-ModelKind kind_of_model(const char *name)
-{
-    static const struct {
-        const char *type;
-        ModelKind kind;
-    } kinds[] = {{TYPE_MOSS_CODEC, MODEL_CODEC},
-                 {TYPE_MOSS_TTS, MODEL_VOICE},
-                 {TYPE_WHISPER, MODEL_RECOGNIZER},
-                 {TYPE_LFM2, MODEL_LANGUAGE},
-                 {TYPE_LLAMA, MODEL_LANGUAGE}};
-    if (catalogue_find(name))
-        return catalogue_find(name)->kind;
-    if (folder_has(name, VOICE_FILE) && !folder_has(name, "model.safetensors"))
-        return MODEL_VOICE;
-    Checkpoint file = {0};
-    ModelKind kind = MODEL_OTHER;
-    if (!is_builtin(name))
-        checkpoint_read_config(&file, name, &(Error){0});
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
-        kind = checkpoint_is(&file, kinds[i].type) ? kinds[i].kind : kind;
-    checkpoint_close(&file);
-    return kind;
-}
-
-bool is_builtin(const char *name)
-{
-    return strcmp(name, FIRST_MODEL) == 0 || strcmp(name, "builtin") == 0;
 }

@@ -29,8 +29,5 @@ bool find_installed(Path *folder, const Settings *settings, const PublishedModel
 
 /* `name` is a published model's, or a folder. */
 int find_model(Path *folder, const Settings *settings, const char *name, Error *error);
-ModelKind kind_of_model(const char *name);
-
-bool is_builtin(const char *name);
 
 #endif

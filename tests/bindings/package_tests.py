@@ -175,7 +175,7 @@ def test_forked_workers_and_threads_share_the_model():
 def test_another_thread_runs_during_a_call():
     """It sees the call's first frame written and its last not yet."""
     library = speechcodec._library
-    encoder = library.Handle("pcm_encoder", library.model(library.NO_DECODER), 16000, 1, 0)
+    encoder = library.Handle("pcm_encoder", library.model("builtin-1"), 16000, 1, 0)
     audio, frames = np.tile(SPEECH / np.float32(32768), 8), np.zeros(800, library.FRAME_TYPE)
     arguments = "pcm_encode_float", audio, len(audio), frames, len(frames)
     thread, seen = threading.Thread(target=encoder.call, args=arguments), set()

@@ -143,8 +143,7 @@ def test_codes_follow_the_options(speechd):
         codes(speechd, SENTENCE, "--codebooks", 6), codes(speechd, SENTENCE)[:, :6]
     )
     assert codes(speechd, "🎉").shape == (0, 16)
-    stream = speechd.run("--say", SENTENCE, "--format", "spch", "--stream-version", 1)
-    assert speechd.facts(stream)["version"] == "1"
+    assert speechd.facts(speechd.run("--say", SENTENCE, "--format", "spch"))["model"] == "builtin-1"
     speechd.run("--say", "Hallo", "out.spch", "--language", "de", status=1)
     assert "only the built-in voice gives codes" in speechd.said
     assert not (speechd.folder / "out.spch").exists()

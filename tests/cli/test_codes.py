@@ -45,13 +45,10 @@ def test_every_route_gives_the_same_codes_and_audio(speechd, short, codebooks):
     )
 
 
-@pytest.mark.parametrize(
-    ("version", "block"), [(1, [16, BLOCK, 2 * BLOCK]), (2, [64 + 16, BLOCK, 2 * BLOCK, 32])]
-)
-def test_the_stream_is_laid_out_as_documented(fast, speech, version, block):
-    stream = fast.pipe(saved(np.tile(speech, 2)), "spch", "--stream-version", version)
+def test_the_stream_is_laid_out_as_documented(fast, speech):
+    stream = fast.pipe(saved(np.tile(speech, 2)), "spch")
     pages, digest = ogg_pages(stream), hashlib.sha256(WEIGHTS.read_bytes()).digest()
-    fields = struct.pack("<BBBI", version, 16, 1, 16000)
+    fields = struct.pack("<BBBI", 2, 16, 1, 16000)
     assert pages[0][28:] == b"SPCH" + fields + digest[:8] + b"builtin-1"
     assert [page[5] for page in pages] == [2, 0, 0, 0, 4]
     assert [struct.unpack("<q", page[6:14])[0] for page in pages] == [
@@ -62,7 +59,7 @@ def test_the_stream_is_laid_out_as_documented(fast, speech, version, block):
         2 * len(speech),
     ]
     assert all(page[14:18] == digest[:4] and page == with_checksum(page) for page in pages)
-    assert pages[3][27 + pages[3][26] :].startswith(bytes(block))
+    assert pages[3][27 + pages[3][26] :].startswith(bytes([64 + 16, BLOCK, 2 * BLOCK, 32]))
     assert 8 * len(stream) / (2 * len(speech) / 16000) < 1750
 
 
@@ -184,11 +181,6 @@ def test_audio_of_a_later_kind_is_reported_and_keeps_its_place(speechd, stream, 
     assert np.array_equal(speechd.codes(b"".join(pages)), codes)
     assert f"audio from {4 * block}.00 s" in speechd.said and speechd.said.count("\n") == 1
     assert speechd.facts(b"".join(pages))["samples"] == str(2 * len(speech))
-
-
-def test_only_a_stream_has_a_version(speechd, short):
-    speechd.refuses(saved(short), "needs spch", "--stream-version", 1, status=2)
-    speechd.run("--file", "--format", "spch", "--stream-version", 3, status=2)
 
 
 ARRAYS = {

@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 from ..reference_reader import Weights, read_codes
-from ..support import ROOT, SPEECH, WEIGHTS, decibels, ogg_pages
+from ..support import ROOT, SPEECH, WEIGHTS, decibels
 
 FOLDER = ROOT / "tests/conformance"
 NAMES = ["full", "four", "packed", "gap", "empty"]
@@ -30,7 +30,9 @@ def test_the_released_weights_never_change():
 def test_a_stored_stream_decodes_as_it_did(fast, name, options):
     stream, codes = stored(name)
     assert np.array_equal(fast.codes(stream, *options.split()), codes)
-    heard = fast.pipe(stream, "wav", "--sample-format", "s24", *options.split())
+    heard = fast.pipe(
+        stream, "wav", "--sample-format", "s24", "--sound", "reference", *options.split()
+    )
     audio, rate = soundfile.read(io.BytesIO(heard))
     if name == "empty":
         assert len(audio) == 0
@@ -62,17 +64,17 @@ def test_a_stored_archive_holds_its_tags_and_music(speechd):
     assert decibels(music, speechd.audio(stream)[0][51200:67200]) > 30
 
 
-@pytest.mark.parametrize(
-    ("name", "version"), [*((name, 1) for name in NAMES), ("wide", 2), ("archive", 2)]
-)
-def test_either_version_is_written_as_it_was(fast, name, version):
-    """Release 1.0.0 wrote those of version 1, so it reads what is written now."""
-    stream = stored(name)[0]
-    again = fast.pipe(stream, "spch", "--stream-version", version)
-    if name == "gap":
-        # Its pages are numbered for the one that was taken out.
-        stream, again = ([page[26:] for page in ogg_pages(data)] for data in (stream, again))
-    assert again == stream
+@pytest.mark.parametrize("name", ["wide", "archive"])
+def test_a_stream_is_written_as_it_was(fast, name):
+    assert fast.pipe(stored(name)[0], "spch") == stored(name)[0]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_stream_of_version_1_is_copied_whole_into_version_2(fast, name):
+    stream, codes = stored(name)
+    again = fast.pipe(stream, "spch")
+    assert fast.facts(again)["version"] == "2" and np.array_equal(fast.codes(again), codes)
+    assert fast.pipe(again, "raw") == fast.pipe(stream, "raw")
 
 
 @pytest.mark.parametrize("options", ["", "--cpu c"])

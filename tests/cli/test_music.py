@@ -75,10 +75,10 @@ def test_a_cut_keeps_the_music(speechd, show, kept):
     assert decibels(show[128160:160160], speechd.audio(kept, "--start", 8.01)[0][:32000]) > 15
 
 
-@pytest.mark.parametrize("options", [["npy"], ["spch", "--stream-version", 1]])
+@pytest.mark.parametrize("options", [["npy"], ["kiss"]])
 def test_a_format_that_cannot_hold_it_warns(speechd, kept, options):
     speechd.pipe(kept, *options)
-    assert "at 0:05-0:11, kept as Opus, which only a stream of version 2" in speechd.said
+    assert "at 0:05-0:11, kept as Opus, which only spch and audio" in speechd.said
 
 
 def test_damaged_music_costs_only_itself(speechd, show, kept):

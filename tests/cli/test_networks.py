@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 
-from ..support import FRAME, npy, ogg_pages, saved
+from ..support import FRAME, as_version_1, npy, ogg_pages, saved
 
 
 def test_the_encoder_gives_what_is_rounded_to_codes(speechd, short):
@@ -19,7 +19,7 @@ def test_the_encoder_gives_what_is_rounded_to_codes(speechd, short):
 
 
 def test_the_heads_give_the_bits_that_a_stream_spends(speechd, speech):
-    stream = speechd.pipe(saved(speech), "spch", "--stream-version", 1)
+    stream = as_version_1(speechd.pipe(saved(speech), "spch", "--model", "builtin-1"))
     bits = speechd.network("heads", speechd.codes(stream), "builtin")
     assert bits.shape == (89, 16) and bits.min() >= 0
     for page, block in zip(ogg_pages(stream)[1:], np.split(bits, [50]), strict=True):

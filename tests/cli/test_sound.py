@@ -12,6 +12,7 @@ from ..support import (
     NATURAL,
     ROOT,
     WEIGHTS,
+    as_version_1,
     at_48_khz,
     band_level,
     decibels,
@@ -44,25 +45,15 @@ def hiss(rate):
     return saved(np.random.default_rng(0).normal(0, 0.05, 10 * rate), rate)
 
 
-def test_auto_is_natural_but_for_a_stream_of_version_1(speechd, wide):
-    natural, reference = (speechd.pipe(wide, "raw", *sound) for sound in (NATURALLY, AS_BEFORE))
-    old, new = (speechd.pipe(wide, "spch", "--stream-version", version) for version in (1, 2))
-    assert natural == speechd.pipe(wide, "raw") == speechd.pipe(new, "raw") != reference
-    assert reference == speechd.pipe(old, "raw") == speechd.pipe(new, "raw", *AS_BEFORE)
-    assert reference == speechd.pipe(wide, "raw", "--set", "codec.sound=reference")
-    assert reference != speechd.pipe(old, "raw", *NATURALLY)
-    assert speechd.pipe(old + new + old, "raw") == reference + natural + reference
-    assert speechd.pipe(new + old + new, "raw") == natural + reference + natural
-
-
-def test_a_tree_may_hold_both_versions(speechd, wide):
-    (speechd.folder / "in").mkdir()
-    streams = {n: speechd.pipe(wide, "spch", "--stream-version", n) for n in (1, 2)}
-    for version, stream in streams.items():
-        (speechd.folder / f"in/{version}.spch").write_bytes(stream)
-    speechd.run("--file", "in", "out", "--format", "raw")
-    for version, stream in streams.items():
-        assert (speechd.folder / f"out/{version}.raw").read_bytes() == speechd.pipe(stream, "raw")
+def test_auto_is_natural_for_streams_of_either_version(speechd, short):
+    wav = saved(short)
+    natural, reference = (speechd.pipe(wav, "raw", *sound) for sound in (NATURALLY, AS_BEFORE))
+    new = speechd.pipe(wav, "spch")
+    old = as_version_1(new)
+    assert natural == speechd.pipe(wav, "raw") != reference
+    assert reference == speechd.pipe(wav, "raw", "--set", "codec.sound=reference")
+    assert speechd.pipe(old + new + old, "raw") == 3 * natural
+    assert speechd.pipe(new + old, "raw", *AS_BEFORE) == 2 * reference
 
 
 def test_the_cutting_of_the_input_changes_nothing(fast, wide):
@@ -116,7 +107,7 @@ def test_one_click_does_not_make_a_call_wide(fast, speech):
 
 
 def test_a_joined_narrow_source_gets_no_treble(fast, short, wide):
-    narrow = fast.pipe(saved(short), "spch", "--stream-version", 1)
+    narrow = as_version_1(fast.pipe(saved(short), "spch"))
     heard = fast.audio(fast.pipe(wide, "spch") + narrow, *NATURALLY)[0][3 * len(short) :]
     assert band_level(heard, 48000, 9000, 24000) < band_level(heard, 48000, 100, 3000) - 75
 
@@ -169,7 +160,7 @@ def test_a_wrong_natural_decoder_is_refused_only_if_it_would_play(speechd, chang
     assert NATURAL.name in speechd.said
     assert speechd.pipe(source, "raw", "--model", folder, *AS_BEFORE)
     old = (ROOT / "tests/conformance/four.spch").read_bytes()
-    assert speechd.pipe(old, "raw", "--model", folder)
+    assert speechd.pipe(old, "npy", "--model", folder)
 
 
 def test_the_built_in_weights_stay_small():

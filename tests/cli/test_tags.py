@@ -194,7 +194,7 @@ def test_damaged_tags_cost_only_themselves(speechd, stream):
         (["--tag", "CHAPTER001=soon"], "needs a time"),
         (["--tag", "A=" + "x" * 64000], "64000 bytes"),
         (["--tag", "A=b", "--format", "npy"], "holds tags"),
-        (["--tag", "A=b", "--format", "spch", "--stream-version", 1], "holds tags"),
+        (["--tag", "A=b", "--format", "kiss"], "holds tags"),
     ],
 )
 def test_a_wrong_tag_is_refused(fast, options, cause):

@@ -51,16 +51,19 @@ static int take_samples(void *context, const float *interleaved, size_t frames)
 
 static int begin_codes(FrameSink *sink, const CodedStream *stream)
 {
-    require(!seen.stream && stream->codebooks >= 4 && stream->codebooks <= 16);
+    require(!seen.stream &&
+            stream->codebooks >=
+                speechcodec_model_get(stream->model, SPEECHCODEC_FEWEST_CODEBOOKS) &&
+            stream->codebooks <= 16);
     seen.stream = stream;
     return begin_audio(sink, stream->format);
 }
 
-static int take_frame(FrameSink *sink, const uint16_t *codes)
+static int take_frame(FrameSink *sink, const SpeechcodecFrame *frame)
 {
     (void)sink;
-    for (int i = 0; codes && i < seen.stream->codebooks; i++)
-        require(codes[i] < 1024);
+    for (int i = 0; frame->codebooks && i < seen.stream->codebooks; i++)
+        require(frame->codes[i] < 1024);
     return count_call();
 }
 

@@ -19,10 +19,11 @@ static void require(bool condition)
         abort();
 }
 
-static void check_codes(const uint16_t *codes, int codebooks)
+static void check_codes(const SpeechcodecModel *model, const uint16_t *codes, int codebooks)
 {
-    require(codebooks >= 4 && codebooks <= SPEECHCODEC_MAX_CODEBOOKS);
-    for (int i = 0; codes && i < codebooks; i++)
+    require(codebooks >= speechcodec_model_get(model, SPEECHCODEC_FEWEST_CODEBOOKS) &&
+            codebooks <= SPEECHCODEC_MAX_CODEBOOKS);
+    for (int i = 0; i < codebooks; i++)
         require(codes[i] < 1024);
 }
 
@@ -33,10 +34,10 @@ static int begin(FrameSink *sink, const CodedStream *begun)
     return 0;
 }
 
-static int frame(FrameSink *sink, const uint16_t *codes)
+static int take_frame(FrameSink *sink, const SpeechcodecFrame *frame)
 {
     require(sink && stream);
-    check_codes(codes, stream->codebooks);
+    check_codes(stream->model, frame->codes, stream->codebooks);
     return 0;
 }
 
@@ -55,7 +56,7 @@ static Bytes mended(uint8_t *copy, Bytes data, const RadioChannel *channel)
     if (data.size < start + RADIO_CHECKSUM_SIZE || data.bytes[data.size - 1] == 0xFF)
         return data;
     const size_t size = data.size - RADIO_CHECKSUM_SIZE;
-    uLong sum = crc32_z(0, channel->model, sizeof channel->model);
+    uLong sum = crc32_z(0, speechcodec_model_hash(channel->model), SPEECHCODEC_HASH_SIZE);
     sum = crc32_z(sum, (const uint8_t *)&source, sizeof source);
     put_le(mempcpy(copy, data.bytes, size), crc32_z(sum, data.bytes + start, size - start),
            RADIO_CHECKSUM_SIZE);
@@ -70,7 +71,7 @@ static void hear(Station *station, Bytes data)
     for (Playout playout;
          (playout = receiver_take(&station->receiver, station->now)).kind != PLAY_NOTHING;)
         if (playout.frame)
-            check_codes(playout.frame->codes, playout.frame->codebooks);
+            check_codes(playout.model, playout.frame->codes, playout.frame->codebooks);
     for (const char *at = station->problem.latest.message; *at; at++)
         require(*at >= ' ' && *at <= '~');
 }
@@ -78,7 +79,7 @@ static void hear(Station *station, Bytes data)
 static void read_file(int file, const SpeechcodecModel *model, const RadioSettings *radio)
 {
     Error error = {0};
-    FrameSink sink = {begin, frame, end, NULL, NULL};
+    FrameSink sink = {begin, take_frame, end, NULL, NULL};
     require(lseek(file, 0, SEEK_SET) == 0);
     Input *input = input_adopt(file, "input", &error);
     input->quiet = true;

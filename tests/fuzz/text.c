@@ -32,8 +32,8 @@ static int speak(Voice *voice, Delivery *delivery, Text sentence, const AudioSin
 
 static AudioWriter *open_writer(void *output, AudioFormat format)
 {
-    return pcm_writer_create(output, &(AudioSpec){.container = AUDIO_RAW, .encoding = PCM_S16},
-                             format);
+    return audio_writer_create_quietly(
+        output, &(AudioSpec){.container = AUDIO_RAW, .encoding = PCM_S16}, format);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -89,10 +89,10 @@ class Call:
     relay: Relay
     ends: list[Daemon]
 
-    def restart(self, end: int, *options: object, build: Path | None = None) -> None:
+    def restart(self, end: int, *options: object) -> None:
         old = self.ends[end]
         old.close()
-        self.ends[end] = Daemon(old.rig, *old.options, *options, build=build or old.build)
+        self.ends[end] = Daemon(old.rig, *old.options, *options, build=old.build)
         self.ends[end].wait_for_audio()
 
     def wait_until_connected(self) -> None:

@@ -14,7 +14,8 @@ LAYERS = [
     ["models/weights/"],
     ["models/nn/"],
     ["models/tokenizers/"],
-    ["models/pulse/", "models/voice/", "models/moss/", "models/whisper", "models/language_model"],
+    ["models/vocoder/"],
+    ["models/pulse1/", "models/voice/", "models/moss/", "models/whisper", "models/language_model"],
     ["models/import/"],
     ["src/container/"],
     ["src/codec/"],
@@ -30,9 +31,10 @@ LAYERS = [
     ["src/cli/"],
 ]
 RANKS = {part: rank for rank, layer in enumerate(LAYERS) for part in layer}
-# The built-in voice speaks the built-in codec's codes.
-EXCEPTIONS = {("models/voice/", "models/pulse/")}
-GENERATED = {"builtin_weights.h"}
+# The built-in voice speaks builtin-1's codes.
+EXCEPTIONS = {("models/voice/", "models/pulse1/")}
+# What the program may use of the library. The second gives it the built-in weights.
+INTERFACE = {"src/codec/speechcodec.h", "src/codec/builtins.h"}
 
 
 def part_of(path):
@@ -43,7 +45,7 @@ def may_include(source, header):
     own, other = part_of(source), part_of(header)
     if not own or not other or ".." in header:
         return False
-    if other == "src/codec/" and own != other and header != "src/codec/speechcodec.h":
+    if other == "src/codec/" and own != other and header not in INTERFACE:
         return False
     return own == other or RANKS[other] < RANKS[own] or (own, other) in EXCEPTIONS
 
@@ -58,7 +60,6 @@ def test_includes_follow_the_order_of_the_folders():
         (source, header)
         for source in sources()
         for header in re.findall(r'^ *# *include "(.*)"', (ROOT / source).read_text(), re.MULTILINE)
-        if header not in GENERATED
     ]
     assert len(includes) > 500
     assert [pair for pair in includes if not may_include(*pair)] == []
@@ -70,9 +71,9 @@ def test_no_wait_is_timed_by_the_wall_clock():
 
 
 def test_the_order_refuses_what_it_should():
-    assert may_include("models/voice/a.c", "models/pulse/b.h")
-    assert not may_include("models/pulse/a.c", "models/voice/b.h")
-    assert not may_include("models/moss/a.c", "models/pulse/b.h")
+    assert may_include("models/voice/a.c", "models/pulse1/b.h")
+    assert not may_include("models/pulse1/a.c", "models/voice/b.h")
+    assert not may_include("models/moss/a.c", "models/pulse1/b.h")
     assert not may_include("dsp/signal/a.c", "dsp/vocoder/b.h")
     assert not may_include("src/store/a.c", "src/codec/internal.h")
     assert not may_include("src/elsewhere/a.c", "src/base/b.h")

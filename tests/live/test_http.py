@@ -92,14 +92,14 @@ def test_a_bad_speech_request_names_its_field(server, name, value):
     assert refusal.value.param == name
 
 
-def test_transcripts_come_in_every_form(listener, question):
-    text = transcribe(listener, question).text
+def test_transcripts_come_in_every_form(whisper_server, question):
+    text = transcribe(whisper_server, question).text
     assert "consider" in text
-    assert transcribe(listener, question, response_format="text").strip() == text
-    assert transcribe(listener, question, response_format="srt").startswith("1\n00:00:00,")
-    assert transcribe(listener, question, response_format="vtt").startswith("WEBVTT")
+    assert transcribe(whisper_server, question, response_format="text").strip() == text
+    assert transcribe(whisper_server, question, response_format="srt").startswith("1\n00:00:00,")
+    assert transcribe(whisper_server, question, response_format="vtt").startswith("WEBVTT")
     verbose = transcribe(
-        listener,
+        whisper_server,
         question,
         response_format="verbose_json",
         timestamp_granularities=["segment"],
@@ -108,15 +108,15 @@ def test_transcripts_come_in_every_form(listener, question):
     )
     openai.types.audio.TranscriptionVerbose.model_validate(verbose.to_dict())
     assert verbose.language == "en" and "consider" in verbose.segments[0].text
-    *deltas, done = transcribe(listener, question, stream=True)
+    *deltas, done = transcribe(whisper_server, question, stream=True)
     assert "".join(event.delta for event in deltas) == done.text == text
-    models = [model.id for model in client(listener).models.list()]
+    models = [model.id for model in client(whisper_server).models.list()]
     assert "builtin" in models and len(models) == 3
 
 
-def test_words_are_timed_and_segments_keep_their_space(listener, question):
+def test_words_are_timed_and_segments_keep_their_space(whisper_server, question):
     verbose = transcribe(
-        listener,
+        whisper_server,
         question,
         response_format="verbose_json",
         timestamp_granularities=["word", "segment"],
@@ -126,12 +126,12 @@ def test_words_are_timed_and_segments_keep_their_space(listener, question):
     assert all(0 <= word.start < word.end <= verbose.duration for word in verbose.words)
 
 
-def test_speech_is_translated(listener):
+def test_speech_is_translated(whisper_server):
     """Of espeak-ng's German, whisper-tiny gets the language and little of the sense."""
     german = saved(spoken("Guten Morgen, ich möchte heute mit dem Zug nach Berlin fahren.", "de"))
-    reply = client(listener).audio.translations.create(model="whisper-1", file=german)
+    reply = client(whisper_server).audio.translations.create(model="whisper-1", file=german)
     assert "the" in reply.text.split()
-    assert "the" not in transcribe(listener, german).text.split()
+    assert "the" not in transcribe(whisper_server, german).text.split()
 
 
 @pytest.mark.parametrize(
@@ -146,16 +146,16 @@ def test_speech_is_translated(listener):
         ({"timestamp_granularities": ["word"]}, "word"),
     ],
 )
-def test_a_bad_upload_is_told_why(listener, question, change, cause):
+def test_a_bad_upload_is_told_why(whisper_server, question, change, cause):
     with pytest.raises(openai.BadRequestError, match=cause):
-        transcribe(listener, **{"file": question} | change)
+        transcribe(whisper_server, **{"file": question} | change)
 
 
-def test_an_upload_is_known_by_its_content(listener, speech):
+def test_an_upload_is_known_by_its_content(whisper_server, speech):
     webm = ffmpeg(speech, "-f webm")
-    misnamed = transcribe(listener, ("clip.wav", webm, "audio/wav")).text
+    misnamed = transcribe(whisper_server, ("clip.wav", webm, "audio/wav")).text
     assert len(misnamed.split()) > 10
-    assert misnamed == transcribe(listener, ("clip.webm", webm, "audio/webm")).text
+    assert misnamed == transcribe(whisper_server, ("clip.webm", webm, "audio/webm")).text
 
 
 def test_a_missing_model_gives_the_command(server, question):
@@ -171,9 +171,8 @@ def test_the_codec_routes_agree_with_the_command_line(server, fast, short):
     assert soundfile.info(io.BytesIO(server.request("/v1/audio/decode", coded)[1])).frames == 19211
 
 
-def test_a_request_chooses_the_version_and_the_sound(server, fast, short):
-    old = fast.pipe(saved(short), "spch", "--stream-version", 1)
-    assert server.request("/v1/audio/encode?stream_version=1", saved(short)) == (200, old)
+def test_a_request_chooses_the_sound(server, fast, short):
+    old = fast.pipe(saved(short), "spch")
     for sound in "auto", "natural", "reference":
         expected = fast.pipe(old, "raw", "--sound", sound)
         assert server.request(f"/v1/audio/decode?format=raw&sound={sound}", old) == (200, expected)
@@ -195,7 +194,7 @@ def test_a_request_chooses_the_encoder(server, fast, short):
         ("/v1/audio/speech", b" " * 70000, 413, "limit of 65536"),
         ("/v1/audio/encode?codebooks=17", b"x", 400, "codebooks"),
         ("/v1/audio/encode?codebooks=2", saved(np.zeros(99)), 400, "codebooks"),
-        ("/v1/audio/encode?stream_version=3", b"x", 400, "stream_version"),
+        ("/v1/audio/encode?stream_version=1", b"x", 400, "stream_version"),
         ("/v1/audio/decode?sound=loud", b"x", 400, "sound"),
         ("/v1/audio/encode?model=/etc", b"x", 400, "no codec"),
         ("/v1/audio/decode", b"OggS" + bytes(99), 400, "file"),
@@ -277,14 +276,14 @@ def test_a_stop_does_not_wait_for_work():
         assert not Path(f"/proc/{voice}").exists()
 
 
-def test_recognition_ends_with_its_client(listener, speech):
+def test_recognition_ends_with_its_client(whisper_server, speech):
     jobs = 'speechd_jobs{kind="recognition"}'
-    with begin_request(listener, "/v1/audio/transcriptions", saved(np.tile(speech, 50))):
-        wait_for(lambda: metric(listener, jobs) == 1)
+    with begin_request(whisper_server, "/v1/audio/transcriptions", saved(np.tile(speech, 50))):
+        wait_for(lambda: metric(whisper_server, jobs) == 1)
         time.sleep(0.5)
-    before = listener.processor_seconds()
-    wait_for(lambda: metric(listener, jobs) == 0)
-    assert listener.processor_seconds() - before < 2
+    before = whisper_server.processor_seconds()
+    wait_for(lambda: metric(whisper_server, jobs) == 0)
+    assert whisper_server.processor_seconds() - before < 2
 
 
 @pytest.mark.parametrize("build", ["sanitized", "threads"])

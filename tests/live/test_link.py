@@ -19,11 +19,9 @@ from ..harness.rig import (
     wait_for,
     with_room_noise,
 )
-from ..support import FRAME, PATIENT, ROOT, WEIGHTS, spoiled
+from ..support import FRAME, PATIENT, ROOT, renamed_model, spoiled
 
 pytestmark = pytest.mark.real_time
-
-FIRST_RELEASE = ROOT / "build/1.0.0"
 
 
 def clarity(call, audio, end=0):
@@ -109,9 +107,6 @@ def test_a_call_comes_back_after_an_outage_and_through_a_reload(short):
 
 
 def test_mismatches_are_reported(tmp_path, short):
-    (tmp_path / "model.safetensors").write_bytes(
-        WEIGHTS.read_bytes().replace(b"builtin-1", b"builtin-x")
-    )
     with running_call(*PATIENT) as call:
 
         def expect(problem):
@@ -122,7 +117,7 @@ def test_mismatches_are_reported(tmp_path, short):
         assert "codebook mismatch" in call.ends[1].log() and clarity(call, short) > 0.7
         call.relay.deliver(1, spoiled(call.relay.seen[0][-1], 12, 1))
         expect("version mismatch")
-        call.restart(0, "--model", tmp_path)
+        call.restart(0, "--model", renamed_model(tmp_path / "twin"))
         expect("model mismatch")
         call.restart(0, *settings(link={"key_file": write_key(tmp_path / "key")}))
         expect("different keys")
@@ -193,16 +188,13 @@ def test_bundled_frames_suit_a_thin_link(speech):
     assert 8 * sum(len(packet) + 28 for packet in sent[1:]) / ((last - first) / 16000) < 4500
 
 
-@pytest.mark.skipif(not (FIRST_RELEASE / "speechctl").exists(), reason="1.0.0 is not built")
-def test_a_call_with_the_first_release_works_both_ways(short):
-    with running_call(*PATIENT) as call:
-        call.restart(1, build=FIRST_RELEASE)
-        call.wait_until_connected()
-        assert clarity(call, short, 0) > 0.75 and clarity(call, short, 1) > 0.75
-        call.restart(0, *settings(link={"packet_ms": 320}))
-        call.wait_until_connected()
+def test_each_end_plays_the_model_that_a_packet_names(tmp_path, short):
+    with running_call(*PATIENT, "--model", renamed_model(tmp_path / "twin")) as call:
         assert clarity(call, short) > 0.75
-        assert packets(call, 0)["rejected"] == packets(call, 1)["rejected"] == 0
+        assert call.ends[1].status()["link"]["peer_model"] == "builtin-x"
+        call.restart(0, "--model", "builtin-1")
+        wait_for(lambda: call.ends[1].status()["link"]["peer_model"] == "builtin-1")
+        assert clarity(call, short) > 0.75 and packets(call)["rejected"] == 0
 
 
 def test_a_call_runs_on_moss_nano(short, tiny_codec):

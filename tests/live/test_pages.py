@@ -99,8 +99,8 @@ def test_the_daemons_page_codes_speaks_and_opens_what_it_saves(server, browser, 
     page.wait_for_message("--fetch")
 
 
-def test_the_daemons_page_transcribes(listener, browser, tmp_path):
-    page = Page(browser, listener.url, tmp_path)
+def test_the_daemons_page_transcribes(whisper_server, browser, tmp_path):
+    page = Page(browser, whisper_server.url, tmp_path)
     page["file"].send_keys(str(SPEECH))
     page.wait_for_message("as stored")
     page["transcribe"].click()

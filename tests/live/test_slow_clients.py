@@ -28,19 +28,21 @@ def silent_voice(folder, megabytes):
     return "--set", f"voice.command=sh -c {shlex.quote(script)}"
 
 
-def test_open_streams_hold_no_slot(listener, short):
+def test_open_streams_hold_no_slot(whisper_server, short):
     clients = []
     for _ in range(9):
-        speaker = Client(listener).send(SynthesizeStart(), SynthesizeChunk("Well"), Ping())
-        hearer = Client(listener).send(AudioStart(16000, 2, 1), AudioChunk(16000, 2, 1, bytes(64)))
+        speaker = Client(whisper_server).send(SynthesizeStart(), SynthesizeChunk("Well"), Ping())
+        hearer = Client(whisper_server).send(
+            AudioStart(16000, 2, 1), AudioChunk(16000, 2, 1, bytes(64))
+        )
         speaker.until("pong")
         hearer.send(Ping()).until("pong")
         form = {"rate": 16000, "width": 2, "channels": 1}
         hearer.stream.write(line("audio-chunk", data=form, payload_length=9000) + bytes(3000))
         hearer.stream.flush()
         clients += speaker, hearer
-    assert listener.request("/v1/audio/speech", b'{"input": "Hi"}')[0] == 200
-    assert listener.request("/v1/audio/transcriptions", saved(short[:800]))[0] == 200
+    assert whisper_server.request("/v1/audio/speech", b'{"input": "Hi"}')[0] == 200
+    assert whisper_server.request("/v1/audio/transcriptions", saved(short[:800]))[0] == 200
     assert audio_in(clients[0].send(SynthesizeStop()).until("synthesize-stopped"))
 
 

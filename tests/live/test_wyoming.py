@@ -33,8 +33,8 @@ def audio_in(events):
     return b"".join(event.payload for event in events if event.type == "audio-chunk")
 
 
-def test_the_description_parses(listener):
-    client = Client(listener).send(Event("unheard-of", {}, b"abc"), Describe(), Ping("é"))
+def test_the_description_parses(whisper_server):
+    client = Client(whisper_server).send(Event("unheard-of", {}, b"abc"), Describe(), Ping("é"))
     info, pong = client.until("pong")
     info = Info.from_event(info)
     assert info.tts[0].supports_synthesize_streaming and info.tts[0].voices[0].languages
@@ -89,8 +89,8 @@ def test_empty_text_gets_a_start_and_a_stop(server):
     assert [event.type for event in events] == ["audio-start", "audio-stop"]
 
 
-def test_one_connection_transcribes_audio_of_any_form(listener, speech):
-    client = Client(listener)
+def test_one_connection_transcribes_audio_of_any_form(whisper_server, speech):
+    client = Client(whisper_server)
     for form, options in [((16000, 2, 1), "-f s16le"), ((44100, 3, 2), "-f s24le -ar 44100 -ac 2")]:
         pcm = ffmpeg(speech, options)
         chunks = (AudioChunk(*form, pcm[at : at + 2400]) for at in range(0, len(pcm), 2400))

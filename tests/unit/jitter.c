@@ -45,15 +45,15 @@ static bool is_speech(const Scenario *scenario, int64_t index, int lateness)
 static void send_frame(const Scenario *scenario, Gate *gate, int64_t index, double now,
                        Outcome *outcome)
 {
-    const uint16_t codes[SPEECHCODEC_MAX_CODEBOOKS] = {index % 1024, index / 1024 % 1024,
-                                                       index >> 20};
     Message message = {.redundancy = scenario->redundancy + scenario->bundled,
                        .bundled = scenario->bundled};
     outcome->spoken += is_speech(scenario, index, 0);
     const float power = scenario->faint ? 6e-6f : 1e-2f;
-    const HeardFrame frame = {codes, is_speech(scenario, index, scenario->prompt_vad ? 0 : 2),
-                              is_speech(scenario, index, 0) ? power : 1e-6f};
-    if (!gate_step(gate, &message, frame, !scenario->sends_pauses))
+    const SpeechcodecFrame frame = {{index % 1024, index / 1024 % 1024, index >> 20},
+                                    .activity =
+                                        is_speech(scenario, index, scenario->prompt_vad ? 0 : 2)};
+    if (!gate_step(gate, &message, &frame, is_speech(scenario, index, 0) ? power : 1e-6f,
+                   !scenario->sends_pauses))
         return;
     message.counter = ++outcome->packets;
     const bool out = now >= scenario->outage_start && now < scenario->outage_end;
@@ -85,8 +85,8 @@ static void receive(JitterBuffer *jitter, double now)
     }
 }
 
-static void note_frame(const Scenario *scenario, const LinkFrame *frame, double now, int64_t *last,
-                       Outcome *outcome)
+static void note_frame(const Scenario *scenario, const SpeechcodecFrame *frame, double now,
+                       int64_t *last, Outcome *outcome)
 {
     const int64_t index = frame->codes[0] + (frame->codes[1] << 10) + (frame->codes[2] << 20);
     assert_true(index > *last);

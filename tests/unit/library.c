@@ -1,4 +1,6 @@
 /* libspeechcodec, through its public header alone. */
+#include <pthread.h>
+
 #include <stdbool.h>
 
 #include "src/codec/speechcodec.h"
@@ -240,8 +242,7 @@ TEST(wrong_calls_are_refused_and_do_no_harm)
 static SpeechcodecModel *open_with(unsigned flags)
 {
     SpeechcodecModel *opened;
-    assert_int_equal(speechcodec_model_open(&opened, NULL, flags | SPEECHCODEC_NO_ENCODER, NULL, 0),
-                     0);
+    assert_int_equal(speechcodec_model_open(&opened, NULL, flags, NULL, 0), 0);
     return opened;
 }
 
@@ -253,18 +254,70 @@ static int try_decoder(const SpeechcodecModel *with, unsigned flags)
     return result;
 }
 
-TEST(the_natural_decoder_is_loaded_only_when_asked_for)
+TEST(any_part_loads_when_it_is_asked_for)
 {
-    assert_int_equal(speechcodec_model_get(model, SPEECHCODEC_HAS_NATURAL), 1);
-    assert_int_equal(try_decoder(model, SPEECHCODEC_NATURAL), SPEECHCODEC_NOT_IN_MODEL);
-    SpeechcodecModel *both = open_with(SPEECHCODEC_WITH_NATURAL),
-                     *one = open_with(SPEECHCODEC_WITH_NATURAL | SPEECHCODEC_NO_REFERENCE);
-    assert_int_equal(try_decoder(both, 0) | try_decoder(both, SPEECHCODEC_NATURAL), 0);
-    assert_int_equal(try_decoder(both, SPEECHCODEC_FULL_BAND), SPEECHCODEC_BAD_ARGUMENT);
-    assert_int_equal(try_decoder(one, SPEECHCODEC_NATURAL), 0);
-    assert_int_equal(try_decoder(one, 0), SPEECHCODEC_NOT_IN_MODEL);
-    speechcodec_model_close(both);
-    speechcodec_model_close(one);
+    SpeechcodecModel *fresh = open_with(SPEECHCODEC_NO_DECODER | SPEECHCODEC_NO_REFERENCE);
+    assert_int_equal(try_decoder(fresh, SPEECHCODEC_FULL_BAND), 0);
+    assert_int_equal(try_decoder(fresh, SPEECHCODEC_REFERENCE), 0);
+    assert_int_equal(try_decoder(fresh, SPEECHCODEC_REFERENCE | SPEECHCODEC_FULL_BAND),
+                     SPEECHCODEC_BAD_ARGUMENT);
+    speechcodec_model_close(fresh);
+}
+
+typedef struct {
+    const SpeechcodecModel *model;
+    unsigned encoder_flags, decoder_flags;
+    float heard[FRAME];
+} ShortTrip;
+
+static void *run_short_trip(void *context)
+{
+    ShortTrip *trip = context;
+    SpeechcodecEncoder *encoder;
+    SpeechcodecDecoder *decoder;
+    uint16_t frame[CODES];
+    speechcodec_encoder_create(&encoder, trip->model, trip->encoder_flags);
+    speechcodec_decoder_create(&decoder, trip->model, trip->decoder_flags);
+    for (int i = 0; i < 4; i++)
+        if (speechcodec_encode(encoder, voice + i * FRAME, FRAME, frame, CODES) == 1)
+            speechcodec_decode(decoder, frame, CODES, trip->heard);
+    speechcodec_encoder_destroy(encoder);
+    speechcodec_decoder_destroy(decoder);
+    return NULL;
+}
+
+TEST(threads_load_the_parts_of_one_model_at_once)
+{
+    enum { THREADS = 8 };
+    static ShortTrip trips[THREADS];
+    pthread_t threads[THREADS];
+    SpeechcodecModel *fresh = open_with(0);
+    for (int i = 0; i < THREADS; i++) {
+        trips[i] = (ShortTrip){
+            fresh, i & 1 ? SPEECHCODEC_DENOISE : 0, i & 2 ? SPEECHCODEC_REFERENCE : 0, {0}};
+        assert_int_equal(pthread_create(&threads[i], NULL, run_short_trip, &trips[i]), 0);
+    }
+    for (int i = 0; i < THREADS; i++) {
+        pthread_join(threads[i], NULL);
+        ShortTrip alone = {model, trips[i].encoder_flags, trips[i].decoder_flags, {0}};
+        run_short_trip(&alone);
+        assert_true(power_of(alone.heard, FRAME) > 0);
+        assert_memory_equal(alone.heard, trips[i].heard, sizeof alone.heard);
+    }
+    speechcodec_model_close(fresh);
+}
+
+TEST(no_flags_mean_the_natural_decoder_and_a_model_may_make_all_its_encoders_denoise)
+{
+    SpeechcodecModel *denoising = open_with(SPEECHCODEC_DENOISE);
+    ShortTrip named = {model, SPEECHCODEC_DENOISE, SPEECHCODEC_NATURAL, {0}},
+              implied = {.model = denoising}, plain = {.model = model};
+    run_short_trip(&named);
+    run_short_trip(&implied);
+    run_short_trip(&plain);
+    assert_memory_equal(named.heard, implied.heard, sizeof named.heard);
+    assert_memory_not_equal(named.heard, plain.heard, sizeof named.heard);
+    speechcodec_model_close(denoising);
 }
 
 static void check_natural_stream(const SpeechcodecModel *natural, unsigned flags, int factor)
@@ -290,10 +343,8 @@ static void check_natural_stream(const SpeechcodecModel *natural, unsigned flags
 
 TEST(natural_sound_adds_no_delay_and_keeps_the_power)
 {
-    SpeechcodecModel *natural = open_with(SPEECHCODEC_WITH_NATURAL);
-    check_natural_stream(natural, SPEECHCODEC_NATURAL, 1);
-    check_natural_stream(natural, SPEECHCODEC_NATURAL | SPEECHCODEC_FULL_BAND, 3);
-    speechcodec_model_close(natural);
+    check_natural_stream(model, 0, 1);
+    check_natural_stream(model, SPEECHCODEC_FULL_BAND, 3);
 }
 
 int main(void)
@@ -307,7 +358,10 @@ int main(void)
         cmocka_unit_test(blocks_cross_between_kernels_and_precisions),
         cmocka_unit_test(packets_are_ten_bits_a_code_high_bit_first),
         cmocka_unit_test(wrong_calls_are_refused_and_do_no_harm),
-        cmocka_unit_test(the_natural_decoder_is_loaded_only_when_asked_for),
+        cmocka_unit_test(any_part_loads_when_it_is_asked_for),
+        cmocka_unit_test(threads_load_the_parts_of_one_model_at_once),
+        cmocka_unit_test(
+            no_flags_mean_the_natural_decoder_and_a_model_may_make_all_its_encoders_denoise),
         cmocka_unit_test(natural_sound_adds_no_delay_and_keeps_the_power),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

@@ -17,7 +17,7 @@ static void set_up(const char *callsign, int codebooks, RadioSettings radio)
     settings.radio.packet_ms = radio.packet_ms ? radio.packet_ms : settings.radio.packet_ms;
     snprintf(settings.radio.callsign, SETTING_TEXT_SIZE, "%s", callsign);
     snprintf(settings.radio.tnc, SETTING_TEXT_SIZE, "./never-opened");
-    assert_int_equal(speechcodec_model_open(&model, NULL, SPEECHCODEC_NO_ENCODER, NULL, 0), 0);
+    assert_int_equal(speechcodec_model_open(&model, NULL, 0, NULL, 0), 0);
     assert_int_equal(station_init(&station, &settings, model, &(Error){0}), 0);
     speechcodec_model_close(model);
 }
@@ -53,7 +53,7 @@ TEST(a_slow_channel_is_never_overfilled_and_the_backlog_stays_short)
     station.muted = false;
     for (int frame = 0; frame < 2000; frame++) {
         const double now = frame * FRAME_SECONDS;
-        station_hear(&station, (uint16_t[SPEECHCODEC_MAX_CODEBOOKS]){0}, 1, false, now);
+        station_hear(&station, &(SpeechcodecFrame){.activity = 1}, false, now);
         const FramedPacket *packet = transmitter_take(transmitter, true, now);
         assert_true(!packet || air <= now);
         air += packet ? packet->air_seconds : 0;
@@ -103,7 +103,7 @@ static void play(int played[100], const Arrival *arrivals, int count)
             packet.first_frame = arrivals->first_frame;
             packet.transmission = arrivals->transmission;
             for (int i = 0; i < packet.shape.frames; i++)
-                packet.codes[i][0] = (uint16_t)(packet.first_frame + i + 1);
+                packet.codes[i * packet.shape.codebooks] = (uint16_t)(packet.first_frame + i + 1);
             receiver_put(&receiver, &packet, now);
         }
         for (Playout playout; (playout = receiver_take(&receiver, now)).kind != PLAY_NOTHING;)

@@ -13,7 +13,7 @@ static Message stamped(LinkSession *from, int frames)
     Message message = {
         .codebooks = 16, .redundancy = 2, .frame_count = frames, .timestamp = 0xFEDCBA98};
     for (int i = 0; i < frames; i++) {
-        message.frames[i] = (LinkFrame){.codebooks = 16, .quiet = below(2)};
+        message.frames[i] = (SpeechcodecFrame){.codebooks = 16, .activity = (float)below(2)};
         for (int j = 0; j < 16; j++)
             message.frames[i].codes[j] = below(1024);
     }
@@ -46,7 +46,7 @@ TEST(packets_come_back_as_they_were_sent)
             for (int i = 0; i < frames; i++) {
                 assert_memory_equal(got.frames[i].codes, sent.frames[i].codes,
                                     sizeof got.frames[i].codes);
-                assert_int_equal(got.frames[i].quiet, sent.frames[i].quiet);
+                assert_int_equal(is_quiet(&got.frames[i]), is_quiet(&sent.frames[i]));
             }
         }
     }

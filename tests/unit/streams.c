@@ -16,7 +16,7 @@ static int set_up(void **state)
     for (int i = 0; i < LENGTH; i++)
         voice[i] = (int16_t)((4000 + 3000 * sin(i / 900.0)) * (i % 150 / 150.0 - 0.5) + below(60));
     SpeechcodecPcmEncoder *encoder;
-    if (speechcodec_model_open(&model, NULL, SPEECHCODEC_WITH_NATURAL, NULL, 0) < 0 ||
+    if (speechcodec_model_open(&model, NULL, 0, NULL, 0) < 0 ||
         speechcodec_pcm_encoder_create(&encoder, model, RATE, 1, 0) < 0)
         return -1;
     int made = speechcodec_pcm_encode_int16(encoder, voice, LENGTH, coded, ROOM);
@@ -102,7 +102,7 @@ TEST(decoding_gives_whole_frames_at_any_rate_in_either_type)
 {
     static const int rates[] = {4000, 16000, 44101, 384000};
     for (int i = 0; i < 8; i++)
-        check_decoding(rates[i / 2], i % 2 ? SPEECHCODEC_NATURAL : 0);
+        check_decoding(rates[i / 2], i % 2 ? SPEECHCODEC_REFERENCE : 0);
 }
 
 static SpeechcodecFrame random_frame(int codebooks)
@@ -194,7 +194,9 @@ static void write_streams(File *file, SpeechcodecFrame *frames)
     assert_int_equal(speechcodec_write(writer, frames, FIRST), 0);
     assert_int_equal(speechcodec_writer_end(writer, FIRST * FRAME + 1), SPEECHCODEC_BAD_ARGUMENT);
     assert_int_equal(speechcodec_writer_end(writer, FIRST * FRAME - FRAME / 2), 0);
-    assert_int_equal(speechcodec_writer_begin(writer, &(SpeechcodecStream){1, 8000, 1, 4, 0}), 0);
+    assert_int_equal(speechcodec_writer_begin(writer, &(SpeechcodecStream){1, 8000, 1, 4, 0}),
+                     SPEECHCODEC_BAD_ARGUMENT);
+    assert_int_equal(speechcodec_writer_begin(writer, &(SpeechcodecStream){2, 8000, 1, 4, 0}), 0);
     assert_int_equal(speechcodec_write(writer, frames + FIRST, SECOND), 0);
     assert_int_equal(speechcodec_writer_end(writer, -1), 0);
     speechcodec_writer_destroy(writer);
@@ -269,6 +271,81 @@ TEST(a_pipe_seeks_only_forwards_and_its_failure_is_no_end)
     speechcodec_writer_destroy(writer);
 }
 
+enum { PLAYED_RATE = 8000, PLAYED = (FIRST + SECOND) * 640 - 320 };
+
+static SpeechcodecPlayer *open_player(File *file, int rate, unsigned flags)
+{
+    SpeechcodecPlayer *player;
+    const SpeechcodecSource source = {read_file, seek_file, count_warning, file, 0};
+    file->position = 0;
+    assert_int_equal(speechcodec_player_create(&player, NULL, &source, rate, 1, flags), 0);
+    return player;
+}
+
+TEST(a_player_gives_the_exact_length_in_any_pieces)
+{
+    static File file;
+    static SpeechcodecFrame frames[FIRST + SECOND];
+    static float whole[PLAYED + 1];
+    static int16_t pieces[PLAYED + 1000];
+    write_streams(&file, frames);
+    SpeechcodecPlayer *player = open_player(&file, PLAYED_RATE, 0);
+    assert_int_equal(speechcodec_player_read_float(player, whole, PLAYED + 1), PLAYED);
+    assert_int_equal(speechcodec_player_read_float(player, whole, 1), 0);
+    assert_int_equal(file.warnings, 1);
+    speechcodec_player_destroy(player);
+
+    player = open_player(&file, PLAYED_RATE, SPEECHCODEC_BATCH);
+    int count = 0;
+    for (int got; (got = speechcodec_player_read_int16(player, pieces + count, 1 + below(999)));)
+        count += got;
+    assert_int_equal(count, PLAYED);
+    for (int i = 0; i < PLAYED; i++)
+        assert_true(fabsf(pieces[i] - fmaxf(-32768, fminf(whole[i] * 32768, 32767))) <= 0.5f);
+    speechcodec_player_destroy(player);
+}
+
+TEST(a_player_seeks_to_the_sample_across_joins)
+{
+    static File file;
+    static SpeechcodecFrame frames[FIRST + SECOND];
+    static float rest[PLAYED];
+    write_streams(&file, frames);
+    SpeechcodecPlayer *player = open_player(&file, PLAYED_RATE, 0);
+    static const double targets[] = {13.5, 9.555, 0.25, 9.6, 5.7, 14.355};
+    for (size_t i = 0; i < sizeof targets / sizeof *targets; i++) {
+        assert_true(speechcodec_player_seek(player, targets[i]) == targets[i]);
+        const int left = speechcodec_player_read_float(player, rest, PLAYED);
+        assert_in_range(left + lround(targets[i] * PLAYED_RATE), PLAYED - 1, PLAYED + 1);
+    }
+    for (int i = 0; i < 2; i++)
+        assert_true(fabs(speechcodec_player_seek(player, i ? INFINITY : 14.5) * PLAYED_RATE -
+                         PLAYED) < 1e-6);
+    assert_int_equal(speechcodec_player_read_float(player, rest, 1), 0);
+    speechcodec_player_destroy(player);
+
+    player = open_player(&file, 0, 0);
+    assert_true(speechcodec_player_seek(player, 0) == 0);
+    assert_int_equal(speechcodec_player_get(player, SPEECHCODEC_RATE), RATE);
+    speechcodec_player_destroy(player);
+}
+
+TEST(a_fed_player_must_be_read_between_calls)
+{
+    static float heard[2 * FRAME];
+    const SpeechcodecStream stream = {.rate = RATE, .channels = 1, .length = -1};
+    SpeechcodecPlayer *player;
+    assert_int_equal(speechcodec_player_create(&player, NULL, &(SpeechcodecSource){0}, 0, 0, 0), 0);
+    assert_int_equal(speechcodec_player_feed(player, coded, NULL, 0, -1), SPEECHCODEC_FINISHED);
+    assert_int_equal(speechcodec_player_begin(player, model, &stream, 100), 0);
+    assert_int_equal(speechcodec_player_feed(player, coded, NULL, 0, FRAME - 50), 0);
+    assert_int_equal(speechcodec_player_end(player, FRAME - 50), SPEECHCODEC_BUFFER_TOO_SMALL);
+    const int count = speechcodec_player_read_float(player, heard, FRAME);
+    assert_int_equal(speechcodec_player_end(player, FRAME - 50), 0);
+    assert_int_equal(count + speechcodec_player_read_float(player, heard, FRAME), FRAME - 150);
+    speechcodec_player_destroy(player);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -277,6 +354,9 @@ int main(void)
         cmocka_unit_test(a_packet_states_its_frames_and_codebooks),
         cmocka_unit_test(a_seek_finds_its_frame_across_gaps_and_joins),
         cmocka_unit_test(a_pipe_seeks_only_forwards_and_its_failure_is_no_end),
+        cmocka_unit_test(a_player_gives_the_exact_length_in_any_pieces),
+        cmocka_unit_test(a_player_seeks_to_the_sample_across_joins),
+        cmocka_unit_test(a_fed_player_must_be_read_between_calls),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -23,7 +23,7 @@ def reports():
 def test_unit(speechd, reports, program, name):
     path = speechd.build / "tests/unit" / program
     if path not in reports:
-        reports[path] = subprocess.run(path, capture_output=True, text=True)
+        reports[path] = subprocess.run(path, cwd=speechd.build, capture_output=True, text=True)
     report = reports[path]
     if f"[  SKIPPED ] {name}" in report.stdout:
         pytest.skip("this processor lacks the instructions")

@@ -7,19 +7,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _library as library
-from ._library import Floats, Frames
+from ._library import FIRST_MODEL, Floats, Frames
 
 Sound = Literal["natural", "reference"]
 # Frames in one call, so that Ctrl-C is prompt.
 PIECE = 256
 
 
-def as_frames(codes: ArrayLike) -> Frames:
-    array = np.asarray(codes)
+def as_frames(codes: ArrayLike, model: str) -> Frames:
+    array, fewest = np.asarray(codes), library.model_get(model, library.FEWEST_CODEBOOKS)
     if array.dtype.kind not in "iu":
         raise TypeError(f"codes must be integers, not {array.dtype}")
-    if array.ndim != 2 or not 4 <= array.shape[1] <= library.MOST_CODEBOOKS:
-        raise ValueError(f"codes must be [frames, 4 to 16 codebooks], not {list(array.shape)}")
+    if array.ndim != 2 or not fewest <= array.shape[1] <= library.MOST_CODEBOOKS:
+        raise ValueError(
+            f"codes must be [frames, {fewest} to 16 codebooks], not {list(array.shape)}"
+        )
     for extreme in (array.min(), array.max()) if len(array) else ():
         library.within("a code", extreme, 0, library.CODEBOOK_SIZE - 1)
     frames = np.zeros(len(array), library.FRAME_TYPE)
@@ -33,15 +35,12 @@ class Decoder:
 
     _flags = 0
 
-    def __init__(self, rate: int = library.RATE, *, sound: Sound = "natural") -> None:
-        if sound not in ("natural", "reference"):
-            raise ValueError(f"sound must be 'natural' or 'reference', not {sound!r}")
-        natural = sound == "natural"
-        parts = library.NO_ENCODER | (library.WITH_NATURAL | library.NO_REFERENCE) * natural
-        form = library.checked_format(rate, 1)
-        model = library.model(parts)
-        flags = self._flags | library.NATURAL * natural
-        self._handle = library.Handle("pcm_decoder", model, *form, flags)
+    def __init__(
+        self, rate: int = library.RATE, *, sound: Sound = "natural", model: str = FIRST_MODEL
+    ) -> None:
+        form, flags = library.checked_format(rate, 1), self._flags | library.sound_flags(sound)
+        self._model = model
+        self._handle = library.Handle("pcm_decoder", library.model(model), *form, flags)
         self._lock = threading.Lock()
 
     def _run(self, function: str, count: int, *arguments: object) -> Floats:
@@ -57,7 +56,7 @@ class Decoder:
 
     def decode(self, codes: ArrayLike) -> Floats:
         """Takes [frames, codebooks]. The last 15 ms or so come with the next call."""
-        return self._decode_frames(as_frames(codes))
+        return self._decode_frames(as_frames(codes, self._model))
 
     def conceal(self, frames: int = 1) -> Floats:
         """Stands in for frames that were lost."""
@@ -80,14 +79,16 @@ class _BatchDecoder(Decoder):
     _flags = library.BATCH
 
 
-def decode_frames(frames: Frames, rate: int, sound: Sound) -> Floats:
-    decoder = _BatchDecoder(rate, sound=sound)
-    return np.concatenate([decoder._decode_frames(frames), decoder.finish()])
-
-
-def decode(codes: ArrayLike, rate: int = library.RATE, *, sound: Sound = "natural") -> Floats:
+def decode(
+    codes: ArrayLike,
+    rate: int = library.RATE,
+    *,
+    sound: Sound = "natural",
+    model: str = FIRST_MODEL,
+) -> Floats:
     """Returns float32 [samples] at `rate`: 80 ms for each frame, lined up with the source.
 
     The natural sound may improve between releases. The reference sound never changes.
     """
-    return decode_frames(as_frames(codes), rate, sound)
+    decoder = _BatchDecoder(rate, sound=sound, model=model)
+    return np.concatenate([decoder.decode(codes), decoder.finish()])

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _library as library
-from ._library import Codes, Floats, Frames
+from ._library import FIRST_MODEL, Codes, Floats, Frames
 
 # Samples in one call, so that Ctrl-C is prompt and no long array is copied whole.
 PIECE = 1 << 18
@@ -54,12 +54,11 @@ def _join(parts: list[Analysis]) -> Analysis:
 
 
 class _Analyser:
-    def __init__(self, rate: int, channels: int, flags: int, denoise: bool, embed: bool) -> None:
-        model = library.model(library.NO_DECODER | library.DENOISE * bool(denoise))
+    def __init__(self, model: str, rate: int, channels: int, flags: int, embed: bool) -> None:
         form = library.checked_format(rate, channels)
-        self.handle = library.Handle("pcm_encoder", model, *form, flags)
+        self.handle = library.Handle("pcm_encoder", library.model(model), *form, flags)
         self.channels = channels
-        self.width = library.EMBEDDING_SIZE * embed
+        self.width = library.model_get(model, library.EMBEDDING_VALUES) * embed
 
     def _run(self, function: str, count: int, *arguments: object) -> Analysis:
         room = self.handle.call("pcm_encoder_room", count)
@@ -83,12 +82,13 @@ class _Analyser:
         return self._run("pcm_encode_finish", 0)
 
 
-def analyse(
-    audio: ArrayLike, rate: int, *, denoise: bool, detect: bool = False, embed: bool = False
-) -> Analysis:
+def denoise_flags(denoise: bool) -> int:
+    return library.DENOISE if denoise else 0
+
+
+def analyse(audio: ArrayLike, rate: int, model: str, flags: int, embed: bool = False) -> Analysis:
     columns = as_columns(audio)
-    flags = library.BATCH | library.DETECT_SPEECH * detect
-    analyser = _Analyser(rate, columns.shape[1], flags, denoise, embed)
+    analyser = _Analyser(model, rate, columns.shape[1], library.BATCH | flags, embed)
     return _join([analyser.push(columns), analyser.finish()])
 
 
@@ -96,24 +96,34 @@ def codes_of(frames: Frames, codebooks: int) -> Codes:
     return frames["codes"][:, :codebooks].astype(np.int16)
 
 
-def encode(audio: ArrayLike, rate: int, codebooks: int = 16, *, denoise: bool = False) -> Codes:
-    """Returns int16 [frames, codebooks]: a frame for each 80 ms, of 4 to 16 codes below 1024.
+def encode(
+    audio: ArrayLike,
+    rate: int,
+    codebooks: int = 16,
+    *,
+    denoise: bool = False,
+    model: str = FIRST_MODEL,
+) -> Codes:
+    """Returns int16 [frames, codebooks]: a frame for each 80 ms, of up to 16 codes below 1024.
 
     `audio` is [samples] or [samples, channels], as floats with full scale at 1, int16 or int32.
     Channels are mixed. With `denoise`, the speech is coded and the noise is left out.
     """
-    library.checked_codebooks(codebooks)
-    return codes_of(analyse(audio, rate, denoise=denoise).frames, codebooks)
+    library.checked_codebooks(codebooks, model)
+    return codes_of(analyse(audio, rate, model, denoise_flags(denoise)).frames, codebooks)
 
 
-def embed(audio: ArrayLike, rate: int, *, denoise: bool = False) -> Floats:
-    """Returns [frames, 70]: the encoder's outputs, before they are rounded to codes 2 to 15."""
-    return analyse(audio, rate, denoise=denoise, embed=True).embeddings
+def embed(
+    audio: ArrayLike, rate: int, *, denoise: bool = False, model: str = FIRST_MODEL
+) -> Floats:
+    """Returns [frames, values]: the encoder's outputs, before they are rounded to codes."""
+    return analyse(audio, rate, model, denoise_flags(denoise), embed=True).embeddings
 
 
-def speech_probability(audio: ArrayLike, rate: int) -> Floats:
+def speech_probability(audio: ArrayLike, rate: int, *, model: str = FIRST_MODEL) -> Floats:
     """Returns [frames]: the probability that each frame holds speech."""
-    return np.ascontiguousarray(analyse(audio, rate, denoise=False, detect=True).frames["activity"])
+    frames = analyse(audio, rate, model, library.DETECT_SPEECH).frames
+    return np.ascontiguousarray(frames["activity"])
 
 
 class Encoder:
@@ -123,13 +133,20 @@ class Encoder:
     """
 
     def __init__(
-        self, rate: int, codebooks: int = 16, *, channels: int = 1, denoise: bool = False
+        self,
+        rate: int,
+        codebooks: int = 16,
+        *,
+        channels: int = 1,
+        denoise: bool = False,
+        model: str = FIRST_MODEL,
     ) -> None:
-        self._codebooks = library.checked_codebooks(codebooks)
-        self._analyser = _Analyser(rate, channels, library.DETECT_SPEECH, denoise, embed=True)
+        self._codebooks = library.checked_codebooks(codebooks, model)
+        flags = library.DETECT_SPEECH | denoise_flags(denoise)
+        self._analyser = _Analyser(model, rate, channels, flags, embed=True)
         self._lock = threading.Lock()
         self.speech_probability: Floats = np.empty(0, np.float32)
-        self.embeddings: Floats = np.empty((0, library.EMBEDDING_SIZE), np.float32)
+        self.embeddings: Floats = np.empty((0, self._analyser.width), np.float32)
 
     def _keep(self, analysis: Analysis) -> Codes:
         self.speech_probability = np.ascontiguousarray(analysis.frames["activity"])

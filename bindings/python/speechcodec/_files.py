@@ -5,33 +5,25 @@ import io
 import math
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Literal, NamedTuple
+from typing import IO, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _library as library
-from ._decoding import Sound, as_frames, decode_frames
-from ._encoding import analyse, as_columns, codes_of
-from ._library import Codes, Floats, Frames, Stream, StreamError
+from ._decoding import Sound, as_frames
+from ._encoding import analyse, as_columns, codes_of, denoise_flags
+from ._library import FIRST_MODEL, STREAM_MODEL, Codes, Floats, Frames, Stream, StreamError
 
 File = str | os.PathLike[str] | IO[bytes]
-CODES_ONLY = library.NO_ENCODER | library.NO_DECODER
-# Seconds decoded before a start, to fill the decoder's caches.
-PRE_ROLL = 2.0
+# Samples in one call, so that Ctrl-C is prompt.
+PIECE = 1 << 18
 
 
 class StreamWarning(UserWarning):
     """A stream is damaged, and the rest of it was read."""
-
-
-class _Part(NamedTuple):
-    """What was read of one of a file's joined streams."""
-
-    stream: Stream
-    frames: Frames
 
 
 class _Callbacks:
@@ -55,8 +47,10 @@ class _Callbacks:
             raise self.failure
 
 
-class _Reader:
-    def __init__(self, file: File) -> None:
+class _Reading:
+    """A reader or a player of a file."""
+
+    def __init__(self, kind: str, file: File, *arguments: int) -> None:
         data = Path(file).read_bytes() if isinstance(file, str | os.PathLike) else file.read()
         if b"OggS" not in data:
             raise StreamError("not a .spch stream")
@@ -76,47 +70,19 @@ class _Reader:
             warn=library.Warn(guard(self.messages.append)),
             size=len(data),
         )
-        self.handle = library.Handle("reader", library.model(CODES_ONLY), self.source)
+        self.kind = kind
+        self.handle = library.Handle(kind, library.model(FIRST_MODEL), self.source, *arguments)
 
-    def call(self, function: str, argument: object) -> float:
-        result: float = self.handle.unchecked(function, argument)
+    def call(self, function: str, *arguments: object) -> int:
+        result: int = self.handle.unchecked(function, *arguments)
         self.callbacks.check()
         if result < 0:
-            raise StreamError(self.handle.unchecked("reader_error").decode(errors="replace"))
+            raise StreamError(self.handle.unchecked(f"{self.kind}_error").decode(errors="replace"))
         return result
 
-    def _part(self, frames: bytearray) -> _Part:
-        stream = Stream.from_buffer_copy(self.handle.unchecked("reader_stream").contents)
-        return _Part(stream, np.frombuffer(frames, library.FRAME_TYPE))
-
-    def parts(self, seconds: float) -> Iterator[_Part]:
-        """Reads at least `seconds`, or to the end."""
-        frame, frames = ctypes.create_string_buffer(library.FRAME_TYPE.itemsize), bytearray()
-        while event := self.call("read", frame):
-            if event == library.FRAME:
-                frames += frame.raw
-                seconds -= library.FRAME_SECONDS
-            if event == library.END or seconds <= 0:
-                yield self._part(frames)
-                if seconds <= 0:
-                    return
-                # The last frame may have been nothing but padding.
-                frames, seconds = bytearray(), seconds + library.FRAME_SECONDS
-
-    def read(self, seconds: float = math.inf) -> list[_Part]:
-        parts = list(self.parts(seconds))
+    def warn(self) -> None:
         for message in self.messages:
             warnings.warn(message.decode(errors="replace"), StreamWarning, stacklevel=3)
-        return parts
-
-
-def _decode_part(part: _Part, rate: int, sound: Sound | Literal["auto"]) -> Floats:
-    stream, frames = part
-    if sound == "auto":
-        sound = "reference" if stream.version == 1 else "natural"
-    frames["bandwidth"][frames["bandwidth"] == 0] = stream.rate // 2
-    audio = decode_frames(frames, rate, sound)
-    return audio[: -(-stream.length * rate // stream.rate)] if stream.length >= 0 else audio
 
 
 def read(
@@ -133,31 +99,47 @@ def read(
     """
     if not 0 <= start < math.inf or not (duration is None or 0 <= duration < math.inf):
         raise ValueError("start and duration must be finite, and not negative")
-    reader = _Reader(file)
-    early = start - (reader.call("reader_seek", start - PRE_ROLL) if start > PRE_ROLL else 0)
-    parts = reader.read(math.inf if duration is None else early + duration + library.FRAME_SECONDS)
-    if rate is None:
-        rate = (parts[0].stream if parts else reader.handle.unchecked("reader_stream")[0]).rate
-    audio = np.concatenate(
-        [np.empty(0, np.float32), *(_decode_part(x, rate, sound) for x in parts)]
-    )
-    audio = audio[round(early * rate) :]
-    return audio if duration is None else audio[: round(duration * rate)], rate
+    form = (0, 1) if rate is None else library.checked_format(rate, 1)
+    player = _Reading("player", file, *form, library.BATCH | library.sound_flags(sound))
+    player.call("player_seek", start)
+    rate = player.call("player_get", library.RATE_PROPERTY)
+    left = math.inf if duration is None else round(duration * rate)
+    pieces = [np.empty(0, np.float32)]
+    while len(piece := np.empty(int(min(left, PIECE)), np.float32)) and (
+        count := player.call("player_read_float", piece, len(piece))
+    ):
+        pieces.append(piece[:count])
+        left -= count
+    player.warn()
+    return np.concatenate(pieces), rate
 
 
-def read_codes(file: File, codebooks: int | None = None) -> Codes:
-    """Returns a stream's int16 [frames, codebooks]. A lost frame is zeros, which are silence."""
-    parts = _Reader(file).read()
-    stored = {part.stream.codebooks for part in parts}
+def read_codes(file: File, codebooks: int | None = None, *, model: str = FIRST_MODEL) -> Codes:
+    """Returns a stream's int16 [frames, codebooks]. A lost frame is zeros, which are silence.
+
+    Codes do not say whose they are, so a stream of any model but `model` is refused.
+    """
+    reader, stored = _Reading("reader", file), set()
+    reader.call("reader_follow_models", None, None)
+    frame, frames = ctypes.create_string_buffer(library.FRAME_TYPE.itemsize), bytearray()
+    name_of = library.FUNCTIONS["model_name"]
+    while event := reader.call("read", frame):
+        if event == library.FRAME:
+            frames += frame.raw
+            continue
+        stored.add(reader.handle.unchecked("reader_stream").contents.codebooks)
+        own = name_of(reader.handle.unchecked("reader_model"))
+        if own != name_of(library.model(model)):
+            raise StreamError(f"the stream's codes are not {model}'s; pass model={own.decode()!r}")
+    reader.warn()
     if codebooks is None and len(stored) > 1:
         raise ValueError(f"the joined streams differ in codebooks; pass codebooks={min(stored)}")
-    kept = (
-        min(stored) if codebooks is None else library.within("codebooks", codebooks, 4, min(stored))
-    )
-    return np.concatenate([codes_of(part.frames, kept) for part in parts])
+    most = min(stored)
+    kept = most if codebooks is None else library.checked_codebooks(codebooks, model, most)
+    return codes_of(np.frombuffer(frames, library.FRAME_TYPE), kept)
 
 
-def _write_frames(file: File, stream: Stream, frames: Frames) -> None:
+def _write_frames(file: File, model: str, stream: Stream, frames: Frames) -> None:
     data, callbacks = bytearray(), _Callbacks()
 
     def keep(address: int, size: int) -> int:
@@ -165,7 +147,7 @@ def _write_frames(file: File, stream: Stream, frames: Frames) -> None:
         return 0
 
     sink = library.Write(callbacks.guard(keep))
-    writer = library.Handle("writer", library.model(CODES_ONLY), sink, None)
+    writer = library.Handle("writer", library.model(model), sink, None)
     try:
         writer.call("writer_begin", stream)
         writer.call("write", frames, len(frames))
@@ -179,17 +161,25 @@ def _write_frames(file: File, stream: Stream, frames: Frames) -> None:
 
 
 def write(
-    file: File, audio: ArrayLike, rate: int, codebooks: int = 16, *, denoise: bool = False
+    file: File,
+    audio: ArrayLike,
+    rate: int,
+    codebooks: int = 16,
+    *,
+    denoise: bool = False,
+    model: str = STREAM_MODEL,
 ) -> None:
     """Encodes audio as encode() does, and stores it with its rate, channels and exact length."""
     columns = as_columns(audio)
     form = library.checked_format(rate, columns.shape[1])
-    stream = Stream(0, *form, library.checked_codebooks(codebooks), len(columns))
-    _write_frames(file, stream, analyse(columns, rate, denoise=denoise).frames)
+    stream = Stream(0, *form, library.checked_codebooks(codebooks, model), len(columns))
+    _write_frames(file, model, stream, analyse(columns, rate, model, denoise_flags(denoise)).frames)
 
 
-def write_codes(file: File, codes: ArrayLike, rate: int = library.RATE) -> None:
+def write_codes(
+    file: File, codes: ArrayLike, rate: int = library.RATE, *, model: str = FIRST_MODEL
+) -> None:
     """Stores [frames, codebooks] without loss, as a stream that plays at `rate`."""
-    frames = as_frames(codes)
+    frames = as_frames(codes, model)
     stream = Stream(0, *library.checked_format(rate, 1), np.shape(codes)[1], -1)
-    _write_frames(file, stream, frames)
+    _write_frames(file, model, stream, frames)

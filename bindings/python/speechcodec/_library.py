@@ -15,11 +15,15 @@ from numpy.typing import NDArray
 RATE = 16000
 FRAME_SECONDS = 0.08
 CODEBOOK_SIZE = 1024
+# Bare codes name no model, so what they mean by default can never change.
+FIRST_MODEL = "builtin-1"
+STREAM_MODEL = "builtin-1"
 
 # From speechcodec.h.
-MOST_CODEBOOKS, EMBEDDING_SIZE = 16, 70
-NO_ENCODER, NO_DECODER, WITH_NATURAL, NO_REFERENCE, DENOISE = 0x400, 0x800, 0x2000, 0x4000, 0x8000
-DETECT_SPEECH, NATURAL, BATCH = 1, 2, 0x100
+MOST_CODEBOOKS = 16
+RATE_PROPERTY, FEWEST_CODEBOOKS, EMBEDDING_VALUES = 0, 3, 12
+DETECT_SPEECH, DENOISE, BATCH = 1, 0x8000, 0x100
+SOUNDS = {"auto": 0, "natural": 2, "reference": 8}
 NO_MEMORY = -2
 BEGIN, FRAME, END = 1, 2, 3
 FRAME_TYPE = np.dtype(
@@ -62,6 +66,8 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "version": (c_char_p,),
     "strerror": (c_char_p, c_int),
     "model_open": (c_int, pointer, c_char_p, c_uint, c_char_p, c_size_t),
+    "model_get": (c_int, pointer, c_int),
+    "model_name": (c_char_p, pointer),
     "pcm_encoder_create": (c_int, pointer, pointer, c_int, c_int, c_uint),
     "pcm_encoder_destroy": (None, pointer),
     "pcm_encoder_reset": (c_int, pointer),
@@ -82,10 +88,17 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "writer_end": (c_int, pointer, c_int64),
     "reader_create": (c_int, pointer, pointer, POINTER(Source)),
     "reader_destroy": (None, pointer),
+    "reader_follow_models": (c_int, pointer, pointer, pointer),
     "read": (c_int, pointer, pointer),
     "reader_stream": (POINTER(Stream), pointer),
-    "reader_seek": (c_double, pointer, c_double),
+    "reader_model": (pointer, pointer),
     "reader_error": (c_char_p, pointer),
+    "player_create": (c_int, pointer, pointer, POINTER(Source), c_int, c_int, c_uint),
+    "player_destroy": (None, pointer),
+    "player_read_float": (c_int, pointer, pointer, c_size_t),
+    "player_seek": (c_double, pointer, c_double),
+    "player_get": (c_int, pointer, c_int),
+    "player_error": (c_char_p, pointer),
 }
 
 
@@ -119,16 +132,27 @@ def checked_format(rate: int, channels: int) -> tuple[int, int]:
     return within("rate", rate, 4000, 384000), within("channels", channels, 1, 8)
 
 
-def checked_codebooks(codebooks: int) -> int:
-    return within("codebooks", codebooks, 4, MOST_CODEBOOKS)
+def sound_flags(sound: str) -> int:
+    if sound not in SOUNDS:
+        raise ValueError(f"sound must be 'natural' or 'reference', not {sound!r}")
+    return SOUNDS[sound]
 
 
 @functools.cache
-def model(flags: int) -> pointer:
-    """A model is read-only and has no threads, so threads and forked processes share it."""
+def model(name: str) -> pointer:
+    """A model has no threads, so threads and forked processes share it."""
     handle, message = pointer(), ctypes.create_string_buffer(256)
-    check(FUNCTIONS["model_open"](ctypes.byref(handle), None, flags, message, 256), message.value)
+    result = FUNCTIONS["model_open"](ctypes.byref(handle), str.encode(name), 0, message, 256)
+    check(result, b"model %s: %s" % (name.encode(), message.value))
     return handle
+
+
+def model_get(name: str, which: int) -> int:
+    return check(FUNCTIONS["model_get"](model(name), which))
+
+
+def checked_codebooks(codebooks: int, name: str, most: int = MOST_CODEBOOKS) -> int:
+    return within("codebooks", codebooks, model_get(name, FEWEST_CODEBOOKS), most)
 
 
 class Handle:

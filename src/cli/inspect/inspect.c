@@ -50,7 +50,7 @@ static int run_rows(Network *network, const Array *array, Output *output)
 static void build(void *context, const Loader *loader, const char *folder)
 {
     Network *network = context;
-    if (network->kind->pulse && checkpoint_is(loader->file, TYPE_PULSE))
+    if (network->kind->pulse && checkpoint_is(loader->file, TYPE_PULSE1))
         network->kind = network->kind->pulse;
     network->kind->build(network, loader, folder);
 }

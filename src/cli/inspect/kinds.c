@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "src/container/spch.h"
+#include "src/formats/coded/frame_sink.h"
 
 enum { TAIL_LAYERS = 4 };
 
@@ -160,11 +161,12 @@ static const Cell *run_language(Network *network, const Array *array, int64_t ro
 static void build_pulse_encoder(void *context, const Loader *loader, const char *folder)
 {
     Network *network = context;
-    const unsigned precision = network->settings->codec.precision ? 0 : SPEECHCODEC_PRECISION_F32;
-    if (open_codec(&network->whole, network->settings, folder,
-                   precision | SPEECHCODEC_NO_DECODER | SPEECHCODEC_NO_HASH, loader->error) == 0 &&
-        speechcodec_pcm_encoder_create(&network->encoder, network->whole, SPEECH_RATE, 1, 0) < 0)
-        error_describe(loader->error, "out of memory");
+    Settings settings = *network->settings;
+    settings.codec.precision = loader->precision == PRECISION_F32 ? SETTING_F32 : SETTING_INT8;
+    if (open_codec(&network->whole, &settings, folder, loader->error) == 0)
+        check_encoder(
+            speechcodec_pcm_encoder_create(&network->encoder, network->whole, SPEECH_RATE, 1, 0),
+            network->whole, loader->error);
     network->in = (RowShape){1, {FRAME}};
     network->out_columns = SPEECHCODEC_EMBEDDING_SIZE;
 }
@@ -194,11 +196,12 @@ static void build_pulse_decoder(void *context, const Loader *loader, const char 
 {
     (void)folder;
     Network *network = context;
-    pulse_model_load(&network->pulse.model, loader, (PulseParts){.reference_decoder = true});
+    vocoder_load_codes(&network->pulse.model, &pulse1_scheme, loader);
+    decoder_load_reference(&network->pulse.model, loader);
     if (loader_failed(loader))
         return;
-    staged_decoder_state_init(&network->pulse.decoder, &network->pulse.model.decoder, 1,
-                              &network->arena);
+    network->pulse.decoder.model = &network->pulse.model;
+    decoder_init(&network->pulse.decoder, 1, &network->arena);
     network->in = (RowShape){1, {CODEBOOKS}};
     network->out_rows = FRAME_HOPS;
     network->out_columns = HOP_GAINS;
@@ -213,7 +216,7 @@ static int read_codes(Network *network, const Array *array, int64_t row, uint16_
             return -1;
         codes[i] = (uint16_t)code;
     }
-    dequantize_frame(&network->pulse.model.quantizer, &network->pulse.frame, codes, CODEBOOKS);
+    pulse1_scheme.dequantize(network->pulse.model.tables, &network->pulse.frame, codes, CODEBOOKS);
     return 0;
 }
 
@@ -223,7 +226,7 @@ static const Cell *run_pulse_decoder(Network *network, const Array *array, int64
     if (read_codes(network, array, row, codes) < 0)
         return NULL;
     Hop hops[FRAME_HOPS];
-    staged_decoder_step(&network->pulse.decoder, hops, &network->pulse.frame, 1);
+    decoder_run(&network->pulse.decoder, hops, &network->pulse.frame, 1);
     for (int hop = 0; hop < FRAME_HOPS; hop++)
         memcpy(network->result + hop * HOP_GAINS, hops[hop].controls, HOP_GAINS * sizeof(float));
     return network->result;
@@ -233,7 +236,7 @@ static void build_pulse_heads(void *context, const Loader *loader, const char *f
 {
     (void)folder;
     Network *network = context;
-    pulse_model_load(&network->pulse.model, loader, (PulseParts){0});
+    vocoder_load_codes(&network->pulse.model, &pulse1_scheme, loader);
     if (loader_failed(loader))
         return;
     heads_state_init(&network->pulse.heads, &network->pulse.model.heads, &network->arena);
@@ -244,17 +247,17 @@ static void build_pulse_heads(void *context, const Loader *loader, const char *f
 typedef struct {
     Cell *bits;
     int choices; /* that the current code's fields have had so far */
-} Bill;
+} CodeCosts;
 
 /* A code is complete when its fields' choices multiply to the size of a codebook. */
 static int add_cost(void *context, const uint32_t *cumulative, int count, int known)
 {
-    Bill *bill = context;
-    bill->bits->real +=
+    CodeCosts *costs = context;
+    costs->bits->real +=
         log2f((float)cumulative[count] / (float)(cumulative[known + 1] - cumulative[known]));
-    bill->choices *= count;
-    if (bill->choices == CODEBOOK_SIZE)
-        *bill = (Bill){bill->bits + 1, 1};
+    costs->choices *= count;
+    if (costs->choices == CODEBOOK_SIZE)
+        *costs = (CodeCosts){costs->bits + 1, 1};
     return known;
 }
 
@@ -266,7 +269,7 @@ static const Cell *run_pulse_heads(Network *network, const Array *array, int64_t
         return NULL;
     memset(network->result, 0, CODEBOOKS * sizeof *network->result);
     heads_follow_codes(&network->pulse.heads, codes, CODEBOOKS, add_cost,
-                       &(Bill){network->result, 1});
+                       &(CodeCosts){network->result, 1});
     return network->result;
 }
 
@@ -277,7 +280,7 @@ static const NetworkKind pulse_encoder_kind = {.build = build_pulse_encoder,
                          pulse_heads_kind = {.build = build_pulse_heads, .run = run_pulse_heads};
 
 const NetworkKind network_kinds[] = {
-    {FIRST_MODEL, build_patch_encoder, run_patch_encoder, &pulse_encoder_kind},
+    {BARE_CODES_MODEL, build_patch_encoder, run_patch_encoder, &pulse_encoder_kind},
     {MOSS_NANO, build_decoder, run_decoder, &pulse_decoder_kind},
     {MOSS_TTS, build_embedding, run_embedding, NULL},
     {MOSS_TTS, build_heads, run_heads, &pulse_heads_kind},

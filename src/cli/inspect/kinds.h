@@ -7,7 +7,8 @@
 #include "models/language_model.h"
 #include "models/moss/codec.h"
 #include "models/moss/tts.h"
-#include "models/pulse/model.h"
+#include "models/pulse1/pulse1.h"
+#include "models/vocoder/decoder.h"
 #include "src/formats/coded/npy.h"
 #include "src/store/opening.h"
 
@@ -27,10 +28,10 @@ typedef struct {
     SpeechcodecPcmEncoder *encoder;
     union {
         struct {
-            PulseModel model;
-            StagedDecoderState decoder;
+            VocoderModel model;
+            VocoderDecoder decoder;
             HeadsState heads;
-            Frame frame;
+            FrameParams frame;
         } pulse;
         struct {
             ClipEncoder model;

@@ -85,7 +85,7 @@ static void set_bitrate(const Mp3Writer *writer, int bitrate)
     if (bitrate && (bitrate < 1000 * least || bitrate > 1000 * most))
         log_warning("%s: MP3 at %d Hz has %.0f to %.0f kbit/s, so it gets the nearest",
                     output->name, rate, least, most);
-    if (!bitrate && (!output->seekable || output->follower.grown))
+    if (!bitrate && (!output->seekable || output->observer.grown))
         bitrate = rate >= 16000 ? 64000 : 32000;
     /* libsndfile rounds down, and refuses a level of 1. */
     double level = bitrate ? fmin(0.999, fmax(0, (most - 0.1 - bitrate / 1000.0) / (most - least)))

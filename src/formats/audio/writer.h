@@ -53,9 +53,6 @@ typedef struct {
 extern const WriterType pcm_writer, flac_writer, vorbis_writer, opus_writer, mp3_writer,
     ffmpeg_writer;
 
-/* For a spec of AUDIO_WAV or AUDIO_RAW. */
-#define pcm_writer_create audio_writer_create_quietly
-
 enum { MAX_WAV_HEADER = 96 + 7 * MAX_TAG_BYTES + 128 };
 
 /* The header of a WAV stream of unknown length. Returns its size. */

@@ -1,11 +1,9 @@
-#include "src/formats/coded/audio_source.h"
-
+/* Encodes an audio input as a stream of frames, and looks out for music in it. */
 #include <stdatomic.h>
 
-#include "dsp/signal/bandwidth.h"
 #include "dsp/signal/mixer.h"
-#include "src/formats/coded/encoding.h"
-#include "src/formats/music/detector.h"
+#include "src/formats/detect.h"
+#include "src/formats/music/classifier.h"
 #include "src/formats/music/keeper.h"
 #include "src/formats/music/report.h"
 
@@ -13,31 +11,37 @@ typedef struct {
     const CodeSource *source;
     const AudioSink *original;
     const InputOptions *options;
-    Encoding *encoding;
-    MusicDetector *detector; /* NULL for a model that can code music */
-    MusicKeeper *keeper;     /* NULL unless music is kept */
+    SpeechcodecPcmEncoder *encoder;
+    MusicClassifier *classifier; /* NULL for a model that can code music */
+    MusicKeeper *keeper;         /* NULL unless music is kept */
     MusicReport music;
-    bool begun; /* the sink begins with the first sample, since tags may come after the format */
-    BandwidthMeter *meter;
-    Mixer mixer;
+    bool begun;   /* the sink begins with the first sample, since tags may come after the format */
+    bool aborted; /* by the sink, while the classifier was passing frames on */
+    Mixer mixer;  /* for `original` */
     CodedStream stream;
-    int64_t taken, frames;
+    int64_t taken;
 } AudioSource;
 
-static int pass_frame(void *context, const uint16_t *codes, float activity)
+static int pass_frame(void *context, const SpeechcodecFrame *frame)
 {
-    (void)activity;
     AudioSource *audio = context;
-    const int64_t end = speechcodec_frames_to_samples(audio->source->model, ++audio->frames,
-                                                      audio->stream.format.rate);
-    audio->stream.bandwidth = bandwidth_meter_read(audio->meter, end);
-    return audio->keeper ? music_keeper_add_codes(audio->keeper, codes, audio->stream.bandwidth)
-                         : audio->source->sink->frame(audio->source->sink, codes);
+    return audio->aborted  ? -1
+           : audio->keeper ? music_keeper_add_frame(audio->keeper, frame)
+                           : audio->source->sink->frame(audio->source->sink, frame);
 }
 
-static int listen_for_music(void *context, const float *samples, size_t count)
+static void classify(void *context, const float *samples, size_t count)
 {
-    return music_detector_push(((AudioSource *)context)->detector, samples, count);
+    AudioSource *audio = context;
+    audio->aborted = audio->aborted || music_classifier_push(audio->classifier, samples, count) < 0;
+}
+
+static int encode(AudioSource *audio, const float *interleaved, size_t frames)
+{
+    return encode_piece(audio->encoder, interleaved, frames, pass_frame, audio) < 0 ||
+                   audio->aborted
+               ? -1
+               : 0;
 }
 
 static int take_verdict(void *context, bool is_music)
@@ -47,15 +51,14 @@ static int take_verdict(void *context, bool is_music)
     return audio->keeper ? music_keeper_add_verdict(audio->keeper, is_music) : 0;
 }
 
-/* Only the built-in family is for speech alone. */
 static int watch_for_music(AudioSource *audio)
 {
     const CodeSource *source = audio->source;
     Error *error = source->input->error;
-    if (!speechcodec_model_get(source->model, SPEECHCODEC_HAS_DETECTOR))
+    if (!speechcodec_model_get(source->model, SPEECHCODEC_SPEECH_ONLY))
         return 0;
-    encoding_set_tap(audio->encoding, listen_for_music);
-    audio->detector = music_detector_create(take_verdict, audio, error);
+    speechcodec_pcm_encoder_set_tap(audio->encoder, classify, audio);
+    audio->classifier = music_classifier_create(take_verdict, audio, error);
     if (audio->options->keep_music)
         audio->keeper =
             music_keeper_create(source->sink, &audio->stream, audio->options->music_bitrate, error);
@@ -84,28 +87,36 @@ static int begin_sink(AudioSource *audio)
 
 static void release_stream(AudioSource *audio)
 {
-    encoding_destroy(audio->encoding);
-    bandwidth_meter_destroy(audio->meter);
-    music_detector_destroy(audio->detector);
+    speechcodec_pcm_encoder_destroy(audio->encoder);
+    music_classifier_destroy(audio->classifier);
     music_keeper_destroy(audio->keeper);
-    audio->detector = NULL;
+    audio->classifier = NULL;
     audio->keeper = NULL;
     audio->begun = false;
-    audio->encoding = NULL;
-    audio->meter = NULL;
+    audio->encoder = NULL;
 }
 
 static int end_stream(AudioSource *audio)
 {
-    if (!audio->encoding)
+    if (!audio->encoder)
         return 0;
     audio->stream.length = audio->taken;
     if (audio->keeper)
         music_keeper_end_samples(audio->keeper);
-    const bool coded = begin_sink(audio) == 0 && encoding_finish(audio->encoding) == 0 &&
-                       (!audio->detector || music_detector_finish(audio->detector) == 0);
+    const bool coded = begin_sink(audio) == 0 && encode(audio, NULL, 0) == 0 &&
+                       (!audio->classifier || music_classifier_finish(audio->classifier) == 0);
     release_stream(audio);
     return coded ? audio->source->sink->end(audio->source->sink) : -1;
+}
+
+static void note_mix(const CodeSource *source, int channels)
+{
+    static atomic_bool told; /* once for a whole tree's worker */
+    const int coded = codec_format(source->model).channels;
+    if (channels > coded && !source->input->quiet && !atomic_exchange(&told, true))
+        log_note("%s: %s codes %s, so the %d channels are mixed", source->input->name,
+                 speechcodec_model_name(source->model), coded == 1 ? "one channel" : "two channels",
+                 channels);
 }
 
 static int begin_stream(void *context, AudioFormat format)
@@ -116,42 +127,36 @@ static int begin_stream(void *context, AudioFormat format)
         release_stream(audio);
     if (end_stream(audio) < 0)
         return -1;
-    static atomic_bool told_of_mix; /* once for a whole tree's worker */
-    const int coded = codec_format(source->model).channels;
-    if (format.channels > coded && !told_of_mix && !source->input->quiet) {
-        log_note("%s: %s codes %s, so the %d channels are mixed", source->input->name,
-                 speechcodec_model_name(source->model), coded == 1 ? "one channel" : "two channels",
-                 format.channels);
-        told_of_mix = true;
-    }
-    audio->stream = (CodedStream){.format = format, .codebooks = source->codebooks, .length = -1};
-    audio->taken = audio->frames = 0;
+    note_mix(source, format.channels);
+    audio->stream = (CodedStream){source->model, format, source->codebooks, .length = -1};
+    audio->taken = 0;
     mixer_init(&audio->mixer, format.rate, format.channels);
-    audio->encoding =
-        encoding_create(source->model, batch_flag(source->input), format, pass_frame, audio);
-    audio->meter = bandwidth_meter_create(format.rate);
-    if (!audio->encoding || !audio->meter)
-        return FAIL_NO_MEMORY(source->input->error);
-    if (audio->original &&
-        audio->original->begin(audio->original->context, (AudioFormat){format.rate, 1}) < 0)
+    const int result =
+        speechcodec_pcm_encoder_create(&audio->encoder, source->model, format.rate, format.channels,
+                                       source->encoder_flags | batch_flag(source->input));
+    if (check_encoder(result, source->model, source->input->error) < 0 ||
+        (audio->original &&
+         audio->original->begin(audio->original->context, (AudioFormat){format.rate, 1}) < 0))
         return -1;
     return watch_for_music(audio);
+}
+
+static int pass_original(AudioSource *audio, const float *interleaved, size_t frames)
+{
+    float mono[AUDIO_PIECE];
+    mixer_mix(&audio->mixer, mono, interleaved, frames);
+    return audio->original->samples(audio->original->context, mono, frames);
 }
 
 static int take_samples(void *context, const float *interleaved, size_t frames)
 {
     AudioSource *audio = context;
-    if (begin_sink(audio) < 0)
+    if (begin_sink(audio) < 0 || (audio->original && pass_original(audio, interleaved, frames) < 0))
         return -1;
     if (audio->keeper)
         music_keeper_push(audio->keeper, interleaved, frames);
-    float mono[AUDIO_PIECE];
-    mixer_mix(&audio->mixer, mono, interleaved, frames);
-    bandwidth_meter_push(audio->meter, mono, frames);
     audio->taken += (int64_t)frames;
-    if (audio->original && audio->original->samples(audio->original->context, mono, frames) < 0)
-        return -1;
-    return encoding_push(audio->encoding, interleaved, frames);
+    return encode(audio, interleaved, frames);
 }
 
 int code_audio(const CodeSource *source, const Detection *detection, const InputOptions *options,

@@ -23,16 +23,14 @@ void *sink_create(size_t size, FrameSink methods, Error *error)
     return sink;
 }
 
-CodedStream stream_of_codes(const CodeSource *source, int stored)
+CodedStream stream_of_codes(const SpeechcodecModel *model, int codebooks)
 {
-    if (source->codebooks > stored)
-        input_warn(source->input, "has only %d of the %d codebooks asked for", stored,
-                   source->codebooks);
-    return (CodedStream){
-        .format = codec_format(source->model),
-        .codebooks = source->codebooks && source->codebooks < stored ? source->codebooks : stored,
-        .length = -1,
-    };
+    return (CodedStream){model, codec_format(model), codebooks, .length = -1};
+}
+
+void warn_of_input(void *input, const char *message)
+{
+    input_warn(input, "%s", message);
 }
 
 int keep_codebooks(int *codebooks, const CodedStream *stream, Error *error)
@@ -45,26 +43,58 @@ int keep_codebooks(int *codebooks, const CodedStream *stream, Error *error)
     return 0;
 }
 
+int encode_piece(SpeechcodecPcmEncoder *encoder, const float *interleaved, size_t count,
+                 FrameHandler handler, void *context)
+{
+    enum { ROOM = 128 }; /* for a piece at the lowest rate, with SPEECHCODEC_BATCH */
+    SpeechcodecFrame frames[ROOM];
+    const int made = interleaved
+                         ? speechcodec_pcm_encode_float(encoder, interleaved, count, frames, ROOM)
+                         : speechcodec_pcm_encode_finish(encoder, frames, ROOM);
+    for (int i = 0; i < made; i++)
+        if (handler(context, &frames[i]) < 0)
+            return -1;
+    return made < 0 ? -1 : 0;
+}
+
+static int describe_failure(int result, const SpeechcodecModel *model, Error *error)
+{
+    return FAIL(error, "model %s: %s", speechcodec_model_name(model),
+                result == SPEECHCODEC_BAD_MODEL ? speechcodec_model_error(model)
+                                                : speechcodec_strerror(result));
+}
+
+/* scripts/train can give these parts only to the models of speech that it makes. */
+int check_encoder(int result, const SpeechcodecModel *model, Error *error)
+{
+    if (result != SPEECHCODEC_NOT_IN_MODEL)
+        return result < 0 ? describe_failure(result, model, error) : 0;
+    return FAIL(error, "model %s: it has no denoising encoder%s", speechcodec_model_name(model),
+                speechcodec_model_get(model, SPEECHCODEC_SPEECH_ONLY)
+                    ? "; train one with scripts/train --denoiser"
+                    : "");
+}
+
+int check_decoder(int result, const SpeechcodecModel *model, Error *error)
+{
+    if (result != SPEECHCODEC_NOT_IN_MODEL)
+        return result < 0 ? describe_failure(result, model, error) : 0;
+    return FAIL_FOR(FAULT_INPUT, error, "the model %s has no natural decoder; %suse --sound auto",
+                    speechcodec_model_name(model),
+                    speechcodec_model_get(model, SPEECHCODEC_SPEECH_ONLY)
+                        ? "train one with scripts/train --natural, or "
+                        : "");
+}
+
 unsigned batch_flag(const Input *input)
 {
     return S_ISREG(input->status.st_mode) ? SPEECHCODEC_BATCH : 0;
-}
-
-CpuLevel codec_cpu(const SpeechcodecModel *model)
-{
-    return (CpuLevel)(speechcodec_model_get(model, SPEECHCODEC_KERNELS) - SPEECHCODEC_CPU_C);
 }
 
 AudioFormat codec_format(const SpeechcodecModel *model)
 {
     return (AudioFormat){speechcodec_model_get(model, SPEECHCODEC_RATE),
                          speechcodec_model_get(model, SPEECHCODEC_CHANNELS)};
-}
-
-size_t frame_values(const SpeechcodecModel *model)
-{
-    return (size_t)speechcodec_model_get(model, SPEECHCODEC_FRAME_SAMPLES) *
-           codec_format(model).channels;
 }
 
 double frame_seconds(const SpeechcodecModel *model)

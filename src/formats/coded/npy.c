@@ -119,10 +119,9 @@ static int check_shape(Array *array, RowShape shape)
                              wanted.text, given.text);
 }
 
-static int map_items(Array *array)
+int array_map(Array *array, int64_t origin)
 {
     Input *input = array->input;
-    const int64_t origin = input_make_seekable(input);
     if (origin < 0)
         return -1;
     const int64_t size = input->status.st_size,
@@ -152,7 +151,7 @@ int array_open(Array *array, Input *input, RowShape shape)
     if (!strchr("iuf", header->kind) ||
         (size != 2 && size != 4 && size != 8 && (size != 1 || header->kind == 'f')))
         return INPUT_FAIL(input, "the array holds neither integers nor floats");
-    return check_shape(array, shape) < 0 ? -1 : map_items(array);
+    return check_shape(array, shape) < 0 ? -1 : array_map(array, input_make_seekable(input));
 }
 
 void array_close(Array *array)

@@ -41,6 +41,8 @@ typedef struct {
 
 /* Accepts [n, ...], [1, n, ...] or a single row. Close the array even on failure. */
 int array_open(Array *array, Input *input, RowShape shape);
+/* Its last step, for an array whose size is set. `origin` is input_make_seekable()'s result. */
+int array_map(Array *array, int64_t origin);
 void array_close(Array *array);
 
 /* Both refuse values that a network cannot take, and name their position. */

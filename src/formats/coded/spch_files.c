@@ -11,11 +11,6 @@ static ptrdiff_t read_bytes(void *input, void *bytes, size_t size)
     return (ptrdiff_t)input_read(input, bytes, size);
 }
 
-static void warn(void *input, const char *message)
-{
-    input_warn(input, "%s", message);
-}
-
 static int pass_begin(const CodeSource *source, CodedStream *stream, SpeechcodecReader *reader,
                       double sought)
 {
@@ -26,7 +21,7 @@ static int pass_begin(const CodeSource *source, CodedStream *stream, Speechcodec
         tags_clear(tags);
     for (const char *tag = NULL; tags && (tag = speechcodec_reader_next_tag(reader, tag));)
         tags_add_pair(tags, text_of(tag));
-    *stream = stream_of_codes(source, read->codebooks);
+    *stream = stream_of_codes(speechcodec_reader_model(reader), read->codebooks);
     stream->format = (AudioFormat){read->rate, read->channels};
     stream->version = read->version;
     stream->origin = sought > start ? sought : start;
@@ -40,11 +35,7 @@ static int pass_event(const CodeSource *source, CodedStream *stream, Speechcodec
     FrameSink *sink = source->sink;
     stream->length = speechcodec_reader_stream(reader)->length;
     stream->opus.size = speechcodec_reader_opus(reader, &stream->opus.bytes);
-    if (event == SPEECHCODEC_END)
-        return sink->end(sink);
-    if (frame->codebooks)
-        stream->bandwidth = frame->bandwidth;
-    return sink->frame(sink, frame->codebooks ? frame->codes : NULL);
+    return event == SPEECHCODEC_END ? sink->end(sink) : sink->frame(sink, frame);
 }
 
 static int pass_events(const CodeSource *source, SpeechcodecReader *reader)
@@ -70,12 +61,13 @@ static int pass_events(const CodeSource *source, SpeechcodecReader *reader)
 int read_spch(const CodeSource *source)
 {
     const SpeechcodecSource bytes = {.read = read_bytes,
-                                     .warn = warn,
+                                     .warn = warn_of_input,
                                      .context = source->input,
                                      .size = input_lookahead(source->input).size};
     SpeechcodecReader *reader;
     if (speechcodec_reader_create(&reader, source->model, &bytes) < 0)
         return FAIL_NO_MEMORY(source->input->error);
+    speechcodec_reader_follow_models(reader, source->find, source->find_context);
     const int result = pass_events(source, reader);
     speechcodec_reader_destroy(reader);
     return result;
@@ -85,7 +77,6 @@ typedef struct {
     FrameSink base;
     Output *output;
     SpeechcodecWriter *writer;
-    int version;
     const CodedStream *stream;
 } SpchSink;
 
@@ -104,29 +95,29 @@ static int check(const SpchSink *sink, int result)
 static int begin(FrameSink *base, const CodedStream *stream)
 {
     SpchSink *sink = (SpchSink *)base;
-    const SpeechcodecStream header = {.version = sink->version,
-                                      .rate = stream->format.rate,
+    const SpeechcodecStream header = {.rate = stream->format.rate,
                                       .channels = stream->format.channels,
                                       .codebooks = stream->codebooks};
     sink->stream = stream;
-    int result = speechcodec_writer_begin(sink->writer, &header);
+    speechcodec_writer_destroy(sink->writer);
+    sink->writer = NULL;
+    int result = speechcodec_writer_create(&sink->writer, stream->model, write_bytes, sink->output);
+    if (check_encoder(result, stream->model, sink->output->error) < 0)
+        return -1;
+    result = speechcodec_writer_begin(sink->writer, &header);
     for (const char *tag = NULL; result == 0 && (tag = tags_next(stream->tags, tag));)
         result = speechcodec_writer_add_tag(sink->writer, tag);
     return check(sink, result);
 }
 
-static int frame(FrameSink *base, const uint16_t *codes)
+static int write_frame(FrameSink *base, const SpeechcodecFrame *frame)
 {
     const SpchSink *sink = (SpchSink *)base;
-    SpeechcodecFrame whole = {.codebooks = codes ? sink->stream->codebooks : 0,
-                              .bandwidth = sink->stream->bandwidth};
-    if (codes)
-        memcpy(whole.codes, codes, whole.codebooks * sizeof *codes);
     const Bytes opus = sink->stream->opus;
     if (opus.size > 0 &&
         check(sink, speechcodec_writer_add_opus(sink->writer, opus.bytes, opus.size)) < 0)
         return -1;
-    return check(sink, speechcodec_write(sink->writer, &whole, 1));
+    return check(sink, speechcodec_write(sink->writer, frame, 1));
 }
 
 static int end(FrameSink *base)
@@ -141,16 +132,12 @@ static void destroy(FrameSink *base)
     free(base);
 }
 
-FrameSink *spch_writer_create(Output *output, const SpeechcodecModel *model, int version)
+FrameSink *spch_writer_create(Output *output)
 {
-    SpchSink *sink = sink_create(
-        sizeof *sink, (FrameSink){begin, frame, end, sink_do_nothing, destroy}, output->error);
-    if (!sink)
-        return NULL;
-    sink->output = output;
-    sink->version = version;
-    if (check(sink, speechcodec_writer_create(&sink->writer, model, write_bytes, output)) == 0)
-        return &sink->base;
-    free(sink);
-    return NULL;
+    SpchSink *sink =
+        sink_create(sizeof *sink, (FrameSink){begin, write_frame, end, sink_do_nothing, destroy},
+                    output->error);
+    if (sink)
+        sink->output = output;
+    return (FrameSink *)sink;
 }

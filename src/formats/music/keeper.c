@@ -5,16 +5,17 @@
 
 #include "dsp/signal/converter.h"
 #include "dsp/signal/ring.h"
-#include "src/formats/music/detector.h"
+#include "src/container/spch.h"
+#include "src/formats/music/classifier.h"
 
-enum { HELD_SAMPLES = 1 << 20 };
+/* More frames than an encoder lags by, with SPEECHCODEC_BATCH. */
+enum { HELD_FRAMES = 128, HELD_SAMPLES = 1 << 20 };
 
 _Static_assert(+MUSIC_DELAY < +HELD_FRAMES && 2 * MUSIC_FRAME * HELD_FRAMES <= HELD_SAMPLES,
                "frames and their samples must last until they are judged");
 
 typedef struct {
-    uint16_t codes[SPEECHCODEC_MAX_CODEBOOKS];
-    int bandwidth;
+    SpeechcodecFrame coded;
     bool is_music;
 } HeldFrame;
 
@@ -107,9 +108,8 @@ static int pass_frame(MusicKeeper *keeper, const HeldFrame *frame)
                                      : 0;
     if (size < 0)
         return FAIL(keeper->error, "cannot encode the music: %s", opus_strerror(size));
-    keeper->stream->bandwidth = frame->bandwidth;
     keeper->stream->opus = (Bytes){packet, size};
-    const int result = keeper->sink->frame(keeper->sink, frame->codes);
+    const int result = keeper->sink->frame(keeper->sink, &frame->coded);
     keeper->stream->opus = (Bytes){0};
     return result;
 }
@@ -122,11 +122,9 @@ static int pass_frames(MusicKeeper *keeper)
     return 0;
 }
 
-int music_keeper_add_codes(MusicKeeper *keeper, const uint16_t *codes, int bandwidth)
+int music_keeper_add_frame(MusicKeeper *keeper, const SpeechcodecFrame *frame)
 {
-    HeldFrame *frame = &keeper->frames[keeper->coded++ % HELD_FRAMES];
-    memcpy(frame->codes, codes, sizeof frame->codes);
-    frame->bandwidth = bandwidth;
+    keeper->frames[keeper->coded++ % HELD_FRAMES].coded = *frame;
     return pass_frames(keeper);
 }
 

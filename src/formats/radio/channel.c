@@ -29,9 +29,7 @@ int channel_init(RadioChannel *channel, const RadioSettings *settings,
     channel->keyed = *settings->key_file != '\0';
     if (channel->keyed && key_read(channel->key, settings->key_file, "radio.key_file", error) < 0)
         return -1;
-    memcpy(channel->model, speechcodec_model_hash(model), sizeof channel->model);
-    channel->fewest_codebooks = speechcodec_model_get(model, SPEECHCODEC_FEWEST_CODEBOOKS);
-    channel->most_codebooks = speechcodec_model_get(model, SPEECHCODEC_MOST_CODEBOOKS);
+    channel->model = model;
     channel->frame_seconds = frame_seconds(model);
     channel->packet_frames = (int)lround(settings->packet_ms / (1000 * channel->frame_seconds));
     const int usual_rate = ax25 ? AX25_RATE : LORA_RATE,
@@ -43,7 +41,7 @@ int channel_init(RadioChannel *channel, const RadioSettings *settings,
 
 size_t shape_code_bytes(PacketShape shape)
 {
-    return ((size_t)shape.frames * shape.codebooks * SPEECHCODEC_CODE_BITS + 7) / 8;
+    return SPEECHCODEC_PACKET_SIZE((size_t)shape.frames * shape.codebooks);
 }
 
 static size_t packet_size(const RadioChannel *channel, PacketShape shape)
@@ -70,12 +68,12 @@ PacketShape channel_shape(const RadioChannel *channel, int codebooks)
 PacketShape channel_fit(const RadioChannel *channel, int codebooks)
 {
     const int usual = (int)lround(RADIO_PACKET_MS / (1000 * channel->frame_seconds));
+    const int fewest = speechcodec_model_get(channel->model, SPEECHCODEC_FEWEST_CODEBOOKS);
     for (int frames = channel->packet_frames;; frames++) {
         const PacketShape shape = limit_size(channel, codebooks, frames);
-        if (channel_load(channel, shape) <= 1 ||
-            (codebooks <= channel->fewest_codebooks && shape.frames < frames))
+        if (channel_load(channel, shape) <= 1 || (codebooks <= fewest && shape.frames < frames))
             return shape;
-        if (codebooks > channel->fewest_codebooks && frames >= usual) {
+        if (codebooks > fewest && frames >= usual) {
             codebooks--;
             frames = channel->packet_frames - 1;
         }

@@ -15,14 +15,13 @@ enum {
     RADIO_TAG_SIZE = 16,
 };
 
-/* It holds no pointers, and may be compared as bytes. */
 typedef struct {
     Callsign callsign; /* empty for bare packets */
     uint8_t ax25[AX25_HEADER_SIZE];
     bool keyed;
-    uint8_t key[KEY_SIZE], model[SPEECHCODEC_HASH_SIZE];
-    int fewest_codebooks, most_codebooks;
-    int packet_frames; /* as asked for */
+    uint8_t key[KEY_SIZE];
+    const SpeechcodecModel *model; /* what is sent. The built-in models are received too */
+    int packet_frames;             /* as asked for */
     int air_rate;
     double frame_seconds, keyup_seconds;
 } RadioChannel;

@@ -5,8 +5,7 @@
 #include "src/formats/coded/frame_sink.h"
 
 /* Returns NULL on failure. On a serial line it sends no faster than the channel carries. */
-FrameSink *kiss_writer_create(Output *output, const SpeechcodecModel *model,
-                              const RadioSettings *settings);
+FrameSink *kiss_writer_create(Output *output, const RadioSettings *settings);
 
 int read_kiss(const CodeSource *source);
 bool starts_with_kiss(Bytes start);

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "dsp/bytes.h"
+#include "src/container/spch.h"
 
 enum {
     /* The first byte. No AX.25 address starts with both marker bits, so bare packets stand out. */
@@ -17,7 +17,7 @@ enum {
     LAST = 0x8000,
 };
 
-/* What the checksum or the seal covers, beside the codes. The model's hash is never sent. */
+/* What the checksum or the seal covers, beside the codes. The model's id is not sent. */
 typedef struct {
     uint8_t model[SPEECHCODEC_HASH_SIZE];
     Callsign source;
@@ -28,10 +28,10 @@ typedef struct {
     uint8_t bytes[crypto_aead_xchacha20poly1305_ietf_NPUBBYTES];
 } Nonce;
 
-static Context context_of(const RadioChannel *channel, Callsign source, const uint8_t *header)
+static Context context_of(const SpeechcodecModel *model, Callsign source, const uint8_t *header)
 {
     Context context = {.source = source};
-    memcpy(context.model, channel->model, sizeof context.model);
+    memcpy(context.model, speechcodec_model_hash(model), sizeof context.model);
     memcpy(context.header, header, sizeof context.header);
     return context;
 }
@@ -51,28 +51,9 @@ static Nonce nonce_of(const uint8_t *header)
 }
 
 /* Frames follow each other without padding, which at 6 codebooks would cost 7% more air time. */
-static size_t pack_codes(uint8_t *bytes, const RadioPacket *packet)
+static size_t pack_frames(uint8_t *bytes, const RadioPacket *packet)
 {
-    const PacketShape shape = packet->shape;
-    const size_t size = shape_code_bytes(shape);
-    memset(bytes, 0, size);
-    for (int i = 0, at = 0; i < shape.frames * shape.codebooks; i++) {
-        const int code = packet->codes[i / shape.codebooks][i % shape.codebooks];
-        for (int bit = SPEECHCODEC_CODE_BITS - 1; bit >= 0; bit--, at++)
-            bytes[at / 8] |= (code >> bit & 1) << (7 - at % 8);
-    }
-    return size;
-}
-
-static void unpack_codes(RadioPacket *packet, const uint8_t *bytes)
-{
-    const PacketShape shape = packet->shape;
-    for (int i = 0, at = 0; i < shape.frames * shape.codebooks; i++) {
-        int code = 0;
-        for (int bit = 0; bit < SPEECHCODEC_CODE_BITS; bit++, at++)
-            code = code << 1 | (bytes[at / 8] >> (7 - at % 8) & 1);
-        packet->codes[i / shape.codebooks][i % shape.codebooks] = (uint16_t)code;
-    }
+    return pack_codes(bytes, packet->codes, packet->shape.frames * packet->shape.codebooks);
 }
 
 /* Returns the address after the payload. */
@@ -84,14 +65,14 @@ static uint8_t *write_payload(uint8_t *header, const RadioPacket *packet,
                          (packet->last ? LAST : 0) | (channel->keyed ? SEALED : 0) |
                              (packet->transmission * RADIO_FRAME_NUMBERS + packet->first_frame),
                          2);
-    const Context context = context_of(channel, channel->callsign, header);
+    const Context context = context_of(channel->model, channel->callsign, header);
     if (!channel->keyed) {
-        const size_t size = pack_codes(at, packet);
+        const size_t size = pack_frames(at, packet);
         return put_le(at + size, checksum(&context, at, size), RADIO_CHECKSUM_SIZE);
     }
     randombytes_buf(at, RADIO_NONCE_SIZE);
     at += RADIO_NONCE_SIZE;
-    const size_t size = pack_codes(at, packet);
+    const size_t size = pack_frames(at, packet);
     crypto_aead_xchacha20poly1305_ietf_encrypt(at, NULL, at, size, (const uint8_t *)&context,
                                                sizeof context, NULL, nonce_of(header).bytes,
                                                channel->key);
@@ -106,8 +87,17 @@ static uint32_t fingerprint_of(Bytes data)
 
 int packet_add_frame(RadioPacket *packet, const uint16_t *codes)
 {
-    memcpy(packet->codes[packet->shape.frames], codes, packet->shape.codebooks * sizeof *codes);
+    const int codebooks = packet->shape.codebooks;
+    memcpy(packet->codes + packet->shape.frames * codebooks, codes, codebooks * sizeof *codes);
     return ++packet->shape.frames;
+}
+
+SpeechcodecFrame packet_frame(const RadioPacket *packet, int index)
+{
+    SpeechcodecFrame frame = {.codebooks = packet->shape.codebooks, .activity = -1};
+    memcpy(frame.codes, packet->codes + index * frame.codebooks,
+           frame.codebooks * sizeof *frame.codes);
+    return frame;
 }
 
 void packet_flush(RadioPacket *packet, FramedPacket *framed, const RadioChannel *channel)
@@ -124,8 +114,7 @@ void packet_flush(RadioPacket *packet, FramedPacket *framed, const RadioChannel 
 }
 
 /* The number of frames follows from the size. */
-static RadioStatus read_codes(RadioPacket *packet, const uint8_t *header, Bytes codes,
-                              const RadioChannel *channel)
+static RadioStatus read_codes(RadioPacket *packet, const uint8_t *header, Bytes codes)
 {
     const int codebooks = (header[0] & CODEBOOKS_MASK) + 1, word = (int)get_le(header + 1, 2);
     packet->shape =
@@ -133,22 +122,22 @@ static RadioStatus read_codes(RadioPacket *packet, const uint8_t *header, Bytes 
     packet->first_frame = word % RADIO_FRAME_NUMBERS;
     packet->transmission = word / RADIO_FRAME_NUMBERS % RADIO_TRANSMISSIONS;
     packet->last = word & LAST;
-    if (codebooks < channel->fewest_codebooks || codebooks > channel->most_codebooks ||
+    if (codebooks < speechcodec_model_get(packet->model, SPEECHCODEC_FEWEST_CODEBOOKS) ||
         packet->shape.frames > RADIO_MAX_FRAMES || (packet->shape.frames == 0 && !packet->last) ||
         shape_code_bytes(packet->shape) != codes.size)
         return RADIO_DAMAGED;
-    unpack_codes(packet, codes.bytes);
+    unpack_codes(packet->codes, codes.bytes, packet->shape.frames * codebooks);
     return RADIO_GOOD;
 }
 
 static RadioStatus read_plain(RadioPacket *packet, Bytes payload, const RadioChannel *channel)
 {
-    const Context context = context_of(channel, packet->source, payload.bytes);
+    const Context context = context_of(packet->model, packet->source, payload.bytes);
     const Bytes codes = {payload.bytes + RADIO_HEADER_SIZE,
                          payload.size - RADIO_HEADER_SIZE - RADIO_CHECKSUM_SIZE};
     if (checksum(&context, codes.bytes, codes.size) != packet->fingerprint)
         return RADIO_DAMAGED;
-    return channel->keyed ? RADIO_NOT_SEALED : read_codes(packet, payload.bytes, codes, channel);
+    return channel->keyed ? RADIO_NOT_SEALED : read_codes(packet, payload.bytes, codes);
 }
 
 static RadioStatus read_sealed(RadioPacket *packet, Bytes payload, const RadioChannel *channel)
@@ -158,7 +147,7 @@ static RadioStatus read_sealed(RadioPacket *packet, Bytes payload, const RadioCh
         return RADIO_DAMAGED;
     if (!channel->keyed)
         return RADIO_SEALED;
-    const Context context = context_of(channel, packet->source, payload.bytes);
+    const Context context = context_of(packet->model, packet->source, payload.bytes);
     uint8_t codes[KISS_MAX_DATA];
     if (crypto_aead_xchacha20poly1305_ietf_decrypt(
             codes, NULL, NULL, payload.bytes + CODES_AT, payload.size - CODES_AT,
@@ -166,7 +155,20 @@ static RadioStatus read_sealed(RadioPacket *packet, Bytes payload, const RadioCh
             channel->key) != 0)
         return RADIO_FORGED;
     return read_codes(packet, payload.bytes,
-                      (Bytes){codes, payload.size - CODES_AT - RADIO_TAG_SIZE}, channel);
+                      (Bytes){codes, payload.size - CODES_AT - RADIO_TAG_SIZE});
+}
+
+/* The model is the one whose id gives the right checksum or seal. */
+static RadioStatus try_models(RadioPacket *packet, Bytes payload, const RadioChannel *channel)
+{
+    const bool sealed = get_le(payload.bytes + 1, 2) & SEALED;
+    packet->model = channel->model;
+    for (int next = 0;; next++) {
+        const RadioStatus status = (sealed ? read_sealed : read_plain)(packet, payload, channel);
+        if ((status != RADIO_DAMAGED && status != RADIO_FORGED) ||
+            !(packet->model = speechcodec_model_builtin(channel->model, next)))
+            return status;
+    }
 }
 
 RadioStatus packet_read(RadioPacket *packet, Bytes data, const RadioChannel *channel)
@@ -180,8 +182,7 @@ RadioStatus packet_read(RadioPacket *packet, Bytes data, const RadioChannel *cha
     if ((payload.bytes[0] & VERSION_MASK) != VERSION_1)
         return RADIO_OTHER_VERSION;
     packet->fingerprint = fingerprint_of(payload);
-    return get_le(payload.bytes + 1, 2) & SEALED ? read_sealed(packet, payload, channel)
-                                                 : read_plain(packet, payload, channel);
+    return try_models(packet, payload, channel);
 }
 
 const char *packet_refusal(RadioStatus status)

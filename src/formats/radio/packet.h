@@ -12,8 +12,9 @@ typedef struct {
     int transmission, first_frame;
     bool last; /* of its transmission; only such a packet may be without frames */
     PacketShape shape;
-    uint16_t codes[RADIO_MAX_FRAMES][SPEECHCODEC_MAX_CODEBOOKS];
+    uint16_t codes[RADIO_MAX_FRAMES * SPEECHCODEC_MAX_CODEBOOKS]; /* [frame][shape.codebooks] */
     /* Of a packet that was read. */
+    const SpeechcodecModel *model;
     Callsign source;
     uint32_t fingerprint;
 } RadioPacket;
@@ -28,6 +29,7 @@ typedef struct {
 
 /* Returns the number of frames that the packet now holds. */
 int packet_add_frame(RadioPacket *packet, const uint16_t *codes);
+SpeechcodecFrame packet_frame(const RadioPacket *packet, int index);
 /* Frames the packet, which then becomes the next one of its transmission, with no frames yet. */
 void packet_flush(RadioPacket *packet, FramedPacket *framed, const RadioChannel *channel);
 

@@ -8,7 +8,7 @@ enum { REPEAT_FRAMES = 128 };
 Placement sequence_place(const RadioSequence *sequence, const RadioPacket *packet)
 {
     const Placement start = {PACKET_STARTS, packet->first_frame};
-    if (packet->transmission != sequence->transmission ||
+    if (packet->transmission != sequence->transmission || packet->model != sequence->model ||
         packet->shape.codebooks != sequence->codebooks ||
         strcmp(packet->source.text, sequence->source.text) != 0)
         return start;
@@ -26,6 +26,7 @@ void sequence_advance(RadioSequence *sequence, const RadioPacket *packet, Placem
 {
     if (placement.kind == PACKET_STARTS)
         *sequence = (RadioSequence){.source = packet->source,
+                                    .model = packet->model,
                                     .transmission = packet->transmission,
                                     .codebooks = packet->shape.codebooks};
     if (packet->first_frame == 0)

@@ -7,6 +7,7 @@
 /* Starts as zeros. */
 typedef struct {
     Callsign source;
+    const SpeechcodecModel *model;
     int transmission, codebooks, next_frame;
     int packet_frames; /* the most in any of its packets */
     uint32_t first_fingerprint;

@@ -20,15 +20,15 @@ enum {
     NEWEST = MAX_PACKET_FRAMES - 1,
 };
 
-static void remember(Gate *gate, HeardFrame frame, bool quiet)
+static void remember(Gate *gate, const SpeechcodecFrame *frame, float power, bool quiet)
 {
     memmove(gate->recent, gate->recent + 1, NEWEST * sizeof *gate->recent);
     memmove(gate->powers, gate->powers + 1, NEWEST * sizeof *gate->powers);
-    memcpy(gate->recent[NEWEST].codes, frame.codes, sizeof gate->recent[NEWEST].codes);
-    gate->recent[NEWEST].quiet = quiet;
-    gate->powers[NEWEST] = frame.power;
+    gate->recent[NEWEST] = *frame;
+    gate->recent[NEWEST].activity = quiet ? 0 : 1;
+    gate->powers[NEWEST] = power;
     const float risen = gate->remembered ? gate->background * BACKGROUND_RISE : INFINITY;
-    gate->background = fmaxf(fminf(risen, frame.power), SILENCE);
+    gate->background = fmaxf(fminf(risen, power), SILENCE);
     gate->remembered += gate->remembered < MAX_PACKET_FRAMES;
 }
 
@@ -41,7 +41,7 @@ static void mark_lead_in(Gate *gate)
     const float least =
         fmaxf(ABOVE_BACKGROUND * gate->background, BELOW_ONSET * gate->powers[NEWEST]);
     for (int i = NEWEST - 1; i >= NEWEST - LEAD_IN_FRAMES && gate->powers[i] > least; i--)
-        gate->recent[i].quiet = false;
+        gate->recent[i].activity = 1;
 }
 
 /* A sudden sound is sent before the VAD's verdict, so that a word's start needs no added delay. */
@@ -51,11 +51,11 @@ static bool is_onset(const Gate *gate, float power)
     return gate->remembered && power > fmaxf(ONSET_RISE * before, FAINTEST_ONSET);
 }
 
-static int next_hangover(const Gate *gate, HeardFrame frame)
+static int next_hangover(const Gate *gate, const SpeechcodecFrame *frame, float power)
 {
-    if (frame.speech >= SPEECH_THRESHOLD)
+    if (frame->activity >= SPEECH_THRESHOLD)
         return HANGOVER_FRAMES + 1;
-    if (gate->hangover <= QUIET_FRAMES && is_onset(gate, frame.power))
+    if (gate->hangover <= QUIET_FRAMES && is_onset(gate, power))
         return LEAD_IN_FRAMES + QUIET_FRAMES;
     return gate->hangover - (gate->hangover > 0);
 }
@@ -68,12 +68,13 @@ static bool is_packet_due(Gate *gate, const Message *message, bool skip_pauses)
     return ++gate->unsent > message->bundled || message->marker || closing;
 }
 
-bool gate_step(Gate *gate, Message *message, HeardFrame frame, bool skip_pauses)
+bool gate_step(Gate *gate, Message *message, const SpeechcodecFrame *frame, float power,
+               bool skip_pauses)
 {
     const bool was_open = gate->open;
-    gate->hangover = next_hangover(gate, frame);
+    gate->hangover = next_hangover(gate, frame, power);
     gate->open = gate->hangover > 0 || !skip_pauses;
-    remember(gate, frame, gate->hangover <= QUIET_FRAMES);
+    remember(gate, frame, power, gate->hangover <= QUIET_FRAMES);
     message->marker = gate->open && !was_open;
     if (!is_packet_due(gate, message, skip_pauses))
         return false;

@@ -6,7 +6,7 @@
 
 /* Starts as all zeros. */
 typedef struct {
-    LinkFrame recent[MAX_PACKET_FRAMES]; /* newest last */
+    SpeechcodecFrame recent[MAX_PACKET_FRAMES]; /* newest last */
     float powers[MAX_PACKET_FRAMES];
     float background; /* the lowest recent power */
     int remembered, unsent;
@@ -15,16 +15,12 @@ typedef struct {
     bool open;
 } Gate;
 
-typedef struct {
-    const uint16_t *codes;
-    float speech; /* its probability */
-    float power;  /* of the microphone's samples */
-} HeardFrame;
-
 /*
  * If a packet is due, sets the frames and the marker of `message`, whose `redundancy` and `bundled`
  * are already set, and returns true. Unless it may `skip_pauses`, every frame is sent.
+ * `power` is that of the microphone's samples.
  */
-bool gate_step(Gate *gate, Message *message, HeardFrame frame, bool skip_pauses);
+bool gate_step(Gate *gate, Message *message, const SpeechcodecFrame *frame, float power,
+               bool skip_pauses);
 
 #endif

@@ -66,7 +66,7 @@ static void rewind_pause(JitterBuffer *jitter, const Message *message, int64_t o
 {
     int64_t first = oldest;
     while (first < jitter->next && first - oldest < message->frame_count &&
-           (first <= jitter->last_played || message->frames[first - oldest].quiet))
+           (first <= jitter->last_played || is_quiet(&message->frames[first - oldest])))
         first++;
     const double behind = (double)(jitter->next - first) * jitter->frame_seconds;
     if (jitter->in_pause && behind > 0 && behind <= MAX_JITTER &&
@@ -105,11 +105,12 @@ bool jitter_put(JitterBuffer *jitter, const Message *message, int64_t newest, in
     for (int64_t index = oldest > jitter->next ? oldest : jitter->next; index <= newest; index++) {
         jitter->slots[(uint64_t)index % JITTER_SLOTS].index = index;
         jitter->slots[(uint64_t)index % JITTER_SLOTS].frame = message->frames[index - oldest];
+        jitter->slots[(uint64_t)index % JITTER_SLOTS].model = message->model;
     }
     return newest >= jitter->next;
 }
 
-static const LinkFrame *held(const JitterBuffer *jitter, int64_t index)
+static const SpeechcodecFrame *held(const JitterBuffer *jitter, int64_t index)
 {
     const size_t slot = (uint64_t)index % JITTER_SLOTS;
     return jitter->slots[slot].index == index ? &jitter->slots[slot].frame : NULL;
@@ -117,22 +118,25 @@ static const LinkFrame *held(const JitterBuffer *jitter, int64_t index)
 
 static Playout advance(JitterBuffer *jitter, double share)
 {
-    const LinkFrame *frame = held(jitter, jitter->next);
+    const SpeechcodecFrame *frame = held(jitter, jitter->next);
     if (frame) {
         jitter->last_played = jitter->next;
-        jitter->in_pause = frame->quiet;
+        jitter->in_pause = is_quiet(frame);
     } else if (jitter->next - jitter->last_played > LONGEST_LOSS) {
         jitter->in_pause = true;
     }
-    jitter->next++;
+    const SpeechcodecModel *model = jitter->slots[(uint64_t)jitter->next++ % JITTER_SLOTS].model;
     jitter->offset -= (1 - share) * jitter->frame_seconds;
-    return (Playout){frame ? PLAY_FRAME : jitter->in_pause ? PLAY_PAUSE : PLAY_LOST, frame, share};
+    return (Playout){frame              ? PLAY_FRAME
+                     : jitter->in_pause ? PLAY_PAUSE
+                                        : PLAY_LOST,
+                     frame, share, model};
 }
 
 static Playout stretch(JitterBuffer *jitter, double share)
 {
     jitter->offset += share * jitter->frame_seconds;
-    return (Playout){jitter->in_pause ? PLAY_PAUSE : PLAY_LOST, NULL, share};
+    return (Playout){jitter->in_pause ? PLAY_PAUSE : PLAY_LOST, .share = share};
 }
 
 Playout jitter_take(JitterBuffer *jitter, double now)
@@ -143,12 +147,12 @@ Playout jitter_take(JitterBuffer *jitter, double now)
     if (overdue > RESTART_BEYOND)
         jitter->running = false;
     if (!jitter->running || overdue < 0)
-        return (Playout){PLAY_NOTHING, NULL, 0};
-    const LinkFrame *frame = held(jitter, jitter->next);
+        return (Playout){.kind = PLAY_NOTHING};
+    const SpeechcodecFrame *frame = held(jitter, jitter->next);
     if (!frame && !jitter->in_pause && overdue < jitter->grace)
-        return (Playout){PLAY_NOTHING, NULL, 0};
+        return (Playout){.kind = PLAY_NOTHING};
     const double error = wanted_offset(jitter) - jitter->offset;
-    const bool unheard = jitter->in_pause && (!frame || frame->quiet);
+    const bool unheard = jitter->in_pause && (!frame || is_quiet(frame));
     if (unheard && error > GROW_BEYOND)
         return stretch(jitter, fmin(error / length, 1));
     if (unheard && error < -SHRINK_BEYOND)

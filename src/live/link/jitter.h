@@ -23,7 +23,8 @@ typedef struct {
     int late_in_a_row;
     struct {
         int64_t index;
-        LinkFrame frame;
+        SpeechcodecFrame frame;
+        const SpeechcodecModel *model;
     } slots[JITTER_SLOTS];
     struct {
         double arrival, transit;
@@ -33,8 +34,9 @@ typedef struct {
 
 typedef struct {
     enum { PLAY_NOTHING, PLAY_FRAME, PLAY_LOST, PLAY_PAUSE } kind;
-    const LinkFrame *frame; /* for PLAY_FRAME; valid until the next call */
-    double share;           /* of a frame's length to play, which is below 1 only in a pause */
+    const SpeechcodecFrame *frame; /* for PLAY_FRAME; valid until the next call */
+    double share; /* of a frame's length to play, which is below 1 only in a pause */
+    const SpeechcodecModel *model; /* for PLAY_FRAME */
 } Playout;
 
 void jitter_init(JitterBuffer *jitter, double frame_seconds);

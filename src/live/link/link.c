@@ -75,7 +75,7 @@ static Message new_message(const Link *link)
                        .codebooks = link->settings->codec.codebooks,
                        .redundancy = at_most_a_packet(bundled + settings->redundancy),
                        .bundled = bundled};
-    memcpy(message.model, speechcodec_model_hash(link->model), MODEL_ID_SIZE);
+    memcpy(message.model_id, speechcodec_model_hash(link->model), MODEL_ID_SIZE);
     return message;
 }
 
@@ -105,7 +105,7 @@ static void send_hello(Link *link, const Message *prompt, bool wants_answer, Par
     transmit(link, &hello, to, now);
 }
 
-void link_send_frame(Link *link, HeardFrame frame, double now)
+void link_send_frame(Link *link, const SpeechcodecFrame *frame, float power, double now)
 {
     /* Timestamps advance across a gap in capture, so that the peer's playout stays in step. */
     uint32_t frames = 1;
@@ -117,7 +117,7 @@ void link_send_frame(Link *link, HeardFrame frame, double now)
     link->timestamp +=
         frames * (uint32_t)speechcodec_model_get(link->model, SPEECHCODEC_FRAME_SAMPLES);
     Message message = new_message(link);
-    if (gate_step(&link->gate, &message, frame, link->settings->link.skip_pauses))
+    if (gate_step(&link->gate, &message, frame, power, link->settings->link.skip_pauses))
         transmit(link, &message, PARTY_PEER, now);
 }
 
@@ -138,11 +138,12 @@ static const char *describe_refusal(WireStatus status)
 }
 
 /* A different codebook count still decodes, so it is reported but accepted. */
-static bool can_decode(Link *link, const Message *message, double now)
+static bool can_decode(Link *link, Message *message, double now)
 {
-    const uint8_t *ours = speechcodec_model_hash(link->model), *theirs = message->model;
-    if (memcmp(theirs, ours, MODEL_ID_SIZE) != 0 ||
-        message->codebooks < speechcodec_model_get(link->model, SPEECHCODEC_FEWEST_CODEBOOKS)) {
+    const uint8_t *ours = speechcodec_model_hash(link->model), *theirs = message->model_id;
+    message->model = speechcodec_model_find(link->model, theirs, MODEL_ID_SIZE);
+    if (!message->model ||
+        message->codebooks < speechcodec_model_get(message->model, SPEECHCODEC_FEWEST_CODEBOOKS)) {
         report(link, now,
                "model mismatch: the peer uses %02x%02x%02x%02x, and this end %s (%02x%02x%02x%02x)",
                theirs[0], theirs[1], theirs[2], theirs[3], speechcodec_model_name(link->model),
@@ -155,12 +156,13 @@ static bool can_decode(Link *link, const Message *message, double now)
                "codebook mismatch, which does no harm: the peer sends %d, and this end %d",
                message->codebooks, link->settings->codec.codebooks);
     link->peer_codebooks = message->codebooks;
+    link->peer_model = message->model;
     return true;
 }
 
 static void take_frames(Link *link, const Message *message, int64_t lost, double now)
 {
-    const int step = speechcodec_model_get(link->model, SPEECHCODEC_FRAME_SAMPLES);
+    const int step = speechcodec_model_get(message->model, SPEECHCODEC_FRAME_SAMPLES);
     link->peer_frame += (int32_t)(message->timestamp - link->peer_timestamp) / step;
     link->peer_timestamp = message->timestamp;
     /* The speaker's queue has a margin, so a slightly late frame can use half of that. */
@@ -168,7 +170,7 @@ static void take_frames(Link *link, const Message *message, int64_t lost, double
     link->counts->late += !jitter_put(&link->jitter, message, link->peer_frame, lost, now);
 }
 
-static void take_message(Link *link, const Message *message, int64_t lost, double now)
+static void take_message(Link *link, Message *message, int64_t lost, double now)
 {
     /* Only the newest packet may move the peer's address: a delayed one would move it back. */
     if ((uint16_t)message->counter == (uint16_t)link->session.newest) {

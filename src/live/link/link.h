@@ -17,8 +17,8 @@ typedef struct {
 typedef struct {
     Transport *transport; /* the owner sets this before the first frame or poll */
     uint8_t key[KEY_SIZE];
-    const SpeechcodecModel *model;
-    const Settings *settings; /* read afresh for each frame */
+    const SpeechcodecModel *model, *peer_model; /* the second is NULL until it is heard */
+    const Settings *settings;                   /* read afresh for each frame */
     LinkCounts *counts;
     LinkSession session;
     Gate gate;
@@ -40,7 +40,7 @@ typedef struct {
 int link_init(Link *link, const uint8_t *key, const SpeechcodecModel *model,
               const Settings *settings, LinkCounts *counts, Error *error);
 
-void link_send_frame(Link *link, HeardFrame frame, double now);
+void link_send_frame(Link *link, const SpeechcodecFrame *frame, float power, double now);
 /* Reads waiting packets into `jitter`, and sends keep-alives. Never waits. */
 void link_poll(Link *link, double now);
 /* Takes one packet from the transport's latest sender. */

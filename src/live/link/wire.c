@@ -51,9 +51,9 @@ static size_t write_body(uint8_t *body, const Message *message)
 {
     unsigned flags = message->frame_count ? 0 : message->wants_answer;
     for (int i = 0; i < message->frame_count; i++)
-        flags |= (unsigned)message->frames[i].quiet << i;
+        flags |= (unsigned)is_quiet(&message->frames[i]) << i;
     flags |= (unsigned)message->bundled << BUNDLED_SHIFT;
-    uint8_t *at = mempcpy(body, message->model, MODEL_ID_SIZE);
+    uint8_t *at = mempcpy(body, message->model_id, MODEL_ID_SIZE);
     at = put_be(at, message->codebooks, 1);
     at = put_be(at, message->redundancy << 4 | message->frame_count, 1);
     at = put_be(at, flags, 2);
@@ -86,7 +86,7 @@ static WireStatus read_body(Message *message, const uint8_t *body, size_t size)
 {
     if (size < BODY_HEADER)
         return WIRE_MALFORMED;
-    memcpy(message->model, body, MODEL_ID_SIZE);
+    memcpy(message->model_id, body, MODEL_ID_SIZE);
     const int codebooks = message->codebooks = body[MODEL_ID_SIZE],
               count = message->frame_count = body[MODEL_ID_SIZE + 1] & 15;
     const unsigned flags = get_be(body + MODEL_ID_SIZE + 2, 2);
@@ -99,7 +99,8 @@ static WireStatus read_body(Message *message, const uint8_t *body, size_t size)
         return WIRE_MALFORMED;
     const uint8_t *at = body + BODY_HEADER;
     for (int i = 0; i < count; i++) {
-        message->frames[i] = (LinkFrame){.codebooks = codebooks, .quiet = flags >> i & 1};
+        message->frames[i] =
+            (SpeechcodecFrame){.codebooks = codebooks, .activity = flags >> i & 1 ? 0 : 1};
         at += speechcodec_unpack(message->frames[i].codes, at, codebooks);
     }
     if (count == 0) {

@@ -19,11 +19,12 @@ enum {
     MODEL_ID_SIZE = 4,
 };
 
-typedef struct {
-    uint16_t codes[SPEECHCODEC_MAX_CODEBOOKS];
-    int codebooks;
-    bool quiet; /* no speech, so a gap after it is a pause and not a loss */
-} LinkFrame;
+/* A packet gives each frame an activity of 0 or 1. A gap after a quiet one is a pause, not a loss.
+ */
+static inline bool is_quiet(const SpeechcodecFrame *frame)
+{
+    return frame->activity == 0;
+}
 
 /* Random at each start. The first four bytes are RTP's SSRC; a plain packet carries only those. */
 typedef struct {
@@ -39,13 +40,14 @@ typedef struct {
     uint64_t counter;   /* 48 bits if sealed, else RTP's 16 */
     uint32_t timestamp; /* of the newest frame, in samples */
     bool marker;        /* the first packet after a pause */
-    uint8_t model[MODEL_ID_SIZE];
+    uint8_t model_id[MODEL_ID_SIZE];
+    const SpeechcodecModel *model; /* the one with that id, once the receiver has found it */
     int codebooks;
     int redundancy; /* the earlier frames in a packet, which bounds the receiver's wait */
     int bundled;    /* how many frames the sender holds back, to send them with a later one */
 
-    int frame_count;                     /* 0 in a hello */
-    LinkFrame frames[MAX_PACKET_FRAMES]; /* consecutive, oldest first */
+    int frame_count;                            /* 0 in a hello */
+    SpeechcodecFrame frames[MAX_PACKET_FRAMES]; /* consecutive, oldest first */
 
     /* Only in a hello, the packet without frames that carries the handshake and keep-alives. */
     bool wants_answer;

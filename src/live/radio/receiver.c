@@ -11,12 +11,11 @@ enum {
     PATIENT_PACKETS = 3, /* of silence, before a transmission counts as broken off */
 };
 
-static void push(Receiver *receiver, const uint16_t *codes, int codebooks)
+static void push(Receiver *receiver, SpeechcodecFrame frame)
 {
-    LinkFrame *frame = &receiver->queue[(receiver->oldest + receiver->waiting++) % RECEIVER_FRAMES];
-    *frame = (LinkFrame){.codebooks = codebooks};
-    for (int i = 0; i < codebooks; i++)
-        frame->codes[i] = codes[i];
+    const int place = (receiver->oldest + receiver->waiting++) % RECEIVER_FRAMES;
+    receiver->queue[place] = frame;
+    receiver->models[place] = receiver->sequence.model;
 }
 
 static int patience(const Receiver *receiver)
@@ -72,26 +71,28 @@ Reception receiver_put(Receiver *receiver, const RadioPacket *packet, double now
     receiver->playing = true;
     receiver->starved = 0;
     for (int i = 0; i < concealed; i++)
-        push(receiver, NULL, 0);
+        push(receiver, (SpeechcodecFrame){0});
     receiver->delay = receiver->next_due - now + receiver->waiting * receiver->frame_seconds;
     for (int i = 0; i < packet->shape.frames; i++)
-        push(receiver, packet->codes[i], packet->shape.codebooks);
+        push(receiver, packet_frame(packet, i));
     return starts ? RECEIVED_START : RECEIVED_MORE;
 }
 
 Playout receiver_take(Receiver *receiver, double now)
 {
     if (!receiver->playing || now < receiver->next_due)
-        return (Playout){PLAY_NOTHING, NULL, 0};
+        return (Playout){.kind = PLAY_NOTHING};
     if (now - receiver->next_due > STALL_SECONDS)
         receiver->next_due = now;
     receiver->next_due += receiver->frame_seconds;
     if (receiver->waiting == 0) {
         receiver->playing = ++receiver->starved < patience(receiver);
-        return (Playout){receiver->sequence.ended ? PLAY_PAUSE : PLAY_LOST, NULL, 1};
+        return (Playout){receiver->sequence.ended ? PLAY_PAUSE : PLAY_LOST, .share = 1};
     }
-    const LinkFrame *frame = &receiver->queue[receiver->oldest];
+    const SpeechcodecFrame *frame = &receiver->queue[receiver->oldest];
+    const SpeechcodecModel *model = receiver->models[receiver->oldest];
     receiver->oldest = (receiver->oldest + 1) % RECEIVER_FRAMES;
     receiver->waiting--;
-    return frame->codebooks ? (Playout){PLAY_FRAME, frame, 1} : (Playout){PLAY_LOST, NULL, 1};
+    return frame->codebooks ? (Playout){PLAY_FRAME, frame, 1, model}
+                            : (Playout){PLAY_LOST, .share = 1};
 }

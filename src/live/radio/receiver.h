@@ -16,7 +16,8 @@ enum { RECEIVER_FRAMES = 1024 };
 typedef struct {
     double frame_seconds;
     RadioSequence sequence;
-    LinkFrame queue[RECEIVER_FRAMES]; /* with 0 codebooks for a lost frame */
+    SpeechcodecFrame queue[RECEIVER_FRAMES];
+    const SpeechcodecModel *models[RECEIVER_FRAMES];
     int oldest, waiting;
     bool playing;
     int starved; /* frames played since the queue ran dry */

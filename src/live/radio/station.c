@@ -58,11 +58,11 @@ static void add_air_time(AirMeter *meter, double seconds, double now)
     *meter = (AirMeter){air_share(*meter, now) + seconds / AIR_SECONDS, now};
 }
 
-void station_hear(Station *station, const uint16_t *codes, float speech, bool speaking, double now)
+void station_hear(Station *station, const SpeechcodecFrame *frame, bool speaking, double now)
 {
-    const PttStep step = ptt_step(
-        &station->ptt, (PttInput){speech, station->muted, speaking || station->receiver.playing});
-    transmitter_hear(&station->transmitter, codes, step, now);
+    const PttStep step = ptt_step(&station->ptt, (PttInput){frame->activity, station->muted,
+                                                            speaking || station->receiver.playing});
+    transmitter_hear(&station->transmitter, frame->codes, step, now);
     station->last_frame = now;
     if (!step.timed_out)
         return;
@@ -146,8 +146,9 @@ static json_t *describe_heard(const Station *station)
     const Receiver *receiver = &station->receiver;
     if (receiver->received == 0)
         return json_null();
-    return json_pack("{s:o, s:i, s:o}", "callsign",
-                     json_text_or_null(receiver->sequence.source.text), "codebooks",
+    return json_pack("{s:o, s:s, s:i, s:o}", "callsign",
+                     json_text_or_null(receiver->sequence.source.text), "model",
+                     speechcodec_model_name(receiver->sequence.model), "codebooks",
                      receiver->sequence.codebooks, "seconds_ago",
                      json_rounded(station->now - receiver->last_heard, 1));
 }

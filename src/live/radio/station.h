@@ -35,7 +35,7 @@ int station_init(Station *station, const Settings *settings, const SpeechcodecMo
                  Error *error);
 
 /* Takes all of a frame's codes. `speaking` is whether the daemon's own voice is sounding. */
-void station_hear(Station *station, const uint16_t *codes, float speech, bool speaking, double now);
+void station_hear(Station *station, const SpeechcodecFrame *frame, bool speaking, double now);
 /* Moves packets to and from the TNC. What was heard is then in `receiver`. */
 void station_poll(Station *station, double now);
 /* Takes the data of one KISS frame, as of the latest poll. */

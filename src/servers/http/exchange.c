@@ -252,7 +252,7 @@ static int open_output(Task *task)
     task->output.limit = MAX_RESULT_BYTES;
     task->output.seekable = pace == DELIVER_WHOLE || pace == DELIVER_WHOLE_IF_QUICK;
     if (pace != DELIVER_WHOLE)
-        task->output.follower = (Follower){note_growth, task};
+        task->output.observer = (OutputObserver){note_growth, task};
     return result;
 }
 

@@ -79,29 +79,29 @@ static int read_listening(Exchange *exchange, RecognitionModels *recognition)
 {
     const char *temperature = request_field(exchange, "temperature"),
                *language = request_field(exchange, "language");
-    Listening *listening = &recognition->listening;
+    RecognitionOptions *options = &recognition->options;
     if (shared_models_recognition(exchange->models, recognition, &exchange->error) < 0)
         return -1;
     char *end = "";
-    listening->temperature = temperature ? strtof(temperature, &end) : 0;
-    listening->language = language ? language : listening->language;
-    listening->prompt = request_field(exchange, "prompt");
-    if (*end || !(listening->temperature >= 0 && listening->temperature <= 1))
+    options->temperature = temperature ? strtof(temperature, &end) : 0;
+    options->language = language ? language : options->language;
+    options->prompt = request_field(exchange, "prompt");
+    if (*end || !(options->temperature >= 0 && options->temperature <= 1))
         return REFUSE(exchange, "temperature", "temperature must be a number from 0 to 1");
     const int split = choose(exchange, "split_channels", booleans, false);
-    listening->split_channels = split > 0;
-    return split < 0 ? -1 : recognizer_check(recognition->recognizer, listening, &exchange->error);
+    options->split_channels = split > 0;
+    return split < 0 ? -1 : recognizer_check(recognition->recognizer, options, &exchange->error);
 }
 
 /* Some clients leave the brackets off the field's name. */
-static int read_word_times(Exchange *exchange, TranscriptForm form, Listening *listening)
+static int read_word_times(Exchange *exchange, TranscriptForm form, RecognitionOptions *options)
 {
     static const char *const names[] = {"timestamp_granularities[]", "timestamp_granularities"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const char *wanted = request_field(exchange, names[i]);
-        listening->word_times |= wanted && strstr(wanted, "word");
+        options->word_times |= wanted && strstr(wanted, "word");
     }
-    return listening->word_times && form != TRANSCRIPT_JSON
+    return options->word_times && form != TRANSCRIPT_JSON
                ? REFUSE(exchange, names[0],
                         "word times need the response_format verbose_json, without stream")
                : 0;
@@ -123,10 +123,10 @@ static enum MHD_Result serve_recognition(Exchange *exchange, bool translate)
         good ? choose(exchange, "response_format", forms, TRANSCRIPT_BRIEF_JSON) : -1;
     const int events = wanted < 0 ? -1 : choose(exchange, "stream", booleans, false);
     const int form = events ? TRANSCRIPT_EVENTS : wanted;
-    Listening *listening = &upload.job.recognition.listening;
-    if (events < 0 || read_word_times(exchange, form, listening) < 0)
+    RecognitionOptions *options = &upload.job.recognition.options;
+    if (events < 0 || read_word_times(exchange, form, options) < 0)
         return reply_failure(exchange, 0);
-    listening->translate = translate;
+    options->translate = translate;
     upload.job.output_format = FORMAT_TRANSCRIPT + form;
     return reply_by_task(exchange,
                          &(TaskPlan){JOB_RECOGNITION, events ? DELIVER_AS_MADE : DELIVER_WHOLE,
@@ -143,7 +143,7 @@ enum MHD_Result serve_translation(Exchange *exchange)
     return serve_recognition(exchange, true);
 }
 
-/* A client may choose the server's codec or the built-in one, but may never name a folder. */
+/* A client may choose the server's codec or a built-in one, but may never name a folder. */
 static int read_codec_options(Exchange *exchange, Upload *upload)
 {
     const char *model = request_field(exchange, "model"),
@@ -156,10 +156,8 @@ static int read_codec_options(Exchange *exchange, Upload *upload)
     if (model && strcmp(model, own) != 0 && !is_builtin(model))
         return REFUSE(exchange, "model", "there is no codec \"%.64s\" here; this server's is %s",
                       model, own);
-    if (model && strcmp(model, own) != 0) {
-        snprintf(upload->settings.codec.model, SETTING_TEXT_SIZE, FIRST_MODEL);
-        upload->job.codec = NULL;
-    }
+    if (model && (strcmp(model, own) != 0 || is_builtin(upload->settings.codec.model)))
+        snprintf(upload->settings.codec.model, SETTING_TEXT_SIZE, "%s", model);
     upload->job.model_chosen = model;
     upload->job.codebooks_chosen = codebooks;
     upload->settings.codec.codebooks = (int)count;
@@ -169,30 +167,22 @@ static int read_codec_options(Exchange *exchange, Upload *upload)
 
 static int read_stream_options(Exchange *exchange, Upload *upload)
 {
-    static const char *const versions[] = {"1", "2", NULL}, *const sounds[] = {SOUND_NAMES, NULL},
-                             *const inputs[] = {"auto", "packets", NULL};
-    int version, sound, packets, music;
-    if ((version = choose(exchange, "stream_version", versions, 1)) < 0 ||
+    static const char *const sounds[] = {SOUND_NAMES, NULL}, *const inputs[] = {"auto", "packets",
+                                                                                NULL};
+    const bool usual = encoder_flags(&upload->settings, false);
+    int sound, packets, music, denoise;
+    if (choose(exchange, "stream_version", (const char *const[]){"2", NULL}, 0) < 0 ||
         (sound = choose(exchange, "sound", sounds, upload->settings.codec.sound)) < 0 ||
         (packets = choose(exchange, "input_format", inputs, 0)) < 0 ||
-        (music = choose(exchange, "keep_music", booleans, false)) < 0)
+        (music = choose(exchange, "keep_music", booleans, false)) < 0 ||
+        (denoise = choose(exchange, "denoise", booleans, usual)) < 0)
         return -1;
     upload->job.input.keep_music = music;
-    upload->job.stream_version = version + 1;
+    upload->job.denoise_chosen = denoise && !usual;
+    upload->settings.codec.denoise = denoise;
     upload->settings.codec.sound = sound;
     upload->job.input.format = packets ? INPUT_PACKETS : INPUT_BY_CONTENT;
     return 0;
-}
-
-static int read_denoising(Exchange *exchange, Upload *upload)
-{
-    const bool usual = denoise_model_flags(&upload->settings, false);
-    const int denoise = choose(exchange, "denoise", booleans, usual);
-    if (denoise >= 0 && denoise != usual) {
-        upload->settings.codec.denoise = upload->job.denoise_chosen = denoise;
-        upload->job.codec = NULL; /* the server's model holds the other encoder */
-    }
-    return denoise;
 }
 
 static enum MHD_Result serve_codec(Exchange *exchange, int usual_format)
@@ -203,9 +193,9 @@ static enum MHD_Result serve_codec(Exchange *exchange, int usual_format)
                                         "application/ogg", BYTES,        BYTES,       BYTES,
                                         "image/png",       TEXT};
     Upload upload;
-    const bool good =
-        begin_upload(exchange, &upload) == 0 && read_codec_options(exchange, &upload) == 0 &&
-        read_stream_options(exchange, &upload) == 0 && read_denoising(exchange, &upload) >= 0;
+    const bool good = begin_upload(exchange, &upload) == 0 &&
+                      read_codec_options(exchange, &upload) == 0 &&
+                      read_stream_options(exchange, &upload) == 0;
     const int format = upload.job.output_format =
         good ? choose(exchange, "format", formats, usual_format) : -1;
     return format < 0 ? reply_failure(exchange, 0)

@@ -1,5 +1,5 @@
 /* The daemon's page, and the files that it loads. */
-#include "src/base/embedded.h"
+#include "models/base/embedded.h"
 #include "src/servers/http/routes.h"
 
 #define SCRIPT "text/javascript; charset=utf-8"

@@ -321,9 +321,9 @@ static int start_recognition(WyomingSession *session, const Event *event)
     if (shared_models_recognition(session->models, &recognition, error) < 0 ||
         begin_work(session, JOB_RECOGNITION, true) < 0)
         return -1;
-    recognition.listening.language =
-        *session->language ? session->language : recognition.listening.language;
-    recognition.listening.stopper = session->stopper;
+    recognition.options.language =
+        *session->language ? session->language : recognition.options.language;
+    recognition.options.stopper = session->stopper;
     session->transcript = json_string("");
     session->reader =
         (AudioReader){.input = session->input,
@@ -479,7 +479,7 @@ int wyoming_converse(SharedModels *models, Input *input, Output *output, Stopper
 struct WyomingServer {
     SharedModels *models;
     Acceptor acceptor;
-    Crew crew;
+    ThreadGroup group;
 };
 
 typedef struct {
@@ -530,7 +530,7 @@ static void take_client(void *context, int socket, const Address *from)
     WyomingClient *client = malloc(sizeof *client), refused = {server->models, socket};
     if (client) {
         *client = refused;
-        if (crew_start(&server->crew, MAX_CREW, serve_client, client))
+        if (thread_group_start(&server->group, MAX_GROUP_THREADS, serve_client, client))
             return;
     }
     Output output = output_to(&refused, (Error[]){{.message = ""}});
@@ -559,6 +559,6 @@ void wyoming_stop(WyomingServer *server)
     if (!server)
         return;
     acceptor_stop(&server->acceptor);
-    crew_join(&server->crew);
+    thread_group_join(&server->group);
     free(server);
 }

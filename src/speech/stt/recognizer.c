@@ -25,7 +25,7 @@ typedef enum {
 /* The caller sets the fields up to `is_gap`. */
 typedef struct {
     Decoding *decoding;
-    const Listening *listening;
+    const RecognitionOptions *options;
     const Segment *segment;
     const TokenList *prompt;
     int language;            /* -1 detects it */
@@ -70,7 +70,7 @@ static int detect_language(const Attempts *attempts)
         return own;
     float evidence[MAX_LANGUAGES];
     for (int i = 0; i < MAX_LANGUAGES; i++)
-        evidence[i] = attempts->listening->evidence[i] + probabilities[i] * seconds;
+        evidence[i] = attempts->options->evidence[i] + probabilities[i] * seconds;
     return index_of_largest(evidence, MAX_LANGUAGES);
 }
 
@@ -102,7 +102,7 @@ static bool encode_window(Attempts *attempts, int positions)
 {
     const Segment *segment = attempts->segment;
     if (!decoding_encode(attempts->decoding, segment->samples, (size_t)segment->frames * FRAME,
-                         positions, attempts->listening->stopper))
+                         positions, attempts->options->stopper))
         return false;
     decoding_classify(attempts->decoding, 0, positions, &attempts->scores);
     attempts->request.language =
@@ -168,7 +168,7 @@ static void try_sampling(Attempts *attempts)
     request->prompt = NULL;
     for (size_t i = 0; i < COUNT_OF(temperatures) && !is_good(&attempts->hypothesis); i++) {
         Hypothesis hypothesis;
-        request->temperature = fmaxf(temperatures[i], attempts->listening->temperature);
+        request->temperature = fmaxf(temperatures[i], attempts->options->temperature);
         generate(attempts, &hypothesis);
         if (is_better(&hypothesis, &attempts->hypothesis)) {
             attempts->hypothesis = hypothesis;
@@ -189,14 +189,14 @@ static int speech_end(const Segment *segment)
 /* After VERDICT_TEXT, the hypothesis has text and is still in the decoder's context. */
 static Verdict attempt_all(Attempts *attempts)
 {
-    const Listening *listening = attempts->listening;
+    const RecognitionOptions *options = attempts->options;
     const Segment *segment = attempts->segment;
     Hypothesis *hypothesis = &attempts->hypothesis;
     attempts->request = (DecodingRequest){.prompt = attempts->prompt,
-                                          .translate = listening->translate,
-                                          .temperature = listening->temperature,
+                                          .translate = options->translate,
+                                          .temperature = options->temperature,
                                           .speech_end = speech_end(segment),
-                                          .stopper = listening->stopper};
+                                          .stopper = options->stopper};
     const int frames = segment->frames, needed = frames * FRAME_POSITIONS + SPARE_POSITIONS;
     const int fitted = (int)fmin(fmax(needed, LEAST_POSITIONS), WHISPER_POSITIONS);
     if (!encode_window(attempts, fitted))
@@ -238,7 +238,7 @@ enum {
 struct Recognizer {
     Name name;
     Engine engine;
-    Turn turn; /* guards the fields below, except the read-only vocabulary */
+    FairLock access; /* guards the fields below, except the read-only vocabulary */
     Decoding decoding;
     Alignment alignment;
 };
@@ -267,13 +267,14 @@ Recognizer *recognizer_open(const Settings *settings, Error *error)
         error_describe(error, "out of memory");
         return NULL;
     }
-    recognizer->turn = TURN_FREE;
+    recognizer->access = FAIR_LOCK_FREE;
     const char *name = recognizer_model(settings);
     recognizer->name =
         name_format("%s", name && catalogue_find(name) ? catalogue_find(name)->name : TYPE_WHISPER);
     const ModelRequest request = {name ? name : WHISPER_BASE, PRECISION_INT8, build, recognizer};
     if (open_networks(&recognizer->engine, settings, request, error) == 0 &&
-        recognizer_check(recognizer, &(Listening){.language = settings->recognizer.language},
+        recognizer_check(recognizer,
+                         &(RecognitionOptions){.language = settings->recognizer.language},
                          error) == 0)
         return recognizer;
     recognizer_close(recognizer);
@@ -302,42 +303,41 @@ const char *recognizer_language(const Recognizer *recognizer, int index)
                                               : NULL;
 }
 
-static bool is_detecting(const Listening *listening)
+static bool is_detecting(const RecognitionOptions *options)
 {
-    return !listening->language || !*listening->language ||
-           strcmp(listening->language, "auto") == 0;
+    return !options->language || !*options->language || strcmp(options->language, "auto") == 0;
 }
 
 /* The requested language's index, or -1 if it is to be detected or the model lacks it. */
-static int language_asked(const Recognizer *recognizer, const Listening *listening)
+static int language_asked(const Recognizer *recognizer, const RecognitionOptions *options)
 {
-    return is_detecting(listening)
+    return is_detecting(options)
                ? -1
-               : vocabulary_language(&recognizer->decoding.vocabulary, listening->language);
+               : vocabulary_language(&recognizer->decoding.vocabulary, options->language);
 }
 
-int recognizer_check(const Recognizer *recognizer, const Listening *listening, Error *error)
+int recognizer_check(const Recognizer *recognizer, const RecognitionOptions *options, Error *error)
 {
-    if (!is_detecting(listening) && language_asked(recognizer, listening) < 0)
+    if (!is_detecting(options) && language_asked(recognizer, options) < 0)
         return FAIL_FOR(FAULT_INPUT, error,
                         "the recognizer has no language \"%.32s\"; give a code such as en or de",
-                        listening->language);
-    if (listening->prompt && check_text(text_of(listening->prompt), error) < 0)
+                        options->language);
+    if (options->prompt && check_text(text_of(options->prompt), error) < 0)
         error->fault = FAULT_INPUT;
     return error_is_set(error) ? -1 : 0;
 }
 
-const char *spoken_language(const Recognizer *recognizer, const Listening *listening)
+const char *spoken_language(const Recognizer *recognizer, const RecognitionOptions *options)
 {
-    const int best = index_of_largest(listening->evidence, MAX_LANGUAGES);
-    if (!is_detecting(listening))
-        return recognizer_language(recognizer, language_asked(recognizer, listening));
-    return listening->evidence[best] > 0 ? recognizer_language(recognizer, best) : NULL;
+    const int best = index_of_largest(options->evidence, MAX_LANGUAGES);
+    if (!is_detecting(options))
+        return recognizer_language(recognizer, language_asked(recognizer, options));
+    return options->evidence[best] > 0 ? recognizer_language(recognizer, best) : NULL;
 }
 
 typedef struct {
     Recognizer *recognizer;
-    Listening *listening;
+    RecognitionOptions *options;
     TokenList prompt;
     PhraseHandler handler;
     Error *error;
@@ -414,7 +414,7 @@ static int emit_span(Utterance *utterance, const Attempts *attempts, const Span 
     const Vocabulary *vocabulary = &utterance->recognizer->decoding.vocabulary;
     const Hypothesis *hypothesis = &attempts->hypothesis;
     for (int i = 0; i < MAX_LANGUAGES; i++)
-        utterance->listening->evidence[i] +=
+        utterance->options->evidence[i] +=
             attempts->scores.languages[i] * (float)((span->to - span->from) * FRAME_SECONDS);
     for (int first = span->first, end; first < span->end; first = end + 1) {
         for (end = first; end < span->end && hypothesis->tokens[end] < vocabulary->end;)
@@ -433,10 +433,10 @@ static int emit_span(Utterance *utterance, const Attempts *attempts, const Span 
     return 0;
 }
 
-static void warn_of_no_words(const Listening *listening, const Segment *segment)
+static void warn_of_no_words(const RecognitionOptions *options, const Segment *segment)
 {
-    if (listening->source && count_speech(segment->speech, segment->frames) >= WARNED_FRAMES)
-        log_warning("%s: found no words in the sound from %.1f to %.1f s", listening->source,
+    if (options->source && count_speech(segment->speech, segment->frames) >= WARNED_FRAMES)
+        log_warning("%s: found no words in the sound from %.1f to %.1f s", options->source,
                     (double)segment->first_frame * FRAME_SECONDS,
                     (double)(segment->first_frame + segment->frames) * FRAME_SECONDS);
 }
@@ -444,13 +444,13 @@ static void warn_of_no_words(const Listening *listening, const Segment *segment)
 static int run_pass(Utterance *utterance, Pass *pass, TokenStarts *starts)
 {
     Recognizer *recognizer = utterance->recognizer;
-    const Stopper stopper = utterance->listening->stopper;
-    if (turn_take(&recognizer->turn, stopper, utterance->error) < 0)
+    const Stopper stopper = utterance->options->stopper;
+    if (fair_lock_take(&recognizer->access, stopper, utterance->error) < 0)
         return -1;
     pass->verdict = attempt_all(&pass->attempts);
     if (pass->verdict == VERDICT_TEXT && !should_stop(stopper))
         time_tokens(recognizer, pass, starts);
-    turn_leave(&recognizer->turn);
+    fair_lock_release(&recognizer->access);
     const int cut = pass->attempts.cut, frames = pass->attempts.segment->frames;
     if (pass->verdict == VERDICT_DIVIDE)
         pass->coverage = (Coverage){{{.to = cut}, {.from = cut, .to = frames}}, 2};
@@ -462,10 +462,10 @@ static int recognize_segment(Utterance *utterance, const Segment *segment, int d
 {
     Recognizer *recognizer = utterance->recognizer;
     Pass pass = {.attempts = {.decoding = &recognizer->decoding,
-                              .listening = utterance->listening,
+                              .options = utterance->options,
                               .segment = segment,
                               .prompt = &utterance->prompt,
-                              .language = language_asked(recognizer, utterance->listening),
+                              .language = language_asked(recognizer, utterance->options),
                               .may_divide = depth + 1 < MOST_DEPTH,
                               .is_gap = is_gap},
                  .verdict = VERDICT_NOTHING};
@@ -474,7 +474,7 @@ static int recognize_segment(Utterance *utterance, const Segment *segment, int d
         run_pass(utterance, &pass, starts) < 0)
         return -1;
     if (pass.verdict == VERDICT_NOTHING)
-        warn_of_no_words(utterance->listening, segment);
+        warn_of_no_words(utterance->options, segment);
     for (int i = 0; i < pass.coverage.count; i++) {
         const Span *span = &pass.coverage.spans[i];
         const Segment part = segment_part(segment, span->from, span->to);
@@ -488,7 +488,7 @@ static int recognize_segment(Utterance *utterance, const Segment *segment, int d
 
 static int encode_prompt(Utterance *utterance)
 {
-    const char *prompt = utterance->listening->prompt;
+    const char *prompt = utterance->options->prompt;
     const Text text = text_trimmed(text_of(prompt ? prompt : ""));
     char *spaced;
     if (text.size == 0)
@@ -501,11 +501,11 @@ static int encode_prompt(Utterance *utterance)
     return result;
 }
 
-int recognize(Recognizer *recognizer, Listening *listening, const Segment *segment,
+int recognize(Recognizer *recognizer, RecognitionOptions *options, const Segment *segment,
               PhraseHandler handler, Error *error)
 {
     Utterance utterance = {
-        .recognizer = recognizer, .listening = listening, .handler = handler, .error = error};
+        .recognizer = recognizer, .options = options, .handler = handler, .error = error};
     const bool done =
         encode_prompt(&utterance) == 0 && recognize_segment(&utterance, segment, 0, false) == 0;
     free(utterance.prompt.ids);

@@ -21,7 +21,7 @@ typedef struct {
     const char *source;  /* the recording's name in warnings; NULL gives none */
     Stopper stopper;
     float evidence[MAX_LANGUAGES]; /* seconds of speech in each language so far */
-} Listening;
+} RecognitionOptions;
 
 /* The model that the settings name, else an installed one. Returns NULL if there is neither. */
 const char *recognizer_model(const Settings *settings);
@@ -35,9 +35,9 @@ const char *recognizer_name(const Recognizer *recognizer);
 /* Returns a language's code, or NULL past the last. */
 const char *recognizer_language(const Recognizer *recognizer, int index);
 /* Refuses a language or a prompt that the model cannot take. */
-int recognizer_check(const Recognizer *recognizer, const Listening *listening, Error *error);
+int recognizer_check(const Recognizer *recognizer, const RecognitionOptions *options, Error *error);
 /* The language that was asked for, else the one most spoken so far, else NULL. */
-const char *spoken_language(const Recognizer *recognizer, const Listening *listening);
+const char *spoken_language(const Recognizer *recognizer, const RecognitionOptions *options);
 
 /* Receives the phrases in order, each with a word or more. The model is not held during a call. */
 typedef struct {
@@ -45,7 +45,7 @@ typedef struct {
     void *context;
 } PhraseHandler;
 
-int recognize(Recognizer *recognizer, Listening *listening, const Segment *segment,
+int recognize(Recognizer *recognizer, RecognitionOptions *options, const Segment *segment,
               PhraseHandler handler, Error *error);
 
 #endif

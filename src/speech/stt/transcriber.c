@@ -15,7 +15,7 @@ typedef struct Transcriber Transcriber;
 typedef struct {
     Transcriber *transcriber;
     Segmenter *segmenter;
-    Listening listening;
+    RecognitionOptions options;
     double said_until;
 } Side;
 
@@ -100,7 +100,7 @@ static int take_segment(void *context, const Segment *segment)
     const Transcriber *transcriber = side->transcriber;
     if (side != transcriber->sides && !transcriber->sides_differ)
         return 0;
-    return recognize(transcriber->recognizer, &side->listening, segment,
+    return recognize(transcriber->recognizer, &side->options, segment,
                      (PhraseHandler){take_phrase, side}, transcriber->error);
 }
 
@@ -138,9 +138,9 @@ static int finish(AudioWriter *base)
     for (int i = 0; i < base->format.channels; i++)
         if (segmenter_finish(transcriber->sides[i].segmenter) < 0)
             return -1;
-    Listening both = transcriber->sides[0].listening;
+    RecognitionOptions both = transcriber->sides[0].options;
     for (int i = 0; i < MAX_LANGUAGES; i++)
-        both.evidence[i] += transcriber->sides[1].listening.evidence[i];
+        both.evidence[i] += transcriber->sides[1].options.evidence[i];
     if (base->format.channels == SIDES && !transcriber->sides_differ && both.source)
         log_warning("%s: its channels were not split, which takes exactly two that differ",
                     both.source);
@@ -170,9 +170,9 @@ static void destroy(AudioWriter *base)
 
 AudioWriter *transcriber_create(const RecognitionModels *recognition, TextSink sink, Error *error)
 {
-    const int channels = recognition->listening.split_channels ? SIDES : 1;
+    const int channels = recognition->options.split_channels ? SIDES : 1;
     Transcriber *transcriber =
-        recognizer_check(recognition->recognizer, &recognition->listening, error) < 0
+        recognizer_check(recognition->recognizer, &recognition->options, error) < 0
             ? NULL
             : malloc(sizeof *transcriber);
     if (!transcriber) {
@@ -188,7 +188,7 @@ AudioWriter *transcriber_create(const RecognitionModels *recognition, TextSink s
     for (Side *side = transcriber->sides; side < transcriber->sides + channels; side++) {
         *side = (Side){transcriber,
                        segmenter_create(recognition->detector, PAUSE_FRAMES, take_segment, side),
-                       recognition->listening, 0};
+                       recognition->options, 0};
         if (!side->segmenter) {
             error_describe(error, "out of memory");
             destroy(&transcriber->base);

@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     Recognizer *recognizer;
     const SpeechcodecModel *detector;
-    Listening listening;
+    RecognitionOptions options;
 } RecognitionModels;
 
 /* Owns `sink` from now on, even if it fails and returns NULL. Later errors also go to `error`. */

@@ -305,11 +305,11 @@ AudioWriter *transcript_writer_create(Output *output, TranscriptForm form,
                                .spool.descriptor = -1,
                                .word_spool.descriptor = -1,
                                .form = form,
-                               .translated = recognition->listening.translate,
-                               .word_times = recognition->listening.word_times};
+                               .translated = recognition->options.translate,
+                               .word_times = recognition->options.word_times};
     if (((form == TRANSCRIPT_JSON || form == TRANSCRIPT_EVENTS) &&
          output_open_spool(&transcript->spool, output->error) < 0) ||
-        (form == TRANSCRIPT_JSON && recognition->listening.word_times &&
+        (form == TRANSCRIPT_JSON && recognition->options.word_times &&
          output_open_spool(&transcript->word_spool, output->error) < 0) ||
         (openings[form] && output_print(output, "%s", openings[form]) < 0)) {
         destroy(transcript);

@@ -1,13 +1,13 @@
 /* The built-in voice, or one that was trained from it: text to codes, and codes to audio. */
 #include <stdlib.h>
 
-#include "models/pulse/builtin.h"
+#include "models/base/embedded.h"
 #include "models/weights/safetensors.h"
-#include "src/base/embedded.h"
-#include "src/settings/sound.h"
 #include "src/speech/tts/pronouncing.h"
 #include "src/speech/tts/voice.h"
 #include "src/store/opening.h"
+
+#define SPOKEN_MODEL "builtin-1" /* whose codes every voice of this kind gives */
 
 EMBED_FILE(voice_bytes, "models/builtin/" VOICE_FILE);
 
@@ -25,7 +25,7 @@ typedef struct {
     unsigned decoder_flags;
 } BuiltinVoice;
 
-/* One sentence's working memory, so that threads need not take turns. */
+/* One sentence's working memory, so that threads need no lock. */
 typedef struct {
     Delivery *delivery;
     const AudioSink *sink;
@@ -36,61 +36,59 @@ typedef struct {
     CodeGenerator generator;
     SpeechcodecDecoder *decoder; /* NULL if the codes are the result */
     float samples[FRAME * FULL_BAND_RATE / SPEECH_RATE];
-} Recital;
+} SentenceJob;
 
-static int play(Recital *recital, int count)
+static int play(SentenceJob *job, int count)
 {
     for (int start = 0; start < count; start += AUDIO_PIECE)
-        if (recital->sink->samples(recital->sink->context, recital->samples + start,
-                                   count - start < AUDIO_PIECE ? count - start : AUDIO_PIECE) < 0)
+        if (job->sink->samples(job->sink->context, job->samples + start,
+                               count - start < AUDIO_PIECE ? count - start : AUDIO_PIECE) < 0)
             return -1;
     return 0;
 }
 
-static int deliver(Recital *recital, const uint16_t *codes)
+static int deliver(SentenceJob *job, const SpeechcodecFrame *frame)
 {
-    FrameSink *sink = recital->delivery->codes;
-    if (check_stopper(recital->delivery->stopper, recital->error) < 0)
+    FrameSink *sink = job->delivery->codes;
+    if (check_stopper(job->delivery->stopper, job->error) < 0)
         return -1;
-    return sink ? sink->frame(sink, codes)
-                : play(recital,
-                       speechcodec_decode(recital->decoder, codes, CODEBOOKS, recital->samples));
+    return sink
+               ? sink->frame(sink, frame)
+               : play(job, speechcodec_decode(job->decoder, frame->codes, CODEBOOKS, job->samples));
 }
 
-static int recite(Recital *recital, const Wording *wording)
+static int synthesise(SentenceJob *job, const Wording *wording)
 {
-    Delivery *delivery = recital->delivery;
-    uint16_t codes[CODEBOOKS];
-    silent_frame(codes);
+    Delivery *delivery = job->delivery;
+    SpeechcodecFrame frame = {.codebooks = CODEBOOKS};
+    silent_frame(frame.codes);
     for (; delivery->gap_frames > 0; delivery->gap_frames--)
-        if (deliver(recital, codes) < 0)
+        if (deliver(job, &frame) < 0)
             return -1;
-    while (pronouncer_next(&recital->pronouncer, &recital->phonemes)) {
-        generator_begin(&recital->generator, &recital->phonemes, (float)delivery->pace / USUAL_PACE,
+    while (pronouncer_next(&job->pronouncer, &job->phonemes)) {
+        generator_begin(&job->generator, &job->phonemes, (float)delivery->pace / USUAL_PACE,
                         &delivery->random);
-        while (generator_next(&recital->generator, codes))
-            if (deliver(recital, codes) < 0)
+        while (generator_next(&job->generator, frame.codes))
+            if (deliver(job, &frame) < 0)
                 return -1;
     }
     delivery->gap_frames = wording->is_unfinished ? 0 : GAP_FRAMES * USUAL_PACE / delivery->pace;
-    return recital->decoder
-               ? play(recital, speechcodec_decode_finish(recital->decoder, recital->samples))
-               : 0;
+    return job->decoder ? play(job, speechcodec_decode_finish(job->decoder, job->samples)) : 0;
 }
 
 static int speak_words(const BuiltinVoice *voice, Delivery *delivery, const Wording *wording,
                        const AudioSink *sink, Error *error)
 {
-    Recital recital = {.delivery = delivery, .sink = sink, .error = error};
-    pronouncer_init(&recital.pronouncer, &voice->model, wording, &recital.arena);
-    generator_init(&recital.generator, &voice->model, &recital.arena);
+    SentenceJob job = {.delivery = delivery, .sink = sink, .error = error};
+    pronouncer_init(&job.pronouncer, &voice->model, wording, &job.arena);
+    generator_init(&job.generator, &voice->model, &job.arena);
     if (!delivery->codes)
-        speechcodec_decoder_create(&recital.decoder, voice->codec, voice->decoder_flags);
-    const int result = recital.arena.failed || !(delivery->codes || recital.decoder)
+        speechcodec_decoder_create(&job.decoder, voice->codec, voice->decoder_flags);
+    const int result = job.arena.failed || !(delivery->codes || job.decoder)
                            ? FAIL_NO_MEMORY(error)
-                           : recite(&recital, wording);
-    speechcodec_decoder_destroy(recital.decoder);
-    arena_release(&recital.arena);
+                           : synthesise(&job, wording);
+    speechcodec_decoder_destroy(job.decoder);
+    arena_release(&job.arena);
     return result;
 }
 
@@ -150,18 +148,22 @@ static void destroy(Voice *base)
 /* Its products are too small to share between threads. */
 static int load(BuiltinVoice *voice, const char *name, Error *error)
 {
-    const Mapping embedded = {(const uint8_t *)voice_bytes, EMBEDDED_SIZE(voice_bytes)};
+    const Embedded embedded = EMBEDDED(voice_bytes);
+    const Builtin *spoken = builtin_named(SPOKEN_MODEL);
     EngineOptions options = engine_options(voice->base.settings);
     options.threads = 1;
-    Checkpoint file = {0};
+    Checkpoint file = {0}, codec = {0};
     Error cause = {0};
-    if ((is_builtin(name) ? safetensors_read_builtin(&file, &embedded, &cause)
-                          : safetensors_open(&file, name, VOICE_FILE, &cause)) == 0) {
+    if ((is_builtin(name) ? safetensors_read_builtin(&file, embedded, &cause)
+                          : safetensors_open(&file, name, VOICE_FILE, &cause)) == 0 &&
+        safetensors_read_builtin(&codec, spoken->files[FILE_MODEL], &cause) == 0) {
         const Loader loader = loader_begin(&voice->engine, &file, options, PRECISION_INT8, &cause);
-        voice_model_load(&voice->model, &loader);
+        voice_model_load(&voice->model, &loader, &codec, spoken->id);
     }
     checkpoint_close(&file);
-    builtin_evict(&embedded);
+    checkpoint_close(&codec);
+    embedded_evict(embedded);
+    embedded_evict(spoken->files[FILE_MODEL]);
     return error_is_set(&cause) ? FAIL(error, "model %s: %s", name, cause.message) : 0;
 }
 
@@ -172,17 +174,16 @@ Voice *builtin_voice_open(const Settings *settings, const char *name, Error *err
         error_describe(error, "out of memory");
         return NULL;
     }
-    const Sound sound = sound_for_stream(settings, 0);
-    const int rate = sound == SOUND_NATURAL ? FULL_BAND_RATE : SPEECH_RATE;
+    const bool full_band = settings->codec.sound != SOUND_REFERENCE;
+    const int rate = full_band ? FULL_BAND_RATE : SPEECH_RATE;
     voice->base =
         (Voice){"builtin", settings, {rate, 1}, true, speak, destroy, .talker = voice->model.name};
-    if (open_codec(&voice->codec, settings, FIRST_MODEL,
-                   SPEECHCODEC_NO_ENCODER | sound_model_flags(sound), error) < 0 ||
+    if (open_codec(&voice->codec, settings, SPOKEN_MODEL, error) < 0 ||
         load(voice, name, error) < 0) {
         destroy(&voice->base);
         return NULL;
     }
     voice->base.codec = voice->codec;
-    voice->decoder_flags = sound_decoder_flags(settings, sound, voice->codec, rate);
+    voice->decoder_flags = decoder_flags(settings) | (full_band ? SPEECHCODEC_FULL_BAND : 0);
     return &voice->base;
 }

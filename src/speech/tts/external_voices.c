@@ -168,7 +168,7 @@ static int report_failure(const char *program, const char *cause, int messages, 
                 (int)last.size, last.start);
 }
 
-static int run(const CommandVoice *voice, const Tether *tether, PipedSpeech *reading, int text,
+static int run(const CommandVoice *voice, const GroupGuard *guard, PipedSpeech *reading, int text,
                int messages, Error *error)
 {
     int ends[2];
@@ -183,7 +183,7 @@ static int run(const CommandVoice *voice, const Tether *tether, PipedSpeech *rea
         close(ends[0]);
         return -1;
     }
-    tether_attach(tether, child);
+    group_guard_attach(guard, child);
     Error problem = {0};
     const int patience = voice->base.settings->voice.timeout_s;
     const bool whole = read_speech(reading, ends[0], patience, &problem);
@@ -205,8 +205,8 @@ static int run(const CommandVoice *voice, const Tether *tether, PipedSpeech *rea
 static int speak_by_command(Voice *base, Delivery *delivery, Text sentence, const AudioSink *sink,
                             Error *error)
 {
-    Tether tether;
-    if (tether_open(&tether, error) < 0)
+    GroupGuard guard;
+    if (group_guard_open(&guard, error) < 0)
         return -1;
     Output text, messages = {.descriptor = -1};
     PipedSpeech reading = {.sink = sink, .stopper = delivery->stopper};
@@ -214,11 +214,11 @@ static int speak_by_command(Voice *base, Delivery *delivery, Text sentence, cons
         output_open_spool(&text, error) == 0 && output_open_spool(&messages, error) == 0 &&
         output_print(&text, "%.*s\n", (int)sentence.size, sentence.start) == 0 &&
         lseek(text.descriptor, 0, SEEK_SET) == 0 &&
-        run((CommandVoice *)base, &tether, &reading, text.descriptor, messages.descriptor, error) ==
+        run((CommandVoice *)base, &guard, &reading, text.descriptor, messages.descriptor, error) ==
             0;
     output_close(&text);
     output_close(&messages);
-    tether_close(&tether);
+    group_guard_close(&guard);
     return spoken ? 0 : -1;
 }
 

@@ -30,7 +30,7 @@ typedef struct {
     SpeechState state;
     SentencePiece *tokenizer;
     SpeechcodecModel *codec;
-    Turn turn; /* guards `state` and the members after it */
+    FairLock access; /* guards `state` and the members after it */
     Delivery *delivery;
     TokenList tokens;
     float samples[MOSS_FRAME_VALUES];
@@ -129,7 +129,7 @@ static int generate(MossVoice *voice, SpeechcodecDecoder *decoder, Guard *guard,
         voice->tokens.ids, voice->tokens.count);
     for (Row frame; !guard_demands_stop(guard) && !should_stop(voice->delivery->stopper) &&
                     draw_frame(voice, &frame, saved_voice->codebooks, guard);
-         speech_hear(&voice->state, &frame)) {
+         speech_feed_frame(&voice->state, &frame)) {
         uint16_t codes[MOSS_CODEBOOKS];
         for (int i = 0; i < MOSS_CODEBOOKS; i++)
             codes[i] = (uint16_t)frame.codes[i];
@@ -194,13 +194,13 @@ static int speak(Voice *base, Delivery *delivery, Text sentence, const AudioSink
     MossVoice *voice = (MossVoice *)base;
     int result = sink->begin(sink->context, base->format);
     while (result == 0 && sentence.size > 0 &&
-           (result = turn_take(&voice->turn, delivery->stopper, error)) == 0) {
+           (result = fair_lock_take(&voice->access, delivery->stopper, error)) == 0) {
         Text piece;
         voice->delivery = delivery;
         result = take_piece(voice, &sentence, &piece, error);
         if (result == 0 && voice->tokens.count > 0)
             result = speak_piece(voice, piece, sink, error);
-        turn_leave(&voice->turn);
+        fair_lock_release(&voice->access);
     }
     return result;
 }
@@ -225,12 +225,12 @@ Voice *moss_voice_open(const Settings *settings, Error *error)
     }
     voice->base =
         (Voice){MOSS_TTS, settings, {MOSS_RATE, MOSS_CHANNELS}, true, speak, .destroy = destroy};
-    voice->turn = TURN_FREE;
+    voice->access = FAIR_LOCK_FREE;
     const ModelRequest request = {*settings->voice.model ? settings->voice.model : MOSS_TTS,
                                   PRECISION_INT8, build, voice};
     if (open_networks(&voice->engine, settings, request, error) == 0 &&
-        open_codec(&voice->codec, settings, saved_voice_codec(settings),
-                   SPEECHCODEC_NO_ENCODER | SPEECHCODEC_NO_HASH, error) == 0)
+        open_codec(&voice->codec, settings, saved_voice_codec(settings), error) == 0 &&
+        preload_codec(voice->codec, &(Settings){0}, false, true, error) == 0)
         return &voice->base;
     destroy(&voice->base);
     return NULL;

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "models/base/utf8.h"
-#include "src/formats/coded/audio_source.h"
+#include "src/formats/detect.h"
 #include "src/store/opening.h"
 
 #define EXTENSION ".npy"
@@ -54,27 +54,32 @@ typedef struct {
 static int begin(FrameSink *base, const CodedStream *stream)
 {
     Collector *collector = (Collector *)base;
+    const CodeSource *source = collector->source;
     collector->stream = stream;
+    if (!is_same_model(stream->model, source->model))
+        return INPUT_FAIL(source->input, "was made by another model, %s, and a voice needs %s",
+                          speechcodec_model_name(stream->model),
+                          speechcodec_model_name(source->model));
     return keep_codebooks(&collector->voice->codebooks, stream, collector->source->input->error);
 }
 
 /* The model was trained without a clip's last, partial frame. */
-static int collect(FrameSink *base, const uint16_t *codes)
+static int collect(FrameSink *base, const SpeechcodecFrame *frame)
 {
     const Collector *collector = (Collector *)base;
     const CodeSource *source = collector->source;
     const CodedStream *stream = collector->stream;
     SavedVoice *voice = collector->voice;
-    if (!codes || (stream->length >= 0 &&
-                   speechcodec_frames_to_samples(source->model, voice->frames + 1,
-                                                 stream->format.rate) > stream->length))
+    if (!frame->codebooks || (stream->length >= 0 &&
+                              speechcodec_frames_to_samples(source->model, voice->frames + 1,
+                                                            stream->format.rate) > stream->length))
         return 0;
     if (voice->frames == MAX_REFERENCE_FRAMES)
         return INPUT_FAIL(source->input,
                           "a voice's clip may last %.0f s at most; 5 to 15 s is usual",
                           MAX_REFERENCE_FRAMES * frame_seconds(source->model));
-    memcpy(voice->codes + voice->frames++ * voice->codebooks, codes,
-           voice->codebooks * sizeof *codes);
+    memcpy(voice->codes + voice->frames++ * voice->codebooks, frame->codes,
+           voice->codebooks * sizeof *frame->codes);
     return 0;
 }
 
@@ -85,16 +90,12 @@ static int read_clip(SavedVoice *voice, Input *input, const Settings *settings)
     SpeechcodecModel *codec;
     if (detect_input(&detection, input, &by_content) < 0)
         return -1;
-    /* Hashing the codec takes longer than the first audio, and this runs for every request. */
-    const unsigned flags = SPEECHCODEC_NO_DECODER |
-                           (detection.read_codes ? SPEECHCODEC_NO_ENCODER : 0) |
-                           (detection_names_model(&detection) ? 0 : SPEECHCODEC_NO_HASH);
-    if (open_codec(&codec, settings, saved_voice_codec(settings), flags, input->error) < 0)
+    if (open_codec(&codec, settings, saved_voice_codec(settings), input->error) < 0)
         return -1;
     Collector collector = {{begin, collect, sink_do_nothing, NULL, NULL}, voice, NULL, NULL};
     const CodeSource source = {.input = input,
                                .model = codec,
-                               .codebooks = detection.read_codes ? 0 : MOSS_CODEBOOKS,
+                               .codebooks = MOSS_CODEBOOKS,
                                .sink = &collector.base,
                                .radio = &settings->radio};
     collector.source = &source;
@@ -124,12 +125,16 @@ int saved_voice_load(SavedVoice *voice, const Settings *settings, const char *na
 
 static int write_codes(const SavedVoice *voice, Output *output)
 {
-    FrameSink *sink = npy_writer_create(output);
+    FrameSink *sink = bare_writer_create(output, true);
     if (!sink)
         return -1;
     int result = sink->begin(sink, &(CodedStream){.codebooks = voice->codebooks});
-    for (int i = 0; result == 0 && i < voice->frames; i++)
-        result = sink->frame(sink, voice->codes + i * voice->codebooks);
+    for (int i = 0; result == 0 && i < voice->frames; i++) {
+        SpeechcodecFrame frame = {.codebooks = voice->codebooks};
+        memcpy(frame.codes, voice->codes + i * frame.codebooks,
+               frame.codebooks * sizeof *frame.codes);
+        result = sink->frame(sink, &frame);
+    }
     result = result < 0 || sink->finish(sink) < 0 ? -1 : output_commit(output);
     sink->destroy(sink);
     return result;

@@ -2,7 +2,7 @@
 
 #include "models/weights/checkpoint.h"
 #include "src/speech/text/sentences.h"
-#include "src/store/store.h"
+#include "src/store/opening.h"
 
 typedef enum { VOICE_COMMAND, VOICE_SERVER, VOICE_BUILTIN, VOICE_MOSS, VOICE_ESPEAK } VoiceKind;
 
@@ -62,7 +62,7 @@ Voice *voice_open(const Settings *settings, Error *error)
     if (kind == VOICE_SERVER)
         return remote_voice_open(settings, error);
     if (kind == VOICE_BUILTIN)
-        return builtin_voice_open(settings, *model ? model : FIRST_MODEL, error);
+        return builtin_voice_open(settings, *model ? model : NEWEST_MODEL, error);
     if (kind == VOICE_ESPEAK)
         return open_espeak(settings, error);
     Voice *voice = moss_voice_open(settings, error);
