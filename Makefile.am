@@ -42,7 +42,8 @@ endif
 
 builtin = $(srcdir)/models/builtin
 weights = $(builtin)/model.safetensors $(builtin)/natural.safetensors \
-	$(builtin)/denoiser.safetensors
+	$(builtin)/denoiser.safetensors $(builtin)-2/model.safetensors $(builtin)-2/encoder.safetensors \
+	$(builtin)-2/natural.safetensors $(builtin)-2/denoiser.safetensors
 # The compiler does not report what the assembler includes.
 src/codec/builtins.lo: $(weights)
 
@@ -121,7 +122,7 @@ dist_doc_DATA = NEWS README.md LICENSE models/builtin/CARD.md models/builtin/LIC
 EXTRA_DIST = src/servers/http/page.html src/servers/http/page.js README CONTRIBUTING.md $(weights) \
 	.ci .clang-format .clang-tidy CMakeLists.txt bench bindings debian etc \
 	dsp/kernels/no_workers.c dsp/signal/bare_fft.c models/nn/builtin_only.c \
-	examples scripts train $(builtin)/voice.safetensors
+	examples scripts train $(builtin)/voice.safetensors $(builtin)-2/critics.safetensors
 
 # Whole folders bring along what was built or run in them.
 dist-hook:

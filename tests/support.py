@@ -26,6 +26,9 @@ SPEECH = ROOT / "examples/speech.flac"
 WEIGHTS = ROOT / "models/builtin/model.safetensors"
 NATURAL = WEIGHTS.with_name("natural.safetensors")
 VOICE = WEIGHTS.with_name("voice.safetensors")
+BUILTIN_2 = ROOT / "models/builtin-2"
+FIRST = "--model", "builtin-1"  # the model of bare codes
+SECOND = "--model", "builtin-2"
 FRAME = 1280
 # Generous buffers for the daemon, so that a busy machine does not decide a result.
 PATIENT = ("--set", "audio.latency_ms=100", "--set", "audio.margin_ms=200")

@@ -1,20 +1,11 @@
-"""Chooses a recipe by its flag."""
+"""Chooses the recipe: a codec, or with --voice a voice."""
 
 import sys
 
-from . import additions, whole_model
-from .voice import recipe
+from .pulse2 import recipe as codec
+from .voice import recipe as voice
 
-RECIPES = {
-    "--natural": additions.add_natural_decoder,
-    "--denoiser": additions.add_denoiser,
-    "--voice": recipe.make_voice,
-}
-
-
-def main(words: list[str]) -> None:
-    flag = next((word for word in words if word in RECIPES), "")
-    RECIPES.get(flag, whole_model.main)([word for word in words if word != flag])
-
-
-main(sys.argv[1:])
+if "--voice" in sys.argv:
+    voice.make_voice([word for word in sys.argv[1:] if word != "--voice"])
+else:
+    codec.main(sys.argv[1:])

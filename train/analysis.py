@@ -136,7 +136,3 @@ def patches_and_levels(planes: Planes) -> tuple[Tensor, Tensor]:
     unit = level_amplitude(level).repeat_interleave(HOPS, 1)[..., None] ** 2
     logs = [(torch.log(plane / unit + 1e-5) + 4) / 3 for plane in (planes.mel, planes.envelope)]
     return _patches([*logs, 2 * (planes.periodicity - 0.6)]), level
-
-
-def analyse(audio: Tensor, pitch: Tensor) -> tuple[Tensor, Tensor]:
-    return patches_and_levels(measure(audio, pitch))

@@ -58,12 +58,6 @@ def coloured_noise(size: int, rng: np.random.Generator) -> Floats:
     return noise
 
 
-def _noise(size: int, rng: np.random.Generator) -> Floats:
-    coloured = coloured_noise(size, rng)
-    snr_db = rng.uniform(10, 25) if rng.random() < 0.2 else rng.uniform(25, 55)
-    return with_rms(coloured, SPEECH_RMS * 10 ** (-snr_db / 20))
-
-
 def gate(audio: Floats) -> Floats:
     """Digital silence between words, as after a noise gate or from a synthesiser."""
     active = ndimage.uniform_filter1d(np.abs(audio), 320) > 0.1 * SPEECH_RMS
@@ -84,18 +78,3 @@ def varied_spectrum(
     spectrum = np.pad(spectrum, (0, bins - len(spectrum)))
     spectrum *= random_response(bins, rng.uniform(0, 5), rng.normal(0, 5), rng)
     return spectrum, len(audio) * new_size // size
-
-
-def augment(audio: Floats, rate: int, rng: np.random.Generator) -> Floats:
-    """Returns a variation at RATE and SPEECH_RMS."""
-    spectrum, length = varied_spectrum(audio, rate, 0.23, rng)
-    bins, new_size = len(spectrum), 2 * len(spectrum) - 2
-    if rng.random() < 0.15:
-        spectrum *= fft.rfft(room(rng, -rng.uniform(3, 18)), new_size)
-    if rng.random() < 0.12:
-        spectrum *= band_limit(bins, rng)
-    varied = with_rms(fft.irfft(spectrum), SPEECH_RMS)
-    if rng.random() < 0.5:
-        varied += _noise(new_size, rng)
-    varied = with_rms(remove_rumble(varied[:length]), SPEECH_RMS)
-    return gate(varied) if rng.random() < 0.05 else varied

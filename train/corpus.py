@@ -1,8 +1,8 @@
 """Prepares folders of audio for training, and draws batches from the result."""
 
+import random
 import sys
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,12 +12,14 @@ import torch
 from torch import Tensor
 
 from . import pitch
-from .augment import augment
-from .framing import FRAME, MARGIN
+from .framing import FRAME, MARGIN, RATE
 
 AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3", ".aiff", ".au"}
 PIECE_SECONDS = 20
 MIN_FRAMES = 256
+# The varied audio of one phase, which is shared among the folders by their weights.
+MOST_FRAMES = 3 * 3600 * RATE // FRAME
+MOST_COPIES = 4
 
 
 class TooLittleAudio(SystemExit):
@@ -27,7 +29,7 @@ class TooLittleAudio(SystemExit):
 @dataclass(frozen=True)
 class Source:
     folder: Path
-    copies: int
+    weight: int
 
     def files(self) -> list[Path]:
         return sorted(p for p in self.folder.rglob("*") if p.suffix.lower() in AUDIO_SUFFIXES)
@@ -36,7 +38,7 @@ class Source:
 @dataclass
 class Batch:
     audio: Tensor  # [clips, MARGIN + frames * FRAME + MARGIN]
-    pitch_indices: Tensor  # [clips, frames, 2]
+    pitch: Tensor  # [clips, frames, HOPS]
     target: Tensor | None = None  # like `audio`, where the decoder should give something else
 
 
@@ -55,61 +57,37 @@ def read_pieces(path: Path) -> tuple[list[pitch.Floats], int]:
 Variation = Callable[[pitch.Floats, int, np.random.Generator], pitch.Floats]
 
 
-def _vary_file(path: Path, copies: int, seed: int, vary: Variation) -> list[tuple[bytes, Tensor]]:
-    """For each varied piece: its samples as stored, and its pitch with the pitch's weights."""
-    rng = np.random.default_rng(seed)
-    pieces, rate = read_pieces(path)
-    results = []
-    for piece in pieces * copies:
-        rows = np.atleast_2d(vary(piece, rate, rng))
-        rows = rows[:, : rows.shape[1] // FRAME * FRAME]
-        if not rows.size:
-            continue
-        track = torch.from_numpy(np.stack(pitch.track(rows[0])))
-        results.append((rows.T.astype(np.float16).tobytes(), track))
-    return results
+def _variations(source: Source, vary: Variation) -> Iterator[pitch.Floats]:
+    """Whole frames of the folder's pieces in random order, a few times over."""
+    rng, paths = np.random.default_rng(0), source.files()
+    random.Random(0).shuffle(paths)
+    for pieces, rate in map(read_pieces, paths * MOST_COPIES):
+        for piece in pieces:
+            rows = np.atleast_2d(vary(piece, rate, rng))
+            if rows.shape[1] >= FRAME:
+                yield rows[:, : rows.shape[1] // FRAME * FRAME]
 
 
 def _write_variations(sources: list[Source], vary: Variation, audio_path: Path) -> Tensor:
-    """Writes all varied audio end to end, and returns its pitch and the pitch's weights."""
-    jobs = [(path, source.copies) for source in sources for path in source.files()]
+    """Writes all varied audio end to end, and returns its pitch."""
     tracks = []
-    with audio_path.open("wb") as out, ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        for results in pool.map(lambda i: _vary_file(*jobs[i], i, vary), range(len(jobs))):
-            for samples, track in results:
-                out.write(samples)
-                tracks.append(track)
-    if sum(track.shape[1] for track in tracks) < MIN_FRAMES:
-        raise TooLittleAudio("the folders hold less than 20 seconds of readable audio")
-    return torch.cat(tracks, 1)
-
-
-def prepare(
-    sources: list[Source],
-    work: Path,
-    tables: tuple[Tensor, Tensor] | None = None,
-    vary: Variation = augment,
-) -> None:
-    """Fits pitch tables unless given a model's. Does nothing if `work` is already prepared."""
-    if (work / "pitch.pt").exists():
-        return
-    work.mkdir(parents=True, exist_ok=True)
-    track, weights = _write_variations(sources, vary, work / "audio.f16").to(
-        torch.get_default_device()
-    )
-    sample = torch.randperm(len(track))[:150_000]
-    tables = tables or pitch.fit_tables(track[sample], weights[sample])
-    # In doubles, because a GPU's products of floats are too coarse for the search.
-    indices = pitch.quantize(*(x.double() for x in (track, weights, *tables)))
-    torch.save((*tables, indices), work / "pitch.tmp")
-    (work / "pitch.tmp").replace(work / "pitch.pt")
+    with audio_path.open("wb") as out:
+        for source in sources:
+            left = MOST_FRAMES * source.weight / sum(each.weight for each in sources)
+            for rows in _variations(source, vary):
+                out.write(rows.T.astype(np.float16).tobytes())
+                tracks.append(torch.from_numpy(pitch.track(rows[0])[0]))
+                if (left := left - len(tracks[-1])) <= 0:
+                    break
+    if sum(map(len, tracks)) < MIN_FRAMES:
+        raise TooLittleAudio("the folders hold too little readable audio")
+    return torch.cat(tracks)
 
 
 class Corpus:
     def __init__(self, work: Path) -> None:
-        saved = torch.load(work / "pitch.pt", torch.get_default_device())
-        self.contours, self.corrections, self.pitch_indices = saved
-        self.frames = len(self.pitch_indices)
+        self.pitch = torch.load(work / "pitch.pt", torch.get_default_device())
+        self.frames = len(self.pitch)
         samples = torch.from_numpy(np.memmap(work / "audio.f16", np.float16, "c"))
         self.rows = samples.to(torch.get_default_device()).view(self.frames * FRAME, -1)
 
@@ -119,5 +97,13 @@ class Corpus:
         # The networks see audio relative to the coded level, so one level step covers all gains.
         gain = torch.exp2(torch.rand(clips, 1, 1) - 0.5)
         audio, *others = (self.rows[places].float() * gain).unbind(-1)
-        indices = self.pitch_indices[starts + torch.arange(frames)]
-        return Batch(audio.contiguous(), indices, *others)
+        return Batch(audio.contiguous(), self.pitch[starts + torch.arange(frames)], *others)
+
+
+def prepare(sources: list[Source], vary: Variation, work: Path) -> Corpus:
+    """Only opens the result if `work` is already prepared."""
+    if not (work / "pitch.pt").exists():
+        work.mkdir(parents=True, exist_ok=True)
+        torch.save(_write_variations(sources, vary, work / "audio.f16"), work / "pitch.tmp")
+        (work / "pitch.tmp").replace(work / "pitch.pt")
+    return Corpus(work)

@@ -87,19 +87,6 @@ def choose_pitch(outputs: Tensor) -> tuple[Tensor, Tensor]:
     return PITCH_MIN + PITCH_STEP * (near * steps).sum(-1) / near.sum(-1), near.sum(-1)
 
 
-def pitch_weights(certainty: Tensor, mel: Tensor) -> Tensor:
-    """[clips, frames, HOPS]: how much each hop counts in the choice of a frame's contour."""
-    weights = (certainty**2 * (mel[..., : BANDS // 2].mean(-1) + TINY) ** 0.25).unflatten(
-        1, (-1, HOPS)
-    )
-    relative: Tensor = weights / weights.amax(-1, keepdim=True) + 0.01
-    return relative
-
-
-def mel_gains(outputs: Tensor) -> Tensor:
-    return _power_gains(outputs.split(OUTPUTS, -1)[1])
-
-
 def _power_gains(controls: Tensor) -> Tensor:
     return torch.sigmoid(2 * controls + 1) ** 2
 

@@ -12,7 +12,7 @@ from .framing import FFT, HOP
 
 # Window, hop, mel bands (0 keeps all bins) and weight.
 RESOLUTIONS = ((FFT, HOP, 64, 0.6), (256, 128, 24, 0.36), (1024, 512, 0, 0.21))
-DISTURBANCE_WEIGHT, ENVELOPE_WEIGHT = 1.0, 7.0
+DISTURBANCE_WEIGHT = 1.0
 FLOOR = 1e-7
 
 
@@ -47,7 +47,7 @@ def _spectral_distance(ours: Tensor, theirs: Tensor, bands: int, scale: Tensor) 
     return 4 * error.abs().mean() + 20 * error.square().mean() + 0.12 * (ours - theirs).abs().mean()
 
 
-def audio_loss(decoded: Tensor, original: Tensor, envelopes: float = ENVELOPE_WEIGHT) -> Tensor:
+def audio_loss(decoded: Tensor, original: Tensor, envelopes: float) -> Tensor:
     # A random offset keeps the decoder from fitting one alignment of the loss's windows.
     kept = HOP // 2 + torch.randint(HOP, (1,)) + torch.arange(original.shape[1] - 2 * HOP)
     pair = decoded.index_select(1, kept), original.index_select(1, kept)

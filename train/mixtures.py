@@ -47,7 +47,7 @@ class Mixtures:
 
     heard: Tensor
     wanted: Tensor
-    pitch_indices: Tensor
+    pitch: Tensor
 
 
 def _decibels(clips: int, low: float, high: float) -> Tensor:
@@ -85,4 +85,4 @@ def draw_mixtures(speech: Corpus, noises: Corpus, clips: int, frames: int) -> Mi
     )
     heard = dry.audio + echo_gain * echo + noise_gain * noise
     kept = echo_gain.clamp_max(KEPT_ECHO) * echo + noise_gain.clamp_max(KEPT_NOISE) * noise
-    return Mixtures(heard, dry.audio + kept, dry.pitch_indices)
+    return Mixtures(heard, dry.audio + kept, dry.pitch)

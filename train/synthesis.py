@@ -13,27 +13,10 @@ from .framing import BINS, FFT, HOP, HOPS, RATE
 
 PULSE_POINTS, NOISE_POINTS = 64, 40
 GAINS = PULSE_POINTS + NOISE_POINTS
-NOISE_HOPS = 400
 # The natural decoder also turns the pulses' phase, and shapes the noise in time.
 PHASE_POINTS, ENVELOPE_POINTS = 16, 6
 NATURAL_CONTROLS = GAINS + PHASE_POINTS + ENVELOPE_POINTS + 2
 PHASE_LIMIT, ENVELOPE_LIMIT = 8, 2
-
-
-def flat_noise() -> Tensor:
-    """A loop of white noise whose short-time spectrum is far flatter than chance would make it.
-
-    The ripple of ordinary noise adds to the measured error. Listeners miss it, though, so the
-    natural decoder uses ordinary noise.
-    """
-    length = NOISE_HOPS * HOP
-    noise = torch.randn(length, generator=torch.Generator().manual_seed(0))
-    for size in (512, 256) * 60 + (512,):
-        window = torch.hann_window(size)
-        looped = torch.cat([noise[-FFT:], noise, noise[:FFT]])
-        bins = torch.stft(looped, size, size // 4, window=window, return_complex=True)
-        noise = torch.istft(torch.sgn(bins), size, size // 4, window=window)[FFT:-FFT]
-    return (noise / noise.std()).half().float()
 
 
 def _triangles(place: Tensor, points: int) -> Tensor:

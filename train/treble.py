@@ -1,5 +1,6 @@
 """The band above 8 kHz, which the codes do not hold: a stage guesses its level from the gains."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +10,10 @@ from torch import Tensor, nn
 
 from .analysis import power_of, spectrum
 from .augment import SPEECH_RMS, band_limit, random_response, remove_rumble
-from .codec import Codec, Decoder
-from .corpus import Corpus
+from .corpus import Batch, Corpus
 from .fitting import fit
 from .framing import HOP, MARGIN, RATE
 from .layers import Shape, Stage
-from .phases import draw_codebooks
 from .pitch import Floats
 from .synthesis import GAINS, hop_amplitudes, log_gains
 
@@ -23,14 +22,18 @@ BANDS = 8
 CLIPS, CLIP_FRAMES = 16, 24
 BATCHES_PER_MINUTE = 80
 FLOOR = 1e-9
+UNTRAINED_BIAS = -4
 # A band this far below its neighbour was removed by a low-pass filter.
 CLIFF = 10 ** (-18 / 10)
+
+# Passes clips through a codec, and gives each hop's controls and each frame's level.
+Decode = Callable[[Batch], tuple[Tensor, Tensor]]
 
 
 def new_treble() -> Stage:
     """Makes next to no sound until it is trained."""
     treble = Stage(GAINS, Shape(64, 1, 16), BANDS + 1, output_gain=0.02)
-    nn.init.constant_(treble.output.bias, -4)
+    nn.init.constant_(treble.output.bias, UNTRAINED_BIAS)
     return treble
 
 
@@ -85,25 +88,24 @@ def treble_loss(controls: Tensor, truth: Tensor, unit: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def _examples(codec: Codec, decoder: Decoder, corpus: Corpus) -> tuple[Tensor, Tensor]:
+def _examples(decode: Decode, corpus: Corpus) -> tuple[Tensor, Tensor]:
     """Each hop's gains, and its upper bands' powers. The last column is the level's power."""
     batch = corpus.draw(CLIPS, CLIP_FRAMES)
     assert batch.target is not None
-    frames = codec.meaning(codec.codes(batch), draw_codebooks(CLIPS))
-    powers = torch.cat([_band_powers(batch.target), hop_amplitudes(frames.level) ** 2], -1)
-    return decoder(frames)[..., :GAINS].half(), powers
+    controls, level = decode(batch)
+    powers = torch.cat([_band_powers(batch.target), hop_amplitudes(level) ** 2], -1)
+    return controls[..., :GAINS].half(), powers
 
 
-def train_treble(
-    treble: Stage, codec: Codec, decoder: Decoder, corpus: Corpus, minutes: float, work: Path
-) -> None:
+def train_treble(treble: Stage, decode: Decode, corpus: Corpus, minutes: float, work: Path) -> None:
     count = min(minutes * BATCHES_PER_MINUTE, corpus.frames / (CLIPS * CLIP_FRAMES))
-    examples = [_examples(codec, decoder, corpus) for _ in range(max(1, int(count)))]
+    examples = [_examples(decode, corpus) for _ in range(max(1, int(count)))]
     gains, powers = (torch.cat(column) for column in zip(*examples, strict=True))
 
     def loss_at(_: float) -> Tensor:
         chosen = torch.randint(len(gains), (CLIPS,))
         return treble_loss(treble(gains[chosen].float()), *powers[chosen].split([BANDS, 1], -1))
 
-    nn.init.zeros_(treble.output.bias)
+    if (treble.output.bias == UNTRAINED_BIAS).all():
+        nn.init.zeros_(treble.output.bias)
     fit(treble, loss_at, minutes, 3e-3, work / "treble.pt")

@@ -180,6 +180,17 @@ static void measure_periodicity(Analyser *analyser, float *out, Pairs *pairs)
     }
 }
 
+static float measure_voicing(const Pairs *pairs, int hop)
+{
+    enum { VOICING_BINS = 48 };
+    float cross = 0, power = 0;
+    for (int i = 0; i < VOICING_BINS; i++) {
+        cross += pairs->real[hop][i];
+        power += pairs->power[hop][i];
+    }
+    return cross > 0 ? cross / (power + 1e-14f) : 0;
+}
+
 WIDE_LOOPS void analyse_harmonics(Analyser *analyser, Spectrogram *out, const float *span,
                                   const float pitch[FRAME_HOPS])
 {
@@ -188,6 +199,7 @@ WIDE_LOOPS void analyse_harmonics(Analyser *analyser, Spectrogram *out, const fl
         const float hertz = exp2f(pitch[hop]);
         measure_pair(analyser, &pairs, hop, hop_centre(span, hop), hertz);
         measure_envelope(analyser->centre, out->envelope[hop], pairs.power[hop], hertz);
+        out->voicing[hop] = measure_voicing(&pairs, hop);
     }
     measure_periodicity(analyser, (float *)out->periodicity, &pairs);
 }

@@ -13,6 +13,7 @@ typedef struct {
     float envelope[FRAME_HOPS][MEL_BANDS];
     /* How alike two windows one period apart are. */
     float periodicity[FRAME_HOPS][PERIODICITY_BANDS];
+    float voicing[FRAME_HOPS]; /* their correlation below 1.5 kHz, or 0 if that is negative */
 } Spectrogram;
 
 typedef struct Analyser Analyser;
@@ -24,7 +25,7 @@ void analyser_destroy(Analyser *analyser);
 /* A frame takes these four steps in order. `span` holds ANALYSIS_SPAN samples. */
 void analyse_power(Analyser *analyser, Spectrogram *out, Spectrum spectra[FRAME_HOPS],
                    const float *span);
-/* Measures the other two planes. `pitch` is within PITCH_MIN and PITCH_MAX. */
+/* Measures the other two planes, and the voicing. `pitch` is within PITCH_MIN and PITCH_MAX. */
 void analyse_harmonics(Analyser *analyser, Spectrogram *out, const float *span,
                        const float pitch[FRAME_HOPS]);
 void choose_level(Analyser *analyser, Spectrogram *spectrogram);

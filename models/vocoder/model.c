@@ -19,15 +19,15 @@ void load_model_name(char to[MAX_MODEL_NAME + 1], const Loader *loader)
         memcpy(to, name, length + 1);
 }
 
-void check_addition(const Loader *loader, const char *type, const char *id, const char *recipe)
+void check_addition(const Loader *loader, const char *type, const char *id)
 {
     if (!checkpoint_is(loader->file, type))
         error_describe(loader->error, "its family is %.64s, and should be %s",
                        checkpoint_type(loader->file), type);
     const char *theirs = load_text_option(loader, "model");
     if (strcmp(theirs, id) != 0)
-        error_describe(loader->error,
-                       "it was trained for another model (%.8s, not %.8s); remove it, or train it "
-                       "again with scripts/train %s",
-                       theirs, id, recipe);
+        error_describe(
+            loader->error,
+            "it was trained for another model (%.8s, not %.8s); remove it, or train it again",
+            theirs, id);
 }

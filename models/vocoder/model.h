@@ -66,8 +66,8 @@ void vocoder_load_codes(VocoderModel *model, const Scheme *scheme, const Loader 
 void load_model_name(char to[MAX_MODEL_NAME + 1], const Loader *loader);
 /*
  * For further weights: refuses a file that is not of `type`, or was trained for another model than
- * the one with the hexadecimal `id`. `recipe` is the option of scripts/train that makes it.
+ * the one with the hexadecimal `id`.
  */
-void check_addition(const Loader *loader, const char *type, const char *id, const char *recipe);
+void check_addition(const Loader *loader, const char *type, const char *id);
 
 #endif

@@ -5,7 +5,7 @@
 void voice_model_load(VoiceModel *model, const Loader *loader, const Checkpoint *codec,
                       const char *id)
 {
-    check_addition(loader, TYPE_VOICE, id, "--voice");
+    check_addition(loader, TYPE_VOICE, id);
     const Loader of_codec = {codec, codec->options, loader->engine, loader->precision,
                              loader->error};
     vocoder_load_codes(&model->codec, &pulse1_scheme, &of_codec);

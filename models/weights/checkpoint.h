@@ -8,6 +8,7 @@
 
 /* The values of "model_type" in config.json, and of "family" in our own files' metadata. */
 #define TYPE_PULSE1 "speechd-pulse-1"
+#define TYPE_PULSE2 "speechd-pulse-2"
 #define TYPE_ENCODER "speechd-encoder-1"
 #define TYPE_NATURAL "speechd-natural-1"
 #define TYPE_DENOISER "speechd-denoiser-1"

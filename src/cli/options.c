@@ -243,9 +243,9 @@ static const Option table[] = {
     {"--format", "FORMAT", "wav, flac, ogg, opus, mp3, m4a, aac, raw, spch, npy,\n"
      "packets, png, kiss, activity, or a transcript: txt,\n"
      "srt, vtt or json (default: OUT's extension, else wav)", take_format, .only_with = WRITERS},
-    {"--codebooks", "N", "4 to 16 (from 1 for moss-nano), at 125 bit/s each",
+    {"--codebooks", "N", "3 to 16 for builtin-2, at 125 bit/s each",
      SETTING("codec.codebooks")},
-    {"--model", "NAME|DIR", "builtin-1 (default), a listed model, or a folder",
+    {"--model", "NAME|DIR", "builtin-2 (default), a listed model, or a folder",
      SETTING("codec.model")},
     {"--language", "CODE", "as in en (default for a transcript: detected)",
      SETTING("recognizer.language")},

@@ -7,6 +7,10 @@
 EMBED_FILE(builtin1_model, "models/builtin/model.safetensors");
 EMBED_FILE(builtin1_natural, "models/builtin/natural.safetensors");
 EMBED_FILE(builtin1_denoiser, "models/builtin/denoiser.safetensors");
+EMBED_FILE(builtin2_model, "models/builtin-2/model.safetensors");
+EMBED_FILE(builtin2_encoder, "models/builtin-2/encoder.safetensors");
+EMBED_FILE(builtin2_natural, "models/builtin-2/natural.safetensors");
+EMBED_FILE(builtin2_denoiser, "models/builtin-2/denoiser.safetensors");
 
 const Builtin builtins[BUILTINS] = {
     {"builtin-1",
@@ -15,6 +19,13 @@ const Builtin builtins[BUILTINS] = {
      {[FILE_MODEL] = EMBEDDED(builtin1_model),
       [FILE_NATURAL] = EMBEDDED(builtin1_natural),
       [FILE_DENOISER] = EMBEDDED(builtin1_denoiser)}},
+    {"builtin-2",
+     "ac05b9753a7e0a913dd2ad9bba8a0868635df28691f0db99b66fa4eaf07691a1",
+     &pulse2_family,
+     {[FILE_MODEL] = EMBEDDED(builtin2_model),
+      [FILE_ENCODER] = EMBEDDED(builtin2_encoder),
+      [FILE_NATURAL] = EMBEDDED(builtin2_natural),
+      [FILE_DENOISER] = EMBEDDED(builtin2_denoiser)}},
 };
 
 const Builtin *builtin_named(const char *name)

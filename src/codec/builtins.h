@@ -14,7 +14,7 @@ typedef struct {
     Embedded files[WEIGHT_FILES];
 } Builtin;
 
-enum { BUILTINS = 1 };
+enum { BUILTINS = 2 };
 
 /* Oldest first. */
 extern const Builtin builtins[BUILTINS];

@@ -82,7 +82,7 @@ typedef struct Family {
                       int frames, int codebooks);
 } Family;
 
-extern const Family pulse1_family, moss_family;
+extern const Family pulse1_family, pulse2_family, moss_family;
 
 struct SpeechcodecModel {
     const Family *family;

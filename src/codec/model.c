@@ -24,12 +24,11 @@
 
 static const struct {
     const char *name, *type;
-    const char *recipe; /* the option of scripts/train that makes it */
 } file_kinds[WEIGHT_FILES] = {
-    [FILE_MODEL] = {"model.safetensors", NULL, NULL},
-    [FILE_ENCODER] = {"encoder.safetensors", TYPE_ENCODER, ""},
-    [FILE_NATURAL] = {"natural.safetensors", TYPE_NATURAL, "--natural"},
-    [FILE_DENOISER] = {"denoiser.safetensors", TYPE_DENOISER, "--denoiser"},
+    [FILE_MODEL] = {"model.safetensors", NULL},
+    [FILE_ENCODER] = {"encoder.safetensors", TYPE_ENCODER},
+    [FILE_NATURAL] = {"natural.safetensors", TYPE_NATURAL},
+    [FILE_DENOISER] = {"denoiser.safetensors", TYPE_DENOISER},
 };
 
 /* A folder's files are mapped when it is opened, so that they may then be deleted or replaced. */
@@ -114,7 +113,7 @@ static void load_networks(SpeechcodecModel *model, Part part, Error *error)
     if (!model->networks)
         error_describe(error, "out of memory");
     if (kind != FILE_MODEL)
-        check_addition(&loader, file_kinds[kind].type, model->id, file_kinds[kind].recipe);
+        check_addition(&loader, file_kinds[kind].type, model->id);
     if (!loader_failed(&loader))
         model->family->load(model->networks, model, part, &loader);
     embedded_evict(file->embedded);
@@ -209,12 +208,12 @@ static int open_main_file(ModelFile *file, const char *folder, Error *error)
 
 static const Family *find_family(const Checkpoint *file, Error *error)
 {
-    static const Family *const families[] = {&pulse1_family, &moss_family};
+    static const Family *const families[] = {&pulse1_family, &pulse2_family, &moss_family};
     for (size_t i = 0; i < sizeof families / sizeof(const Family *); i++)
         if (checkpoint_is(file, families[i]->type) && file->size)
             return families[i];
-    error_describe(error, "the model's family is %.64s, and a codec's is %s or %s",
-                   checkpoint_type(file), TYPE_PULSE1, TYPE_MOSS_CODEC);
+    error_describe(error, "the model's family is %.64s, and a codec's is %s, %s or %s",
+                   checkpoint_type(file), TYPE_PULSE1, TYPE_PULSE2, TYPE_MOSS_CODEC);
     return NULL;
 }
 

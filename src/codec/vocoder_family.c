@@ -4,6 +4,7 @@
 
 #include "dsp/signal/biquad.h"
 #include "models/pulse1/pulse1.h"
+#include "models/pulse2/pulse2.h"
 #include "models/vocoder/decoder.h"
 #include "models/vocoder/encoder.h"
 #include "src/codec/internal.h"
@@ -314,3 +315,5 @@ static int decompress(SpeechcodecCompressor *base, RangeDecoder *in, uint16_t *c
 const Family pulse1_family = {VOCODER_FAMILY(4, SPEECHCODEC_EMBEDDING_SIZE), .type = TYPE_PULSE1,
                               .has_reference = true, .encoder_file = FILE_MODEL,
                               .scheme = &pulse1_scheme};
+const Family pulse2_family = {VOCODER_FAMILY(3, MAX_VALUES), .type = TYPE_PULSE2,
+                              .encoder_file = FILE_ENCODER, .scheme = &pulse2_scheme};

@@ -29,7 +29,7 @@ void remove_leftovers(const char *folder);
 /*
  * Warns if existing results were made with other options than the job's, and records the job's.
  * The record is OUT/.speechd-options.FORMAT, with a line for each set of options. A tree that was
- * made with the defaults alone has none.
+ * made with builtin-1 and the defaults has none.
  */
 int tree_options_check(const Job *job, const FileTree *tree, Error *error);
 

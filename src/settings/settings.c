@@ -36,7 +36,7 @@ static const Setting table[] = {
     {KEY(audio.channels), KIND_INTEGER, .least = 1, .most = 64, .zero_is_automatic = true},
     {KEY(audio.latency_ms), KIND_INTEGER, .initial = 30, .least = 5, .most = 500},
     {KEY(audio.margin_ms), KIND_INTEGER, .initial = 40, .least = 10, .most = 500},
-    {KEY(codec.model), KIND_TEXT, .initial_text = "builtin-1", .is_path = true},
+    {KEY(codec.model), KIND_TEXT, .initial_text = NEWEST_MODEL, .is_path = true},
     {KEY(codec.codebooks), KIND_INTEGER, .initial = 16, .least = 1, .most = 16},
     {KEY(codec.cpu), CHOICES("auto", "c", "avx2", "avx512", "neon", "sse4")},
     {KEY(codec.precision), CHOICES("auto", "int8", "f32")},

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from ..support import (
+    FIRST,
     FRAME,
+    SECOND,
     WEIGHTS,
     likeness,
     npy,
@@ -24,29 +26,31 @@ BLOCK = 50
 @pytest.fixture
 def stream(fast, speech):
     """A header and four blocks."""
-    return fast.pipe(saved(np.tile(speech, 2)), "spch")
+    return fast.pipe(saved(np.tile(speech, 2)), "spch", *FIRST)
 
 
-@pytest.mark.parametrize("codebooks", [4, 7, 16])
-def test_every_route_gives_the_same_codes_and_audio(speechd, short, codebooks):
-    wav, option = saved(short), ("--codebooks", codebooks)
+@pytest.mark.parametrize(
+    ("model", "codebooks"), [(FIRST, 4), (FIRST, 16), (SECOND, 3), (SECOND, 7), (SECOND, 16)]
+)
+def test_every_route_gives_the_same_codes_and_audio(speechd, short, model, codebooks):
+    wav, option = saved(short), (*model, "--codebooks", codebooks)
     codes, direct = speechd.codes(wav, *option), speechd.audio(wav, *option)[0]
     assert (codes.dtype, codes.shape) == (np.int16, (-(-len(short) // FRAME), codebooks))
-    assert np.array_equal(codes, speechd.codes(speechd.pipe(wav, "spch"), *option))
+    assert np.array_equal(codes, speechd.codes(speechd.pipe(wav, "spch", *model), *option))
 
     packets = speechd.pipe(wav, "packets", *option)
     bits = (codes[..., None] >> np.arange(9, -1, -1) & 1).reshape(len(codes), -1)
     assert packets == np.packbits(bits, axis=1).tobytes()
 
     assert np.array_equal(speechd.audio(speechd.pipe(wav, "spch", *option))[0], direct)
-    assert np.array_equal(speechd.audio(npy(codes))[0][: len(short)], direct)
+    assert np.array_equal(speechd.audio(npy(codes), *model)[0][: len(short)], direct)
     assert np.array_equal(
         speechd.audio(packets, "--input-format", "packets", *option)[0][: len(short)], direct
     )
 
 
 def test_the_stream_is_laid_out_as_documented(fast, speech):
-    stream = fast.pipe(saved(np.tile(speech, 2)), "spch")
+    stream = fast.pipe(saved(np.tile(speech, 2)), "spch", *FIRST)
     pages, digest = ogg_pages(stream), hashlib.sha256(WEIGHTS.read_bytes()).digest()
     fields = struct.pack("<BBBI", 2, 16, 1, 16000)
     assert pages[0][28:] == b"SPCH" + fields + digest[:8] + b"builtin-1"

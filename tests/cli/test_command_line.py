@@ -10,7 +10,8 @@ from ..support import ROOT, saved
     ("arguments", "cause"),
     [
         ("--codebook 8", "did you mean --codebooks"),
-        ("--file --codebooks 3", "from 4 to 16"),
+        ("--file --codebooks 2", "from 3 to 16"),
+        ("--file --format npy --codebooks 3", "from 4 to 16"),
         ("--file --codebooks 8x", "from 1 to 16"),
         ("--file --codebooks 4294967304", "4294967304"),
         ("--file --codebooks", "needs a value"),
@@ -94,7 +95,7 @@ def test_settings_as_people_save_them(speechd, text):
             b"codec.codebooks = 4294967304;",
             "a.conf:1: codec.codebooks must be a whole number from 1 to 16, not 4294967304",
         ),
-        (b"\ncodec.codebooks = 3;", "a.conf:2: codec.codebooks must be from 4 to 16 for builtin-1"),
+        (b"\ncodec.codebooks = 2;", "a.conf:2: codec.codebooks must be from 3 to 16 for builtin-2"),
         (b"codec.codebooks = 8.5;", "not 8.5"),
         (b"codec.codebooks = 1e999;", "not inf"),
         (b'codec.codebooks = "8";', "not text"),

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 import soundfile
 
-from ..support import SPEECH, decibels, ffmpeg, likeness, saved
+from ..support import FIRST, SPEECH, decibels, ffmpeg, likeness, saved
 
 
 @pytest.fixture
 def stream(fast):
-    return fast.pipe(SPEECH.read_bytes(), "spch")
+    return fast.pipe(SPEECH.read_bytes(), "spch", *FIRST)
 
 
 @pytest.mark.parametrize("form", ["WAV", "FLAC", "AIFF"])
@@ -67,7 +67,7 @@ def test_a_tree_is_cut_and_remembers_it(fast, short):
     fast.run("--file", "in", "out", "--format", "wav", "--duration", 0.5)
     assert soundfile.info(fast.folder / "out/a.wav").frames == 8000
     fast.run("--file", "in", "out", "--format", "wav")
-    assert "(--duration 0.5)" in fast.said
+    assert '(codec.model = "builtin-2"; --duration 0.5)' in fast.said
 
 
 def test_the_rate_and_channels_are_chosen(speechd, short):

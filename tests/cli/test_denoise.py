@@ -58,4 +58,4 @@ def test_it_says_when_it_cannot_act(speechd, short):
     speechd.run("--file", "--format", "activity", "--denoise", given=saved(short), status=2)
     assert "without coding" in speechd.said
     (speechd.folder / WEIGHTS.name).symlink_to(WEIGHTS)
-    speechd.refuses(saved(short), "scripts/train --denoiser", "--model", ".", "--denoise")
+    speechd.refuses(saved(short), "has no denoising encoder", "--model", ".", "--denoise")

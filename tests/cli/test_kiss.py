@@ -53,7 +53,7 @@ def test_packets_are_as_documented(speechd, options, header, call):
 
 @pytest.mark.parametrize(("codebooks", "packet_ms"), [(4, 80), (7, 960), (16, 4000)])
 def test_audio_comes_back_as_from_bare_packets(speechd, short, codebooks, packet_ms):
-    options = "--codebooks", codebooks
+    options = "--model", "builtin-2", "--codebooks", codebooks
     stream = speechd.pipe(saved(short), "kiss", *options, "--set", f"radio.packet_ms={packet_ms}")
     assert max(map(len, unframed(stream))) <= 255
     heard = speechd.audio(stream)[0]

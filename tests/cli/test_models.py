@@ -6,9 +6,18 @@ import numpy as np
 import pytest
 import soundfile
 
-from ..support import FRAME, likeness, npy, ogg_pages, renamed_model, saved
-
-FIRST = "--model", "builtin-1"
+from ..support import (
+    BUILTIN_2,
+    FIRST,
+    FRAME,
+    SECOND,
+    WEIGHTS,
+    likeness,
+    npy,
+    ogg_pages,
+    renamed_model,
+    saved,
+)
 
 
 @pytest.fixture
@@ -102,6 +111,37 @@ def test_a_tree_remembers_its_model(fast, twin, short):
     fast.run("--file", "in", "out", "--format", "spch", *twin)
     fast.run("--file", "in", "out", "--format", "spch", *FIRST)
     assert "other options" in fast.said
+
+
+@pytest.mark.parametrize(
+    ("name", "folder"), [("builtin-1", WEIGHTS.parent), ("builtin-2", BUILTIN_2)]
+)
+def test_the_built_in_weights_load_as_a_folder_with_the_same_id(speechd, short, name, folder):
+    streams = [speechd.pipe(saved(short), "spch", "--model", model) for model in (name, folder)]
+    assert streams[0] == streams[1]
+
+
+def test_what_names_its_model_is_of_the_newest_and_bare_codes_are_of_the_first(fast, short):
+    wav = saved(short)
+    for form in "spch", "kiss":
+        assert fast.facts(fast.pipe(wav, form))["model"] == "builtin-2"
+    assert fast.pipe(wav, "raw") == fast.pipe(wav, "raw", *SECOND) != fast.pipe(wav, "raw", *FIRST)
+    (fast.folder / "new.conf").write_text('codec.model = "builtin-2";')
+    for form in "npy", "packets":
+        expected = fast.pipe(wav, form, *FIRST)
+        for unnamed in (), ("--model", "builtin"), ("-c", "new.conf"):
+            assert fast.pipe(wav, form, *unnamed) == expected
+        assert fast.pipe(wav, form, *SECOND) != expected
+    codes = fast.pipe(fast.pipe(wav, "spch"), "npy")
+    assert "transcoding from builtin-2 to builtin-1" in fast.said
+    assert likeness(short, fast.audio(codes)[0]) > 0.8
+
+
+@pytest.mark.parametrize("form", ["spch", "kiss"])
+def test_the_two_built_in_models_play_joined(speechd, short, form):
+    streams = [speechd.pipe(saved(short), form, *model) for model in (FIRST, SECOND, FIRST)]
+    alone = [speechd.pipe(stream, "raw") for stream in streams]
+    assert speechd.pipe(b"".join(streams), "raw") == b"".join(alone) and not speechd.said
 
 
 def is_text(data):

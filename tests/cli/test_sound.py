@@ -8,9 +8,12 @@ import pytest
 from scipy import signal
 
 from ..support import (
+    BUILTIN_2,
+    FIRST,
     FRAME,
     NATURAL,
     ROOT,
+    SECOND,
     WEIGHTS,
     as_version_1,
     at_48_khz,
@@ -47,11 +50,13 @@ def hiss(rate):
 
 def test_auto_is_natural_for_streams_of_either_version(speechd, short):
     wav = saved(short)
-    natural, reference = (speechd.pipe(wav, "raw", *sound) for sound in (NATURALLY, AS_BEFORE))
-    new = speechd.pipe(wav, "spch")
+    natural, reference = (
+        speechd.pipe(wav, "raw", *FIRST, *sound) for sound in (NATURALLY, AS_BEFORE)
+    )
+    new = speechd.pipe(wav, "spch", *FIRST)
     old = as_version_1(new)
-    assert natural == speechd.pipe(wav, "raw") != reference
-    assert reference == speechd.pipe(wav, "raw", "--set", "codec.sound=reference")
+    assert natural == speechd.pipe(wav, "raw", *FIRST) != reference
+    assert reference == speechd.pipe(wav, "raw", *FIRST, "--set", "codec.sound=reference")
     assert speechd.pipe(old + new + old, "raw") == 3 * natural
     assert speechd.pipe(new + old, "raw", *AS_BEFORE) == 2 * reference
 
@@ -79,7 +84,7 @@ def test_silence_stays_silent(speechd, short, rate):
 @pytest.mark.parametrize("rate", [22050, 44100, 48000, 96000])
 def test_the_full_band_lines_up_with_the_lower_one(fast, short, rate):
     source = saved(signal.resample_poly(at_48_khz(short), rate, 48000), rate)
-    lower, heard = fast.audio(npy(fast.codes(source)))[0], fast.audio(source)[0]
+    lower, heard = fast.audio(npy(fast.codes(source, *SECOND)), *SECOND)[0], fast.audio(source)[0]
     assert len(heard) == -(-len(short) * rate // 16000)
     taps = signal.firwin(255, 6000, fs=16000)
     pair = lower, signal.resample_poly(heard, 16000, rate, window=("kaiser", 10))
@@ -136,10 +141,12 @@ def test_the_picture_shows_the_whole_band(speechd, wide):
 
 def test_a_folder_plays_its_natural_decoder_or_else_the_reference(speechd, wide):
     folder = model_with_natural(speechd.folder / "mine")
-    assert speechd.pipe(wide, "raw", "--model", folder) == speechd.pipe(wide, "raw")
+    assert speechd.pipe(wide, "raw", "--model", folder) == speechd.pipe(wide, "raw", *FIRST)
     (folder / NATURAL.name).unlink()
-    assert speechd.pipe(wide, "raw", "--model", folder) == speechd.pipe(wide, "raw", *AS_BEFORE)
-    speechd.refuses(wide, "scripts/train --natural", "--model", folder, *NATURALLY)
+    assert speechd.pipe(wide, "raw", "--model", folder) == speechd.pipe(
+        wide, "raw", *FIRST, *AS_BEFORE
+    )
+    speechd.refuses(wide, "no natural decoder; use --sound auto", "--model", folder, *NATURALLY)
     speechd.run("--check-config", "--model", folder, *NATURALLY, status=1)
     assert "no natural decoder" in speechd.said
     assert speechd.pipe(wide, "spch", "--model", folder, *NATURALLY)
@@ -164,4 +171,6 @@ def test_a_wrong_natural_decoder_is_refused_only_if_it_would_play(speechd, chang
 
 
 def test_the_built_in_weights_stay_small():
-    assert sum(path.stat().st_size for path in WEIGHTS.parent.glob("*.safetensors")) < 20e6
+    """The critics are only for training, and are not built in."""
+    files = [*WEIGHTS.parent.glob("*.safetensors"), *BUILTIN_2.glob("*.safetensors")]
+    assert sum(path.stat().st_size for path in files if path.stem != "critics") < 26e6

@@ -18,7 +18,11 @@ def plant(folder, files):
 
 
 def names(folder):
-    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+    """All files but the record of the options."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return sorted(
+        str(path.relative_to(folder)) for path in files if path.stem != ".speechd-options"
+    )
 
 
 def test_a_tree_is_mirrored_past_bad_files_and_resumed(speechd, short):

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 import torch
 
-from train.codec import Codec, prosody
 from train.export import restore
 from train.framing import PITCH_CENTRE
+from train.networks import prosody
+from train.pulse1 import Codec
 from train.voice import letters, lexicon, phonemes, speaking
 from train.voice.network import Voice
 from train.voice.storing import restore_voice

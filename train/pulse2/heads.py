@@ -8,12 +8,13 @@ import math
 import torch
 from torch import Tensor, nn
 
-from ..codec import previous
 from ..framing import DIGITS, LEVELS, PITCH_CENTRE
 from ..layers import Shape, Stage
+from ..networks import previous
 from .network import NOTES, VALUE_CODES, VALUES, Frames, note_pitch
 
 LOCAL_WIDTH = 32
+MAX_POSITIONS = 64
 SYMBOLS = 4 * DIGITS  # of a code after the first
 TABLE_GAIN = 4  # only sets how fast the biases and pairs learn
 

@@ -1,25 +1,28 @@
 """The codec's loss, from which both ends, the heads and the critics learn together."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ..analysis import measure
-from ..codec import previous
+from ..corpus import Batch
 from ..critics import Critics
 from ..framing import CODEBOOKS, HOP, HOPS, MARGIN
 from ..listener import Listener
 from ..loss import audio_loss
+from ..networks import Encoder, previous
+from ..pitch import Floats, track
 from ..synthesis import synthesise
 from .heads import Heads, code_bits
 from .network import (
     MIN_CODEBOOKS,
     VALUE_CODES,
     Decoder,
-    Encoder,
     Frames,
     describe,
     in_range,
     lose,
+    new_encoder,
     presence,
 )
 from .segments import Pool
@@ -28,8 +31,9 @@ CLIPS, CLIP_FRAMES = 32, 12
 JUDGED_CLIPS = 16  # by the critics and the listener, which are slow
 ENVELOPE_WEIGHT, PITCH_WEIGHT, CRITICS_WEIGHT, LISTENER_WEIGHT = 14.0, 15.0, 6.0, 6.0
 DITHER_CHANCE = 0.2
-# The bits that each code after the first should cost, on the training audio.
-TARGET_BITS = [7.7] * 4 + [8.5] * 4 + [8.7] * 7
+# The bits that each code after the first should cost on the training audio. With the container's
+# 90 bit/s, these keep 4, 8 and 16 codebooks of read speech under 450, 850 and 1550 bit/s.
+TARGET_BITS = [8.2] * 7 + [7.5] * 8
 
 
 class Networks(nn.Module):
@@ -37,7 +41,7 @@ class Networks(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.encoder, self.decoder, self.heads = Encoder(), Decoder(), Heads()
+        self.encoder, self.decoder, self.heads = new_encoder(), Decoder(), Heads()
         self.critics = Critics()
         self.register_buffer("prices", 0.02 * 0.85 ** torch.arange(VALUE_CODES))
 
@@ -62,6 +66,21 @@ def draw_gains(clips: int) -> Tensor:
     return torch.where(quiet, -6 * torch.rand(clips, 1), 4.5 * torch.rand(clips, 1) - 2.3).exp2()
 
 
+@torch.no_grad()
+def detector_features(encoder: Encoder, audio: Floats) -> Tensor:
+    pitch = torch.tensor(track(audio)[0])[None]
+    features = describe(measure(torch.tensor(np.pad(audio, MARGIN))[None], pitch), pitch)
+    return torch.cat([encoder.embed(features.patches), features.context], -1)[0]
+
+
+def decode_clips(networks: Networks, batch: Batch) -> tuple[Tensor, Tensor]:
+    """Each hop's controls, and each frame's level."""
+    features = describe(measure(batch.audio, batch.pitch), batch.pitch)
+    values, _ = networks.encoder(features.patches, features.context)
+    frames = Frames(features.note, features.level, values, draw_present(*features.level.shape))
+    return networks.decoder(frames)[0], features.level
+
+
 def _pitch_loss(slip: Tensor, voicing: Tensor, wanted: Tensor) -> Tensor:
     """For the error in octaves, [clips, hops], mostly where the talker is loud and voiced."""
     loudness = (wanted.unflatten(1, (-1, HOP)).square().mean(-1).sqrt() / 0.05).clamp_max(1.5)
@@ -73,11 +92,17 @@ def _pitch_loss(slip: Tensor, voicing: Tensor, wanted: Tensor) -> Tensor:
     return (error * weight).mean() + 0.5 * turn.clamp_max(0.1).mean()
 
 
-def heads_loss(heads: Heads, frames: Frames) -> tuple[Tensor, Tensor]:
-    """The mean bits of a code, and each digit's costs."""
-    first_bits, costs = heads(frames)
-    later = code_bits(costs, frames.values) * frames.present
-    return later.mean() + first_bits.mean() / VALUE_CODES, costs
+def charge_for_bits(networks: Networks, frames: Frames, unrounded: Tensor) -> tuple[Tensor, ...]:
+    """The encoder's loss for its bits; then the bits of code 0, and of each later code sent."""
+    rounded = unrounded.detach().floor() + 0.5
+    first_bits, costs = networks.heads(Frames(frames.note, frames.level, rounded, frames.present))
+    priced = code_bits(costs.detach(), unrounded) * frames.present * networks.prices.clone()
+    return priced.sum(-1).mean(), first_bits, code_bits(costs, rounded) * frames.present
+
+
+def in_fours(clips: Tensor) -> Tensor:
+    """Joins clips, since a recogniser hears little in one second."""
+    return clips.reshape(len(clips) // 4, -1)
 
 
 class Loss:
@@ -89,17 +114,11 @@ class Loss:
 
     def _rate_loss(self, frames: Frames, unrounded: Tensor) -> Tensor:
         """Trains the heads, charges the encoder for its bits, and steers the price of a bit."""
-        rounded = unrounded.detach().floor() + 0.5
-        present, prices = frames.present, self.networks.prices
-        loss, costs = heads_loss(
-            self.networks.heads, Frames(frames.note, frames.level, rounded, present)
-        )
-        charge = (code_bits(costs.detach(), unrounded) * present * prices.clone()).sum(-1).mean()
+        charge, first_bits, bits = charge_for_bits(self.networks, frames, unrounded)
         with torch.no_grad():
-            spent = (code_bits(costs, rounded) * present).sum((0, 1))
-            excess = spent / present.sum((0, 1)).clamp_min(1) - self.target_bits
-            prices.mul_((0.002 * excess.clamp(-1, 1)).exp()).clamp_(2e-4, 0.1)
-        return loss + charge
+            excess = bits.sum((0, 1)) / frames.present.sum((0, 1)).clamp_min(1) - self.target_bits
+            self.networks.prices.mul_((0.002 * excess.clamp(-1, 1)).exp()).clamp_(2e-4, 0.1)
+        return charge + bits.mean() + first_bits.mean() / VALUE_CODES
 
     def _judged_loss(self, decoded: Tensor, wanted: Tensor) -> Tensor:
         """Its gradient must reach both ends, or they pull each other into saturation."""
@@ -107,8 +126,9 @@ class Loss:
         inner = slice(2 * HOP, -2 * HOP)
         total: Tensor = self.networks.critics(decoded[:, inner], wanted[:, inner], CRITICS_WEIGHT)
         if self.listener:
-            in_fours = (x.reshape(len(x) // 4, -1) for x in (decoded, wanted))
-            total = total + LISTENER_WEIGHT * self.listener.distance(*in_fours)
+            total = total + LISTENER_WEIGHT * self.listener.distance(
+                in_fours(decoded), in_fours(wanted)
+            )
         return total
 
     def __call__(self, _: float) -> Tensor:
@@ -117,7 +137,9 @@ class Loss:
         gains, wanted = draw_gains(clips), audio[:, MARGIN:-MARGIN].contiguous()
         planes = measure(audio * gains, true_pitch)
         features = describe(planes, true_pitch)
-        values, unrounded = self.networks.encoder(features, torch.rand(clips, 1) < DITHER_CHANCE)
+        values, unrounded = self.networks.encoder(
+            features.patches, features.context, torch.rand(clips, 1) < DITHER_CHANCE
+        )
         frames = Frames(features.note, features.level, values, draw_present(clips, CLIP_FRAMES))
         heard = lose(frames, draw_arrived(clips, CLIP_FRAMES))
         controls, pitch = self.networks.decoder(heard)

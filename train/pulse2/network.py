@@ -1,4 +1,4 @@
-"""The encoder and the decoder.
+"""The encoder's input and the decoder (models/pulse2/pulse2.c).
 
 Code 0 is 16 x note + level. Each later code is five base-4 digits, whose meaning is learned. The
 note and the level stay explicit because the networks are slow to learn pitch from nothing.
@@ -9,11 +9,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from ..analysis import PATCH_SIZE, PATCHES, Planes, patches_and_levels
-from ..codec import PATCH_OUTPUTS, PITCH_WAVES, previous, prosody, split_tokens
+from ..analysis import Planes, patches_and_levels
 from ..framing import CODEBOOKS, DIGITS, HOPS, LEVELS, PITCH_CENTRE, PITCH_MAX, PITCH_MIN
 from ..layers import Shape, Stage
-from ..rounding import OUTPUTS_PER_VALUE, Rounder
+from ..networks import PITCH_WAVES, Encoder, previous, prosody, split_tokens, with_pitch
 from ..synthesis import NATURAL_CONTROLS
 
 MIN_CODEBOOKS = 3
@@ -97,30 +96,8 @@ def describe(planes: Planes, pitch: Tensor) -> Features:
     return Features(patches, torch.cat([prosody(pitch, level), context], -1), note, level)
 
 
-class Encoder(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.patches = Stage(
-            PATCH_SIZE + PATCHES, Shape(160, 1, 3 * PATCHES, PATCHES), PATCH_OUTPUTS
-        )
-        self.frame = Stage(
-            6 * PATCH_OUTPUTS + CONTEXT, Shape(256, 3, 6), OUTPUTS_PER_VALUE * VALUES
-        )
-        self.rounder = Rounder(VALUES)
-
-    def embed(self, patches: Tensor) -> Tensor:
-        """Returns each frame's patch tokens, joined."""
-        places = torch.eye(PATCHES).expand(*patches.shape[:2], -1, -1)
-        tokens: Tensor = self.patches(torch.cat([patches, places], -1).flatten(1, 2))
-        return tokens.reshape(*patches.shape[:2], -1)
-
-    def forward(self, features: Features, noisy: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Returns the values after and before rounding."""
-        joined = self.embed(features.patches)
-        late_half = previous(joined[..., 2 * PATCH_OUTPUTS :])
-        outputs = self.frame(torch.cat([joined, late_half, features.context], -1))
-        values: tuple[Tensor, Tensor] = self.rounder(outputs, noisy)
-        return values
+def new_encoder() -> Encoder:
+    return Encoder(CONTEXT, 3, VALUES)
 
 
 def in_range(pitch: Tensor) -> Tensor:
@@ -152,7 +129,4 @@ class Decoder(nn.Module):
         tokens, pitch = outputs[..., :-HOPS], centre + GLIDE_GAIN * outputs[..., -HOPS:]
         for stage in self.stages[1:3]:
             tokens = stage(split_tokens(tokens))
-        speeds = torch.arange(PITCH_WAVES // 2).exp2()
-        angles = (in_range(pitch).flatten(1)[..., None] - PITCH_CENTRE) * speeds
-        hops = torch.cat([split_tokens(tokens), angles.sin(), angles.cos()], -1)
-        return self.stages[3](hops), pitch
+        return self.stages[3](with_pitch(split_tokens(tokens), in_range(pitch))), pitch

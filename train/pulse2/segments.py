@@ -18,7 +18,7 @@ from ..pitch import Floats
 SEGMENT_FRAMES = 128
 SEGMENT = SEGMENT_FRAMES * FRAME
 WINDOW = 320
-POOL = 1024
+POOL = 512
 
 
 def _window_powers(audio: Floats) -> Floats:
@@ -64,7 +64,7 @@ class Recordings:
             if not sizes:
                 raise SystemExit(f"no readable audio under {source.folder}")
             self.audio += [np.memmap(path, np.float16, "r") for path in sizes]
-            chances += [source.copies * size / sum(sizes.values()) for size in sizes.values()]
+            chances += [source.weight * size / sum(sizes.values()) for size in sizes.values()]
         self.chances = np.array(chances) / max(sum(chances), 1)
 
     def draw(self, octaves: float, narrow: float, rng: np.random.Generator) -> Floats:
@@ -142,14 +142,14 @@ class Pool:
     def __init__(self, speech: Recordings, noise: Recordings, size: int = POOL) -> None:
         self.audio = torch.zeros(size, SEGMENT, dtype=torch.float16)
         self.pitch = torch.zeros(size, SEGMENT_FRAMES, HOPS)
-        seeds = np.random.default_rng().spawn(torch.get_num_threads())
+        seeds = np.random.default_rng().spawn(2 * torch.get_num_threads())
         self.makers = [Segments(speech, noise, rng) for rng in seeds]
-        self.threads, self.made = ThreadPoolExecutor(len(self.makers)), 0
+        self.threads, self.made = ThreadPoolExecutor(torch.get_num_threads()), 0
         while self.made < size:
             self.refresh()
 
     def refresh(self) -> None:
-        """Replaces the oldest segments, one for each thread."""
+        """Replaces the oldest segments, two for each thread."""
         for audio, track in self.threads.map(Segments.draw, self.makers):
             place, self.made = self.made % len(self.audio), self.made + 1
             self.audio[place].copy_(torch.from_numpy(audio))

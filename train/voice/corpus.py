@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..codec import Codec
 from ..framing import CODEBOOKS, HOPS
+from ..pulse1 import Codec
 from .examples import Example
 from .network import Timing
 from .phonemes import FIRST_VOWEL, STRESSED

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..codec import Codec
 from ..layers import Stage, orthogonal
+from ..pulse1 import Codec
 from .classifier import phoneme_loss
 from .corpus import Batch
 from .network import HOP_TOKEN, Voice, frame_levels

@@ -10,9 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..codec import PAUSE_DEPTH, PAUSE_VALUES, PROSODY, Frames, prosody
-from ..framing import HOPS, LEVELS, PITCH_CENTRE, SHAPE_CODES, VALUES
+from ..framing import HOPS, LEVELS, PITCH_CENTRE
 from ..layers import Shape, Stage
+from ..networks import PROSODY, prosody
+from ..pulse1 import SHAPE_CODES, VALUES, Frames, fill_pauses
 from ..rounding import OUTPUTS_PER_VALUE, Rounder
 from .phonemes import TOKEN_FEATURES, features
 
@@ -74,8 +75,6 @@ class Voice(nn.Module):
         pitch = pitch.unflatten(1, (-1, HOPS))
         context = prosody(pitch, level)
         outputs = self.frames(torch.cat([hops.reshape(*level.shape, -1), context], -1))
-        pause = context[..., HOPS + 1, None] >= PAUSE_DEPTH / 2 - 1
-        unused = pause & (torch.arange(VALUES) >= PAUSE_VALUES)
-        values = self.rounder(outputs, noisy)[0].masked_fill(unused, -0.5)
+        values = fill_pauses(self.rounder(outputs, noisy)[0], context)
         absent = torch.zeros(*level.shape, SHAPE_CODES)
         return Frames(pitch, level, values, absent, torch.zeros_like(level))

@@ -10,8 +10,8 @@ import math
 import torch
 from torch import Tensor
 
-from ..codec import Decoder, Frames
 from ..framing import HOPS, LEVELS, RATE
+from ..pulse1 import Decoder, Frames
 from ..synthesis import (
     ENVELOPE_LIMIT,
     ENVELOPE_POINTS,

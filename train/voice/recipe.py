@@ -6,12 +6,11 @@ from pathlib import Path
 
 from torch import Tensor
 
-from ..arguments import add_minutes
-from ..codec import Codec
+from ..arguments import add_minutes, model_name
 from ..export import restore
 from ..fitting import fit, use_device
 from ..layers import Stage
-from ..whole_model import model_name
+from ..pulse1 import Codec
 from .classifier import new_classifier, phoneme_loss
 from .corpus import Corpus
 from .examples import Example, load_examples, save_examples

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "dsp/bytes.h"
+#include "models/pulse1/pulse1.h"
+#include "models/pulse2/pulse2.h"
 #include "src/cli/inspect/kinds.h"
 
 const char *const network_names[] = {"patch-encoder", "decoder", "embed", "heads", "lm",
@@ -50,7 +52,10 @@ static int run_rows(Network *network, const Array *array, Output *output)
 static void build(void *context, const Loader *loader, const char *folder)
 {
     Network *network = context;
-    if (network->kind->pulse && checkpoint_is(loader->file, TYPE_PULSE1))
+    network->scheme = checkpoint_is(loader->file, TYPE_PULSE1)   ? &pulse1_scheme
+                      : checkpoint_is(loader->file, TYPE_PULSE2) ? &pulse2_scheme
+                                                                 : NULL;
+    if (network->kind->pulse && network->scheme)
         network->kind = network->kind->pulse;
     network->kind->build(network, loader, folder);
 }
@@ -58,9 +63,8 @@ static void build(void *context, const Loader *loader, const char *folder)
 /* People compare the results with other ports, so they are in fp32 unless int8 is asked for. */
 static int run_on(Input *input, Network *network, const Job *job)
 {
-    const ModelRequest request = {job->model_chosen ? job->settings->codec.model
-                                                    : network->kind->default_model,
-                                  PRECISION_F32, build, network};
+    const char *name = job->model_chosen ? job_model(job, true) : network->kind->default_model;
+    const ModelRequest request = {name, PRECISION_F32, build, network};
     Output output;
     Array array = {0};
     const bool done = output_open(&output, job->output_path, input, input->error) == 0 &&

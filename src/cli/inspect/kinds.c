@@ -156,8 +156,7 @@ static const Cell *run_language(Network *network, const Array *array, int64_t ro
     return (const Cell *)language_logits(state, count);
 }
 
-/* The built-in encoder's input is a spectrogram that nothing else computes, so this takes samples.
- */
+/* Takes samples, since nothing else computes the spectrogram that this encoder reads. */
 static void build_pulse_encoder(void *context, const Loader *loader, const char *folder)
 {
     Network *network = context;
@@ -168,7 +167,7 @@ static void build_pulse_encoder(void *context, const Loader *loader, const char 
             speechcodec_pcm_encoder_create(&network->encoder, network->whole, SPEECH_RATE, 1, 0),
             network->whole, loader->error);
     network->in = (RowShape){1, {FRAME}};
-    network->out_columns = SPEECHCODEC_EMBEDDING_SIZE;
+    network->out_columns = scheme_values(network->scheme);
 }
 
 /* A frame is coded when part of the next has come, so each call but the first gives one. */
@@ -196,7 +195,9 @@ static void build_pulse_decoder(void *context, const Loader *loader, const char 
 {
     (void)folder;
     Network *network = context;
-    vocoder_load_codes(&network->pulse.model, &pulse1_scheme, loader);
+    if (!checkpoint_is(loader->file, TYPE_PULSE1))
+        error_describe(loader->error, "it has no reference decoder, which --network decoder runs");
+    vocoder_load_codes(&network->pulse.model, network->scheme, loader);
     decoder_load_reference(&network->pulse.model, loader);
     if (loader_failed(loader))
         return;
@@ -216,7 +217,8 @@ static int read_codes(Network *network, const Array *array, int64_t row, uint16_
             return -1;
         codes[i] = (uint16_t)code;
     }
-    pulse1_scheme.dequantize(network->pulse.model.tables, &network->pulse.frame, codes, CODEBOOKS);
+    network->scheme->dequantize(network->pulse.model.tables, &network->pulse.frame, codes,
+                                CODEBOOKS);
     return 0;
 }
 
@@ -236,7 +238,7 @@ static void build_pulse_heads(void *context, const Loader *loader, const char *f
 {
     (void)folder;
     Network *network = context;
-    vocoder_load_codes(&network->pulse.model, &pulse1_scheme, loader);
+    vocoder_load_codes(&network->pulse.model, network->scheme, loader);
     if (loader_failed(loader))
         return;
     heads_state_init(&network->pulse.heads, &network->pulse.model.heads, &network->arena);

@@ -7,7 +7,6 @@
 #include "models/language_model.h"
 #include "models/moss/codec.h"
 #include "models/moss/tts.h"
-#include "models/pulse1/pulse1.h"
 #include "models/vocoder/decoder.h"
 #include "src/formats/coded/npy.h"
 #include "src/store/opening.h"
@@ -16,6 +15,7 @@
 typedef struct {
     const Settings *settings;
     const struct NetworkKind *kind; /* known once the model is open */
+    const Scheme *scheme;           /* likewise; NULL unless it is of a built-in family */
     Engine engine;
     Arena arena;
     int first_layer; /* as asked for, or -1 */
@@ -57,7 +57,7 @@ typedef struct NetworkKind {
     NetworkBuilder build; /* its context is a Network */
     /* Called for each row in order. Returns the row's results, or NULL. */
     const Cell *(*run)(Network *network, const Array *array, int64_t row);
-    const struct NetworkKind *pulse; /* what runs instead for the built-in family, or NULL */
+    const struct NetworkKind *pulse; /* what runs instead for a built-in family, or NULL */
 } NetworkKind;
 
 /* In the order of network_names. */

@@ -64,26 +64,19 @@ static int describe_failure(int result, const SpeechcodecModel *model, Error *er
                                                 : speechcodec_strerror(result));
 }
 
-/* scripts/train can give these parts only to the models of speech that it makes. */
 int check_encoder(int result, const SpeechcodecModel *model, Error *error)
 {
     if (result != SPEECHCODEC_NOT_IN_MODEL)
         return result < 0 ? describe_failure(result, model, error) : 0;
-    return FAIL(error, "model %s: it has no denoising encoder%s", speechcodec_model_name(model),
-                speechcodec_model_get(model, SPEECHCODEC_SPEECH_ONLY)
-                    ? "; train one with scripts/train --denoiser"
-                    : "");
+    return FAIL(error, "model %s: it has no denoising encoder", speechcodec_model_name(model));
 }
 
 int check_decoder(int result, const SpeechcodecModel *model, Error *error)
 {
     if (result != SPEECHCODEC_NOT_IN_MODEL)
         return result < 0 ? describe_failure(result, model, error) : 0;
-    return FAIL_FOR(FAULT_INPUT, error, "the model %s has no natural decoder; %suse --sound auto",
-                    speechcodec_model_name(model),
-                    speechcodec_model_get(model, SPEECHCODEC_SPEECH_ONLY)
-                        ? "train one with scripts/train --natural, or "
-                        : "");
+    return FAIL_FOR(FAULT_INPUT, error, "the model %s has no natural decoder; use --sound auto",
+                    speechcodec_model_name(model));
 }
 
 unsigned batch_flag(const Input *input)
