@@ -1,6 +1,6 @@
 """Trains the music classifier: python -m train.music --music DIR... --speech DIR... --noise DIR...
 
-The features mirror src/formats/music/texture.c, and the network classifier.c beside it.
+The features mirror src/formats/music/classifier.c, and so does the network.
 """
 
 import argparse

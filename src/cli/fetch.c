@@ -1,11 +1,128 @@
 /* speechd --fetch. The download itself is in src/store/download.c. */
+#include <math.h>
+#include <sndfile.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
+#include "dsp/vocoder/grid.h"
+#include "models/base/embedded.h"
 #include "src/base/child.h"
+#include "src/base/descriptor.h"
 #include "src/cli/commands.h"
+#include "src/formats/coded/frame_sink.h"
+#include "src/formats/picture/sonogram.h"
 #include "src/store/download.h"
 #include "src/store/opening.h"
+
+/* A first trial of a fetched codec, since its weights may never have run on this engine. */
+
+#define LEAST_RESEMBLANCE 0.6
+#define POWER_FLOOR 1e-8f
+
+enum { BAND_ROWS = 8, BANDS = FFT_SIZE / 4 / BAND_ROWS };
+
+EMBED_FILE(demo_clip, "examples/speech.flac");
+
+typedef struct {
+    Sonogram *before, *after;
+    SpeechcodecPcmEncoder *encoder;
+    SpeechcodecPcmDecoder *decoder;
+} Audition;
+
+static int decode(void *context, const SpeechcodecFrame *frame)
+{
+    Audition *audition = context;
+    float samples[3 * FRAME];
+    const int count = speechcodec_pcm_decode_float(audition->decoder, frame, 1, samples, 3 * FRAME);
+    return count < 0 ? -1 : sonogram_push(audition->after, samples, count);
+}
+
+/* The clip is mono at SPEECH_RATE. */
+static int play_clip(Audition *audition, Error *error)
+{
+    const int spool = open_spool(error);
+    const bool written = spool >= 0 && write_all(spool, demo_clip, EMBEDDED_SIZE(demo_clip)) == 0 &&
+                         lseek(spool, 0, SEEK_SET) == 0;
+    SNDFILE *clip = written ? sf_open_fd(spool, SFM_READ, &(SF_INFO){0}, SF_FALSE) : NULL;
+    float samples[AUDIO_PIECE];
+    for (sf_count_t got; clip && (got = sf_read_float(clip, samples, AUDIO_PIECE)) > 0;) {
+        sonogram_push(audition->before, samples, got);
+        encode_piece(audition->encoder, samples, got, decode, audition);
+    }
+    if (clip)
+        sf_close(clip);
+    if (spool >= 0)
+        close(spool);
+    return clip ? 0 : FAIL(error, "cannot unpack the demo clip");
+}
+
+static double band_level(const Sonogram *sonogram, int64_t hop, int band)
+{
+    float power = POWER_FLOOR;
+    for (int row = band * BAND_ROWS; row < (band + 1) * BAND_ROWS; row++)
+        power += sonogram_power(sonogram, hop, row);
+    return logf(power);
+}
+
+/* The mean correlation between the two sonograms' envelopes, over the bands up to 4 kHz. */
+static double resemblance(const Sonogram *before, const Sonogram *after)
+{
+    const double count = (double)after->hops;
+    double total = 0;
+    for (int band = 0; band < BANDS; band++) {
+        double x = 0, y = 0, xx = 0, yy = 0, xy = 0;
+        for (int64_t hop = 0; hop < after->hops; hop++) {
+            const double a = band_level(before, hop, band), b = band_level(after, hop, band);
+            x += a;
+            y += b;
+            xx += a * a;
+            yy += b * b;
+            xy += a * b;
+        }
+        total += (count * xy - x * y) / sqrt(fmax((count * xx - x * x) * (count * yy - y * y), 1));
+    }
+    return total / BANDS;
+}
+
+static void report(double score)
+{
+    if (score >= LEAST_RESEMBLANCE)
+        log_note("the demo clip comes through this codec, and resembles the original (%.2f of 1)",
+                 score);
+    else
+        log_warning("the demo clip comes through this codec, but does not resemble the original "
+                    "(%.2f of 1); "
+                    "do not trust it with recordings",
+                    score);
+}
+
+/* Codes the demo clip with the codec in `folder`, and says whether the result resembles it. */
+static int audition_codec(const Settings *settings, const char *folder, Error *error)
+{
+    SpeechcodecModel *model;
+    if (open_codec(&model, settings, folder, error) < 0)
+        return -1;
+    Audition audition = {.before = sonogram_create(SPEECH_RATE),
+                         .after = sonogram_create(SPEECH_RATE)};
+    if (!audition.before || !audition.after)
+        error_describe(error, "out of memory");
+    check_encoder(speechcodec_pcm_encoder_create(&audition.encoder, model, SPEECH_RATE, 1, 0),
+                  model, error);
+    check_decoder(speechcodec_pcm_decoder_create(&audition.decoder, model, SPEECH_RATE, 1, 0),
+                  model, error);
+    if (!error_is_set(error) && play_clip(&audition, error) == 0)
+        report(resemblance(audition.before, audition.after));
+    speechcodec_pcm_decoder_destroy(audition.decoder);
+    speechcodec_pcm_encoder_destroy(audition.encoder);
+    sonogram_destroy(audition.before);
+    sonogram_destroy(audition.after);
+    speechcodec_model_close(model);
+    return error_is_set(error) ? -1 : 0;
+}
+
+/* The command. */
 
 static int refuse_name(const char *name, Error *error)
 {

@@ -6,8 +6,8 @@
 
 #include "src/cli/commands.h"
 #include "src/convert/stages.h"
-#include "src/formats/music/report.h"
-#include "src/formats/radio/kiss_file.h"
+#include "src/formats/coded/frame_sink.h"
+#include "src/formats/music/keeper.h"
 #include "src/formats/tags/chapters.h"
 #include "src/formats/tags/compose.h"
 #include "src/store/opening.h"

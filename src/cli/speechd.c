@@ -6,7 +6,6 @@
 #include "src/cli/commands.h"
 #include "src/cli/inspect/inspect.h"
 #include "src/cli/options.h"
-#include "src/cli/say.h"
 #include "src/daemon/daemon.h"
 #include "src/live/devices/devices.h"
 #include "src/speech/tts/saved_voices.h"

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dsp/signal/audio_format.h"
 #include "dsp/signal/converter.h"
-#include "dsp/signal/samples.h"
 #include "src/codec/internal.h"
 
 /* What a reset replaces. */

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dsp/signal/audio_format.h"
 #include "dsp/signal/resampler.h"
-#include "dsp/signal/samples.h"
 #include "src/codec/internal.h"
 #include "src/codec/overlay.h"
 

@@ -4,11 +4,10 @@
 #include <unistd.h>
 
 #include "src/base/descriptor.h"
-#include "src/convert/interruption.h"
 #include "src/convert/stages.h"
 #include "src/formats/audio/writer.h"
+#include "src/formats/coded/frame_sink.h"
 #include "src/formats/picture/picture.h"
-#include "src/formats/radio/kiss_file.h"
 #include "src/speech/stt/transcript.h"
 
 const char *const format_names[] = {CODEC_FORMAT_NAMES, "txt", "srt", "vtt", "json", NULL};

@@ -1,6 +1,6 @@
 /* Cuts frames to --start and --duration, and gives each stream its tags. */
 #include "src/convert/stages.h"
-#include "src/formats/music/report.h"
+#include "src/formats/music/keeper.h"
 #include "src/formats/tags/compose.h"
 
 struct Editor {

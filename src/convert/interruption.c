@@ -1,4 +1,4 @@
-#include "src/convert/interruption.h"
+#include "src/convert/stages.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -45,4 +45,14 @@ FrameSink *audio_sink_create(Output *output, const Job *job, Input *input, Audio
 /* Writes the time and the probability of speech for each frame. Returns NULL on failure. */
 AudioWriter *activity_writer_create(Output *output, const SpeechcodecModel *model);
 
+/*
+ * Defers Ctrl-C while recording from a pipe: the input ends, the output is finished, and only then
+ * does the signal end the process.
+ */
+
+/* Applies if the input is a pipe or a device, and the output is written in place. */
+void interruption_defer(Input *input, const Output *output);
+/* If a signal was deferred, logs any failure and raises the signal. */
+void interruption_deliver(const Error *error);
+
 #endif

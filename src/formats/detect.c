@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "src/base/words.h"
+#include "src/formats/coded/frame_sink.h"
 #include "src/formats/coded/npy.h"
 #include "src/formats/joins.h"
 #include "src/formats/ogg_page.h"
-#include "src/formats/radio/kiss_file.h"
 
 enum { SEARCH_SIZE = 1 << 16, OGG_FIRST_PAGES = 4096 };
 

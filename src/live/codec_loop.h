@@ -2,9 +2,20 @@
 #ifndef LIVE_CODEC_LOOP_H
 #define LIVE_CODEC_LOOP_H
 
+#include "models/base/error.h"
 #include "src/formats/coded/frame_sink.h"
-#include "src/live/frame_player.h"
+#include "src/live/link/jitter.h"
 #include "src/settings/settings.h"
+
+/* Decodes a frame, conceals a lost frame, or makes comfort noise for a pause. */
+
+typedef struct FramePlayer FramePlayer;
+
+int frame_player_rate(const FramePlayer *player);
+/* Returns `*count` samples with room for PACER_MAX_GROWTH more, valid until the next call. */
+float *frame_player_render(FramePlayer *player, Playout playout, int *count);
+/* Drops the comfort noise, so that pauses are silent until new background frames come. */
+void frame_player_forget_noise(FramePlayer *player);
 
 /* Gets all of a frame's codes, with its activity. */
 typedef void (*LiveFrameHandler)(void *context, const SpeechcodecFrame *frame);

@@ -1,6 +1,6 @@
 /*
  * A mode decides what the audio loop does with the microphone and the speaker. To add one, define
- * mode_NAME in mode_NAME.c, and add a row to FOR_EACH_MODE in settings.h.
+ * mode_NAME, in mode.c if it is small, and add a row to FOR_EACH_MODE in settings.h.
  */
 #ifndef LIVE_MODE_H
 #define LIVE_MODE_H

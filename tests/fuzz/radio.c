@@ -6,7 +6,7 @@
 
 #include "dsp/bytes.h"
 #include "src/base/descriptor.h"
-#include "src/formats/radio/kiss_file.h"
+#include "src/formats/coded/frame_sink.h"
 #include "src/live/radio/station.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,7 +1,7 @@
 /* The gate and the jitter buffer, across a simulated network. A frame's codes hold its number. */
 #include "src/live/link/jitter.h"
 
-#include "src/live/link/gate.h"
+#include "src/live/link/link.h"
 #include "tests/unit/unit.h"
 
 #define FRAME 0.08

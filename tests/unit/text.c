@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "src/base/words.h"
-#include "src/speech/text/escapes.h"
 #include "src/speech/text/normalising.h"
 #include "tests/unit/unit.h"
 

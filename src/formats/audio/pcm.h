@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "dsp/signal/samples.h"
+#include "dsp/signal/audio_format.h"
 
 typedef enum { PCM_U8, PCM_S16, PCM_S24, PCM_S32, PCM_F32, PCM_F64 } PcmEncoding;
 

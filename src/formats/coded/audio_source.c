@@ -5,7 +5,6 @@
 #include "src/formats/detect.h"
 #include "src/formats/music/classifier.h"
 #include "src/formats/music/keeper.h"
-#include "src/formats/music/report.h"
 
 typedef struct {
     const CodeSource *source;

@@ -59,6 +59,16 @@ int read_spch(const CodeSource *source);
 int read_npy(const CodeSource *source);
 int read_packets(const CodeSource *source);
 
+/* The format kiss: radio packets as a TNC takes and gives them. Each stream is a transmission. */
+
+/* Returns NULL on failure. On a serial line it sends no faster than the channel carries. */
+FrameSink *kiss_writer_create(Output *output, const RadioSettings *settings);
+
+int read_kiss(const CodeSource *source);
+bool starts_with_kiss(Bytes start);
+/* Whether the first packets follow soon, as in a capture that began inside one. */
+bool holds_kiss(Bytes start);
+
 /* For sinks that have nothing to do at some step. */
 int sink_do_nothing(FrameSink *sink);
 void sink_free(FrameSink *sink);

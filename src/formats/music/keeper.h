@@ -3,6 +3,7 @@
 #define FORMATS_MUSIC_KEEPER_H
 
 #include "src/formats/coded/frame_sink.h"
+#include "src/formats/span.h"
 
 enum { MOST_MUSIC_BITRATE = 120000 };
 
@@ -18,5 +19,25 @@ void music_keeper_end_samples(MusicKeeper *keeper);
 /* A frame is passed on once it has both. */
 int music_keeper_add_frame(MusicKeeper *keeper, const SpeechcodecFrame *frame);
 int music_keeper_add_verdict(MusicKeeper *keeper, bool is_music);
+
+/* Gathers the times of music into one message. */
+
+enum { LISTED_STRETCHES = 6 };
+
+/* Starts as zeros, or with `now` at the start. */
+typedef struct {
+    double now, total, last_end;
+    int64_t count;
+    double starts[LISTED_STRETCHES], ends[LISTED_STRETCHES];
+} MusicReport;
+
+void music_report_add(MusicReport *report, bool is_music, double seconds);
+
+typedef struct {
+    char text[256];
+} MusicTimes;
+
+/* As in "25 s of music or tones, at 0:00-0:12 and 3:05-3:18". */
+MusicTimes music_report_times(const MusicReport *report);
 
 #endif

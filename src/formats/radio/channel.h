@@ -2,9 +2,23 @@
 #ifndef FORMATS_RADIO_CHANNEL_H
 #define FORMATS_RADIO_CHANNEL_H
 
+#include "src/base/input.h"
 #include "src/base/key.h"
-#include "src/formats/radio/ax25.h"
 #include "src/settings/settings.h"
+
+/* The header of an AX.25 UI frame, addressed to SPCH. */
+
+enum { AX25_HEADER_SIZE = 16 };
+
+/* As in "N0CALL-7", padded with zeros. It holds only capitals, digits, "-" and "?". */
+typedef struct {
+    char text[10];
+} Callsign;
+
+/* Takes any letter case. Returns false if `callsign` is not one. */
+bool ax25_write_header(uint8_t header[AX25_HEADER_SIZE], const char *callsign);
+/* Returns the header's size with any digipeaters, or 0 unless this is a UI frame to SPCH. */
+size_t ax25_read_header(Callsign *source, Bytes frame);
 
 enum {
     RADIO_MAX_SIZE = 255, /* what LoRa carries */

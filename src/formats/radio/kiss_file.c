@@ -1,4 +1,4 @@
-#include "src/formats/radio/kiss_file.h"
+#include "src/formats/coded/frame_sink.h"
 
 #include <zlib.h>
 
@@ -6,7 +6,7 @@
 #include "src/base/descriptor.h"
 #include "src/base/input.h"
 #include "src/container/gaps.h"
-#include "src/formats/radio/sequence.h"
+#include "src/formats/radio/packet.h"
 
 typedef struct {
     const CodeSource *source;

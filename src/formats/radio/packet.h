@@ -48,4 +48,24 @@ RadioStatus packet_read(RadioPacket *packet, Bytes data, const RadioChannel *cha
 /* Why a packet was refused, as in "it is damaged". */
 const char *packet_refusal(RadioStatus status);
 
+/* Places each packet that is heard: in the current transmission, or at the start of a new one. */
+
+/* Starts as zeros. */
+typedef struct {
+    Callsign source;
+    const SpeechcodecModel *model;
+    int transmission, codebooks, next_frame;
+    int packet_frames; /* the most in any of its packets */
+    uint32_t first_fingerprint;
+    bool ended;
+} RadioSequence;
+
+typedef struct {
+    enum { PACKET_STARTS, PACKET_CONTINUES, PACKET_REPEATS } kind;
+    int missing; /* frames just before it, or for a start, since its transmission began */
+} Placement;
+
+Placement sequence_place(const RadioSequence *sequence, const RadioPacket *packet);
+void sequence_advance(RadioSequence *sequence, const RadioPacket *packet, Placement placement);
+
 #endif

@@ -8,8 +8,22 @@
 #ifndef LIVE_LINK_JITTER_H
 #define LIVE_LINK_JITTER_H
 
-#include "src/live/link/loss.h"
+#include <stdbool.h>
+#include <stdint.h>
+
 #include "src/live/link/wire.h"
+
+/*
+ * Decides from recent packet loss how many later packets to wait for, whose FEC can replace a lost
+ * frame. It rises within a few losses, and falls only after a clean stretch.
+ */
+
+/* Starts as all zeros. */
+typedef struct {
+    uint64_t history; /* bit n: the nth packet back was lost */
+    double last_loss, held_until;
+    int depth; /* the result, in packets */
+} LossMeter;
 
 enum { JITTER_SLOTS = 64, JITTER_HISTORY = 64 };
 

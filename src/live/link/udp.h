@@ -2,8 +2,25 @@
 #ifndef LIVE_LINK_UDP_H
 #define LIVE_LINK_UDP_H
 
-#include "src/live/link/route.h"
+#include "src/base/socket.h"
+#include "src/live/link/wire.h"
 #include "src/live/transport.h"
+#include "src/settings/settings.h"
+
+/* Where a link listens and sends, and with what key. */
+
+typedef struct {
+    Address local;
+    Address peer;          /* unset to answer whoever calls */
+    LinkSettings settings; /* what it was resolved from */
+    bool keyed;
+    uint8_t key[KEY_SIZE];
+} LinkRoute;
+
+/* Looks names up and reads the key, so it can take seconds. */
+int route_resolve(LinkRoute *route, const LinkSettings *settings, Error *error);
+/* A named peer is the same peer at any address. */
+bool route_equal(const LinkRoute *a, const LinkRoute *b);
 
 /* It may take over the port of `replaced`, which can be NULL. Returns NULL on failure. */
 Transport *udp_open(const LinkRoute *route, const Transport *replaced, Error *error);

@@ -6,7 +6,7 @@
 #ifndef LIVE_RADIO_RECEIVER_H
 #define LIVE_RADIO_RECEIVER_H
 
-#include "src/formats/radio/sequence.h"
+#include "src/formats/radio/packet.h"
 #include "src/live/link/jitter.h"
 
 /* A stored message may come much faster than it plays. */

@@ -7,6 +7,7 @@
 #define SPEECH_TEXT_NORMALISING_H
 
 #include "models/base/error.h"
+#include "models/base/utf8.h"
 #include "src/speech/text/sentences.h"
 
 typedef struct Cleaner Cleaner;
@@ -32,5 +33,21 @@ void speller_destroy(Speller *speller);
  * script. Release the result with free(). It is NULL when memory runs out.
  */
 char *spell_out(Speller *speller, Text sentence);
+
+/* Drops a terminal's escape sequences (ECMA-48) from text that may be cut anywhere. */
+
+typedef enum {
+    ESCAPE_NONE,
+    ESCAPE_BEGUN,
+    ESCAPE_INTERMEDIATE, /* as in ESC ( B */
+    ESCAPE_CSI,
+    ESCAPE_STRING /* a title, a hyperlink's target or a picture */
+} EscapeState;
+
+/*
+ * Consumes the start of `text`, which is not empty, and returns what that shows: a run of plain
+ * text, a space where the cursor moved, or nothing.
+ */
+Text escapes_skip(EscapeState *state, Text *text);
 
 #endif

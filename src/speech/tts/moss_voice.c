@@ -1,16 +1,85 @@
 /* moss-tts as a voice. Each piece of text gets a fresh prompt and a fresh decoder. */
 #include <ctype.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "dsp/random.h"
 #include "models/moss/codec.h"
+#include "models/moss/tts.h"
 #include "models/tokenizers/sentencepiece.h"
 #include "src/base/threads.h"
 #include "src/speech/text/sentences.h"
-#include "src/speech/tts/moss_guard.h"
 #include "src/speech/tts/voice.h"
 #include "src/store/opening.h"
+
+/*
+ * Watches one piece of moss-tts's speech for the ways that it goes wrong: it may run on and repeat
+ * itself, fall silent, or stop early. Its publisher's samples take 2 to 4.5 frames a token.
+ */
+
+/* Starts as all zeros, but for `tokens`. */
+typedef struct {
+    int tokens;
+    int frames, voiced, silent_run;
+    double loudest;
+} Guard;
+
+typedef enum { SPEECH_FINE, SPEECH_RAN_ON, SPEECH_STALLED, SPEECH_TOO_SHORT } Verdict;
+
+/* Silence is 30 dB below the loudest frame, but within these limits, since a voice may be quiet. */
+#define SILENT_SHARE 1e-3
+#define ALWAYS_SILENT 1e-6
+#define NEVER_SILENT 1e-5
+
+enum { KEPT_SILENCE = 6, STALLED_SILENCE = 60, SPARE_FRAMES = 25, MOST_FRAMES_PER_TOKEN = 7 };
+
+/* Until this is true, the model's stop token is ignored. */
+static bool guard_allows_stop(const Guard *guard)
+{
+    return guard->frames >= guard->tokens;
+}
+
+/* Takes a frame's audio. Returns false if it only draws out a long silence. */
+static bool guard_keeps(Guard *guard, const float *samples, size_t count)
+{
+    double energy = 0;
+    for (size_t i = 0; i < count; i++)
+        energy += samples[i] * samples[i];
+    const double power = energy / (double)count;
+    guard->loudest = fmax(guard->loudest, power);
+    const bool silent =
+        power < fmax(ALWAYS_SILENT, fmin(NEVER_SILENT, SILENT_SHARE * guard->loudest));
+    guard->frames++;
+    guard->voiced += !silent;
+    guard->silent_run = silent ? guard->silent_run + 1 : 0;
+    return guard->silent_run <= KEPT_SILENCE;
+}
+
+static bool has_run_on(const Guard *guard)
+{
+    return guard->voiced >= SPARE_FRAMES + MOST_FRAMES_PER_TOKEN * guard->tokens ||
+           guard->frames >= MAX_SPOKEN_FRAMES;
+}
+
+static bool guard_demands_stop(const Guard *guard)
+{
+    return has_run_on(guard) || guard->silent_run >= STALLED_SILENCE;
+}
+
+/* For a piece that has ended. */
+static Verdict guard_verdict(const Guard *guard)
+{
+    if (has_run_on(guard))
+        return SPEECH_RAN_ON;
+    if (guard->silent_run >= STALLED_SILENCE)
+        return SPEECH_STALLED;
+    return 2 * guard->voiced < 3 * guard->tokens ? SPEECH_TOO_SHORT : SPEECH_FINE;
+}
+
+/* The voice. */
 
 enum {
     PIECE_TOKENS = 60, /* longer pieces tend to lose their endings */

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "src/formats/audio/writer.h"
-#include "src/speech/text/escapes.h"
 #include "src/speech/text/normalising.h"
 
 #define PAUSE_SECONDS 0.5
