@@ -36,11 +36,6 @@ bool language_model_is_whole(const Checkpoint *file);
 
 void language_state_init(LanguageState *state, const LanguageModel *model, Arena *arena);
 
-static inline int language_room(const LanguageState *state)
-{
-    return state->model->context - (int)state->stage.position;
-}
-
 /* Feeds tokens to the model: at least one, and at most as many as the context has room for. */
 void language_read(LanguageState *state, const int32_t *tokens, int count);
 /* Feeds one step of hidden states, which the caller has put at stage_input(). */

@@ -192,9 +192,3 @@ int resampler_finish(Resampler *r)
         status = filter_piece(r, NULL, PIECE);
     return status;
 }
-
-int resampler_delay(const Resampler *resampler)
-{
-    return (int)(((int64_t)resampler->taps / 2 * resampler->to + resampler->from / 2) /
-                 resampler->from);
-}

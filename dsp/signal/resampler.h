@@ -28,9 +28,6 @@ int resampler_push(Resampler *resampler, const float *samples, size_t count);
 /* Flushes, so that the whole output is resampled_length() of the whole input. */
 int resampler_finish(Resampler *resampler);
 
-/* The number of output samples that are held back until more input comes. */
-int resampler_delay(const Resampler *resampler);
-
 /* Rounds up, so that no input is left out. */
 static inline int64_t resampled_length(int64_t length, int from_rate, int to_rate)
 {

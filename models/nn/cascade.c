@@ -20,12 +20,6 @@ void cascade_set_frames(CascadeState *state, int frames)
         state->stages[i].steps = frames;
 }
 
-void cascade_reset(CascadeState *state)
-{
-    for (int i = 0; i < CASCADE_STAGES; i++)
-        stage_reset(&state->stages[i]);
-}
-
 static Tokens inputs_of(const StageState *state)
 {
     return (Tokens){state->in, stage_tokens(state), PADDED(state->stage->input.inputs)};

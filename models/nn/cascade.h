@@ -28,7 +28,6 @@ void cascade_state_init(CascadeState *state, const Cascade *cascade, Arena *aren
 /* For up to `frames` at once; see stage_batch_init(). */
 void cascade_batch_init(CascadeState *state, const Cascade *cascade, int frames, Arena *arena);
 void cascade_set_frames(CascadeState *state, int frames);
-void cascade_reset(CascadeState *state);
 
 Tokens cascade_inputs(const CascadeState *state);
 Tokens cascade_outputs(const CascadeState *state);

@@ -115,11 +115,11 @@ static void assert_sentence(const char *language, const char *marked)
     const size_t end = strcspn(marked, "|");
     snprintf(text, sizeof text, "%.*s%s", (int)end, marked, marked + end + !!marked[end]);
     const StopRules *rules = stop_rules(language);
-    assert_text((Text){text, sentence_size_in(rules, text_of(text), true)}, strndupa(marked, end));
-    assert_int_equal(sentence_size_in(rules, text_of(text), false), marked[end] ? end : 0);
+    assert_text((Text){text, sentence_size(rules, text_of(text), true)}, strndupa(marked, end));
+    assert_int_equal(sentence_size(rules, text_of(text), false), marked[end] ? end : 0);
     for (size_t size = 0; size < strlen(text); size++) {
         const Text start = {text, utf8_valid_size((Text){text, size})};
-        const size_t found = sentence_size_in(rules, start, false);
+        const size_t found = sentence_size(rules, start, false);
         assert_true(found == 0 || (found == end && size > end));
     }
 }
@@ -204,7 +204,7 @@ TEST(any_text_is_used_up_in_whole_characters)
         for (const int kinds = 1 + below(COUNT_OF(parts)); end < bytes + 4 * MAX_SENTENCE;)
             end = stpcpy(end, parts[below(kinds)]);
         for (Text rest = text_of(bytes); rest.size > 0;) {
-            const size_t size = sentence_size(rest, true);
+            const size_t size = sentence_size(stop_rules("en"), rest, true);
             assert_in_range(size, 1, MAX_SENTENCE);
             assert_int_equal(utf8_valid_size((Text){rest.start, size}), size);
             rest = text_from(rest, size);

@@ -345,12 +345,7 @@ static StopVerdict classify_mark(const StopRules *rules, Text text, size_t at)
     return text.start[at] == ';' && ends_entity(before) ? STOP_GOES_ON : STOP_ENDS;
 }
 
-size_t sentence_size(Text text, bool complete)
-{
-    return sentence_size_in(stop_rules("en"), text, complete);
-}
-
-size_t sentence_size_in(const StopRules *rules, Text text, bool complete)
+size_t sentence_size(const StopRules *rules, Text text, bool complete)
 {
     uint32_t mark = 0, character;
     for (size_t at = 0, size; at < text.size && at <= MAX_SENTENCE; at += size) {

@@ -34,9 +34,7 @@ enum { MAX_SENTENCE = 1000 }; /* in bytes; a longer one is cut */
  * The size of the first sentence, or 0 if more text could change that. A mark inside a word, as in
  * 0.12.1 or a URL, ends nothing, and nor does the stop of "Dr." or of an initial.
  */
-size_t sentence_size_in(const StopRules *rules, Text text, bool complete);
-/* By the rules of English. */
-size_t sentence_size(Text text, bool complete);
+size_t sentence_size(const StopRules *rules, Text text, bool complete);
 
 typedef enum {
     SENTENCE_OPEN,

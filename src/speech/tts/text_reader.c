@@ -133,14 +133,14 @@ static int speak(TextReader *reader, Text sentence)
 /* Returns 0 if more text is needed. */
 static size_t next_size(const TextReader *reader, Text text, bool complete)
 {
-    const size_t size = sentence_size_in(reader->rules, text, complete);
+    const size_t size = sentence_size(reader->rules, text, complete);
     const size_t clause = reader->request.eager && !reader->adapter.writer ? clause_size(text) : 0;
     if (clause > 0 && (size == 0 || clause < size))
         return clause;
     if (size == 0 || size >= SHORT_SENTENCE || !voice_clones(reader->voice) ||
         text_trimmed(text_from(text, size)).size == 0)
         return size;
-    const size_t next = sentence_size_in(reader->rules, text_from(text, size), complete);
+    const size_t next = sentence_size(reader->rules, text_from(text, size), complete);
     return next > 0 ? size + next : 0;
 }
 
@@ -208,16 +208,15 @@ double text_reader_patience(const TextReader *reader)
     const SentenceEnding ending = sentence_ending(reader->rules, text);
     if (ending == SENTENCE_MAY_END)
         return DOUBTFUL_PAUSE_SECONDS;
-    return ending == SENTENCE_ENDED || sentence_size_in(reader->rules, text, false) > 0
-               ? PAUSE_SECONDS
-               : INFINITY;
+    return ending == SENTENCE_ENDED || sentence_size(reader->rules, text, false) > 0 ? PAUSE_SECONDS
+                                                                                     : INFINITY;
 }
 
 int text_reader_flush(TextReader *reader)
 {
     const Text text = held_text(reader);
     return speak_held(reader, sentence_ending(reader->rules, text) == SENTENCE_OPEN
-                                  ? sentence_size_in(reader->rules, text, false)
+                                  ? sentence_size(reader->rules, text, false)
                                   : text.size);
 }
 
