@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 void error_describe(Error *error, const char *format, ...)
 {
@@ -11,4 +12,12 @@ void error_describe(Error *error, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
+}
+
+void *allocate(size_t size, Error *error)
+{
+    void *memory = calloc(1, size);
+    if (!memory)
+        error_describe(error, "out of memory");
+    return memory;
 }

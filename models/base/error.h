@@ -3,6 +3,7 @@
 #define MODELS_BASE_ERROR_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* The kind of failure, which decides the exit status or the HTTP status. */
 typedef enum {
@@ -38,5 +39,8 @@ static inline void error_blame(Error *error, Fault fault)
 #define FAIL(error, ...) (error_describe(error, __VA_ARGS__), -1)
 #define FAIL_FOR(cause, error, ...) (error_blame(error, cause), FAIL(error, __VA_ARGS__))
 #define FAIL_NO_MEMORY(error) FAIL(error, "out of memory")
+
+/* Returns zeroed memory to release with free(), or NULL with `error` set. */
+void *allocate(size_t size, Error *error);
 
 #endif

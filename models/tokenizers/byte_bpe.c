@@ -240,11 +240,9 @@ static int read_description(ByteTokenizer *tokenizer, json_t *description, Error
 
 ByteTokenizer *byte_tokenizer_read(json_t *description, int size, Error *error)
 {
-    ByteTokenizer *tokenizer = calloc(1, sizeof *tokenizer + size * sizeof(Token));
-    if (!tokenizer) {
-        error_describe(error, "out of memory");
+    ByteTokenizer *tokenizer = allocate(sizeof *tokenizer + size * sizeof(Token), error);
+    if (!tokenizer)
         return NULL;
-    }
     tokenizer->size = size;
     if (read_description(tokenizer, description, error) == 0)
         return tokenizer;

@@ -135,11 +135,9 @@ static int read_model(SentencePiece *tokenizer, Text rest, Error *error)
 
 SentencePiece *sentencepiece_read(const uint8_t *bytes, size_t size, Error *error)
 {
-    SentencePiece *tokenizer = calloc(1, sizeof *tokenizer + size);
-    if (!tokenizer) {
-        error_describe(error, "out of memory");
+    SentencePiece *tokenizer = allocate(sizeof *tokenizer + size, error);
+    if (!tokenizer)
         return NULL;
-    }
     tokenizer->pieces = json_object();
     if (read_model(tokenizer, (Text){memcpy(tokenizer->file, bytes, size), size}, error) == 0)
         return tokenizer;

@@ -35,10 +35,9 @@ Input *input_open(const char *path, Error *error)
 
 Input *input_adopt(int descriptor, const char *name, Error *error)
 {
-    Input *input = calloc(1, sizeof *input);
+    Input *input = allocate(sizeof *input, error);
     if (!input) {
         close(descriptor);
-        error_describe(error, "out of memory");
         return NULL;
     }
     input->error = error;

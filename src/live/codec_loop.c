@@ -185,11 +185,9 @@ static bool is_set_up_for(const CodecLoop *loop, const Settings *settings, bool 
 /* A folder's files may have changed, so only its id tells whether it holds the running model. */
 CodecLoop *codec_loop_open(const Settings *settings, bool codes, CodecLoop *running, Error *error)
 {
-    CodecLoop *loop = malloc(sizeof *loop);
-    if (!loop) {
-        error_describe(error, "out of memory");
+    CodecLoop *loop = allocate(sizeof *loop, error);
+    if (!loop)
         return NULL;
-    }
     *loop = (CodecLoop){.settings = fixed_settings(settings)};
     const bool opened = open_codec(&loop->model, settings, settings->codec.model, error) == 0 &&
                         check_codebooks(settings, loop->model, error) == 0;

@@ -238,11 +238,9 @@ static void assistant_destroy(Assistant *assistant)
 /* Returns NULL on failure. */
 static Assistant *assistant_create(SharedModels *models, SpeechQueue *speech, Error *error)
 {
-    Assistant *assistant = calloc(1, sizeof *assistant);
-    if (!assistant) {
-        error_describe(error, "out of memory");
+    Assistant *assistant = allocate(sizeof *assistant, error);
+    if (!assistant)
         return NULL;
-    }
     assistant->models = models;
     assistant->speech = speech;
     pthread_mutex_init(&assistant->lock, NULL);

@@ -132,11 +132,9 @@ static int add_opening(Dialogue *dialogue, const char *prompt, Error *error)
 Dialogue *dialogue_open(const Settings *settings, const char *usual_prompt, uint64_t seed,
                         Error *error)
 {
-    Dialogue *dialogue = calloc(1, sizeof *dialogue);
-    if (!dialogue) {
-        error_describe(error, "out of memory");
+    Dialogue *dialogue = allocate(sizeof *dialogue, error);
+    if (!dialogue)
         return NULL;
-    }
     dialogue->random = seed;
     const ModelRequest request = {dialogue_model(settings), PRECISION_INT8, build, dialogue};
     const char *prompt = *settings->assistant.prompt ? settings->assistant.prompt : usual_prompt;

@@ -42,11 +42,9 @@ static int load(SharedModels *models, bool assists, Error *error)
 
 SharedModels *shared_models_create(const Settings *settings, bool assists, Error *error)
 {
-    SharedModels *models = malloc(sizeof *models);
-    if (!models) {
-        error_describe(error, "out of memory");
+    SharedModels *models = allocate(sizeof *models, error);
+    if (!models)
         return NULL;
-    }
     *models = (SharedModels){.settings = *settings,
                              .opening_voice = FAIR_LOCK_FREE,
                              .status_lock = PTHREAD_MUTEX_INITIALIZER,

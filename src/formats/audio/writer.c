@@ -22,11 +22,9 @@ AudioWriter *audio_writer_create_quietly(Output *output, const AudioSpec *spec, 
         [AUDIO_OPUS] = &opus_writer,  [AUDIO_MP3] = &mp3_writer,   [AUDIO_M4A] = &ffmpeg_writer,
         [AUDIO_AAC] = &ffmpeg_writer, [AUDIO_RAW] = &pcm_writer};
     const WriterType *type = types[spec->container];
-    AudioWriter *writer = calloc(1, type->size);
-    if (!writer) {
-        error_describe(output->error, "out of memory");
+    AudioWriter *writer = allocate(type->size, output->error);
+    if (!writer)
         return NULL;
-    }
     *writer = type->methods;
     writer->format = wanted_format(spec, source);
     if (type->start(writer, output, spec) == 0)

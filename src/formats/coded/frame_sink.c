@@ -15,11 +15,9 @@ void sink_free(FrameSink *sink)
 
 void *sink_create(size_t size, FrameSink methods, Error *error)
 {
-    FrameSink *sink = calloc(1, size);
+    FrameSink *sink = allocate(size, error);
     if (sink)
         *sink = methods;
-    else
-        error_describe(error, "out of memory");
     return sink;
 }
 

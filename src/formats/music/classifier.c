@@ -196,13 +196,13 @@ static int load(MusicClassifier *classifier, Error *error)
 
 MusicClassifier *music_classifier_create(VerdictHandler handler, void *context, Error *error)
 {
-    MusicClassifier *classifier = calloc(1, sizeof *classifier);
-    if (classifier) {
-        classifier->handler = handler;
-        classifier->context = context;
-        texture_init(&classifier->texture);
-    }
-    if (!classifier || !classifier->texture.periodogram)
+    MusicClassifier *classifier = allocate(sizeof *classifier, error);
+    if (!classifier)
+        return NULL;
+    classifier->handler = handler;
+    classifier->context = context;
+    texture_init(&classifier->texture);
+    if (!classifier->texture.periodogram)
         error_describe(error, "out of memory");
     else if (load(classifier, error) == 0)
         return classifier;

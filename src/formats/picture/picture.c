@@ -205,11 +205,9 @@ static void destroy(AudioWriter *base)
 
 AudioWriter *picture_create(Output *output, const AudioSink **original)
 {
-    Picture *picture = malloc(sizeof *picture);
-    if (!picture) {
-        error_describe(output->error, "out of memory");
+    Picture *picture = allocate(sizeof *picture, output->error);
+    if (!picture)
         return NULL;
-    }
     *picture = (Picture){.base = {{SPEECH_RATE, 1}, take_decoded, finish, destroy},
                          .output = output,
                          .original = {begin_original, take_original, picture}};

@@ -263,10 +263,9 @@ Transport *udp_open(const LinkRoute *route, const Transport *replaced, Error *er
     const int descriptor = open_socket(&route->local, replaced ? replaced->descriptor : -1, error);
     if (descriptor < 0)
         return NULL;
-    Udp *udp = malloc(sizeof *udp);
+    Udp *udp = allocate(sizeof *udp, error);
     if (!udp) {
         close(descriptor);
-        error_describe(error, "out of memory");
         return NULL;
     }
     *udp = (Udp){.base = {receive, send_to, follow_sender,

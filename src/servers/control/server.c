@@ -91,11 +91,9 @@ ControlServer *control_open(const char *path, ControlServer *running, Error *err
         return NULL;
     if (running && is_at(running, path))
         return running;
-    ControlServer *server = calloc(1, sizeof *server);
-    if (!server) {
-        error_describe(error, "out of memory");
+    ControlServer *server = allocate(sizeof *server, error);
+    if (!server)
         return NULL;
-    }
     server->listener = -1;
     server->warned = -WARNING_SECONDS;
     for (int i = 0; i < MAX_CLIENTS; i++)

@@ -542,14 +542,13 @@ static void take_client(void *context, int socket, const Address *from)
 
 WyomingServer *wyoming_start(SharedModels *models, int listener, Error *error)
 {
-    WyomingServer *server = calloc(1, sizeof *server);
+    WyomingServer *server = allocate(sizeof *server, error);
     if (server) {
         server->models = models;
         server->acceptor = (Acceptor){.listener = listener, .take = take_client, .context = server};
         if (acceptor_start(&server->acceptor, error) == 0)
             return server;
     }
-    error_describe(error, "out of memory");
     free(server);
     return NULL;
 }

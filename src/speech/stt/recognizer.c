@@ -262,11 +262,9 @@ static void build(void *context, const Loader *loader, const char *folder)
 
 Recognizer *recognizer_open(const Settings *settings, Error *error)
 {
-    Recognizer *recognizer = calloc(1, sizeof *recognizer);
-    if (!recognizer) {
-        error_describe(error, "out of memory");
+    Recognizer *recognizer = allocate(sizeof *recognizer, error);
+    if (!recognizer)
         return NULL;
-    }
     recognizer->access = FAIR_LOCK_FREE;
     const char *name = recognizer_model(settings);
     recognizer->name =

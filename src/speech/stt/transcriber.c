@@ -174,9 +174,8 @@ AudioWriter *transcriber_create(const RecognitionModels *recognition, TextSink s
     Transcriber *transcriber =
         recognizer_check(recognition->recognizer, &recognition->options, error) < 0
             ? NULL
-            : malloc(sizeof *transcriber);
+            : allocate(sizeof *transcriber, error);
     if (!transcriber) {
-        error_describe(error, "out of memory");
         release(sink);
         return NULL;
     }

@@ -296,11 +296,9 @@ AudioWriter *transcript_writer_create(Output *output, TranscriptForm form,
                                                                 [TRANSCRIPT_JSON] = "{\"text\": \"",
                                                                 [TRANSCRIPT_BRIEF_JSON] =
                                                                     "{\"text\": \""};
-    Transcript *transcript = malloc(sizeof *transcript);
-    if (!transcript) {
-        error_describe(output->error, "out of memory");
+    Transcript *transcript = allocate(sizeof *transcript, output->error);
+    if (!transcript)
         return NULL;
-    }
     *transcript = (Transcript){.output = output,
                                .spool.descriptor = -1,
                                .word_spool.descriptor = -1,

@@ -169,11 +169,9 @@ static int load(BuiltinVoice *voice, const char *name, Error *error)
 
 Voice *builtin_voice_open(const Settings *settings, const char *name, Error *error)
 {
-    BuiltinVoice *voice = calloc(1, sizeof *voice);
-    if (!voice) {
-        error_describe(error, "out of memory");
+    BuiltinVoice *voice = allocate(sizeof *voice, error);
+    if (!voice)
         return NULL;
-    }
     const bool full_band = settings->codec.sound != SOUND_REFERENCE;
     const int rate = full_band ? FULL_BAND_RATE : SPEECH_RATE;
     voice->base =

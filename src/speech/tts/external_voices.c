@@ -229,11 +229,9 @@ static void destroy(Voice *base)
 
 Voice *command_voice_open(const Settings *settings, const char *command, Error *error)
 {
-    CommandVoice *voice = calloc(1, sizeof *voice);
-    if (!voice) {
-        error_describe(error, "out of memory");
+    CommandVoice *voice = allocate(sizeof *voice, error);
+    if (!voice)
         return NULL;
-    }
     if (split_words(voice, command, error) == 0 && can_run(voice->words)) {
         tell_espeak_the_language(voice, settings->voice.language);
         voice->base = (Voice){basename(voice->words), settings,          {COMMAND_RATE, 1}, false,
@@ -280,7 +278,7 @@ static int speak_by_server(Voice *base, Delivery *delivery, Text sentence, const
 
 Voice *remote_voice_open(const Settings *settings, Error *error)
 {
-    RemoteVoice *voice = malloc(sizeof *voice);
+    RemoteVoice *voice = allocate(sizeof *voice, error);
     if (voice && endpoint_init(&voice->endpoint, "voice", settings->voice.url, "/audio/speech",
                                settings->voice.key_file, error) == 0) {
         voice->base = (Voice){.name = *settings->voice.model ? settings->voice.model : "tts-1",
@@ -291,7 +289,6 @@ Voice *remote_voice_open(const Settings *settings, Error *error)
                               .destroy = destroy};
         return &voice->base;
     }
-    error_describe(error, "out of memory");
     free(voice);
     return NULL;
 }

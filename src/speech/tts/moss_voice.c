@@ -287,11 +287,9 @@ static void destroy(Voice *base)
 
 Voice *moss_voice_open(const Settings *settings, Error *error)
 {
-    MossVoice *voice = calloc(1, sizeof *voice);
-    if (!voice) {
-        error_describe(error, "out of memory");
+    MossVoice *voice = allocate(sizeof *voice, error);
+    if (!voice)
         return NULL;
-    }
     voice->base =
         (Voice){MOSS_TTS, settings, {MOSS_RATE, MOSS_CHANNELS}, true, speak, .destroy = destroy};
     voice->access = FAIR_LOCK_FREE;

@@ -142,13 +142,11 @@ static int write_codes(const SavedVoice *voice, Output *output)
 
 int saved_voice_save(const Settings *settings, const char *name, const char *clip, Error *error)
 {
-    if (!is_valid_name(name)) {
-        error_blame(error, FAULT_CALL);
-        return FAIL(
-            error,
+    if (!is_valid_name(name))
+        return FAIL_FOR(
+            FAULT_CALL, error,
             "a voice's name has up to %d bytes, no slash, and no dot in front; %s is not one",
             MAX_NAME, name);
-    }
     SavedVoice voice;
     Path folder;
     Input *input = input_open(clip, error);

@@ -58,11 +58,9 @@ static int prepare(TextReader *reader, Error *error)
 
 TextReader *text_reader_create(Voice *voice, const SpeechRequest *request, Error *error)
 {
-    TextReader *reader = malloc(sizeof *reader);
-    if (!reader) {
-        error_describe(error, "out of memory");
+    TextReader *reader = allocate(sizeof *reader, error);
+    if (!reader)
         return NULL;
-    }
     *reader = (TextReader){
         .voice = voice,
         .request = *request,
