@@ -34,7 +34,7 @@ static bool start_thread(Pipeline *pipeline)
 {
     pipeline->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     pipeline->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    return worker_start(&pipeline->thread, work, pipeline);
+    return worker_start(&pipeline->thread, work, pipeline) == 0;
 }
 
 static void stop_thread(Pipeline *pipeline)

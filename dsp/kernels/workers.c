@@ -103,14 +103,14 @@ int usable_threads(int wanted)
     return cores < most ? cores : most;
 }
 
-bool worker_start(pthread_t *thread, void *(*run)(void *context), void *context)
+int worker_start(pthread_t *thread, void *(*run)(void *context), void *context)
 {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    const bool started = pthread_create(thread, NULL, run, context) == 0;
+    const int status = pthread_create(thread, NULL, run, context);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
+    return status;
 }
 
 static void start_helpers(Workers *workers, int count)
@@ -118,7 +118,7 @@ static void start_helpers(Workers *workers, int count)
     for (; workers->helper_count < count; workers->helper_count++) {
         Helper *helper = &workers->helpers[workers->helper_count];
         helper->workers = workers;
-        if (!worker_start(&helper->thread, help, helper))
+        if (worker_start(&helper->thread, help, helper) != 0)
             break;
     }
 }

@@ -18,8 +18,8 @@ typedef void (*PartHandler)(void *context, int part, int thread);
 /* `wanted` includes the caller, and 0 means up to four. It is capped at the number of cores. */
 int usable_threads(int wanted);
 #ifndef NO_THREADS
-/* The thread blocks all signals, so that only the program's own threads handle them. */
-bool worker_start(pthread_t *thread, void *(*run)(void *context), void *context);
+/* As pthread_create(), but the thread blocks all signals, leaving them to the main thread. */
+int worker_start(pthread_t *thread, void *(*run)(void *context), void *context);
 #endif
 
 /* `threads` is as for usable_threads(). */

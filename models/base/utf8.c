@@ -56,3 +56,11 @@ size_t utf8_valid_size(Text text)
         valid += size;
     return valid;
 }
+
+size_t utf8_count(Text text)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < text.size; at += utf8_size(text.start[at]))
+        count++;
+    return count;
+}

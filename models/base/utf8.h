@@ -23,6 +23,8 @@ int utf8_decode(Text text, uint32_t *character);
 int utf8_encode(char *out, uint32_t character);
 /* The length of the longest prefix that is valid UTF-8. */
 size_t utf8_valid_size(Text text);
+/* The number of characters. */
+size_t utf8_count(Text text);
 
 static inline Text text_of(const char *string)
 {
@@ -35,6 +37,17 @@ Text text_trimmed(Text text);
 static inline Text text_from(Text text, size_t offset)
 {
     return (Text){text.start + offset, text.size - offset};
+}
+
+static inline bool text_starts_with(Text text, const char *prefix)
+{
+    return text.size >= strlen(prefix) && memcmp(text.start, prefix, strlen(prefix)) == 0;
+}
+
+/* False if `text` has a NULL start. */
+static inline bool text_is(Text text, const char *word)
+{
+    return text.start && text.size == strlen(word) && memcmp(text.start, word, text.size) == 0;
 }
 
 #endif

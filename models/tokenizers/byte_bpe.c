@@ -262,12 +262,6 @@ void byte_tokenizer_destroy(ByteTokenizer *tokenizer)
     free(tokenizer);
 }
 
-static int look_up(const json_t *table, const char *key, size_t size)
-{
-    const json_t *value = json_object_getn(table, key, size);
-    return value ? (int)json_integer_value(value) : -1;
-}
-
 static int rank(const void *context, Text left, size_t right_size)
 {
     char key[MAX_TOKEN_BYTES + 1];
@@ -276,12 +270,13 @@ static int rank(const void *context, Text left, size_t right_size)
     memcpy(key, left.start, left.size);
     key[left.size] = ' ';
     memcpy(key + left.size + 1, left.start + left.size, right_size);
-    return look_up(((const ByteTokenizer *)context)->merges, key, left.size + 1 + right_size);
+    return table_find(((const ByteTokenizer *)context)->merges, key, left.size + 1 + right_size);
 }
 
 static int emit(const void *context, TokenList *list, Text symbol, Error *error)
 {
-    const int id = look_up(((const ByteTokenizer *)context)->vocabulary, symbol.start, symbol.size);
+    const int id =
+        table_find(((const ByteTokenizer *)context)->vocabulary, symbol.start, symbol.size);
     return id < 0 ? FAIL(error, "the tokenizer has a merge that makes no token")
                   : token_list_add(list, id, error);
 }
@@ -303,10 +298,10 @@ static int encode_word(void *context, Text word)
     for (size_t i = 0; i < word.size; i++) {
         char *end = encoder->spelt + spelt.size;
         const int size = utf8_encode(end, tokenizer->spellings[(uint8_t)word.start[i]]);
-        spelt.size += look_up(tokenizer->vocabulary, end, size) < 0 ? 0 : size;
+        spelt.size += table_find(tokenizer->vocabulary, end, size) < 0 ? 0 : size;
     }
     if (tokenizer->whole_words_first &&
-        look_up(tokenizer->vocabulary, spelt.start, spelt.size) >= 0)
+        table_find(tokenizer->vocabulary, spelt.start, spelt.size) >= 0)
         return emit(tokenizer, encoder->list, spelt, encoder->error);
     return merge_word(&rules, tokenizer, encoder->list, spelt, encoder->error);
 }
@@ -327,8 +322,7 @@ int32_t byte_tokenizer_control(const ByteTokenizer *tokenizer, const char *spell
 {
     for (size_t i = 0; i < json_array_size(tokenizer->added); i++) {
         const json_t *entry = json_array_get(tokenizer->added, i);
-        const char *text = json_string_value(json_object_get(entry, "content"));
-        if (text && strcmp(text, spelling) == 0)
+        if (has_text(entry, "content", spelling))
             return (int32_t)json_integer_value(json_object_get(entry, "id"));
     }
     return -1;

@@ -8,8 +8,6 @@ enum { MAX_TOKEN_BYTES = 1024 };
 
 typedef struct ByteTokenizer ByteTokenizer;
 
-struct json_t;
-
 /* Keeps what it needs of `description`. Every id must be below `size`. Returns NULL on failure. */
 ByteTokenizer *byte_tokenizer_read(struct json_t *description, int size, Error *error);
 void byte_tokenizer_destroy(ByteTokenizer *tokenizer);

@@ -1,6 +1,7 @@
 /* Candidate pairs are kept in a heap, so a word of n bytes takes O(n log n) time. */
 #include "models/tokenizers/merges.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 
 /* Symbols are indexed by their byte offset. A size of 0 means that no symbol starts there. */
@@ -129,4 +130,10 @@ int merge_word(const MergeRules *rules, const void *tokenizer, TokenList *list, 
     free(merger.symbols);
     free(merger.heap);
     return result;
+}
+
+int table_find(const json_t *table, const char *key, size_t size)
+{
+    const json_t *value = json_object_getn(table, key, size);
+    return value ? (int)json_integer_value(value) : -1;
 }

@@ -28,4 +28,9 @@ typedef struct {
 int merge_word(const MergeRules *rules, const void *tokenizer, TokenList *list, Text word,
                Error *error);
 
+struct json_t;
+
+/* Looks `key` up in a JSON object of ids or ranks. Returns -1 if it is absent. */
+int table_find(const struct json_t *table, const char *key, size_t size);
+
 #endif

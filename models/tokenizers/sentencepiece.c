@@ -234,21 +234,16 @@ static size_t normalise(const SentencePiece *tokenizer, char *out, Text text, bo
     return size;
 }
 
-static int piece_id(const SentencePiece *tokenizer, Text text)
-{
-    const json_t *id = json_object_getn(tokenizer->pieces, text.start, text.size);
-    return id ? (int)json_integer_value(id) : -1;
-}
-
 static int rank(const void *tokenizer, Text left, size_t right_size)
 {
-    return piece_id(tokenizer, (Text){left.start, left.size + right_size});
+    return table_find(((const SentencePiece *)tokenizer)->pieces, left.start,
+                      left.size + right_size);
 }
 
 static int emit(const void *context, TokenList *list, Text symbol, Error *error)
 {
     const SentencePiece *tokenizer = context;
-    const int id = piece_id(tokenizer, symbol);
+    const int id = table_find(tokenizer->pieces, symbol.start, symbol.size);
     for (size_t i = 0; id < 0 && i < symbol.size; i++)
         if (token_list_add(list, tokenizer->bytes[(uint8_t)symbol.start[i]], error) < 0)
             return -1;

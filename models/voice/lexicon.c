@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "dsp/bytes.h"
+
 enum { LAST = 128, START_BYTES = 4 };
 
 #define VERB_MARK "+"
@@ -43,9 +45,7 @@ static const uint8_t *block_start(const Lexicon *lexicon, size_t block)
 {
     if (block == lexicon->blocks)
         return lexicon->entries + lexicon->size;
-    size_t start = 0;
-    for (int i = 0; i < START_BYTES; i++)
-        start |= (size_t)lexicon->starts[block * START_BYTES + i] << 8 * i;
+    const size_t start = get_le(lexicon->starts + block * START_BYTES, START_BYTES);
     return lexicon->entries + (start < lexicon->size ? start : lexicon->size);
 }
 

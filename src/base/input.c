@@ -154,9 +154,7 @@ size_t input_read(Input *input, void *bytes, size_t count)
 
 bool input_starts_with(Input *input, const char *text)
 {
-    const size_t length = strlen(text);
-    const Bytes held = input_peek(input, length);
-    return held.size >= length && memcmp(held.bytes, text, length) == 0;
+    return bytes_match(input_peek(input, strlen(text)), 0, text);
 }
 
 _Static_assert(+MAX_LOOKAHEAD <= +INPUT_MAX_PEEK, "an Input must be able to look that far");

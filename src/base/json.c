@@ -25,3 +25,9 @@ json_t *json_rounded(double value, double step)
 {
     return step < 1 ? json_real(round(value / step) * step) : json_integer(llround(value));
 }
+
+Text json_member_text(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return (Text){json_string_value(value), json_string_length(value)};
+}

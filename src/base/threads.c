@@ -1,17 +1,14 @@
 #include "src/base/threads.h"
 
-#include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "dsp/kernels/workers.h"
+
 int thread_start(pthread_t *thread, void *(*run)(void *context), void *context, Error *error)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int status = pthread_create(thread, NULL, run, context);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    const int status = worker_start(thread, run, context);
     return status == 0 ? 0
                        : FAIL_FOR(FAULT_BUSY, error, "cannot start a thread: %s", strerror(status));
 }

@@ -78,8 +78,7 @@ bool page_parse_next(Page *next, const Page *page, Lookahead input)
 
 bool page_starts_with(const Page *page, const char *magic)
 {
-    const size_t length = strlen(magic);
-    return page->body.size >= length && memcmp(page->body.bytes, magic, length) == 0;
+    return bytes_match(page->body, 0, magic);
 }
 
 size_t page_put_header(uint8_t header[OGG_MAX_HEADER], const Page *page)

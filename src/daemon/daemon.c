@@ -40,12 +40,6 @@ static AudioWriter *open_wav(void *context, AudioFormat format)
                                             : audio_writer_create_quietly(client, &spec, format);
 }
 
-static Text text_in(const json_t *request)
-{
-    const json_t *text = json_object_get(request, "text");
-    return (Text){json_string_value(text), json_string_length(text)};
-}
-
 static void release_say_job(SayJob *job)
 {
     output_close(&job->client);
@@ -58,15 +52,15 @@ static int read_request(SpeechRequest *speech, const SharedModels *models, const
                         Error *error)
 {
     const json_t *rate = json_object_get(request, "rate");
-    if (!text_in(request).start)
+    const Text text = json_member_text(request, "text");
+    if (!text.start)
         return FAIL(error, "say needs a text");
     if (rate && !(json_number_value(rate) >= LEAST_PACE && json_number_value(rate) <= MOST_PACE))
         return FAIL(error, "the rate must be from %d to %d percent", LEAST_PACE, MOST_PACE);
     speech->pace = (int)json_number_value(rate);
-    return check_spoken_length(text_in(request), error) < 0
+    return check_spoken_length(text, error) < 0
                ? -1
-               : shared_models_choose_voice(models,
-                                            json_string_value(json_object_get(request, "voice")),
+               : shared_models_choose_voice(models, json_member_text(request, "voice").start,
                                             &speech->saved_voice, error);
 }
 
@@ -81,7 +75,7 @@ static void run_say_job(void *context)
                        ? NULL
                        : shared_models_voice(models, error);
     if (voice)
-        speak_text(voice, &job->speech, text_in(job->request), error);
+        speak_text(voice, &job->speech, json_member_text(job->request, "text"), error);
     const bool failed = error_is_set(error) && error->fault != FAULT_STOPPED;
     if (job->client.written == 0)
         control_reply(job->client.descriptor, failed ? control_refusal(error) : json_object());

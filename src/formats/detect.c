@@ -31,12 +31,6 @@ static const struct {
     {0, "Creative Voi", read_with_sndfile},
 };
 
-static bool matches(Bytes held, size_t offset, const char *magic)
-{
-    return held.size >= offset + strlen(magic) &&
-           memcmp(held.bytes + offset, magic, strlen(magic)) == 0;
-}
-
 /* Video and Skeleton come first in a file, so a track that we read may be on a later page. */
 static bool has_own_codec(Input *input, const OggPage *page)
 {
@@ -120,14 +114,14 @@ static int detect_by_content(Detection *detection, Input *input)
     const bool tagged = skip_tags(input);
     const Bytes held = input_peek(input, MARK_SIZE);
     /* These come first, because the bytes after their magic may spell another format's. */
-    if (matches(held, 0, "OggS"))
+    if (bytes_match(held, 0, "OggS"))
         return detect_ogg(detection, input);
-    if (matches(held, 0, NPY_MAGIC) || starts_with_kiss(held)) {
+    if (bytes_match(held, 0, NPY_MAGIC) || starts_with_kiss(held)) {
         detection->read_codes = starts_with_kiss(held) ? read_kiss : read_npy;
         return 0;
     }
     for (size_t i = 0; i < COUNT_OF(signatures); i++) {
-        if (matches(held, signatures[i].offset, signatures[i].magic)) {
+        if (bytes_match(held, signatures[i].offset, signatures[i].magic)) {
             detection->read_audio = signatures[i].read;
             return 0;
         }

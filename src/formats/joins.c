@@ -140,14 +140,6 @@ int64_t skip_to_mark(Input *input, unsigned marks, int64_t start, int64_t count)
     return count - left;
 }
 
-uint64_t get_be(const uint8_t *bytes, int size)
-{
-    uint64_t value = 0;
-    for (int i = 0; i < size; i++)
-        value = value << 8 | bytes[i];
-    return value;
-}
-
 bool is_four_letter_name(const uint8_t *name)
 {
     for (int i = 0; i < 4; i++)
@@ -160,12 +152,9 @@ bool is_four_letter_name(const uint8_t *name)
 static int64_t tag_size(Input *input)
 {
     const Bytes held = input_peek(input, ID3_HEADER);
-    if (held.size >= ID3_HEADER && memcmp(held.bytes, "ID3", 3) == 0 && held.bytes[3] <= 4) {
-        int64_t size = 0;
-        for (int i = 6; i < ID3_HEADER; i++)
-            size = size << 7 | (held.bytes[i] & 0x7F);
-        return size + (held.bytes[5] & 0x10 ? 2 * ID3_HEADER : ID3_HEADER);
-    }
+    if (held.size >= ID3_HEADER && memcmp(held.bytes, "ID3", 3) == 0 && held.bytes[3] <= 4)
+        return (int64_t)get_syncsafe(held.bytes + 6) +
+               (held.bytes[5] & 0x10 ? 2 * ID3_HEADER : ID3_HEADER);
     if (!input_starts_with(input, "APETAGEX"))
         return 0;
     const Bytes ape = input_peek(input, APE_HEADER);

@@ -30,8 +30,6 @@ size_t bytes_before_mark(Input *input, unsigned marks, int64_t start, size_t lea
 /* Skips up to `count` bytes, and stops at a mark. Returns how many it skipped. */
 int64_t skip_to_mark(Input *input, unsigned marks, int64_t start, int64_t count);
 
-/* For the formats of Apple and Sun, whose sizes are big-endian. */
-uint64_t get_be(const uint8_t *bytes, int size);
 /* Whether four bytes could name a chunk or a box. */
 bool is_four_letter_name(const uint8_t *name);
 

@@ -152,9 +152,7 @@ void shared_models_list_voices(const SharedModels *models, SavedVoiceVisitor vis
 
 int check_spoken_length(Text text, Error *error)
 {
-    size_t characters = 0;
-    for (size_t at = 0; at < text.size; at += utf8_size(text.start[at]))
-        characters++;
+    const size_t characters = utf8_count(text);
     return characters <= MAX_SPOKEN_CHARACTERS
                ? 0
                : FAIL_FOR(FAULT_INPUT, error, "the text has %zu characters, and the limit is %d",

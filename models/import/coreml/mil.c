@@ -9,11 +9,6 @@
 
 enum { MAX_OPERATIONS = 1 << 15, MAX_STATEMENT_BYTES = 1 << 14 };
 
-bool text_is(Text text, const char *word)
-{
-    return text.start && text.size == strlen(word) && memcmp(text.start, word, text.size) == 0;
-}
-
 static bool is_word_character(char character)
 {
     return isalnum((uint8_t)character) || character == '_';
@@ -238,11 +233,6 @@ static const BlobType blob_types[] = {
     {"uint4", 11, 4, 0},         {"uint6", 13, 6, 0},         {"uint8", 3, 8, 0},
 };
 
-static bool starts_with(Text text, const char *start)
-{
-    return text.size >= strlen(start) && memcmp(text.start, start, strlen(start)) == 0;
-}
-
 /* Resolves an operand that names a plain constant. Any other operand is returned as it is. */
 static Text value_of(const MilFunction *function, Text operand)
 {
@@ -255,7 +245,7 @@ static Text value_of(const MilFunction *function, Text operand)
 static const MilOperation *packing_of(const MilFunction *function, Text operand)
 {
     const MilOperation *definition = mil_definition(function, operand);
-    return definition && starts_with(definition->kind, "constexpr_") ? definition : NULL;
+    return definition && text_starts_with(definition->kind, "constexpr_") ? definition : NULL;
 }
 
 bool is_stored_weight(const MilFunction *function, Text operand)
@@ -263,8 +253,8 @@ bool is_stored_weight(const MilFunction *function, Text operand)
     const Text value = value_of(function, operand);
     MilType type;
     return packing_of(function, operand) ||
-           (starts_with(mil_contents(value), "BLOBFILE") && mil_type(&type, value) &&
-            !starts_with(type.item, "int"));
+           (text_starts_with(mil_contents(value), "BLOBFILE") && mil_type(&type, value) &&
+            !text_starts_with(type.item, "int"));
 }
 
 static int read_type(Constant *constant, Text value, Error *problem)
@@ -351,7 +341,7 @@ static int read_written(Constant *constant, const ConstantSource *source, Text v
 
 static int read_floats(Constant *constant, const ConstantSource *source, Text value, Error *problem)
 {
-    if (!starts_with(mil_contents(value), "BLOBFILE"))
+    if (!text_starts_with(mil_contents(value), "BLOBFILE"))
         return read_written(constant, source, value, problem);
     const BlobType *type = read_blob(constant, source, value, problem);
     return type && type < blob_types + FLOAT_TYPES ? 0 : FAIL(problem, "does not hold floats");

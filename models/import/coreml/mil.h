@@ -50,8 +50,6 @@ Text mil_input(const MilFunction *function, const char *name);
 /* Reads the type that a value starts with. Returns false for a damaged one. */
 bool mil_type(MilType *type, Text value);
 
-bool text_is(Text text, const char *word);
-
 #define BUNDLE_WEIGHTS "weights/weight.bin"
 
 typedef struct {

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <sys/param.h>
 
 int reader_begin(AudioReader *reader, const char *kind, int64_t rate, int64_t channels)
 {
@@ -52,11 +53,6 @@ static int check_samples(AudioReader *reader, const float *interleaved, size_t f
     return 0;
 }
 
-static size_t next_piece(size_t frames)
-{
-    return frames < AUDIO_PIECE ? frames : AUDIO_PIECE;
-}
-
 /* How many of the next `most` frames come before a time. */
 static size_t frames_before(const AudioReader *reader, double seconds, size_t most)
 {
@@ -66,7 +62,7 @@ static size_t frames_before(const AudioReader *reader, double seconds, size_t mo
 
 static int pass_on(AudioReader *reader, const float *interleaved, size_t frames)
 {
-    for (size_t piece; (piece = next_piece(frames)) > 0; frames -= piece) {
+    for (size_t piece; (piece = MIN(frames, AUDIO_PIECE)) > 0; frames -= piece) {
         const size_t first = frames_before(reader, reader->span.start, piece),
                      end = frames_before(reader, span_end(reader->span), piece);
         const float *kept = interleaved + first * reader->format.channels;
@@ -91,7 +87,7 @@ int reader_deliver(AudioReader *reader, const float *interleaved, size_t frames)
 int reader_deliver_pcm(AudioReader *reader, const uint8_t *bytes, size_t frames,
                        PcmEncoding encoding)
 {
-    for (size_t piece; (piece = next_piece(frames)) > 0; frames -= piece) {
+    for (size_t piece; (piece = MIN(frames, AUDIO_PIECE)) > 0; frames -= piece) {
         float samples[AUDIO_PIECE * MAX_CHANNELS];
         const size_t count = piece * reader->format.channels;
         pcm_decode(samples, bytes, count, encoding);
@@ -120,7 +116,7 @@ int reader_fill_gap(AudioReader *reader, int64_t frames)
     }
     input_warn(reader->input, "damaged at %.2f s; silence stands in for %.2f s", reader->seconds,
                seconds);
-    for (size_t piece; (piece = next_piece(frames)) > 0; frames -= (int64_t)piece)
+    for (size_t piece; (piece = MIN(frames, AUDIO_PIECE)) > 0; frames -= (int64_t)piece)
         if (pass_on(reader, silence, piece) < 0)
             return -1;
     return 0;

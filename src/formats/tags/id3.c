@@ -34,7 +34,7 @@ static Part take(Part *rest, uint64_t size)
     return part;
 }
 
-static uint64_t get_syncsafe(const uint8_t *bytes)
+uint64_t get_syncsafe(const uint8_t *bytes)
 {
     uint64_t value = 0;
     for (int i = 0; i < 4; i++)
@@ -221,10 +221,7 @@ static void put_syncsafe(uint8_t *at, size_t value)
 
 static uint8_t *put_milliseconds(uint8_t *at, double seconds)
 {
-    const uint32_t value = (uint32_t)fmin(round(seconds * 1000), UINT32_MAX);
-    for (int i = 0; i < 4; i++)
-        *at++ = (uint8_t)(value >> 8 * (3 - i));
-    return at;
+    return put_be(at, (uint32_t)fmin(round(seconds * 1000), UINT32_MAX), 4);
 }
 
 static uint8_t *begin_frame(uint8_t *at, const char *name)

@@ -7,6 +7,9 @@
 
 enum { ID3_HEADER = 10, ID3V1_SIZE = 128, ID3_MAX_BUILT = 4 * MAX_TAG_BYTES + 64 };
 
+/* An ID3v2 size: four bytes of seven bits each. */
+uint64_t get_syncsafe(const uint8_t *bytes);
+
 /* Consumes `size` bytes. If they are an ID3v2 tag, adds it to the input's tags. */
 void id3_take(Input *input, int64_t size);
 /* Adds the fields of the ID3v1 tag at the end of a file, where no other tag gave them. */

@@ -4,6 +4,7 @@
 #include <sodium.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "src/base/log.h"
 #include "src/formats/coded/frame_sink.h"
@@ -152,19 +153,14 @@ static PartyName sender_name(const Link *link)
     return link->transport->name(link->transport, PARTY_SENDER);
 }
 
-static int at_most_a_packet(long frames)
-{
-    return frames < MAX_REDUNDANCY ? (int)frames : MAX_REDUNDANCY;
-}
-
 static Message new_message(const Link *link)
 {
     const LinkSettings *settings = &link->settings->link;
-    const int bundled = at_most_a_packet(
-        lround(fmax(settings->packet_ms / (1000 * frame_seconds(link->model)) - 1, 0)));
+    const int bundled = (int)lround(fmin(
+        fmax(settings->packet_ms / (1000 * frame_seconds(link->model)) - 1, 0), MAX_REDUNDANCY));
     Message message = {.timestamp = link->timestamp,
                        .codebooks = link->settings->codec.codebooks,
-                       .redundancy = at_most_a_packet(bundled + settings->redundancy),
+                       .redundancy = MIN(bundled + settings->redundancy, MAX_REDUNDANCY),
                        .bundled = bundled};
     memcpy(message.model_id, speechcodec_model_hash(link->model), MODEL_ID_SIZE);
     return message;

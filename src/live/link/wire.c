@@ -3,6 +3,8 @@
 #include <sodium.h>
 #include <string.h>
 
+#include "dsp/bytes.h"
+
 enum {
     RTP_VERSION = 0x80,
     RTP_MARKER = 0x80,
@@ -19,21 +21,6 @@ enum {
     BUNDLED_SHIFT = 12, /* in the body's flags */
     BODY_HEADER = MODEL_ID_SIZE + 4,
 };
-
-static uint8_t *put_be(uint8_t *bytes, uint64_t value, int size)
-{
-    for (int i = 0; i < size; i++)
-        bytes[i] = (uint8_t)(value >> 8 * (size - 1 - i));
-    return bytes + size;
-}
-
-static uint64_t get_be(const uint8_t *bytes, int size)
-{
-    uint64_t value = 0;
-    for (int i = 0; i < size; i++)
-        value = value << 8 | bytes[i];
-    return value;
-}
 
 typedef struct {
     uint8_t bytes[crypto_aead_xchacha20poly1305_ietf_NPUBBYTES];

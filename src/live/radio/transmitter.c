@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sodium.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* A click must not key the transmitter, but a soft syllable must keep it keyed. */
 #define OPEN_THRESHOLD 0.5f
@@ -14,17 +15,12 @@ enum {
     MANUAL_LEAD_IN = 1, /* people speak as they press */
 };
 
-static int at_most(int value, int most)
-{
-    return value < most ? value : most;
-}
-
 static void follow_speech(Ptt *ptt, PttInput input)
 {
     const bool deaf = !ptt->keyed && (input.muted || input.speaker_busy);
     ptt->speech_run =
-        input.speech >= OPEN_THRESHOLD && !deaf ? at_most(ptt->speech_run + 1, ONSET_FRAMES) : 0;
-    ptt->quiet_run = input.speech < HOLD_THRESHOLD ? at_most(ptt->quiet_run + 1, HANG_FRAMES) : 0;
+        input.speech >= OPEN_THRESHOLD && !deaf ? MIN(ptt->speech_run + 1, ONSET_FRAMES) : 0;
+    ptt->quiet_run = input.speech < HOLD_THRESHOLD ? MIN(ptt->quiet_run + 1, HANG_FRAMES) : 0;
     ptt->timed_out &= ptt->quiet_run < HANG_FRAMES && !input.muted;
     if (ptt->vox && deaf)
         ptt->idle = 0;
@@ -42,7 +38,7 @@ PttStep ptt_step(Ptt *ptt, PttInput input)
     PttStep step = {.send = true};
     if (!ptt->keyed) {
         if (input.muted || (ptt->vox && (ptt->timed_out || ptt->speech_run < ONSET_FRAMES))) {
-            ptt->idle = at_most(ptt->idle + 1, ptt->vox ? PTT_MAX_LEAD_IN : MANUAL_LEAD_IN);
+            ptt->idle = MIN(ptt->idle + 1, ptt->vox ? PTT_MAX_LEAD_IN : MANUAL_LEAD_IN);
             return (PttStep){0};
         }
         ptt->keyed = true;

@@ -221,15 +221,9 @@ static int start_speaking(WyomingSession *session, const Event *event)
     return session->text_reader ? 0 : -1;
 }
 
-static Text text_in(const Event *event)
-{
-    const json_t *value = json_object_get(event->data, "text");
-    return (Text){json_string_value(value), json_string_length(value)};
-}
-
 static int add_text(WyomingSession *session, const Event *event)
 {
-    const Text text = text_in(event);
+    const Text text = json_member_text(event->data, "text");
     if (!session->text_reader || !text.start)
         return INPUT_FAIL(session->input, "%s %s", event->type,
                           text.start ? "came without synthesize-start" : "has no text");
@@ -255,9 +249,10 @@ static int finish_speaking(WyomingSession *session)
 /* A streaming client also sends its whole text in this event, for servers that cannot stream. */
 static int synthesize(WyomingSession *session, const Event *event)
 {
+    const Text text = json_member_text(event->data, "text");
     if (session->text_reader)
-        return session->streamed == 0 && text_in(event).start ? add_text(session, event) : 0;
-    return check_spoken_length(text_in(event), session->input->error) < 0 ||
+        return session->streamed == 0 && text.start ? add_text(session, event) : 0;
+    return check_spoken_length(text, session->input->error) < 0 ||
                    start_speaking(session, event) < 0 || add_text(session, event) < 0
                ? -1
                : finish_speaking(session);

@@ -12,7 +12,7 @@ enum { MAX_STREAM_BYTES = 32 << 20 };
 
 static bool take_prefix(Text *text, const char *prefix)
 {
-    const bool found = text->size >= strlen(prefix) && !memcmp(text->start, prefix, strlen(prefix));
+    const bool found = text_starts_with(*text, prefix);
     *text = found ? text_from(*text, strlen(prefix)) : *text;
     return found;
 }

@@ -199,7 +199,7 @@ typedef void (*Reading)(FILE *out, const Text *groups);
 static const char *meaning_of(Text spelling, const char *const *pairs)
 {
     for (; *pairs; pairs += 2)
-        if (strlen(*pairs) == spelling.size && memcmp(*pairs, spelling.start, spelling.size) == 0)
+        if (text_is(spelling, *pairs))
             return pairs[1];
     return NULL;
 }

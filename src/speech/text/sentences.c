@@ -168,14 +168,6 @@ static bool consists_of(Text word, const char *set)
     return size > 0 && size == word.size;
 }
 
-static size_t count_characters(Text text)
-{
-    size_t count = 0;
-    for (size_t at = 0; at < text.size; at += utf8_size(text.start[at]))
-        count++;
-    return count;
-}
-
 /* Skips spaces, and one line break within a paragraph. */
 static Text skip_blanks(Text text)
 {
@@ -243,7 +235,7 @@ static StopVerdict classify_stop(const StopRules *rules, Text before, Text after
 {
     const Text word = last_word(before);
     const bool english = rules->codes && strcmp(rules->codes, "en") == 0;
-    const size_t length = count_characters(word);
+    const size_t length = utf8_count(word);
     uint32_t first;
     if (utf8_decode(word, &first) == 0)
         return STOP_ENDS;
