@@ -116,14 +116,15 @@ static json_t *status(const Live *live, bool with_words)
     (void)with_words;
     const Link *link = link_of(live);
     const Meters *meters = live->meters;
-    const PartyName peer = link->transport->name(link->transport, PARTY_PEER);
-    return json_pack(
-        "{s:b, s:o, s:o, s:b, s:s?, s:i, s:o, s:o, s:o, s:o}", "connected", link->connected,
-        "problem", json_text_or_null(link->problem.message), "peer", json_text_or_null(peer.text),
-        "encrypted", link->session.keyed, "peer_model", speechcodec_model_name(link->peer_model),
-        "peer_codebooks", link->peer_codebooks, "buffer_ms", json_rounded(1000 * delay(live), 1),
-        "send_bit_rate", json_rounded(meters->send_rate, 1), "receive_bit_rate",
-        json_rounded(meters->receive_rate, 1), "packets", describe_packets(&meters->link));
+    const AddressText peer = link->transport->name(link->transport, PARTY_PEER);
+    return json_pack("{s:b, s:o, s:o, s:b, s:s?, s:i, s:o, s:o, s:o, s:o}", "connected",
+                     link->connected, "problem", json_text_or_null(link->problem.latest.message),
+                     "peer", json_text_or_null(peer.text), "encrypted", link->session.keyed,
+                     "peer_model", speechcodec_model_name(link->peer_model), "peer_codebooks",
+                     link->peer_codebooks, "buffer_ms", json_rounded(1000 * delay(live), 1),
+                     "send_bit_rate", json_rounded(meters->send_rate, 1), "receive_bit_rate",
+                     json_rounded(meters->receive_rate, 1), "packets",
+                     describe_packets(&meters->link));
 }
 
 const Mode mode_link = {.name = "link",

@@ -4,17 +4,13 @@
 
 #include <sys/types.h>
 
-#include "models/base/error.h"
+#include "src/base/socket.h"
 
 /* On a medium without addresses, such as a serial line, the two are the same. */
 typedef enum {
     PARTY_PEER,
     PARTY_SENDER, /* of the latest packet received */
 } Party;
-
-typedef struct {
-    char text[96];
-} PartyName;
 
 /* An implementation has this as its first member. */
 typedef struct Transport Transport;
@@ -29,7 +25,7 @@ struct Transport {
     /* Called again and again while the peer is silent, to look its name up anew. May be NULL. */
     void (*seek_peer)(Transport *transport, double now);
     /* For the log and the status. Empty if that party is not known. */
-    PartyName (*name)(const Transport *transport, Party party);
+    AddressText (*name)(const Transport *transport, Party party);
     void (*destroy)(Transport *transport);
     int descriptor; /* readable when a packet may be waiting, or -1 */
     int overhead;   /* the bytes that the medium added to the latest packet sent or received */

@@ -52,10 +52,10 @@ static inline void mailbox_follow_sender(Transport *base, double now)
     ((Mailbox *)base)->peer = ((Mailbox *)base)->sender;
 }
 
-static inline PartyName mailbox_name(const Transport *base, Party party)
+static inline AddressText mailbox_name(const Transport *base, Party party)
 {
     (void)base;
-    return party == PARTY_PEER ? (PartyName){"the peer"} : (PartyName){"the sender"};
+    return party == PARTY_PEER ? (AddressText){"the peer"} : (AddressText){"the sender"};
 }
 
 /* `peer` may be NULL. */

@@ -39,8 +39,8 @@ static Transport *open_towards(const char *peer)
 }
 
 /* Of three lookups, the first may be an old one, and the third follows the second one's answer. */
-static PartyName peer_after_lookup(Transport *transport, void (*prompt)(Transport *, double),
-                                   const char *host)
+static AddressText peer_after_lookup(Transport *transport, void (*prompt)(Transport *, double),
+                                     const char *host)
 {
     static double ahead;
     peer_host = host;

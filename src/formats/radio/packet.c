@@ -187,20 +187,15 @@ RadioStatus packet_read(RadioPacket *packet, Bytes data, const RadioChannel *cha
 
 const char *packet_refusal(RadioStatus status)
 {
-    switch (status) {
-    case RADIO_DAMAGED:
-        return "it is damaged, or was coded with another model";
-    case RADIO_OTHER_VERSION:
-        return "it is damaged, or is not of version 1 of the radio format";
-    case RADIO_SEALED:
-        return "it is encrypted, and radio.key_file is not set";
-    case RADIO_NOT_SEALED:
-        return "it is not encrypted, and radio.key_file is set";
-    case RADIO_FORGED:
-        return "it is damaged, or was made with another key or model";
-    default:
-        return "it is not a speechd packet";
-    }
+    static const char *const refusals[] = {
+        [RADIO_FOREIGN] = "it is not a speechd packet",
+        [RADIO_DAMAGED] = "it is damaged, or was coded with another model",
+        [RADIO_OTHER_VERSION] = "it is damaged, or is not of version 1 of the radio format",
+        [RADIO_SEALED] = "it is encrypted, and radio.key_file is not set",
+        [RADIO_NOT_SEALED] = "it is not encrypted, and radio.key_file is set",
+        [RADIO_FORGED] = "it is damaged, or was made with another key or model",
+    };
+    return refusals[status];
 }
 
 /* A digipeater's copy comes within seconds. A packet from further back begins something new. */

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <sodium.h>
-#include <stdarg.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -105,15 +104,15 @@ bool gate_step(Gate *gate, Message *message, const SpeechcodecFrame *frame, floa
 #define ANSWER_SECONDS 0.05 /* between challenges, which anyone can trigger */
 #define SILENT_SECONDS 5.0
 #define PROBE_SECONDS 2.0 /* for the peer to answer, before another caller may take its place */
-#define LOG_SECONDS 30.0
 #define CAPTURE_GAP_SECONDS 0.4
 
-enum { PACKETS_PER_POLL = 64, LOG_BURST = 5 };
+enum { PACKETS_PER_POLL = 64 };
 
 int link_init(Link *link, const uint8_t *key, const SpeechcodecModel *model,
               const Settings *settings, LinkCounts *counts, Error *error)
 {
-    *link = (Link){.model = model, .settings = settings, .counts = counts};
+    *link =
+        (Link){.model = model, .settings = settings, .counts = counts, .problem.subject = "link"};
     if (sodium_init() < 0)
         return FAIL(error, "the system has no source of random numbers");
     if (key)
@@ -124,31 +123,12 @@ int link_init(Link *link, const uint8_t *key, const SpeechcodecModel *model,
     return 0;
 }
 
-/* Anyone can send us packets, so they must not be able to fill the log. */
-PRINTF_LIKE(3) static void report(Link *link, double now, const char *format, ...)
-{
-    Error problem;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(problem.message, sizeof problem.message, format, arguments);
-    va_end(arguments);
-    link->log_debt = fmax(link->log_debt, now);
-    if (strcmp(problem.message, link->logged.message) != 0 &&
-        link->log_debt < now + LOG_BURST * LOG_SECONDS) {
-        log_warning("link: %s", problem.message);
-        link->logged = problem;
-        link->log_debt += LOG_SECONDS;
-    }
-    link->problem = problem;
-    link->problem_seen = now;
-}
-
 static const uint8_t *key_of(const Link *link)
 {
     return link->session.keyed ? link->key : NULL;
 }
 
-static PartyName sender_name(const Link *link)
+static AddressText sender_name(const Link *link)
 {
     return link->transport->name(link->transport, PARTY_SENDER);
 }
@@ -176,7 +156,7 @@ static void transmit(Link *link, Message *message, Party to, double now)
     const int sent = transport->send(transport, to, packet, size, &error);
     link->last_sent = now;
     if (sent < 0)
-        report(link, now, "%s", error.message);
+        problem_report(&link->problem, now, "%s", error.message);
     if (sent > 0) {
         link->counts->sent++;
         link->counts->bytes_sent += (int64_t)size + transport->overhead;
@@ -190,6 +170,14 @@ static void send_hello(Link *link, const Message *prompt, bool wants_answer, Par
     if (prompt)
         hello.echo = prompt->challenge;
     transmit(link, &hello, to, now);
+}
+
+static void send_challenge(Link *link, const Message *prompt, Party to, double now)
+{
+    if (now - link->last_hello < ANSWER_SECONDS)
+        return;
+    link->last_hello = now;
+    send_hello(link, prompt, true, to, now);
 }
 
 void link_send_frame(Link *link, const SpeechcodecFrame *frame, float power, double now)
@@ -208,21 +196,13 @@ void link_send_frame(Link *link, const SpeechcodecFrame *frame, float power, dou
         transmit(link, &message, PARTY_PEER, now);
 }
 
-static const char *describe_refusal(WireStatus status)
-{
-    switch (status) {
-    case WIRE_OTHER_VERSION:
-        return "version mismatch: it is not of version 1 of the link's format";
-    case WIRE_NOT_SEALED:
-        return "key mismatch: it is not encrypted, and this end has a key";
-    case WIRE_SEALED:
-        return "key mismatch: it is encrypted, and this end has no link.key_file";
-    case WIRE_FORGED:
-        return "it was altered, or the two ends have different keys";
-    default:
-        return "it is not a speechd packet";
-    }
-}
+static const char *const refusals[] = {
+    [WIRE_MALFORMED] = "it is not a speechd packet",
+    [WIRE_OTHER_VERSION] = "version mismatch: it is not of version 1 of the link's format",
+    [WIRE_NOT_SEALED] = "key mismatch: it is not encrypted, and this end has a key",
+    [WIRE_SEALED] = "key mismatch: it is encrypted, and this end has no link.key_file",
+    [WIRE_FORGED] = "it was altered, or the two ends have different keys",
+};
 
 /* A different codebook count still decodes, so it is reported but accepted. */
 static bool can_decode(Link *link, Message *message, double now)
@@ -231,17 +211,18 @@ static bool can_decode(Link *link, Message *message, double now)
     message->model = speechcodec_model_find(link->model, theirs, MODEL_ID_SIZE);
     if (!message->model ||
         message->codebooks < speechcodec_model_get(message->model, SPEECHCODEC_FEWEST_CODEBOOKS)) {
-        report(link, now,
-               "model mismatch: the peer uses %02x%02x%02x%02x, and this end %s (%02x%02x%02x%02x)",
-               theirs[0], theirs[1], theirs[2], theirs[3], speechcodec_model_name(link->model),
-               ours[0], ours[1], ours[2], ours[3]);
+        problem_report(
+            &link->problem, now,
+            "model mismatch: the peer uses %02x%02x%02x%02x, and this end %s (%02x%02x%02x%02x)",
+            theirs[0], theirs[1], theirs[2], theirs[3], speechcodec_model_name(link->model),
+            ours[0], ours[1], ours[2], ours[3]);
         return false;
     }
     if (message->codebooks != link->peer_codebooks &&
         message->codebooks != link->settings->codec.codebooks)
-        report(link, now,
-               "codebook mismatch, which does no harm: the peer sends %d, and this end %d",
-               message->codebooks, link->settings->codec.codebooks);
+        problem_report(&link->problem, now,
+                       "codebook mismatch, which does no harm: the peer sends %d, and this end %d",
+                       message->codebooks, link->settings->codec.codebooks);
     link->peer_codebooks = message->codebooks;
     link->peer_model = message->model;
     return true;
@@ -280,16 +261,6 @@ static void take_message(Link *link, Message *message, int64_t lost, double now)
         take_frames(link, message, lost, now);
 }
 
-/* Only an answer to a challenge tells a restarted peer from a replayed recording. */
-static void challenge_stranger(Link *link, const Message *message, double now)
-{
-    link->counts->replayed += message->frame_count > 0;
-    if (now - link->last_hello >= ANSWER_SECONDS) {
-        link->last_hello = now;
-        send_hello(link, message, true, PARTY_SENDER, now);
-    }
-}
-
 /*
  * Another session at another address is a second caller, or the peer after a restart. So the peer
  * is probed, and keeps the call for as long as it answers.
@@ -305,12 +276,10 @@ static bool is_second_caller(Link *link, const Message *message, double now)
     if (now - fmax(link->last_heard, link->contested_since) > PROBE_SECONDS)
         return false;
     if (link->last_heard > link->contested_since)
-        report(link, now, "refused a second caller at %s, since the call with %s is live",
-               sender_name(link).text, link->heard_from.text);
-    if (now - link->last_hello >= ANSWER_SECONDS) {
-        link->last_hello = now;
-        send_hello(link, NULL, true, PARTY_PEER, now);
-    }
+        problem_report(&link->problem, now,
+                       "refused a second caller at %s, since the call with %s is live",
+                       sender_name(link).text, link->heard_from.text);
+    send_challenge(link, NULL, PARTY_PEER, now);
     return true;
 }
 
@@ -321,8 +290,8 @@ void link_receive(Link *link, const uint8_t *packet, size_t size, double now)
     link->counts->bytes_received += (int64_t)size + link->transport->overhead;
     if (status != WIRE_GOOD) {
         link->counts->rejected++;
-        report(link, now, "dropped a packet from %s: %s", sender_name(link).text,
-               describe_refusal(status));
+        problem_report(&link->problem, now, "dropped a packet from %s: %s", sender_name(link).text,
+                       refusals[status]);
         return;
     }
     if (is_second_caller(link, &message, now)) {
@@ -335,13 +304,15 @@ void link_receive(Link *link, const uint8_t *packet, size_t size, double now)
         jitter_init(&link->jitter, frame_seconds(link->model));
         link->peer_codebooks = 0;
     }
-    if (admission == ADMIT_REPLAYED)
+    if (admission == ADMIT_REPLAYED) {
         link->counts->replayed++;
-    else if (admission == ADMIT_UNPROVEN)
-        challenge_stranger(link, &message, now);
-    else
-        take_message(link, &message, link->counts->lost > lost ? link->counts->lost - lost : 0,
-                     now);
+    } else if (admission == ADMIT_UNPROVEN) {
+        /* Only an answer to a challenge tells a restarted peer from a replayed recording. */
+        link->counts->replayed += message.frame_count > 0;
+        send_challenge(link, &message, PARTY_SENDER, now);
+    } else {
+        take_message(link, &message, MAX(link->counts->lost - lost, 0), now);
+    }
 }
 
 static void watch_peer(Link *link, double now)
@@ -350,8 +321,7 @@ static void watch_peer(Link *link, double now)
         log_warning("link: nothing from the peer for %.0f s", SILENT_SECONDS);
         link->connected = false;
     }
-    if (now - link->problem_seen > LOG_SECONDS)
-        link->problem.message[0] = link->logged.message[0] = '\0';
+    problem_age(&link->problem, now);
     if (!link->connected && link->transport->seek_peer)
         link->transport->seek_peer(link->transport, now);
     const bool calling = link->session.keyed && !link->session.has_peer;

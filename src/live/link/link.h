@@ -5,6 +5,7 @@
 #include "src/live/link/jitter.h"
 #include "src/live/link/session.h"
 #include "src/live/link/wire.h"
+#include "src/live/problem.h"
 #include "src/live/transport.h"
 #include "src/settings/settings.h"
 
@@ -50,13 +51,11 @@ typedef struct {
     uint32_t timestamp, peer_timestamp;
     int peer_codebooks;
     bool connected;
-    Error problem; /* the latest mismatch or failure to send */
-    Error logged;
+    Problem problem; /* the latest mismatch or failure to send */
     int64_t peer_frame;
-    double last_frame, last_sent, last_hello, last_heard, problem_seen;
-    PartyName heard_from;
+    double last_frame, last_sent, last_hello, last_heard;
+    AddressText heard_from;
     double contested_since, last_contested; /* by packets of another session */
-    double log_debt; /* rate limit: each warning moves this time on by 30 s */
 } Link;
 
 /* `key` is NULL for a link in the clear. */

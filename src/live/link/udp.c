@@ -224,13 +224,10 @@ static void follow_sender(Transport *base, double now)
         seek_peer(base, now);
 }
 
-static PartyName name_of(const Transport *base, Party party)
+static AddressText name_of(const Transport *base, Party party)
 {
     const Udp *udp = (const Udp *)base;
-    PartyName name;
-    snprintf(name.text, sizeof name.text, "%s",
-             address_text(party == PARTY_PEER ? &udp->peer : &udp->sender).text);
-    return name;
+    return address_text(party == PARTY_PEER ? &udp->peer : &udp->sender);
 }
 
 static void destroy(Transport *base)
