@@ -11,6 +11,7 @@
 #include "src/base/child.h"
 #include "src/base/descriptor.h"
 #include "src/cli/commands.h"
+#include "src/formats/audio/sndfile_io.h"
 #include "src/formats/coded/frame_sink.h"
 #include "src/formats/picture/sonogram.h"
 #include "src/store/download.h"
@@ -42,20 +43,18 @@ static int decode(void *context, const SpeechcodecFrame *frame)
 /* The clip is mono at SPEECH_RATE. */
 static int play_clip(Audition *audition, Error *error)
 {
-    const int spool = open_spool(error);
-    const bool written = spool >= 0 && write_all(spool, demo_clip, EMBEDDED_SIZE(demo_clip)) == 0 &&
-                         lseek(spool, 0, SEEK_SET) == 0;
-    SNDFILE *clip = written ? sf_open_fd(spool, SFM_READ, &(SF_INFO){0}, SF_FALSE) : NULL;
+    FilePart part = {.size = (sf_count_t)EMBEDDED_SIZE(demo_clip),
+                     .bytes = (const uint8_t *)demo_clip};
+    SNDFILE *clip = part_open(&part, &(SF_INFO){0}, NULL);
+    if (!clip)
+        return FAIL(error, "cannot unpack the demo clip");
     float samples[AUDIO_PIECE];
-    for (sf_count_t got; clip && (got = sf_read_float(clip, samples, AUDIO_PIECE)) > 0;) {
+    for (sf_count_t got; (got = sf_read_float(clip, samples, AUDIO_PIECE)) > 0;) {
         sonogram_push(audition->before, samples, got);
         encode_piece(audition->encoder, samples, got, decode, audition);
     }
-    if (clip)
-        sf_close(clip);
-    if (spool >= 0)
-        close(spool);
-    return clip ? 0 : FAIL(error, "cannot unpack the demo clip");
+    sf_close(clip);
+    return 0;
 }
 
 static double band_level(const Sonogram *sonogram, int64_t hop, int band)

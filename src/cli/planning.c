@@ -126,9 +126,11 @@ static int check_archive_options(Options *options, Error *error)
     return check_bitrate(job, error);
 }
 
-static int complete_job(Options *options, Error *error)
+int plan_job(Options *options, Error *error)
 {
     Job *job = &options->job;
+    if (check_tree(options, error) < 0)
+        return -1;
     if (!options->format_given)
         job->output_format = format_by_extension(
             job->output_path, options->command == COMMAND_FILE || options->command == COMMAND_SAY);
@@ -155,9 +157,4 @@ static int complete_job(Options *options, Error *error)
                          !job->codebooks_chosen && !job->denoise_chosen && !job->input.keep_music &&
                          job->loss == 0;
     return check_archive_options(options, error);
-}
-
-int plan_job(Options *options, Error *error)
-{
-    return check_tree(options, error) < 0 ? -1 : complete_job(options, error);
 }

@@ -338,12 +338,6 @@ int daemon_check(const Settings *settings, Error *error)
     return result;
 }
 
-static bool stop_is_wanted(void *unused)
-{
-    (void)unused;
-    return signals_want_stop();
-}
-
 int daemon_run(const Settings *settings, const SettingsOrigin *origin, Error *error)
 {
     Daemon daemon = {.started = clock_now(),
@@ -355,7 +349,7 @@ int daemon_run(const Settings *settings, const SettingsOrigin *origin, Error *er
     signals_install();
     if (log_queue_start(error) < 0)
         return -1;
-    if (reloader_start(&daemon.reloader, settings, (Stopper){stop_is_wanted, NULL}, error) < 0) {
+    if (reloader_start(&daemon.reloader, settings, error) < 0) {
         log_queue_stop();
         return -1;
     }

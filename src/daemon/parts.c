@@ -80,7 +80,7 @@ static void services_destroy(Services *services)
         if (services->listeners[i] >= 0)
             close(services->listeners[i]);
     shared_models_destroy(services->models);
-    speech_queue_destroy(services->speech);
+    free(services->speech);
     free(services);
 }
 

@@ -76,12 +76,12 @@ static void swap(Reloader *reloader)
     sem_post(&reloader->swapped);
 }
 
-int reloader_start(Reloader *reloader, const Settings *settings, Stopper stopper, Error *error)
+int reloader_start(Reloader *reloader, const Settings *settings, Error *error)
 {
     sem_init(&reloader->swapped, 0, 0);
     reloader->spare.live.settings = *settings;
     if (start_thread(reloader) == 0) {
-        while (reloader->phase == RELOAD_BUILDING && !should_stop(stopper))
+        while (reloader->phase == RELOAD_BUILDING && !signals_want_stop())
             poll(NULL, 0, 1);
         if (!reloader_finish(reloader))
             return 0;

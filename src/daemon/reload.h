@@ -39,8 +39,8 @@ typedef struct {
     int clients[MAX_RELOAD_CLIENTS], client_count, clients_served;
 } Reloader;
 
-/* Builds the first parts. Waits for that, unless `stopper` comes due, which is no failure. */
-int reloader_start(Reloader *reloader, const Settings *settings, Stopper stopper, Error *error);
+/* Builds the first parts. Waits for that, unless a signal asks to stop, which is no failure. */
+int reloader_start(Reloader *reloader, const Settings *settings, Error *error);
 
 /* These are for the audio loop, and never wait. */
 

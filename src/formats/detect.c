@@ -45,7 +45,7 @@ static bool has_own_codec(Input *input, const OggPage *page)
 static int detect_ogg(Detection *detection, Input *input)
 {
     OggPage page;
-    if (!ogg_peek_page(input, &page))
+    if (!ogg_peek_page(input, &page, 0))
         return INPUT_FAIL(input,
                           "the Ogg stream is truncated or damaged before its first whole page");
     if (!ogg_page_bos(&page.ogg)) {

@@ -15,7 +15,7 @@ static bool page_starts_here(Input *input, OggPage *page)
     return true;
 }
 
-static bool find_page(Input *input, OggPage *page, unsigned marks)
+bool ogg_peek_page(Input *input, OggPage *page, unsigned marks)
 {
     enum { STRIDE = 256 };
     page->skipped = 0;
@@ -27,16 +27,6 @@ static bool find_page(Input *input, OggPage *page, unsigned marks)
         page->skipped += input_skip(input, next ? next - bytes : (int64_t)size);
     }
     return true;
-}
-
-bool ogg_peek_page(Input *input, OggPage *page)
-{
-    return find_page(input, page, 0);
-}
-
-bool ogg_peek_page_of_file(Input *input, OggPage *page)
-{
-    return find_page(input, page, MARK_FILE & ~MARK_OGG);
 }
 
 void ogg_skip_page(Input *input, const OggPage *page)

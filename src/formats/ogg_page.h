@@ -6,6 +6,7 @@
 
 #include "src/base/input.h"
 #include "src/container/ogg.h"
+#include "src/formats/joins.h"
 
 typedef struct {
     ogg_page ogg; /* its body lies in the input's buffer */
@@ -14,10 +15,11 @@ typedef struct {
     uint8_t header[OGG_MAX_HEADER];
 } OggPage;
 
-/* Skips to the next page. Returns false at the end of the input, with only `skipped` set. */
-bool ogg_peek_page(Input *input, OggPage *page);
-/* The same, but the search also ends where a file of another kind begins. */
-bool ogg_peek_page_of_file(Input *input, OggPage *page);
+/* The marks at which a file of another kind begins. */
+enum { MARK_NOT_OGG = MARK_FILE & ~MARK_OGG };
+
+/* Skips to the next page. Returns false at any of `marks` or the end, with only `skipped` set. */
+bool ogg_peek_page(Input *input, OggPage *page, unsigned marks);
 void ogg_skip_page(Input *input, const OggPage *page);
 
 #endif

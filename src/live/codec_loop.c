@@ -53,18 +53,6 @@ static FramePlayer *frame_player_create(const SpeechcodecModel *model, int rate,
     return NULL;
 }
 
-static void frame_player_destroy(FramePlayer *player)
-{
-    if (player)
-        speechcodec_pcm_decoder_destroy(player->decoder);
-    free(player);
-}
-
-int frame_player_rate(const FramePlayer *player)
-{
-    return player->rate;
-}
-
 void frame_player_forget_noise(FramePlayer *player)
 {
     player->noise_count = player->next_noise = 0;
@@ -179,7 +167,7 @@ static bool is_set_up_for(const CodecLoop *loop, const Settings *settings, bool 
     const CodecSettings wanted = fixed_settings(settings);
     return memcmp(&loop->settings, &wanted, sizeof wanted) == 0 &&
            codes == (loop->player != NULL) &&
-           (!codes || frame_player_rate(loop->player) == played_rate(settings, loop->model));
+           (!codes || loop->player->rate == played_rate(settings, loop->model));
 }
 
 /* A folder's files may have changed, so only its id tells whether it holds the running model. */
@@ -205,12 +193,19 @@ void codec_loop_destroy(CodecLoop *loop)
 {
     if (!loop)
         return;
-    frame_player_destroy(loop->player);
+    if (loop->player)
+        speechcodec_pcm_decoder_destroy(loop->player->decoder);
+    free(loop->player);
     speechcodec_pcm_encoder_destroy(loop->encoder);
     speechcodec_pcm_encoder_destroy(loop->detecting);
     speechcodec_model_close(loop->model);
     speechcodec_model_close(loop->detector);
     free(loop);
+}
+
+int codec_loop_played_rate(const CodecLoop *loop)
+{
+    return loop->player->rate;
 }
 
 void codec_loop_hear(CodecLoop *loop, const float *samples, size_t count, LiveFrameHandler handler,

@@ -11,7 +11,6 @@
 
 typedef struct FramePlayer FramePlayer;
 
-int frame_player_rate(const FramePlayer *player);
 /* Returns `*count` samples with room for PACER_MAX_GROWTH more, valid until the next call. */
 float *frame_player_render(FramePlayer *player, Playout playout, int *count);
 /* Drops the comfort noise, so that pauses are silent until new background frames come. */
@@ -43,6 +42,7 @@ void codec_loop_destroy(CodecLoop *loop);
 /* Takes mono at the model's rate, in pieces far shorter than a frame. */
 void codec_loop_hear(CodecLoop *loop, const float *samples, size_t count, LiveFrameHandler handler,
                      void *context);
+int codec_loop_played_rate(const CodecLoop *loop);
 /* The seconds that a sample spends in the encoder and the decoder. */
 double codec_loop_delay(const CodecLoop *loop);
 

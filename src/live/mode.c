@@ -9,7 +9,7 @@ const Mode *const modes[] = {FOR_EACH_MODE(MODE_ADDRESS) NULL};
 DeviceUse live_codec_devices(const Live *live)
 {
     const int heard = speechcodec_model_get(live->codec->model, SPEECHCODEC_RATE),
-              played = frame_player_rate(live->codec->player);
+              played = codec_loop_played_rate(live->codec);
     return (DeviceUse){{heard, played}, {heard, played}, false};
 }
 

@@ -8,8 +8,6 @@
 #include "src/speech/dialogue.h"
 #include "src/speech/shared_models.h"
 
-typedef struct Assistant Assistant;
-
 #define ROOM_SECONDS 0.1 /* for a room's echo to fade */
 #define ECHO_SHARE 0.8
 
@@ -28,7 +26,7 @@ typedef struct {
     float samples[MAX_SAMPLES]; /* last, since only the used part is copied */
 } Question;
 
-struct Assistant {
+typedef struct {
     SharedModels *models;
     SpeechQueue *speech;
 
@@ -53,7 +51,7 @@ struct Assistant {
     Excerpt question, answer;
     bool thinking;
     int64_t turns;
-};
+} Assistant;
 
 /* A segment is appended to a question that is still waiting, or replaces it if both do not fit. */
 static int take_segment(void *context, const Segment *segment)
@@ -76,6 +74,7 @@ static int take_segment(void *context, const Segment *segment)
     return 0;
 }
 
+/* What is played is heard at most `round_trip` seconds later. */
 static void check_barge_in(Assistant *assistant, double round_trip)
 {
     const int run = segmenter_speech_run(assistant->segmenter);
@@ -95,17 +94,17 @@ static void check_barge_in(Assistant *assistant, double round_trip)
     assistant->interruptions += verdict == BARGE_INTERRUPT;
 }
 
-/* Takes mono at SPEECH_RATE. What is played is heard at most `round_trip` seconds later. */
-static void assistant_capture(Assistant *assistant, const float *samples, size_t count,
-                              double round_trip)
+static void hear(Live *live, const float *samples, size_t count)
 {
+    Assistant *assistant = live->state;
     segmenter_push(assistant->segmenter, samples, count);
+    live->meters->speech = segmenter_activity(assistant->segmenter);
     for (size_t i = 0; i < count; i++) {
         assistant->heard++;
         assistant->block_energy += samples[i] * samples[i];
         if (++assistant->block_samples < BLOCK)
             continue;
-        check_barge_in(assistant, round_trip);
+        check_barge_in(assistant, devices_round_trip(live->devices));
         assistant->block_samples = 0;
         assistant->block_energy = 0;
     }
@@ -221,10 +220,9 @@ static int prepare(Assistant *assistant, Error *error)
 }
 
 /* `models->closing` must be set first, which is what ends the thread. */
-static void assistant_destroy(Assistant *assistant)
+static void destroy(void *state)
 {
-    if (!assistant)
-        return;
+    Assistant *assistant = state;
     pthread_mutex_lock(&assistant->lock);
     pthread_cond_signal(&assistant->asked);
     pthread_mutex_unlock(&assistant->lock);
@@ -235,31 +233,27 @@ static void assistant_destroy(Assistant *assistant)
     free(assistant);
 }
 
-/* Returns NULL on failure. */
-static Assistant *assistant_create(SharedModels *models, SpeechQueue *speech, Error *error)
+static int load(void *context, Error *error)
 {
+    Live *live = context;
     Assistant *assistant = allocate(sizeof *assistant, error);
     if (!assistant)
-        return NULL;
-    assistant->models = models;
-    assistant->speech = speech;
+        return -1;
+    assistant->models = live->models;
+    assistant->speech = live->speech;
     pthread_mutex_init(&assistant->lock, NULL);
     pthread_cond_init(&assistant->asked, NULL);
-    if (prepare(assistant, error) == 0)
-        return assistant;
-    assistant_destroy(assistant);
-    return NULL;
+    if (prepare(assistant, error) < 0) {
+        destroy(assistant);
+        return -1;
+    }
+    live->state = assistant;
+    return 0;
 }
 
-/* The probability that the latest frame holds speech. */
-static float assistant_speech(const Assistant *assistant)
+static json_t *report(const Live *live, bool with_words)
 {
-    return segmenter_activity(assistant->segmenter);
-}
-
-/* The last question and answer are included only `with_words`. */
-static json_t *assistant_status(Assistant *assistant, bool with_words)
-{
+    Assistant *assistant = live->state;
     pthread_mutex_lock(&assistant->lock);
     const char *state = speech_queue_is_sounding(assistant->speech) ? "speaking"
                         : assistant->thinking                       ? "thinking"
@@ -273,13 +267,6 @@ static json_t *assistant_status(Assistant *assistant, bool with_words)
     return status;
 }
 
-static int load(void *context, Error *error)
-{
-    Live *live = context;
-    live->state = assistant_create(live->models, live->speech, error);
-    return live->state ? 0 : -1;
-}
-
 /* The assistant's threads inherit the low priority, so that they never hold up the audio loop. */
 static int create(Live *live, const Live *running, Error *error)
 {
@@ -289,26 +276,10 @@ static int create(Live *live, const Live *running, Error *error)
     return 0;
 }
 
-static void destroy(void *state)
-{
-    assistant_destroy(state);
-}
-
 static DeviceUse device_use(const Live *live)
 {
     (void)live;
     return (DeviceUse){{SPEECH_RATE, SPEECH_RATE}, {SPOKEN_RATE, SPOKEN_RATE}, true};
-}
-
-static void hear(Live *live, const float *samples, size_t count)
-{
-    assistant_capture(live->state, samples, count, devices_round_trip(live->devices));
-    live->meters->speech = assistant_speech(live->state);
-}
-
-static json_t *status(const Live *live, bool with_words)
-{
-    return assistant_status(live->state, with_words);
 }
 
 const Mode mode_assistant = {.name = "assistant",
@@ -317,4 +288,4 @@ const Mode mode_assistant = {.name = "assistant",
                              .destroy = destroy,
                              .device_use = device_use,
                              .hear = hear,
-                             .status = status};
+                             .status = report};

@@ -19,11 +19,6 @@ struct SpeechQueue {
     Ring *ring;
 };
 
-static SpeechQueue *speech_queue_of(AudioWriter *writer)
-{
-    return (SpeechQueue *)writer;
-}
-
 static int wait_a_moment(Cue *cue)
 {
     poll(NULL, 0, STOP_CHECK_MS / 4);
@@ -32,7 +27,7 @@ static int wait_a_moment(Cue *cue)
 
 static int enqueue(AudioWriter *writer, const float *samples, size_t count)
 {
-    SpeechQueue *queue = speech_queue_of(writer);
+    SpeechQueue *queue = (SpeechQueue *)writer;
     while (ring_space(queue->ring) < count)
         if (wait_a_moment(queue->cue) < 0)
             return -1;
@@ -42,7 +37,7 @@ static int enqueue(AudioWriter *writer, const float *samples, size_t count)
 
 static int drain(AudioWriter *writer)
 {
-    SpeechQueue *queue = speech_queue_of(writer);
+    SpeechQueue *queue = (SpeechQueue *)writer;
     while (ring_count(queue->ring) > 0 || queue->sounding)
         if (wait_a_moment(queue->cue) < 0)
             return -1;
@@ -51,8 +46,9 @@ static int drain(AudioWriter *writer)
 
 static void leave(AudioWriter *writer)
 {
-    speech_queue_of(writer)->abandoned = true;
-    fair_lock_release(&speech_queue_of(writer)->access);
+    SpeechQueue *queue = (SpeechQueue *)writer;
+    queue->abandoned = true;
+    fair_lock_release(&queue->access);
 }
 
 SpeechQueue *speech_queue_create(void)
@@ -63,11 +59,6 @@ SpeechQueue *speech_queue_create(void)
                                .access = FAIR_LOCK_FREE,
                                .ring = ring_init(queue + 1, CAPACITY)};
     return queue;
-}
-
-void speech_queue_destroy(SpeechQueue *queue)
-{
-    free(queue);
 }
 
 void speech_queue_feed(SpeechQueue *queue, Devices *devices, LevelMeter *meter)

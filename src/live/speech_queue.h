@@ -8,9 +8,8 @@
 
 typedef struct SpeechQueue SpeechQueue;
 
-/* Returns NULL when memory runs out. */
+/* Returns NULL when memory runs out. Release with free(). */
 SpeechQueue *speech_queue_create(void);
-void speech_queue_destroy(SpeechQueue *queue);
 
 /* These are for the audio loop, and never wait for a voice. */
 void speech_queue_feed(SpeechQueue *queue, Devices *devices, LevelMeter *meter);

@@ -240,13 +240,6 @@ static Text take_whole_characters(Dialogue *dialogue)
     return (Text){dialogue->piece, end - dialogue->piece};
 }
 
-/* Cancels the reply, so that a server stops generating it. */
-static void dialogue_interrupt(Dialogue *dialogue)
-{
-    if (dialogue->remote)
-        remote_chat_interrupt(dialogue->remote);
-}
-
 ReplyState dialogue_next(Dialogue *dialogue, Text *piece, Stopper stopper, Error *error)
 {
     if (dialogue->remote)
@@ -282,7 +275,9 @@ int speak_reply(Dialogue *dialogue, TextReader *reader, Stopper stopper, Excerpt
     while ((state = dialogue_next(dialogue, &piece, stopper, error)) == REPLY_GOES_ON) {
         excerpt_add(said, piece);
         if (check_stopper(stopper, error) < 0 || text_reader_add(reader, piece) < 0) {
-            dialogue_interrupt(dialogue);
+            /* Cancels the reply, so that a server stops generating it. */
+            if (dialogue->remote)
+                remote_chat_interrupt(dialogue->remote);
             return -1;
         }
     }

@@ -74,7 +74,7 @@ TEST(a_paused_voice_is_silent_as_soon_as_it_is_stopped)
     assert_true(speech_queue_is_sounding(queue));
     speech_queue_stop(queue);
     assert_false(speech_queue_is_sounding(queue));
-    speech_queue_destroy(queue);
+    free(queue);
 }
 
 int main(void)

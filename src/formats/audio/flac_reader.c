@@ -24,7 +24,7 @@ static size_t bytes_of_page(Flac *flac)
     Input *input = flac->reader->input;
     for (OggPage page; flac->page_left == 0;) {
         if ((flac->last_page && !input_starts_with(input, "OggS")) ||
-            !ogg_peek_page_of_file(input, &page) ||
+            !ogg_peek_page(input, &page, MARK_NOT_OGG) ||
             (ogg_page_bos(&page.ogg) && input->position > flac->start))
             break;
         const long number = ogg_page_pageno(&page.ogg);

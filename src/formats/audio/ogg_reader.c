@@ -11,7 +11,7 @@
 
 #include "dsp/bytes.h"
 #include "src/container/tags.h"
-#include "src/formats/audio/reader.h"
+#include "src/formats/audio/writer.h"
 #include "src/formats/ogg_page.h"
 
 enum { OGG_MAX_PACKET_FRAMES = 8192 };
@@ -50,11 +50,8 @@ typedef struct {
 /* The lowest Opus decoding rate that is at least the file's original rate. */
 static int decoding_rate(uint64_t original)
 {
-    static const int rates[] = {8000, 12000, 16000, 24000};
-    for (size_t i = 0; original > 0 && i < sizeof rates / sizeof *rates; i++)
-        if (original <= (uint64_t)rates[i])
-            return rates[i];
-    return OPUS_RATE;
+    static const int rates[] = {8000, 12000, 16000, 24000, OPUS_RATE, 0};
+    return original > 0 && original < OPUS_RATE ? nearest_rate(rates, (int)original) : OPUS_RATE;
 }
 
 static bool read_opus_header(void *state, int index, ogg_packet *packet, OggFormat *format)
@@ -395,7 +392,8 @@ static bool next_page(Ogg *ogg, OggPage *page)
     Input *input = ogg->reader->input;
     page->skipped = 0;
     return (!ogg->stream.ended || input_starts_with(input, "OggS")) &&
-           ogg_peek_page_of_file(input, page) && !(ogg_page_bos(&page->ogg) && ogg->past_start);
+           ogg_peek_page(input, page, MARK_NOT_OGG) &&
+           !(ogg_page_bos(&page->ogg) && ogg->past_start);
 }
 
 static int read_pages(Ogg *ogg)

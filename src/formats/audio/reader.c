@@ -137,3 +137,12 @@ void reader_warn_ignored(AudioReader *reader, int64_t bytes)
     input_warn(reader->input, "ignored %" PRId64 " bytes of no known format after %.2f s", bytes,
                reader->seconds);
 }
+
+int audio_sink_write(const AudioSink *sink, const float *interleaved, int frames, int channels)
+{
+    for (int start = 0; start < frames; start += AUDIO_PIECE)
+        if (sink->samples(sink->context, interleaved + start * channels,
+                          MIN(frames - start, AUDIO_PIECE)) < 0)
+            return -1;
+    return 0;
+}

@@ -21,6 +21,9 @@ typedef struct {
     void *context;
 } AudioSink;
 
+/* Passes any number of frames to `sink`, in pieces that it can take. */
+int audio_sink_write(const AudioSink *sink, const float *interleaved, int frames, int channels);
+
 /* Set the first two fields, and zero the rest. */
 typedef struct {
     Input *input;

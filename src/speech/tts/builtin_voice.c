@@ -40,11 +40,7 @@ typedef struct {
 
 static int play(SentenceJob *job, int count)
 {
-    for (int start = 0; start < count; start += AUDIO_PIECE)
-        if (job->sink->samples(job->sink->context, job->samples + start,
-                               count - start < AUDIO_PIECE ? count - start : AUDIO_PIECE) < 0)
-            return -1;
-    return 0;
+    return audio_sink_write(job->sink, job->samples, count, 1);
 }
 
 static int deliver(SentenceJob *job, const SpeechcodecFrame *frame)

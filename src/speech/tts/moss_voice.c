@@ -163,15 +163,6 @@ static int take_piece(MossVoice *voice, Text *rest, Text *piece, Error *error)
     }
 }
 
-static int play_frame(const AudioSink *sink, const float *samples)
-{
-    for (int start = 0; start < MOSS_FRAME; start += AUDIO_PIECE)
-        if (sink->samples(sink->context, samples + start * MOSS_CHANNELS,
-                          MOSS_FRAME - start < AUDIO_PIECE ? MOSS_FRAME - start : AUDIO_PIECE) < 0)
-            return -1;
-    return 0;
-}
-
 /* Returns false if the model stops instead. */
 static bool draw_frame(MossVoice *voice, Row *frame, int codebooks, const Guard *guard)
 {
@@ -205,7 +196,7 @@ static int generate(MossVoice *voice, SpeechcodecDecoder *decoder, Guard *guard,
         speechcodec_decode(decoder, codes, saved_voice->codebooks, voice->samples);
         if (!guard_keeps(guard, voice->samples, MOSS_FRAME_VALUES))
             continue;
-        if (play_frame(sink, voice->samples) < 0)
+        if (audio_sink_write(sink, voice->samples, MOSS_FRAME, MOSS_CHANNELS) < 0)
             return -1;
         if (borrowing && guard->voiced > 0 && saved_voice->frames < BORROWED_FRAMES)
             memcpy(saved_voice->codes + saved_voice->frames++ * MOSS_CODEBOOKS, codes,
@@ -238,7 +229,7 @@ static int speak_piece(MossVoice *voice, Text piece, const AudioSink *sink, Erro
 {
     memset(voice->samples, 0, sizeof voice->samples);
     for (; voice->delivery->gap_frames > 0; voice->delivery->gap_frames--)
-        if (play_frame(sink, voice->samples) < 0)
+        if (audio_sink_write(sink, voice->samples, MOSS_FRAME, MOSS_CHANNELS) < 0)
             return -1;
     Guard guard = {0};
     for (int attempt = 0; attempt < ATTEMPTS && guard.voiced == 0; attempt++) {
