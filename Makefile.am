@@ -91,7 +91,7 @@ include src/servers/sources.am
 include src/daemon/sources.am
 include src/cli/sources.am
 
-$(addprefix src/servers/http/,libprogram_a-page_routes.o): $(addprefix $(srcdir)/, \
+$(addprefix src/servers/http/,libprogram_a-server.o): $(addprefix $(srcdir)/, \
 	src/servers/http/page.html src/servers/http/page.js bindings/web/clips.js bindings/web/page.css \
 	examples/speech.flac)
 $(addprefix src/speech/tts/,libprogram_a-builtin_voice.o): $(builtin)/voice.safetensors

@@ -96,12 +96,6 @@ void end_body(Exchange *exchange)
         unpack_form(exchange);
 }
 
-void release_body(Exchange *exchange)
-{
-    json_decref(exchange->fields);
-    output_close(&exchange->body);
-}
-
 enum MHD_Result reply_with(Exchange *exchange, unsigned status, const char *type,
                            struct MHD_Response *response)
 {
@@ -349,14 +343,16 @@ enum MHD_Result reply_by_task(Exchange *exchange, const TaskPlan *plan)
     return reply_with(exchange, MHD_HTTP_OK, plan->type, response);
 }
 
-void task_end(Exchange *exchange)
+void exchange_release(Exchange *exchange)
 {
     Task *task = exchange->task;
-    if (!task)
-        return;
-    task->abandoned = true;
-    join(task);
-    output_close(&task->output);
-    sem_destroy(&task->progress);
-    free(task);
+    if (task) {
+        task->abandoned = true;
+        join(task);
+        output_close(&task->output);
+        sem_destroy(&task->progress);
+        free(task);
+    }
+    json_decref(exchange->fields);
+    output_close(&exchange->body);
 }

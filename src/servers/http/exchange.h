@@ -52,7 +52,6 @@ int begin_body(Exchange *exchange);
 /* After a failure, which is kept in the exchange's error, the rest of the body is discarded. */
 void add_to_body(Exchange *exchange, const char *bytes, size_t size);
 void end_body(Exchange *exchange);
-void release_body(Exchange *exchange);
 
 /* Each takes ownership of the reply's content. `type` is NULL for a reply without a body. */
 enum MHD_Result reply_with(Exchange *exchange, unsigned status, const char *type,
@@ -87,7 +86,7 @@ typedef struct {
 } TaskPlan;
 
 enum MHD_Result reply_by_task(Exchange *exchange, const TaskPlan *plan);
-/* Stops the work if it still runs. */
-void task_end(Exchange *exchange);
+/* Stops the work if it still runs, and releases the task and the body. */
+void exchange_release(Exchange *exchange);
 
 #endif

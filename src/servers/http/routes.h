@@ -11,12 +11,6 @@ enum MHD_Result serve_translation(Exchange *exchange);
 enum MHD_Result serve_encoding(Exchange *exchange);
 enum MHD_Result serve_decoding(Exchange *exchange);
 
-enum MHD_Result serve_page(Exchange *exchange);
-enum MHD_Result serve_page_script(Exchange *exchange);
-enum MHD_Result serve_clips_script(Exchange *exchange);
-enum MHD_Result serve_page_style(Exchange *exchange);
-enum MHD_Result serve_page_sample(Exchange *exchange);
-
 enum MHD_Result serve_health(Exchange *exchange);
 enum MHD_Result serve_status(Exchange *exchange);
 enum MHD_Result serve_models(Exchange *exchange);

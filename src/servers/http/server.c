@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "models/base/embedded.h"
 #include "src/base/clock.h"
 #include "src/base/socket.h"
 #include "src/base/threads.h"
@@ -100,31 +101,55 @@ enum {
     STATUSES = 400
 };
 
+#define SCRIPT "text/javascript; charset=utf-8"
+
+EMBED_FILE(page, "src/servers/http/page.html");
+EMBED_FILE(page_script, "src/servers/http/page.js");
+EMBED_FILE(clips_script, "bindings/web/clips.js");
+EMBED_FILE(page_style, "bindings/web/page.css");
+EMBED_FILE(page_sample, "examples/speech.flac");
+
 typedef struct HttpRoute {
     const char *path;
     RouteHandler handler;
     int64_t most_bytes; /* 0 for a route to GET */
     bool open;          /* needs no API key */
+    const char *type;   /* these two are for serve_file() */
+    Embedded file;
 } HttpRoute;
 
+/* The daemon's page, and the files that it loads. */
+static enum MHD_Result serve_file(Exchange *exchange)
+{
+    const HttpRoute *route = exchange->route;
+    struct MHD_Response *response = MHD_create_response_from_buffer(
+        embedded_size(route->file), (void *)route->file.start, MHD_RESPMEM_PERSISTENT);
+    if (response)
+        MHD_add_response_header(
+            response, "Content-Security-Policy",
+            "default-src 'none'; script-src 'self'; style-src 'self'; "
+            "img-src blob: data:; media-src blob:; connect-src 'self'; frame-ancestors 'none'");
+    return reply_with(exchange, MHD_HTTP_OK, route->type, response);
+}
+
 static const HttpRoute routes[] = {
-    {"/", serve_page, 0, true},
-    {"/page.js", serve_page_script, 0, true},
-    {"/clips.js", serve_clips_script, 0, true},
-    {"/page.css", serve_page_style, 0, true},
-    {"/sample.flac", serve_page_sample, 0, true},
-    {"/health", serve_health, 0, true},
-    {"/status", serve_status, 0, false},
-    {"/metrics", serve_metrics, 0, false},
-    {"/v1/models", serve_models, 0, false},
-    {"/v1/audio/models", serve_speech_models, 0, false},
-    {"/v1/audio/voices", serve_voices, 0, false},
-    {"/v1/audio/speech", serve_speech, MAX_JSON_BYTES, false},
-    {"/v1/audio/transcriptions", serve_transcription, MAX_UPLOAD_BYTES, false},
-    {"/v1/audio/translations", serve_translation, MAX_UPLOAD_BYTES, false},
-    {"/v1/audio/encode", serve_encoding, MAX_UPLOAD_BYTES, false},
-    {"/v1/audio/decode", serve_decoding, MAX_UPLOAD_BYTES, false},
-    {"other", NULL, 0, true},
+    {"/", serve_file, 0, true, "text/html; charset=utf-8", EMBEDDED(page)},
+    {"/page.js", serve_file, 0, true, SCRIPT, EMBEDDED(page_script)},
+    {"/clips.js", serve_file, 0, true, SCRIPT, EMBEDDED(clips_script)},
+    {"/page.css", serve_file, 0, true, "text/css; charset=utf-8", EMBEDDED(page_style)},
+    {"/sample.flac", serve_file, 0, true, "audio/flac", EMBEDDED(page_sample)},
+    {"/health", serve_health, .open = true},
+    {"/status", .handler = serve_status},
+    {"/metrics", .handler = serve_metrics},
+    {"/v1/models", .handler = serve_models},
+    {"/v1/audio/models", .handler = serve_speech_models},
+    {"/v1/audio/voices", .handler = serve_voices},
+    {"/v1/audio/speech", serve_speech, .most_bytes = MAX_JSON_BYTES},
+    {"/v1/audio/transcriptions", serve_transcription, .most_bytes = MAX_UPLOAD_BYTES},
+    {"/v1/audio/translations", serve_translation, .most_bytes = MAX_UPLOAD_BYTES},
+    {"/v1/audio/encode", serve_encoding, .most_bytes = MAX_UPLOAD_BYTES},
+    {"/v1/audio/decode", serve_decoding, .most_bytes = MAX_UPLOAD_BYTES},
+    {"other", NULL, .open = true},
 };
 
 struct HttpServer {
@@ -196,6 +221,9 @@ static void refuse_size(Exchange *exchange)
                    (long long)exchange->route->most_bytes);
 }
 
+/* For `return REJECT(...)`: describes the failure, and gives the status. */
+#define REJECT(status, error, ...) (error_describe(error, __VA_ARGS__), status)
+
 /* Checks the request line and headers. Returns the HTTP status to refuse them with, or 0. */
 static unsigned check_head(Exchange *exchange, const char *path, const char *method)
 {
@@ -204,25 +232,20 @@ static unsigned check_head(Exchange *exchange, const char *path, const char *met
                *allowed = route->most_bytes ? "POST" : "GET";
     Error *error = &exchange->error;
     const bool preflight = is_preflight(exchange, method);
-    if (is_from_another_site(exchange) && (preflight || !route->open)) {
-        error_describe(error, "a page from another site needs a server with an API key");
-        return MHD_HTTP_FORBIDDEN;
-    }
+    if (is_from_another_site(exchange) && (preflight || !route->open))
+        return REJECT(MHD_HTTP_FORBIDDEN, error,
+                      "a page from another site needs a server with an API key");
     /* A preflight never has the key. Refusing it would hide the real request's error. */
     if (preflight)
         return 0;
-    if (!route->handler) {
-        error_describe(error, "there is no route %.100s", path);
-        return MHD_HTTP_NOT_FOUND;
-    }
-    if (strcmp(method, allowed) != 0 && (route->most_bytes || strcmp(method, "HEAD") != 0)) {
-        error_describe(error, "%s takes %s, not %.16s", route->path, allowed, method);
-        return MHD_HTTP_METHOD_NOT_ALLOWED;
-    }
-    if (!route->open && !has_key(exchange)) {
-        error_describe(error, "the API key is missing or wrong; send Authorization: Bearer KEY");
-        return MHD_HTTP_UNAUTHORIZED;
-    }
+    if (!route->handler)
+        return REJECT(MHD_HTTP_NOT_FOUND, error, "there is no route %.100s", path);
+    if (strcmp(method, allowed) != 0 && (route->most_bytes || strcmp(method, "HEAD") != 0))
+        return REJECT(MHD_HTTP_METHOD_NOT_ALLOWED, error, "%s takes %s, not %.16s", route->path,
+                      allowed, method);
+    if (!route->open && !has_key(exchange))
+        return REJECT(MHD_HTTP_UNAUTHORIZED, error,
+                      "the API key is missing or wrong; send Authorization: Bearer KEY");
     if (length && strtoull(length, NULL, 10) > (uint64_t)route->most_bytes) {
         refuse_size(exchange);
         return TOO_LARGE;
@@ -352,8 +375,7 @@ static void end_exchange(void *context, struct MHD_Connection *connection, void 
     Exchange *exchange = *own;
     if (!exchange)
         return;
-    task_end(exchange);
-    release_body(exchange);
+    exchange_release(exchange);
     if (exchange->status)
         server->replies[exchange->route - routes][exchange->status - FIRST_STATUS]++;
     if (exchange->refused_early && how == MHD_REQUEST_TERMINATED_COMPLETED_OK)
