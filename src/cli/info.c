@@ -8,8 +8,7 @@
 #include "src/convert/stages.h"
 #include "src/formats/coded/frame_sink.h"
 #include "src/formats/music/keeper.h"
-#include "src/formats/tags/chapters.h"
-#include "src/formats/tags/compose.h"
+#include "src/formats/tags/metadata.h"
 #include "src/store/opening.h"
 
 typedef struct {

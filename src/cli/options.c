@@ -8,7 +8,7 @@
 #include "src/base/words.h"
 #include "src/cli/arguments.h"
 #include "src/cli/inspect/inspect.h"
-#include "src/formats/tags/chapters.h"
+#include "src/formats/tags/metadata.h"
 
 #define BIT(command) (1u << (command))
 #define READERS (BIT(COMMAND_FILE) | BIT(COMMAND_INFO) | BIT(COMMAND_PLAY))

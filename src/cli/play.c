@@ -1,6 +1,7 @@
 /* speechd --play. To seek in a file, it starts the conversion again from the new time. */
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -8,11 +9,12 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "src/base/child.h"
 #include "src/base/clock.h"
 #include "src/base/words.h"
 #include "src/cli/commands.h"
-#include "src/formats/tags/chapters.h"
-#include "src/live/devices/speaker.h"
+#include "src/formats/tags/metadata.h"
+#include "src/live/devices/shared.h"
 
 /* Single key presses from the controlling terminal, since standard input may be the recording. */
 
@@ -101,6 +103,101 @@ static int keyboard_read(void)
 /* Within this much of a chapter's start, "previous" means the chapter before. */
 #define CHAPTER_GRACE 2.0
 #define KEYS "space pauses, arrows seek, n and p change chapter, q quits"
+
+/* The output device. Unlike those of devices.h, its calls may block. */
+
+/* Starts as zeros. Call speaker_close() even if opening fails. */
+typedef struct {
+    Helper helper;
+    SharedAudio *shared;
+    Error *error;
+    int rate;
+    unsigned frames_seen;
+    int idle_waits;
+} Speaker;
+
+/* The timeout counts waits instead of clock time, so that suspending the process cannot trip it. */
+enum { WAIT_MS = 20, PATIENCE_SECONDS = 10, PREFERRED_RATE = 48000 };
+
+static Ring *queue_of(const Speaker *speaker)
+{
+    return shared_ring(speaker->shared, PLAYBACK);
+}
+
+/* Waits briefly. This and speaker_flush() fail if the device has stopped. */
+static int speaker_wait(Speaker *speaker)
+{
+    const SharedAudio *shared = speaker->shared;
+    poll(NULL, 0, WAIT_MS);
+    const bool ended = child_ends_within(speaker->helper.child, 0);
+    if (shared->state == DRIVER_FAILED)
+        return FAIL(speaker->error, "%s", shared->failure.message);
+    if (ended) {
+        helper_explain_end(&speaker->helper, AUDIO_HELPER, speaker->error);
+        return FAIL(speaker->error, "the audio process ended");
+    }
+    const unsigned frames = shared->ends[PLAYBACK].frames;
+    speaker->idle_waits = frames == speaker->frames_seen ? speaker->idle_waits + 1 : 0;
+    speaker->frames_seen = frames;
+    return speaker->idle_waits * WAIT_MS > PATIENCE_SECONDS * 1000
+               ? FAIL(speaker->error, "the output device took no audio for %d s", PATIENCE_SECONDS)
+               : 0;
+}
+
+static int speaker_open(Speaker *speaker, const AudioSettings *settings, Error *error)
+{
+    speaker->error = error;
+    if (helper_prepare(&speaker->helper, shared_audio_size(), error) < 0)
+        return -1;
+    SharedAudio *shared = speaker->shared = speaker->helper.shared;
+    shared->settings = *settings;
+    shared->preferred_rates[PLAYBACK] = PREFERRED_RATE;
+    shared->output_only = true;
+    for (int i = 0; i < RINGS; i++)
+        ring_init(shared_ring(shared, i), RING_CAPACITY);
+    if (helper_start(&speaker->helper, AUDIO_HELPER, error) < 0)
+        return -1;
+    while (shared->state != DRIVER_RUNNING)
+        if (speaker_wait(speaker) < 0)
+            return -1;
+    speaker->rate = shared->ends[PLAYBACK].rate;
+    return 0;
+}
+
+static void speaker_close(Speaker *speaker)
+{
+    if (speaker->helper.child > 0) {
+        speaker->shared->stop = true;
+        child_finish(speaker->helper.child, 1);
+    }
+    helper_release(&speaker->helper);
+}
+
+/* Mono at `rate`. Half a second always fits. */
+static void speaker_queue(Speaker *speaker, const float *samples, size_t count)
+{
+    ring_write(queue_of(speaker), samples, count);
+}
+
+static double speaker_queued_seconds(const Speaker *speaker)
+{
+    return (double)ring_count(queue_of(speaker)) / speaker->rate;
+}
+
+static void speaker_pause(Speaker *speaker, bool paused)
+{
+    speaker->shared->paused = paused;
+}
+
+/* Drops all that is queued. */
+static int speaker_flush(Speaker *speaker)
+{
+    speaker->shared->flush = true;
+    while (speaker->shared->flush)
+        if (speaker_wait(speaker) < 0)
+            return -1;
+    return 0;
+}
 
 /* The player. */
 

@@ -1,7 +1,7 @@
 /* Cuts frames to --start and --duration, and gives each stream its tags. */
 #include "src/convert/stages.h"
 #include "src/formats/music/keeper.h"
-#include "src/formats/tags/compose.h"
+#include "src/formats/tags/metadata.h"
 
 struct Editor {
     FrameSink base;

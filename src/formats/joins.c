@@ -5,7 +5,7 @@
 
 #include "dsp/bytes.h"
 #include "src/base/words.h"
-#include "src/formats/tags/id3.h"
+#include "src/formats/tags/metadata.h"
 
 enum { APE_HEADER = 32, SEARCHED_BYTES = 5, SEARCH_STEP = 4 };
 

@@ -7,8 +7,7 @@
 #include "src/base/descriptor.h"
 #include "src/container/tags.h"
 #include "src/formats/detect.h"
-#include "src/formats/tags/chunks.h"
-#include "src/formats/tags/compose.h"
+#include "src/formats/tags/metadata.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);

@@ -9,8 +9,7 @@
 #include "src/base/words.h"
 #include "src/formats/audio/ffmpeg.h"
 #include "src/formats/joins.h"
-#include "src/formats/tags/chapters.h"
-#include "src/formats/tags/compose.h"
+#include "src/formats/tags/metadata.h"
 
 static void take_chapter_line(Ffmetadata *list, const char *line)
 {

@@ -3,7 +3,7 @@
 
 #include "src/formats/audio/reader.h"
 #include "src/formats/joins.h"
-#include "src/formats/tags/id3.h"
+#include "src/formats/tags/metadata.h"
 
 typedef struct {
     AudioReader *reader;

@@ -6,7 +6,7 @@
 
 #include "src/formats/audio/sndfile_io.h"
 #include "src/formats/audio/writer.h"
-#include "src/formats/tags/id3.h"
+#include "src/formats/tags/metadata.h"
 
 /* LAME's -V 7, a variable bit rate that rises for music. */
 #define SPEECH_LEVEL 0.7

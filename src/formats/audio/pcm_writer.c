@@ -7,7 +7,7 @@
 
 #include "dsp/bytes.h"
 #include "src/formats/audio/writer.h"
-#include "src/formats/tags/chunks.h"
+#include "src/formats/tags/metadata.h"
 
 enum { DS64_SIZE = 28 };
 

@@ -8,8 +8,7 @@
 #include "dsp/bytes.h"
 #include "src/formats/audio/reader.h"
 #include "src/formats/joins.h"
-#include "src/formats/tags/chunks.h"
-#include "src/formats/tags/compose.h"
+#include "src/formats/tags/metadata.h"
 
 static sf_count_t part_size(void *context)
 {

@@ -12,8 +12,7 @@
 #include "src/formats/audio/reader.h"
 #include "src/formats/audio/sndfile_io.h"
 #include "src/formats/joins.h"
-#include "src/formats/tags/chunks.h"
-#include "src/formats/tags/id3.h"
+#include "src/formats/tags/metadata.h"
 
 enum { CHUNK_HEADER = 8, FILE_HEADER = 12, HEADERS = 28, MAX_BLOCK = 0xFFFF };
 enum { TAG_PCM = 1, TAG_FLOAT = 3, TAG_ALAW = 6, TAG_MULAW = 7, TAG_MP3 = 0x55 };

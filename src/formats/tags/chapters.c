@@ -1,8 +1,8 @@
-#include "src/formats/tags/chapters.h"
-
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#include "src/formats/tags/metadata.h"
 
 #define PREFIX "CHAPTER"
 #define PREFIX_SIZE (sizeof PREFIX - 1)

@@ -1,12 +1,8 @@
-#include "src/formats/tags/chunks.h"
-
 #include <stdlib.h>
 #include <strings.h>
 
 #include "src/formats/joins.h"
-#include "src/formats/tags/chapters.h"
-#include "src/formats/tags/compose.h"
-#include "src/formats/tags/id3.h"
+#include "src/formats/tags/metadata.h"
 
 enum { CHUNK_HEADER = 8, CUE_SIZE = 24, MOST_CHUNKS = 256 };
 

@@ -1,8 +1,7 @@
-#include "src/formats/tags/compose.h"
-
 #include <strings.h>
 
 #include "src/base/words.h"
+#include "src/formats/tags/metadata.h"
 
 /* If two rows share a name, the first is used for writing. */
 static const char *const names[][NAMINGS] = {

@@ -1,5 +1,3 @@
-#include "src/formats/tags/id3.h"
-
 #include <errno.h>
 #include <iconv.h>
 #include <stdio.h>
@@ -8,8 +6,7 @@
 
 #include "src/base/words.h"
 #include "src/formats/joins.h"
-#include "src/formats/tags/chapters.h"
-#include "src/formats/tags/compose.h"
+#include "src/formats/tags/metadata.h"
 
 enum { LATIN_1, UTF_16, UTF_16BE, UTF_8, BOM = 0xFEFF };
 enum { UNSYNCHRONISED = 0x80, EXTENDED = 0x40, CHAPTER_TIMES = 16, LARGEST_TAG = 16 << 20 };
