@@ -2,18 +2,13 @@
 #ifndef MODELS_BASE_MAPPING_H
 #define MODELS_BASE_MAPPING_H
 
-#include <stddef.h>
-#include <stdint.h>
-
+#include "dsp/bytes.h"
 #include "models/base/error.h"
 
 enum { SHA256_SIZE = 32 };
 
 /* Starts as all zeros. */
-typedef struct {
-    const uint8_t *bytes;
-    size_t size;
-} Mapping;
+typedef Bytes Mapping;
 
 bool folder_has(const char *folder, const char *name);
 

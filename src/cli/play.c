@@ -119,6 +119,7 @@ typedef struct {
 /* The timeout counts waits instead of clock time, so that suspending the process cannot trip it. */
 enum { WAIT_MS = 20, PATIENCE_SECONDS = 10, PREFERRED_RATE = 48000 };
 
+/* Mono at `rate`. Half a second always fits. */
 static Ring *queue_of(const Speaker *speaker)
 {
     return shared_ring(speaker->shared, PLAYBACK);
@@ -173,20 +174,9 @@ static void speaker_close(Speaker *speaker)
     helper_release(&speaker->helper);
 }
 
-/* Mono at `rate`. Half a second always fits. */
-static void speaker_queue(Speaker *speaker, const float *samples, size_t count)
-{
-    ring_write(queue_of(speaker), samples, count);
-}
-
 static double speaker_queued_seconds(const Speaker *speaker)
 {
     return (double)ring_count(queue_of(speaker)) / speaker->rate;
-}
-
-static void speaker_pause(Speaker *speaker, bool paused)
-{
-    speaker->shared->paused = paused;
 }
 
 /* Drops all that is queued. */
@@ -264,7 +254,7 @@ static int obey(Player *player, int key)
     const int next = chapter_at(player, now) + 1, last = chapter_at(player, now - CHAPTER_GRACE);
     switch (key) {
     case ' ':
-        speaker_pause(&player->speaker, player->paused = !player->paused);
+        player->speaker.shared->paused = player->paused = !player->paused;
         return 0;
     case 'q':
         player->quitting = true;
@@ -319,7 +309,7 @@ static int write_samples(AudioWriter *base, const float *samples, size_t count)
     if (attend(player, QUEUE_SECONDS) < 0)
         return -1;
     if (player->written >= player->target)
-        speaker_queue(&player->speaker, samples, count);
+        ring_write(queue_of(&player->speaker), samples, count);
     player->written += (double)count / base->format.rate;
     return 0;
 }
@@ -327,11 +317,6 @@ static int write_samples(AudioWriter *base, const float *samples, size_t count)
 static int finish(AudioWriter *base)
 {
     return attend((Player *)base, 0);
-}
-
-static void keep(AudioWriter *base)
-{
-    (void)base;
 }
 
 static int play_from_target(Player *player, Job job, Error *error)
@@ -363,7 +348,8 @@ int play(const Job *job, Error *error)
     if (strcmp(job->input_path, "-") != 0 && access(job->input_path, R_OK) < 0)
         input_close(input_open(job->input_path, error));
     if (!error_is_set(error) && speaker_open(&player->speaker, &job->settings->audio, error) == 0) {
-        player->base = (AudioWriter){{player->speaker.rate, 1}, write_samples, finish, keep};
+        player->base =
+            (AudioWriter){{player->speaker.rate, 1}, write_samples, finish, audio_writer_keep};
         player->span = job->input.span;
         player->target = player->span.start;
         player->has_keys = keyboard_open();

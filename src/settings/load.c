@@ -3,11 +3,11 @@
 #include <ctype.h>
 #include <errno.h>
 #include <libconfig.h>
-#include <limits.h>
 #include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -39,14 +39,6 @@ typedef struct {
     char *paths[MAX_SOURCE_FILES];
     SourceSpan spans[2 * MAX_SOURCE_FILES];
 } SourceText;
-
-typedef struct {
-    char text[512];
-} SourcePlace;
-
-typedef struct {
-    char text[128];
-} SourceName;
 
 typedef struct {
     SourceText *source;
@@ -144,12 +136,10 @@ static int scan_word(Scanner *scanner)
 }
 
 /* Turns a name that libconfig reports back into what the user wrote. */
-static SourceName source_text_name(const char *name)
+static Path source_text_name(const char *name)
 {
-    SourceName written;
     const char *serial = strrchr(name, '-');
-    snprintf(written.text, sizeof written.text, "%.*s", serial ? (int)(serial - name) : INT_MAX,
-             name);
+    Path written = path_format("%.*s", (int)MIN(serial ? serial - name : MAX_KEY, MAX_KEY), name);
     for (char *dot; (dot = strchr(written.text, KEY_DOT)) != NULL;)
         *dot = '.';
     return written;
@@ -283,16 +273,13 @@ static void source_text_release(SourceText *source)
 }
 
 /* "FILE:LINE" for a line of `text`. */
-static SourcePlace source_text_place(const SourceText *source, int line)
+static Path source_text_place(const SourceText *source, int line)
 {
     const SourceSpan *span = source->spans + source->span_count - 1;
     while (span > source->spans && span->first_line > line)
         span--;
-    SourcePlace place;
-    line = line < source->lines ? line : source->lines;
-    snprintf(place.text, sizeof place.text, "%s:%d", span->path,
-             span->own_line + line - span->first_line);
-    return place;
+    return path_format("%s:%d", span->path,
+                       span->own_line + MIN(line, source->lines) - span->first_line);
 }
 
 typedef struct {
@@ -348,7 +335,7 @@ static int assign_group(Settings *settings, const config_setting_t *group, const
                  source_text_name(config_setting_name(node)).text);
         const bool enter = !*prefix && config_setting_is_group(node) &&
                            (is_setting_group(key) || config_setting_length(node) > 0);
-        const SourcePlace place = source_text_place(source, config_setting_source_line(node));
+        const Path place = source_text_place(source, config_setting_source_line(node));
         if ((enter ? assign_group(settings, node, key, source, error)
                    : settings_assign(settings, key, value_of(node, &(Words){0}), place.text,
                                      error)) < 0)

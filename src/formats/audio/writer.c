@@ -9,6 +9,11 @@ int nearest_rate(const int *rates, int wanted)
     return rates[0];
 }
 
+void audio_writer_keep(AudioWriter *writer)
+{
+    (void)writer;
+}
+
 static AudioFormat wanted_format(const AudioSpec *spec, AudioFormat source)
 {
     return (AudioFormat){spec->format.rate ? spec->format.rate : source.rate,

@@ -38,6 +38,9 @@ struct AudioWriter {
     void (*destroy)(AudioWriter *writer);
 };
 
+/* The `destroy` of a writer that is part of something else. */
+void audio_writer_keep(AudioWriter *writer);
+
 /* Both return NULL on failure. The first adds a note if the container cannot hold the format. */
 AudioWriter *audio_writer_create(Output *output, const AudioSpec *spec, AudioFormat source);
 AudioWriter *audio_writer_create_quietly(Output *output, const AudioSpec *spec, AudioFormat source);

@@ -250,15 +250,9 @@ static bool is_ready(const Devices *devices)
     return devices->supervisor.running && devices->start == devices->supervisor.starts;
 }
 
-static int queue_playback(void *context, const float *samples, size_t count)
+static int queue_samples(void *ring, const float *samples, size_t count)
 {
-    ring_write(ring_of(context, PLAYBACK), samples, count);
-    return 0;
-}
-
-static int queue_speech(void *context, const float *samples, size_t count)
-{
-    ring_write(ring_of(context, SPEECH_RING), samples, count);
+    ring_write(ring, samples, count);
     return 0;
 }
 
@@ -267,9 +261,10 @@ static bool create_filters(Devices *devices)
     const int rate = devices->heard_rate, in_rate = endpoint(devices, CAPTURE)->rate,
               out_rate = endpoint(devices, PLAYBACK)->rate;
     Resampler **resamplers = devices->resamplers;
-    resamplers[PLAYBACK] =
-        resampler_create(devices->played_rate, out_rate, 1, queue_playback, devices);
-    resamplers[SPEECH] = resampler_create(SPOKEN_RATE, out_rate, 1, queue_speech, devices);
+    resamplers[PLAYBACK] = resampler_create(devices->played_rate, out_rate, 1, queue_samples,
+                                            ring_of(devices, PLAYBACK));
+    resamplers[SPEECH] =
+        resampler_create(SPOKEN_RATE, out_rate, 1, queue_samples, ring_of(devices, SPEECH_RING));
     if (!resamplers[SPEECH])
         return false;
     if (!devices->supervisor.copy_playback) {

@@ -8,27 +8,22 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-SocketPath usual_socket_folder(int rank)
+Path usual_socket_folder(int rank)
 {
     const char *service = getenv("RUNTIME_DIRECTORY"), *user = getenv("XDG_RUNTIME_DIR"),
                *last = service ? strrchr(service, '/') : NULL;
-    SocketPath folder = {""};
     if (rank == 0 && last && strcmp(last, "/speechd") == 0)
-        snprintf(folder.text, sizeof folder.text, "%s", service);
+        return path_format("%s", service);
     if (rank == 1 && user && *user == '/')
-        snprintf(folder.text, sizeof folder.text, "%s/speechd", user);
+        return path_format("%s/speechd", user);
     if (rank == 2)
-        snprintf(folder.text, sizeof folder.text, "/run/speechd");
-    if (rank == 3)
-        snprintf(folder.text, sizeof folder.text, "/tmp/speechd-%u", (unsigned)geteuid());
-    return folder;
+        return (Path){"/run/speechd"};
+    return rank == 3 ? path_format("/tmp/speechd-%u", (unsigned)geteuid()) : (Path){""};
 }
 
-SocketPath socket_in(const char *folder)
+Path socket_in(const char *folder)
 {
-    SocketPath path;
-    snprintf(path.text, sizeof path.text, "%.200s/control.sock", folder);
-    return path;
+    return path_format("%.200s/control.sock", folder);
 }
 
 bool is_trusted_folder(const char *folder)
@@ -99,7 +94,7 @@ static int connect_to_usual_place(Error *error)
 {
     Error first = {0};
     for (int rank = 0; rank < USUAL_FOLDERS; rank++) {
-        const SocketPath folder = usual_socket_folder(rank);
+        const Path folder = usual_socket_folder(rank);
         const int descriptor =
             is_trusted_folder(folder.text) ? connect_to(socket_in(folder.text).text, &first) : -1;
         if (descriptor >= 0)

@@ -6,17 +6,13 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "models/base/error.h"
+#include "src/base/path.h"
 
 enum { USUAL_FOLDERS = 4 };
 
-typedef struct {
-    char text[256];
-} SocketPath;
-
 /* The folders used when control.socket is empty, best first. One that does not apply is "". */
-SocketPath usual_socket_folder(int rank);
-SocketPath socket_in(const char *folder);
+Path usual_socket_folder(int rank);
+Path socket_in(const char *folder);
 /* Whether only we or the system service can write there, so no other user can fake the daemon. */
 bool is_trusted_folder(const char *folder);
 

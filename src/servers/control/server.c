@@ -71,21 +71,21 @@ static bool is_at(const ControlServer *server, const char *path)
            status.st_ino == server->inode;
 }
 
-static SocketPath usual_place(Error *error)
+static Path usual_place(Error *error)
 {
     for (int rank = 0; rank < USUAL_FOLDERS; rank++) {
-        const SocketPath folder = usual_socket_folder(rank);
+        const Path folder = usual_socket_folder(rank);
         mkdir(folder.text, 0700);
         if (is_trusted_folder(folder.text) && access(folder.text, W_OK) == 0)
             return socket_in(folder.text);
     }
     error_describe(error, "there is no private folder for the control socket; set control.socket");
-    return (SocketPath){""};
+    return (Path){""};
 }
 
 ControlServer *control_open(const char *path, ControlServer *running, Error *error)
 {
-    const SocketPath usual = *path ? (SocketPath){""} : usual_place(error);
+    const Path usual = *path ? (Path){""} : usual_place(error);
     path = *path ? path : usual.text;
     if (!*path)
         return NULL;

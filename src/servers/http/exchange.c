@@ -150,7 +150,6 @@ char *describe_failure(const Exchange *exchange, unsigned status)
 
 enum MHD_Result reply_failure(Exchange *exchange, unsigned status)
 {
-    enum { TOO_LARGE = 413 };
     static const unsigned statuses[] = {
         [FAULT_OURS] = MHD_HTTP_INTERNAL_SERVER_ERROR, [FAULT_CALL] = MHD_HTTP_BAD_REQUEST,
         [FAULT_INPUT] = MHD_HTTP_BAD_REQUEST,          [FAULT_SIZE] = TOO_LARGE,

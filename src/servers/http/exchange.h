@@ -11,7 +11,8 @@ enum {
     MAX_UPLOAD_BYTES = 25 << 20,
     MAX_JSON_BYTES = 64 << 10,
     MAX_FIELD_BYTES = 4096,
-    MAX_FIELDS = 32
+    MAX_FIELDS = 32,
+    TOO_LARGE = 413 /* an HTTP status whose name varies between versions of libmicrohttpd */
 };
 
 typedef struct Exchange Exchange;

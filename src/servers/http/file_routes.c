@@ -107,7 +107,7 @@ static int read_word_times(Exchange *exchange, TranscriptForm form, RecognitionO
                : 0;
 }
 
-static enum MHD_Result serve_recognition(Exchange *exchange, bool translate)
+enum MHD_Result serve_recognition(Exchange *exchange)
 {
     static const char *const forms[] = {"text", "srt", "vtt", "verbose_json", "json", NULL};
     static const char *const types[] = {TEXT,
@@ -126,21 +126,11 @@ static enum MHD_Result serve_recognition(Exchange *exchange, bool translate)
     RecognitionOptions *options = &upload.job.recognition.options;
     if (events < 0 || read_word_times(exchange, form, options) < 0)
         return reply_failure(exchange, 0);
-    options->translate = translate;
+    options->translate = exchange->route->translates;
     upload.job.output_format = FORMAT_TRANSCRIPT + form;
     return reply_by_task(exchange,
                          &(TaskPlan){JOB_RECOGNITION, events ? DELIVER_AS_MADE : DELIVER_WHOLE,
                                      types[form], convert, &upload, sizeof upload});
-}
-
-enum MHD_Result serve_transcription(Exchange *exchange)
-{
-    return serve_recognition(exchange, false);
-}
-
-enum MHD_Result serve_translation(Exchange *exchange)
-{
-    return serve_recognition(exchange, true);
 }
 
 /* A client may choose the server's codec or a built-in one, but may never name a folder. */
@@ -185,7 +175,7 @@ static int read_stream_options(Exchange *exchange, Upload *upload)
     return 0;
 }
 
-static enum MHD_Result serve_codec(Exchange *exchange, int usual_format)
+enum MHD_Result serve_codec(Exchange *exchange)
 {
     static const char *const formats[] = {CODEC_FORMAT_NAMES, NULL};
     static const char *const types[] = {"audio/wav",       "audio/flac", "audio/ogg", "audio/ogg",
@@ -197,18 +187,10 @@ static enum MHD_Result serve_codec(Exchange *exchange, int usual_format)
                       read_codec_options(exchange, &upload) == 0 &&
                       read_stream_options(exchange, &upload) == 0;
     const int format = upload.job.output_format =
-        good ? choose(exchange, "format", formats, usual_format) : -1;
+        good ? choose(exchange, "format", formats,
+                      exchange->route->encodes ? FORMAT_SPCH : AUDIO_WAV)
+             : -1;
     return format < 0 ? reply_failure(exchange, 0)
                       : reply_by_task(exchange, &(TaskPlan){JOB_CODEC, DELIVER_WHOLE, types[format],
                                                             convert, &upload, sizeof upload});
-}
-
-enum MHD_Result serve_encoding(Exchange *exchange)
-{
-    return serve_codec(exchange, FORMAT_SPCH);
-}
-
-enum MHD_Result serve_decoding(Exchange *exchange)
-{
-    return serve_codec(exchange, AUDIO_WAV);
 }

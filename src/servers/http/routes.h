@@ -2,14 +2,24 @@
 #ifndef SERVERS_HTTP_ROUTES_H
 #define SERVERS_HTTP_ROUTES_H
 
+#include "models/base/embedded.h"
 #include "src/servers/http/exchange.h"
+
+typedef struct HttpRoute {
+    const char *path;
+    RouteHandler handler;
+    int64_t most_bytes; /* 0 for a route to GET */
+    bool open;          /* needs no API key */
+    const char *type;   /* these two are for serve_file() */
+    Embedded file;
+    bool translates; /* for serve_recognition() */
+    bool encodes;    /* for serve_codec(): the default format is spch, not wav */
+} HttpRoute;
 
 enum MHD_Result serve_speech(Exchange *exchange);
 
-enum MHD_Result serve_transcription(Exchange *exchange);
-enum MHD_Result serve_translation(Exchange *exchange);
-enum MHD_Result serve_encoding(Exchange *exchange);
-enum MHD_Result serve_decoding(Exchange *exchange);
+enum MHD_Result serve_recognition(Exchange *exchange);
+enum MHD_Result serve_codec(Exchange *exchange);
 
 enum MHD_Result serve_health(Exchange *exchange);
 enum MHD_Result serve_status(Exchange *exchange);

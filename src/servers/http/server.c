@@ -9,7 +9,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "models/base/embedded.h"
 #include "src/base/clock.h"
 #include "src/base/socket.h"
 #include "src/base/threads.h"
@@ -96,7 +95,6 @@ enum {
     MAX_CONNECTIONS = 128,
     GRACE_SECONDS = 5, /* time past a deadline for sending the error reply */
     LEAST_API_KEY = 8,
-    TOO_LARGE = 413,
     FIRST_STATUS = 200,
     STATUSES = 400
 };
@@ -108,15 +106,6 @@ EMBED_FILE(page_script, "src/servers/http/page.js");
 EMBED_FILE(clips_script, "bindings/web/clips.js");
 EMBED_FILE(page_style, "bindings/web/page.css");
 EMBED_FILE(page_sample, "examples/speech.flac");
-
-typedef struct HttpRoute {
-    const char *path;
-    RouteHandler handler;
-    int64_t most_bytes; /* 0 for a route to GET */
-    bool open;          /* needs no API key */
-    const char *type;   /* these two are for serve_file() */
-    Embedded file;
-} HttpRoute;
 
 /* The daemon's page, and the files that it loads. */
 static enum MHD_Result serve_file(Exchange *exchange)
@@ -133,11 +122,11 @@ static enum MHD_Result serve_file(Exchange *exchange)
 }
 
 static const HttpRoute routes[] = {
-    {"/", serve_file, 0, true, "text/html; charset=utf-8", EMBEDDED(page)},
-    {"/page.js", serve_file, 0, true, SCRIPT, EMBEDDED(page_script)},
-    {"/clips.js", serve_file, 0, true, SCRIPT, EMBEDDED(clips_script)},
-    {"/page.css", serve_file, 0, true, "text/css; charset=utf-8", EMBEDDED(page_style)},
-    {"/sample.flac", serve_file, 0, true, "audio/flac", EMBEDDED(page_sample)},
+    {"/", serve_file, .open = true, "text/html; charset=utf-8", EMBEDDED(page)},
+    {"/page.js", serve_file, .open = true, SCRIPT, EMBEDDED(page_script)},
+    {"/clips.js", serve_file, .open = true, SCRIPT, EMBEDDED(clips_script)},
+    {"/page.css", serve_file, .open = true, "text/css; charset=utf-8", EMBEDDED(page_style)},
+    {"/sample.flac", serve_file, .open = true, "audio/flac", EMBEDDED(page_sample)},
     {"/health", serve_health, .open = true},
     {"/status", .handler = serve_status},
     {"/metrics", .handler = serve_metrics},
@@ -145,10 +134,10 @@ static const HttpRoute routes[] = {
     {"/v1/audio/models", .handler = serve_speech_models},
     {"/v1/audio/voices", .handler = serve_voices},
     {"/v1/audio/speech", serve_speech, .most_bytes = MAX_JSON_BYTES},
-    {"/v1/audio/transcriptions", serve_transcription, .most_bytes = MAX_UPLOAD_BYTES},
-    {"/v1/audio/translations", serve_translation, .most_bytes = MAX_UPLOAD_BYTES},
-    {"/v1/audio/encode", serve_encoding, .most_bytes = MAX_UPLOAD_BYTES},
-    {"/v1/audio/decode", serve_decoding, .most_bytes = MAX_UPLOAD_BYTES},
+    {"/v1/audio/transcriptions", serve_recognition, .most_bytes = MAX_UPLOAD_BYTES},
+    {"/v1/audio/translations", serve_recognition, MAX_UPLOAD_BYTES, .translates = true},
+    {"/v1/audio/encode", serve_codec, MAX_UPLOAD_BYTES, .encodes = true},
+    {"/v1/audio/decode", serve_codec, .most_bytes = MAX_UPLOAD_BYTES},
     {"other", NULL, .open = true},
 };
 

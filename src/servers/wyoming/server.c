@@ -181,15 +181,10 @@ static int end_audio(AudioWriter *writer)
     return send_event((WyomingSession *)writer, "audio-stop", NULL);
 }
 
-static void keep_writer(AudioWriter *writer)
-{
-    (void)writer;
-}
-
 static AudioWriter *begin_audio(void *context, AudioFormat format)
 {
     WyomingSession *session = context;
-    session->writer = (AudioWriter){{format.rate, 1}, send_audio, end_audio, keep_writer};
+    session->writer = (AudioWriter){{format.rate, 1}, send_audio, end_audio, audio_writer_keep};
     return send_event(session, "audio-start", describe_format(session->writer.format)) < 0
                ? NULL
                : &session->writer;

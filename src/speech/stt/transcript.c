@@ -89,10 +89,10 @@ static Caption first_cue(Caption rest)
 static void write_time(Transcript *transcript, const char *before, double seconds,
                        const char *after)
 {
-    const long long ms = llround(1000 * seconds);
-    output_print(transcript->output, "%s%02lld:%02lld:%02lld%c%03lld%s", before, ms / 3600000,
-                 ms / 60000 % 60, ms / 1000 % 60, transcript->form == TRANSCRIPT_VTT ? '.' : ',',
-                 ms % 1000, after);
+    TimeText time = format_exact_time(seconds);
+    if (transcript->form == TRANSCRIPT_SRT)
+        *strchr(time.text, '.') = ',';
+    output_print(transcript->output, "%s%s%s", before, time.text, after);
 }
 
 /* WebVTT has markup. SubRip has no escapes, but an arrow in its text would start a cue. */
