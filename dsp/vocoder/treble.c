@@ -6,7 +6,6 @@
 #include "dsp/vocoder/treble.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "dsp/kernels/wide_loops.h"
 #include "dsp/signal/window.h"

@@ -1,15 +1,12 @@
 /* speechd --fetch. The download itself is in src/store/download.c. */
 #include <math.h>
 #include <sndfile.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "dsp/vocoder/grid.h"
 #include "models/base/embedded.h"
 #include "src/base/child.h"
-#include "src/base/descriptor.h"
 #include "src/cli/commands.h"
 #include "src/formats/audio/sndfile_io.h"
 #include "src/formats/coded/frame_sink.h"

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/cli/commands.h"
 #include "src/convert/stages.h"
 #include "src/formats/coded/frame_sink.h"
 #include "src/formats/music/keeper.h"

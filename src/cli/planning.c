@@ -5,7 +5,6 @@
 #include "src/base/words.h"
 #include "src/cli/options.h"
 #include "src/formats/music/keeper.h"
-#include "src/store/store.h"
 
 /* Formats that speechd cannot write, each with the most similar one that it can. */
 static const struct {

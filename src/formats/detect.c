@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "src/base/words.h"
-#include "src/formats/coded/frame_sink.h"
 #include "src/formats/coded/npy.h"
 #include "src/formats/joins.h"
 #include "src/formats/ogg_page.h"

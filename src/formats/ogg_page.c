@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "src/formats/joins.h"
-
 static bool page_starts_here(Input *input, OggPage *page)
 {
     const Page *parsed = &page->parsed;

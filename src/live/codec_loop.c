@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "dsp/vocoder/treble.h"
-#include "src/formats/coded/frame_sink.h"
 #include "src/live/devices/pacer.h"
 #include "src/store/opening.h"
 

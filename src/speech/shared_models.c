@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <stdlib.h>
 
-#include "src/base/threads.h"
 #include "src/base/words.h"
 #include "src/store/opening.h"
 

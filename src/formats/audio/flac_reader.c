@@ -1,7 +1,6 @@
 /* FLAC, bare or in Ogg. libsndfile cannot read it from a pipe, nor go on after damage. */
 #include <FLAC/stream_decoder.h>
 #include <math.h>
-#include <string.h>
 
 #include "src/container/tags.h"
 #include "src/formats/audio/reader.h"

@@ -1,7 +1,5 @@
 #include "src/formats/audio/writer.h"
 
-#include <stdlib.h>
-
 int nearest_rate(const int *rates, int wanted)
 {
     while (rates[0] < wanted && rates[1])

@@ -1,6 +1,5 @@
 /* Connects the library's .spch reader and writer to inputs, outputs and frame sinks. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "src/base/input.h"
 #include "src/container/tags.h"

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "src/base/words.h"
-#include "src/formats/joins.h"
 #include "src/formats/tags/metadata.h"
 
 enum { LATIN_1, UTF_16, UTF_16BE, UTF_8, BOM = 0xFEFF };

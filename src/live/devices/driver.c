@@ -10,7 +10,6 @@
 #include "src/base/child.h"
 #include "src/base/log.h"
 #include "src/base/words.h"
-#include "src/formats/audio/pcm.h"
 #include "src/live/devices/shared.h"
 
 enum { PERIODS_PER_SECOND = 100, PIECE = 512, WATCH_MS = 20 };

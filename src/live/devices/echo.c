@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dsp/signal/audio_format.h"
 #include "dsp/signal/fft.h"
 #include "dsp/signal/ring.h"
 #include "dsp/signal/window.h"
-#include "src/formats/audio/pcm.h"
 
 /*
  * Delay and drift compensation. The adaptive filter covers 250 ms and assumes one clock for both

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "src/live/link/wire.h"
-
 #define HOLD_SECONDS 10.0
 #define TOLERATED 0.005 /* the share of frames that may be left to concealment */
 

@@ -8,7 +8,6 @@
 
 #include "src/base/clock.h"
 #include "src/base/log.h"
-#include "src/base/socket.h"
 
 /* Without link.listen: any free port, on loopback if the peer is on loopback. */
 static Address local_address_for(const Address *peer)

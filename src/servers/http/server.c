@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "src/base/clock.h"
-#include "src/base/socket.h"
 #include "src/base/threads.h"
 #include "src/base/words.h"
 #include "src/servers/http/routes.h"

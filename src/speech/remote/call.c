@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "src/base/child.h"
 #include "src/base/descriptor.h"
 #include "src/base/path.h"
 

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/formats/audio/writer.h"
 #include "src/speech/text/normalising.h"
 
 #define PAUSE_SECONDS 0.5
