@@ -46,7 +46,7 @@ struct Option {
 
 #define FIELD(member) .field = offsetof(Options, member)
 #define SETTING(name) take_setting, .key = (name)
-#define LISTENING(member) BIT(COMMAND_FILE), true, FIELD(job.recognition.options.member)
+#define RECOGNITION(member) BIT(COMMAND_FILE), true, FIELD(job.recognition.options.member)
 
 static void *field_of(const Parser *parser, const Option *option)
 {
@@ -249,13 +249,13 @@ static const Option table[] = {
      SETTING("codec.model")},
     {"--language", "CODE", "as in en (default for a transcript: detected)",
      SETTING("recognizer.language")},
-    {"--translate", NULL, "give the transcript in English", take_flag, LISTENING(translate)},
+    {"--translate", NULL, "give the transcript in English", take_flag, RECOGNITION(translate)},
     {"--prompt", "TEXT", "names and spellings for the transcript to follow", take_text,
-     LISTENING(prompt)},
+     RECOGNITION(prompt)},
     {"--word-times", NULL, "give each word's time in the transcript", take_flag,
-     LISTENING(word_times)},
+     RECOGNITION(word_times)},
     {"--split-channels", NULL, "transcribe left and right apart, as two talkers", take_flag,
-     LISTENING(split_channels)},
+     RECOGNITION(split_channels)},
     {"--ask", NULL, "IN is a question; write the assistant's answer", take_flag,
      .only_with = BIT(COMMAND_FILE), FIELD(ask)},
     {"--voice", "NAME|CLIP", "the voice to speak in", SETTING("voice.name")},

@@ -326,7 +326,7 @@ static void add_archive_flags(OptionLine *line, const Job *job)
                    {"--output-rate", job->output_audio.rate},
                    {"--output-channels", job->output_audio.channels},
                    {"--output-bitrate", job->output_bitrate}};
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
         if (numbers[i].value > 0)
             add(line, "%s %.10g", numbers[i].name, numbers[i].value);
     if (job->input.keep_music)

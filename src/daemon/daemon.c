@@ -9,6 +9,7 @@
 #include "src/base/clock.h"
 #include "src/base/descriptor.h"
 #include "src/base/json.h"
+#include "src/base/words.h"
 #include "src/daemon/process.h"
 #include "src/daemon/reload.h"
 #include "src/formats/coded/frame_sink.h"
@@ -209,7 +210,7 @@ static int hear(void *context, const float *samples, size_t count)
     Live *live = &daemon->parts.live;
     const bool silenced = daemon->muted && !live->mode->mute_switch;
     level_add(&daemon->meters.input, samples, count);
-    for (size_t start = 0, piece = sizeof silence / sizeof *silence; start < count; start += piece)
+    for (size_t start = 0, piece = COUNT_OF(silence); start < count; start += piece)
         live->mode->hear(live, silenced ? silence : samples + start,
                          count - start < piece ? count - start : piece);
     return 0;

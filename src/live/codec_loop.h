@@ -2,7 +2,6 @@
 #ifndef LIVE_CODEC_LOOP_H
 #define LIVE_CODEC_LOOP_H
 
-#include "models/base/error.h"
 #include "src/formats/coded/frame_sink.h"
 #include "src/live/link/jitter.h"
 #include "src/settings/settings.h"

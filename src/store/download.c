@@ -57,7 +57,7 @@ static void set_certificates(const Request *request)
 {
     /* The last that is set wins. */
     static const char *const bundles[] = {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"};
-    for (size_t i = 0; i < sizeof bundles / sizeof *bundles; i++) {
+    for (size_t i = 0; i < COUNT_OF(bundles); i++) {
         const char *path = environment(bundles[i]);
         if (path)
             curl_easy_setopt(request->handle, is_folder(path) ? CURLOPT_CAPATH : CURLOPT_CAINFO,

@@ -54,7 +54,7 @@ TEST(a_slow_channel_is_never_overfilled_and_the_backlog_stays_short)
     for (int frame = 0; frame < 2000; frame++) {
         const double now = frame * FRAME_SECONDS;
         station_hear(&station, &(SpeechcodecFrame){.activity = 1}, false, now);
-        const FramedPacket *packet = transmitter_take(transmitter, true, now);
+        const KissPacket *packet = transmitter_take(transmitter, true, now);
         assert_true(!packet || air <= now);
         air += packet ? packet->air_seconds : 0;
         assert_true(transmitter->waiting <= 1);

@@ -174,7 +174,7 @@ static int flush(KissWriter *writer)
         packet->transmission =
             (int)(crc32_z(0, (uint8_t *)packet->codes, sizeof packet->codes) % RADIO_TRANSMISSIONS);
     writer->numbered = true;
-    FramedPacket framed;
+    KissPacket framed;
     packet_flush(packet, &framed, &writer->channel);
     if (writer->paced)
         wait_for_channel(writer, framed.air_seconds);

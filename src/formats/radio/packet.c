@@ -100,7 +100,7 @@ SpeechcodecFrame packet_frame(const RadioPacket *packet, int index)
     return frame;
 }
 
-void packet_flush(RadioPacket *packet, FramedPacket *framed, const RadioChannel *channel)
+void packet_flush(RadioPacket *packet, KissPacket *framed, const RadioChannel *channel)
 {
     uint8_t bytes[RADIO_MAX_SIZE];
     uint8_t *payload =

@@ -25,13 +25,13 @@ typedef struct {
     size_t size;
     double air_seconds;
     uint32_t fingerprint; /* tells it from other packets, should it be heard again */
-} FramedPacket;
+} KissPacket;
 
 /* Returns the number of frames that the packet now holds. */
 int packet_add_frame(RadioPacket *packet, const uint16_t *codes);
 SpeechcodecFrame packet_frame(const RadioPacket *packet, int index);
 /* Frames the packet, which then becomes the next one of its transmission, with no frames yet. */
-void packet_flush(RadioPacket *packet, FramedPacket *framed, const RadioChannel *channel);
+void packet_flush(RadioPacket *packet, KissPacket *framed, const RadioChannel *channel);
 
 typedef enum {
     RADIO_GOOD,

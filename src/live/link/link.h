@@ -4,7 +4,6 @@
 
 #include "src/live/link/jitter.h"
 #include "src/live/link/session.h"
-#include "src/live/link/wire.h"
 #include "src/live/problem.h"
 #include "src/live/transport.h"
 #include "src/settings/settings.h"

@@ -117,7 +117,7 @@ static void send_what_is_due(Station *station, double now)
     Transmitter *transmitter = &station->transmitter;
     const int64_t dropped = transmitter->dropped;
     const bool ready = transmitter->waiting > 0 && tnc_is_ready(&station->tnc);
-    const FramedPacket *packet = transmitter_take(transmitter, ready, now);
+    const KissPacket *packet = transmitter_take(transmitter, ready, now);
     if (packet) {
         tnc_send(&station->tnc, packet);
         add_air_time(&station->air_sent, packet->air_seconds, now);

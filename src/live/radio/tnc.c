@@ -156,7 +156,7 @@ bool tnc_is_ready(const Tnc *tnc)
     return tnc->connected && tnc->unsent_size == 0 && held < RADIO_MAX_SIZE;
 }
 
-void tnc_send(Tnc *tnc, const FramedPacket *packet)
+void tnc_send(Tnc *tnc, const KissPacket *packet)
 {
     memcpy(tnc->unsent, packet->bytes, tnc->unsent_size = packet->size);
     write_unsent(tnc);

@@ -26,6 +26,6 @@ void tnc_close(Tnc *tnc);
 void tnc_poll(Tnc *tnc, double now, void (*take)(void *context, Bytes data), void *context);
 /* Whether it is connected, and has taken all that it was given. */
 bool tnc_is_ready(const Tnc *tnc);
-void tnc_send(Tnc *tnc, const FramedPacket *packet);
+void tnc_send(Tnc *tnc, const KissPacket *packet);
 
 #endif

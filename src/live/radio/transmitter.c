@@ -67,9 +67,9 @@ void transmitter_init(Transmitter *transmitter, const RadioChannel *channel, Pac
     transmitter->packet.transmission = (int)randombytes_uniform(RADIO_TRANSMISSIONS);
 }
 
-static const FramedPacket *pop(Transmitter *transmitter)
+static const KissPacket *pop(Transmitter *transmitter)
 {
-    const FramedPacket *packet = &transmitter->backlog[transmitter->oldest].packet;
+    const KissPacket *packet = &transmitter->backlog[transmitter->oldest].packet;
     transmitter->oldest = (transmitter->oldest + 1) % BACKLOG_PACKETS;
     transmitter->waiting--;
     return packet;
@@ -132,13 +132,13 @@ static bool is_stale(const Transmitter *transmitter, bool may_send, double now)
            (!may_send || transmitter->waiting > 1);
 }
 
-const FramedPacket *transmitter_take(Transmitter *transmitter, bool may_send, double now)
+const KissPacket *transmitter_take(Transmitter *transmitter, bool may_send, double now)
 {
     while (is_stale(transmitter, may_send, now))
         drop_oldest(transmitter);
     if (!may_send || !transmitter->waiting || now < transmitter->channel_free - EARLY_SECONDS)
         return NULL;
-    const FramedPacket *packet = pop(transmitter);
+    const KissPacket *packet = pop(transmitter);
     transmitter->channel_free = fmax(transmitter->channel_free, now) + packet->air_seconds;
     const int place = (int)(transmitter->sent++ % ECHO_PACKETS);
     transmitter->echoes[place].fingerprint = packet->fingerprint;

@@ -47,7 +47,7 @@ typedef struct {
     uint16_t lead_in[PTT_MAX_LEAD_IN][SPEECHCODEC_MAX_CODEBOOKS]; /* newest last */
     RadioPacket packet;
     struct {
-        FramedPacket packet;
+        KissPacket packet;
         double made;
     } backlog[BACKLOG_PACKETS];
     int oldest, waiting;
@@ -66,7 +66,7 @@ void transmitter_hear(Transmitter *transmitter, const uint16_t *codes, PttStep s
 void transmitter_end(Transmitter *transmitter, double now);
 
 /* Drops what has waited too long. Then, if `may_send`, returns the packet that is due, or NULL. */
-const FramedPacket *transmitter_take(Transmitter *transmitter, bool may_send, double now);
+const KissPacket *transmitter_take(Transmitter *transmitter, bool may_send, double now);
 /* How long the oldest packet has waited. */
 double transmitter_backlog(const Transmitter *transmitter, double now);
 /* Whether a packet is one of our own, back from a digipeater or a modem that hears itself. */

@@ -75,7 +75,7 @@ static int choose(Exchange *exchange, const char *name, const char *const *words
                                 word_list(words).text, value);
 }
 
-static int read_listening(Exchange *exchange, RecognitionModels *recognition)
+static int read_recognition_options(Exchange *exchange, RecognitionModels *recognition)
 {
     const char *temperature = request_field(exchange, "temperature"),
                *language = request_field(exchange, "language");
@@ -118,7 +118,7 @@ enum MHD_Result serve_recognition(Exchange *exchange)
                                         "text/event-stream"};
     Upload upload;
     const bool good = begin_upload(exchange, &upload) == 0 &&
-                      read_listening(exchange, &upload.job.recognition) == 0;
+                      read_recognition_options(exchange, &upload.job.recognition) == 0;
     const int wanted =
         good ? choose(exchange, "response_format", forms, TRANSCRIPT_BRIEF_JSON) : -1;
     const int events = wanted < 0 ? -1 : choose(exchange, "stream", booleans, false);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "src/base/json.h"
+#include "src/base/words.h"
 #include "src/servers/http/routes.h"
 
 enum MHD_Result serve_health(Exchange *exchange)
@@ -91,7 +92,7 @@ static const struct {
 
 static void print_status(json_t *status, FILE *out)
 {
-    for (size_t i = 0; i < sizeof metrics / sizeof *metrics; i++) {
+    for (size_t i = 0; i < COUNT_OF(metrics); i++) {
         const char *name = metrics[i].name;
         const json_t *value = status;
         for (int depth = 0; depth < 3 && metrics[i].path[depth]; depth++)
