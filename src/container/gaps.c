@@ -6,7 +6,7 @@ enum {
     FREE_SECONDS = 30,
     BYTES_PER_SECOND = 20,   /* input needed per second of gap: a tenth of .spch's rate */
     MAX_GAP_SECONDS = 3600,  /* a longer gap is taken for a wrong timestamp */
-    USUAL_WIDTH = 4 * 48000, /* a second of a wider format costs more */
+    USUAL_WIDTH = 4 * 48000, /* samples a second; above it, gaps cost in proportion */
 };
 
 void gap_budget_note_format(GapBudget *budget, int rate, int channels)
@@ -15,7 +15,7 @@ void gap_budget_note_format(GapBudget *budget, int rate, int channels)
     budget->widest = width > budget->widest ? width : budget->widest;
 }
 
-/* A pipe's size shows only by reading, so this looks as far ahead as it must and can. */
+/* Whether the input has at least `bytes`. A pipe's size is unknown, so this peeks ahead. */
 static bool has_size(Lookahead input, double bytes)
 {
     const double ahead = bytes - (double)input.position;

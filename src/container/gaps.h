@@ -1,5 +1,5 @@
 /*
- * Limits the time that stands in for lost audio. A timestamp costs a few bytes and can claim hours,
+ * Limits how much lost audio is filled in. A timestamp costs a few bytes and can claim hours,
  * so all of an input's gaps together must stay in proportion to its size.
  */
 #ifndef CONTAINER_GAPS_H
@@ -15,7 +15,7 @@ typedef struct {
     int64_t widest; /* samples a second, of all channels */
 } GapBudget;
 
-/* For each format of the input, since joined files are decoded to the first one's. */
+/* Call for each format in the input, since chained streams are decoded to the first one's. */
 void gap_budget_note_format(GapBudget *budget, int rate, int channels);
 /* Returns whether a gap may be filled, and if so counts it. It may peek ahead in the input. */
 bool gap_budget_spend(GapBudget *budget, Lookahead input, double seconds);

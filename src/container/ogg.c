@@ -5,7 +5,7 @@ enum { SEGMENTS_AT = 26, FIXED_HEADER = 27, FULL_SEGMENT = 255 };
 
 static const char capture[5] = "OggS"; /* with the version, 0 */
 
-/* CRC-32 with the polynomial 0x04C11DB7. It is linear, so an entry is the sum of its bits'. */
+/* CRC-32 with the polynomial 0x04C11DB7. It is linear, so a table entry is an XOR over bits. */
 #define CRC_1(n)                                                                                   \
     ((n) % 2 * 0x04C11DB7u ^ (n) / 2 % 2 * 0x09823B6Eu ^ (n) / 4 % 2 * 0x130476DCu ^               \
      (n) / 8 % 2 * 0x2608EDB8u ^ (n) / 16 % 2 * 0x4C11DB70u ^ (n) / 32 % 2 * 0x9823B6E0u ^         \
@@ -53,7 +53,7 @@ bool page_parse(Page *page, Lookahead input)
                    .header_size = header,
                    .body = {held.bytes + header, (cut ? held.size : size) - header},
                    .cut = cut};
-    /* A damaged length also runs past the end, but then other pages lie inside it. */
+    /* A corrupt length also looks like truncation, but then the body holds a capture pattern. */
     return cut ? !memmem(held.bytes + 1, held.size - 1, capture, sizeof capture)
                : page->checksum == checksum(held.bytes, header, page->body);
 }

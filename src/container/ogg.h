@@ -20,7 +20,7 @@ typedef struct {
 
 /* Returns whether the input starts with a valid page. The body lasts until the next peek. */
 bool page_parse(Page *page, Lookahead input);
-/* Parses the page after `page`, which the input starts with. That one's body is then stale. */
+/* Parses the page after `page`, which the input starts with. Invalidates `page`'s body. */
 bool page_parse_next(Page *next, const Page *page, Lookahead input);
 bool page_starts_with(const Page *page, const char *magic);
 

@@ -25,7 +25,7 @@ enum {
 
 enum { MUSIC_RATE = 48000, MUSIC_FRAME = 3840 };
 
-/* That of a stream's Opus packets. More channels than two are mixed. */
+/* The audio format of a stream's Opus packets. More than two channels are downmixed. */
 static inline AudioFormat music_format(AudioFormat source)
 {
     return (AudioFormat){MUSIC_RATE, source.channels == 2 ? 2 : 1};
@@ -44,13 +44,13 @@ typedef struct {
 typedef struct {
     int version, codebooks;
     bool foreign; /* audio of an unknown type, of which only position and length are known */
-    bool packed;  /* 10 bits a code, because the model has no heads or they saved nothing */
+    bool packed;  /* 10 bits a code, as the model has no entropy coder or it saved nothing */
     int frames;
     int64_t first_frame;
     int bandwidths[SPCH_MAX_BLOCK_FRAMES]; /* in Hz, 0 if unknown; format 1 has none */
 } SpchBlock;
 
-/* The Opus packets that lie over a block's frames. A frame without one has a size of 0. */
+/* Opus packets to play instead of a block's codes. A frame without one has a size of 0. */
 typedef struct {
     int frames;
     int64_t first_frame;

@@ -16,8 +16,7 @@ bool store_is_repeated(const Settings *settings, int index);
 /* Makes `part` of the first store. For the system's, it also sets a umask that lets all read. */
 int store_prepare(Path *folder, const Settings *settings, const char *part, Error *error);
 
-/* For messages: how to install a model where this process looks, with sudo for the system service.
- */
+/* For messages: how to install a model where this process looks (with sudo for the service). */
 const char *fetch_command(void);
 
 /* Where Hugging Face's tools keep their cache and their token. */

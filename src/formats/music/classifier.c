@@ -12,9 +12,9 @@
 #include "models/weights/safetensors.h"
 
 /*
- * What tells music from speech in a frame: the spectrum's shape and change, and how long its fine
- * detail lasts, since notes hold their pitch and speech does not. It looks only below 4 kHz, so
- * that a telephone's sound is judged alike. train/music.py mirrors it.
+ * A frame's features: spectral shape, spectral flux, and how long the fine structure persists,
+ * since notes hold their pitch and speech does not. They cover only 0 to 4 kHz, so that telephone
+ * audio is classified alike. train/music.py mirrors them.
  */
 
 enum { TEXTURE_FEATURES = 46, TEXTURE_WINDOW = 1024, TEXTURE_BINS = 256, TEXTURE_HISTORY = 9 };
@@ -76,7 +76,7 @@ static void take_half(Texture *texture, float bands[BANDS], const float *samples
     }
 }
 
-/* Every band is a multiple of four bins wide, so four sums can run side by side. */
+/* Every band is a multiple of four bins wide, so the dot product uses four accumulators. */
 static float product(const float *a, const float *b, int band)
 {
     float sums[4] = {0};
@@ -136,7 +136,7 @@ enum { WIDTH = 32, LAYERS = 5, TAPS = 3, LOOKAHEAD = (1 << LAYERS) - 1, HISTORY 
 
 EMBED_FILE(music_weights, "models/builtin/music.safetensors");
 
-/* The weights are [inputs][WIDTH], so that the inner loop needs no sum across lanes. */
+/* The weights are [inputs][WIDTH], so that the inner loop needs no horizontal sum. */
 typedef struct {
     float weights[TAPS * WIDTH * WIDTH], bias[WIDTH];
 } Layer;
@@ -148,7 +148,7 @@ struct MusicClassifier {
     Texture texture;
     float frame[FRAME];
     size_t filled;
-    int64_t frames, steps; /* measured, and taken by the network, which runs on past the end */
+    int64_t frames, steps; /* frames measured, and network steps, which go on past the end */
     float states[LAYERS][HISTORY][WIDTH];
     float lead;    /* of the best path that ends in music, over the best that ends in speech */
     int undecided; /* frames whose paths have not merged */
@@ -234,13 +234,13 @@ static int decide(MusicClassifier *classifier, bool is_music)
     return 0;
 }
 
-/* For frames that cannot wait to be settled. It leans to the last verdict. */
+/* Forces a decision before the Viterbi paths merge, with hysteresis towards the last class. */
 static bool guess(const MusicClassifier *classifier)
 {
     return classifier->lead > (classifier->in_music ? -0.5f : 0.5f) * CHANGE_COST;
 }
 
-/* Once one path leads by more than a change costs, both continue it, and its frames are settled. */
+/* One Viterbi step. The paths merge, deciding their frames, once the lead exceeds CHANGE_COST. */
 static int take_score(MusicClassifier *classifier, float score)
 {
     classifier->lead =
@@ -254,7 +254,7 @@ static int take_score(MusicClassifier *classifier, float score)
     return classifier->handler(classifier->context, guess(classifier));
 }
 
-/* Each layer's output is for the frame one dilation before its input's. Outside, all are zeros. */
+/* One step of the network. Each layer lags its input by its dilation, and is zero-padded. */
 WIDE_LOOPS static int step(MusicClassifier *classifier, const float *features)
 {
     float state[WIDTH] = {0}, taps[TAPS][WIDTH], sums[WIDTH];

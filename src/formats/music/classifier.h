@@ -7,7 +7,7 @@
 
 #include "models/base/error.h"
 
-enum { MUSIC_DELAY = 64 }; /* the most frames that a verdict comes after its samples */
+enum { MUSIC_DELAY = 64 }; /* the classifier's greatest latency, in frames */
 
 typedef struct MusicClassifier MusicClassifier;
 /* Is called for each frame in turn. Returning -1 aborts. */

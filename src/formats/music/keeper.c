@@ -9,7 +9,7 @@
 #include "src/container/spch.h"
 #include "src/formats/music/classifier.h"
 
-/* More frames than an encoder lags by, with SPEECHCODEC_BATCH. */
+/* These exceed the speech encoder's latency with SPEECHCODEC_BATCH. */
 enum { HELD_FRAMES = 128, HELD_SAMPLES = 1 << 20 };
 
 _Static_assert(+MUSIC_DELAY < +HELD_FRAMES && 2 * MUSIC_FRAME * HELD_FRAMES <= HELD_SAMPLES,
@@ -27,7 +27,7 @@ struct MusicKeeper {
     Converter *converter;
     OpusEncoder *encoder;
     Ring *samples;
-    size_t channels, unskipped; /* the encoder's lookahead, by which its input is advanced */
+    size_t channels, unskipped; /* input still to drop, to cancel Opus's lookahead */
     int64_t coded, judged, passed;
     bool in_music;
     HeldFrame frames[HELD_FRAMES];

@@ -1,4 +1,4 @@
-/* Holds frames back until the classifier has judged them, and codes those of music as Opus. */
+/* Delays frames until they are classified, and codes those of music as Opus. */
 #ifndef FORMATS_MUSIC_KEEPER_H
 #define FORMATS_MUSIC_KEEPER_H
 
@@ -16,7 +16,7 @@ void music_keeper_destroy(MusicKeeper *keeper);
 /* Give it samples in the stream's format before the classifier and the encoder get them. */
 void music_keeper_push(MusicKeeper *keeper, const float *interleaved, size_t frames);
 void music_keeper_end_samples(MusicKeeper *keeper);
-/* A frame is passed on once it has both. */
+/* A frame goes to the sink once both its codes and its class have been added. */
 int music_keeper_add_frame(MusicKeeper *keeper, const SpeechcodecFrame *frame);
 int music_keeper_add_verdict(MusicKeeper *keeper, bool is_music);
 

@@ -54,7 +54,7 @@ bool ax25_write_header(uint8_t header[AX25_HEADER_SIZE], const char *callsign)
     return true;
 }
 
-/* Anyone can put any bytes here, and they end up in the log. */
+/* Sanitises the call sign, which is untrusted and is written to the log. */
 static Callsign read_address(const uint8_t *address)
 {
     Callsign call = {""};
@@ -140,7 +140,7 @@ PacketShape channel_shape(const RadioChannel *channel, int codebooks)
     return limit_size(channel, codebooks, channel->packet_frames);
 }
 
-/* Longer packets share one key-up among more frames. Past the usual length, delay matters more. */
+/* Longer packets amortise the key-up time, but past the usual length their delay costs more. */
 PacketShape channel_fit(const RadioChannel *channel, int codebooks)
 {
     const int usual = (int)lround(RADIO_PACKET_MS / (1000 * channel->frame_seconds));

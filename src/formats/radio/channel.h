@@ -1,4 +1,4 @@
-/* What the radio settings make of a packet: its header, its seal, its size and its air time. */
+/* A radio channel's parameters: the AX.25 header, the key, packet sizes and air time. */
 #ifndef FORMATS_RADIO_CHANNEL_H
 #define FORMATS_RADIO_CHANNEL_H
 
@@ -21,7 +21,7 @@ bool ax25_write_header(uint8_t header[AX25_HEADER_SIZE], const char *callsign);
 size_t ax25_read_header(Callsign *source, Bytes frame);
 
 enum {
-    RADIO_MAX_SIZE = 255, /* what LoRa carries */
+    RADIO_MAX_SIZE = 255, /* LoRa's largest payload */
     RADIO_MAX_FRAMES = 50,
     RADIO_HEADER_SIZE = 3,
     RADIO_CHECKSUM_SIZE = 3,
@@ -34,8 +34,8 @@ typedef struct {
     uint8_t ax25[AX25_HEADER_SIZE];
     bool keyed;
     uint8_t key[KEY_SIZE];
-    const SpeechcodecModel *model; /* what is sent. The built-in models are received too */
-    int packet_frames;             /* as asked for */
+    const SpeechcodecModel *model; /* for sending; packets of built-in models are received too */
+    int packet_frames;             /* from radio.packet_ms */
     int air_rate;
     double frame_seconds, keyup_seconds;
 } RadioChannel;
@@ -48,14 +48,14 @@ typedef struct {
 } PacketShape;
 
 size_t shape_code_bytes(PacketShape shape);
-/* The packets of radio.packet_ms, or shorter ones if those would pass RADIO_MAX_SIZE. */
+/* The shape for radio.packet_ms, shortened if it would exceed RADIO_MAX_SIZE. */
 PacketShape channel_shape(const RadioChannel *channel, int codebooks);
-/* The nearest to those that the channel carries in real time, or else the leanest. */
+/* The nearest shape that the channel carries in real time, or else the one with the least load. */
 PacketShape channel_fit(const RadioChannel *channel, int codebooks);
 
 /* How long a packet of `size` bytes keeps the transmitter on. */
 double channel_air_seconds(const RadioChannel *channel, size_t size);
-/* The share of air time that unbroken speech takes. Above 1 it falls behind. */
+/* The duty cycle of continuous speech. Above 1, the channel is slower than real time. */
 double channel_load(const RadioChannel *channel, PacketShape shape);
 
 #endif

@@ -27,7 +27,7 @@ static bool end_frame(KissReader *reader, Bytes *data)
     return true;
 }
 
-/* A wrong escape passes as data, for the packet's checksum to catch. */
+/* An invalid escape passes as data, for the packet's checksum to catch. */
 bool kiss_take(KissReader *reader, uint8_t byte, Bytes *data)
 {
     const bool escaped = reader->escaped;

@@ -16,7 +16,7 @@ size_t kiss_wrap(uint8_t frame[KISS_MAX_FRAME], Bytes data);
 /* Starts as zeros. */
 typedef struct {
     uint8_t bytes[1 + KISS_MAX_DATA];
-    size_t size; /* may pass the room, in a frame that is too long to be ours */
+    size_t size; /* may exceed the buffer, in an oversized frame */
     bool escaped;
 } KissReader;
 

@@ -59,7 +59,7 @@ static int open_stream(KissFile *file, const RadioPacket *packet)
     return file->source->sink->begin(file->source->sink, &file->stream);
 }
 
-/* Frames from before the capture began are left out. Those of damaged packets are concealed. */
+/* Conceals the frames of lost or damaged packets, but not those from before the capture began. */
 static int account_for_missing(KissFile *file, const RadioPacket *packet, Placement placement)
 {
     if (placement.missing == 0)
@@ -157,7 +157,7 @@ typedef struct {
     double channel_free;
 } KissWriter;
 
-/* A TNC has room for a few packets, and no way to say that it is full. */
+/* Paces the output, because a TNC buffers only a few packets and KISS has no flow control. */
 static void wait_for_channel(KissWriter *writer, double air_seconds)
 {
     const double wait = writer->channel_free - clock_now();
@@ -169,7 +169,7 @@ static void wait_for_channel(KissWriter *writer, double air_seconds)
 static int flush(KissWriter *writer)
 {
     RadioPacket *packet = &writer->packet;
-    /* Messages get different numbers, and yet the same input gives the same bytes. */
+    /* The transmission's number is a hash, so it varies by message but is reproducible. */
     if (!writer->numbered)
         packet->transmission =
             (int)(crc32_z(0, (uint8_t *)packet->codes, sizeof packet->codes) % RADIO_TRANSMISSIONS);
@@ -198,7 +198,7 @@ static int begin(FrameSink *base, const CodedStream *stream)
     return 0;
 }
 
-/* A lost frame is left out of the numbering, so that receivers conceal it. */
+/* A lost frame leaves a gap in the frame numbers, so that receivers conceal it. */
 static int write_frame(FrameSink *base, const SpeechcodecFrame *frame)
 {
     KissWriter *writer = (KissWriter *)base;

@@ -12,12 +12,12 @@ enum {
     VERSION_MASK = 0x30,
     VERSION_1 = 0x10,
     CODEBOOKS_MASK = 0x0F,
-    /* The next two, above the frame's number and the transmission's. */
+    /* Flags in the next two bytes, above the transmission's number and the frame's. */
     SEALED = 0x4000,
     LAST = 0x8000,
 };
 
-/* What the checksum or the seal covers, beside the codes. The model's id is not sent. */
+/* The associated data, which the CRC or the AEAD tag also covers. The model's id is not sent. */
 typedef struct {
     uint8_t model[SPEECHCODEC_HASH_SIZE];
     Callsign source;
@@ -42,7 +42,7 @@ static uint32_t checksum(const Context *context, const uint8_t *codes, size_t si
     return crc32_z(start, codes, size) & 0xFFFFFF;
 }
 
-/* The header and the random bytes after it. */
+/* The nonce is the header and the random bytes after it. */
 static Nonce nonce_of(const uint8_t *header)
 {
     Nonce nonce = {0};
@@ -79,7 +79,7 @@ static uint8_t *write_payload(uint8_t *header, const RadioPacket *packet,
     return at + size + RADIO_TAG_SIZE;
 }
 
-/* The checksum, or the end of the seal's tag. */
+/* A packet's fingerprint is its CRC, or the end of its AEAD tag. */
 static uint32_t fingerprint_of(Bytes data)
 {
     return get_le(data.bytes + data.size - RADIO_CHECKSUM_SIZE, RADIO_CHECKSUM_SIZE);
@@ -158,7 +158,7 @@ static RadioStatus read_sealed(RadioPacket *packet, Bytes payload, const RadioCh
                       (Bytes){codes, payload.size - CODES_AT - RADIO_TAG_SIZE});
 }
 
-/* The model is the one whose id gives the right checksum or seal. */
+/* Finds the sender's model by trial: only its id gives the right CRC or AEAD tag. */
 static RadioStatus try_models(RadioPacket *packet, Bytes payload, const RadioChannel *channel)
 {
     const bool sealed = get_le(payload.bytes + 1, 2) & SEALED;
@@ -198,7 +198,7 @@ const char *packet_refusal(RadioStatus status)
     return refusals[status];
 }
 
-/* A digipeater's copy comes within seconds. A packet from further back begins something new. */
+/* The duplicate window: a digipeater repeats within seconds. Older numbers start a transmission. */
 enum { REPEAT_FRAMES = 128 };
 
 Placement sequence_place(const RadioSequence *sequence, const RadioPacket *packet)

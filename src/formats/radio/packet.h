@@ -5,7 +5,7 @@
 #include "src/formats/radio/channel.h"
 #include "src/formats/radio/kiss.h"
 
-/* Both numbers wrap. */
+/* Transmission numbers and frame numbers wrap at these. */
 enum { RADIO_TRANSMISSIONS = 8, RADIO_FRAME_NUMBERS = 2048 };
 
 typedef struct {
@@ -13,24 +13,24 @@ typedef struct {
     bool last; /* of its transmission; only such a packet may be without frames */
     PacketShape shape;
     uint16_t codes[RADIO_MAX_FRAMES * SPEECHCODEC_MAX_CODEBOOKS]; /* [frame][shape.codebooks] */
-    /* Of a packet that was read. */
+    /* Set only by packet_read(). */
     const SpeechcodecModel *model;
     Callsign source;
     uint32_t fingerprint;
 } RadioPacket;
 
-/* A packet as the TNC takes it. */
+/* A packet in a KISS frame, ready for the TNC. */
 typedef struct {
     uint8_t bytes[KISS_MAX_FRAME];
     size_t size;
     double air_seconds;
-    uint32_t fingerprint; /* tells it from other packets, should it be heard again */
+    uint32_t fingerprint; /* identifies its echo */
 } KissPacket;
 
 /* Returns the number of frames that the packet now holds. */
 int packet_add_frame(RadioPacket *packet, const uint16_t *codes);
 SpeechcodecFrame packet_frame(const RadioPacket *packet, int index);
-/* Frames the packet, which then becomes the next one of its transmission, with no frames yet. */
+/* Serialises `packet` into `framed`, and resets it to be the next one of its transmission. */
 void packet_flush(RadioPacket *packet, KissPacket *framed, const RadioChannel *channel);
 
 typedef enum {
@@ -48,7 +48,7 @@ RadioStatus packet_read(RadioPacket *packet, Bytes data, const RadioChannel *cha
 /* Why a packet was refused, as in "it is damaged". */
 const char *packet_refusal(RadioStatus status);
 
-/* Places each packet that is heard: in the current transmission, or at the start of a new one. */
+/* Sequencing: whether a received packet continues a transmission, repeats, or starts a new one. */
 
 /* Starts as zeros. */
 typedef struct {
@@ -62,7 +62,7 @@ typedef struct {
 
 typedef struct {
     enum { PACKET_STARTS, PACKET_CONTINUES, PACKET_REPEATS } kind;
-    int missing; /* frames just before it, or for a start, since its transmission began */
+    int missing; /* frames lost just before it, or since its transmission's start */
 } Placement;
 
 Placement sequence_place(const RadioSequence *sequence, const RadioPacket *packet);

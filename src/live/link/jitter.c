@@ -7,7 +7,7 @@
 
 enum { WINDOW = 48 };
 
-/* Concealing one stray loss is better than delaying the whole call for it. */
+/* An isolated loss is left to concealment, which is better than delaying the whole call. */
 static int depth_needed(uint64_t history, int run)
 {
     const int losses = __builtin_popcountll(history & ((UINT64_C(1) << WINDOW) - 1));
@@ -21,7 +21,7 @@ static int depth_needed(uint64_t history, int run)
 /* For each packet that arrives. `lost` packets before it are missing, or came too late to play. */
 static void loss_note(LossMeter *meter, int64_t lost, double now)
 {
-    /* No FEC bridges an outage, so it counts as a single loss. */
+    /* A burst too long for any FEC depth counts as a single loss. */
     const int run = lost > MAX_REDUNDANCY ? 1 : (int)lost;
     if (now - meter->last_loss > HOLD_SECONDS)
         meter->history = 0;
@@ -36,7 +36,7 @@ static void loss_note(LossMeter *meter, int64_t lost, double now)
 }
 
 #define HISTORY_SECONDS 8.0
-#define SLACK 0.01       /* beyond the expected arrival, for scheduling at both ends */
+#define SLACK 0.01       /* a margin for scheduling latency at both ends */
 #define GROW_BEYOND 0.01 /* smaller errors are left alone, so the delay stays steady */
 #define SHRINK_BEYOND 0.02
 #define MAX_JITTER 0.5 /* a packet slower than the quickest by more than this is an outlier */
@@ -109,7 +109,7 @@ static void rewind_pause(JitterBuffer *jitter, const Message *message, int64_t o
     }
 }
 
-/* A bundle's first frame always waits for its last. FEC comes a whole packet later each time. */
+/* The wait is the packetisation delay, plus one packet interval for each level of FEC depth. */
 static int frames_to_wait(const JitterBuffer *jitter, const Message *message)
 {
     const int wanted = message->bundled + jitter->loss.depth * (message->bundled + 1);

@@ -1,9 +1,9 @@
 /*
- * The jitter buffer: puts frames in order, and says when each is due.
+ * The adaptive jitter buffer: reorders frames, and schedules their playout.
  *
- * Frame n is due at n frame lengths plus an offset. The offset covers the time that nearly all
- * recent packets took, and as long a wait for FEC as recent losses call for. It moves in pauses,
- * where nobody hears it, or by whole frames if it is far out.
+ * Frame n is due at n frame lengths plus an offset. The offset is the 95th percentile of recent
+ * transit times, plus a wait for FEC that depends on recent loss. It adapts in pauses, where that
+ * is inaudible, or by whole frames if it is far off.
  */
 #ifndef LIVE_LINK_JITTER_H
 #define LIVE_LINK_JITTER_H
@@ -14,11 +14,9 @@
 #include "src/live/link/wire.h"
 
 /*
- * Decides from recent packet loss how many later packets to wait for, whose FEC can replace a lost
- * frame. It rises within a few losses, and falls only after a clean stretch.
+ * Estimates the FEC depth: how many later packets to wait for, whose redundancy can replace a lost
+ * frame. It rises within a few losses, and falls only after a loss-free stretch. Starts as zeros.
  */
-
-/* Starts as all zeros. */
 typedef struct {
     uint64_t history; /* bit n: the nth packet back was lost */
     double last_loss, held_until;
@@ -64,7 +62,7 @@ bool jitter_put(JitterBuffer *jitter, const Message *message, int64_t newest, in
 /* Call until it gives PLAY_NOTHING. */
 Playout jitter_take(JitterBuffer *jitter, double now);
 
-/* How long the latest packet's newest frame is held. */
+/* The playout delay of the latest packet's newest frame, in seconds. */
 double jitter_delay(const JitterBuffer *jitter);
 
 #endif

@@ -38,8 +38,8 @@ static void remember(Gate *gate, const SpeechcodecFrame *frame, float power, boo
 }
 
 /*
- * The receiver adds delay to play pre-roll that is marked as speech. So that is only what stands
- * out from the background, and is nearly as loud as the frame that the VAD fired on.
+ * Marks pre-roll frames as speech. The receiver adds delay to play those, so a frame must be well
+ * above the noise floor, and nearly as loud as the frame that the VAD fired on.
  */
 static void mark_lead_in(Gate *gate)
 {
@@ -49,7 +49,7 @@ static void mark_lead_in(Gate *gate)
         gate->recent[i].activity = 1;
 }
 
-/* A sudden sound is sent before the VAD's verdict, so that a word's start needs no added delay. */
+/* An energy onset opens the gate before the VAD fires, so a word's start needs no added delay. */
 static bool is_onset(const Gate *gate, float power)
 {
     const float before = fmaxf(gate->powers[NEWEST], gate->powers[NEWEST - 1]);
@@ -101,7 +101,7 @@ bool gate_step(Gate *gate, Message *message, const SpeechcodecFrame *frame, floa
 
 #define KEEP_ALIVE_SECONDS 1.5
 #define CALLING_SECONDS 0.5 /* between hellos while no peer is known */
-#define ANSWER_SECONDS 0.05 /* between challenges, which anyone can trigger */
+#define ANSWER_SECONDS 0.05 /* rate-limits challenges, which anyone can trigger */
 #define SILENT_SECONDS 5.0
 #define PROBE_SECONDS 2.0 /* for the peer to answer, before another caller may take its place */
 #define CAPTURE_GAP_SECONDS 0.4
@@ -233,7 +233,7 @@ static void take_frames(Link *link, const Message *message, int64_t lost, double
     const int step = speechcodec_model_get(message->model, SPEECHCODEC_FRAME_SAMPLES);
     link->peer_frame += (int32_t)(message->timestamp - link->peer_timestamp) / step;
     link->peer_timestamp = message->timestamp;
-    /* The speaker's queue has a margin, so a slightly late frame can use half of that. */
+    /* A slightly late frame may use up half of the playback buffer's margin. */
     link->jitter.grace = fmin(link->settings->audio.margin_ms / 2000.0, frame_seconds(link->model));
     link->counts->late += !jitter_put(&link->jitter, message, link->peer_frame, lost, now);
 }

@@ -8,13 +8,14 @@
 #include "src/live/transport.h"
 #include "src/settings/settings.h"
 
-/* DTX and FEC: in speech every frame is sent, and repeated; in a pause, one frame a second. */
-
-/* Starts as all zeros. */
+/*
+ * The sender's DTX and FEC. In speech every frame is sent, and repeated in later packets. In a
+ * pause one frame a second is sent, for comfort noise. Starts as all zeros.
+ */
 typedef struct {
     SpeechcodecFrame recent[MAX_PACKET_FRAMES]; /* newest last */
     float powers[MAX_PACKET_FRAMES];
-    float background; /* the lowest recent power */
+    float background; /* the noise floor: the lowest recent power */
     int remembered, unsent;
     int hangover;     /* frames still to send after speech */
     int until_update; /* frames until the next comfort-noise update */
@@ -22,16 +23,14 @@ typedef struct {
 } Gate;
 
 /*
- * If a packet is due, sets the frames and the marker of `message`, whose `redundancy` and `bundled`
- * are already set, and returns true. Unless it may `skip_pauses`, every frame is sent.
- * `power` is that of the microphone's samples.
+ * Returns whether a packet is due, and if so sets the frames and the marker of `message`. The
+ * caller sets its `redundancy` and `bundled`. `skip_pauses` turns DTX on. `power` is the frame's
+ * signal power at the microphone.
  */
 bool gate_step(Gate *gate, Message *message, const SpeechcodecFrame *frame, float power,
                bool skip_pauses);
 
-/* The link. */
-
-/* Kept outside the link, so that a reload does not reset them. */
+/* Statistics. They are kept outside the link, so that a reload does not reset them. */
 typedef struct {
     int64_t sent, received, lost, late, replayed, rejected; /* packets */
     int64_t bytes_sent, bytes_received;                     /* with the transport's headers */
@@ -40,7 +39,7 @@ typedef struct {
 typedef struct {
     Transport *transport; /* the owner sets this before the first frame or poll */
     uint8_t key[KEY_SIZE];
-    const SpeechcodecModel *model, *peer_model; /* the second is NULL until it is heard */
+    const SpeechcodecModel *model, *peer_model; /* the peer's is NULL until it sends */
     const Settings *settings;                   /* read afresh for each frame */
     LinkCounts *counts;
     LinkSession session;
@@ -54,10 +53,10 @@ typedef struct {
     int64_t peer_frame;
     double last_frame, last_sent, last_hello, last_heard;
     AddressText heard_from;
-    double contested_since, last_contested; /* by packets of another session */
+    double contested_since, last_contested; /* when packets of a second caller came */
 } Link;
 
-/* `key` is NULL for a link in the clear. */
+/* `key` is NULL for an unencrypted link. */
 int link_init(Link *link, const uint8_t *key, const SpeechcodecModel *model,
               const Settings *settings, LinkCounts *counts, Error *error);
 

@@ -28,8 +28,7 @@ static Admission admit_counter(LinkSession *session, uint64_t counter, int64_t *
 {
     const int64_t ahead = session->keyed ? (int64_t)counter - session->newest
                                          : (int16_t)(counter - (uint64_t)session->newest);
-    /* Sixteen bits wrap during a long outage, and without a key there is no replay to guard
-     * against. */
+    /* Without a key, a large step back is RTP's 16-bit counter wrapping in a long outage. */
     if (ahead > 0 || (!session->keyed && ahead < -16 * (int64_t)WINDOW)) {
         *missing += ahead > 0 ? ahead - 1 : 0;
         session->seen = (ahead > 0 && ahead < WINDOW ? session->seen << ahead : 0) | 1;
@@ -65,7 +64,7 @@ Admission session_admit(LinkSession *session, const Message *message, int64_t *m
 {
     if (session_is_peer(session, message))
         return admit_counter(session, message->counter, missing);
-    /* Stragglers from before the peer's restart must not take the call back. */
+    /* Late packets from before the peer's restart must not revive its old session. */
     if (session->has_peer && same_session(&message->session, &session->former_peer) &&
         session->stragglers++ < MAX_STRAGGLERS)
         return ADMIT_REPLAYED;

@@ -1,5 +1,5 @@
 /*
- * Replay protection: decides which packets are the peer's, and fresh.
+ * Replay protection: a challenge-response handshake, and a sliding window of counters.
  *
  * Authentication shows who made a packet, but not when. So with a key, a session is accepted once
  * it has echoed our current challenge, and that challenge is then replaced. Recordings of earlier
@@ -14,7 +14,7 @@
 typedef struct {
     bool keyed, has_peer;
     SessionId own, peer, former_peer;
-    uint64_t stragglers; /* packets from the former peer. Many mean that it is still running */
+    uint64_t stragglers; /* late packets of `former_peer`; many mean that it is still running */
     uint64_t sent;
     Challenge challenge;
     int64_t newest; /* the peer's highest counter */
@@ -35,8 +35,7 @@ void session_init(LinkSession *session, bool keyed);
 void session_stamp(LinkSession *session, Message *message);
 
 bool session_is_peer(const LinkSession *session, const Message *message);
-/* `missing` counts lost packets: it grows by a gap in the counters, and shrinks by a late packet.
- */
+/* Updates `missing`, the count of lost packets: a gap adds to it, and a late packet subtracts. */
 Admission session_admit(LinkSession *session, const Message *message, int64_t *missing);
 
 #endif

@@ -78,7 +78,7 @@ static bool route_has_named_peer(const LinkRoute *route)
     return *peer != '[' && peer[strspn(peer, "0123456789.:")] != '\0';
 }
 
-/* Looks that name up again, under the same rules. It can take seconds. */
+/* Resolves link.peer again, as route_resolve() does. It can block for seconds. */
 static int route_find_peer(const LinkRoute *route, Address *peer, Error *error)
 {
     LinkRoute found = *route;
@@ -106,7 +106,7 @@ bool route_equal(const LinkRoute *a, const LinkRoute *b)
 
 #define LOOKUP_SECONDS 5.0
 
-/* A lookup cannot be interrupted and may outlive the transport, so its last holder frees it. */
+/* A DNS lookup. It cannot be cancelled and may outlive the transport, so it is refcounted. */
 typedef struct {
     atomic_int holders;
     LinkRoute route;
@@ -213,7 +213,7 @@ static void seek_peer(Transport *base, double now)
     }
 }
 
-/* A named peer that is heard from elsewhere may have moved, and would then no longer hear us. */
+/* Packets from a new address may mean that the peer moved, and no longer receives ours. */
 static void follow_sender(Transport *base, double now)
 {
     Udp *udp = (Udp *)base;

@@ -7,8 +7,7 @@
 #include "src/live/transport.h"
 #include "src/settings/settings.h"
 
-/* Where a link listens and sends, and with what key. */
-
+/* A link's resolved addresses, and its key. */
 typedef struct {
     Address local;
     Address peer;          /* unset to answer whoever calls */
@@ -17,9 +16,9 @@ typedef struct {
     uint8_t key[KEY_SIZE];
 } LinkRoute;
 
-/* Looks names up and reads the key, so it can take seconds. */
+/* Resolves host names and reads the key, so it can block for seconds. */
 int route_resolve(LinkRoute *route, const LinkSettings *settings, Error *error);
-/* A named peer is the same peer at any address. */
+/* A peer given by host name compares by that name, since its address may change. */
 bool route_equal(const LinkRoute *a, const LinkRoute *b);
 
 /* It may take over the port of `replaced`, which can be NULL. Returns NULL on failure. */

@@ -26,7 +26,7 @@ typedef struct {
     uint8_t bytes[crypto_aead_xchacha20poly1305_ietf_NPUBBYTES];
 } Nonce;
 
-/* 96 random bits for each start, then a count, so no nonce comes twice and nothing is stored. */
+/* The nonce is the random session id and the counter, so it is unique without stored state. */
 static Nonce nonce_of(const Message *message)
 {
     Nonce nonce = {0};

@@ -1,4 +1,4 @@
-/* The link's packets: RTP, with a payload that is sealed when there is a key. See docs/link.md. */
+/* The link's packets: RTP, sealed with an AEAD cipher when there is a key. See docs/link.md. */
 #ifndef LIVE_LINK_WIRE_H
 #define LIVE_LINK_WIRE_H
 
@@ -19,14 +19,13 @@ enum {
     MODEL_ID_SIZE = 4,
 };
 
-/* A packet gives each frame an activity of 0 or 1. A gap after a quiet one is a pause, not a loss.
- */
+/* Packets carry a VAD flag for each frame. A gap after an inactive frame is DTX, not loss. */
 static inline bool is_quiet(const SpeechcodecFrame *frame)
 {
     return frame->activity == 0;
 }
 
-/* Random at each start. The first four bytes are RTP's SSRC; a plain packet carries only those. */
+/* Random at each start. The first four bytes are RTP's SSRC; unsealed packets have only those. */
 typedef struct {
     uint8_t bytes[SESSION_SIZE];
 } SessionId;

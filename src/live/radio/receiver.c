@@ -1,14 +1,14 @@
 #include "src/live/radio/receiver.h"
 
-/* After a longer stall of our own, playing goes on from now instead of catching up. */
+/* If this process stalls for longer, playout resumes from now instead of catching up. */
 #define STALL_SECONDS 0.25
-/* A talker keeps the channel for so many packet lengths. */
+/* Other stations are ignored for this many packet lengths after a talker's latest packet. */
 #define HOLD_PACKETS 1.5
 
 enum {
-    MARGIN_FRAMES = 2,   /* for a TNC's uneven timing */
-    FADE_FRAMES = 6,     /* after the end, which also empties the decoder */
-    PATIENT_PACKETS = 3, /* of silence, before a transmission counts as broken off */
+    MARGIN_FRAMES = 2,   /* playout delay, for a TNC's jitter */
+    FADE_FRAMES = 6,     /* played after the end, which also flushes the decoder */
+    PATIENT_PACKETS = 3, /* the timeout for a transmission whose last packet is lost */
 };
 
 static void push(Receiver *receiver, SpeechcodecFrame frame)
@@ -31,7 +31,7 @@ static bool is_held(const Receiver *receiver, double now)
                                    HOLD_PACKETS * sequence->packet_frames * receiver->frame_seconds;
 }
 
-/* The lost frames that have not had their time yet, or the margin for a prompt reply. */
+/* Frames to conceal before a packet: lost ones still unplayed, or a new transmission's margin. */
 static int frames_to_fill(const Receiver *receiver, Placement placement)
 {
     const int most = patience(receiver), owed = placement.kind == PACKET_STARTS

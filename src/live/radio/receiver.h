@@ -1,7 +1,7 @@
 /*
- * Plays transmissions at the pace of speech. While a packet is overdue, frames are concealed. If it
- * turns out lost, they stood in its place. If it was only late, it is played whole, and the rest of
- * the transmission keeps that extra delay.
+ * The radio's playout buffer. While a packet is overdue, frames are concealed. If it was lost, they
+ * count towards its frames. If it was only late, it is played whole, and the rest of the
+ * transmission keeps that extra delay.
  */
 #ifndef LIVE_RADIO_RECEIVER_H
 #define LIVE_RADIO_RECEIVER_H
@@ -9,7 +9,7 @@
 #include "src/formats/radio/packet.h"
 #include "src/live/link/jitter.h"
 
-/* A stored message may come much faster than it plays. */
+/* The queue is long, because a recorded message may arrive much faster than real time. */
 enum { RECEIVER_FRAMES = 1024 };
 
 /* Starts as zeros, but for `frame_seconds`. */
@@ -20,7 +20,7 @@ typedef struct {
     const SpeechcodecModel *models[RECEIVER_FRAMES];
     int oldest, waiting;
     bool playing;
-    int starved; /* frames played since the queue ran dry */
+    int starved; /* frames played since the queue underran */
     double next_due, last_heard;
     double delay; /* of the latest packet's first frame, from its arrival */
     int64_t received, lost, repeated, overrun; /* packets */

@@ -10,7 +10,7 @@
 #include "src/live/radio/tnc.h"
 #include "src/live/radio/transmitter.h"
 
-/* Air time, with a weight that decays over some seconds. */
+/* The duty cycle, as an exponential moving average. */
 typedef struct {
     double share, updated;
 } AirMeter;
@@ -30,13 +30,13 @@ typedef struct {
     double now, last_frame, last_noted;
 } Station;
 
-/* Reads the key and looks the TNC's name up, but opens nothing. */
+/* Reads the key and resolves the TNC's host name, but opens nothing. */
 int station_init(Station *station, const Settings *settings, const SpeechcodecModel *model,
                  Error *error);
 
-/* Takes all of a frame's codes. `speaking` is whether the daemon's own voice is sounding. */
+/* Takes all of a frame's codes. `speaking` is whether the daemon's own voice is playing. */
 void station_hear(Station *station, const SpeechcodecFrame *frame, bool speaking, double now);
-/* Moves packets to and from the TNC. What was heard is then in `receiver`. */
+/* Moves packets to and from the TNC. Received frames are then in `receiver`. */
 void station_poll(Station *station, double now);
 /* Takes the data of one KISS frame, as of the latest poll. */
 void station_receive(void *station, Bytes data);

@@ -45,7 +45,7 @@ void tnc_close(Tnc *tnc)
     tnc->kiss = (KissReader){0};
 }
 
-/* One line of the log tells of an outage, however many attempts it takes. */
+/* An outage is logged once, however many attempts to reconnect fail. */
 static void give_up(Tnc *tnc, const char *cause)
 {
     const bool known = error_is_set(&tnc->problem);
@@ -75,7 +75,7 @@ static void set_option(const Tnc *tnc, int level, int name, int value)
     setsockopt(tnc->descriptor, level, name, &value, sizeof value);
 }
 
-/* Keep-alives find a TNC that lost power, which a listener would otherwise never notice. */
+/* TCP keep-alives detect a TNC that lost power, even while this station only receives. */
 static int open_socket(Tnc *tnc)
 {
     const Address *address = &tnc->address;
@@ -148,7 +148,7 @@ void tnc_poll(Tnc *tnc, double now, void (*take)(void *context, Bytes data), voi
             take(context, data);
 }
 
-/* The kernel would hold minutes of speech for a TNC that has stopped reading. */
+/* Checks the kernel's send queue, which could hold minutes of speech if the TNC stops reading. */
 bool tnc_is_ready(const Tnc *tnc)
 {
     int held = 0;

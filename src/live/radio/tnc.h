@@ -1,4 +1,4 @@
-/* A KISS TNC on a serial line or on TCP. It is reopened whenever it goes away. No call waits. */
+/* A KISS TNC on a serial line or on TCP. It is reopened whenever it goes away. No call blocks. */
 #ifndef LIVE_RADIO_TNC_H
 #define LIVE_RADIO_TNC_H
 
@@ -18,13 +18,13 @@ typedef struct {
     size_t unsent_size;
 } Tnc;
 
-/* Looks a host's name up, which can take seconds. The first poll opens the TNC. */
+/* Resolves a host name, which can block for seconds. The first poll opens the TNC. */
 int tnc_init(Tnc *tnc, const RadioSettings *settings, Error *error);
 void tnc_close(Tnc *tnc);
 
-/* Passes the data of each frame that has come to `take`. */
+/* Passes the data of each received KISS frame to `take`. */
 void tnc_poll(Tnc *tnc, double now, void (*take)(void *context, Bytes data), void *context);
-/* Whether it is connected, and has taken all that it was given. */
+/* Whether it is connected, and has room for another packet. */
 bool tnc_is_ready(const Tnc *tnc);
 void tnc_send(Tnc *tnc, const KissPacket *packet);
 

@@ -5,14 +5,14 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* A click must not key the transmitter, but a soft syllable must keep it keyed. */
+/* VOX hysteresis: a click must not key the transmitter, but a soft syllable must keep it keyed. */
 #define OPEN_THRESHOLD 0.5f
 #define HOLD_THRESHOLD 0.2f
 
 enum {
     ONSET_FRAMES = 2,
     HANG_FRAMES = 12,
-    MANUAL_LEAD_IN = 1, /* people speak as they press */
+    MANUAL_LEAD_IN = 1, /* pre-roll, since people speak as they press */
 };
 
 static void follow_speech(Ptt *ptt, PttInput input)
@@ -125,7 +125,7 @@ double transmitter_backlog(const Transmitter *transmitter, double now)
     return transmitter->waiting ? fmax(0, now - transmitter->backlog[transmitter->oldest].made) : 0;
 }
 
-/* A short last packet must outlast the air time of the one before it, however long that is. */
+/* While sending, the only queued packet is never stale: it may be waiting behind a long one. */
 static bool is_stale(const Transmitter *transmitter, bool may_send, double now)
 {
     return transmitter_backlog(transmitter, now) > BACKLOG_SECONDS &&

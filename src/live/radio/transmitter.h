@@ -1,4 +1,4 @@
-/* Gathers frames into packets, and lets them out no faster than the channel carries them. */
+/* The radio's sending side: push-to-talk, packetisation, and pacing to the channel's rate. */
 #ifndef LIVE_RADIO_TRANSMITTER_H
 #define LIVE_RADIO_TRANSMITTER_H
 
@@ -10,7 +10,7 @@
 
 enum { PTT_MAX_LEAD_IN = 6 };
 
-/* Starts as zeros, but for the first three. */
+/* Starts as zeros, but for the first three fields. */
 typedef struct {
     bool vox;
     int limit_frames;
@@ -18,18 +18,18 @@ typedef struct {
     bool keyed;
     bool timed_out; /* VOX stays off until the next pause */
     int sent, remaining, speech_run, quiet_run;
-    int idle; /* the latest frames that may serve as a lead-in */
+    int idle; /* unsent frames that are available as pre-roll */
 } Ptt;
 
 typedef struct {
-    float speech; /* the frame's probability */
+    float speech; /* the VAD's probability for the frame */
     bool muted;
-    bool speaker_busy; /* so the microphone may be hearing it */
+    bool speaker_busy; /* the microphone may be picking up playback */
 } PttInput;
 
 typedef struct {
     bool send;   /* this frame */
-    int lead_in; /* and so many before it, at the start of a transmission */
+    int lead_in; /* frames of pre-roll to send first, at the start of a transmission */
     bool last, timed_out;
 } PttStep;
 
@@ -61,7 +61,7 @@ typedef struct {
 
 void transmitter_init(Transmitter *transmitter, const RadioChannel *channel, PacketShape shape);
 
-/* Takes every frame from the microphone, with what ptt_step() made of it. */
+/* Takes every frame from the microphone, with its result from ptt_step(). */
 void transmitter_hear(Transmitter *transmitter, const uint16_t *codes, PttStep step, double now);
 void transmitter_end(Transmitter *transmitter, double now);
 

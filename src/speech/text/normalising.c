@@ -29,7 +29,7 @@ static const struct {
     {"[•‣⁃\\x{239B}-\\x{23BF}\\x{2500}-\\x{25FF}\\x{2610}-\\x{2612}\\x{2700}-\\x{2775}"
      "\\x{2794}-\\x{27BF}\\x{2800}-\\x{28FF}\\x{2B12}-\\x{2B2F}\\x{1FB00}-\\x{1FBEF}\\p{Co}]+",
      " "},
-    /* Code fences, cleaning_rules and a table's dashes. */
+    /* Code fences, horizontal rules and a table's dashes. */
     {"^\\h*(?:```|~~~)\\w*|^[\\h|:]*[-*_=]{3}[-*_=\\h|:\\r]*$", ""},
     /* Headings, quotes and bullets. */
     {"^\\h*(?:(?:#{1,6}|[-*+•])\\h+|>\\h*)+(?:\\[[ x]\\]\\h)?", ""},

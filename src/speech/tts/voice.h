@@ -1,5 +1,4 @@
-/* What speaks a sentence: the built-in voice, moss-tts, a program or a server. It is thread-safe.
- */
+/* A thread-safe synthesiser of sentences: the built-in voice, moss-tts, a program or a server. */
 #ifndef SPEECH_TTS_VOICE_H
 #define SPEECH_TTS_VOICE_H
 
