@@ -10,10 +10,10 @@ typedef struct HttpRoute {
     RouteHandler handler;
     int64_t most_bytes; /* 0 for a route to GET */
     bool open;          /* needs no API key */
+    bool translates;    /* for serve_recognition() */
+    bool encodes;       /* for serve_codec(): the default format is spch, not wav */
     const char *type;   /* these two are for serve_file() */
     Embedded file;
-    bool translates; /* for serve_recognition() */
-    bool encodes;    /* for serve_codec(): the default format is spch, not wav */
 } HttpRoute;
 
 enum MHD_Result serve_speech(Exchange *exchange);

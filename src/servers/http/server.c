@@ -121,11 +121,12 @@ static enum MHD_Result serve_file(Exchange *exchange)
 }
 
 static const HttpRoute routes[] = {
-    {"/", serve_file, .open = true, "text/html; charset=utf-8", EMBEDDED(page)},
-    {"/page.js", serve_file, .open = true, SCRIPT, EMBEDDED(page_script)},
-    {"/clips.js", serve_file, .open = true, SCRIPT, EMBEDDED(clips_script)},
-    {"/page.css", serve_file, .open = true, "text/css; charset=utf-8", EMBEDDED(page_style)},
-    {"/sample.flac", serve_file, .open = true, "audio/flac", EMBEDDED(page_sample)},
+    {"/", serve_file, .open = true, .type = "text/html; charset=utf-8", EMBEDDED(page)},
+    {"/page.js", serve_file, .open = true, .type = SCRIPT, EMBEDDED(page_script)},
+    {"/clips.js", serve_file, .open = true, .type = SCRIPT, EMBEDDED(clips_script)},
+    {"/page.css", serve_file, .open = true, .type = "text/css; charset=utf-8",
+     EMBEDDED(page_style)},
+    {"/sample.flac", serve_file, .open = true, .type = "audio/flac", EMBEDDED(page_sample)},
     {"/health", serve_health, .open = true},
     {"/status", .handler = serve_status},
     {"/metrics", .handler = serve_metrics},

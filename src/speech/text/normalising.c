@@ -179,7 +179,7 @@ static void write_year(FILE *out, int year, NumberForm form)
 static void write_digits(FILE *out, Text digits)
 {
     for (size_t i = 0; i < digits.size; i++)
-        if (isdigit((uint8_t)digits.start[i]))
+        if (digits.start[i] >= '0' && digits.start[i] <= '9')
             write_word(out, small[digits.start[i] - '0'], CARDINAL);
 }
 
