@@ -28,12 +28,13 @@ from . import (
 )
 from .measure import Setup, audio_files
 
-SOUNDS = ["natural", "reference"]
+MODELS = ["builtin-2", "builtin-1"]
 FILE_PARTS = (
     quality.quality,
     conditions.conditions,
     denoising.denoising,
     damage.loss,
+    damage.cold_start,
     damage.bit_errors,
     treble.treble,
     files.speed,
@@ -75,7 +76,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "parts", nargs="*", metavar="part", help=f"of {', '.join(PARTS)} (default: all)"
     )
-    parser.add_argument("--model", help="a model's folder, instead of the built-in one")
+    parser.add_argument("--model", help="measure this model alone: a name or a folder")
     parser.add_argument("--meetings", type=Path, help="for activity: recordings with an RTTM file")
     for option, meaning in (
         ("--noise", "for activity, conditions, denoising and music: a folder of sounds to mix in"),
@@ -84,7 +85,9 @@ def _parser() -> argparse.ArgumentParser:
         ("--full-band", "for treble: clean clips at 32 kHz or more"),
     ):
         parser.add_argument(option, type=Path, action="append", default=[], help=meaning)
-    parser.add_argument("--sound", choices=SOUNDS, help="judge only this decoder of speechd's")
+    parser.add_argument(
+        "--sound", choices=["natural", "reference"], default="natural", help="speechd's decoder"
+    )
     parser.add_argument("--opus", default="libopus.so.0", help="the Opus library to judge")
     parser.add_argument("--lyra", type=Path, help="for quality: Lyra v2's model_coeffs folder")
     parser.add_argument("--rnnoise", help="for denoising: RNNoise's shared library")
@@ -108,7 +111,8 @@ def _setup(arguments: argparse.Namespace, clips: list[Path], work: Path) -> Setu
         transcripts=_transcripts(arguments.speech, clips),
         more_speech=arguments.also,
         plot=arguments.plot,
-        sounds=[arguments.sound] if arguments.sound else SOUNDS,
+        models=[arguments.model] if arguments.model else MODELS,
+        sound=arguments.sound,
         full_band=arguments.full_band,
         opus=arguments.opus,
         lyra=arguments.lyra,

@@ -72,11 +72,14 @@ def speechd(
 
 
 def ours(
-    setup: Setup, sound: str, codebooks: int, *decoding: object, stored: str = "spch"
+    setup: Setup, model: str, codebooks: int, *decoding: object, stored: str = "spch"
 ) -> Codec:
-    name, options = f"speechd {sound}, {codebooks} codebooks", ["--codebooks", codebooks]
-    decoding = "--sound", sound, *decoding
-    return speechd(setup.work, name, *options, *setup.options, stored=stored, decoding=decoding)
+    name = f"speechd {Path(model).name}, {codebooks} codebooks"
+    options, decoding = (
+        ("--model", model, "--codebooks", codebooks),
+        ("--sound", setup.sound, *decoding),
+    )
+    return speechd(setup.work, name, *options, stored=stored, decoding=decoding)
 
 
 def opus(work: Path, kilobits: int) -> Codec:

@@ -37,7 +37,7 @@ def _conditions(setup: Setup) -> Iterator[tuple[str, list[Audio]]]:
 
 
 def _systems(setup: Setup, floats: bool) -> list[System]:
-    codecs = [ours(setup, sound, count) for count in (16, 8) for sound in setup.sounds]
+    codecs = [ours(setup, model, count) for count in (16, 8, 4) for model in setup.models]
     return [*(codec.with_floats() if floats else codec for codec in codecs), opus(setup.opus, 6)]
 
 

@@ -22,7 +22,7 @@ PANEL = judges.DISTILL_MOS, judges.P808, judges.WORDS, judges.PESQ, judges.STOI
 
 
 def _encoders(setup: Setup, codebooks: int) -> list[System]:
-    plain = replace(ours(setup, "natural", codebooks), name=f"Plain, {codebooks} codebooks")
+    plain = replace(ours(setup, setup.models[0], codebooks), name=f"Plain, {codebooks} codebooks")
     name = f"`--denoise`, {codebooks} codebooks"
     return [plain, replace(plain, name=name, encode=[*plain.encode, "--denoise"])]
 

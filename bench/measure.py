@@ -23,7 +23,8 @@ class Setup:
     transcripts: list[str]  # empty where there is none
     more_speech: list[Path]
     plot: Path | None
-    sounds: list[str]  # speechd's decoders
+    models: list[str]  # speechd's, for the parts that judge sound
+    sound: str  # the decoder of each
     full_band: list[Path]
     opus: str  # a library's name or path
     lyra: Path | None

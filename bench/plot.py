@@ -12,8 +12,8 @@ RATES = (500, 1000, 2000, 4000, 8000, 16000)
 SLOWEST = 400
 DASHED = 'stroke-dasharray="5 4"'
 PENS = {
-    "speechd natural": 'stroke="#c2410c" stroke-width="3"',
-    "speechd reference": f'stroke="#e69f00" stroke-width="2" {DASHED}',
+    "speechd builtin-2": 'stroke="#c2410c" stroke-width="3"',
+    "speechd builtin-1": f'stroke="#e69f00" stroke-width="2" {DASHED}',
     "Mimi": 'stroke="#7e22ce" stroke-width="2"',
     "Lyra v2": 'stroke="#0ea5e9" stroke-width="2"',
     "Opus": 'stroke="#1e3a8a" stroke-width="2"',

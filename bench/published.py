@@ -178,5 +178,5 @@ def language(setup: Setup) -> None:
         )
         return [name, len(ids), f"{exact:.2f}", f"{rough:.2f}", f"{rough / exact - 1:+.1%}"]
 
-    texts = ["docs/link.md", "docs/service.md", "train/codec.py"]
+    texts = ["docs/link.md", "docs/service.md"]
     print_table(["Text", "Tokens", "Perplexity, f32", "int8", "Change"], map(perplexities, texts))

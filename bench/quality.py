@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
+
 from tests.harness.audio import RATE
 
 from . import judges, listeners, plot
@@ -14,7 +16,7 @@ from .mimi import mimi
 from .opus_library import opus
 from .systems import UNCODED, System
 
-CODEBOOKS = {"natural": (16, 8, 6, 4), "reference": (16, 8)}
+CODEBOOKS = 16, 8, 6, 4
 
 
 def _downloads(name: str, use: Callable[[], object]) -> bool:
@@ -28,8 +30,8 @@ def _downloads(name: str, use: Callable[[], object]) -> bool:
 
 def _families(setup: Setup) -> Iterator[tuple[str, Sequence[System]]]:
     yield UNCODED.name, [UNCODED]
-    for sound in setup.sounds:
-        yield f"speechd {sound}", [ours(setup, sound, count) for count in CODEBOOKS[sound]]
+    for model in setup.models:
+        yield f"speechd {model}", [ours(setup, model, count) for count in CODEBOOKS]
     if _downloads("Mimi", lambda: mimi(12).code(setup.clips[0])):
         yield "Mimi", [mimi(count) for count in (12, 8)]
     if setup.lyra:
@@ -50,6 +52,12 @@ def _measure(system: System, setup: Setup, panel: list[Judge]) -> plot.Point:
     return plot.Point(sum(bits) * RATE / sum(map(len, setup.clips)), marks)
 
 
+def _long_rate(system: System, setup: Setup) -> str:
+    """A short clip's header weighs on its rate."""
+    joined = np.concatenate(setup.clips)
+    return f"{system.code(joined).bits * RATE / len(joined):.0f}"
+
+
 def quality(setup: Setup) -> None:
     panel = _panel(setup)
     curves: dict[str, list[plot.Point]] = {}
@@ -60,9 +68,14 @@ def quality(setup: Setup) -> None:
                 point = _measure(system, setup, panel)
                 curves.setdefault(family, []).append(point)
                 cells = (format(point.marks[judge], judge.form) for judge in panel)
-                yield [system.name, f"{point.rate:.0f}" if point.rate else "", *cells]
+                yield [
+                    system.name,
+                    f"{point.rate:.0f}" if point.rate else "",
+                    _long_rate(system, setup) if family.startswith("speechd") else "",
+                    *cells,
+                ]
 
-    print_table(["Codec", "Bit/s", *(judge.title for judge in panel)], rows())
+    print_table(["Codec", "Bit/s", "As one stream", *(judge.title for judge in panel)], rows())
     if setup.plot:
         (uncoded,) = curves.pop(UNCODED.name)
         setup.plot.write_text(plot.draw(curves, uncoded))

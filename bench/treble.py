@@ -52,7 +52,7 @@ def treble(setup: Setup) -> None:
     def rows() -> Iterator[list[object]]:
         for folder in setup.full_band:
             clips = [read_audio(path, FULL_RATE) for path in audio_files(folder)]
-            for codec in (ours(setup, sound, n) for n in (16, 8) for sound in setup.sounds):
+            for codec in (ours(setup, model, n) for model in setup.models for n in (16, 8)):
                 yield [
                     folder.name,
                     codec.name,

@@ -41,7 +41,7 @@ int main(void)
     SpeechcodecModel *model;
     SpeechcodecEncoder *encoder;
     SpeechcodecDecoder *decoder;
-    check(speechcodec_model_open(&model, "builtin-1", 0, NULL, 0));
+    check(speechcodec_model_open(&model, "builtin-2", 0, NULL, 0));
     check(speechcodec_encoder_create(&encoder, model, 0));
     check(speechcodec_decoder_create(&decoder, model, 0));
 

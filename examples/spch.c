@@ -45,7 +45,7 @@ static void encode(int rate)
     SpeechcodecPcmEncoder *encoder;
     SpeechcodecWriter *writer;
     const SpeechcodecStream stream = {.rate = rate, .channels = 1, .codebooks = 16};
-    check(speechcodec_model_open(&model, "builtin-1", 0, NULL, 0));
+    check(speechcodec_model_open(&model, "builtin-2", 0, NULL, 0));
     check(speechcodec_pcm_encoder_create(&encoder, model, rate, 1, 0));
     check(speechcodec_writer_create(&writer, model, write_bytes, stdout));
     check(speechcodec_writer_begin(writer, &stream));

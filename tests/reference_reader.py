@@ -9,7 +9,7 @@ from safetensors import safe_open
 from .support import ogg_pages
 
 ONE, HEAD = 4096, 32
-FIELDS = [[1024], [16, 64]] + [[4] * 5] * 14
+DIGITS = [4] * 5
 
 
 def sat(x):
@@ -43,6 +43,8 @@ class Weights(dict):
                     x = x.astype(float) * (2**30 if name.endswith("_scale") else ONE)
                     x = np.trunc(x + np.copysign(0.5, x))
                 self[name] = x.astype(np.int64)
+
+        self.second = self.options["family"] == "speechd-pulse-2"
 
     def map(self, name, x):
         shift = next(d for d in itertools.count() if np.abs(x).max() >> d < 32767)
@@ -100,27 +102,36 @@ class RangeDecoder:
 
 
 def describe(weights, codes):
-    digits = np.array([code // 4**place % 4 for code in codes[2:] for place in range(5)])
-    values = np.pad(digits * ONE - 3 * ONE // 2, (0, 70 - len(digits)))
+    """The token that follows a frame."""
+    first = 1 if weights.second else 2
+    digits = np.array([code // 4**place % 4 for code in codes[first:] for place in range(5)])
+    values = np.pad(digits * ONE - 3 * ONE // 2, (0, 5 * (16 - len(codes))))
+    level = (codes[first - 1] % 16 - 10) * ONE // 2
+    absent = (np.arange(first, 16) >= len(codes)) * ONE
+    if weights.second:
+        pitch = math.trunc((33 * (codes[0] // 16) - 1008) * ONE / 630)
+        return np.hstack([values, absent, 2 * pitch, level, ONE])
     pitch = weights["contours"][codes[0]] + weights["corrections"][codes[1] // 16]
-    level, absent = (codes[1] % 16 - 10) * ONE // 2, (np.arange(2, 16) >= len(codes)) * ONE
     return np.hstack([values, 2 * pitch.clip(-6553, 6963), level, absent, 0, ONE])
 
 
 def read_frame(weights, decoder, outputs, codebooks):
+    """Yields the codes as they are coded, which for builtin-2's first is as steps."""
     local, context, hints = Stage(weights, "heads.local"), outputs[:32], outputs[32:]
-    for number, fields in enumerate(FIELDS[:codebooks]):
-        name, code = f"heads.codes.{number}", 0
-        hidden = local.step(np.hstack([context, (np.arange(16) == number) * ONE]))
-        logits = weights.map(f"{name}.logits", hidden)
-        if number > 0:
+    layout = [[16, 64], *[DIGITS] * 15] if weights.second else [[1024], [16, 64], *[DIGITS] * 14]
+    for number, fields in enumerate(layout[:codebooks]):
+        name, code, logits = f"heads.codes.{number}", 0, np.zeros(sum(fields), int)
+        if number > 0 or not weights.second:
+            place = (np.arange(weights.second, 16) == number) * ONE
+            logits = weights.map(f"{name}.logits", local.step(np.hstack([context, place])))
+        if len(fields) > 1:
             logits, hints = sat(logits + hints[: len(logits)]), hints[len(logits) :]
         for index, size in enumerate(fields):
             first = sum(fields[:index])
             choice = decoder.symbol(logits[first : first + size])
             code += choice * math.prod(fields[:index])
             context = sat(context + weights[f"{name}.embedding"][first + choice])
-            if number > 0:
+            if len(fields) > 1:
                 logits = sat(logits + weights[f"{name}.pairs"][first + choice])
         yield code
 
@@ -141,9 +152,13 @@ def read_block(weights, packet, frames_so_far, codebooks):
         bits = bits.reshape(frames, 8 * math.ceil(10 * codebooks / 8))[:, : 10 * codebooks]
         yield from bits.reshape(frames, codebooks, 10) @ 2 ** np.arange(9, -1, -1)
         return
-    stage, decoder, token = Stage(weights, "heads.frames"), RangeDecoder(payload), np.zeros(95, int)
+    stage, decoder, last = Stage(weights, "heads.frames"), RangeDecoder(payload), 0
+    token = np.zeros(weights["heads.frames.input.weight"].shape[1], int)
     for _ in range(frames):
         codes = list(read_frame(weights, decoder, stage.step(token), codebooks))
+        if weights.second:
+            note, level = (codes[0] // 16 + last // 16) % 64, (codes[0] + last) % 16
+            last = codes[0] = 16 * note + level
         token = describe(weights, codes)
         yield codes
 

@@ -1,6 +1,6 @@
 // The codec in WebAssembly, for browsers, workers and Node. See docs/browser.md.
 
-const STREAM_MODEL = "builtin-1";
+const STREAM_MODEL = "builtin-2";
 
 function concatenate(Type, parts) {
   const whole = new Type(parts.reduce((sum, part) => sum + part.length, 0));

@@ -89,6 +89,18 @@ def test_the_conformance_streams(path):
         assert np.array_equal(heard, expected[:: len(expected) // len(heard)])
 
 
+def test_a_stream_gives_the_codes_of_the_model_that_is_asked_for():
+    stream, named = stream_of(SHORT, 16000, 3), {"model": "builtin-2"}
+    codes = speechcodec.read_codes(io.BytesIO(stream), **named)
+    assert np.array_equal(codes, speechcodec.encode(SHORT, 16000, 3, **named))
+    heard = speechcodec.read(io.BytesIO(stream))[0]
+    assert np.array_equal(speechcodec.decode(codes, **named)[: len(SHORT)], heard)
+    assert speechcodec.embed(SHORT, 16000, **named).shape == (len(codes), 75)
+    with pytest.warns(speechcodec.StreamWarning, match="pass model='builtin-2'"):
+        older = speechcodec.read_codes(io.BytesIO(stream))
+    assert np.array_equal(older, speechcodec.encode(heard, 16000, 4))
+
+
 def test_streaming_objects_give_the_same_in_any_pieces():
     encoder, decoder = speechcodec.Encoder(16000), speechcodec.Decoder()
     decoder.decode(encoder.encode(SPEECH[50000:60000]))

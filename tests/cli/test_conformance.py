@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 from ..reference_reader import Weights, read_codes
-from ..support import ROOT, SPEECH, WEIGHTS, decibels
+from ..support import BUILTIN_2, ROOT, SECOND, SPEECH, WEIGHTS, decibels
 
 FOLDER = ROOT / "tests/conformance"
 NAMES = ["full", "four", "packed", "gap", "empty"]
@@ -45,6 +45,14 @@ def test_a_stored_stream_decodes_as_it_did(fast, name, options):
 def test_the_documents_suffice_to_read_the_codes(name):
     stream, codes = stored(name)
     assert np.array_equal(read_codes(Weights(WEIGHTS), stream), codes)
+
+
+@pytest.mark.parametrize("codebooks", [3, 16])
+def test_the_documents_suffice_for_builtin_2(fast, codebooks):
+    options = *SECOND, "--codebooks", codebooks
+    stream = fast.pipe(SPEECH.read_bytes(), "spch", *options)
+    codes = fast.codes(SPEECH.read_bytes(), *options)
+    assert np.array_equal(read_codes(Weights(BUILTIN_2 / WEIGHTS.name), stream), codes)
 
 
 @pytest.mark.parametrize("name", VERSION_2)

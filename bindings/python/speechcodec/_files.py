@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from . import _library as library
 from ._decoding import Sound, as_frames
-from ._encoding import analyse, as_columns, codes_of, denoise_flags
+from ._encoding import analyse, as_columns, codes_of, denoise_flags, encode
 from ._library import FIRST_MODEL, STREAM_MODEL, Codes, Floats, Frames, Stream, StreamError
 
 File = str | os.PathLike[str] | IO[bytes]
@@ -23,7 +23,7 @@ PIECE = 1 << 18
 
 
 class StreamWarning(UserWarning):
-    """A stream is damaged, and the rest of it was read."""
+    """A stream could not be read as it was stored: it is damaged, or was transcoded."""
 
 
 class _Callbacks:
@@ -54,7 +54,7 @@ class _Reading:
         data = Path(file).read_bytes() if isinstance(file, str | os.PathLike) else file.read()
         if b"OggS" not in data:
             raise StreamError("not a .spch stream")
-        buffer = io.BytesIO(data)
+        self.data, buffer = data, io.BytesIO(data)
 
         def read(address: int, size: int) -> int:
             piece = buffer.read(size)
@@ -117,9 +117,10 @@ def read(
 def read_codes(file: File, codebooks: int | None = None, *, model: str = FIRST_MODEL) -> Codes:
     """Returns a stream's int16 [frames, codebooks]. A lost frame is zeros, which are silence.
 
-    Codes do not say whose they are, so a stream of any model but `model` is refused.
+    Codes do not say whose they are, so a stream of any model but `model` is transcoded, with a
+    StreamWarning.
     """
-    reader, stored = _Reading("reader", file), set()
+    reader, stored, owners = _Reading("reader", file), set(), set()
     reader.call("reader_follow_models", None, None)
     frame, frames = ctypes.create_string_buffer(library.FRAME_TYPE.itemsize), bytearray()
     name_of = library.FUNCTIONS["model_name"]
@@ -128,12 +129,16 @@ def read_codes(file: File, codebooks: int | None = None, *, model: str = FIRST_M
             frames += frame.raw
             continue
         stored.add(reader.handle.unchecked("reader_stream").contents.codebooks)
-        own = name_of(reader.handle.unchecked("reader_model"))
-        if own != name_of(library.model(model)):
-            raise StreamError(f"the stream's codes are not {model}'s; pass model={own.decode()!r}")
-    reader.warn()
+        owners.add(name_of(reader.handle.unchecked("reader_model")).decode())
     if codebooks is None and len(stored) > 1:
         raise ValueError(f"the joined streams differ in codebooks; pass codebooks={min(stored)}")
+    if others := owners - {name_of(library.model(model)).decode()}:
+        note = f"transcoding to {model}; for the stored codes, pass model={min(others)!r}"
+        warnings.warn(note, StreamWarning, stacklevel=2)
+        usual = max(*stored, library.model_get(model, library.FEWEST_CODEBOOKS))
+        audio = read(io.BytesIO(reader.data), library.RATE)
+        return encode(*audio, usual if codebooks is None else codebooks, model=model)
+    reader.warn()
     most = min(stored)
     kept = most if codebooks is None else library.checked_codebooks(codebooks, model, most)
     return codes_of(np.frombuffer(frames, library.FRAME_TYPE), kept)

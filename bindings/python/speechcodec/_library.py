@@ -17,7 +17,7 @@ FRAME_SECONDS = 0.08
 CODEBOOK_SIZE = 1024
 # Bare codes name no model, so what they mean by default can never change.
 FIRST_MODEL = "builtin-1"
-STREAM_MODEL = "builtin-1"
+STREAM_MODEL = "builtin-2"
 
 # From speechcodec.h.
 MOST_CODEBOOKS = 16
