@@ -2,9 +2,27 @@
 #ifndef MODELS_VOICE_MODEL_H
 #define MODELS_VOICE_MODEL_H
 
+#include "models/nn/loader.h"
+#include "models/nn/stage.h"
 #include "models/pulse1/pulse1.h"
-#include "models/voice/letters.h"
-#include "models/voice/lexicon.h"
+#include "models/voice/phonemes.h"
+
+typedef struct {
+    const uint8_t *entries, *starts;
+    size_t size, blocks;
+} Lexicon;
+
+void lexicon_load(Lexicon *lexicon, const Loader *loader);
+
+/* `word` is in lower case. Some, such as "record", sound different as a verb. */
+bool lexicon_find(const Lexicon *lexicon, Sounds *sounds, const char *word, bool verb);
+
+enum { MAX_LETTERS = 24 };
+
+void letters_load(Stage *letters, const Loader *loader);
+
+/* `state` takes MAX_LETTERS tokens, and `word` has at most as many. It reads only a to z. */
+void sound_out(StageState *state, Sounds *sounds, const char *word);
 
 /* As in train/voice/network.py. */
 enum {

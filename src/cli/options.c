@@ -7,7 +7,7 @@
 
 #include "src/base/words.h"
 #include "src/cli/arguments.h"
-#include "src/cli/inspect/inspect.h"
+#include "src/cli/inspect.h"
 #include "src/formats/tags/metadata.h"
 
 #define BIT(command) (1u << (command))

@@ -4,7 +4,7 @@
 
 #include "src/base/log.h"
 #include "src/cli/commands.h"
-#include "src/cli/inspect/inspect.h"
+#include "src/cli/inspect.h"
 #include "src/cli/options.h"
 #include "src/daemon/daemon.h"
 #include "src/live/devices/devices.h"

@@ -1,4 +1,4 @@
-"""The letter-to-sound network, for words that the lexicon lacks (models/voice/letters.c).
+"""The letter-to-sound network, for words that the lexicon lacks (models/voice/model.c).
 
 Each letter has two slots, and each slot holds a sound or nothing. A word is read from its end,
 since its suffix decides its stress.

@@ -1,4 +1,4 @@
-"""Reads Festival's CMUdict, and packs it for the product (models/voice/lexicon.c)."""
+"""Reads Festival's CMUdict, and packs it for the product (models/voice/model.c)."""
 
 import re
 from pathlib import Path

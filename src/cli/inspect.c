@@ -1,9 +1,70 @@
-#include "src/cli/inspect/kinds.h"
+#include "src/cli/inspect.h"
 
-#include <math.h>
+#include <inttypes.h>
+#include <stdlib.h>
 
+#include "dsp/bytes.h"
+#include "models/import/coreml/clip_encoder.h"
+#include "models/language_model.h"
+#include "models/moss/codec.h"
+#include "models/moss/tts.h"
+#include "models/pulse1/pulse1.h"
+#include "models/pulse2/pulse2.h"
+#include "models/vocoder/decoder.h"
 #include "src/container/spch.h"
 #include "src/formats/coded/frame_sink.h"
+#include "src/formats/coded/npy.h"
+#include "src/store/opening.h"
+#include <math.h>
+
+/* Starts as all zeros, but for `settings` and `first_layer`. */
+typedef struct {
+    const Settings *settings;
+    const struct NetworkKind *kind; /* known once the model is open */
+    const Scheme *scheme;           /* likewise; NULL unless it is of a built-in family */
+    Engine engine;
+    Arena arena;
+    int first_layer; /* as asked for, or -1 */
+    RowShape in;
+    int64_t most_rows;         /* 0 for no limit */
+    int out_rows, out_columns; /* the shape of the output for one input row */
+    bool integers;             /* whether the output is integers */
+    Cell *taken, *result;      /* buffers for one row's input and output */
+    SpeechcodecModel *whole;   /* these two are for the built-in encoder */
+    SpeechcodecPcmEncoder *encoder;
+    union {
+        struct {
+            VocoderModel model;
+            VocoderDecoder decoder;
+            HeadsState heads;
+            FrameParams frame;
+        } pulse;
+        struct {
+            ClipEncoder model;
+            ClipEncoderState state;
+        } clip;
+        struct {
+            MossCodec model;
+            CascadeState state;
+        } codec;
+        struct {
+            SpeechHeads model;
+            SpeechHeadsState state;
+        } heads;
+        struct {
+            LanguageModel model;
+            LanguageState state;
+        } language;
+    };
+} Network;
+
+typedef struct NetworkKind {
+    const char *default_model;
+    NetworkBuilder build; /* its context is a Network */
+    /* Called for each row in order. Returns the row's results, or NULL. */
+    const Cell *(*run)(Network *network, const Array *array, int64_t row);
+    const struct NetworkKind *pulse; /* what runs instead for a built-in family, or NULL */
+} NetworkKind;
 
 enum { TAIL_LAYERS = 4 };
 
@@ -281,7 +342,8 @@ static const NetworkKind pulse_encoder_kind = {.build = build_pulse_encoder,
                                                .run = run_pulse_decoder},
                          pulse_heads_kind = {.build = build_pulse_heads, .run = run_pulse_heads};
 
-const NetworkKind network_kinds[] = {
+/* In the order of network_names. */
+static const NetworkKind network_kinds[] = {
     {BARE_CODES_MODEL, build_patch_encoder, run_patch_encoder, &pulse_encoder_kind},
     {MOSS_NANO, build_decoder, run_decoder, &pulse_decoder_kind},
     {MOSS_TTS, build_embedding, run_embedding, NULL},
@@ -289,3 +351,90 @@ const NetworkKind network_kinds[] = {
     {SMOLLM2, build_whole, run_language, NULL},
     {LFM2, build_tail, run_language, NULL},
 };
+
+const char *const network_names[] = {"patch-encoder", "decoder", "embed", "heads", "lm",
+                                     "lm-tail",       NULL};
+
+static int write_cells(Output *output, const Cell *cells, size_t count)
+{
+    enum { PIECE = 4096 };
+    for (size_t start = 0; start < count; start += PIECE) {
+        uint8_t bytes[PIECE * sizeof *cells], *end = bytes;
+        for (size_t i = start; i < count && i < start + PIECE; i++)
+            end = put_le(end, (uint32_t)cells[i].fixed, sizeof *cells);
+        if (output_write(output, bytes, end - bytes) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int run_rows(Network *network, const Array *array, Output *output)
+{
+    const size_t results = (size_t)network->out_rows * network->out_columns;
+    if (network->most_rows && array->rows > network->most_rows)
+        return INPUT_FAIL(array->input,
+                          "has %" PRId64 " rows, and the model's context holds %" PRId64,
+                          array->rows, network->most_rows);
+    network->taken = arena_alloc(&network->arena, PADDED(array->columns), sizeof(Cell));
+    network->result = arena_alloc(&network->arena, PADDED(results), sizeof(Cell));
+    if (network->arena.failed)
+        return FAIL_NO_MEMORY(output->error);
+    uint8_t header[NPY_WRITTEN_SIZE];
+    npy_build_header(header, network->integers ? "<i4" : "<f4", array->rows * network->out_rows,
+                     network->out_columns);
+    if (output_write(output, header, sizeof header) < 0)
+        return -1;
+    for (int64_t row = 0; row < array->rows; row++) {
+        const Cell *result = network->kind->run(network, array, row);
+        if (!result || write_cells(output, result, results) < 0)
+            return -1;
+        mapping_evict(&array->file);
+    }
+    return output_commit(output);
+}
+
+static void build(void *context, const Loader *loader, const char *folder)
+{
+    Network *network = context;
+    network->scheme = checkpoint_is(loader->file, TYPE_PULSE1)   ? &pulse1_scheme
+                      : checkpoint_is(loader->file, TYPE_PULSE2) ? &pulse2_scheme
+                                                                 : NULL;
+    if (network->kind->pulse && network->scheme)
+        network->kind = network->kind->pulse;
+    network->kind->build(network, loader, folder);
+}
+
+/* People compare the results with other ports, so they are in fp32 unless int8 is asked for. */
+static int run_on(Input *input, Network *network, const Job *job)
+{
+    const char *name = job->model_chosen ? job_model(job, true) : network->kind->default_model;
+    const ModelRequest request = {name, PRECISION_F32, build, network};
+    Output output;
+    Array array = {0};
+    const bool done = output_open(&output, job->output_path, input, input->error) == 0 &&
+                      output_refuse_terminal(&output) == 0 &&
+                      open_networks(&network->engine, job->settings, request, input->error) == 0 &&
+                      array_open(&array, input, network->in) == 0 &&
+                      run_rows(network, &array, &output) == 0;
+    array_close(&array);
+    output_close(&output);
+    return done ? 0 : -1;
+}
+
+int run_network(const Job *job, int kind, int first_layer, Error *error)
+{
+    Input *input = input_open(job->input_path, error);
+    if (!input)
+        return -1;
+    Network network = {.settings = job->settings,
+                       .kind = &network_kinds[kind],
+                       .first_layer = first_layer,
+                       .out_rows = 1};
+    const int result = run_on(input, &network, job);
+    speechcodec_pcm_encoder_destroy(network.encoder);
+    speechcodec_model_close(network.whole);
+    arena_release(&network.arena);
+    engine_release(&network.engine);
+    input_close(input);
+    return result;
+}
