@@ -10,8 +10,9 @@ typedef enum {
     FAULT_OURS,
     FAULT_CALL, /* the command line */
     FAULT_INPUT,
-    FAULT_SIZE,   /* input past a limit */
-    FAULT_ABSENT, /* a model is not installed */
+    FAULT_NO_AUDIO, /* a good file, such as a film, that has no sound */
+    FAULT_SIZE,     /* input past a limit */
+    FAULT_ABSENT,   /* a model is not installed */
     FAULT_BUSY,
     FAULT_STOPPED,
 } Fault;

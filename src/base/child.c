@@ -82,7 +82,7 @@ bool child_ends_within(pid_t child, double seconds)
     return true;
 }
 
-bool child_finish(pid_t child, double timeout)
+int child_exit_status(pid_t child, double timeout)
 {
     if (!child_ends_within(child, timeout)) {
         kill(child, SIGKILL);
@@ -90,8 +90,13 @@ bool child_finish(pid_t child, double timeout)
         child_ends_within(child, KILL_TIMEOUT);
     }
     int status;
-    return waitpid(child, &status, WNOHANG) == child && WIFEXITED(status) &&
-           WEXITSTATUS(status) == 0;
+    return waitpid(child, &status, WNOHANG) == child && WIFEXITED(status) ? WEXITSTATUS(status)
+                                                                          : -1;
+}
+
+bool child_finish(pid_t child, double timeout)
+{
+    return child_exit_status(child, timeout) == 0;
 }
 
 int group_guard_open(GroupGuard *guard, Error *error)

@@ -25,7 +25,9 @@ void catch_signal(int number, void (*handler)(int), int flags);
  * It gets its own process group, so Ctrl-C misses it. Returns -1 with errno set on failure.
  */
 pid_t child_spawn(char *const *arguments, const int streams[3], ChildSignals signals);
-/* Waits `timeout` seconds for the child, then kills it. Returns whether its status was 0. */
+/* Waits `timeout` seconds for the child, then kills it. Returns -1 if a signal ended it. */
+int child_exit_status(pid_t child, double timeout);
+/* The same, but returns whether its status was 0. */
 bool child_finish(pid_t child, double timeout);
 /* These two do not reap the child. */
 bool child_ends_within(pid_t child, double seconds);

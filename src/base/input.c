@@ -172,8 +172,13 @@ Lookahead input_lookahead(Input *input)
 
 int64_t input_make_seekable(Input *input)
 {
-    if (S_ISREG(input->status.st_mode))
-        return lseek(input->descriptor, -(off_t)(input->end - input->start), SEEK_CUR);
+    return S_ISREG(input->status.st_mode)
+               ? lseek(input->descriptor, -(off_t)(input->end - input->start), SEEK_CUR)
+               : input_spool(input);
+}
+
+int64_t input_spool(Input *input)
+{
     const int spool = open_spool(input->error);
     if (spool < 0)
         return -1;

@@ -62,6 +62,8 @@ Lookahead input_lookahead(Input *input);
  * input_seek().
  */
 int64_t input_make_seekable(Input *input);
+/* The same, even for a regular file. */
+int64_t input_spool(Input *input);
 void input_seek(Input *input, int64_t offset);
 
 /* Both prefix the input's name. Warnings stop after the first few. */

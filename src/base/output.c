@@ -21,10 +21,11 @@ enum { MAX_LINKS = 40 };
 
 static const char *volatile unfinished_path;
 
-static void discard_and_raise(int signal_number)
+void output_discard_and_raise(int signal_number)
 {
     if (unfinished_path)
         unlink(unfinished_path);
+    signal(signal_number, SIG_DFL);
     raise(signal_number);
 }
 
@@ -33,7 +34,7 @@ static void discard_on_signals(const char *path)
     static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE};
     unfinished_path = path;
     for (size_t i = 0; i < COUNT_OF(fatal); i++)
-        catch_signal(fatal[i], discard_and_raise, (int)SA_RESETHAND);
+        catch_signal(fatal[i], output_discard_and_raise, 0);
 }
 
 static int fail_with_errno(Output *output)
@@ -83,14 +84,29 @@ static int follow_links(char *target, const char *path)
     return -1;
 }
 
-static int copy_permissions(int descriptor, const struct stat *existing)
+/* Returns whether the file has that owner and group now. Not every user may set them. */
+static bool set_owner(int descriptor, uid_t user, gid_t group)
+{
+    return fchown(descriptor, user, group) == 0;
+}
+
+/*
+ * A result has the permissions of the file that it replaces, or else the usual ones, but nobody
+ * may use it who may not read its source. Not every file system has modes, so failure is ignored.
+ */
+static void set_permissions(int descriptor, const struct stat *existing, const struct stat *source)
 {
     const mode_t mask = umask(0);
     umask(mask);
-    if (!existing)
-        return fchmod(descriptor, 0666 & ~mask);
-    const int owned = fchown(descriptor, existing->st_uid, existing->st_gid);
-    return fchmod(descriptor, existing->st_mode & 0777) | owned;
+    mode_t mode = existing ? existing->st_mode & 0777 : 0666 & ~mask;
+    if (existing)
+        set_owner(descriptor, existing->st_uid, existing->st_gid);
+    if (source && S_ISREG(source->st_mode) && !(source->st_mode & S_IROTH)) {
+        const bool shared =
+            source->st_mode & S_IRGRP && set_owner(descriptor, (uid_t)-1, source->st_gid);
+        mode &= shared ? S_IRWXU | S_IRWXG : S_IRWXU;
+    }
+    fchmod(descriptor, mode);
 }
 
 /*
@@ -122,7 +138,8 @@ bool output_remove_leftover(const char *path)
     return removed;
 }
 
-static int write_to_temporary(Output *output, const char *path, const struct stat *existing)
+static int write_to_temporary(Output *output, const char *path, const struct stat *existing,
+                              const struct stat *source)
 {
     char pattern[PATH_MAX];
     if ((existing && access(path, W_OK) < 0) || follow_links(output->target, path) < 0 ||
@@ -130,8 +147,7 @@ static int write_to_temporary(Output *output, const char *path, const struct sta
         return fail_with_errno(output);
     memcpy(output->temporary, pattern, sizeof pattern);
     discard_on_signals(output->temporary);
-    /* Not every user may set an owner, and not every file system has modes. */
-    (void)copy_permissions(output->descriptor, existing);
+    set_permissions(output->descriptor, existing, source);
     output->seekable = true;
     return 0;
 }
@@ -152,7 +168,7 @@ int output_open_apart(Output *output, const char *path, const struct stat *sourc
     struct stat existing, standard_output;
     if ((standard ? fstat(STDOUT_FILENO, &existing) : stat(path, &existing)) < 0)
         return standard || errno != ENOENT ? fail_with_errno(output)
-                                           : write_to_temporary(output, path, NULL);
+                                           : write_to_temporary(output, path, NULL, sources);
     for (int i = 0; i < count && S_ISREG(existing.st_mode); i++)
         if (same_file(&existing, &sources[i]))
             return FAIL(
@@ -163,7 +179,7 @@ int output_open_apart(Output *output, const char *path, const struct stat *sourc
         return write_in_place(output, dup(STDOUT_FILENO));
     if (!S_ISREG(existing.st_mode))
         return write_in_place(output, open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY));
-    return write_to_temporary(output, path, &existing);
+    return write_to_temporary(output, path, &existing, sources);
 }
 
 int output_open_spool(Output *output, Error *error)

@@ -32,7 +32,8 @@ typedef struct {
  * Call output_close() even on failure.
  */
 int output_open(Output *output, const char *path, const Input *input, Error *error);
-/* As output_open(), but refuses to overwrite any of `count` source files. */
+/* As output_open(), but refuses to overwrite any of `count` source files. A result is as private as
+ * the first. */
 int output_open_apart(Output *output, const char *path, const struct stat *sources, int count,
                       Error *error);
 /* Opens an unlinked temporary file. */
@@ -49,6 +50,9 @@ int output_copy_spool(Output *output, const Output *spool);
 /* Overwrites earlier bytes of a seekable output. */
 int output_patch(Output *output, int64_t offset, const void *bytes, size_t size);
 int output_commit(Output *output);
+
+/* For a signal handler: removes any unfinished file, and lets the signal end the process. */
+void output_discard_and_raise(int signal_number);
 
 /* Removes `path` if it is the temporary file of a killed process. Returns whether it did. */
 bool output_remove_leftover(const char *path);

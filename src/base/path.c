@@ -83,3 +83,12 @@ void remove_flat_folder(const char *path)
         closedir(folder);
     remove(path);
 }
+
+Path path_unused(const char *path)
+{
+    for (int number = 1;; number++) {
+        const Path unused = path_format("%s.~%d~", path, number);
+        if (access(unused.text, F_OK) < 0)
+            return unused;
+    }
+}

@@ -32,4 +32,7 @@ int make_folder(const char *path, Error *error);
 /* Removes a folder and its files, but no subfolders. Errors are ignored. */
 void remove_flat_folder(const char *path);
 
+/* The first of PATH.~1~, PATH.~2~ and so on that does not exist. */
+Path path_unused(const char *path);
+
 #endif

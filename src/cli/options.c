@@ -98,6 +98,14 @@ static int take_denoise(Parser *parser, const Option *option, const char *value)
     return take_setting(parser, option, value);
 }
 
+static int take_music(Parser *parser, const Option *option, const char *value)
+{
+    (void)value;
+    parser->options->job.music_chosen = true;
+    parser->options->job.input.keep_music = strcmp(option->name, "--keep-music") == 0;
+    return 0;
+}
+
 /* 24k, 24000 and 24 all mean the same, since no bit rate is below 1000. */
 static int take_bitrate(Parser *parser, const Option *option, const char *value)
 {
@@ -119,7 +127,9 @@ static int take_tag(Parser *parser, const Option *option, const char *pair)
     parser->options->job.tags = tags;
     const char *last = tags->text + tags->size;
     double seconds;
-    if (!tags_add_pair(tags, text_of(pair)))
+    /* A shell leaves the CR of a list that has Windows line endings. */
+    const size_t size = strlen(pair);
+    if (!tags_add_pair(tags, (Text){pair, size - (size > 0 && pair[size - 1] == '\r')}))
         return tags->overflowed ? FAIL(error, "tags may hold %d bytes in all", MAX_TAG_BYTES)
                : tags->had_picture
                    ? FAIL(error, "tags hold text, not pictures")
@@ -265,8 +275,12 @@ static const Option table[] = {
      .only_with = READERS, FIELD(job.input.span.duration), .least = 1},
     {"--tag", "KEY=VALUE", "set a tag; IN's tags and chapters are kept", take_tag,
      .only_with = EXPORTERS},
-    {"--keep-music", NULL, "store music and tones as Opus, beside the speech", take_flag,
-     .only_with = BIT(COMMAND_FILE) | BIT(COMMAND_PLAY), FIELD(job.input.keep_music)},
+    {"--strip-tags", NULL, "copy none of IN's tags or chapters", take_flag,
+     .only_with = BIT(COMMAND_FILE), FIELD(job.strips_tags)},
+    {"--keep-music", NULL, NULL, take_music, .only_with = BIT(COMMAND_FILE) | BIT(COMMAND_PLAY)},
+    {"--no-keep-music", NULL, "store music and tones as Opus (the default for\n"
+     "spch), or code them as speech", take_music,
+     .only_with = BIT(COMMAND_FILE) | BIT(COMMAND_PLAY)},
     {"--output-rate", "HZ", NULL, take_integer, .only_with = EXPORTERS,
      FIELD(job.output_audio.rate), .least = MIN_RATE, .most = MAX_RATE},
     {"--output-channels", "N", NULL, take_integer, .only_with = EXPORTERS,
@@ -286,8 +300,7 @@ static const Option table[] = {
      .only_with = WRITERS | BIT(COMMAND_CHAT)},
     {"--from-layer", "N", "the first layer of --network lm-tail", take_integer,
      .only_with = BIT(COMMAND_NETWORK), FIELD(first_layer), .most = INT16_MAX},
-    {"--sound", "auto|natural|reference", "the decoder (default: natural, except for a\n"
-     ".spch stream of version 1)", SETTING("codec.sound")},
+    {"--sound", "auto|natural|reference", "the decoder, if the model has both", SETTING("codec.sound")},
     {"--denoise", NULL, NULL, take_denoise, .key = "codec.denoise", "true"},
     {"--no-denoise", NULL, "code the talker without the noise, or with it", take_denoise,
      .key = "codec.denoise", "false"},

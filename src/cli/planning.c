@@ -10,10 +10,10 @@
 static const struct {
     const char *extension, *nearest;
 } substitutes[] = {
-    {"mp4", "m4a"},   {"m4b", "m4a"},     {"mov", "m4a"},  {"3gp", "m4a"},  {"wma", "mp3"},
-    {"webm", "opus"}, {"mkv", "opus"},    {"mka", "opus"}, {"amr", "opus"}, {"aif", "wav"},
-    {"aiff", "wav"},  {"au", "wav"},      {"caf", "wav"},  {"pcm", "raw"},  {"jpg", "png"},
-    {"npz", "npy"},   {"speech", "spch"},
+    {"mp4", "m4a"},   {"mov", "m4a"},  {"3gp", "m4a"},  {"wma", "mp3"},
+    {"webm", "opus"}, {"mkv", "opus"}, {"mka", "opus"}, {"amr", "opus"},
+    {"aif", "wav"},   {"aiff", "wav"}, {"au", "wav"},   {"caf", "wav"},
+    {"pcm", "raw"},   {"jpg", "png"},  {"npz", "npy"},  {"speech", "spch"},
 };
 
 /* Letters in the wrong order count as one typo. */
@@ -37,18 +37,19 @@ static const char *nearest_format(const char *extension)
     return nearest;
 }
 
-/* Defaults to WAV. With `warn`, an unknown extension gets a warning. */
-static int format_by_extension(const char *path, bool warn)
+/* A name without an extension gets WAV. */
+static int format_by_extension(const char *path, Error *error)
 {
     const char *name = basename(path), *dot = strrchr(name, '.');
-    if (!dot || !dot[1] || strcasecmp(dot, ".wave") == 0)
-        return AUDIO_WAV;
-    const int format =
-        strcasecmp(dot, ".oga") == 0 ? AUDIO_VORBIS : word_find(format_names, dot + 1);
-    if (format < 0 && warn && dot > name)
-        log_warning("%s: speechd writes no format called %s, so this is WAV; the nearest is %s, "
-                    "and --format chooses one",
-                    path, dot + 1, nearest_format(dot + 1));
+    const int format = !dot || !dot[1] || strcasecmp(dot, ".wave") == 0 ? AUDIO_WAV
+                       : strcasecmp(dot, ".oga") == 0                   ? AUDIO_VORBIS
+                       : strcasecmp(dot, ".m4b") == 0                   ? AUDIO_M4A
+                                                      : word_find(format_names, dot + 1);
+    if (format < 0 && dot > name)
+        return FAIL(
+            error,
+            "%s: speechd writes no format called %s; the nearest is %s, and --format chooses one",
+            path, dot + 1, nearest_format(dot + 1));
     return format < 0 ? AUDIO_WAV : format;
 }
 
@@ -102,7 +103,7 @@ static int check_bitrate(Job *job, Error *error)
         return 0;
     if (!job->input.keep_music)
         return FAIL(error, "--output-bitrate needs ogg, opus, mp3, m4a or aac as the output, or "
-                           "--keep-music; --codebooks sets the rate of speech in a stream");
+                           "music to be kept; --codebooks sets the rate of speech in a stream");
     job->input.music_bitrate = job->output_bitrate;
     return job->output_bitrate > MOST_MUSIC_BITRATE
                ? FAIL(error, "--keep-music stores at most %dk", MOST_MUSIC_BITRATE / 1000)
@@ -122,6 +123,8 @@ static int check_archive_options(Options *options, Error *error)
     if (job->input.keep_music &&
         (!job_holds_music(job) || format >= FORMAT_ACTIVITY || options->ask))
         return FAIL(error, "--keep-music needs spch or audio as the output");
+    if (!job->music_chosen)
+        job->input.keep_music = format == FORMAT_SPCH;
     return check_bitrate(job, error);
 }
 
@@ -130,9 +133,10 @@ int plan_job(Options *options, Error *error)
     Job *job = &options->job;
     if (check_tree(options, error) < 0)
         return -1;
-    if (!options->format_given)
-        job->output_format = format_by_extension(
-            job->output_path, options->command == COMMAND_FILE || options->command == COMMAND_SAY);
+    const bool exports = options->command == COMMAND_FILE || options->command == COMMAND_SAY;
+    if (exports && !options->format_given &&
+        (job->output_format = format_by_extension(job->output_path, error)) < 0)
+        return -1;
     route_options(options);
     job->model_chosen = is_overridden(&options->origin, "codec.model");
     job->codebooks_chosen = is_overridden(&options->origin, "codec.codebooks");

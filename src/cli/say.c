@@ -56,7 +56,7 @@ static int record_codes(Voice *voice, Recording *recording)
     if (check_codebooks(job->settings, voice->codec, output->error) < 0)
         return -1;
     const CodedStream stream = {voice->codec, voice->format, job->settings->codec.codebooks,
-                                .length = -1};
+                                .length = -1, .tags = job->tags};
     FrameSink *sink = job_coded_sink(job, output);
     if (!sink)
         return -1;

@@ -34,13 +34,23 @@ static bool is_control(uint32_t character)
                            : character >= 0x7F && character < 0xA0;
 }
 
+/* Windows-1252 is Latin-1 with letters and punctuation in place of the upper controls. */
+static uint32_t from_windows_1252(uint8_t byte)
+{
+    static const uint16_t upper[] = {0x20AC, ' ',    0x201A, 0x192,  0x201E, 0x2026, 0x2020, 0x2021,
+                                     0x2C6,  0x2030, 0x160,  0x2039, 0x152,  ' ',    0x17D,  ' ',
+                                     ' ',    0x2018, 0x2019, 0x201C, 0x201D, 0x2022, 0x2013, 0x2014,
+                                     0x2DC,  0x2122, 0x161,  0x203A, 0x153,  ' ',    0x17E,  0x178};
+    return byte >= 0x80 && byte < 0xA0 ? upper[byte - 0x80] : byte;
+}
+
 /* Returns the size. With NULL for `out` it only measures. */
 static size_t put_value(char *out, Text value)
 {
     const bool is_utf8 = utf8_valid_size(value) == value.size;
     size_t size = 0;
     while (value.size > 0) {
-        uint32_t character = (uint8_t)value.start[0];
+        uint32_t character = from_windows_1252((uint8_t)value.start[0]);
         value = text_from(value, is_utf8 ? utf8_decode(value, &character) : 1);
         char unused[4];
         size += utf8_encode(out ? out + size : unused, is_control(character) ? ' ' : character);

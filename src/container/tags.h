@@ -20,8 +20,8 @@ typedef struct Tags {
 void tags_clear(Tags *tags);
 bool tags_key_is_valid(Text key);
 /*
- * Stores the key in capitals. A value that is not UTF-8 is read as Latin-1, and control characters
- * other than tabs and line breaks become spaces. Returns false if the tag is left out.
+ * Stores the key in capitals. A value that is not UTF-8 is read as Windows-1252, and control
+ * characters other than tabs and line breaks become spaces. Returns false if the tag is left out.
  */
 bool tags_add(Tags *tags, Text key, Text value);
 /* The same for "KEY=value". */

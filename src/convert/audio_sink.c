@@ -45,12 +45,28 @@ static int write_audio(DecodingSink *sink, int result)
     return check_decoder(result, sink->stream->model, sink->output->error);
 }
 
+/* An audio file's tags come before its sound, so they are the first stream's. */
+static void warn_of_later_tags(DecodingSink *sink)
+{
+    for (const char *tag = NULL; (tag = tags_next(sink->stream->tags, tag));) {
+        const char *kept = tags_find(&sink->tags, tag_key(tag));
+        if (!kept || strcmp(kept, tag_value(tag)) != 0) {
+            input_warn(sink->input,
+                       "a joined stream's own tags and chapters, such as %.*s, are left out",
+                       (int)tag_key(tag).size, tag);
+            return;
+        }
+    }
+}
+
 static int prepare_writer(DecodingSink *sink, AudioFormat source)
 {
     if (sink->job->output_format == FORMAT_PNG)
         return picture_begin(sink->writer, source.rate);
-    if (sink->writer)
+    if (sink->writer) {
+        warn_of_later_tags(sink);
         return 0;
+    }
     AudioSpec spec = job_audio_spec(sink->job);
     spec.in_music = &sink->in_music;
     if (sink->stream->tags) {

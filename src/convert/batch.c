@@ -21,9 +21,10 @@ enum { MAX_WORKERS = 1024 };
 
 /* In memory shared by the parent and its workers. */
 typedef struct {
-    atomic_size_t next, converted, skipped, failed;
+    atomic_size_t next, converted, skipped, silent, failed;
     atomic_llong bytes;
     const TreeFile *_Atomic current[MAX_WORKERS];
+    bool warned[]; /* for each file */
 } FileTally;
 
 typedef struct {
@@ -36,7 +37,7 @@ typedef struct {
     pid_t workers[MAX_WORKERS];
 } FileBatch;
 
-static int convert_one(Job job, const TreeFile *file, Error *error)
+static int convert_one(Job job, const TreeFile *file, bool *warned, Error *error)
 {
     if (file->problem == EEXIST)
         return FAIL(error, "%s: another file would also become %s", file->source, file->target);
@@ -45,7 +46,14 @@ static int convert_one(Job job, const TreeFile *file, Error *error)
     Path folder = path_format("%s", file->target);
     job.input_path = file->source;
     job.output_path = file->target;
-    return make_folder(dirname(folder.text), error) < 0 ? -1 : convert_file(&job, error);
+    job.warned = warned;
+    struct stat source = {0};
+    stat(file->source, &source);
+    if (make_folder(dirname(folder.text), error) < 0 || tree_file_back_up(file, error) < 0 ||
+        convert_file(&job, error) < 0)
+        return -1;
+    tree_file_stamp(file, source.st_mtim);
+    return 0;
 }
 
 static void work(const FileBatch *batch, int worker)
@@ -57,8 +65,11 @@ static void work(const FileBatch *batch, int worker)
         Error error = {0};
         if (tree_file_is_done(file)) {
             tally->skipped++;
-        } else if (convert_one(batch->job, file, &error) == 0) {
+        } else if (convert_one(batch->job, file, &tally->warned[index], &error) == 0) {
             tally->converted++;
+        } else if (error.fault == FAULT_NO_AUDIO) {
+            log_note("skipped %s", error.message);
+            tally->silent++;
         } else {
             const bool named = strstr(error.message, file->source);
             log_error("%s%s%s", named ? "" : file->source, named ? "" : ": ", error.message);
@@ -105,7 +116,7 @@ static void draw_progress(const FileBatch *batch)
     char text[128];
     const int used = draw_bar(text, sizeof text, (int)(100 * tally->bytes / (batch->bytes + 1)));
     snprintf(text + used, sizeof text - used, "%zu of %zu files",
-             tally->converted + tally->skipped + tally->failed, batch->tree.count);
+             tally->converted + tally->skipped + tally->silent + tally->failed, batch->tree.count);
     log_status(text);
 }
 
@@ -160,8 +171,9 @@ static int load_models(FileBatch *batch, Error *error)
 static int convert_all(FileBatch *batch, int workers, Error *error)
 {
     const FileTree *tree = &batch->tree;
+    const size_t size = sizeof(FileTally) + tree->count * sizeof(bool);
     FileTally *tally = batch->tally =
-        mmap(NULL, sizeof *tally, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (tally == MAP_FAILED)
         return FAIL_NO_MEMORY(error);
     for (size_t i = 0; i < tree->count; i++)
@@ -170,10 +182,15 @@ static int convert_all(FileBatch *batch, int workers, Error *error)
     run_workers(batch, workers);
     if (tally->failed)
         remove_leftovers(batch->job.output_path);
-    const size_t unfinished = tree->count - tally->converted - tally->skipped;
+    const size_t unfinished = tree->count - tally->converted - tally->skipped - tally->silent;
+    for (size_t i = 0; i < tree->count; i++)
+        if (tally->warned[i] && tree_file_is_done(&tree->files[i]))
+            log_warning("keep %s: its result lacks something, as said above",
+                        tree->files[i].source);
     log_note("%zu converted, %zu already done, %zu failed, %zu not audio by name",
-             (size_t)tally->converted, (size_t)tally->skipped, unfinished, tree->ignored);
-    munmap(tally, sizeof *tally);
+             (size_t)tally->converted, (size_t)tally->skipped, unfinished,
+             tree->ignored + tally->silent);
+    munmap(tally, size);
     return unfinished ? FAIL(error, "%zu of %zu files have no result", unfinished, tree->count) : 0;
 }
 

@@ -122,7 +122,8 @@ static int pump_frames(Conversion *conversion, Progress *progress)
     if (!source.sink ||
         !(conversion->editor = editor_insert(&source, progress, detection->read_codes)))
         return -1;
-    if (detection->read_codes && job->input.keep_music && !conversion->input->quiet)
+    if (detection->read_codes && job->music_chosen && job->input.keep_music &&
+        !conversion->input->quiet)
         log_note("%s: it is already coded, so --keep-music changes nothing",
                  conversion->input->name);
     const int result = detection->read_codes
@@ -205,10 +206,11 @@ static int run(Conversion *conversion, Error *error)
 
 int convert_stream(const Job *job, Input *input, Output *output)
 {
-    Conversion conversion = {.job = job,
-                             .input = input,
-                             .output = output,
-                             .codecs = {job->settings, job->codec, input->error}};
+    Conversion conversion = {
+        .job = job,
+        .input = input,
+        .output = output,
+        .codecs = {.settings = job->settings, .shared = job->codec, .error = input->error}};
     input->stopper = job->stopper;
     Tags *tags = job_holds_tags(job) ? input->tags = calloc(1, sizeof *tags) : NULL;
     const int result = job_holds_tags(job) && !tags ? FAIL_NO_MEMORY(input->error)
@@ -243,7 +245,10 @@ static int write_result(const Job *job, Input *input, Output *output)
      */
     output->durable = job->is_one_of_many;
     interruption_defer(input, output);
-    return convert_stream(job, input, output) < 0 ? -1 : output_commit(output);
+    if (convert_stream(job, input, output) < 0)
+        return -1;
+    interruption_spare_old_file(output);
+    return output_commit(output);
 }
 
 int convert_file(const Job *job, Error *error)
@@ -254,6 +259,8 @@ int convert_file(const Job *job, Error *error)
     Output output;
     const bool done = output_open(&output, job->output_path, input, error) == 0 &&
                       write_result(job, input, &output) == 0;
+    if (job->warned)
+        *job->warned = input->warnings > 0;
     output_close(&output);
     input_close(input);
     interruption_deliver(error);

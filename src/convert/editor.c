@@ -36,6 +36,33 @@ static int64_t samples_until(const Editor *editor, double seconds)
     return llround(fmax(0, seconds - editor->origin) * editor->from->format.rate);
 }
 
+/* Only a whole stream, the archive's own copy, keeps the place of recording. A server's replies are
+ * quiet. */
+static bool hides_place(const Editor *editor)
+{
+    const Span span = editor->job->input.span;
+    return editor->job->output_format != FORMAT_SPCH || span.start > 0 || span.duration > 0 ||
+           editor->source->input->quiet;
+}
+
+/* `start` is the time of the result's first sample. */
+static void compose_tags(Editor *editor, double start)
+{
+    const Job *job = editor->job;
+    const double left = editor->span.duration > 0 ? span_end(editor->span) - start : 0;
+    const Span kept = {start - editor->origin + editor->from->skipped, left};
+    const int rate = editor->from->format.rate;
+    tags_compose(&editor->tags, editor->source->input,
+                 (TagEdit){.span = editor->is_stored ? kept : job->input.span,
+                           .recoded = !editor->is_stored,
+                           .changes = job->tags,
+                           .strips = job->strips_tags,
+                           .hides_place = hides_place(editor),
+                           .rate = rate,
+                           .new_rate = job->output_audio.rate ? job->output_audio.rate : rate});
+    editor->stream.tags = &editor->tags;
+}
+
 static int open_stream(Editor *editor)
 {
     const CodedStream *from = editor->from;
@@ -46,14 +73,8 @@ static int open_stream(Editor *editor)
     const double first = frame_time(editor, editor->first),
                  start = editor->is_decoded ? fmax(first, editor->span.start) : first;
     editor->stream.pre_skip = llround((start - first) * from->format.rate);
-    if (editor->source->input->tags && !editor->job->player) {
-        const double left = editor->span.duration > 0 ? span_end(editor->span) - start : 0;
-        const Span kept = {start - editor->origin + from->skipped, left};
-        tags_compose(&editor->tags, editor->source->input,
-                     (TagEdit){editor->is_stored ? kept : editor->job->input.span,
-                               !editor->is_stored, editor->job->tags});
-        editor->stream.tags = &editor->tags;
-    }
+    if (editor->source->input->tags && !editor->job->player)
+        compose_tags(editor, start);
     return editor->next->begin(editor->next, &editor->stream);
 }
 
@@ -187,7 +208,8 @@ int editor_conclude(Editor *editor, int result)
                    music_report_times(&editor->dropped_music).text);
     if (editor->tags.had_picture)
         input_warn(input, "its picture is left out, since tags hold only text");
-    if (!editor->is_stored && !editor->job->player && has_late_tags(input))
+    if (!editor->is_stored && !editor->job->player && !editor->job->strips_tags &&
+        has_late_tags(input))
         input_warn(input, "tags that come after the audio has begun are left out");
     return 0;
 }

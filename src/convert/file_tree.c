@@ -1,11 +1,13 @@
 #include "src/convert/file_tree.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <fts.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -54,7 +56,36 @@ static void skipped_finish(const SkippedFiles *skipped)
     }
 }
 
-static bool is_audio_name(const Job *job, const char *name)
+static bool has_extension(const char *name, const char *const *extensions)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && word_find(extensions, dot + 1) >= 0;
+}
+
+static bool is_video_name(const char *name)
+{
+    /* clang-format off */
+    static const char *const video[] = {
+        "mp4", "m4v", "mov", "3gp", "3gpp", "3g2", "webm", "mkv", "ogv", "avi", "wmv", "asf", "flv",
+        "mpg", "mpeg", "vob", "ts", "mts", "m2ts", "mxf", "rm", NULL};
+    /* clang-format on */
+    return has_extension(name, video);
+}
+
+/* It shares its extensions with MPEG-TS, whose packet headers hold bytes that no text does. */
+static bool is_typescript(const char *path)
+{
+    FILE *file =
+        has_extension(path, (const char *const[]){"ts", "mts", NULL}) ? fopen(path, "re") : NULL;
+    if (!file)
+        return false;
+    char start[1024];
+    const size_t size = fread(start, 1, sizeof start, file);
+    fclose(file);
+    return !memchr(start, 0, size);
+}
+
+static bool is_audio_file(const Job *job, const FTSENT *entry)
 {
     /* clang-format off */
     static const char *const audio[] = {
@@ -62,14 +93,14 @@ static bool is_audio_name(const Job *job, const char *name)
         "mp2", "mpga", "aif", "aiff", "aifc", "au", "snd", "caf", "sph", "nist", "voc",
         /* by ffmpeg */
         "m4a", "m4b", "m4r", "aac", "qta", "3ga", "amr", "awb", "weba", "mka", "wma", "spx", "ac3",
-        "eac3", "dts", "wv", "ape", "tta", "shn", "dss", "qcp", "ra", "oma",
-        /* video */
-        "mp4", "m4v", "mov", "3gp", "3gpp", "3g2", "webm", "mkv", "ogv", "avi", "wmv", "asf", "flv",
-        "mpg", "mpeg", "vob", "ts", "mts", "m2ts", "mxf", "rm", NULL};
+        "eac3", "dts", "wv", "ape", "tta", "shn", "dss", "qcp", "ra", "oma", NULL};
     /* clang-format on */
     static const char *const bare[] = {"raw", "pcm", "packets", "kiss", "bin", NULL};
-    const char *dot = strrchr(name, '.');
-    return dot && word_find(job->input.format == INPUT_BY_CONTENT ? audio : bare, dot + 1) >= 0;
+    const char *name = entry->fts_name;
+    if (job->input.format != INPUT_BY_CONTENT)
+        return has_extension(name, bare);
+    return has_extension(name, audio) ||
+           (is_video_name(name) && !(entry->fts_info == FTS_F && is_typescript(entry->fts_path)));
 }
 
 static int name_target(TreeFile *file, const Job *job, bool keep_extension, Error *error)
@@ -109,7 +140,7 @@ static int visit(FileTree *tree, SkippedFiles *skipped, const Job *job, const FT
                  Error *error)
 {
     const int kind = entry->fts_info;
-    const bool audio = is_audio_name(job, entry->fts_name);
+    const bool audio = is_audio_file(job, entry);
     if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS)
         return add_file(tree, job, entry, entry->fts_errno, error);
     if (audio && (kind == FTS_F || kind == FTS_SLNONE))
@@ -174,6 +205,20 @@ static void mark_clashes(FileTree *tree)
             files[i - 1].problem = files[i].problem = EEXIST;
 }
 
+/* Files that would share a result keep their extensions in its name: the videos, or the others. */
+static int separate_targets(FileTree *tree, const Job *job, bool videos, Error *error)
+{
+    mark_clashes(tree);
+    for (TreeFile *file = tree->files; file < tree->files + tree->count; file++) {
+        if (file->problem != EEXIST)
+            continue;
+        file->problem = 0;
+        if (is_video_name(file->name) == videos && name_target(file, job, true, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 /* Hashes only the file name, so that a file's shard is the same on every machine and run. */
 static void keep_shard(FileTree *tree, Shard shard)
 {
@@ -198,12 +243,9 @@ int file_tree_list(FileTree *tree, const Job *job, Error *error)
     if (tree->count == 0)
         return FAIL(error, "%s: holds no file with the extension of audio or codes",
                     job->input_path);
-    mark_clashes(tree);
-    for (TreeFile *file = tree->files; file < tree->files + tree->count; file++) {
-        if (file->problem == EEXIST && name_target(file, job, true, error) < 0)
-            return -1;
-        file->problem = file->problem == EEXIST ? 0 : file->problem;
-    }
+    if (separate_targets(tree, job, true, error) < 0 ||
+        separate_targets(tree, job, false, error) < 0)
+        return -1;
     mark_clashes(tree);
     if (job->shard.count)
         keep_shard(tree, job->shard);
@@ -211,15 +253,65 @@ int file_tree_list(FileTree *tree, const Job *job, Error *error)
     return 0;
 }
 
+static bool is_older(struct timespec one, struct timespec other)
+{
+    return one.tv_sec != other.tv_sec ? one.tv_sec < other.tv_sec : one.tv_nsec < other.tv_nsec;
+}
+
 bool tree_file_is_done(const TreeFile *file)
 {
     struct stat source, result;
-    if (file->problem || stat(file->target, &result) < 0 || stat(file->source, &source) < 0)
-        return false;
-    const struct timespec made = result.st_mtim, changed = source.st_mtim;
-    return S_ISREG(result.st_mode) && result.st_size > 0 &&
-           (made.tv_sec != changed.tv_sec ? made.tv_sec > changed.tv_sec
-                                          : made.tv_nsec >= changed.tv_nsec);
+    return !file->problem && stat(file->target, &result) == 0 && stat(file->source, &source) == 0 &&
+           S_ISREG(result.st_mode) && result.st_size > 0 &&
+           !is_older(result.st_mtim, source.st_mtim);
+}
+
+/* An extended attribute with a result's date and size, which no longer match once it is edited. */
+#define STAMP_ATTRIBUTE "user.speechd.written"
+
+typedef struct {
+    char text[64];
+} Stamp;
+
+static Stamp stamp_of(const struct stat *result)
+{
+    Stamp stamp;
+    snprintf(stamp.text, sizeof stamp.text, "%lld.%09ld %lld", (long long)result->st_mtim.tv_sec,
+             result->st_mtim.tv_nsec, (long long)result->st_size);
+    return stamp;
+}
+
+static bool set_date(const char *path, struct timespec date, struct stat *status)
+{
+    return utimensat(AT_FDCWD, path, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, date}, 0) == 0 &&
+           stat(path, status) == 0;
+}
+
+void tree_file_stamp(const TreeFile *file, struct timespec date)
+{
+    struct stat result;
+    if (!set_date(file->target, date, &result))
+        return;
+    /* FAT rounds a date down by up to 2 s, and the result would then never count as done. */
+    if (is_older(result.st_mtim, date))
+        set_date(file->target, (struct timespec){.tv_sec = date.tv_sec + 2}, &result);
+    const Stamp stamp = stamp_of(&result);
+    setxattr(file->target, STAMP_ATTRIBUTE, stamp.text, strlen(stamp.text), 0);
+}
+
+int tree_file_back_up(const TreeFile *file, Error *error)
+{
+    struct stat result;
+    Stamp stored = {""};
+    getxattr(file->target, STAMP_ATTRIBUTE, stored.text, sizeof stored.text - 1);
+    if (stat(file->target, &result) < 0 || !S_ISREG(result.st_mode) || result.st_size == 0 ||
+        strcmp(stored.text, stamp_of(&result).text) == 0)
+        return 0;
+    const Path backup = path_unused(file->target);
+    if (rename(file->target, backup.text) < 0)
+        return FAIL(error, "%s: cannot set it aside: %s", file->target, strerror(errno));
+    log_warning("%s may have been edited, so it is kept as %s", file->target, backup.text);
+    return 0;
 }
 
 void remove_leftovers(const char *folder)
@@ -329,8 +421,10 @@ static void add_archive_flags(OptionLine *line, const Job *job)
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         if (numbers[i].value > 0)
             add(line, "%s %.10g", numbers[i].name, numbers[i].value);
-    if (job->input.keep_music)
-        add(line, "--keep-music");
+    if (job->music_chosen)
+        add(line, job->input.keep_music ? "--keep-music" : "--no-keep-music");
+    if (job->strips_tags)
+        add(line, "--strip-tags");
     for (const char *tag = NULL; (tag = tags_next(job->tags, tag));)
         add(line, "--tag \"%s\"", tag);
 }
@@ -367,20 +461,17 @@ static void read_record(char record[MAX_RECORD], const char *path)
         fclose(file);
 }
 
-/* Warns of each line of the record that differs from `ours`. Returns whether any matches. */
-static bool compare(const char *record, const char *ours, const char *folder)
+/* Returns a line of the record that is none of those `accepted`, or an empty text. */
+static Text find_other(const char *record, const OptionLine *accepted, int count)
 {
-    bool found = false;
     for (size_t size; (size = strcspn(record += strspn(record, "\n"), "\n")) > 0; record += size) {
-        const bool same = size == strlen(ours) && has_prefix(record, ours);
-        if (!same)
-            log_warning(
-                "%s: results that are kept were made with other options (%.*s) than these (%s); "
-                "remove them, or choose another folder",
-                folder, (int)size, record, ours);
-        found |= same;
+        int i = 0;
+        while (i < count && !text_is((Text){record, size}, accepted[i].text))
+            i++;
+        if (i == count)
+            return (Text){record, size};
     }
-    return found;
+    return (Text){0};
 }
 
 static int write_record(const char *path, const char *earlier, const char *ours, Error *error)
@@ -398,15 +489,44 @@ static int write_record(const char *path, const char *earlier, const char *ours,
     return written ? 0 : -1;
 }
 
+static int describe_job(OptionLine *line, const Job *job)
+{
+    *line = (OptionLine){""};
+    if (add_settings(line, job) < 0)
+        return -1;
+    add_flags(line, job);
+    add_archive_flags(line, job);
+    if (!line->text[0])
+        add(line, DEFAULTS);
+    return 0;
+}
+
+/*
+ * The job's own options come first. A new default is no reason to stop updating a tree, so the same
+ * options with an older built-in model follow, unless one is named. Returns how many, or -1.
+ */
+static int list_accepted(OptionLine lines[BUILTINS], const Job *job)
+{
+    Settings settings = *job->settings;
+    Job older = *job;
+    older.settings = &settings;
+    const int count = strcmp(settings.codec.model, NEWEST_MODEL) == 0 ? BUILTINS : 1;
+    for (int i = 0; i < count; i++) {
+        if (i > 0)
+            snprintf(settings.codec.model, SETTING_TEXT_SIZE, "%s", builtins[i - 1].name);
+        if (describe_job(&lines[i], &older) < 0)
+            return -1;
+    }
+    return count;
+}
+
 int tree_options_check(const Job *job, const FileTree *tree, Error *error)
 {
-    OptionLine ours = {""};
-    if (add_settings(&ours, job) < 0)
+    OptionLine accepted[BUILTINS];
+    const int count = list_accepted(accepted, job);
+    if (count < 0)
         return FAIL_NO_MEMORY(error);
-    add_flags(&ours, job);
-    add_archive_flags(&ours, job);
-    if (!ours.text[0])
-        add(&ours, DEFAULTS);
+    const char *ours = accepted[0].text;
     bool keeps = false, makes = false;
     for (size_t i = 0; i < tree->count && !(keeps && makes); i++)
         *(tree_file_is_done(&tree->files[i]) ? &keeps : &makes) = true;
@@ -418,6 +538,12 @@ int tree_options_check(const Job *job, const FileTree *tree, Error *error)
         read_record(record, path.text);
     if (keeps && !record[0])
         snprintf(record, sizeof record, DEFAULTS "\n");
-    const bool known = compare(record, ours.text, job->output_path);
-    return known || !makes ? 0 : write_record(path.text, record, ours.text, error);
+    const Text other = find_other(record, accepted, count);
+    if (other.size > 0)
+        return FAIL(error,
+                    "%s: its results were made with other options (%.*s) than these (%s); remove "
+                    "them, or choose another folder",
+                    job->output_path, (int)other.size, other.start, ours);
+    const bool known = strstr(record, ours);
+    return known || !makes ? 0 : write_record(path.text, record, ours, error);
 }

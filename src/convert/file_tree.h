@@ -23,11 +23,15 @@ void file_tree_release(FileTree *tree);
 
 /* Whether its result exists, is not empty, and is no older than the source. */
 bool tree_file_is_done(const TreeFile *file);
+/* Gives a new result its source's date, and marks it as unedited where the file system can. */
+void tree_file_stamp(const TreeFile *file, struct timespec date);
+/* Renames an old result to NAME.~N~, unless it is known to be unedited. */
+int tree_file_back_up(const TreeFile *file, Error *error);
 /* Removes the temporary files of killed runs, but not those of runs in progress. */
 void remove_leftovers(const char *folder);
 
 /*
- * Warns if existing results were made with other options than the job's, and records the job's.
+ * Fails if existing results were made with other options than the job's, and records the job's.
  * The record is OUT/.speechd-options.FORMAT, with a line for each set of options. A tree that was
  * made with builtin-1 and the defaults has none.
  */

@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "src/base/child.h"
 #include "src/base/clock.h"
 #include "src/base/descriptor.h"
+#include "src/base/path.h"
 #include "src/base/words.h"
 
 /* The program that feeds the pipe gets the signal too, and has this long to flush its samples. */
@@ -21,12 +23,6 @@ static atomic_int deferred;
 static _Atomic double deferred_at;
 static int output_descriptor;
 
-static void raise_default(int signal_number)
-{
-    signal(signal_number, SIG_DFL);
-    raise(signal_number);
-}
-
 static void on_interruption(int signal_number)
 {
     if (!deferred) {
@@ -34,7 +30,7 @@ static void on_interruption(int signal_number)
         deferred = signal_number;
         alarm(STALL_SECONDS);
     } else if (clock_now() > deferred_at + REPEAT_SECONDS) {
-        raise_default(signal_number);
+        output_discard_and_raise(signal_number);
     }
 }
 
@@ -44,7 +40,7 @@ static void on_alarm(int signal_number)
     (void)signal_number;
     const int saved = errno;
     if (!is_ready_now(output_descriptor, POLLOUT))
-        raise_default(deferred);
+        output_discard_and_raise(deferred);
     alarm(STALL_SECONDS);
     errno = saved;
 }
@@ -58,13 +54,27 @@ static bool grace_has_passed(void *context)
 void interruption_defer(Input *input, const Output *output)
 {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
-    if (S_ISREG(input->status.st_mode) || output->temporary[0])
+    if (S_ISREG(input->status.st_mode))
         return;
     output_descriptor = output->descriptor;
     input->cutoff = (Stopper){grace_has_passed, NULL};
     catch_signal(SIGALRM, on_alarm, SA_RESTART);
-    for (size_t i = 0; i < COUNT_OF(signals); i++)
-        catch_signal(signals[i], on_interruption, SA_RESTART);
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        /* This takes over from the handler that would discard the unfinished file. */
+        struct sigaction old;
+        if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+            sigaction(signals[i],
+                      &(struct sigaction){.sa_handler = on_interruption, .sa_flags = SA_RESTART},
+                      NULL);
+    }
+}
+
+void interruption_spare_old_file(Output *output)
+{
+    if (!deferred || !output->temporary[0] || access(output->target, F_OK) < 0)
+        return;
+    snprintf(output->target, sizeof output->target, "%s", path_unused(output->target).text);
+    log_warning("%s stays as it was, and what had arrived is in %s", output->name, output->target);
 }
 
 void interruption_deliver(const Error *error)
@@ -73,5 +83,5 @@ void interruption_deliver(const Error *error)
         return;
     if (error_is_set(error))
         log_error("%s", error->message);
-    raise_default(deferred);
+    output_discard_and_raise(deferred);
 }

@@ -45,13 +45,15 @@ typedef struct {
     const char *input_path, *output_path;
     const Settings *settings;
     /* Whether these came from the command line, in which case they also apply to coded input. */
-    bool model_chosen, codebooks_chosen, denoise_chosen;
+    bool model_chosen, codebooks_chosen, denoise_chosen, music_chosen;
     InputOptions input;
     int output_format; /* an AudioContainer or an OutputFormat */
     PcmEncoding sample_format;
     AudioFormat output_audio; /* what is 0 stays as the source's */
     int output_bitrate;       /* 0 for the default */
     const Tags *tags;         /* changes to the source's, or NULL */
+    bool strips_tags;         /* none of the source's is copied */
+    bool *warned;             /* is set if the input gave a warning; may be NULL */
     AudioWriter *player;      /* takes the audio instead of the output, unless it is NULL */
     bool plays_uncoded;       /* audio reaches the player as it is */
     double loss;              /* the chance that a frame is lost */

@@ -52,6 +52,8 @@ AudioWriter *activity_writer_create(Output *output, const SpeechcodecModel *mode
 
 /* Applies if the input is a pipe or a device, and the output is written in place. */
 void interruption_defer(Input *input, const Output *output);
+/* Call before committing: a result that a signal cut short then replaces no file. */
+void interruption_spare_old_file(Output *output);
 /* If a signal was deferred, logs any failure and raises the signal. */
 void interruption_deliver(const Error *error);
 

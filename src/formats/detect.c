@@ -199,7 +199,9 @@ static int read_joined_file(AudioReader *reader)
         (detection.read_audio ? detection.read_audio(reader)
                               : INPUT_FAIL(input, "is codes, not audio")) == 0)
         return 0;
-    if (input->error->fault != FAULT_INPUT || input->unreadable || reader->seconds > seconds)
+    const Fault fault = input->error->fault;
+    if ((fault != FAULT_INPUT && fault != FAULT_NO_AUDIO) || input->unreadable ||
+        reader->seconds > seconds)
         return -1;
     const Error cause = *input->error;
     *input->error = (Error){0};

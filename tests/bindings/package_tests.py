@@ -3,6 +3,7 @@
 import io
 import multiprocessing
 import os
+import resource
 import subprocess
 import threading
 import wave
@@ -137,7 +138,8 @@ def test_a_part_of_joined_streams_is_read_in_its_place():
         # The synthesiser's phase and noise start anew, so only the loudness can agree.
         levels = [audio.reshape(-1, 400).std(1) for audio in (part, expected)]
         assert np.corrcoef(*levels)[0, 1] > 0.95
-    assert speechcodec.read(io.BytesIO(joined), start=99)[0].shape == (0,)
+    with pytest.raises(ValueError, match="before the start"):
+        speechcodec.read(io.BytesIO(joined), start=99)
     with pytest.raises(ValueError, match="codebooks=4"):
         speechcodec.read_codes(io.BytesIO(joined))
 
@@ -166,6 +168,26 @@ def test_nothing_in_gives_nothing_out():
 def test_bad_input_names_its_cause(function, arguments, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         getattr(speechcodec, function)(*arguments)
+
+
+def test_a_failed_write_keeps_the_old_file_and_a_short_one_goes_on(tmp_path):
+    path = tmp_path / "a.spch"
+    path.write_bytes(b"old")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            speechcodec.write(path, SHORT, 16000)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == b"old"
+
+    class Slow(io.BytesIO):
+        def write(self, data):
+            return super().write(data[:7])
+
+    speechcodec.write(file := Slow(), SHORT, 16000)
+    assert file.getvalue() == stream_of(SHORT, 16000)
 
 
 def test_damage_and_clipping_are_not_silent():

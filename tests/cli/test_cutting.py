@@ -66,7 +66,7 @@ def test_a_tree_is_cut_and_remembers_it(fast, short):
     (fast.folder / "in/a.wav").write_bytes(saved(short))
     fast.run("--file", "in", "out", "--format", "wav", "--duration", 0.5)
     assert soundfile.info(fast.folder / "out/a.wav").frames == 8000
-    fast.run("--file", "in", "out", "--format", "wav")
+    fast.run("--file", "in", "out", "--format", "wav", status=1)
     assert '(codec.model = "builtin-2"; --duration 0.5)' in fast.said
 
 

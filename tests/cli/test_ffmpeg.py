@@ -99,6 +99,37 @@ def test_further_tracks_are_named(speechd, short):
     assert "2 audio tracks" in speechd.said
 
 
+def test_the_default_track_is_read(speechd, short):
+    silence = "-f lavfi -t 0.2 -i anullsrc=r=16000:cl=mono -map 1 -map 0 -f matroska -c:a flac"
+    data = ffmpeg(short, f"{silence} -disposition:a:0 0 -disposition:a:1 default")
+    assert speechd.pipe(data, "raw") == speechd.pipe(saved(short), "raw")
+
+
+def with_gap(audio, at, seconds, options=""):
+    """Packets of 0.1 s, whose timestamps jump before the one at `at` seconds."""
+    jump = f"-af asetnsamples=1600:p=0,asetpts=PTS+gte(T\\,{at - 0.01})*{seconds}/TB"
+    return ffmpeg(audio, f"{options} {jump} -c:a pcm_s16le -f matroska")
+
+
+@pytest.mark.parametrize(("at", "options"), [(0, VIDEO), (0.5, ""), (0.5, VIDEO)])
+def test_a_late_start_and_a_gap_are_silence(speechd, short, at, options):
+    expected = np.insert(short, int(16000 * at), np.zeros(48000))
+    assert np.array_equal(
+        speechd.audio(with_gap(short, at, 3, options))[0], speechd.audio(saved(expected))[0]
+    )
+    assert not speechd.said
+
+
+def test_a_gap_past_the_budget_is_left_out_with_a_warning(speechd, short):
+    assert speechd.facts(with_gap(short, 0.5, 9000))["samples"] == str(len(short))
+    assert "a gap of 9000.00 s at 0.50 s is left out" in speechd.said
+
+
+def test_a_change_of_format_is_no_gap(speechd, short):
+    data = b"".join(ffmpeg(short, f"-f adts -ac {channels}") for channels in (1, 2, 1))
+    assert int(speechd.facts(data)["samples"]) < 3 * (len(short) + 2048)
+
+
 def test_the_name_of_a_recording_means_nothing_to_ffmpeg(fast, short):
     name = "-i concat:a|b; $(c).m3u8"
     (fast.folder / name).write_bytes(ffmpeg(short, "-f ipod", fast.folder))

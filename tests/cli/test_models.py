@@ -109,8 +109,12 @@ def test_a_tree_remembers_its_model(fast, twin, short):
     (fast.folder / "in").mkdir()
     (fast.folder / "in/a.wav").write_bytes(saved(short))
     fast.run("--file", "in", "out", "--format", "spch", *twin)
-    fast.run("--file", "in", "out", "--format", "spch", *FIRST)
+    fast.run("--file", "in", "out", "--format", "spch", *FIRST, status=1)
     assert "other options" in fast.said
+    fast.run("--file", "in", "older", "--format", "spch", *FIRST)
+    (fast.folder / "in/b.wav").write_bytes(saved(short))
+    fast.run("--file", "in", "older", "--format", "spch")
+    assert "1 converted, 1 already done" in fast.said and "warning" not in fast.said
 
 
 @pytest.mark.parametrize(

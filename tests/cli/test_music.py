@@ -27,9 +27,16 @@ def kept(fast, show):
     return fast.pipe(saved(show), "spch", "--keep-music")
 
 
+def test_a_stream_keeps_music_by_default(speechd, show):
+    assert speechd.pipe(saved(show), "spch") == speechd.pipe(saved(show), "spch", "--keep-music")
+    assert "kept as Opus" in speechd.said
+
+
 @pytest.mark.parametrize("form", ["spch", "wav", "npy"])
 def test_music_gets_one_warning_with_its_times(speechd, show, form):
-    speechd.pipe(saved(np.tile(show, 2)), form, "--start", 1)
+    speechd.pipe(
+        saved(np.tile(show, 2)), form, "--start", 1, *["--no-keep-music"] * (form == "spch")
+    )
     assert speechd.said.count("\n") == 1 and "--keep-music" in speechd.said
     assert "at 0:05-0:11 and 0:21-0:27" in speechd.said
 

@@ -56,13 +56,14 @@ def test_audio_files_go_by_their_extension(speechd, short, name, form, rate):
         ("x.y/a", None),
     ],
 )
-def test_an_unknown_extension_gives_wav_and_names_the_nearest(speechd, name, nearest):
+def test_an_unknown_extension_is_refused_and_none_gives_wav(speechd, name, nearest):
     (speechd.folder / "x.y").mkdir()
-    speechd.run("--file", "-", name, given=saved(np.zeros(9)))
+    speechd.run("--file", "-", name, given=saved(np.zeros(9)), status=2 if nearest else 0)
+    assert (speechd.folder / name).exists() == (not nearest)
     assert f"the nearest is {nearest}," in speechd.said if nearest else speechd.said == ""
-    assert (speechd.folder / name).read_bytes()[:4] == b"RIFF"
+    assert nearest or (speechd.folder / name).read_bytes()[:4] == b"RIFF"
     speechd.run("--file", "-", name, "--format", "wav", given=saved(np.zeros(9)))
-    assert speechd.said == ""
+    assert speechd.said == "" and (speechd.folder / name).read_bytes()[:4] == b"RIFF"
 
 
 @pytest.mark.parametrize("form", ["wav", "flac", "ogg", "opus", "mp3"])
@@ -163,16 +164,33 @@ def test_a_failed_write_is_named_and_keeps_the_old_file(speechd, short, form):
     assert list(speechd.folder.iterdir()) == [path] and path.read_bytes() == b"old"
 
 
-def test_an_interruption_keeps_the_old_file(speechd, short):
+@pytest.mark.parametrize("old", [None, b"old"])
+def test_an_interruption_keeps_what_arrived_and_the_old_file(speechd, short, old):
     path = speechd.folder / "a.wav"
-    path.write_bytes(b"old")
+    if old:
+        path.write_bytes(old)
     with subprocess.Popen(speechd.command("--file", "-", path), stdin=subprocess.PIPE) as process:
-        process.stdin.write(saved(short)[:20000])
+        process.stdin.write(saved(short)[:20044])
         process.stdin.flush()
         wait_for(lambda: sum(file.stat().st_size for file in speechd.folder.iterdir()) > 1000)
         process.terminate()
         assert process.wait() == -signal.SIGTERM
-    assert list(speechd.folder.iterdir()) == [path] and path.read_bytes() == b"old"
+    result = path.with_name("a.wav.~1~") if old else path
+    assert set(speechd.folder.iterdir()) == {path, result}
+    assert soundfile.info(result).frames == 10000 and (not old or path.read_bytes() == old)
+
+
+@pytest.mark.parametrize(
+    ("mode", "expected"), [(0o600, 0o600), (0o640, 0o640), (0o444, 0o644), (0o755, 0o644)]
+)
+def test_a_result_is_as_private_as_its_source(fast, short, mode, expected):
+    source, result = fast.folder / "in.wav", fast.folder / "out.spch"
+    source.write_bytes(saved(short[:99]))
+    source.chmod(mode)
+    for _ in "new", "replaced":
+        fast.run("--file", source, result, umask=0o22)
+        assert result.stat().st_mode & 0o777 == expected
+        result.chmod(0o644)
 
 
 def test_a_terminal_gets_progress_but_no_binary(speechd, short):

@@ -199,3 +199,114 @@ def test_damaged_tags_cost_only_themselves(speechd, stream):
 )
 def test_a_wrong_tag_is_refused(fast, options, cause):
     fast.refuses(b"", cause, *options, status=2)
+
+
+def frames_of(*texts):
+    """With plain sizes, as in version 2.3, and text in Windows-1252."""
+    bodies = ((text[:4].encode(), b"\0" + text[5:].encode("cp1252")) for text in texts)
+    return b"".join(name + struct.pack(">IH", len(body), 0) + body for name, body in bodies)
+
+
+@pytest.mark.parametrize(
+    ("version", "texts", "expected"),
+    [
+        (3, ["TIT2=Jo\u2019s \u2013 Kožená"], {"TITLE": "Jo\u2019s \u2013 Kožená"}),
+        (3, ["TCON=(101)"], {"GENRE": "Speech"}),
+        (4, ["TCON=183"], {"GENRE": "Audiobook"}),
+        (3, ["TCON=(101)Lecture"], {"GENRE": "Lecture"}),
+        (3, ["TCON=80s"], {"GENRE": "80s"}),
+        (3, ["TDAT=2403", "TYER=2019"], {"DATE": "2019-03-24"}),
+        (3, ["TYER=2019", "TDAT=2403", "TIME=0930"], {"DATE": "2019-03-24T09:30"}),
+        (3, ["TSOP=Doe"], {"ARTISTSORT": "Doe"}),
+        (4, ["TIT3=" + "x" * 299, "TIT2=Tides"], {"SUBTITLE": "x" * 299, "TITLE": "Tides"}),
+    ],
+)
+def test_id3_as_older_taggers_wrote_it(speechd, short, version, texts, expected):
+    source = id3(version, 0, frames_of(*texts)) + ffmpeg(short, "-f mp3 -id3v2_version 0")
+    exported = speechd.pipe(source, "mp3")
+    assert b"TXXX" not in exported and not speechd.said
+    assert listed(speechd, exported) == {f"tag {key}": value for key, value in expected.items()}
+
+
+def test_id3v1_has_a_track_and_a_genre(speechd, short):
+    tag = b"TAGTides".ljust(126, b"\0") + bytes([7, 101])
+    (speechd.folder / "a.mp3").write_bytes(ffmpeg(short, "-f mp3 -id3v2_version 0") + tag)
+    shown = speechd.run("--info", "a.mp3").decode()
+    assert "TRACKNUMBER: 7" in shown and "GENRE: Speech" in shown
+
+
+def test_mp3_keeps_300_chapters_and_their_links(fast, short):
+    pairs = [f"CHAPTER{i + 1:03}={i / 1000}" for i in range(300)] + [
+        "CHAPTER002URL=https://example.org/"
+    ]
+    exported = fast.pipe(saved(short), "mp3", *setting(*pairs))
+    assert exported.count(b"CTOC") == 3 and exported.count(b"ch299\0") == 2
+    assert b"CHAPTER002URL=https://example.org/" in fast.pipe(exported, "spch")
+
+
+def test_a_flac_cue_sheet_gives_chapters(speechd, speech):
+    flac, cue = speechd.folder / "a.flac", speechd.folder / "cue"
+    flac.write_bytes(saved(speech, 44100, form="FLAC"))
+    tracks = (
+        "TRACK 01 AUDIO\nINDEX 01 00:00:00\nTRACK 02 AUDIO\nINDEX 00 00:01:00\nINDEX 01 00:02:00\n"
+    )
+    cue.write_text(f'FILE "a.wav" WAVE\n{tracks}')
+    subprocess.run(["metaflac", f"--import-cuesheet-from={cue}", flac], check=True)
+    assert listed(speechd, flac.read_bytes())["chapter 2"].startswith("00:00:02.000")
+
+
+def test_a_broadcast_wav_keeps_its_date_and_its_place_in_the_day(speechd, short):
+    fields = "-metadata origination_date=2019-03-24 -metadata time_reference=576000000"
+    stream = speechd.pipe(ffmpeg(short, f"-f wav -write_bext 1 {fields}"), "spch")
+    wav = speechd.pipe(stream, "wav", "--start", 0.5, "--output-rate", 48000)
+    body = wav[wav.index(b"bext") + 8 :]
+    assert body[320:330] == b"2019-03-24"
+    assert struct.unpack("<Q", body[338:346]) == (3 * (576000000 + 8000),)
+
+
+def test_the_place_of_recording_stays_only_in_a_whole_stream(speechd, short):
+    source = ffmpeg(
+        short, "-f ipod -metadata location=+48.85+002.29/ -metadata title=Quay", speechd.folder
+    )
+    stream = speechd.pipe(source, "spch")
+    assert b"+48.85" in stream
+    for data in source, stream:
+        for result in speechd.pipe(data, "spch", "--duration", 0.5), speechd.pipe(data, "opus"):
+            assert b"Quay" in result and b"+48.85" not in result
+
+
+def test_strip_tags_copies_none(speechd, stream):
+    stripped = speechd.pipe(stream, "spch", "--strip-tags", "--tag", "TITLE=New\r")
+    assert listed(speechd, stripped) == {"tag TITLE": "New"}
+
+
+def test_m4a_keeps_what_it_has_a_name_for_and_names_the_rest(speechd, short):
+    keys = "TITLE ARTIST ALBUM ALBUMARTIST GENRE DESCRIPTION COMPOSER COPYRIGHT GROUPING"
+    keys += " SYNOPSIS KEYWORDS"
+    kept = dict.fromkeys(keys.split(), "Doe") | {
+        "DATE": "2019",
+        "DISCNUMBER": "2/3",
+        "TRACKNUMBER": "7",
+    }
+    kept |= {"COMPILATION": "1", "COMMENT": "It printed:\n[error] disk full"}
+    pairs = [*map("=".join, kept.items()), "NARRATOR=Roe", "CHAPTER001=0.5", "CHAPTER001NAME=One"]
+    speechd.run("--file", "-", "a.m4b", *setting(*pairs), given=saved(short))
+    assert speechd.said.count("\n") == 1 and "NARRATOR is left out" in speechd.said
+    book = (speechd.folder / "a.m4b").read_bytes()
+    again = speechd.pipe(book, "spch")
+    assert book[4:12] == b"ftypM4B " and listed(speechd, again)["chapter 2"] == "00:00:00.500 One"
+    assert [pair for pair in kept.items() if "=".join(pair).encode() not in again] == []
+
+
+def test_what_cannot_be_kept_is_named(speechd, stream, short):
+    other = speechd.pipe(saved(short), "spch", *setting("CHAPTER001=0", "CHAPTER001NAME=Drei"))
+    speechd.pipe(stream + other, "opus")
+    assert "CHAPTER001NAME, are left out" in speechd.said
+    cover = "-f lavfi -i color=s=16x16:d=0.04 -map 0 -map 1 -c:v mjpeg -disposition:v attached_pic"
+    speechd.pipe(ffmpeg(short, f"{cover} -f ipod", speechd.folder), "spch")
+    assert "picture is left out" in speechd.said
+
+
+def test_speex_and_speech_have_tags(fast, short):
+    assert b"TITLE=Hi" in fast.pipe(ffmpeg(short, "-f spx -metadata title=Hi"), "spch")
+    assert b"TITLE=Hi" in fast.run("--say", "Hello.", "--format", "spch", "--tag", "TITLE=Hi")

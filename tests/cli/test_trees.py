@@ -56,21 +56,56 @@ def test_empty_and_outdated_results_are_redone(speechd, short):
     assert starts == [b"OggS", b"OggS", b"kept"]
 
 
-def test_other_options_than_those_of_kept_results_get_a_warning(speechd, short):
-    def warns(*options, form="npy"):
-        speechd.run("--file", "in", "out", "--format", form, *options)
-        return "other options" in speechd.said
+def test_other_options_than_those_of_kept_results_fail(speechd, short):
+    def run(*options, form="npy", status=0):
+        speechd.run("--file", "in", "out", "--format", form, *options, status=status)
+        assert ("other options" in speechd.said) == (status == 1)
 
     plant(speechd.folder, {"in/a.wav": saved(short[:99])})
-    assert not warns("--codebooks", 8) and not warns("--set", "codec.codebooks=8", "--threads", 1)
-    assert warns() and "codec.codebooks = 8" in speechd.said
-    assert not warns("--codebooks", 8) and not warns(form="wav")
-    assert warns("--sample-format", "f32", form="wav")
+    run("--codebooks", 8)
+    run("--set", "codec.codebooks=8", "--threads", 1)
+    run(status=1)
+    assert "codec.codebooks = 8" in speechd.said
+    run(form="wav")
+    run("--sample-format", "f32", form="wav", status=1)
     plant(speechd.folder, {"in/b.wav": saved(short[:99])})
-    assert warns() and warns() and warns("--codebooks", 8)
-    for result in (speechd.folder / "out").glob("*.npy"):
-        result.unlink()
-    assert not warns() and not warns()
+    run(status=1)
+    assert not (speechd.folder / "out/b.npy").exists()
+    (speechd.folder / "out/a.npy").unlink()
+    run()
+    run()
+
+
+def test_a_result_has_its_sources_date_and_an_edited_one_is_kept(speechd, short):
+    plant(speechd.folder / "in", dict.fromkeys(["a.wav", "b.wav"], saved(short[:99])))
+    out = speechd.folder / "out"
+
+    def run_with_date(date):
+        for source in (speechd.folder / "in").iterdir():
+            os.utime(source, (date, date))
+        speechd.run("--file", "in", "out", "--format", "activity")
+        assert (out / "a.activity").stat().st_mtime == date
+
+    run_with_date(1e9)
+    (out / "a.activity").write_text("Corrected.")
+    stamped = "user.speechd.written" in os.listxattr(out / "b.activity")
+    run_with_date(4e9)
+    assert (out / "a.activity.~1~").read_text() == "Corrected." and "a.activity.~1~" in speechd.said
+    assert (out / "b.activity.~1~").exists() != stamped
+
+
+def test_a_tree_passes_over_what_has_no_sound_and_names_what_lost_some(speechd, short):
+    film = "-f lavfi -i color=s=32x32:r=2:d=1 -f matroska"
+    files = {
+        "talk.wav": saved(short),
+        "talk.mkv": ffmpeg(short, film),
+        "cut.wav": saved(short)[:999],
+    }
+    files |= {"slides.mkv": ffmpeg(short, f"{film} -an"), "index.ts": b"export const a = 1;"}
+    plant(speechd.folder / "in", files)
+    speechd.run("--file", "in", "out", "--format", "spch")
+    assert names(speechd.folder / "out") == ["cut.spch", "talk.mkv.spch", "talk.spch"]
+    assert speechd.said.count("lacks something") == 1 and "keep in/cut.wav" in speechd.said
 
 
 def test_what_a_killed_run_left_is_cleared_but_not_a_live_run_s_file(speechd, short):

@@ -4,6 +4,7 @@ import ctypes
 import io
 import math
 import os
+import shutil
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -101,7 +102,9 @@ def read(
         raise ValueError("start and duration must be finite, and not negative")
     form = (0, 1) if rate is None else library.checked_format(rate, 1)
     player = _Reading("player", file, *form, library.BATCH | library.sound_flags(sound))
-    player.call("player_seek", start)
+    reached = player.call("player_seek", start)
+    if reached < start:
+        raise ValueError(f"the stream ends at {reached:.2f} s, before the start that was asked for")
     rate = player.call("player_get", library.RATE_PROPERTY)
     left = math.inf if duration is None else round(duration * rate)
     pieces = [np.empty(0, np.float32)]
@@ -144,6 +147,29 @@ def read_codes(file: File, codebooks: int | None = None, *, model: str = FIRST_M
     return codes_of(np.frombuffer(frames, library.FRAME_TYPE), kept)
 
 
+def _write_all(file: IO[bytes], data: bytes) -> None:
+    """An unbuffered file may take only a part at a time."""
+    while data and (taken := file.write(data)) is not None:
+        data = data[taken:]
+
+
+def _replace(path: Path, data: bytes) -> None:
+    """A failure leaves any old file as it was."""
+    if path.exists() and not path.is_file():
+        path.write_bytes(data)
+        return
+    path = path.resolve()
+    temporary = path.with_name(f".speechcodec-{os.urandom(6).hex()}")
+    try:
+        with temporary.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, temporary)
+            file.write(data)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
 def _write_frames(file: File, model: str, stream: Stream, frames: Frames) -> None:
     data, callbacks = bytearray(), _Callbacks()
 
@@ -160,9 +186,9 @@ def _write_frames(file: File, model: str, stream: Stream, frames: Frames) -> Non
     finally:
         callbacks.check()
     if isinstance(file, str | os.PathLike):
-        Path(file).write_bytes(data)
+        _replace(Path(file), bytes(data))
     else:
-        file.write(data)
+        _write_all(file, bytes(data))
 
 
 def write(

@@ -1,8 +1,10 @@
 #include "src/formats/audio/ffmpeg.h"
 
 #include <errno.h>
+#include <math.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -19,12 +21,12 @@ static bool holds_any(const char *line, const char *const *phrases)
     return false;
 }
 
-/* What follows the level's label, or NULL if the line has another level. */
+/* What follows the level's label, or NULL if the line has another level or continues a tag. */
 static const char *text_at_level(const char *line, const char *label)
 {
     const char *found = strstr(line, label);
     const char *info = strstr(line, "[info] ");
-    return found && (!info || found <= info) ? found + strlen(label) : NULL;
+    return line[0] == '[' && found && (!info || found <= info) ? found + strlen(label) : NULL;
 }
 
 /* Returns the line's message if it reports lost audio, which ffmpeg's exit status does not. */
@@ -46,6 +48,17 @@ static const char *find_problem(const FfmpegReport *report, const char *line)
     return warning && !report->allow_partial_packet && holds_any(warning, losses) ? warning : NULL;
 }
 
+/* FFMPEG_CLOCK_FILTER logs each value as a bare number. */
+static void take_clock_value(FfmpegReport *report, const char *text)
+{
+    char *end;
+    const double value = strtod(text, &end);
+    if (end == text || *end || !isfinite(value))
+        return;
+    ClockJump *jump = &report->jumps[report->clock_values / 2 % FFMPEG_MAX_JUMPS];
+    *(report->clock_values++ % 2 ? &jump->lead : &jump->decoded) = value;
+}
+
 static void take_log_line(FfmpegReport *report, const char *line)
 {
     const char *info = text_at_level(line, "[info] "), *problem = find_problem(report, line);
@@ -53,6 +66,9 @@ static void take_log_line(FfmpegReport *report, const char *line)
     report->mapped |= has_prefix(info, "Stream mapping") || has_prefix(info, "Output #0");
     if (!report->mapped && has_prefix(info, "  Stream #0:") && strstr(info, ": Audio:"))
         report->audio_tracks++;
+    report->has_picture |= has_prefix(info, "  Stream #0:") && strstr(info, "(attached pic)");
+    if (info && report->mapped)
+        take_clock_value(report, info);
     if (problem && !report->problem[0])
         snprintf(report->problem, sizeof report->problem, "%s", problem);
 }
@@ -70,7 +86,7 @@ void ffmpeg_report_add(FfmpegReport *report, Bytes text)
     }
 }
 
-enum { TIMEOUT_SECONDS = 120, EXIT_SECONDS = 10, PIECE = 16384 };
+enum { TIMEOUT_SECONDS = 120, EXIT_SECONDS = 10, PIECE = 16384, CAUGHT_SIGNAL_STATUS = 255 };
 
 static void close_end(Ffmpeg *ffmpeg, int stream)
 {
@@ -114,17 +130,22 @@ const char *ffmpeg_error_text(const Ffmpeg *ffmpeg)
     return ffmpeg->report.problem[0] ? ffmpeg->report.problem : "it ended without a reason";
 }
 
-static int receive(Ffmpeg *ffmpeg, int stream)
+static size_t receive(Ffmpeg *ffmpeg, int stream, uint8_t bytes[PIECE])
 {
-    uint8_t bytes[PIECE];
-    const ssize_t size = recv(ffmpeg->ends[stream], bytes, sizeof bytes, MSG_DONTWAIT);
-    if (size > 0 && stream == FFMPEG_OUT)
-        return ffmpeg->take(ffmpeg->context, (Bytes){bytes, size});
-    if (size > 0)
-        ffmpeg_report_add(&ffmpeg->report, (Bytes){bytes, size});
-    else if (size == 0 || errno != EAGAIN)
+    const ssize_t size = recv(ffmpeg->ends[stream], bytes, PIECE, MSG_DONTWAIT);
+    if (size == 0 || (size < 0 && errno != EAGAIN))
         close_end(ffmpeg, stream);
-    return 0;
+    return size > 0 ? (size_t)size : 0;
+}
+
+/* The log is drained between receiving samples and using them, since it tells of their gaps. */
+static int receive_all(Ffmpeg *ffmpeg)
+{
+    uint8_t output[PIECE], log[PIECE];
+    const size_t size = receive(ffmpeg, FFMPEG_OUT, output);
+    for (size_t logged; (logged = receive(ffmpeg, FFMPEG_LOG, log)) > 0;)
+        ffmpeg_report_add(&ffmpeg->report, (Bytes){log, logged});
+    return size > 0 ? ffmpeg->take(ffmpeg->context, (Bytes){output, size}) : 0;
 }
 
 /* Waits briefly for ffmpeg's output, or for `other`. Returns 1 on a timeout. */
@@ -133,9 +154,8 @@ static int poll_streams(Ffmpeg *ffmpeg, struct pollfd other)
     struct pollfd streams[FFMPEG_STREAMS] = {
         other, {ffmpeg->ends[FFMPEG_OUT], POLLIN, 0}, {ffmpeg->ends[FFMPEG_LOG], POLLIN, 0}};
     const int ready = poll(streams, FFMPEG_STREAMS, STOP_CHECK_MS);
-    for (int i = FFMPEG_OUT; ready > 0 && i < FFMPEG_STREAMS; i++)
-        if (streams[i].revents && receive(ffmpeg, i) < 0)
-            return -1;
+    if (ready > 0 && receive_all(ffmpeg) < 0)
+        return -1;
     return check_stopper(ffmpeg->stopper, ffmpeg->error) < 0 ? -1 : ready <= 0;
 }
 
@@ -182,7 +202,9 @@ int ffmpeg_finish(Ffmpeg *ffmpeg)
     while (ffmpeg->ends[FFMPEG_OUT] >= 0 || ffmpeg->ends[FFMPEG_LOG] >= 0)
         if (poll_with_timeout(ffmpeg, (struct pollfd){.fd = -1}) < 0)
             return -1;
-    ffmpeg->succeeded = child_finish(ffmpeg->child, EXIT_SECONDS);
+    const int status = child_exit_status(ffmpeg->child, EXIT_SECONDS);
+    ffmpeg->succeeded = status == 0;
+    ffmpeg->was_killed = status < 0 || status == CAUGHT_SIGNAL_STATUS;
     ffmpeg->child = 0;
     return 0;
 }

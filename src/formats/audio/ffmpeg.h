@@ -8,13 +8,27 @@
 #include "src/container/tags.h"
 #include "src/formats/audio/reader.h"
 
-enum { FFMPEG_MAX_LINE = 200 };
+enum { FFMPEG_MAX_LINE = 200, FFMPEG_MAX_JUMPS = 256 };
+
+/*
+ * A filter that logs where the timestamps run ahead of the samples, and where it starts: first the
+ * seconds of samples that it has had, and then the timestamps' lead. Smaller steps are jitter.
+ */
+#define FFMPEG_SMALLEST_GAP 0.1
+#define FFMPEG_CLOCK_FILTER                                                                        \
+    "asetpts='if(eq(N,0)+gt(T-N/SR-ld(0),0.1),print(N/SR);print(st(0,T-N/SR)));PTS'"
+
+typedef struct {
+    double decoded, lead;
+} ClockJump;
 
 /* What ffmpeg logs with `-loglevel level+info`. Zero-initialise it. */
 typedef struct {
     bool allow_partial_packet; /* set it if the last packet may be incomplete */
-    bool opened, mapped;
+    bool opened, mapped, has_picture;
     int audio_tracks;
+    size_t clock_values;               /* logged so far, two for each jump */
+    ClockJump jumps[FFMPEG_MAX_JUMPS]; /* a ring */
     char problem[FFMPEG_MAX_LINE + 1]; /* the first message that means lost audio, or empty */
     size_t line_size;
     char line[FFMPEG_MAX_LINE + 1];
@@ -23,7 +37,8 @@ typedef struct {
 /* Takes the text in pieces of any size. */
 void ffmpeg_report_add(FfmpegReport *report, Bytes text);
 
-#define FFMPEG_COMMAND "ffmpeg", "-nostdin", "-hide_banner", "-nostats", "-loglevel", "level+info"
+#define FFMPEG_COMMAND                                                                             \
+    "ffmpeg", "-nostdin", "-hide_banner", "-nostats", "-loglevel", "repeat+level+info"
 
 enum { FFMPEG_IN, FFMPEG_OUT, FFMPEG_LOG, FFMPEG_STREAMS };
 
@@ -35,7 +50,7 @@ typedef struct {
     Error *error;
     pid_t child;
     int ends[FFMPEG_STREAMS]; /* our ends of its standard streams; -1 once closed */
-    bool succeeded;
+    bool succeeded, was_killed;
     FfmpegReport report;
 } Ffmpeg;
 
@@ -58,12 +73,15 @@ const char *ffmpeg_error_text(const Ffmpeg *ffmpeg);
 
 enum { FFMPEG_HELD = 1024 };
 
-/* Decodes one file's first audio track. Set the first three fields. End with ffmpeg_close(). */
+/* Decodes one file's default audio track. Set the first three fields. End with ffmpeg_close(). */
 typedef struct {
     AudioReader *reader;
     const char *kind, *name; /* for --info and for messages; `name` is NULL for an unknown format */
     Ffmpeg ffmpeg;
     bool begun, delivered;
+    size_t jumps_passed;
+    int64_t frames;      /* decoded so far */
+    double lead, origin; /* in seconds: the gaps so far, and where the filter last started */
     size_t held_size;
     uint8_t held[FFMPEG_HELD];
 } FfmpegDecoder;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "dsp/bytes.h"
+#include "src/base/path.h"
 #include "src/base/words.h"
 #include "src/formats/audio/ffmpeg.h"
 #include "src/formats/joins.h"
@@ -92,13 +93,43 @@ static int take_header(FfmpegDecoder *decoder)
                : (int)(data + CHUNK_HEADER - held);
 }
 
+/*
+ * Fills the gaps that are due with silence. Returns how many of `frames` come before the next one.
+ * ffmpeg starts the filter anew when the format changes, which is no gap.
+ */
+static int follow_clock(FfmpegDecoder *decoder, int frames)
+{
+    const FfmpegReport *report = &decoder->ffmpeg.report;
+    const double rate = decoder->reader->format.rate;
+    for (; decoder->jumps_passed < report->clock_values / 2; decoder->jumps_passed++) {
+        const ClockJump jump = report->jumps[decoder->jumps_passed % FFMPEG_MAX_JUMPS];
+        if (jump.decoded == 0 && decoder->jumps_passed > 0)
+            decoder->origin = jump.lead - decoder->lead;
+        const double ahead =
+                         round((decoder->origin + jump.decoded) * rate) - (double)decoder->frames,
+                     gap = jump.lead - decoder->origin - decoder->lead;
+        if (ahead > 0)
+            return (int)fmin(ahead, frames);
+        if (!(gap >= FFMPEG_SMALLEST_GAP))
+            continue;
+        decoder->lead += gap;
+        if (reader_fill_pause(decoder->reader, gap) < 0)
+            return -1;
+    }
+    return frames;
+}
+
 static int take_samples(FfmpegDecoder *decoder)
 {
     float samples[FFMPEG_HELD / sizeof(float)];
-    const size_t channels = decoder->reader->format.channels,
-                 frames = decoder->held_size / sizeof(float) / channels;
+    const size_t channels = decoder->reader->format.channels;
+    const int held = (int)(decoder->held_size / sizeof(float) / channels),
+              frames = held > 0 ? follow_clock(decoder, held) : 0;
+    if (frames < 0)
+        return -1;
     pcm_decode(samples, decoder->held, frames * channels, PCM_F32);
     decoder->delivered |= frames > 0;
+    decoder->frames += frames;
     return reader_deliver(decoder->reader, samples, frames) < 0
                ? -1
                : (int)(frames * channels * sizeof(float));
@@ -125,13 +156,14 @@ int ffmpeg_decoder_take(void *context, Bytes output)
  * Tags need a separate run, because ffmpeg lists chapters only on exit. For a pipe, that run gets
  * the bytes already buffered. Errors are ignored, since decoding will meet and report them too.
  */
-static void read_tags(Input *input, const char *protocols, const char *address, int file)
+static void read_tags(Input *input, bool in_track, const char *protocols, const char *address,
+                      int file)
 {
     /* clang-format off */
     const char *const arguments[] = {
         FFMPEG_COMMAND, "-threads", "1", "-probesize", "32",
         "-protocol_whitelist", protocols, "-format_whitelist", demuxers, "-i", address,
-        "-map_metadata", "0", "-bitexact", "-f", "ffmetadata", "pipe:1", NULL};
+        "-map_metadata", in_track ? "0:s:a:0" : "0", "-bitexact", "-f", "ffmetadata", "pipe:1", NULL};
     /* clang-format on */
     Ffmetadata list = {.tags = input->tags};
     Error ignored = {0};
@@ -140,6 +172,7 @@ static void read_tags(Input *input, const char *protocols, const char *address, 
     if (ffmpeg_start(&ffmpeg, arguments, file, -1) == 0 &&
         (file >= 0 || ffmpeg_feed(&ffmpeg, input_peek(input, 0)) == 0))
         ffmpeg_finish(&ffmpeg);
+    input->tags->had_picture |= ffmpeg.report.has_picture;
     ffmpeg_close(&ffmpeg);
 }
 
@@ -151,7 +184,8 @@ static int start_decoder(FfmpegDecoder *decoder, const char *protocols, const ch
     const char *const arguments[] = {
         FFMPEG_COMMAND, "-threads", "1",
         "-protocol_whitelist", protocols, "-format_whitelist", demuxers, "-i", address,
-        "-map", "0:a:0", "-map_metadata", "-1", "-map_chapters", "-1", "-bitexact",
+        "-vn", "-sn", "-dn", "-map_metadata", "-1", "-map_chapters", "-1", "-bitexact",
+        "-af", FFMPEG_CLOCK_FILTER,
         "-c:a", "pcm_f32le", "-f", "wav", "pipe:1", NULL};
     /* clang-format on */
     Input *input = decoder->reader->input;
@@ -160,7 +194,7 @@ static int start_decoder(FfmpegDecoder *decoder, const char *protocols, const ch
         return FAIL_FOR(FAULT_SIZE, input->error, "%s: joins more than %d very short files",
                         input->name, BASE_RUN_LIMIT);
     if (input->tags && decoder->reader->ffmpeg_runs == 1 && strcmp(decoder->kind, "wav") != 0)
-        read_tags(input, protocols, address, file);
+        read_tags(input, strcmp(decoder->kind, "ogg") == 0, protocols, address, file);
     decoder->ffmpeg = (Ffmpeg){.take = ffmpeg_decoder_take,
                                .context = decoder,
                                .stopper = input->stopper,
@@ -190,7 +224,7 @@ static int fail_without_audio(const FfmpegDecoder *decoder)
             input,
             "unknown format: neither speechd nor ffmpeg finds a recording in it. " RAW_ADVICE);
     if (report->opened && report->audio_tracks == 0)
-        return INPUT_FAIL(input, "has no audio track");
+        return FAIL_FOR(FAULT_NO_AUDIO, input->error, "%s: has no audio track", input->name);
     if (decoder->ffmpeg.succeeded && !report->problem[0])
         return INPUT_FAIL(input, "ffmpeg reads it as %s, but finds no samples", name);
     return INPUT_FAIL(input,
@@ -208,15 +242,15 @@ int ffmpeg_decoder_finish(FfmpegDecoder *decoder)
     const bool whole = ffmpeg->succeeded && !ffmpeg->report.problem[0];
     if (!decoder->delivered)
         return fail_without_audio(decoder);
-    /* If ffmpeg logged no error, it was killed, and the file may well be intact. */
-    if (!whole && !ffmpeg->report.problem[0])
+    /* The rest of the file may well be intact. */
+    if (ffmpeg->was_killed || (!whole && !ffmpeg->report.problem[0]))
         return FAIL(ffmpeg->error, "%s: ffmpeg ended after %.2f s of it", reader->input->name,
                     reader->seconds);
     if (!whole)
         input_warn(reader->input, "damaged or truncated; kept %.2f s; ffmpeg says: %s",
                    reader->seconds, ffmpeg->report.problem);
     if (ffmpeg->report.audio_tracks > 1)
-        input_warn(reader->input, "has %d audio tracks; only the first is read",
+        input_warn(reader->input, "has %d audio tracks; only the default one is read",
                    ffmpeg->report.audio_tracks);
     return 0;
 }
@@ -332,11 +366,17 @@ int read_range_with_ffmpeg(AudioReader *reader, int64_t start, int64_t end)
     return decode_range(&decoder, start, end);
 }
 
+/* ffmpeg opens the file anew, which an inherited descriptor does not always allow. */
+static bool can_reopen(const Input *input)
+{
+    return access(path_format("/proc/self/fd/%d", input->descriptor).text, R_OK) == 0;
+}
+
 static int decode_file(FfmpegDecoder *decoder)
 {
     Input *input = decoder->reader->input;
     const unsigned marks = marks_that_end(input);
-    const int64_t start = input_make_seekable(input);
+    const int64_t start = can_reopen(input) ? input_make_seekable(input) : input_spool(input);
     if (start < 0)
         return -1;
     input_seek(input, start);

@@ -5,8 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "src/base/words.h"
 #include "src/formats/audio/ffmpeg.h"
 #include "src/formats/audio/writer.h"
+#include "src/formats/tags/metadata.h"
 
 typedef struct {
     AudioWriter base;
@@ -77,15 +79,49 @@ static AudioFormat nearest_format(AudioFormat wanted)
                          wanted.channels == 7 ? 6 : wanted.channels};
 }
 
+/* Those that ffmpeg takes from ID3 and that MP4 has a name for. */
+static bool fits_m4a(const char *tag)
+{
+    static const char *const keys[] = {"TITLE",       "ARTIST",      "ALBUM",    "ALBUMARTIST",
+                                       "DATE",        "GENRE",       "COMMENT",  "DESCRIPTION",
+                                       "TRACKNUMBER", "DISCNUMBER",  "COMPOSER", "COPYRIGHT",
+                                       "GROUPING",    "COMPILATION", "SYNOPSIS", "KEYWORDS"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (text_is(tag_key(tag), keys[i]))
+            return true;
+    return is_chapter_tag(tag) && !memmem(tag, tag_key(tag).size, "URL", 3);
+}
+
+/* MP4's chapters follow one another from time 0, so a late first one needs another before it. */
+static void fit_tags(Tags *fitted, const Tags *tags, const char *name)
+{
+    Chapters chapters;
+    chapters_find(&chapters, tags);
+    if (chapters.count > 0 && chapters.all[0].seconds > 0) {
+        chapter_add_time(fitted, 0, 0);
+        chapter_add_name(fitted, 0, text_of("Start"));
+    }
+    for (const char *tag = NULL; (tag = tags_next(tags, tag));)
+        if (fits_m4a(tag))
+            tags_add_pair(fitted, text_of(tag));
+        else if (!is_about_encoding(tag))
+            log_warning("%s: the tag %.*s is left out, since M4A has no place for it", name,
+                        (int)tag_key(tag).size, tag);
+}
+
 /* Passes the format, the tags and the chapters to ffmpeg as a WAV header. */
 static int send_header(FfmpegWriter *writer, const Tags *tags)
 {
-    uint8_t *header = malloc(MAX_WAV_HEADER);
+    struct {
+        Tags tags;
+        uint8_t bytes[MAX_WAV_HEADER];
+    } *header = calloc(1, sizeof *header);
     if (!header)
         return FAIL_NO_MEMORY(writer->output->error);
-    const AudioSpec spec = {.encoding = PCM_S24, .tags = tags};
-    const int result = ffmpeg_feed(
-        &writer->ffmpeg, (Bytes){header, wav_stream_header(header, &spec, writer->base.format)});
+    fit_tags(&header->tags, tags, writer->output->name);
+    const AudioSpec spec = {.encoding = PCM_S24, .tags = &header->tags};
+    const size_t size = wav_stream_header(header->bytes, &spec, writer->base.format);
+    const int result = ffmpeg_feed(&writer->ffmpeg, (Bytes){header->bytes, size});
     free(header);
     return result;
 }
@@ -104,6 +140,8 @@ static int start(AudioWriter *base, Output *output, const AudioSpec *spec)
     const bool bare = spec->container == AUDIO_AAC, indexed = !bare && output->seekable;
     if (indexed && output_open_spool(&writer->spool, output->error) < 0)
         return -1;
+    const char *dot = strrchr(output->name, '.'),
+               *brand = dot && strcasecmp(dot, ".m4b") == 0 ? "M4B " : "M4A ";
     char bitrate[16];
     snprintf(bitrate, sizeof bitrate, "%d",
              spec->bitrate ? spec->bitrate : default_bitrate(base->format));
@@ -112,7 +150,7 @@ static int start(AudioWriter *base, Output *output, const AudioSpec *spec)
         FFMPEG_COMMAND, "-probesize", "32", "-ignore_length", "1", "-f", "wav", "-i", "pipe:0",
         "-c:a", "aac", "-b:a", bitrate, "-bitexact", "-y", "-f", bare ? "adts" : "ipod",
         bare ? "-flush_packets" : "-movflags", bare ? "1" : indexed ? "faststart" : "delay_moov+default_base_moof",
-        "-frag_duration", bare || indexed ? "0" : "1000000",
+        "-frag_duration", bare || indexed ? "0" : "1000000", "-brand", brand,
         indexed ? "file:/dev/stdout" : "pipe:1", NULL};
     /* clang-format on */
     writer->ffmpeg = (Ffmpeg){

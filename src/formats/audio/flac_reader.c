@@ -2,10 +2,10 @@
 #include <FLAC/stream_decoder.h>
 #include <math.h>
 
-#include "src/container/tags.h"
 #include "src/formats/audio/reader.h"
 #include "src/formats/joins.h"
 #include "src/formats/ogg_page.h"
+#include "src/formats/tags/metadata.h"
 
 typedef struct {
     AudioReader *reader;
@@ -109,8 +109,22 @@ static FLAC__StreamDecoderWriteStatus on_frame(const FLAC__StreamDecoder *decode
                         : FLAC__STREAM_DECODER_WRITE_STATUS_CONTINUE;
 }
 
-static void take_tags(Tags *tags, const FLAC__StreamMetadata *metadata)
+/* A track starts at its index 1, after any pregap. The last track only marks the end. */
+static void take_cue_sheet(Tags *tags, const FLAC__StreamMetadata_CueSheet *sheet, int rate)
 {
+    for (uint32_t i = 0; rate > 0 && i + 1 < sheet->num_tracks; i++) {
+        const FLAC__StreamMetadata_CueSheet_Track *track = &sheet->tracks[i];
+        double start = (double)track->offset;
+        for (int j = 0; j < track->num_indices; j++)
+            start += track->indices[j].number == 1 ? (double)track->indices[j].offset : 0;
+        chapter_add_time(tags, i + 1, start / rate);
+    }
+}
+
+static void take_tags(Tags *tags, const FLAC__StreamMetadata *metadata, int rate)
+{
+    if (metadata->type == FLAC__METADATA_TYPE_CUESHEET && !tags_find(tags, text_of("CHAPTER001")))
+        take_cue_sheet(tags, &metadata->data.cue_sheet, rate);
     const FLAC__StreamMetadata_VorbisComment *list = &metadata->data.vorbis_comment;
     tags->had_picture |= metadata->type == FLAC__METADATA_TYPE_PICTURE;
     for (uint32_t i = 0;
@@ -125,7 +139,7 @@ static void on_metadata(const FLAC__StreamDecoder *decoder, const FLAC__StreamMe
     (void)decoder;
     Flac *flac = context;
     if (metadata->type != FLAC__METADATA_TYPE_STREAMINFO) {
-        take_tags(flac->reader->input->tags, metadata);
+        take_tags(flac->reader->input->tags, metadata, flac->reader->format.rate);
         return;
     }
     const FLAC__StreamMetadata_StreamInfo *info = &metadata->data.stream_info;
@@ -170,6 +184,7 @@ int read_flac(AudioReader *reader)
     if (reader->input->tags) {
         FLAC__stream_decoder_set_metadata_respond(decoder, FLAC__METADATA_TYPE_VORBIS_COMMENT);
         FLAC__stream_decoder_set_metadata_respond(decoder, FLAC__METADATA_TYPE_PICTURE);
+        FLAC__stream_decoder_set_metadata_respond(decoder, FLAC__METADATA_TYPE_CUESHEET);
     }
     if ((in_ogg ? FLAC__stream_decoder_init_ogg_stream : FLAC__stream_decoder_init_stream)(
             decoder, read_bytes, NULL, tell, NULL, NULL, on_frame, on_metadata, on_damage, &flac) ==

@@ -16,7 +16,7 @@ typedef struct {
     Output *output;
     PcmEncoding encoding;
     const Tags *tags;
-    bool seekable;
+    bool seekable, only_id3;
     uint64_t header_size, data_size;
     uint8_t header[];
 } PcmWriter;
@@ -60,16 +60,16 @@ static size_t build_header(uint8_t *header, const PcmWriter *writer, bool comple
     }
     at = put_format(at, writer);
     if (writer->tags)
-        at +=
-            chunks_build(at, writer->tags,
-                         (double)data_size / (double)frame_size(writer) / writer->base.format.rate);
+        at += (writer->only_id3 ? chunks_build_id3 : chunks_build)(
+            at, writer->tags,
+            (double)data_size / (double)frame_size(writer) / writer->base.format.rate);
     return put_chunk(at, "data", sized ? data_size : UINT32_MAX) - header;
 }
 
 size_t wav_stream_header(uint8_t header[MAX_WAV_HEADER], const AudioSpec *spec, AudioFormat format)
 {
     const PcmWriter writer = {
-        .base.format = format, .encoding = spec->encoding, .tags = spec->tags};
+        .base.format = format, .encoding = spec->encoding, .tags = spec->tags, .only_id3 = true};
     return build_header(header, &writer, false);
 }
 

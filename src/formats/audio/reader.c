@@ -98,9 +98,27 @@ int reader_deliver_pcm(AudioReader *reader, const uint8_t *bytes, size_t frames,
     return 0;
 }
 
-int reader_fill_gap(AudioReader *reader, int64_t frames)
+static int pass_silence(AudioReader *reader, int64_t frames)
 {
     static const float silence[AUDIO_PIECE * MAX_CHANNELS];
+    for (size_t piece; (piece = MIN(frames, AUDIO_PIECE)) > 0; frames -= (int64_t)piece)
+        if (pass_on(reader, silence, piece) < 0)
+            return -1;
+    return 0;
+}
+
+int reader_fill_pause(AudioReader *reader, double seconds)
+{
+    if (gap_budget_spend(&reader->gaps, input_lookahead(reader->input), seconds))
+        return pass_silence(reader, llround(seconds * reader->format.rate));
+    input_warn(reader->input,
+               "a gap of %.2f s at %.2f s is left out, being too long for the file's size", seconds,
+               reader->seconds);
+    return 0;
+}
+
+int reader_fill_gap(AudioReader *reader, int64_t frames)
+{
     const double seconds = (double)frames / reader->format.rate;
     reader->lost_any = true;
     if (frames <= 0) {
@@ -116,10 +134,7 @@ int reader_fill_gap(AudioReader *reader, int64_t frames)
     }
     input_warn(reader->input, "damaged at %.2f s; silence stands in for %.2f s", reader->seconds,
                seconds);
-    for (size_t piece; (piece = MIN(frames, AUDIO_PIECE)) > 0; frames -= (int64_t)piece)
-        if (pass_on(reader, silence, piece) < 0)
-            return -1;
-    return 0;
+    return pass_silence(reader, frames);
 }
 
 void reader_warn_cut(AudioReader *reader)

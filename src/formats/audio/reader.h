@@ -64,6 +64,8 @@ int reader_deliver_pcm(AudioReader *reader, const uint8_t *bytes, size_t frames,
                        PcmEncoding encoding);
 /* Warns of damage, and inserts silence for the lost frames to keep later audio in time. */
 int reader_fill_gap(AudioReader *reader, int64_t frames);
+/* The same for a gap in the timestamps, which is no damage. */
+int reader_fill_pause(AudioReader *reader, double seconds);
 void reader_warn_cut(AudioReader *reader);
 /* Warns of unreadable bytes after a file's audio, unless they are few enough to be a tag. */
 void reader_warn_ignored(AudioReader *reader, int64_t bytes);

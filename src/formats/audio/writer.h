@@ -56,9 +56,9 @@ typedef struct {
 extern const WriterType pcm_writer, flac_writer, vorbis_writer, opus_writer, mp3_writer,
     ffmpeg_writer;
 
-enum { MAX_WAV_HEADER = 96 + 7 * MAX_TAG_BYTES + 128 };
+enum { MAX_WAV_HEADER = 96 + 7 * MAX_TAG_BYTES + 1024 };
 
-/* The header of a WAV stream of unknown length. Returns its size. */
+/* The header of a WAV stream for ffmpeg, which ignores ID3 beside other tags. Returns its size. */
 size_t wav_stream_header(uint8_t header[MAX_WAV_HEADER], const AudioSpec *spec, AudioFormat format);
 
 /* The lowest rate that is at least `wanted`, or else the highest. `rates` ascend, then 0. */

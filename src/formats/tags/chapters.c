@@ -82,6 +82,11 @@ void chapter_add_name(Tags *tags, unsigned number, Text name)
     add_part(tags, number, "NAME", name);
 }
 
+void chapter_add_url(Tags *tags, unsigned number, Text url)
+{
+    add_part(tags, number, "URL", url);
+}
+
 void chapters_add_within(Tags *tags, const Chapters *chapters, Span span)
 {
     unsigned number = 0;
@@ -90,7 +95,7 @@ void chapters_add_within(Tags *tags, const Chapters *chapters, Span span)
         if (span.start > 0 && i + 1 < chapters->count && chapter[1].seconds <= span.start)
             continue;
         chapter_add_time(tags, ++number, fmax(0, chapter->seconds - span.start));
-        add_part(tags, number, "NAME", text_of(chapter->name ? chapter->name : ""));
-        add_part(tags, number, "URL", text_of(chapter->url ? chapter->url : ""));
+        chapter_add_name(tags, number, text_of(chapter->name ? chapter->name : ""));
+        chapter_add_url(tags, number, text_of(chapter->url ? chapter->url : ""));
     }
 }

@@ -1,6 +1,9 @@
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
+#include "src/base/words.h"
 #include "src/formats/joins.h"
 #include "src/formats/tags/metadata.h"
 
@@ -50,9 +53,35 @@ static void take_id3(Tags *tags, Bytes body)
     free(copy);
 }
 
+/* A Broadcast WAV's bext chunk (EBU Tech 3285) starts with these texts, and then its time
+ * reference. */
+static const struct {
+    const char *key;
+    size_t size;
+} bext_texts[] = {{"DESCRIPTION", 256},
+                  {"ORIGINATOR", 32},
+                  {"ORIGINATOR_REFERENCE", 32},
+                  {"ORIGINATION_DATE", 10},
+                  {"ORIGINATION_TIME", 8}};
+
+enum { BEXT_TIME_AT = 338, BEXT_SIZE = 602 };
+
+static void take_bext(Tags *tags, Bytes body)
+{
+    const uint8_t *at = body.bytes;
+    for (size_t i = 0; i < COUNT_OF(bext_texts); at += bext_texts[i++].size)
+        add_tag_once(tags, text_of(bext_texts[i].key), text_in(at, bext_texts[i].size));
+    char samples[24];
+    snprintf(samples, sizeof samples, "%" PRIu64, get_le(at, 8));
+    if (get_le(at, 8) > 0)
+        add_tag_once(tags, text_of(TIME_REFERENCE), text_of(samples));
+    if (body.size > BEXT_SIZE)
+        add_tag_once(tags, text_of("CODING_HISTORY"),
+                     text_trimmed(text_in(body.bytes + BEXT_SIZE, body.size - BEXT_SIZE)));
+}
+
 void chunk_peek_tags(Input *input, const uint8_t name[4], int64_t size, int rate)
 {
-    enum { DESCRIPTION = 256, ORIGINATOR = 32 };
     const bool is_id3 = strncasecmp((const char *)name, "id3 ", 4) == 0,
                is_list = memcmp(name, "LIST", 4) == 0, is_cues = memcmp(name, "cue ", 4) == 0;
     Tags *tags = input->tags;
@@ -69,9 +98,8 @@ void chunk_peek_tags(Input *input, const uint8_t name[4], int64_t size, int rate
         for (size_t at = 4; rate > 0 && at + CUE_SIZE <= body.size; at += CUE_SIZE)
             chapter_add_time(tags, get_le(body.bytes + at, 4),
                              (double)get_le(body.bytes + at + CUE_SIZE - 4, 4) / rate);
-    } else if (body.size >= DESCRIPTION + ORIGINATOR) {
-        add_tag_once(tags, text_of("DESCRIPTION"), text_in(body.bytes, DESCRIPTION));
-        add_tag_once(tags, text_of("ORIGINATOR"), text_in(body.bytes + DESCRIPTION, ORIGINATOR));
+    } else if (body.size >= BEXT_TIME_AT + 8) {
+        take_bext(tags, body);
     }
 }
 
@@ -102,6 +130,29 @@ static uint8_t *end_chunk(uint8_t *chunk, const char *name, uint8_t *end)
     return put_le(end, 0, (int)(size % 2));
 }
 
+static uint8_t *put_bext(uint8_t *chunk, const Tags *tags)
+{
+    const char *samples = tags_find(tags, text_of(TIME_REFERENCE));
+    if (!samples && !tags_find(tags, text_of("ORIGINATION_DATE")))
+        return chunk;
+    uint8_t *const body = memset(chunk + CHUNK_HEADER, 0, BEXT_SIZE), *at = body;
+    for (size_t i = 0; i < COUNT_OF(bext_texts); at += bext_texts[i++].size) {
+        const char *value = tags_find(tags, text_of(bext_texts[i].key));
+        if (value)
+            put_bytes(at, value,
+                      utf8_valid_size((Text){value, strnlen(value, bext_texts[i].size)}));
+    }
+    put_le(at, samples ? strtoull(samples, NULL, 10) : 0, 8);
+    return end_chunk(chunk, "bext", body + BEXT_SIZE);
+}
+
+size_t chunks_build_id3(uint8_t *bytes, const Tags *tags, double seconds)
+{
+    return end_chunk(bytes, "id3 ",
+                     bytes + CHUNK_HEADER + id3_build(bytes + CHUNK_HEADER, tags, seconds)) -
+           bytes;
+}
+
 size_t chunks_build(uint8_t *bytes, const Tags *tags, double seconds)
 {
     uint8_t *const items = put_bytes(bytes + CHUNK_HEADER, "INFO", 4), *at = items;
@@ -114,8 +165,6 @@ size_t chunks_build(uint8_t *bytes, const Tags *tags, double seconds)
         else
             complete = false;
     }
-    at = at > items ? end_chunk(bytes, "LIST", at) : bytes;
-    if (!complete)
-        at = end_chunk(at, "id3 ", at + CHUNK_HEADER + id3_build(at + CHUNK_HEADER, tags, seconds));
-    return at - bytes;
+    at = put_bext(at > items ? end_chunk(bytes, "LIST", at) : bytes, tags);
+    return at - bytes + (complete ? 0 : chunks_build_id3(at, tags, seconds));
 }

@@ -1,3 +1,5 @@
+#include <stdio.h>
+#include <stdlib.h>
 #include <strings.h>
 
 #include "src/base/words.h"
@@ -27,6 +29,27 @@ static const char *const names[][NAMINGS] = {
     {"ISRC", "TSRC", "TRC"},
     {"ENCODED-BY", "TENC", "TEN", "ITCH", "encoded_by"},
     {"ENCODER", "TSSE", "TSS", "ISFT"},
+    {"ARTISTSORT", "TSOP", "TSP", NULL, "sort_artist"},
+    {"ALBUMSORT", "TSOA", "TSA", NULL, "sort_album"},
+    {"TITLESORT", "TSOT", "TST", NULL, "sort_name"},
+    {"ALBUMARTISTSORT", "TSO2", "TS2", NULL, "sort_album_artist"},
+    {"COMPOSERSORT", "TSOC", "TSC", NULL, "sort_composer"},
+    {"ORIGINALDATE", "TDOR"},
+    {"ORIGINALDATE", "TORY", "TOR"},
+    {"RELEASEDATE", "TDRL"},
+    {"ORIGINALARTIST", "TOPE", "TOA"},
+    {"ORIGINALALBUM", "TOAL", "TOT"},
+    {"ORIGINALFILENAME", "TOFN", "TOF"},
+    {"LYRICIST", "TEXT", "TXT"},
+    {"REMIXER", "TPE4", "TP4"},
+    {"DISCSUBTITLE", "TSST"},
+    {"MEDIA", "TMED", "TMT", "IMED"},
+    {"MOOD", "TMOO"},
+    {"BPM", "TBPM", "TBP"},
+    {"KEY", "TKEY", "TKE"},
+    {"OWNER", "TOWN"},
+    {"RADIOSTATION", "TRSN"},
+    {"COMPILATION", "TCMP", "TCP"},
     {"SUBJECT", NULL, NULL, "ISBJ"},
     {"KEYWORDS", NULL, NULL, "IKEY"},
     {"ENGINEER", NULL, NULL, "IENG"},
@@ -73,16 +96,42 @@ bool is_about_encoding(const char *tag)
     return false;
 }
 
+/* Phones and cameras store where a recording was made. */
+static bool is_place(const char *tag)
+{
+    static const char *const starts[] = {"LOCATION", "GEO_LOCATION", "GPS",
+                                         "COM.APPLE.QUICKTIME.LOCATION"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (has_prefix(tag, starts[i]))
+            return true;
+    return false;
+}
+
+/* A Broadcast WAV's time reference counts samples, so it moves with a cut. */
+static void add_time_reference(Tags *to, const char *value, TagEdit edit)
+{
+    char moved[32];
+    snprintf(moved, sizeof moved, "%.0f",
+             (strtod(value, NULL) + edit.span.start * edit.rate) * edit.new_rate / edit.rate);
+    tags_add(to, text_of(TIME_REFERENCE), text_of(moved));
+}
+
 /* Puts the chapters last, in order, as other programs need them. */
-static void tidy(Tags *to, const Tags *from, Span span, bool recoded)
+static void tidy(Tags *to, const Tags *from, TagEdit edit)
 {
     Chapters chapters;
     chapters_find(&chapters, from);
     tags_clear(to);
-    for (const char *tag = NULL; (tag = tags_next(from, tag));)
-        if (*tag_value(tag) && !is_chapter_tag(tag) && !(recoded && is_about_encoding(tag)))
+    for (const char *tag = NULL; (tag = tags_next(from, tag));) {
+        if (!*tag_value(tag) || is_chapter_tag(tag) || (edit.recoded && is_about_encoding(tag)) ||
+            (edit.hides_place && is_place(tag)))
+            continue;
+        if (edit.rate > 0 && has_prefix(tag, TIME_REFERENCE "="))
+            add_time_reference(to, tag_value(tag), edit);
+        else
             tags_add_pair(to, text_of(tag));
-    chapters_add_within(to, &chapters, span);
+    }
+    chapters_add_within(to, &chapters, edit.span);
     to->overflowed |= from->overflowed;
     to->damaged |= from->damaged || chapters.incomplete;
     to->had_picture = from->had_picture;
@@ -105,10 +154,12 @@ static void merge(Tags *to, const Tags *from, const Tags *changes)
 
 void tags_compose(Tags *result, Input *input, TagEdit edit)
 {
-    tidy(result, input->tags, edit.span, edit.recoded);
+    if (edit.strips)
+        tags_clear(input->tags);
+    tidy(result, input->tags, edit);
     if (edit.changes) {
         merge(input->tags, result, edit.changes);
-        tidy(result, input->tags, (Span){0}, false);
+        tidy(result, input->tags, (TagEdit){0});
     }
     tags_clear(input->tags);
     if (result->overflowed)

@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
 #include <stdio.h>
@@ -20,6 +21,7 @@ typedef struct {
     int version;
     bool unsynchronised; /* in version 2.4, this applies to each frame */
     unsigned chapters;
+    char year[4], day[4], time[4];
     char text[MAX_TAG_BYTES + 8];
 } Id3;
 
@@ -84,6 +86,66 @@ static bool is_any(Text name, const char *newer, const char *older)
     return memcmp(name.start, name.size == 4 ? newer : older, name.size) == 0;
 }
 
+/* ID3v1's numbers, with Winamp's up to 125 and its later ones for speech. NULL for any other. */
+static const char *genre_name(unsigned long number)
+{
+    /* clang-format off */
+    static const char *const genres[] = {
+        "Blues", "Classic Rock", "Country", "Dance", "Disco", "Funk", "Grunge", "Hip-Hop", "Jazz",
+        "Metal", "New Age", "Oldies", "Other", "Pop", "R&B", "Rap", "Reggae", "Rock", "Techno",
+        "Industrial", "Alternative", "Ska", "Death Metal", "Pranks", "Soundtrack", "Euro-Techno",
+        "Ambient", "Trip-Hop", "Vocal", "Jazz+Funk", "Fusion", "Trance", "Classical",
+        "Instrumental", "Acid", "House", "Game", "Sound Clip", "Gospel", "Noise",
+        "Alternative Rock", "Bass", "Soul", "Punk", "Space", "Meditative", "Instrumental Pop",
+        "Instrumental Rock", "Ethnic", "Gothic", "Darkwave", "Techno-Industrial", "Electronic",
+        "Pop-Folk", "Eurodance", "Dream", "Southern Rock", "Comedy", "Cult", "Gangsta", "Top 40",
+        "Christian Rap", "Pop/Funk", "Jungle", "Native American", "Cabaret", "New Wave",
+        "Psychedelic", "Rave", "Showtunes", "Trailer", "Lo-Fi", "Tribal", "Acid Punk", "Acid Jazz",
+        "Polka", "Retro", "Musical", "Rock & Roll", "Hard Rock", "Folk", "Folk-Rock",
+        "National Folk", "Swing", "Fast Fusion", "Bebop", "Latin", "Revival", "Celtic", "Bluegrass",
+        "Avantgarde", "Gothic Rock", "Progressive Rock", "Psychedelic Rock", "Symphonic Rock",
+        "Slow Rock", "Big Band", "Chorus", "Easy Listening", "Acoustic", "Humour", "Speech",
+        "Chanson", "Opera", "Chamber Music", "Sonata", "Symphony", "Booty Bass", "Primus",
+        "Porn Groove", "Satire", "Slow Jam", "Club", "Tango", "Samba", "Folklore", "Ballad",
+        "Power Ballad", "Rhythmic Soul", "Freestyle", "Duet", "Punk Rock", "Drum Solo",
+        "A Cappella", "Euro-House", "Dance Hall", [183] = "Audiobook", "Audio Theatre", [186] =
+        "Podcast"};
+    /* clang-format on */
+    return number < COUNT_OF(genres) ? genres[number] : NULL;
+}
+
+/* A genre may be a number, bare or in brackets, and a name that follows the brackets refines it. */
+static Text spell_genre(Text value)
+{
+    char text[8], *end;
+    snprintf(text, sizeof text, "%.*s", (int)value.size, value.start);
+    const bool bracketed = text[0] == '(';
+    const char *name = genre_name(strtoul(text + bracketed, &end, 10));
+    if (!isdigit((uint8_t)text[bracketed]) || *end != (bracketed ? ')' : '\0'))
+        return value;
+    const Text rest = text_from(value, end - text + bracketed);
+    return rest.size > 0 ? rest : name ? text_of(name) : value;
+}
+
+/* Before version 2.4, the year, the day (DDMM) and the time (HHMM) each have a frame. */
+static char *date_part(Id3 *id3, Text name, Text value)
+{
+    return value.size != 4               ? NULL
+           : is_any(name, "TYER", "TYE") ? id3->year
+           : is_any(name, "TDAT", "TDA") ? id3->day
+           : is_any(name, "TIME", "TIM") ? id3->time
+                                         : NULL;
+}
+
+static void add_date(const Id3 *id3)
+{
+    char date[sizeof "YYYY-MM-DDTHH:MM"];
+    snprintf(date, sizeof date, "%.4s-%.2s-%.2sT%.2s:%.2s", id3->year, id3->day + 2, id3->day,
+             id3->time, id3->time + 2);
+    const size_t size = !id3->year[0] ? 0 : !id3->day[0] ? 4 : !id3->time[0] ? 10 : 16;
+    add_tag_once(id3->tags, text_of("DATE"), (Text){date, size});
+}
+
 /* TXXX frames are named by their description, and so are comments that have one. */
 static void take_text_frame(Id3 *id3, Text name, Part body)
 {
@@ -102,9 +164,34 @@ static void take_text_frame(Id3 *id3, Text name, Part body)
         key = (Text){memcpy(own, description.start, description.size), description.size};
     while (body.size > 0) {
         const Text value = take_string(id3, &body, is_url ? LATIN_1 : encoding);
-        if (value.size > 0)
-            tags_add(id3->tags, key, value);
+        char *part = date_part(id3, name, value);
+        if (part)
+            memcpy(part, value.start, value.size);
+        else if (value.size > 0)
+            tags_add(id3->tags, key, is_any(name, "TCON", "TCO") ? spell_genre(value) : value);
     }
+}
+
+/* Whether the end, the padding or another frame comes after `size` bytes. */
+static bool ends_frame(Part rest, uint64_t size)
+{
+    if (size > rest.size)
+        return false;
+    take(&rest, size);
+    bool padding = true, named = rest.size >= 4;
+    for (size_t i = 0; i < 4 && i < rest.size; i++) {
+        padding &= rest.bytes[i] == 0;
+        named &= isupper(rest.bytes[i]) || isdigit(rest.bytes[i]);
+    }
+    return padding || named;
+}
+
+/* Sizes in version 2.4 have seven bits a byte, but old iTunes wrote eight. */
+static uint64_t newest_frame_size(const uint8_t *field, Part rest)
+{
+    const uint64_t proper = get_syncsafe(field), plain = get_be(field, 4);
+    return (plain & 0x80808080 || !ends_frame(rest, proper)) && ends_frame(rest, plain) ? plain
+                                                                                        : proper;
 }
 
 /* Returns false after the last frame. */
@@ -114,8 +201,8 @@ static bool take_frame(Id3 *id3, Part *rest, Text *name, Part *body)
     if (rest->size < header_size || rest->bytes[0] == 0)
         return false;
     const uint8_t *header = take(rest, header_size).bytes;
-    const uint64_t size =
-        id3->version == 4 ? get_syncsafe(header + 4) : get_be(header + name_size, (int)name_size);
+    const uint64_t size = id3->version == 4 ? newest_frame_size(header + 4, *rest)
+                                            : get_be(header + name_size, (int)name_size);
     *name = (Text){(const char *)header, name_size};
     if (size > rest->size || !tags_key_is_valid(*name)) {
         id3->tags->damaged = true;
@@ -145,10 +232,15 @@ static void take_chapter(Id3 *id3, Part rest)
     chapter_add_time(id3->tags, ++id3->chapters, (double)get_be(times.bytes, 4) / 1000);
     Text name;
     for (Part body; take_frame(id3, &rest, &name, &body);) {
-        if (!is_any(name, "TIT2", "TT2") || body.size == 0)
+        if (body.size == 0)
             continue;
         const int encoding = *take(&body, 1).bytes;
-        chapter_add_name(id3->tags, id3->chapters, take_string(id3, &body, encoding));
+        if (is_any(name, "TIT2", "TT2")) {
+            chapter_add_name(id3->tags, id3->chapters, take_string(id3, &body, encoding));
+        } else if (is_any(name, "WXXX", "WXX")) {
+            take_string(id3, &body, encoding); /* its description */
+            chapter_add_url(id3->tags, id3->chapters, take_string(id3, &body, LATIN_1));
+        }
     }
 }
 
@@ -171,6 +263,7 @@ void id3_parse(Tags *tags, uint8_t *bytes, size_t size)
         else
             take_text_frame(&id3, name, body);
     }
+    add_date(&id3);
 }
 
 void id3_take(Input *input, int64_t size)
@@ -205,9 +298,18 @@ void id3_take_version_1(Input *input)
         add_tag_once(input->tags, text_of(fields[i].key),
                      text_trimmed((Text){field, strnlen(field, fields[i].size)}));
     }
+    /* Version 1.1 ends the comment with a zero and the track's number. */
+    const uint8_t *last = (uint8_t *)tag + ID3V1_SIZE - 3;
+    char track[4];
+    snprintf(track, sizeof track, "%d", last[1]);
+    if (last[0] == 0 && last[1] > 0)
+        add_tag_once(input->tags, text_of("TRACKNUMBER"), text_of(track));
+    /* Many writers leave 0, which is Blues, where they mean none. */
+    if (last[2] > 0 && genre_name(last[2]))
+        add_tag_once(input->tags, text_of("GENRE"), text_of(genre_name(last[2])));
 }
 
-enum { FRAME_HEADER = 10, MOST_LISTED = 255, TOP_LEVEL_AND_ORDERED = 3 };
+enum { FRAME_HEADER = 10, MOST_LISTED = 255, ORDERED = 1, TOP_LEVEL = 2 };
 
 static void put_syncsafe(uint8_t *at, size_t value)
 {
@@ -242,28 +344,47 @@ static uint8_t *put_text_frame(uint8_t *frame, Text key, const char *value)
     return end_frame(frame, put_bytes(at, value, strlen(value)));
 }
 
-static uint8_t *put_chapter_id(uint8_t *at, int index)
+static uint8_t *put_id(uint8_t *at, const char *kind, int index)
 {
-    return at + snprintf((char *)at, 16, "ch%d", index) + 1;
+    return at + snprintf((char *)at, 16, "%s%d", kind, index) + 1;
 }
 
-static uint8_t *put_contents(uint8_t *frame, int chapters)
+/* Table 0 is the top one. It lists `count` elements of one kind, from `first`. */
+static uint8_t *put_table(uint8_t *frame, int table, const char *kind, int first, int count)
 {
-    const int listed = chapters < MOST_LISTED ? chapters : MOST_LISTED;
-    uint8_t *at = put_bytes(begin_frame(frame, "CTOC"), "toc", 4);
-    at = put_le(put_le(at, TOP_LEVEL_AND_ORDERED, 1), listed, 1);
-    for (int i = 0; i < listed; i++)
-        at = put_chapter_id(at, i);
+    uint8_t *at = put_id(begin_frame(frame, "CTOC"), "toc", table);
+    at = put_le(put_le(at, table ? ORDERED : ORDERED | TOP_LEVEL, 1), count, 1);
+    for (int i = first; i < first + count; i++)
+        at = put_id(at, kind, i);
     return end_frame(frame, at);
+}
+
+/* A table's count is one byte, so more chapters need a table of tables. */
+static uint8_t *put_contents(uint8_t *at, int chapters)
+{
+    if (chapters <= MOST_LISTED)
+        return put_table(at, 0, "ch", 0, chapters);
+    at = put_table(at, 0, "toc", 1, (chapters + MOST_LISTED - 1) / MOST_LISTED);
+    for (int first = 0, table = 1; first < chapters; first += MOST_LISTED)
+        at = put_table(at, table++, "ch", first,
+                       chapters - first < MOST_LISTED ? chapters - first : MOST_LISTED);
+    return at;
+}
+
+static uint8_t *put_link(uint8_t *frame, const char *url)
+{
+    uint8_t *at = put_le(begin_frame(frame, "WXXX"), 0, 2); /* Latin-1, and no description */
+    return end_frame(frame, put_bytes(at, url, strlen(url)));
 }
 
 static uint8_t *put_chapter(uint8_t *frame, int index, const Chapter *chapter, double end)
 {
-    uint8_t *at = put_chapter_id(begin_frame(frame, "CHAP"), index);
+    uint8_t *at = put_id(begin_frame(frame, "CHAP"), "ch", index);
     at = put_milliseconds(put_milliseconds(at, chapter->seconds), fmax(chapter->seconds, end));
     at = put_le(at, UINT64_MAX, 8); /* no byte offsets */
-    return end_frame(frame,
-                     chapter->name ? put_text_frame(at, text_of("TITLE"), chapter->name) : at);
+    if (chapter->name)
+        at = put_text_frame(at, text_of("TITLE"), chapter->name);
+    return end_frame(frame, chapter->url ? put_link(at, chapter->url) : at);
 }
 
 /* A frame may occur only once, so further values of a key are appended to it. */

@@ -28,10 +28,13 @@ void chapters_find(Chapters *chapters, const Tags *tags);
 
 void chapter_add_time(Tags *tags, unsigned number, double seconds);
 void chapter_add_name(Tags *tags, unsigned number, Text name);
+void chapter_add_url(Tags *tags, unsigned number, Text url);
 /* Adds the chapters that overlap `span`, timed from its start and numbered from 1. */
 void chapters_add_within(Tags *tags, const Chapters *chapters, Span span);
 
 /* Names in each format, and the user's edits (compose.c). */
+
+#define TIME_REFERENCE "TIME_REFERENCE"
 
 typedef enum { NAME_VORBIS, NAME_ID3, NAME_OLD_ID3, NAME_RIFF, NAME_FFMPEG, NAMINGS } Naming;
 
@@ -46,6 +49,9 @@ typedef struct {
     Span span;           /* the part of the source that the result holds */
     bool recoded;        /* the source is audio, so tags about its encoding are dropped */
     const Tags *changes; /* replace all tags of their keys; an empty value only removes. Or NULL */
+    bool strips;         /* none of the source's tags is kept */
+    bool hides_place;    /* the place of recording is not */
+    int rate, new_rate;  /* the source's and the result's, or 0 if neither time nor rate changes */
 } TagEdit;
 
 /* Takes the tags that `input` has gathered, and warns of any that are lost. */
@@ -79,9 +85,12 @@ void chunk_peek_tags(Input *input, const uint8_t name[4], int64_t size, int rate
 bool chunks_peek_tags(Input *input, int64_t offset, bool big_endian, int rate);
 
 /*
- * Writes a LIST INFO chunk, and an ID3 chunk too if INFO cannot hold every tag. Returns the size,
- * which is at most 7 * tags->size + 128. `seconds` is as for id3_build().
+ * Writes a LIST INFO chunk, a bext chunk for a Broadcast WAV's tags, and an ID3 chunk if INFO
+ * cannot hold every tag. Returns the size, which is at most 7 * tags->size + 1024. `seconds` is as
+ * for id3_build().
  */
 size_t chunks_build(uint8_t *bytes, const Tags *tags, double seconds);
+/* The ID3 chunk alone. */
+size_t chunks_build_id3(uint8_t *bytes, const Tags *tags, double seconds);
 
 #endif

@@ -150,11 +150,14 @@ char *describe_failure(const Exchange *exchange, unsigned status)
 
 enum MHD_Result reply_failure(Exchange *exchange, unsigned status)
 {
-    static const unsigned statuses[] = {
-        [FAULT_OURS] = MHD_HTTP_INTERNAL_SERVER_ERROR, [FAULT_CALL] = MHD_HTTP_BAD_REQUEST,
-        [FAULT_INPUT] = MHD_HTTP_BAD_REQUEST,          [FAULT_SIZE] = TOO_LARGE,
-        [FAULT_ABSENT] = MHD_HTTP_NOT_FOUND,           [FAULT_BUSY] = MHD_HTTP_SERVICE_UNAVAILABLE,
-        [FAULT_STOPPED] = MHD_HTTP_SERVICE_UNAVAILABLE};
+    static const unsigned statuses[] = {[FAULT_OURS] = MHD_HTTP_INTERNAL_SERVER_ERROR,
+                                        [FAULT_CALL] = MHD_HTTP_BAD_REQUEST,
+                                        [FAULT_INPUT] = MHD_HTTP_BAD_REQUEST,
+                                        [FAULT_NO_AUDIO] = MHD_HTTP_BAD_REQUEST,
+                                        [FAULT_SIZE] = TOO_LARGE,
+                                        [FAULT_ABSENT] = MHD_HTTP_NOT_FOUND,
+                                        [FAULT_BUSY] = MHD_HTTP_SERVICE_UNAVAILABLE,
+                                        [FAULT_STOPPED] = MHD_HTTP_SERVICE_UNAVAILABLE};
     status = status ? status : statuses[exchange->error.fault];
     if (status == MHD_HTTP_INTERNAL_SERVER_ERROR)
         log_warning("http: %s", exchange->error.message);

@@ -160,14 +160,12 @@ static int read_stream_options(Exchange *exchange, Upload *upload)
     static const char *const sounds[] = {SOUND_NAMES, NULL}, *const inputs[] = {"auto", "packets",
                                                                                 NULL};
     const bool usual = encoder_flags(&upload->settings, false);
-    int sound, packets, music, denoise;
+    int sound, packets, denoise;
     if (choose(exchange, "stream_version", (const char *const[]){"2", NULL}, 0) < 0 ||
         (sound = choose(exchange, "sound", sounds, upload->settings.codec.sound)) < 0 ||
         (packets = choose(exchange, "input_format", inputs, 0)) < 0 ||
-        (music = choose(exchange, "keep_music", booleans, false)) < 0 ||
         (denoise = choose(exchange, "denoise", booleans, usual)) < 0)
         return -1;
-    upload->job.input.keep_music = music;
     upload->job.denoise_chosen = denoise && !usual;
     upload->settings.codec.denoise = denoise;
     upload->settings.codec.sound = sound;
@@ -190,7 +188,10 @@ enum MHD_Result serve_codec(Exchange *exchange)
         good ? choose(exchange, "format", formats,
                       exchange->route->encodes ? FORMAT_SPCH : AUDIO_WAV)
              : -1;
-    return format < 0 ? reply_failure(exchange, 0)
-                      : reply_by_task(exchange, &(TaskPlan){JOB_CODEC, DELIVER_WHOLE, types[format],
-                                                            convert, &upload, sizeof upload});
+    const int music =
+        format < 0 ? -1 : choose(exchange, "keep_music", booleans, format == FORMAT_SPCH);
+    upload.job.input.keep_music = music > 0;
+    return music < 0 ? reply_failure(exchange, 0)
+                     : reply_by_task(exchange, &(TaskPlan){JOB_CODEC, DELIVER_WHOLE, types[format],
+                                                           convert, &upload, sizeof upload});
 }
