@@ -22,6 +22,9 @@ BABBLERS = 6
 
 def vary_speech(audio: Floats, rate: int, rng: np.random.Generator) -> Floats:
     """Another voice and microphone, with nothing added."""
+    # The corpora have no infants or singers, whom the guide would otherwise take for noise.
+    if rng.random() < 0.12:
+        rate = int(rate * 2 ** rng.uniform(0.4, 1.1))
     spectrum, length = varied_spectrum(audio, rate, 0.23, rng)
     if rng.random() < 0.08:
         spectrum *= band_limit(len(spectrum), rng)
