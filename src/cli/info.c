@@ -101,6 +101,8 @@ static void print_tags(const Tags *tags)
         printf("tag %.*s: ", (int)tag_key(tag).size, tag);
         print_value(tag_value(tag));
     }
+    if (cover_of(tags))
+        printf("picture: %s, %zu bytes\n", tags->cover->media_type, tags->cover->size);
     Chapters chapters;
     chapters_find(&chapters, tags);
     for (int i = 0; i < chapters.count; i++) {
@@ -217,7 +219,8 @@ int describe_file(const Job *job, Error *error)
     Input *input = input_open(job->input_path, error);
     Codecs codecs = {.settings = job->settings, .error = error};
     Detection detection;
-    Tags tags = {0};
+    Cover cover = {0};
+    Tags tags = {.cover = &cover};
     if (input)
         input->tags = &tags;
     int result = input ? detect_input(&detection, input, &job->input) : -1;
@@ -225,6 +228,7 @@ int describe_file(const Job *job, Error *error)
         result = describe_audio(input, &detection, job);
     else if (result == 0)
         result = describe_codes(input, &detection, &codecs, job);
+    cover_clear(&cover);
     codecs_close(&codecs);
     input_close(input);
     return result;

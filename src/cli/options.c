@@ -131,7 +131,7 @@ static int take_tag(Parser *parser, const Option *option, const char *pair)
     const size_t size = strlen(pair);
     if (!tags_add_pair(tags, (Text){pair, size - (size > 0 && pair[size - 1] == '\r')}))
         return tags->overflowed ? FAIL(error, "tags may hold %d bytes in all", MAX_TAG_BYTES)
-               : tags->had_picture
+               : tags->lost_picture
                    ? FAIL(error, "tags hold text, not pictures")
                    : FAIL(error, "%s takes KEY=VALUE, with a key in ASCII, not %.64s", option->name,
                           pair);

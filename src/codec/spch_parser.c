@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #define REFUSE(parser, ...)                                                                        \
     (error_describe(&(parser)->context->error, __VA_ARGS__), SPEECHCODEC_BAD_STREAM)
@@ -141,6 +142,30 @@ static void take_tags(SpchParser *parser, const Page *page)
         warn(parser, "some of the stream's tags are damaged, and are left out");
 }
 
+static void forget_picture(SpchParser *parser)
+{
+    parser->picture_size = parser->picture_pieces = 0;
+    parser->has_picture = false;
+}
+
+/* After a lost piece the others are ignored. The gap in the page numbers gives the warning. */
+static int take_picture(SpchParser *parser, Bytes packet)
+{
+    if (packet.size <= PICTURE_HEADER || packet.size > PICTURE_HEADER + PICTURE_PIECE ||
+        parser->has_picture || packet.bytes[1] != parser->picture_pieces ||
+        parser->picture_pieces == MAX_PICTURE_PIECES)
+        return 0;
+    const size_t size = packet.size - PICTURE_HEADER;
+    uint8_t *grown = realloc(parser->context->picture, parser->picture_size + size);
+    if (!grown)
+        return SPEECHCODEC_NO_MEMORY;
+    parser->context->picture = grown;
+    memcpy(grown + parser->picture_size, packet.bytes + PICTURE_HEADER, size);
+    parser->picture_size += size;
+    parser->has_picture = ++parser->picture_pieces == packet.bytes[2];
+    return 0;
+}
+
 static int take_header(SpchParser *parser, const Page *page)
 {
     SpchHeader header;
@@ -157,6 +182,7 @@ static int take_header(SpchParser *parser, const Page *page)
     Page next;
     const bool has_next = header.version > 1 && page_parse_next(&next, page, parser->input);
     take_tags(parser, has_next && next.serial == spch_serial(header.hash) ? &next : NULL);
+    forget_picture(parser);
     parser->next_page = page->number + 1;
     parser->opus.frames = 0;
     if (!parser->open || model != parser->model || header.version != parser->stream.version ||
@@ -210,7 +236,7 @@ static int64_t measure_gap(SpchParser *parser, const SpchBlock *block)
     const int64_t gap = block->first_frame - parser->next_frame;
     if (gap == 0 && parser->lost_page && block->version > 1)
         warn(parser, "damaged at %.2f s; %s lost, but no speech", seconds_read(parser),
-             block->first_frame == 0 ? "its tags or the music kept there are"
+             block->first_frame == 0 ? "its tags, its picture or the music kept there are"
                                      : "any music kept there is");
     parser->lost_page = false;
     if (gap == 0)
@@ -378,6 +404,8 @@ static int take_packet(SpchParser *parser, const Page *page)
     parser->lost_page |= parser->open && page->number > parser->next_page;
     if (!parser->open || page->number >= parser->next_page)
         parser->next_page = page->number + 1;
+    if (extensible && has_type(page, SPCH_PICTURE))
+        return take_picture(parser, packet);
     if (extensible && has_type(page, SPCH_OPUS))
         take_opus(parser, packet);
     else if (!parser->open && has_type(page, SPCH_TAGS))
@@ -409,6 +437,7 @@ static void follow_serial(SpchParser *parser, Page *page)
     parser->next_frame = parser->gaps_start = parser->gaps_end = 0;
     parser->waiting.version = parser->opus.frames = 0;
     memset(parser->checksums, 0, sizeof parser->checksums);
+    forget_picture(parser);
     tags_clear(&parser->tags);
 }
 

@@ -29,6 +29,7 @@ typedef struct {
     SpeechcodecFind find;
     void *find_context;
     SpeechcodecCompressor *compressor; /* for the latest stream's model, if it has heads */
+    uint8_t *picture;                  /* grows with the pieces that come */
     Error error;
 } SpchContext;
 
@@ -47,6 +48,9 @@ typedef struct {
     bool has_opus; /* `opus` is the block's */
     uint8_t opus_bytes[OGG_MAX_PACKET + 1];
     Tags tags; /* of the latest header's stream */
+    size_t picture_size;
+    int picture_pieces; /* so far, in order */
+    bool has_picture;   /* all have come */
 
     Lookahead input;
     int64_t junk; /* bytes before the page that belong to no valid page */

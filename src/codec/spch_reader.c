@@ -233,6 +233,7 @@ void speechcodec_reader_destroy(SpeechcodecReader *reader)
 {
     if (reader) {
         speechcodec_compressor_destroy(reader->context.compressor);
+        free(reader->context.picture);
         speechcodec_model_close(reader->own_model);
     }
     free(reader);
@@ -266,6 +267,14 @@ double speechcodec_reader_stream_start(const SpeechcodecReader *reader)
 const char *speechcodec_reader_next_tag(const SpeechcodecReader *reader, const char *previous)
 {
     return reader ? tags_next(&reader->parser.tags, previous) : NULL;
+}
+
+int speechcodec_reader_picture(const SpeechcodecReader *reader, const uint8_t **block)
+{
+    if (!reader || !block)
+        return SPEECHCODEC_BAD_ARGUMENT;
+    *block = reader->context.picture;
+    return reader->parser.has_picture ? (int)reader->parser.picture_size : 0;
 }
 
 int speechcodec_reader_opus(SpeechcodecReader *reader, const uint8_t **packet)

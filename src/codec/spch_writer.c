@@ -11,7 +11,8 @@ enum { MAX_PAYLOAD = SPCH_BLOCK_FRAMES * SPEECHCODEC_PACKET_SIZE(SPEECHCODEC_MAX
 _Static_assert(SPCH_MAX_CODEBOOKS == SPEECHCODEC_MAX_CODEBOOKS &&
                    SPCH_MAX_BLOCK_FRAMES == SPEECHCODEC_MAX_BLOCK_FRAMES &&
                    SPCH_MAX_OPUS == SPEECHCODEC_MAX_OPUS_SIZE &&
-                   MAX_TAG_BYTES == SPEECHCODEC_MAX_TAG_BYTES,
+                   MAX_TAG_BYTES == SPEECHCODEC_MAX_TAG_BYTES &&
+                   MAX_PICTURE_PIECES * PICTURE_PIECE == SPEECHCODEC_MAX_PICTURE_SIZE,
                "the format's limits are the library's");
 
 struct SpeechcodecWriter {
@@ -81,7 +82,7 @@ static int build_payload(SpeechcodecWriter *writer, uint8_t *payload)
 
 int speechcodec_writer_add_tag(SpeechcodecWriter *writer, const char *tag)
 {
-    if (!writer || !writer->open || writer->frames > 0 || !tag)
+    if (!writer || !writer->open || writer->frames > 0 || writer->pages > 1 || !tag)
         return SPEECHCODEC_BAD_ARGUMENT;
     writer->tags.overflowed = false;
     if (tags_add_pair(&writer->tags, text_of(tag)))
@@ -114,6 +115,23 @@ static void write_extras(SpeechcodecWriter *writer)
     }
     tags_clear(&writer->tags);
     writer->opus.frames = 0;
+}
+
+int speechcodec_writer_add_picture(SpeechcodecWriter *writer, const uint8_t *block, size_t size)
+{
+    if (!writer || !writer->open || writer->frames > 0 || writer->pages > 1 || !block ||
+        size == 0 || size > SPEECHCODEC_MAX_PICTURE_SIZE)
+        return SPEECHCODEC_BAD_ARGUMENT;
+    write_extras(writer);
+    const size_t count = (size + PICTURE_PIECE - 1) / PICTURE_PIECE;
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t header[PICTURE_HEADER] = {SPCH_PICTURE, i, count};
+        const uint8_t *end =
+            put_bytes(put_bytes(writer->packet, header, sizeof header), block + i * PICTURE_PIECE,
+                      i + 1 < count ? PICTURE_PIECE : size - i * PICTURE_PIECE);
+        write_page(writer, (Page){.body = {writer->packet, end - writer->packet}});
+    }
+    return writer->failed ? SPEECHCODEC_IO_ERROR : SPEECHCODEC_OK;
 }
 
 static void note_opus(SpeechcodecWriter *writer, int index)

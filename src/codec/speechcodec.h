@@ -277,8 +277,11 @@ void speechcodec_writer_destroy(SpeechcodecWriter *writer);
 int speechcodec_writer_begin(SpeechcodecWriter *writer, const SpeechcodecStream *stream);
 #define SPEECHCODEC_MAX_TAG_BYTES 64000 /* of all a stream's tags, and 4 more for each */
 #define SPEECHCODEC_MAX_OPUS_SIZE 1275
+#define SPEECHCODEC_MAX_PICTURE_SIZE 16000000
 /* Adds "KEY=value", before the stream's first frame. */
 int speechcodec_writer_add_tag(SpeechcodecWriter *writer, const char *tag);
+/* Adds one picture block of FLAC (RFC 9639), after any tags and before the first frame. */
+int speechcodec_writer_add_picture(SpeechcodecWriter *writer, const uint8_t *block, size_t size);
 /* Lays an Opus packet of 80 ms over the next frame that is written. */
 int speechcodec_writer_add_opus(SpeechcodecWriter *writer, const uint8_t *packet, size_t size);
 /* Codes past the stream's codebooks are dropped. */
@@ -320,6 +323,9 @@ const SpeechcodecStream *speechcodec_reader_stream(const SpeechcodecReader *read
 double speechcodec_reader_stream_start(const SpeechcodecReader *reader);
 /* After a BEGIN, gives each "KEY=value" in turn: the first for NULL, and NULL after the last. */
 const char *speechcodec_reader_next_tag(const SpeechcodecReader *reader, const char *previous);
+/* Returns the size of the stream's picture block, or 0. Ask at its first frame: it lasts until the
+ * next read. */
+int speechcodec_reader_picture(const SpeechcodecReader *reader, const uint8_t **block);
 /*
  * Returns the size of the Opus packet that lies over the latest frame, or 0. It lasts until the
  * next read. A caller that never asks is warned of the music that it misses.

@@ -32,7 +32,9 @@ static inline AudioFormat music_format(AudioFormat source)
 }
 
 /* The first bytes of the packets that a reader may skip. */
-enum { SPCH_TAGS = 0xA1, SPCH_OPUS = 0xA2 };
+enum { SPCH_TAGS = 0xA1, SPCH_OPUS = 0xA2, SPCH_PICTURE = 0xA3 };
+/* A picture comes in pieces of one page, each after its type, its index and their count. */
+enum { PICTURE_HEADER = 3, PICTURE_PIECE = 64000, MAX_PICTURE_PIECES = 250 };
 
 typedef struct {
     int version, codebooks;

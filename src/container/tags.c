@@ -60,8 +60,8 @@ static size_t put_value(char *out, Text value)
 
 bool tags_add(Tags *tags, Text key, Text value)
 {
-    if (same_key(key, text_of("METADATA_BLOCK_PICTURE")) || same_key(key, text_of("COVERART"))) {
-        tags->had_picture = true;
+    if (same_key(key, text_of(PICTURE_KEY)) || same_key(key, text_of("COVERART"))) {
+        tags->lost_picture = true;
         return false;
     }
     if (!tags_key_is_valid(key)) {
@@ -122,15 +122,21 @@ static bool take_text(Text *text, Bytes *rest)
     return true;
 }
 
-void tags_unpack(Tags *tags, Bytes bytes)
+Text tags_unpack(Tags *tags, Bytes bytes)
 {
-    Text text;
+    const Text key = text_of(PICTURE_KEY "=");
+    Text text, picture = {0};
     uint64_t left = 1;
     if (take_text(&text, &bytes) && bytes.size >= SIZE_BYTES) {
         left = get_le(bytes.bytes, SIZE_BYTES);
         bytes = (Bytes){bytes.bytes + SIZE_BYTES, bytes.size - SIZE_BYTES};
         for (; left > 0 && take_text(&text, &bytes); left--)
-            tags_add_pair(tags, text);
+            if (!picture.size && text.size > key.size &&
+                same_key((Text){text.start, key.size}, key))
+                picture = text_from(text, key.size);
+            else
+                tags_add_pair(tags, text);
     }
     tags->damaged |= left > 0;
+    return picture;
 }

@@ -10,11 +10,14 @@ enum {
     MAX_PACKED_TAGS = MAX_TAG_BYTES + 8,
 };
 
+#define PICTURE_KEY "METADATA_BLOCK_PICTURE"
+
 /* Starts as zeros. */
 typedef struct Tags {
     size_t count, size;
-    bool overflowed, damaged, had_picture; /* why something was left out */
-    char text[MAX_TAG_BYTES];              /* "KEY=value", each ended by a zero */
+    bool overflowed, damaged, lost_picture; /* why something was left out */
+    char text[MAX_TAG_BYTES];               /* "KEY=value", each ended by a zero */
+    struct Cover *cover; /* where a picture goes, or NULL. tags_clear() leaves it */
 } Tags;
 
 void tags_clear(Tags *tags);
@@ -44,6 +47,7 @@ static inline const char *tag_value(const char *tag)
 
 /* A comment header without its magic and framing bit. The vendor is written empty. */
 size_t tags_pack(uint8_t bytes[MAX_PACKED_TAGS], const Tags *tags);
-void tags_unpack(Tags *tags, Bytes bytes);
+/* Returns the value of the first picture, which is no tag, or an empty text. */
+Text tags_unpack(Tags *tags, Bytes bytes);
 
 #endif

@@ -8,6 +8,7 @@
 #include "src/formats/audio/writer.h"
 #include "src/formats/coded/frame_sink.h"
 #include "src/formats/picture/picture.h"
+#include "src/formats/tags/cover.h"
 #include "src/speech/stt/transcript.h"
 
 const char *const format_names[] = {CODEC_FORMAT_NAMES, "txt", "srt", "vtt", "json", NULL};
@@ -213,10 +214,14 @@ int convert_stream(const Job *job, Input *input, Output *output)
         .codecs = {.settings = job->settings, .shared = job->codec, .error = input->error}};
     input->stopper = job->stopper;
     Tags *tags = job_holds_tags(job) ? input->tags = calloc(1, sizeof *tags) : NULL;
+    Cover cover = {0};
+    if (tags)
+        tags->cover = &cover;
     const int result = job_holds_tags(job) && !tags ? FAIL_NO_MEMORY(input->error)
                                                     : run(&conversion, input->error);
     input->tags = NULL;
     free(tags);
+    cover_clear(&cover);
     free(conversion.editor);
     if (conversion.sink)
         conversion.sink->destroy(conversion.sink);

@@ -189,7 +189,7 @@ static bool has_late_tags(const Input *input)
     for (const char *tag = NULL; (tag = tags_next(input->tags, tag));)
         if (!is_about_encoding(tag))
             return true;
-    return false;
+    return input->tags && input->tags->lost_picture;
 }
 
 int editor_conclude(Editor *editor, int result)
@@ -206,8 +206,11 @@ int editor_conclude(Editor *editor, int result)
                    "has %s, kept as Opus, which only spch and audio can hold; "
                    "here they will sound wrong",
                    music_report_times(&editor->dropped_music).text);
-    if (editor->tags.had_picture)
-        input_warn(input, "its picture is left out, since tags hold only text");
+    if (editor->tags.lost_picture)
+        input_warn(input,
+                   "a picture is left out: only one is kept, if it is whole and under 16 MB");
+    if (cover_of(&editor->tags) && editor->job->output_format == AUDIO_WAV)
+        input_warn(input, "its picture is left out, since WAV has no place for one");
     if (!editor->is_stored && !editor->job->player && !editor->job->strips_tags &&
         has_late_tags(input))
         input_warn(input, "tags that come after the audio has begun are left out");

@@ -41,7 +41,7 @@ def test_a_stored_stream_decodes_as_it_did(fast, name, options):
     assert rate == expected_rate and decibels(expected, audio) > 50
 
 
-@pytest.mark.parametrize("name", [*NAMES, *VERSION_2, "archive"])
+@pytest.mark.parametrize("name", [*NAMES, *VERSION_2, "archive", "cover"])
 def test_the_documents_suffice_to_read_the_codes(name):
     stream, codes = stored(name)
     assert np.array_equal(read_codes(Weights(WEIGHTS), stream), codes)

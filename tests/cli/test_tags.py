@@ -173,9 +173,9 @@ def test_tags_stay_text_and_within_their_limit(speechd, short):
     assert listed(speechd, stream) == {"tag B": " [2J$(id)", "tag C": "one\\ntag D: two"}
 
 
-def test_a_picture_is_left_out_with_a_warning(speechd, short):
+def test_a_damaged_picture_is_left_out_with_a_warning(speechd, short):
     speechd.pipe(id3(3, 0, b"APIC\0\0\0\2\0\0ab") + saved(short), "spch")
-    assert "its picture is left out" in speechd.said
+    assert "a picture is left out" in speechd.said
 
 
 def test_damaged_tags_cost_only_themselves(speechd, stream):
@@ -298,13 +298,10 @@ def test_m4a_keeps_what_it_has_a_name_for_and_names_the_rest(speechd, short):
     assert [pair for pair in kept.items() if "=".join(pair).encode() not in again] == []
 
 
-def test_what_cannot_be_kept_is_named(speechd, stream, short):
+def test_the_chapters_of_a_joined_stream_are_not_lost_in_silence(speechd, stream, short):
     other = speechd.pipe(saved(short), "spch", *setting("CHAPTER001=0", "CHAPTER001NAME=Drei"))
     speechd.pipe(stream + other, "opus")
     assert "CHAPTER001NAME, are left out" in speechd.said
-    cover = "-f lavfi -i color=s=16x16:d=0.04 -map 0 -map 1 -c:v mjpeg -disposition:v attached_pic"
-    speechd.pipe(ffmpeg(short, f"{cover} -f ipod", speechd.folder), "spch")
-    assert "picture is left out" in speechd.said
 
 
 def test_speex_and_speech_have_tags(fast, short):

@@ -97,8 +97,11 @@ static void check_tags(Input *input)
     tags_compose(&result, input, (TagEdit){.span.start = 0.5});
     require(utf8_valid_size((Text){result.text, result.size}) == result.size &&
             !memchr(result.text, '\x1B', result.size));
-    uint8_t *chunks = malloc(7 * result.size + 128);
+    uint8_t *chunks = malloc(7 * result.size + 1024);
     chunks_build(chunks, &result, 1);
+    free(chunks);
+    chunks = malloc(ID3_MAX_BUILT + id3_picture_room(cover_of(&result)));
+    chunks_build_id3(chunks, &result, 1);
     free(chunks);
 }
 
@@ -114,10 +117,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     seen.calls = 0;
     seen.error.message[0] = '\0';
     Input *input = input_open("-", &seen.error);
-    static Tags tags;
+    static Cover cover;
+    static Tags tags = {.cover = &cover};
     tags_clear(input->tags = &tags);
     require(read_all(input) == 0 ? !seen.stream : error_is_set(&seen.error));
     check_tags(input);
+    cover_clear(&cover);
     input_close(input);
     return 0;
 }

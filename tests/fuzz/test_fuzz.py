@@ -85,11 +85,17 @@ def test_fuzz_spch(fast, short, tmp_path):
     fuzz("input", [*seeds, seeds[0] * 2], tmp_path, 6000)
 
 
+def with_small_covers(program, audio):
+    picture = "-f lavfi -i color=s=2x2:d=0.04 -map 0 -map 1 -c:v png -disposition:v attached_pic"
+    source = ffmpeg(audio[:100], f"{picture} -f flac -metadata_header_padding 0", program.folder)
+    return [program.pipe(source, form) for form in ("spch", "flac", "opus", "mp3")]
+
+
 def test_fuzz_tags(fast, short, tmp_path):
     tags = ["--tag", "TITLE=é", "--tag", "X=y", "--tag", "CHAPTER1=1", "--tag", "CHAPTER1NAME=z"]
     seeds = [fast.pipe(saved(short[:100]), form, *tags) for form in ("wav", "spch")]
     seeds += [b"ID3\3\0\xc0\0\0\0\x1b" + bytes(4) + b"TXXX\0\0\0\x0d\0\0\1\xff\xfea" + bytes(9)]
-    seeds += [seeds[0][seeds[0].index(b"ID3") :]]
+    seeds += [seeds[0][seeds[0].index(b"ID3") :], *with_small_covers(fast, short)]
     fuzz("input", seeds, tmp_path, 30000)
 
 

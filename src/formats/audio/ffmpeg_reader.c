@@ -8,6 +8,7 @@
 #include "dsp/bytes.h"
 #include "src/base/path.h"
 #include "src/base/words.h"
+#include "src/codec/speechcodec.h"
 #include "src/formats/audio/ffmpeg.h"
 #include "src/formats/joins.h"
 #include "src/formats/tags/metadata.h"
@@ -152,6 +153,39 @@ int ffmpeg_decoder_take(void *context, Bytes output)
     return 0;
 }
 
+static int take_picture(void *stream, Bytes bytes)
+{
+    return ftell(stream) <= SPEECHCODEC_MAX_PICTURE_SIZE &&
+                   fwrite(bytes.bytes, bytes.size, 1, stream) == 1
+               ? 0
+               : -1;
+}
+
+/* An attached picture is a video stream that does not move. ffmpeg fails if there are several. */
+static void read_picture(Input *input, const char *protocols, const char *address, int file)
+{
+    /* clang-format off */
+    const char *const arguments[] = {
+        FFMPEG_COMMAND, "-threads", "1",
+        "-protocol_whitelist", protocols, "-format_whitelist", demuxers, "-i", address,
+        "-map", "0:v", "-map", "-0:V", "-c", "copy", "-f", "data", "pipe:1", NULL};
+    /* clang-format on */
+    char *data = NULL;
+    size_t size = 0;
+    Error ignored = {0};
+    FILE *stream = file >= 0 ? open_memstream(&data, &size) : NULL;
+    Ffmpeg ffmpeg = {
+        .take = take_picture, .context = stream, .stopper = input->stopper, .error = &ignored};
+    if (stream && ffmpeg_start(&ffmpeg, arguments, file, -1) == 0)
+        ffmpeg_finish(&ffmpeg);
+    ffmpeg_close(&ffmpeg);
+    if (stream)
+        fclose(stream);
+    cover_offer(input->tags, FRONT_COVER, text_of(""), text_of(""),
+                (Bytes){(uint8_t *)data, ffmpeg.succeeded ? size : 0});
+    free(data);
+}
+
 /*
  * Tags need a separate run, because ffmpeg lists chapters only on exit. For a pipe, that run gets
  * the bytes already buffered. Errors are ignored, since decoding will meet and report them too.
@@ -172,8 +206,9 @@ static void read_tags(Input *input, bool in_track, const char *protocols, const 
     if (ffmpeg_start(&ffmpeg, arguments, file, -1) == 0 &&
         (file >= 0 || ffmpeg_feed(&ffmpeg, input_peek(input, 0)) == 0))
         ffmpeg_finish(&ffmpeg);
-    input->tags->had_picture |= ffmpeg.report.has_picture;
     ffmpeg_close(&ffmpeg);
+    if (ffmpeg.report.has_picture)
+        read_picture(input, protocols, address, file);
 }
 
 /* ffmpeg never gets the input's name, which it could mistake for an option or a protocol. */

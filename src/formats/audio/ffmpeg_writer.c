@@ -110,20 +110,35 @@ static void fit_tags(Tags *fitted, const Tags *tags, const char *name)
 }
 
 /* Passes the format, the tags and the chapters to ffmpeg as a WAV header. */
-static int send_header(FfmpegWriter *writer, const Tags *tags)
+static int send_header(FfmpegWriter *writer, const Tags *tags, Cover *cover)
 {
     struct {
         Tags tags;
-        uint8_t bytes[MAX_WAV_HEADER];
-    } *header = calloc(1, sizeof *header);
+        uint8_t bytes[];
+    } *header = calloc(1, sizeof *header + MAX_WAV_HEADER + id3_picture_room(cover));
     if (!header)
         return FAIL_NO_MEMORY(writer->output->error);
     fit_tags(&header->tags, tags, writer->output->name);
+    header->tags.cover = cover;
     const AudioSpec spec = {.encoding = PCM_S24, .tags = &header->tags};
     const size_t size = wav_stream_header(header->bytes, &spec, writer->base.format);
     const int result = ffmpeg_feed(&writer->ffmpeg, (Bytes){header->bytes, size});
     free(header);
     return result;
+}
+
+/* MP4 takes JPEG and PNG, and ffmpeg writes them only into a file that has an index. */
+static Cover *choose_cover(const Tags *tags, const Output *output, bool indexed)
+{
+    const Cover *cover = cover_of(tags);
+    if (!cover)
+        return NULL;
+    if (indexed &&
+        word_find((const char *const[]){"image/jpeg", "image/png", NULL}, cover->media_type) >= 0)
+        return tags->cover;
+    log_warning("%s: the picture is left out, since M4A holds only JPEG or PNG, and none on a pipe",
+                output->name);
+    return NULL;
 }
 
 static int default_bitrate(AudioFormat format)
@@ -142,12 +157,14 @@ static int start(AudioWriter *base, Output *output, const AudioSpec *spec)
         return -1;
     const char *dot = strrchr(output->name, '.'),
                *brand = dot && strcasecmp(dot, ".m4b") == 0 ? "M4B " : "M4A ";
+    Cover *cover = choose_cover(spec->tags, output, indexed);
     char bitrate[16];
     snprintf(bitrate, sizeof bitrate, "%d",
              spec->bitrate ? spec->bitrate : default_bitrate(base->format));
     /* clang-format off */
     const char *const arguments[] = {
-        FFMPEG_COMMAND, "-probesize", "32", "-ignore_length", "1", "-f", "wav", "-i", "pipe:0",
+        FFMPEG_COMMAND, "-probesize", cover ? "20M" : "32",
+        "-ignore_length", "1", "-f", "wav", "-i", "pipe:0", "-map", "0", "-c:v", "copy",
         "-c:a", "aac", "-b:a", bitrate, "-bitexact", "-y", "-f", bare ? "adts" : "ipod",
         bare ? "-flush_packets" : "-movflags", bare ? "1" : indexed ? "faststart" : "delay_moov+default_base_moof",
         "-frag_duration", bare || indexed ? "0" : "1000000", "-brand", brand,
@@ -159,7 +176,7 @@ static int start(AudioWriter *base, Output *output, const AudioSpec *spec)
     return ffmpeg_start(&writer->ffmpeg, arguments, -1, writer->spool.descriptor) < 0
                ? FAIL_FOR(FAULT_INPUT, output->error, "writing %s needs %s", bare ? "aac" : "m4a",
                           ffmpeg_start_problem())
-               : send_header(writer, spec->tags);
+               : send_header(writer, spec->tags, cover);
 }
 
 const WriterType ffmpeg_writer = {

@@ -126,7 +126,11 @@ static void take_tags(Tags *tags, const FLAC__StreamMetadata *metadata, int rate
     if (metadata->type == FLAC__METADATA_TYPE_CUESHEET && !tags_find(tags, text_of("CHAPTER001")))
         take_cue_sheet(tags, &metadata->data.cue_sheet, rate);
     const FLAC__StreamMetadata_VorbisComment *list = &metadata->data.vorbis_comment;
-    tags->had_picture |= metadata->type == FLAC__METADATA_TYPE_PICTURE;
+    const FLAC__StreamMetadata_Picture *picture = &metadata->data.picture;
+    if (metadata->type == FLAC__METADATA_TYPE_PICTURE)
+        cover_offer(tags, picture->type, text_of(picture->mime_type),
+                    text_of((const char *)picture->description),
+                    (Bytes){picture->data, picture->data_length});
     for (uint32_t i = 0;
          metadata->type == FLAC__METADATA_TYPE_VORBIS_COMMENT && i < list->num_comments; i++)
         tags_add_pair(tags,

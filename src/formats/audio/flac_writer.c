@@ -4,13 +4,14 @@
 #include <stdlib.h>
 
 #include "src/formats/audio/writer.h"
+#include "src/formats/tags/cover.h"
 
 typedef struct {
     AudioWriter base;
     Output *output;
     PcmEncoding encoding;
     FLAC__StreamEncoder *encoder;
-    FLAC__StreamMetadata *comments;
+    FLAC__StreamMetadata *blocks[2]; /* the comments, and any picture */
     int64_t position;
 } FlacWriter;
 
@@ -79,9 +80,23 @@ static void destroy(AudioWriter *base)
 {
     FlacWriter *writer = (FlacWriter *)base;
     FLAC__stream_encoder_delete(writer->encoder);
-    if (writer->comments)
-        FLAC__metadata_object_delete(writer->comments);
+    for (int i = 0; i < 2 && writer->blocks[i]; i++)
+        FLAC__metadata_object_delete(writer->blocks[i]);
     free(writer);
+}
+
+static bool add_picture(FlacWriter *writer, const Cover *cover)
+{
+    FLAC__StreamMetadata *block = writer->blocks[1] =
+        FLAC__metadata_object_new(FLAC__METADATA_TYPE_PICTURE);
+    if (!block)
+        return false;
+    /* libFLAC refuses an icon unless it is given the image's size. */
+    block->data.picture.type = cover->type < FRONT_COVER ? 0 : cover->type;
+    return FLAC__metadata_object_picture_set_mime_type(block, (char *)cover->media_type, true) &&
+           FLAC__metadata_object_picture_set_description(block, (FLAC__byte *)cover->description,
+                                                         true) &&
+           FLAC__metadata_object_picture_set_data(block, cover->data, cover->size, true);
 }
 
 static int start(AudioWriter *base, Output *output, const AudioSpec *spec)
@@ -92,14 +107,16 @@ static int start(AudioWriter *base, Output *output, const AudioSpec *spec)
         base->format.rate = (base->format.rate + 9) / 10 * 10;
     writer->output = output;
     writer->encoding = spec->encoding == PCM_S16 ? PCM_S16 : PCM_S24;
-    writer->comments = FLAC__metadata_object_new(FLAC__METADATA_TYPE_VORBIS_COMMENT);
+    writer->blocks[0] = FLAC__metadata_object_new(FLAC__METADATA_TYPE_VORBIS_COMMENT);
     FLAC__StreamEncoder *encoder = writer->encoder = FLAC__stream_encoder_new();
-    bool ready = encoder && writer->comments;
+    bool ready = encoder && writer->blocks[0];
     for (const char *tag = NULL; ready && (tag = tags_next(spec->tags, tag));)
         ready = FLAC__metadata_object_vorbiscomment_append_comment(
-            writer->comments,
+            writer->blocks[0],
             (FLAC__StreamMetadata_VorbisComment_Entry){strlen(tag), (FLAC__byte *)tag}, true);
-    if (!ready || !FLAC__stream_encoder_set_metadata(encoder, &writer->comments, 1))
+    const Cover *cover = cover_of(spec->tags);
+    if (!ready || (cover && !add_picture(writer, cover)) ||
+        !FLAC__stream_encoder_set_metadata(encoder, writer->blocks, cover ? 2 : 1))
         return FAIL_NO_MEMORY(output->error);
     FLAC__stream_encoder_set_sample_rate(encoder, base->format.rate);
     FLAC__stream_encoder_set_channels(encoder, base->format.channels);

@@ -19,7 +19,7 @@ typedef struct {
     sf_count_t frames;
     const Tags *tags;
     sf_count_t tag_size; /* libsndfile's part of the output starts after the tag */
-    uint8_t tag[ID3_MAX_BUILT];
+    uint8_t *tag;
 } Mp3Writer;
 
 static sf_count_t output_put(const void *bytes, sf_count_t count, void *context)
@@ -62,8 +62,10 @@ static int finish(AudioWriter *base)
                     sf_error_number(status));
     if (writer->tag_size == 0 || !writer->output->seekable)
         return 0;
-    id3_build(writer->tag, writer->tags, (double)writer->frames / base->format.rate);
-    return output_patch(writer->output, 0, writer->tag, writer->tag_size);
+    /* Only the last chapter's end changes. The header, which counts any picture, stays. */
+    const size_t size =
+        id3_build(writer->tag, writer->tags, (double)writer->frames / base->format.rate);
+    return output_patch(writer->output, ID3_HEADER, writer->tag + ID3_HEADER, size - ID3_HEADER);
 }
 
 static void destroy(AudioWriter *base)
@@ -71,6 +73,7 @@ static void destroy(AudioWriter *base)
     Mp3Writer *writer = (Mp3Writer *)base;
     if (writer->sound)
         sf_close(writer->sound);
+    free(writer->tag);
     free(writer);
 }
 
@@ -95,6 +98,19 @@ static void set_bitrate(const Mp3Writer *writer, int bitrate)
     sf_command(writer->sound, SFC_SET_BITRATE_MODE, &mode, sizeof mode);
 }
 
+static int write_tag(Mp3Writer *writer, const Tags *tags)
+{
+    const Cover *cover = cover_of(tags);
+    if (!tags_next(tags, NULL) && !cover)
+        return 0;
+    writer->tags = tags;
+    if (!(writer->tag = malloc(ID3_MAX_BUILT + id3_picture_room(cover))))
+        return FAIL_NO_MEMORY(writer->output->error);
+    writer->tag_size =
+        (sf_count_t)id3_add_picture(writer->tag, id3_build(writer->tag, tags, 0), cover);
+    return output_write(writer->output, writer->tag, writer->tag_size);
+}
+
 static int start(AudioWriter *base, Output *output, const AudioSpec *spec)
 {
     static const int rates[] = {8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000, 0};
@@ -102,9 +118,7 @@ static int start(AudioWriter *base, Output *output, const AudioSpec *spec)
     base->format =
         (AudioFormat){nearest_rate(rates, base->format.rate), base->format.channels > 1 ? 2 : 1};
     writer->output = output;
-    writer->tags = tags_next(spec->tags, NULL) ? spec->tags : NULL;
-    writer->tag_size = writer->tags ? (sf_count_t)id3_build(writer->tag, writer->tags, 0) : 0;
-    if (output_write(output, writer->tag, writer->tag_size) < 0)
+    if (write_tag(writer, spec->tags) < 0)
         return -1;
     SF_INFO info = {.samplerate = base->format.rate,
                     .channels = base->format.channels,

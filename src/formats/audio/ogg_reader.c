@@ -10,9 +10,9 @@
 #include <vorbis/codec.h>
 
 #include "dsp/bytes.h"
-#include "src/container/tags.h"
 #include "src/formats/audio/writer.h"
 #include "src/formats/ogg_page.h"
+#include "src/formats/tags/cover.h"
 
 enum { OGG_MAX_PACKET_FRAMES = 8192 };
 
@@ -233,6 +233,13 @@ static int open_stream(Ogg *ogg, const OggPage *page)
     return 0;
 }
 
+static void take_tags(Tags *tags, Bytes comments)
+{
+    const Text picture = tags_unpack(tags, comments);
+    if (picture.size > 0)
+        cover_offer_comment(tags, picture);
+}
+
 static int take_header(Ogg *ogg, ogg_packet *packet)
 {
     OggStream *stream = &ogg->stream;
@@ -240,7 +247,7 @@ static int take_header(Ogg *ogg, ogg_packet *packet)
     Tags *tags = ogg->reader->input->tags;
     const size_t magic = strlen(codec->tags_magic), size = packet->bytes;
     if (tags && size >= magic && memcmp(packet->packet, codec->tags_magic, magic) == 0)
-        tags_unpack(tags, (Bytes){packet->packet + magic, size - magic});
+        take_tags(tags, (Bytes){packet->packet + magic, size - magic});
     if (!codec->read_header(stream->state, stream->headers_read++, packet, &stream->format))
         return INPUT_FAIL(ogg->reader->input, "the %s header is damaged", codec->name);
     if (stream->headers_read < codec->header_packets)

@@ -7,6 +7,7 @@
 
 #include "src/base/output.h"
 #include "src/formats/audio/writer.h"
+#include "src/formats/tags/cover.h"
 
 /* Release with ogg_stream_clear(). */
 typedef struct {
@@ -125,6 +126,27 @@ static int write_opus_header(OpusWriter *writer, uint8_t *bytes, const uint8_t *
                          true);
 }
 
+/* A picture is one comment more, after those that tags_pack() counts. */
+static int write_opus_tags(OpusWriter *writer, const Tags *tags)
+{
+    char *picture = cover_of(tags) ? cover_make_comment(cover_of(tags)) : NULL;
+    const size_t size = picture ? strlen(picture) : 0;
+    uint8_t *bytes = picture || !cover_of(tags) ? malloc(8 + MAX_PACKED_TAGS + 4 + size) : NULL;
+    int result = bytes ? 0 : FAIL_NO_MEMORY(writer->muxer.output->error);
+    if (bytes) {
+        uint8_t *comments = put_bytes(bytes, "OpusTags", 8),
+                *end = comments + tags_pack(comments, tags);
+        if (picture) {
+            put_le(comments + 4, tags->count + 1, 4);
+            end = put_bytes(put_le(end, size, 4), picture, size);
+        }
+        result = write_opus_header(writer, bytes, end);
+    }
+    free(picture);
+    free(bytes);
+    return result;
+}
+
 static int start_opus(AudioWriter *base, Output *output, const AudioSpec *spec)
 {
     static const int rates[] = {8000, 12000, 16000, 24000, 48000, 0};
@@ -133,7 +155,7 @@ static int start_opus(AudioWriter *base, Output *output, const AudioSpec *spec)
     base->format.rate = nearest_rate(rates, base->format.rate);
     const AudioFormat format = base->format;
     const int family = format.channels > 2;
-    uint8_t mapping[MAX_CHANNELS], bytes[8 + MAX_PACKED_TAGS];
+    uint8_t mapping[MAX_CHANNELS], bytes[21 + MAX_CHANNELS];
     int coupled;
     writer->encoder = opus_multistream_surround_encoder_create(format.rate, format.channels, family,
                                                                &writer->streams, &coupled, mapping,
@@ -147,10 +169,7 @@ static int start_opus(AudioWriter *base, Output *output, const AudioSpec *spec)
     if (family)
         at =
             put_bytes(put_le(put_le(at, writer->streams, 1), coupled, 1), mapping, format.channels);
-    if (write_opus_header(writer, bytes, at) < 0)
-        return -1;
-    at = put_bytes(bytes, "OpusTags", 8);
-    return write_opus_header(writer, bytes, at + tags_pack(at, writer->spec.tags));
+    return write_opus_header(writer, bytes, at) < 0 ? -1 : write_opus_tags(writer, spec->tags);
 }
 
 const WriterType opus_writer = {
@@ -214,8 +233,14 @@ static int write_vorbis_headers(VorbisWriter *writer, const Tags *tags)
     vorbis_comment_init(&comment);
     for (const char *tag = NULL; (tag = tags_next(tags, tag));)
         vorbis_comment_add(&comment, tag);
+    char *picture = cover_of(tags) ? cover_make_comment(cover_of(tags)) : NULL;
+    if (picture)
+        vorbis_comment_add(&comment, picture);
     int result =
-        vorbis_analysis_headerout(&writer->dsp, &comment, headers, headers + 1, headers + 2);
+        cover_of(tags) && !picture
+            ? -1
+            : vorbis_analysis_headerout(&writer->dsp, &comment, headers, headers + 1, headers + 2);
+    free(picture);
     vorbis_comment_clear(&comment);
     for (int i = 0; i < 3 && result == 0; i++)
         result = ogg_muxer_add(&writer->muxer, &headers[i], true);

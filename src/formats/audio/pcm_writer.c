@@ -66,7 +66,7 @@ static size_t build_header(uint8_t *header, const PcmWriter *writer, bool comple
     return put_chunk(at, "data", sized ? data_size : UINT32_MAX) - header;
 }
 
-size_t wav_stream_header(uint8_t header[MAX_WAV_HEADER], const AudioSpec *spec, AudioFormat format)
+size_t wav_stream_header(uint8_t *header, const AudioSpec *spec, AudioFormat format)
 {
     const PcmWriter writer = {
         .base.format = format, .encoding = spec->encoding, .tags = spec->tags, .only_id3 = true};

@@ -56,10 +56,11 @@ typedef struct {
 extern const WriterType pcm_writer, flac_writer, vorbis_writer, opus_writer, mp3_writer,
     ffmpeg_writer;
 
+/* Without a picture. */
 enum { MAX_WAV_HEADER = 96 + 7 * MAX_TAG_BYTES + 1024 };
 
 /* The header of a WAV stream for ffmpeg, which ignores ID3 beside other tags. Returns its size. */
-size_t wav_stream_header(uint8_t header[MAX_WAV_HEADER], const AudioSpec *spec, AudioFormat format);
+size_t wav_stream_header(uint8_t *header, const AudioSpec *spec, AudioFormat format);
 
 /* The lowest rate that is at least `wanted`, or else the highest. `rates` ascend, then 0. */
 int nearest_rate(const int *rates, int wanted);

@@ -2,12 +2,25 @@
 #include <stdlib.h>
 
 #include "src/base/input.h"
-#include "src/container/tags.h"
 #include "src/formats/coded/frame_sink.h"
+#include "src/formats/tags/cover.h"
 
 static ptrdiff_t read_bytes(void *input, void *bytes, size_t size)
 {
     return (ptrdiff_t)input_read(input, bytes, size);
+}
+
+static void take_tags(Tags *tags, const SpeechcodecReader *reader)
+{
+    tags_clear(tags);
+    for (const char *tag = NULL; (tag = speechcodec_reader_next_tag(reader, tag));)
+        tags_add_pair(tags, text_of(tag));
+    if (!tags->cover)
+        return;
+    cover_clear(tags->cover);
+    Bytes picture;
+    if ((picture.size = speechcodec_reader_picture(reader, &picture.bytes)) > 0)
+        cover_offer_block(tags, picture);
 }
 
 static int pass_begin(const CodeSource *source, CodedStream *stream, SpeechcodecReader *reader,
@@ -15,11 +28,8 @@ static int pass_begin(const CodeSource *source, CodedStream *stream, Speechcodec
 {
     const SpeechcodecStream *read = speechcodec_reader_stream(reader);
     const double start = speechcodec_reader_stream_start(reader);
-    Tags *tags = source->input->tags;
-    if (tags)
-        tags_clear(tags);
-    for (const char *tag = NULL; tags && (tag = speechcodec_reader_next_tag(reader, tag));)
-        tags_add_pair(tags, text_of(tag));
+    if (source->input->tags)
+        take_tags(source->input->tags, reader);
     *stream = stream_of_codes(speechcodec_reader_model(reader), read->codebooks);
     stream->format = (AudioFormat){read->rate, read->channels};
     stream->version = read->version;
@@ -39,15 +49,17 @@ static int pass_event(const CodeSource *source, CodedStream *stream, Speechcodec
 
 static int pass_events(const CodeSource *source, SpeechcodecReader *reader)
 {
-    CodedStream stream;
+    CodedStream stream = {0};
     SpeechcodecFrame frame;
     /* A seek that fails makes the next read fail too. */
     const double sought =
         source->unwanted > 0 ? speechcodec_reader_seek(reader, source->unwanted) : 0;
     int event;
-    while ((event = speechcodec_read(reader, &frame)) > 0)
-        if ((event == SPEECHCODEC_BEGIN ? pass_begin(source, &stream, reader, sought)
-                                        : pass_event(source, &stream, reader, event, &frame)) < 0)
+    /* A beginning is passed on with the event after it, since the picture lies between the two. */
+    for (bool begins = false; (event = speechcodec_read(reader, &frame)) > 0;
+         begins = event == SPEECHCODEC_BEGIN)
+        if ((begins && pass_begin(source, &stream, reader, sought) < 0) ||
+            (event != SPEECHCODEC_BEGIN && pass_event(source, &stream, reader, event, &frame) < 0))
             return -1;
     if (source->skipped)
         *source->skipped = sought;
@@ -91,6 +103,16 @@ static int check(const SpchSink *sink, int result)
                       : 0;
 }
 
+static int add_picture(SpeechcodecWriter *writer, const Cover *cover)
+{
+    size_t size;
+    uint8_t *block = cover_make_block(cover, &size);
+    const int result =
+        block ? speechcodec_writer_add_picture(writer, block, size) : SPEECHCODEC_NO_MEMORY;
+    free(block);
+    return result;
+}
+
 static int begin(FrameSink *base, const CodedStream *stream)
 {
     SpchSink *sink = (SpchSink *)base;
@@ -106,6 +128,8 @@ static int begin(FrameSink *base, const CodedStream *stream)
     result = speechcodec_writer_begin(sink->writer, &header);
     for (const char *tag = NULL; result == 0 && (tag = tags_next(stream->tags, tag));)
         result = speechcodec_writer_add_tag(sink->writer, tag);
+    if (result == 0 && cover_of(stream->tags))
+        result = add_picture(sink->writer, cover_of(stream->tags));
     return check(sink, result);
 }
 

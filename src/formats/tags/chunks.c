@@ -146,11 +146,16 @@ static uint8_t *put_bext(uint8_t *chunk, const Tags *tags)
     return end_chunk(chunk, "bext", body + BEXT_SIZE);
 }
 
+static uint8_t *put_id3(uint8_t *chunk, const Tags *tags, double seconds, const Cover *cover)
+{
+    uint8_t *tag = chunk + CHUNK_HEADER;
+    return end_chunk(chunk, "id3 ",
+                     tag + id3_add_picture(tag, id3_build(tag, tags, seconds), cover));
+}
+
 size_t chunks_build_id3(uint8_t *bytes, const Tags *tags, double seconds)
 {
-    return end_chunk(bytes, "id3 ",
-                     bytes + CHUNK_HEADER + id3_build(bytes + CHUNK_HEADER, tags, seconds)) -
-           bytes;
+    return put_id3(bytes, tags, seconds, cover_of(tags)) - bytes;
 }
 
 size_t chunks_build(uint8_t *bytes, const Tags *tags, double seconds)
@@ -166,5 +171,5 @@ size_t chunks_build(uint8_t *bytes, const Tags *tags, double seconds)
             complete = false;
     }
     at = put_bext(at > items ? end_chunk(bytes, "LIST", at) : bytes, tags);
-    return at - bytes + (complete ? 0 : chunks_build_id3(at, tags, seconds));
+    return (complete ? at : put_id3(at, tags, seconds, NULL)) - bytes;
 }

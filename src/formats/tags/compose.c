@@ -134,7 +134,7 @@ static void tidy(Tags *to, const Tags *from, TagEdit edit)
     chapters_add_within(to, &chapters, edit.span);
     to->overflowed |= from->overflowed;
     to->damaged |= from->damaged || chapters.incomplete;
-    to->had_picture = from->had_picture;
+    to->lost_picture = from->lost_picture;
 }
 
 /* Adds the user's tags first, so that only the source's can be dropped for lack of room. */
@@ -149,11 +149,12 @@ static void merge(Tags *to, const Tags *from, const Tags *changes)
             tags_add_pair(to, text_of(tag));
     to->overflowed |= from->overflowed;
     to->damaged = from->damaged;
-    to->had_picture = from->had_picture;
+    to->lost_picture = from->lost_picture;
 }
 
 void tags_compose(Tags *result, Input *input, TagEdit edit)
 {
+    Cover *cover = input->tags->cover;
     if (edit.strips)
         tags_clear(input->tags);
     tidy(result, input->tags, edit);
@@ -161,6 +162,9 @@ void tags_compose(Tags *result, Input *input, TagEdit edit)
         merge(input->tags, result, edit.changes);
         tidy(result, input->tags, (TagEdit){0});
     }
+    result->cover = edit.strips ? NULL : cover;
+    if (cover)
+        cover->is_final = true;
     tags_clear(input->tags);
     if (result->overflowed)
         input_warn(input, "tags past the limit of %d bytes are left out", MAX_TAG_BYTES);

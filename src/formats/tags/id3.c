@@ -9,7 +9,7 @@
 #include "src/formats/tags/metadata.h"
 
 enum { LATIN_1, UTF_16, UTF_16BE, UTF_8, BOM = 0xFEFF };
-enum { UNSYNCHRONISED = 0x80, EXTENDED = 0x40, CHAPTER_TIMES = 16, LARGEST_TAG = 16 << 20 };
+enum { UNSYNCHRONISED = 0x80, EXTENDED = 0x40, CHAPTER_TIMES = 16, LARGEST_TAG = 32 << 20 };
 
 typedef struct {
     uint8_t *bytes;
@@ -244,6 +244,17 @@ static void take_chapter(Id3 *id3, Part rest)
     }
 }
 
+static void take_picture(Id3 *id3, Part rest)
+{
+    const int encoding = rest.size > 0 ? *take(&rest, 1).bytes : LATIN_1;
+    /* Version 2.2 has three letters in place of a media type. */
+    take(&rest, id3->version == 2 ? 3 : 0);
+    const Text media_type = id3->version == 2 ? text_of("") : take_string(id3, &rest, LATIN_1);
+    const int type = rest.size > 0 ? *take(&rest, 1).bytes : 0;
+    const Text description = take_string(id3, &rest, encoding);
+    cover_offer(id3->tags, type, media_type, description, (Bytes){rest.bytes, rest.size});
+}
+
 void id3_parse(Tags *tags, uint8_t *bytes, size_t size)
 {
     if (size < ID3_HEADER || memcmp(bytes, "ID3", 3) != 0 || bytes[3] < 2 || bytes[3] > 4)
@@ -257,7 +268,7 @@ void id3_parse(Tags *tags, uint8_t *bytes, size_t size)
     Text name;
     for (Part body; take_frame(&id3, &rest, &name, &body);) {
         if (is_any(name, "APIC", "PIC"))
-            tags->had_picture = true;
+            take_picture(&id3, body);
         else if (is_any(name, "CHAP", "CHP"))
             take_chapter(&id3, body);
         else
@@ -413,6 +424,23 @@ size_t id3_build(uint8_t *bytes, const Tags *tags, double seconds)
     for (int i = 0; i < chapters.count; i++)
         at = put_chapter(at, i, &chapters.all[i],
                          i + 1 < chapters.count ? chapters.all[i + 1].seconds : seconds);
+    put_syncsafe(bytes + 6, at - bytes - ID3_HEADER);
+    return at - bytes;
+}
+
+size_t id3_picture_room(const Cover *cover)
+{
+    return cover ? FRAME_HEADER + sizeof *cover + cover->size : 0;
+}
+
+size_t id3_add_picture(uint8_t *bytes, size_t size, const Cover *cover)
+{
+    if (!cover)
+        return size;
+    uint8_t *at = put_le(begin_frame(bytes + size, "APIC"), UTF_8, 1);
+    at = put_le(put_bytes(at, cover->media_type, strlen(cover->media_type) + 1), cover->type, 1);
+    at = put_bytes(at, cover->description, strlen(cover->description) + 1);
+    at = end_frame(bytes + size, put_bytes(at, cover->data, cover->size));
     put_syncsafe(bytes + 6, at - bytes - ID3_HEADER);
     return at - bytes;
 }

@@ -3,8 +3,8 @@
 #define FORMATS_TAGS_METADATA_H
 
 #include "src/base/input.h"
-#include "src/container/tags.h"
 #include "src/formats/span.h"
+#include "src/formats/tags/cover.h"
 
 /* Chapters, which are pairs of tags: CHAPTER001=00:01:30.000 and CHAPTER001NAME=Title. */
 
@@ -77,6 +77,11 @@ void id3_parse(Tags *tags, uint8_t *bytes, size_t size);
  */
 size_t id3_build(uint8_t *bytes, const Tags *tags, double seconds);
 
+/* The room that a picture takes in a tag, or 0 for NULL. */
+size_t id3_picture_room(const Cover *cover);
+/* Adds a picture to the end of a tag of `size` bytes, and returns the new size. */
+size_t id3_add_picture(uint8_t *bytes, size_t size, const Cover *cover);
+
 /* Tags in the chunks of WAV and AIFF files. */
 
 /* Adds the tags of the chunk whose body comes next, if it holds any. Consumes nothing. */
@@ -90,7 +95,7 @@ bool chunks_peek_tags(Input *input, int64_t offset, bool big_endian, int rate);
  * for id3_build().
  */
 size_t chunks_build(uint8_t *bytes, const Tags *tags, double seconds);
-/* The ID3 chunk alone. */
+/* The ID3 chunk alone. Unlike the others it holds any picture, which needs further room. */
 size_t chunks_build_id3(uint8_t *bytes, const Tags *tags, double seconds);
 
 #endif
