@@ -30,7 +30,8 @@ class _Power(torch.autograd.Function):
         (bins,) = ctx.saved_tensors  # type: ignore[attr-defined]
         size = 2 * (bins.shape[-1] - 1)
         window = torch.hann_window(size, device=bins.device)
-        return rfft_gradient(bins * gradient) * (window * (2 / (0.375 * size) ** 0.5))
+        scale: float = 2 / (0.375 * size) ** 0.5
+        return rfft_gradient(bins * gradient) * (window * scale)
 
 
 def power_spectra(audio: Tensor, window: int, hop: int) -> Tensor:

@@ -65,7 +65,7 @@ def test_codes_streams_and_audio_are_the_programs(rate, channels, tmp_path):
         assert np.array_equal(speechcodec.encode(same, rate, 9), codes)
     speechcodec.write(tmp_path / "a.spch", audio, rate, 9)
     stream = (tmp_path / "a.spch").read_bytes()
-    assert stream == program(wav(audio, rate), "spch", "--codebooks", "9")
+    assert stream == program(wav(audio, rate), "spch", "--codebooks", "9", "--no-keep-music")
     heard, heard_rate = speechcodec.read(str(tmp_path / "a.spch"))
     assert heard_rate == rate and np.array_equal(heard, heard_by_program(stream)[::channels])
 

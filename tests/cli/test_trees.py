@@ -186,7 +186,7 @@ def test_a_dead_worker_is_replaced_and_a_stop_leaves_no_half_file(fast, speech):
     command = fast.command("--file", "in", "out", "--format", "wav", "--cpu", "c", "--threads", 1)
     out, (screen, terminal) = fast.folder / "out", pty.openpty()
     with subprocess.Popen(command, cwd=fast.folder, stderr=terminal) as process:
-        wait_for(lambda: names(out))
+        wait_for(lambda: children_of(process.pid) and names(out))
         first = names(out)
         os.kill(children_of(process.pid)[0], signal.SIGTERM)
         wait_for(lambda: names(out) not in ([], first))

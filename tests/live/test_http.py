@@ -166,7 +166,7 @@ def test_a_missing_model_gives_the_command(server, question):
 def test_the_codec_routes_agree_with_the_command_line(server, fast, short):
     status, coded = server.request("/v1/audio/encode?codebooks=8", saved(short))
     assert status == 200
-    assert np.array_equal(fast.codes(coded), fast.codes(saved(short), "--codebooks", 8))
+    assert coded == fast.pipe(saved(short), "spch", "--codebooks", 8)
     assert server.request("/v1/audio/decode?format=raw", coded) == (200, fast.pipe(coded, "raw"))
     assert soundfile.info(io.BytesIO(server.request("/v1/audio/decode", coded)[1])).frames == 19211
 

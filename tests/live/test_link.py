@@ -197,6 +197,15 @@ def test_each_end_plays_the_model_that_a_packet_names(tmp_path, short):
         assert clarity(call, short) > 0.75 and packets(call)["rejected"] == 0
 
 
+def test_the_two_built_in_models_talk_to_each_other(short):
+    with running_call(*PATIENT, "--codebooks", 3) as call:
+        assert clarity(call, short) > 0.7
+        call.restart(1, "--model", "builtin-1", "--codebooks", 8)
+        wait_for(lambda: call.ends[0].status()["link"]["peer_model"] == "builtin-1")
+        assert clarity(call, short) > 0.7
+        assert call.ends[1].status()["link"]["peer_model"] == "builtin-2"
+
+
 def test_a_call_runs_on_moss_nano(short, tiny_codec):
     with running_call(*PATIENT, "--model", tiny_codec, "--codebooks", 2) as call:
         before = len(call.relay.seen[0])

@@ -154,14 +154,14 @@ def test_the_module_reads_the_conformance_streams(static_url, browser, fast):
             assert bool(warnings) == bool(fast.said)
 
 
-def test_the_module_encodes_seeks_and_refuses(static_url, browser, speech):
+def test_the_module_encodes_seeks_and_refuses(static_url, browser, fast, speech):
     browser.get(static_url)
     script = """const stream = codec.open(codec.encode(new Float32Array(bytes.buffer), 16000));
                 const codes = stream.codes().map(x => [...x]), whole = stream.read();
                 stream.seek(4.03);
                 return [codes, base64(whole), base64(stream.read(0.5)), stream.read().length]"""
     codes, whole, part, rest = in_module(browser, script, speech.astype(np.float32).tobytes())
-    assert np.mean(np.load(CONFORMANCE / "encoded.npy") == codes) > 0.95
+    assert np.mean(fast.codes(saved(speech), "--model", "builtin-2") == codes) > 0.95
     assert (len(floats(whole)), rest) == (len(speech), len(speech) - 72480)
     # The synthesiser's phase and noise start anew, so only the loudness can agree.
     levels = [x.reshape(-1, 400).std(1) for x in (floats(whole)[64480:72480], floats(part))]

@@ -57,6 +57,17 @@ def start():
         yield start
 
 
+@pytest.mark.parametrize("mode", ["loop", "link", "radio"])
+def test_a_reload_changes_between_the_built_in_models(start, mode):
+    text = f"""mode = "{mode}"; link.listen = "127.0.0.1:{free_port()}";
+        radio = {{ tnc = "./absent"; callsign = "N0CALL"; }};"""
+    daemon = start(text)
+    for named, used in ("builtin-1", "builtin-1"), ("builtin", "builtin-2"):
+        assert not daemon.reload(f'{text} codec.model = "{named}";')
+        daemon.control("unmute")
+        assert daemon.status()["model"] == used
+
+
 def test_a_slow_reload_holds_nothing_up(start, tmp_path):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
         manager.bind(str(tmp_path / "notify"))

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ..support import ROOT, Program, check, decibels, saved
+from ..support import FIRST, ROOT, SECOND, Program, check, decibels, saved
 
 ARM = "qemu-aarch64", "-cpu", "cortex-a53", "-L", ROOT / "build/arm-root"
 
@@ -30,13 +30,15 @@ def arm(tmp_path):
 
 
 def check_crossing(host, guest, audio):
-    for writer, reader in (host, guest), (guest, host):
-        stream = writer.pipe(saved(audio), "spch")
-        assert np.array_equal(reader.codes(stream), writer.codes(saved(audio)))
-        assert reader.said == ""
-    assert np.mean(host.codes(saved(audio)) == guest.codes(saved(audio))) > 0.9
-    heard = [np.frombuffer(program.pipe(stream, "raw"), "<i2") for program in (host, guest)]
-    assert decibels(*heard) > 40
+    for model in FIRST, SECOND:
+        codes = [program.codes(saved(audio), *model) for program in (host, guest)]
+        assert np.mean(codes[0] == codes[1]) > 0.9
+        for writer, reader, written in (host, guest, codes[0]), (guest, host, codes[1]):
+            stream = writer.pipe(saved(audio), "spch", *model)
+            assert np.array_equal(reader.codes(stream, *model), written)
+            assert reader.said == ""
+        heard = [np.frombuffer(program.pipe(stream, "raw"), "<i2") for program in (host, guest)]
+        assert decibels(*heard) > 40
 
 
 def test_neon_matches_c(tmp_path):

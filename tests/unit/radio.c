@@ -9,7 +9,7 @@ static Station station;
 static void set_up(const char *callsign, int codebooks, RadioSettings radio)
 {
     static Settings settings;
-    SpeechcodecModel *model;
+    static SpeechcodecModel *model; /* it outlives the station */
     settings_init(&settings);
     settings.codec.codebooks = codebooks;
     settings.radio.ptt = radio.ptt;
@@ -17,9 +17,8 @@ static void set_up(const char *callsign, int codebooks, RadioSettings radio)
     settings.radio.packet_ms = radio.packet_ms ? radio.packet_ms : settings.radio.packet_ms;
     snprintf(settings.radio.callsign, SETTING_TEXT_SIZE, "%s", callsign);
     snprintf(settings.radio.tnc, SETTING_TEXT_SIZE, "./never-opened");
-    assert_int_equal(speechcodec_model_open(&model, NULL, 0, NULL, 0), 0);
+    assert_true(model || speechcodec_model_open(&model, NULL, 0, NULL, 0) == 0);
     assert_int_equal(station_init(&station, &settings, model, &(Error){0}), 0);
-    speechcodec_model_close(model);
 }
 
 static void assert_fit(int codebooks, int frames, bool reported)

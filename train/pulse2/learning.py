@@ -89,7 +89,7 @@ def _pitch_loss(slip: Tensor, voicing: Tensor, wanted: Tensor) -> Tensor:
     # Beyond a semitone, a slip is mostly the tracker's own.
     error = 0.08 * torch.log1p(slip.abs() / 0.1) + 0.2 * slip.abs()
     turn = torch.diff(slip).abs() * torch.minimum(weight[:, 1:], weight[:, :-1])
-    return (error * weight).mean() + 0.5 * turn.clamp_max(0.1).mean()
+    return torch.mean(error * weight) + 0.5 * turn.clamp_max(0.1).mean()
 
 
 def charge_for_bits(networks: Networks, frames: Frames, unrounded: Tensor) -> tuple[Tensor, ...]:
