@@ -20,7 +20,7 @@ const Builtin builtins[BUILTINS] = {
       [FILE_NATURAL] = EMBEDDED(builtin1_natural),
       [FILE_DENOISER] = EMBEDDED(builtin1_denoiser)}},
     {"builtin-2",
-     "ac05b9753a7e0a913dd2ad9bba8a0868635df28691f0db99b66fa4eaf07691a1",
+     "367df6e409118c146ba92470f8133cfd52fb14667b672dfc887034450733b1bf",
      &pulse2_family,
      {[FILE_MODEL] = EMBEDDED(builtin2_model),
       [FILE_ENCODER] = EMBEDDED(builtin2_encoder),

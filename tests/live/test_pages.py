@@ -10,7 +10,7 @@ import soundfile
 
 from ..harness.browser import WEB, in_module, serving_folder
 from ..harness.rig import wait_for
-from ..support import ROOT, SPEECH, check, decibels, spoiled
+from ..support import ROOT, SPEECH, check, decibels, saved, spoiled
 
 CONFORMANCE = ROOT / "tests/conformance"
 SECONDS = soundfile.info(SPEECH).duration
