@@ -20,7 +20,7 @@ const Builtin builtins[BUILTINS] = {
       [FILE_NATURAL] = EMBEDDED(builtin1_natural),
       [FILE_DENOISER] = EMBEDDED(builtin1_denoiser)}},
     {"builtin-2",
-     "367df6e409118c146ba92470f8133cfd52fb14667b672dfc887034450733b1bf",
+     "8503cfa2e635e3ae7a3640fe08f30ebccc66d5acd8fcc80bbd1d946be80b5572",
      &pulse2_family,
      {[FILE_MODEL] = EMBEDDED(builtin2_model),
       [FILE_ENCODER] = EMBEDDED(builtin2_encoder),

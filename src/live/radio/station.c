@@ -42,6 +42,8 @@ int station_init(Station *station, const Settings *settings, const SpeechcodecMo
                          .limit_frames = (int)(radio->limit_s / frame),
                          .tail_frames = CODEC_TAIL_FRAMES +
                                         (int)lround(settings->audio.latency_ms / (1000 * frame))};
+    const double round_trip_ms = 2 * settings->audio.latency_ms + settings->audio.margin_ms;
+    station->ptt.echo_frames = (int)ceil(round_trip_ms / (1000 * frame));
     station->muted = !station->ptt.vox;
     station->receiver.frame_seconds = frame;
     station->problem.subject = "radio";

@@ -17,7 +17,8 @@ enum {
 
 static void follow_speech(Ptt *ptt, PttInput input)
 {
-    const bool deaf = !ptt->keyed && (input.muted || input.speaker_busy);
+    ptt->echo_left = input.speaker_busy ? ptt->echo_frames + 1 : MAX(ptt->echo_left - 1, 0);
+    const bool deaf = !ptt->keyed && (input.muted || ptt->echo_left > 0);
     ptt->speech_run =
         input.speech >= OPEN_THRESHOLD && !deaf ? MIN(ptt->speech_run + 1, ONSET_FRAMES) : 0;
     ptt->quiet_run = input.speech < HOLD_THRESHOLD ? MIN(ptt->quiet_run + 1, HANG_FRAMES) : 0;

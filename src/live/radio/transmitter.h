@@ -10,14 +10,15 @@
 
 enum { PTT_MAX_LEAD_IN = 6 };
 
-/* Starts as zeros, but for the first three fields. */
+/* Starts as zeros, but for the first four fields. */
 typedef struct {
     bool vox;
     int limit_frames;
     int tail_frames; /* after the release, for the audio that is still on its way to the encoder */
+    int echo_frames; /* that playback takes through the devices, back to the encoder */
     bool keyed;
     bool timed_out; /* VOX stays off until the next pause */
-    int sent, remaining, speech_run, quiet_run;
+    int sent, remaining, speech_run, quiet_run, echo_left;
     int idle; /* unsent frames that are available as pre-roll */
 } Ptt;
 
