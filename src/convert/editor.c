@@ -36,8 +36,7 @@ static int64_t samples_until(const Editor *editor, double seconds)
     return llround(fmax(0, seconds - editor->origin) * editor->from->format.rate);
 }
 
-/* Only a whole stream, the archive's own copy, keeps the place of recording. A server's replies are
- * quiet. */
+/* Only a whole stream keeps the place of recording. A quiet input is a server's upload. */
 static bool hides_place(const Editor *editor)
 {
     const Span span = editor->job->input.span;

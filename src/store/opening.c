@@ -58,9 +58,11 @@ int open_codec(SpeechcodecModel **model, const Settings *settings, const char *n
 
 int open_detector(SpeechcodecModel **detector, const Settings *settings, Error *error)
 {
+    /* The segmenter's thresholds were set for the first model's detector, so that is the default.
+     */
     const char *name = settings->codec.model;
-    if (open_codec(detector, settings, kind_of_model(name) == MODEL_OTHER ? name : NEWEST_MODEL,
-                   error) < 0)
+    const bool own = kind_of_model(name) == MODEL_OTHER && strcmp(name, NEWEST_MODEL) != 0;
+    if (open_codec(detector, settings, own ? name : builtins[0].name, error) < 0)
         return -1;
     SpeechcodecEncoder *encoder;
     const int result = speechcodec_encoder_create(&encoder, *detector, SPEECHCODEC_DETECT_SPEECH);

@@ -12,7 +12,7 @@ const Builtin *find_builtin(const char *name);
 bool is_builtin(const char *name);
 
 int open_codec(SpeechcodecModel **model, const Settings *settings, const char *name, Error *error);
-/* Opens codec.model for its speech detector, or a built-in model if that has none. */
+/* Opens codec.model for its speech detector, or builtin-1 if it has none or is the default. */
 int open_detector(SpeechcodecModel **detector, const Settings *settings, Error *error);
 
 /* The codecs that one job uses, each opened when it is first asked for. Zero the last member. */

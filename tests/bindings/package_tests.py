@@ -42,8 +42,9 @@ def stream_of(audio, rate, codebooks=16):
     return file.getvalue()
 
 
-SPEECH = np.frombuffer(program((ROOT / "examples/speech.flac").read_bytes(), "spch"), np.uint8)
-SPEECH = np.frombuffer(program(SPEECH.tobytes(), "raw"), np.int16)
+SPEECH = np.frombuffer(
+    program((ROOT / "examples/speech.flac").read_bytes(), "raw", "--model", "builtin-1"), np.int16
+)
 SHORT = SPEECH[4000:30001]
 CODES = speechcodec.encode(SHORT, 16000)
 

@@ -199,10 +199,14 @@ def test_each_end_plays_the_model_that_a_packet_names(tmp_path, short):
 
 def test_the_two_built_in_models_talk_to_each_other(short):
     with running_call(*PATIENT, "--codebooks", 3) as call:
-        assert clarity(call, short) > 0.7
-        call.restart(1, "--model", "builtin-1", "--codebooks", 8)
+        with call.rigs[0].say(short):
+            wait_for(lambda: packets(call)["received"] > 8)
+        assert call.ends[1].status()["link"]["peer_codebooks"] == 3
+        assert packets(call)["rejected"] == 0
+        call.restart(0, "--codebooks", 16)
+        call.restart(1, "--model", "builtin-1", "--codebooks", 16)
         wait_for(lambda: call.ends[0].status()["link"]["peer_model"] == "builtin-1")
-        assert clarity(call, short) > 0.7
+        assert clarity(call, short) > 0.75
         assert call.ends[1].status()["link"]["peer_model"] == "builtin-2"
 
 

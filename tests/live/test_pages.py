@@ -170,7 +170,7 @@ def test_the_module_encodes_seeks_and_refuses(static_url, browser, fast, speech)
         ("codec.open(bytes)", "before its first frame"),
         ("codec.encode(Float32Array.of(NaN), 16000)", "NaN"),
         ("codec.encode(new Int16Array(9), 16000)", "Float32Array"),
-        ("codec.encoder(16000, {codebooks: 3})", "from 4 to 16"),
+        ("codec.encoder(16000, {codebooks: 2})", "from 3 to 16"),
         ("const e = codec.encoder(8000); e.finish(); e.finish()", "closed"),
     ]:
         assert cause in in_module(browser, script, b"not a stream")["error"]

@@ -36,7 +36,8 @@ def _pitch_loss(outputs: Tensor, truth: Tensor, wanted: Tensor, loudness: Tensor
     away = torch.arange(guide.PITCH_STEPS) - (truth - PITCH_MIN) / guide.PITCH_STEP
     target = (-away.square()).softmax(-1)
     surprise = -(target * guide.pitch_logits(outputs).log_softmax(-1)).sum(-1)
-    return torch.mean(weights * surprise) / torch.mean(weights)
+    loss: Tensor = (weights * surprise).mean() / weights.mean()
+    return loss
 
 
 def _planes_loss(ours: Planes, wanted: Planes, unit: Tensor) -> Tensor:

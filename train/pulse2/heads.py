@@ -30,7 +30,8 @@ def _step(x: Tensor, size: int) -> Tensor:
 def nearness(values: Tensor) -> Tensor:
     """A weight on each digit: one-hot for rounded values, and linear between them."""
     distance = (values.clamp(-1.5, 1.5)[..., None] + 1.5 - torch.arange(4)).abs()
-    return torch.clamp_min(1 - distance, 0)
+    weights: Tensor = (1 - distance).clamp_min(0)
+    return weights
 
 
 def code_bits(digit_costs: Tensor, values: Tensor) -> Tensor:

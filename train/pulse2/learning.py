@@ -32,7 +32,7 @@ JUDGED_CLIPS = 16  # by the critics and the listener, which are slow
 ENVELOPE_WEIGHT, PITCH_WEIGHT, CRITICS_WEIGHT, LISTENER_WEIGHT = 14.0, 15.0, 6.0, 6.0
 DITHER_CHANCE = 0.2
 # The bits that each code after the first should cost on the training audio. With the container's
-# 90 bit/s, these keep 4, 8 and 16 codebooks of read speech under 450, 850 and 1550 bit/s.
+# 90 bit/s, these give read speech about 450, 840 and 1570 bit/s at 4, 8 and 16 codebooks.
 TARGET_BITS = [8.6] * 3 + [8.4] * 4 + [8.1] * 8
 
 
