@@ -102,6 +102,7 @@ def test_a_call_comes_back_after_an_outage_and_through_a_reload(short):
         wait_for(lambda: not call.ends[1].status()["link"]["connected"])
         call.relay.networks[:] = [networks.random_loss(0)] * 2
         assert call.ends[0].control("reload").returncode == 0
+        wait_for(lambda: all(end.status()["link"]["connected"] for end in call.ends))
         assert clarity(call, short) > 0.75
         assert len({packet[8:12] for packet in call.relay.seen[0]}) == 1
 

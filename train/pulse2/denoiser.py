@@ -25,7 +25,7 @@ PLANES_WEIGHT, PITCH_WEIGHT, SLIP_WEIGHT = 6.0, 0.4, 8.0
 
 
 def guided_pitch(outputs: Tensor) -> Tensor:
-    return guide.choose_pitch(outputs.detach())[0].unflatten(1, (-1, HOPS))
+    return torch.unflatten(guide.choose_pitch(outputs.detach())[0], 1, (-1, HOPS))
 
 
 def _pitch_loss(outputs: Tensor, truth: Tensor, wanted: Tensor, loudness: Tensor) -> Tensor:

@@ -36,7 +36,8 @@ def nearness(values: Tensor) -> Tensor:
 
 def code_bits(digit_costs: Tensor, values: Tensor) -> Tensor:
     """[clips, frames, VALUE_CODES]. Unrounded values give a cost that has a gradient."""
-    return (digit_costs * nearness(values)).sum(-1).unflatten(-1, (VALUE_CODES, DIGITS)).sum(-1)
+    digit_bits = (digit_costs * nearness(values)).sum(-1)
+    return torch.unflatten(digit_bits, -1, (VALUE_CODES, DIGITS)).sum(-1)
 
 
 class Heads(nn.Module):
