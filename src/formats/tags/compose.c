@@ -73,6 +73,14 @@ void add_tag_once(Tags *tags, Text key, Text value)
         tags_add(tags, key, value);
 }
 
+static bool has_any_prefix(const char *tag, const char *const *starts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (has_prefix(tag, starts[i]))
+            return true;
+    return false;
+}
+
 bool is_about_encoding(const char *tag)
 {
     static const char *const starts[] = {"ENCODER=",
@@ -90,10 +98,7 @@ bool is_about_encoding(const char *tag)
                                          "COMPATIBLE_BRANDS=",
                                          "DURATION=",
                                          "WMFSDK"};
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (has_prefix(tag, starts[i]))
-            return true;
-    return false;
+    return has_any_prefix(tag, starts, COUNT_OF(starts));
 }
 
 /* Phones and cameras store where a recording was made. */
@@ -101,10 +106,7 @@ static bool is_place(const char *tag)
 {
     static const char *const starts[] = {"LOCATION", "GEO_LOCATION", "GPS",
                                          "COM.APPLE.QUICKTIME.LOCATION"};
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (has_prefix(tag, starts[i]))
-            return true;
-    return false;
+    return has_any_prefix(tag, starts, COUNT_OF(starts));
 }
 
 /* A Broadcast WAV's time reference counts samples, so it moves with a cut. */
