@@ -35,7 +35,7 @@ GPU_VIEWS = (
     View(512, 0, ((1, 2), (2, 2), (1, 2), (2, 1))),
     View(1024, 0, ((1, 2), (1, 2), (2, 2), (1, 2))),
 )
-# These take a twentieth of the time.
+# These take a twentieth of the time. A GPU has them too, so that a CPU can carry on from it.
 CPU_VIEWS = (
     View(96, 12, ((2, 1), (2, 2), (2, 1), (2, 2)), (16, 32, 32, 48)),
     View(256, 40, ((2, 1), (1, 2), (2, 2), (2, 1)), (16, 32, 32, 48)),
@@ -88,14 +88,15 @@ def _mismatch(ours: list[Tensor], theirs: list[Tensor]) -> Tensor:
 class Critics(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        views = CPU_VIEWS if torch.get_default_device().type == "cpu" else GPU_VIEWS
-        self.critics = nn.ModuleList(map(Critic, views))
+        self.critics = nn.ModuleList(map(Critic, CPU_VIEWS))
+        on_gpu = torch.get_default_device().type != "cpu"
+        self.large = nn.ModuleList(map(Critic, GPU_VIEWS if on_gpu else ()))
 
     def forward(self, decoded: Tensor, original: Tensor, weight: float) -> Tensor:
         """The critics' least-squares loss, whose gradient also teaches `decoded` to fool them."""
         shown = decoded.detach().requires_grad_()
         judging, fooling = [], []
-        for critic in self.critics:
+        for critic in (*self.critics, *self.large):
             (*ours, on_ours), (*theirs, on_theirs) = critic(shown), critic(original)
             judging.append(on_ours.square().mean() + (1 - on_theirs).square().mean())
             fooling.append(

@@ -12,6 +12,7 @@ from .augment import SPEECH_RMS, band_limit, remove_rumble, varied_spectrum, wit
 from .corpus import Corpus
 from .framing import RATE
 from .pitch import Floats
+from .singing import sing
 
 # The target brings noise and echo down to these levels, against the speech, and no further. Dead
 # silence between words sounds broken, and going after what is already faint harms clean speech.
@@ -24,11 +25,12 @@ def vary_speech(audio: Floats, rate: int, rng: np.random.Generator) -> Floats:
     """Another voice and microphone, with nothing added."""
     # The corpora have no infants or singers, whom the guide would otherwise take for noise.
     if rng.random() < 0.12:
-        rate = int(rate * 2 ** rng.uniform(0.4, 1.1))
+        rate = int(rate * 2 ** rng.uniform(0.4, 1.5))
     spectrum, length = varied_spectrum(audio, rate, 0.23, rng)
     if rng.random() < 0.08:
         spectrum *= band_limit(len(spectrum), rng)
-    return with_rms(remove_rumble(fft.irfft(spectrum)[:length]), SPEECH_RMS)
+    audio = fft.irfft(spectrum)[:length]
+    return with_rms(remove_rumble(sing(audio, rng) if rng.random() < 0.05 else audio), SPEECH_RMS)
 
 
 def vary_noise(audio: Floats, rate: int, rng: np.random.Generator) -> Floats:

@@ -8,7 +8,7 @@ from .framing import RATE
 from .pitch import Floats
 
 
-def _smooth_random(size: int, hertz: float, rng: np.random.Generator) -> Floats:
+def smooth_random(size: int, hertz: float, rng: np.random.Generator) -> Floats:
     knots = rng.standard_normal(int(size * hertz / RATE) + 2)
     places = np.arange(size) * (hertz / RATE)
     smooth: Floats = np.interp(places, np.arange(len(knots)), knots).astype(np.float32)
@@ -28,7 +28,7 @@ def _knock(rng: np.random.Generator) -> Floats:
 def _breath(rng: np.random.Generator) -> Floats:
     """Or, where it flutters, rustling paper."""
     size = 2 * int(rng.integers(1500, 12000))
-    flutter = np.exp(rng.uniform(0, 1.5) * _smooth_random(size, rng.uniform(5, 80), rng))
+    flutter = np.exp(rng.uniform(0, 1.5) * smooth_random(size, rng.uniform(5, 80), rng))
     breath: Floats = coloured_noise(size, rng) * flutter * np.hanning(size).astype(np.float32)
     return breath
 
@@ -72,7 +72,7 @@ def ambience(size: int, rng: np.random.Generator) -> Floats:
     """Steady or slowly swelling noise, sometimes with a machine's hum."""
     noise = with_rms(coloured_noise(size, rng), 1)
     if rng.random() < 0.3:
-        noise *= np.exp(rng.uniform(0, 0.6) * _smooth_random(size, rng.uniform(0.3, 4), rng))
+        noise *= np.exp(rng.uniform(0, 0.6) * smooth_random(size, rng.uniform(0.3, 4), rng))
     if rng.random() < 0.15:
         noise += rng.uniform(0, 2) * _note(
             rng, rng.uniform(50, 240), size, rng.random(6, np.float32) ** 3, 0

@@ -1,5 +1,7 @@
 """The codec's loss, from which both ends, the heads and the critics learn together."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -27,13 +29,25 @@ from .network import (
 )
 from .segments import Pool
 
-CLIPS, CLIP_FRAMES = 32, 12
-JUDGED_CLIPS = 16  # by the critics and the listener, which are slow
-ENVELOPE_WEIGHT, PITCH_WEIGHT, CRITICS_WEIGHT, LISTENER_WEIGHT = 14.0, 15.0, 6.0, 6.0
+ENVELOPE_WEIGHT, PITCH_WEIGHT, CRITICS_WEIGHT, LISTENER_WEIGHT = 14.0, 15.0, 6.0, 10.0
 DITHER_CHANCE = 0.2
-# The bits that each code after the first should cost on the training audio. With the container's
-# 90 bit/s, these give read speech about 450, 840 and 1570 bit/s at 4, 8 and 16 codebooks.
-TARGET_BITS = [8.6] * 3 + [8.4] * 4 + [8.1] * 8
+# The bits that each code after the first should cost on the training audio. In a stream, these give
+# read speech just under 450, 850 and 1550 bit/s at 5, 9 and 16 codebooks.
+TARGET_BITS = [6.95] * 4 + [8.3] * 4 + [8.5] * 7
+
+
+class BatchSize(NamedTuple):
+    clips: int
+    frames: int
+    heard: int  # of the clips, by the listener, which is slow
+    judged: int  # of those, by the critics
+    pool: int  # segments to cut them from
+
+
+def batch_size() -> BatchSize:
+    if torch.get_default_device().type == "cpu":
+        return BatchSize(32, 12, 16, 16, 512)
+    return BatchSize(64, 24, 64, 24, 2048)
 
 
 class Networks(nn.Module):
@@ -56,7 +70,7 @@ def draw_present(clips: int, frames: int) -> Tensor:
 
 def draw_arrived(clips: int, frames: int) -> Tensor:
     """Some clips lose frames, which may take the next one along. The first two arrive."""
-    lossy = (torch.rand(clips, 1) < 0.16) & (torch.arange(frames) > 1)
+    lossy = (torch.rand(clips, 1) < 0.2) & (torch.arange(frames) > 1)
     lost = lossy & (torch.rand(clips, frames) < 0.12)
     return ~(lost | (previous(lost) & (torch.rand(clips, frames) < 0.3)))
 
@@ -109,8 +123,7 @@ class Loss:
     def __init__(self, networks: Networks, pool: Pool, listener: Listener | None) -> None:
         self.networks, self.pool, self.listener = networks, pool, listener
         self.target_bits = torch.tensor(TARGET_BITS)
-        # A GPU takes the same time for a larger batch.
-        self.scale = 4 if self.target_bits.is_cuda else 1
+        self.size = batch_size()
 
     def _rate_loss(self, frames: Frames, unrounded: Tensor) -> Tensor:
         """Trains the heads, charges the encoder for its bits, and steers the price of a bit."""
@@ -123,8 +136,8 @@ class Loss:
     def _judged_loss(self, decoded: Tensor, wanted: Tensor) -> Tensor:
         """Its gradient must reach both ends, or they pull each other into saturation."""
         # Critics would know a clip by its ends, where the synthesiser starts and stops.
-        inner = slice(2 * HOP, -2 * HOP)
-        total: Tensor = self.networks.critics(decoded[:, inner], wanted[:, inner], CRITICS_WEIGHT)
+        inner = slice(self.size.judged), slice(2 * HOP, -2 * HOP)
+        total: Tensor = self.networks.critics(decoded[inner], wanted[inner], CRITICS_WEIGHT)
         if self.listener:
             total = total + LISTENER_WEIGHT * self.listener.distance(
                 in_fours(decoded), in_fours(wanted)
@@ -132,20 +145,20 @@ class Loss:
         return total
 
     def __call__(self, _: float) -> Tensor:
-        clips, judged = self.scale * CLIPS, slice(self.scale * JUDGED_CLIPS)
-        audio, true_pitch = self.pool.draw(clips, CLIP_FRAMES)
+        clips, length, judged = self.size.clips, self.size.frames, slice(self.size.heard)
+        audio, true_pitch = self.pool.draw(clips, length)
         gains, wanted = draw_gains(clips), audio[:, MARGIN:-MARGIN].contiguous()
         planes = measure(audio * gains, true_pitch)
         features = describe(planes, true_pitch)
         values, unrounded = self.networks.encoder(
             features.patches, features.context, torch.rand(clips, 1) < DITHER_CHANCE
         )
-        frames = Frames(features.note, features.level, values, draw_present(clips, CLIP_FRAMES))
-        heard = lose(frames, draw_arrived(clips, CLIP_FRAMES))
+        frames = Frames(features.note, features.level, values, draw_present(clips, length))
+        heard = lose(frames, draw_arrived(clips, length))
         controls, pitch = self.networks.decoder(heard)
 
         # Spectra are compared at the true pitch, so that a slip of pitch does not teach hoarseness.
-        noise = torch.randn(clips, (CLIP_FRAMES * HOPS + 1) * HOP)
+        noise = torch.randn(clips, (length * HOPS + 1) * HOP)
         taught = synthesise(controls, true_pitch, heard.level, noise) / gains
         own = synthesise(*(x[judged] for x in (controls, in_range(pitch), heard.level, noise)))
         return (

@@ -20,9 +20,9 @@ from ..scenes import Scenes
 from ..treble import new_treble, split_bands, train_treble
 from . import storing
 from .denoiser import train_denoiser
-from .learning import Loss, Networks, decode_clips, detector_features
+from .learning import Loss, Networks, batch_size, decode_clips, detector_features
 from .network import CONTEXT
-from .segments import POOL, Pool, Recordings
+from .segments import Pool, Recordings
 
 BUILT_IN = Path(__file__).parents[2] / "models/builtin-2"
 RATE = 5e-4
@@ -74,8 +74,10 @@ def _train_codec(
     work, minutes = arguments.output / "work", arguments.minutes[0]
     speech = Recordings(arguments.sources, work / "speech")
     noise = Recordings(arguments.noise, work / "noise")
-    pool = Pool(speech, noise, int(min(POOL, 1 + 50 * minutes)))
-    fit(networks, Loss(networks, pool, listener), minutes, RATE, work / "codec.pt", pool.refresh)
+    pool = Pool(speech, noise, int(min(batch_size().pool, 1 + 200 * minutes)))
+    with pool.workers:
+        loss = Loss(networks, pool, listener)
+        fit(networks, loss, minutes, RATE, work / "codec.pt", pool.refresh)
     networks.requires_grad_(False)
 
 

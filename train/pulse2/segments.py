@@ -1,7 +1,7 @@
 """Training audio: folders joined into long recordings, and varied segments drawn from those."""
 
+import multiprocessing
 import random
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +14,11 @@ from ..augment import SPEECH_RMS, with_rms
 from ..corpus import Source, read_pieces
 from ..framing import FRAME, HOPS, MARGIN, RATE
 from ..pitch import Floats
+from ..singing import sing
 
 SEGMENT_FRAMES = 128
 SEGMENT = SEGMENT_FRAMES * FRAME
 WINDOW = 320
-POOL = 512
 
 
 def _window_powers(audio: Floats) -> Floats:
@@ -89,7 +89,8 @@ class Segments:
 
     def _talker(self) -> Floats:
         octaves = self.rng.choice([0.12, 0.3, 0.8], p=[0.52, 0.4, 0.08])
-        return self.speech.draw(octaves, 0.08, self.rng)
+        talk = self.speech.draw(octaves, 0.08, self.rng)
+        return sing(talk, self.rng) if self.rng.random() < 0.01 else talk
 
     def _background(self) -> Floats:
         rng, kind = self.rng, self.rng.random()
@@ -136,24 +137,43 @@ class Segments:
         return audio, pitch.track(audio)[0]
 
 
-class Pool:
-    """A ring of segments on the device, which batches are cut from."""
+_maker: Segments  # of a worker process
 
-    def __init__(self, speech: Recordings, noise: Recordings, size: int = POOL) -> None:
+
+def _start_worker(speech: Recordings, noise: Recordings) -> None:
+    global _maker  # noqa: PLW0603
+    _maker = Segments(speech, noise, np.random.default_rng())
+
+
+def _make_two() -> list[tuple[Floats, Floats]]:
+    return [(audio.astype(np.float16), track) for audio, track in (_maker.draw(), _maker.draw())]
+
+
+class Pool:
+    """A ring of segments on the device, which batches are cut from. Other processes make them."""
+
+    def __init__(self, speech: Recordings, noise: Recordings, size: int) -> None:
         self.audio = torch.zeros(size, SEGMENT, dtype=torch.float16)
         self.pitch = torch.zeros(size, SEGMENT_FRAMES, HOPS)
-        seeds = np.random.default_rng().spawn(2 * torch.get_num_threads())
-        self.makers = [Segments(speech, noise, rng) for rng in seeds]
-        self.threads, self.made = ThreadPoolExecutor(torch.get_num_threads()), 0
+        count, self.made = torch.get_num_threads(), 0
+        # Forked, so that the workers share the recordings.
+        self.workers = multiprocessing.get_context("fork").Pool(
+            count, _start_worker, (speech, noise)
+        )
+        self.jobs = [self.workers.apply_async(_make_two) for _ in range(count)]
         while self.made < size:
+            self.jobs[0].wait()
             self.refresh()
 
     def refresh(self) -> None:
-        """Replaces the oldest segments, two for each thread."""
-        for audio, track in self.threads.map(Segments.draw, self.makers):
-            place, self.made = self.made % len(self.audio), self.made + 1
-            self.audio[place].copy_(torch.from_numpy(audio))
-            self.pitch[place].copy_(torch.from_numpy(track))
+        """Replaces the oldest segments by those that are ready, up to two for each thread."""
+        for job in [job for job in self.jobs if job.ready()]:
+            self.jobs.remove(job)
+            self.jobs.append(self.workers.apply_async(_make_two))
+            for audio, track in job.get():
+                place, self.made = self.made % len(self.audio), self.made + 1
+                self.audio[place].copy_(torch.from_numpy(audio))
+                self.pitch[place].copy_(torch.from_numpy(track))
 
     def draw(self, clips: int, frames: int) -> tuple[Tensor, Tensor]:
         """Audio with its margins, and its pitch."""

@@ -62,7 +62,8 @@ def export(
         nn.ModuleDict({"decoder": networks.decoder, "treble": treble}), "natural", folder
     )
     export_addition(denoiser, "denoiser", folder)
-    critics = {key: value.half() for key, value in networks.critics.state_dict().items()}
+    small = networks.critics.critics.state_dict(prefix="critics.")
+    critics = {key: value.half() for key, value in small.items()}
     write(critics | {"prices": networks.prices}, {}, folder / CRITICS)
 
 
@@ -94,6 +95,5 @@ def restore_networks(networks: Networks, folder: Path) -> None:
     _restore_heads(networks.heads, folder)
     stored = load_file(folder / CRITICS)
     networks.prices.copy_(stored.pop("prices"))
-    # A GPU has other critics than a CPU, and those then start anew.
-    if stored.keys() == networks.critics.state_dict().keys():
-        networks.critics.load_state_dict(stored)
+    # A GPU's large critics are not stored, and start anew.
+    networks.critics.load_state_dict(stored, strict=False)
