@@ -43,7 +43,7 @@ endif
 builtin = $(srcdir)/models/builtin
 weights = $(builtin)/model.safetensors $(builtin)/natural.safetensors \
 	$(builtin)/denoiser.safetensors $(builtin)-2/model.safetensors $(builtin)-2/encoder.safetensors \
-	$(builtin)-2/natural.safetensors $(builtin)-2/denoiser.safetensors
+	$(builtin)-2/natural.safetensors $(builtin)-2/denoiser.safetensors $(builtin)/music.safetensors
 # The compiler does not report what the assembler includes.
 src/codec/builtins.lo: $(weights)
 
@@ -51,7 +51,7 @@ if SHARED
 lib_LTLIBRARIES = libspeechcodec.la
 libspeechcodec_la_SOURCES =
 libspeechcodec_la_LIBADD = libengine.la
-libspeechcodec_la_LDFLAGS = -shared -version-info 1:0:1 -export-symbols-regex '^speechcodec_'
+libspeechcodec_la_LDFLAGS = -shared -version-info 2:0:2 -export-symbols-regex '^speechcodec_[a-z]'
 endif
 # An archive has no list of exports, so the engine becomes one object whose other names are local.
 if STATIC
@@ -62,7 +62,7 @@ endif
 CLEANFILES = speechcodec.o
 speechcodec.o: libengine.la
 	$(AM_V_GEN)$(LD) -r --force-group-allocation --whole-archive .libs/libengine.a -o $@ && \
-		$(OBJCOPY) --wildcard --keep-global-symbol='speechcodec_*' $@
+		$(OBJCOPY) --wildcard --keep-global-symbol='speechcodec_[a-z]*' $@
 include_HEADERS = src/codec/speechcodec.h
 pkgconfig_DATA = speechcodec.pc
 
@@ -121,7 +121,7 @@ dist_doc_DATA = NEWS README.md LICENSE models/builtin/CARD.md models/builtin/LIC
 	examples/roundtrip.c examples/spch.c
 EXTRA_DIST = src/servers/http/page.html src/servers/http/page.js README CONTRIBUTING.md $(weights) \
 	.ci .clang-format .clang-tidy CMakeLists.txt bench bindings debian etc \
-	dsp/kernels/no_workers.c dsp/signal/bare_fft.c models/nn/builtin_only.c \
+	dsp/kernels/no_workers.c dsp/signal/bare_fft.c models/nn/builtin_only.c src/codec/no_folders.c cmake \
 	examples scripts train $(builtin)/voice.safetensors $(builtin)-2/critics.safetensors
 
 # Whole folders bring along what was built or run in them.

@@ -44,6 +44,7 @@ FILE_PARTS = (
     files.tree,
     files.memory,
     archives.music,
+    archives.channels,
     archives.seeking,
     bindings.python,
     bindings.browser,

@@ -62,4 +62,18 @@ static inline bool bytes_match(Bytes held, size_t offset, const char *text)
            memcmp(held.bytes + offset, text, strlen(text)) == 0;
 }
 
+/* memmem(), which Windows lacks. */
+static inline const void *find_bytes(const void *bytes, size_t size, const void *wanted,
+                                     size_t length)
+{
+#ifdef _WIN32
+    for (size_t at = 0; at + length <= size; at++)
+        if (memcmp((const char *)bytes + at, wanted, length) == 0)
+            return (const char *)bytes + at;
+    return NULL;
+#else
+    return memmem(bytes, size, wanted, length);
+#endif
+}
+
 #endif

@@ -10,6 +10,7 @@ from .support import ogg_pages
 
 ONE, HEAD = 4096, 32
 DIGITS = [4] * 5
+STEREO_BLOCK, CENTRE, SPLIT = 36, 63, 127
 
 
 def sat(x):
@@ -136,25 +137,35 @@ def read_frame(weights, decoder, outputs, codebooks):
         yield code
 
 
-def read_block(weights, packet, frames_so_far, codebooks):
-    kind, frames = packet[0], packet[1]
-    packed, start = kind & 128, next(at for at in itertools.count(2) if packet[at] < 128) + 1
-    first = sum(byte % 128 << 7 * place for place, byte in enumerate(packet[2:start]))
-    if kind & 32:
-        yield from [[0] * codebooks] * (first + frames - frames_so_far)
-        return
-    if kind & 64:
-        start = next(at for at in itertools.count(start, 2) if packet[at] < 128) + 1
-    yield from [[0] * codebooks] * (first - frames_so_far)
-    payload = packet[start:]
+class Packet:
+    def __init__(self, data):
+        self.rest = iter(data)
+
+    def byte(self):
+        return next(self.rest)
+
+    def number(self):
+        byte = self.byte()
+        return byte if byte < 128 else byte - 128 + 128 * self.number()
+
+    def runs(self, frames):
+        values = []
+        while (byte := self.byte()) >= 128:
+            values += [byte - 128] * (self.byte() - len(values))
+        return values + [byte] * (frames - len(values))
+
+
+def read_payload(weights, payload, frames, codebooks, packed):
     if packed:
         bits = np.unpackbits(np.frombuffer(payload, np.uint8))
         bits = bits.reshape(frames, 8 * math.ceil(10 * codebooks / 8))[:, : 10 * codebooks]
         yield from bits.reshape(frames, codebooks, 10) @ 2 ** np.arange(9, -1, -1)
         return
-    stage, decoder, last = Stage(weights, "heads.frames"), RangeDecoder(payload), 0
-    token = np.zeros(weights["heads.frames.input.weight"].shape[1], int)
-    for _ in range(frames):
+    decoder = RangeDecoder(payload)
+    for index in range(frames):
+        if index % 64 == 0:
+            stage, last = Stage(weights, "heads.frames"), 0
+            token = np.zeros(weights["heads.frames.input.weight"].shape[1], int)
         codes = list(read_frame(weights, decoder, stage.step(token), codebooks))
         if weights.second:
             note, level = (codes[0] // 16 + last // 16) % 64, (codes[0] + last) % 16
@@ -163,11 +174,36 @@ def read_block(weights, packet, frames_so_far, codebooks):
         yield codes
 
 
-def read_codes(weights, stream):
+def read_block(weights, packet, frames_so_far, codebooks):
+    """Yields each frame's codes, layout, and right channel's codes."""
+    kind, frames, first = packet.byte(), packet.byte(), packet.number()
+    layouts, right_size, zeros = [CENTRE] * frames, 0, [0] * codebooks
+    if kind == STEREO_BLOCK:
+        kind, layouts, right_size = packet.byte(), packet.runs(frames), packet.number()
+    yield from [(zeros, CENTRE, zeros)] * (first + frames * (kind & 32 > 0) - frames_so_far)
+    if kind & 32:
+        return
+    if kind & 64:
+        packet.runs(frames)
+    payload, split = bytes(packet.rest), layouts.count(SPLIT)
+    packed = right_size == split * math.ceil(10 * codebooks / 8)
+    right = read_payload(weights, payload[:right_size], split, codebooks, packed)
+    left = read_payload(weights, payload[right_size:], frames, codebooks, kind & 128)
+    for codes, layout in zip(left, layouts, strict=True):
+        yield codes, layout, next(right) if layout == SPLIT else zeros
+
+
+def read_stream(weights, stream):
+    """Codes [frames, codebooks], layouts [frames], and the right channel's codes or zeros."""
     header, *packets = (page[27 + page[26] :] for page in ogg_pages(stream) if not page[5] & 1)
     assert header[:5] in (b"SPCH\1", b"SPCH\2")
     frames = []
     for packet in packets:
         if packet[0] & 160 != 160:
-            frames += read_block(weights, packet, len(frames), header[5])
-    return np.reshape(frames, (-1, header[5]))
+            frames += read_block(weights, Packet(packet), len(frames), header[5])
+    codes, layouts, right = ([frame[part] for frame in frames] for part in range(3))
+    return np.reshape(codes, (-1, header[5])), np.array(layouts), np.reshape(right, (-1, header[5]))
+
+
+def read_codes(weights, stream):
+    return read_stream(weights, stream)[0]

@@ -1,6 +1,6 @@
-"""Trains the music classifier: python -m train.music --music DIR... --speech DIR... --noise DIR...
+"""Trains the classifier: python -m train.music --music DIR... --speech DIR... --noise DIR...
 
-The features mirror src/formats/music/classifier.c, and so does the network.
+The features mirror dsp/signal/texture.c, and the network models/classifier.c.
 """
 
 import argparse
@@ -13,27 +13,66 @@ from safetensors.torch import save_file
 from scipy import fft, ndimage, signal
 from torch import Tensor, nn
 
-from .music_scenes import FRAME, Floats, Scenes, load_clips
+from .music_scenes import FRAME, RATE, Floats, Scenes, load_clips
 
 WINDOW, HOP, SMOOTHING = 1024, 640, 9
 LEVEL_EDGES = [4, 8, 12, 17, 24, 33, 46, 64, 86, 116, 152, 200, 256]
 DETAIL_EDGES = [4, 20, 48, 112, 256]
 LAGS = [1, 2, 4, 8]
 PEAK_DECAY = 0.02
-WIDTH, DILATIONS = 32, [1, 2, 4, 8, 16]
+COMB_BINS, COMB_BANDS, COMBS = slice(4, 132), 4, 80
+WIDTH, DILATIONS = 56, [1, 2, 4, 8, 16]
 
 
 def _sums(values: Floats, edges: list[int]) -> Floats:
     return np.add.reduceat(values[:, : edges[-1]], edges[:-1], 1)
 
 
+def _combs() -> Floats:
+    """[COMBS, bins]: 1 at the harmonics of pitches from 70 to 500 Hz, and -1 between them."""
+    hertz = 70 * 2 ** (np.arange(COMBS)[:, None] / 28)
+    order = np.arange(260)[COMB_BINS] * (RATE / WINDOW) / hertz
+    return np.cos(2 * np.pi * np.maximum(order, 0.5)).astype(np.float32)
+
+
+def _by_band(values: Floats) -> Floats:
+    sums: Floats = values.reshape(len(values), COMB_BANDS, -1).sum(2)
+    return sums
+
+
+def _voices(power: Floats, detail: Floats, smooth: Floats) -> Floats:
+    """[halves, 15]: how well one pitch explains the peaks, and a second one those that are left."""
+    power, detail, smooth = (x[:, COMB_BINS] for x in (power, detail, smooth))
+    combs, slope = _combs(), np.linspace(1, 0.25, power.shape[1], dtype=np.float32)
+    peaks = detail * np.exp(0.1 * (smooth - smooth.max(1, keepdims=True)))
+    fits = (peaks * slope) @ combs.T
+    first = fits.argmax(1)
+    between = np.maximum(0.3 - combs[first], 0)
+    rest = np.maximum(peaks, 0) * between
+    refits = (rest * slope) @ combs.T
+    second = refits.argmax(1)
+    old_first, old_second = (np.pad(x, (1, 0))[:-1] for x in (first, second))
+    leaps = np.abs([first - old_first, first - old_second, second - old_second]).T
+    parts = [
+        _by_band(peaks * combs[first]) / 12,
+        np.log(_by_band(power * between) / _by_band(power) + 1e-4) / 2 + 1,
+        fits.max(1) / 25,
+        refits.max(1) / 4,
+        rest.sum(1) / 10,
+        first / 20 - 2,
+        np.minimum(leaps, 12) / 6 - 1,
+    ]
+    return np.column_stack(parts)
+
+
 def features(audio: Floats) -> Floats:
-    """[frames, 46], for whole frames of 80 ms at 16 kHz."""
+    """[frames, 76], for whole frames of 80 ms at 16 kHz."""
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(audio, (WINDOW - HOP, 0)), WINDOW)
     hann = (signal.get_window("hann", WINDOW) / np.sqrt(WINDOW * 3 / 8)).astype(np.float32)
     power = np.abs(fft.rfft(windows[::HOP] * hann)[:, :260]) ** 2
     power += 1e-6 * power.mean(1, keepdims=True) + 1e-10
-    detail = np.maximum(np.log(power) - ndimage.uniform_filter1d(np.log(power), SMOOTHING), -2)
+    smooth = ndimage.uniform_filter1d(np.log(power), SMOOTHING)
+    detail = np.maximum(np.log(power) - smooth, -2)
     energy, bands = _sums(detail**2, DETAIL_EDGES) + 1, _sums(power, LEVEL_EDGES)
     likeness = []
     for lag in LAGS:
@@ -51,6 +90,7 @@ def features(audio: Floats) -> Floats:
         *(2 * each for each in likeness),
         (level - peak) / 4,
         level / 8,
+        _voices(power, detail, smooth).reshape(len(level), -1),
     ]
     return np.hstack(parts).astype(np.float32)
 
@@ -60,7 +100,7 @@ class Detector(nn.Module):
 
     def __init__(self, inputs: int) -> None:
         super().__init__()
-        self.input, self.output = nn.Conv1d(inputs, WIDTH, 1), nn.Conv1d(WIDTH, 1, 1)
+        self.input, self.output = nn.Conv1d(inputs, WIDTH, 1), nn.Conv1d(WIDTH, 2, 1)
         self.layers = nn.ModuleList(
             nn.Conv1d(WIDTH, WIDTH, 3, padding=step, dilation=step) for step in DILATIONS
         )
@@ -69,12 +109,12 @@ class Detector(nn.Module):
         state = self.input(frames.transpose(1, 2)).relu()
         for layer in self.layers:
             state = state + layer(state).relu()
-        scores: Tensor = self.output(state)[:, 0]
+        scores: Tensor = self.output(state).transpose(1, 2)
         return scores
 
 
 def fit(inputs: NDArray[np.float32], labels: NDArray[np.float32], steps: int) -> Detector:
-    """A label is 1 for music, 0 for anything else, and negative where either would do."""
+    """Each frame has two labels: music, and overlap. Each is 1, 0, or -1 if either would do."""
     model = Detector(inputs.shape[2])
     optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 6e-3, total_steps=steps)
@@ -109,8 +149,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for kind in "music", "speech", "noise":
         parser.add_argument(f"--{kind}", type=Path, nargs="+", required=True, metavar="DIR")
-    parser.add_argument("--scenes", type=int, default=1600, help="of 20 s each")
-    parser.add_argument("--steps", type=int, default=3000)
+    parser.add_argument("--scenes", type=int, default=6000, help="of 20 s each")
+    parser.add_argument("--steps", type=int, default=12000)
     parser.add_argument("--output", type=Path, default=Path("models/builtin/music.safetensors"))
     options = parser.parse_args()
     np.random.seed(0)
@@ -122,7 +162,7 @@ def main() -> None:
         )
     )
     made = (scenes.make(250) for _ in range(options.scenes))
-    pairs = [(features(audio), labels[::FRAME].copy()) for audio, labels in made]
+    pairs = [(features(audio), labels[FRAME // 2 :: FRAME].copy()) for audio, labels in made]
     inputs, labels = (np.stack(each) for each in zip(*pairs, strict=True))
     export(fit(inputs, labels, options.steps), options.output)
 

@@ -1,4 +1,4 @@
-"""Scenes for the music classifier: speech, music, tones and noise in turn, and over one another."""
+"""Scenes for the music classifier: speech, music, tones and noise, in turn and together."""
 
 import itertools
 from dataclasses import dataclass
@@ -8,20 +8,24 @@ import numpy as np
 import soundfile
 from numpy.random import choice, normal, randint, random, uniform
 from numpy.typing import ArrayLike, NDArray
-from scipy import signal
+from scipy import ndimage, signal
+
+from .corpus import Source
+from .singing import sing
 
 Floats = NDArray[np.float32]
 Corpora = list[list[Floats]]
 RATE, FRAME = 16000, 1280
-EXCERPT_SECONDS, FOLDER_SECONDS = 12, 900
+EXCERPT_SECONDS, FOLDER_SECONDS = 12, 5400
+MUSIC, OVERLAP, EITHER = 0, 1, -1
 
 
 def load_clips(folder: Path) -> list[Floats]:
     """Random excerpts, so that a large folder costs no more than a small one."""
-    paths = sorted(p for p in folder.rglob("*") if p.suffix in (".flac", ".mp3", ".ogg", ".wav"))
+    paths = Source(folder, 1).files()
     clips: list[Floats] = []
     seconds = 0.0
-    for index in np.tile(np.random.permutation(len(paths)), 8):
+    for index in np.tile(np.random.permutation(len(paths)), 6):
         with soundfile.SoundFile(paths[index]) as file:
             rate = file.samplerate
             spare = file.frames - EXCERPT_SECONDS * rate
@@ -78,6 +82,40 @@ def _tones(size: int) -> Floats:
     return audio
 
 
+def _signal(size: int) -> Floats:
+    """One beep, key of a telephone, or stretch of a siren."""
+    time, kind = np.arange(size) / RATE, random()
+    if kind < 0.25:
+        pair = choice([697, 770, 852, 941, 350, 440]), choice([1209, 1336, 1477, 1633, 480, 620])
+        return _at(0, sum(np.sin(2 * np.pi * hertz * time) for hertz in pair))
+    sweep = signal.sawtooth(time * 2 ** uniform(0, 5), random()) * uniform(0.1, 0.5) * (kind > 0.75)
+    hertz = 2 ** (uniform(7.3, 11.9) + sweep)
+    orders = range(1, min(choice([2, 2, 4, 12]), int(7800 / hertz.max()) + 1), choice([1, 2]))
+    phase = (2 * np.pi / RATE * hertz).cumsum()
+    wave = sum((np.sin(k * phase) / k for k in orders if k > 1), np.sin(phase))
+    return _at(0, wave * np.exp(-choice([0, 0, 0, 4]) * time))
+
+
+def _laugh(speech: Floats) -> Floats:
+    """A high, breathy voice, in about five bursts a second."""
+    raised = signal.resample_poly(np.tile(speech, 2), 10, randint(11, 20))[: len(speech)]
+    bursts = np.sin(np.arange(len(speech)) * uniform(11, 20) / RATE) ** (2 * randint(1, 4))
+    return _at(0, bursts * (raised + _at(uniform(-25, -8), normal(size=len(speech)))))
+
+
+def _speaking(audio: Floats) -> NDArray[np.bool_]:
+    """For each sample, with pauses of up to a second bridged."""
+    loud = audio.reshape(-1, FRAME).std(1) > 0.25 * audio.std()
+    return np.repeat(ndimage.grey_closing(loud, 13), FRAME)
+
+
+def _spans(size: int, shortest: float, longest: float) -> list[slice]:
+    """One to three, of so many seconds."""
+    starts = randint(size, size=randint(1, 4))
+    lengths = RATE * shortest * (longest / shortest) ** random(len(starts))
+    return [slice(a, min(a + int(b) + 2, size)) for a, b in zip(starts, lengths, strict=True)]
+
+
 def _hiss(size: int) -> Floats:
     """Coloured noise, now and then with mains hum."""
     audio = _at(0, signal.lfilter([1], [1, -uniform(0, 0.99)], normal(size=size)))
@@ -102,43 +140,84 @@ class Scenes:
     speech: Corpora
     noise: Corpora
 
-    def _background(self, size: int) -> Floats:
+    def _background(self, size: int, labels: Floats, decibels: float) -> Floats:
         kind = random()
-        if kind < 0.2:
-            talkers = (_draw(self.speech, size) for _ in range(randint(2, 6)))
-            return sum(talkers, np.zeros(size, np.float32))
-        return _hiss(size) if kind < 0.45 else _draw(self.noise, size)
+        if kind >= 0.2:
+            return _at(decibels, _hiss(size) if kind < 0.45 else _draw(self.noise, size))
+        labels[(labels[:, OVERLAP] == 0) & (decibels > -4), OVERLAP] = EITHER
+        crowd = np.sum([_draw(self.speech, size) for _ in range(randint(4, 8))], 0)
+        return _at(decibels, _in_room(crowd) if random() < 0.5 else crowd)
 
-    def _talk(self, size: int) -> Floats:
-        audio = _draw(self.speech, size, choice([0.1, 0.5, 2]))
-        audio = _at(0, _in_room(audio) if random() < 0.35 else audio)
-        if random() < 0.65:
-            audio += _at(uniform(-30, 3), self._background(size))
+    def _talker(self, size: int) -> Floats:
+        audio = _at(0, _draw(self.speech, size, choice([0.1, 0.5, 2]), choice([0.1, 0.3])))
+        for span in _spans(size, 0.5, 3) if random() < 0.1 else []:
+            audio[span] = _laugh(audio[span])
+        return audio
+
+    def _interrupt(self, audio: Floats, labels: Floats) -> None:
+        """Adds a second talker. One who is far quieter is only noise."""
+        size, both = len(audio), _speaking(audio)
+        decibels = uniform(-7, 7) if random() < 0.85 else uniform(-25, -13)
+        other, heard = _at(decibels, _draw(self.speech, size, 0.1)), np.zeros(size, bool)
+        for span in _spans(size, 0.8, 8) if random() < 0.5 else [slice(size)]:
+            heard[span] = True
+        audio += other * heard
+        both &= heard & _speaking(other) & (decibels > -10)
+        labels[:, OVERLAP] = both
+
+    def _beep(self, audio: Floats, labels: Floats) -> None:
+        for span in _spans(len(audio), 0.2, 2):
+            audio[span] *= choice([0, 0, 0.1, 1])
+            audio[span] += _at(uniform(-8, 10), _signal(span.stop - span.start))
+            labels[span, MUSIC] = 1
+
+    def _talk(self, labels: Floats) -> Floats:
+        size = len(labels)
+        audio = self._talker(size)
+        if random() < 0.4:
+            self._interrupt(audio, labels)
+        if random() < 0.15:
+            self._beep(audio, labels)
+        audio = _at(0, _in_room(audio) if random() < 0.3 else audio)
+        if random() < 0.55:
+            audio += self._background(size, labels, uniform(-30, -5 if labels.max() > 0 else 3))
         return audio + _at(uniform(-40, -20), _draw(self.music, size)) if random() < 0.05 else audio
 
-    def _play(self, size: int) -> Floats:
-        audio = _at(0, _tones(size) if random() < 0.15 else _draw(self.music, size, spread=0.6))
+    def _song(self, size: int) -> Floats:
+        rng = np.random.default_rng(randint(2**31))
+        voices = (sing(_draw(self.speech, size), rng) for _ in range(choice([1, 1, 1, 1, 3])))
+        audio = sum(voices, np.zeros(size, np.float32))
+        return _in_room(audio) if random() < 0.4 else audio
+
+    def _play(self, labels: Floats) -> Floats:
+        size, kind = len(labels), random()
+        if kind < 0.12:
+            audio = _at(0, _tones(size))
+        elif kind < 0.22:
+            on, off = (int(RATE * 2 ** uniform(-3.8, top)) for top in (1, -1))
+            keys = [np.pad(_signal(on), (0, off)) for _ in range(choice([1, 2, 6]))]
+            audio = _at(0, np.resize(np.concatenate(keys), size))
+        else:
+            audio = _at(0, self._song(size) if kind < 0.55 else _draw(self.music, size, spread=0.6))
         if random() < 0.15:
             audio += _at(uniform(-10, 0), _draw(self.music, size, spread=1))
-        if random() < 0.3:
-            # Stands in for a singer.
+        if kind > 0.55 and random() < 0.3:
             audio += _at(uniform(-10, 4), _in_room(_draw(self.speech, size, spread=0.5)))
-        return audio + _at(uniform(-40, -12), _hiss(size)) if random() < 0.25 else audio
+        sounding = ndimage.grey_closing(audio.reshape(-1, FRAME).std(1) > 0.03, 9)
+        labels[:, MUSIC] = np.where(np.repeat(sounding, FRAME), 1, EITHER)
+        return audio + _at(uniform(-40, -12), _hiss(size)) if random() < 0.3 else audio
 
-    def _rest(self, size: int) -> Floats:
-        return _at(choice([-90, uniform(-50, 0)]), self._background(size))
+    def _rest(self, labels: Floats) -> Floats:
+        return self._background(len(labels), labels, choice([-90, uniform(-50, 0)]))
 
     def make(self, frames: int) -> tuple[Floats, Floats]:
-        """Returns audio, and a label for each sample."""
-        audio, labels = np.zeros((2, frames * FRAME), np.float32)
+        """Returns audio, and for each sample whether it is MUSIC, and whether voices OVERLAP."""
+        audio, labels = np.zeros(frames * FRAME, np.float32), np.zeros((frames * FRAME, 2), "f4")
         cuts = sorted({0, frames, *randint(frames, size=choice([0, 1, 2, 3]))})
         for start, end in itertools.pairwise(cuts):
-            kind, part = choice(3, p=[0.5, 0.42, 0.08]), slice(start * FRAME, end * FRAME)
-            piece = (self._talk, self._play, self._rest)[kind](part.stop - part.start)
-            audio[part], labels[part] = piece * 10 ** uniform(-0.4, 0.4), kind == 1
-            if kind == 1:
-                quiet = piece.reshape(-1, FRAME).std(1) < 0.01
-                labels[part][np.repeat(quiet, FRAME)] = -1
+            kind, part = choice(3, p=[0.66, 0.28, 0.06]), slice(start * FRAME, end * FRAME)
+            piece = (self._talk, self._play, self._rest)[kind](labels[part])
+            audio[part] = piece * 10 ** uniform(-0.4, 0.4)
         if random() < 0.3:
             band = [uniform(50, 400), uniform(3000, 7000)]
             audio = signal.sosfilt(signal.butter(4, band, "band", fs=RATE, output="sos"), audio)

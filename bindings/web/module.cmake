@@ -1,12 +1,12 @@
 # The WebAssembly module and its page, in web/ of the build tree. scripts/build-web runs this.
-target_compile_options(speechcodec_engine PUBLIC -msimd128 -mbulk-memory -mnontrapping-fptoint)
-target_compile_definitions(speechcodec_engine PRIVATE HAVE_WASM_KERNELS)
+target_compile_options(speechcodec PUBLIC -msimd128 -mbulk-memory -mnontrapping-fptoint)
+target_compile_definitions(speechcodec PRIVATE HAVE_WASM_KERNELS)
 add_kernels(dsp/kernels/wasm/kernels_simd128.c)
 
 add_executable(module bindings/web/glue.c)
 target_include_directories(module PRIVATE .)
 target_compile_options(module PRIVATE -O2)
-target_link_libraries(module PRIVATE speechcodec_engine)
+target_link_libraries(module PRIVATE speechcodec)
 set(exports malloc free fft_create fft_to_bins speechcodec_strerror speechcodec_model_name
   speechcodec_player_seek speechcodec_player_read_float speechcodec_player_error)
 list(TRANSFORM exports PREPEND LINKER:--export=)

@@ -6,6 +6,14 @@
 
 typedef struct Ring Ring;
 
+static inline size_t ring_capacity_for(size_t samples)
+{
+    size_t capacity = 1;
+    while (capacity < samples)
+        capacity *= 2;
+    return capacity;
+}
+
 /* `capacity` is a power of two. The caller supplies the memory, so that it can be shared. */
 size_t ring_bytes(size_t capacity);
 Ring *ring_init(void *memory, size_t capacity);

@@ -9,14 +9,29 @@
 #include <unistd.h>
 #endif
 
-#ifdef __wasm__
+#define QUOTED(text) #text
+#define EXPANDED(text) QUOTED(text)
+/* Some platforms put an underscore before each name. */
+#define LABEL(name) EXPANDED(__USER_LABEL_PREFIX__) #name
+
+#if defined(__wasm__)
 #define BEGIN_DATA(name) ".section .rodata." #name ",\"\",@\n"
 #define END_DATA(name) ".size " #name ", . - " #name "\n.size " #name "_end, 0\n"
+#elif defined(__APPLE__)
+#define BEGIN_DATA(name) ".const_data\n"
+#define END_DATA(name) ".text\n"
+#elif defined(_WIN32)
+#define BEGIN_DATA(name) ".section .rdata,\"dr\"\n"
+#define END_DATA(name) ".text\n"
 #else
 #define BEGIN_DATA(name) ".pushsection .rodata\n"
 #define END_DATA(name) ".popsection\n"
 #endif
+#ifdef __ELF__
 #define DATA_LABEL(name) ".global " #name "\n.hidden " #name "\n" #name ":\n"
+#else
+#define DATA_LABEL(name) ".globl " LABEL(name) "\n" LABEL(name) ":\n"
+#endif
 
 #define EMBED_FILE(name, path)                                                                     \
     __asm__(BEGIN_DATA(name) ".balign 64\n" DATA_LABEL(                                            \

@@ -16,6 +16,18 @@ void dequantize_values(int32_t *values, const uint16_t *codes, int count)
             *values++ = rest % DIGIT_BASE * FIXED_ONE - 3 * FIXED_ONE / 2;
 }
 
+/* 1.99 tanh(0.7 target), by a cheaper function. */
+static float squash(float target)
+{
+    return 1.99f - 3.98f / (1 + expf(1.4f * target));
+}
+
+void embed_values(int32_t *values, const float *embedding, int count)
+{
+    for (int i = 0; i < count; i++)
+        values[i] = (int32_t)lrintf(squash(embedding[i]) * FIXED_ONE);
+}
+
 void describe_level(Prosody *prosody, Cell features[LEVEL_FEATURES], float level)
 {
     const float step = prosody->started ? level - prosody->level : 0;
@@ -37,10 +49,8 @@ void describe_prosody(Prosody *prosody, Cell features[PROSODY_FEATURES], const F
 float rounding_value(const Rounding *rounding, int index)
 {
     const float *taken = rounding->outputs + rounding->count;
-    const float target =
-        rounding->outputs[index] + (1 + GATE_GAIN * taken[index]) * rounding->shifts[index];
-    /* 1.99 tanh(0.7 target), by a cheaper function. */
-    return 1.99f - 3.98f / (1 + expf(1.4f * target));
+    return squash(rounding->outputs[index] +
+                  (1 + GATE_GAIN * taken[index]) * rounding->shifts[index]);
 }
 
 void rounding_settle(Rounding *restrict rounding, int index, float value, int digit)

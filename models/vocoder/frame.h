@@ -33,6 +33,9 @@ typedef struct {
 
 void dequantize_values(int32_t *values, const uint16_t *codes, int count);
 
+/* The values that an embedding stands for, without rounding. */
+void embed_values(int32_t *values, const float *embedding, int count);
+
 /* What the features of the next frame are relative to. Starts as all zeros. */
 typedef struct {
     bool started;

@@ -97,7 +97,8 @@ int safetensors_read_builtin(Checkpoint *checkpoint, Embedded file, Error *error
         const char *start = at + strlen(",\""), *end = strchr(start, '"');
         memcpy(name, start, end - start);
         Tensor tensor;
-        at = builtin_index_entry(&tensor, end + strlen("\":"), data);
+        at = builtin_index_entry(&tensor, end + strlen("\":"),
+                                 (Bytes){data, (const uint8_t *)file.end - data});
         if (!at)
             return FAIL(error, "tensor %s has an unsupported type", name);
         if (checkpoint_add(checkpoint, name, &tensor, &no_problem, error) < 0)

@@ -17,12 +17,13 @@ typedef struct {
     Error *error;
     int descriptor;
     bool seekable;
-    bool durable;    /* fsync before the rename, even if no file is replaced */
-    int64_t origin;  /* where the result starts in a seekable file */
-    int64_t written; /* bytes given to output_write() */
-    int64_t limit;   /* the most bytes to write; 0 for no limit */
-    int patience;    /* write timeout in seconds, for non-blocking descriptors; 0 for none */
-    Stopper stopper; /* cancels a write that has a timeout */
+    bool lacks_something; /* of its source, and a warning has said so */
+    bool durable;         /* fsync before the rename, even if no file is replaced */
+    int64_t origin;       /* where the result starts in a seekable file */
+    int64_t written;      /* bytes given to output_write() */
+    int64_t limit;        /* the most bytes to write; 0 for no limit */
+    int patience;         /* write timeout in seconds, for non-blocking descriptors; 0 for none */
+    Stopper stopper;      /* cancels a write that has a timeout */
     OutputObserver observer;
     char target[PATH_MAX], temporary[PATH_MAX]; /* empty when writing in place */
 } Output;

@@ -6,7 +6,7 @@
 
 #include "src/convert/stages.h"
 #include "src/formats/coded/frame_sink.h"
-#include "src/formats/music/keeper.h"
+#include "src/formats/coded/opus_report.h"
 #include "src/formats/tags/metadata.h"
 #include "src/store/opening.h"
 
@@ -16,9 +16,9 @@ typedef struct {
     CodedStream first;
     const SpeechcodecModel *other_model; /* of a later stream, if it is not the first one's */
     int streams, rate, bandwidth;
-    int64_t frames, lost, frames_at_begin, samples;
+    int64_t frames, lost, split, balanced, frames_at_begin, samples;
     double seconds;
-    MusicReport music;
+    OpusReport music;
     Tags tags; /* the first stream's */
 } FrameTally;
 
@@ -57,10 +57,12 @@ static int begin_codes(FrameSink *base, const CodedStream *stream)
 static int count_frame(FrameSink *base, const SpeechcodecFrame *frame)
 {
     FrameTally *tally = (FrameTally *)base;
+    const SpeechcodecExtras *extras = &tally->stream->extras;
     tally->frames++;
+    tally->split += extras->right.codebooks > 0;
+    tally->balanced += !extras->right.codebooks && extras->balance;
     tally->lost += !frame->codebooks;
-    music_report_add(&tally->music, tally->stream->opus.size > 0,
-                     frame_seconds(tally->stream->model));
+    opus_report_add(&tally->music, content_of_extras(extras), frame_seconds(tally->stream->model));
     if (frame->bandwidth > tally->bandwidth)
         tally->bandwidth = frame->bandwidth;
     return 0;
@@ -128,7 +130,7 @@ static void print_extent(const FrameTally *tally, const Input *input, Span span)
     if (tally->seconds > 0 && span.start == 0 && span.duration == 0)
         printf("bit rate: %.0f bit/s\n", 8 * (double)size / tally->seconds);
     if (tally->music.count > 0)
-        printf("kept as Opus: %s\n", music_report_times(&tally->music).text);
+        printf("kept as Opus: %s\n", opus_report_times(&tally->music).text);
     print_tags(&tally->tags);
 }
 
@@ -178,6 +180,19 @@ static bool is_foreign(const SpchHeader *header, const CodeSource *source, const
     return !speechcodec_model_find(named, header->hash, SPCH_HASH_SIZE);
 }
 
+/* `channels` is the source's, which is also what a decoder gives. */
+static void print_stored_channels(const FrameTally *tally)
+{
+    if (!tally->first.model || tally->first.format.channels == 1 ||
+        codec_format(tally->first.model).channels > 1)
+        return;
+    const double frame = frame_seconds(tally->first.model);
+    printf("stored channels: %d", tally->split ? 2 : 1);
+    if (tally->split && tally->split < tally->frames)
+        printf(" for %.1f s, and 1 for the rest", (double)tally->split * frame);
+    puts(tally->balanced ? ", with a balance" : "");
+}
+
 static int describe_codes(Input *input, const Detection *detection, Codecs *codecs, const Job *job)
 {
     const SpchHeader *header = &detection->header;
@@ -205,6 +220,7 @@ static int describe_codes(Input *input, const Detection *detection, Codecs *code
         input_warn(input, "was made by another model; name that with --model to see the rest");
         return 0;
     }
+    print_stored_channels(&tally);
     if (tally.bandwidth)
         printf("bandwidth: %d Hz\n", tally.bandwidth);
     printf("frames: %" PRId64 "\n", tally.frames);

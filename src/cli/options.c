@@ -60,6 +60,13 @@ static int take_flag(Parser *parser, const Option *option, const char *value)
     return 0;
 }
 
+static int take_split(Parser *parser, const Option *option, const char *value)
+{
+    (void)value;
+    *(ChannelUse *)field_of(parser, option) = CHANNELS_SPLIT;
+    return 0;
+}
+
 static int take_text(Parser *parser, const Option *option, const char *value)
 {
     *(const char **)field_of(parser, option) = value;
@@ -264,8 +271,10 @@ static const Option table[] = {
      RECOGNITION(prompt)},
     {"--word-times", NULL, "give each word's time in the transcript", take_flag,
      RECOGNITION(word_times)},
-    {"--split-channels", NULL, "transcribe left and right apart, as two talkers", take_flag,
-     RECOGNITION(split_channels)},
+    {"--split-channels", NULL, "transcribe left and right apart, however alike", take_split,
+     RECOGNITION(channels)},
+    {"--mono", NULL, "mix IN's channels, even a talker on each", take_flag,
+     .only_with = BIT(COMMAND_FILE), FIELD(job.input.mono)},
     {"--ask", NULL, "IN is a question; write the assistant's answer", take_flag,
      .only_with = BIT(COMMAND_FILE), FIELD(ask)},
     {"--voice", "NAME|CLIP", "the voice to speak in", SETTING("voice.name")},
@@ -278,8 +287,8 @@ static const Option table[] = {
     {"--strip-tags", NULL, "copy none of IN's tags or chapters", take_flag,
      .only_with = BIT(COMMAND_FILE), FIELD(job.strips_tags)},
     {"--keep-music", NULL, NULL, take_music, .only_with = BIT(COMMAND_FILE) | BIT(COMMAND_PLAY)},
-    {"--no-keep-music", NULL, "store music and tones as Opus (the default for\n"
-     "spch), or code them as speech", take_music,
+    {"--no-keep-music", NULL, "store music, tones and overlapping voices as Opus\n"
+     "(the default), or code them as speech", take_music,
      .only_with = BIT(COMMAND_FILE) | BIT(COMMAND_PLAY)},
     {"--output-rate", "HZ", NULL, take_integer, .only_with = EXPORTERS,
      FIELD(job.output_audio.rate), .least = MIN_RATE, .most = MAX_RATE},

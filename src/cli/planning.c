@@ -4,7 +4,6 @@
 
 #include "src/base/words.h"
 #include "src/cli/options.h"
-#include "src/formats/music/keeper.h"
 
 /* Formats that speechd cannot write, each with the most similar one that it can. */
 static const struct {
@@ -101,12 +100,12 @@ static int check_bitrate(Job *job, Error *error)
     const int format = job->output_format;
     if (!job->output_bitrate || (format >= AUDIO_VORBIS && format <= AUDIO_AAC))
         return 0;
-    if (!job->input.keep_music)
+    if (!job->input.keep_music || (!job->music_chosen && format != FORMAT_SPCH))
         return FAIL(error, "--output-bitrate needs ogg, opus, mp3, m4a or aac as the output, or "
                            "music to be kept; --codebooks sets the rate of speech in a stream");
     job->input.music_bitrate = job->output_bitrate;
-    return job->output_bitrate > MOST_MUSIC_BITRATE
-               ? FAIL(error, "--keep-music stores at most %dk", MOST_MUSIC_BITRATE / 1000)
+    return job->output_bitrate > SPEECHCODEC_MAX_OPUS_BITRATE
+               ? FAIL(error, "--keep-music stores at most %dk", SPEECHCODEC_MAX_OPUS_BITRATE / 1000)
                : 0;
 }
 
@@ -121,10 +120,11 @@ static int check_archive_options(Options *options, Error *error)
         return FAIL(error, "--tag needs an output that holds tags: spch, wav, flac, ogg, "
                            "opus, mp3 or m4a");
     if (job->input.keep_music &&
-        (!job_holds_music(job) || format >= FORMAT_ACTIVITY || options->ask))
+        (!job_holds_extras(job) || format >= FORMAT_ACTIVITY || options->ask))
         return FAIL(error, "--keep-music needs spch or audio as the output");
     if (!job->music_chosen)
-        job->input.keep_music = format == FORMAT_SPCH;
+        job->input.keep_music =
+            job_keeps_music_unasked(job) && !options->ask && options->command == COMMAND_FILE;
     return check_bitrate(job, error);
 }
 
@@ -152,6 +152,8 @@ int plan_job(Options *options, Error *error)
     if (options->transcript_option && job->output_format < FORMAT_TRANSCRIPT)
         return FAIL(error, "%s needs a transcript as the output: txt, srt, vtt or json",
                     options->transcript_option);
+    if (job->input.mono && job->recognition.options.channels == CHANNELS_SPLIT)
+        return FAIL(error, "--mono and --split-channels cannot be combined");
     if (job->output_format == AUDIO_FLAC && job->sample_format == PCM_F32)
         return FAIL(error, "flac cannot hold f32 samples; use s24");
     if (options->command == COMMAND_PLAY && options->format_given)

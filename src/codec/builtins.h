@@ -2,6 +2,8 @@
 #ifndef CODEC_BUILTINS_H
 #define CODEC_BUILTINS_H
 
+#include <stdbool.h>
+
 #include "models/base/embedded.h"
 
 /* The files of a model. Only the first is required. */
@@ -18,6 +20,15 @@ enum { BUILTINS = 2 };
 
 /* Oldest first. */
 extern const Builtin builtins[BUILTINS];
+
+/* The weights for models/classifier.h, which every model shares. */
+extern const Embedded builtin_classifier;
+
+/* A build may leave a model's weights out. */
+static inline bool builtin_is_linked(const Builtin *builtin)
+{
+    return builtin->files[FILE_MODEL].start;
+}
 
 /* Returns NULL if there is none of that name. */
 const Builtin *builtin_named(const char *name);

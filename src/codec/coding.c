@@ -35,8 +35,9 @@ int speechcodec_encoder_create(SpeechcodecEncoder **encoder, const SpeechcodecMo
     if (!encoder || !model || flags & ~known)
         return SPEECHCODEC_BAD_ARGUMENT;
     *encoder = NULL;
-    flags |= model->flags & SPEECHCODEC_DENOISE;
-    if ((flags & SPEECHCODEC_DETECT_SPEECH && !model->properties[SPEECHCODEC_HAS_DETECTOR]) ||
+    flags = unmarked(flags) | (model->flags & SPEECHCODEC_DENOISE);
+    if (!model->family->encoder.size ||
+        (flags & SPEECHCODEC_DETECT_SPEECH && !model->properties[SPEECHCODEC_HAS_DETECTOR]) ||
         (flags & SPEECHCODEC_DENOISE && !model->properties[SPEECHCODEC_HAS_DENOISER]))
         return SPEECHCODEC_NOT_IN_MODEL;
     int result;
@@ -59,9 +60,8 @@ int speechcodec_encode(SpeechcodecEncoder *encoder, const float *samples, size_t
         return SPEECHCODEC_BAD_ARGUMENT;
     if (encoder->coder.finished)
         return SPEECHCODEC_FINISHED;
-    for (size_t i = 0; i < count * model->properties[SPEECHCODEC_CHANNELS]; i++)
-        if (!isfinite(samples[i]))
-            return SPEECHCODEC_NOT_FINITE;
+    if (!all_finite(samples, count * model->properties[SPEECHCODEC_CHANNELS]))
+        return SPEECHCODEC_NOT_FINITE;
     return model->family->encode(encoder, samples, count, codes, codebooks);
 }
 
@@ -84,6 +84,7 @@ int speechcodec_decoder_create(SpeechcodecDecoder **decoder, const SpeechcodecMo
     if (!decoder || !model || !valid_decoder_flags(flags))
         return SPEECHCODEC_BAD_ARGUMENT;
     *decoder = NULL;
+    flags = unmarked(flags);
     if (flags & (SPEECHCODEC_NATURAL | SPEECHCODEC_FULL_BAND) && !plays_natural(model, flags))
         return SPEECHCODEC_NOT_IN_MODEL;
     int result;

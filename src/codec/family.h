@@ -9,6 +9,10 @@
 #include "src/codec/builtins.h"
 #include "src/codec/speechcodec.h"
 
+#ifndef WITH_ENCODER
+#define WITH_ENCODER 1
+#endif
+
 enum { PROPERTIES = SPEECHCODEC_SPEECH_ONLY + 1 };
 
 /* What a model loads on first use. A family has only some of these. */
@@ -42,7 +46,8 @@ struct SpeechcodecEncoder {
 
 struct SpeechcodecDecoder {
     Coder coder;
-    int bandwidth; /* of the source; 0 if it is not known */
+    int bandwidth;          /* of the source; 0 if it is not known */
+    const float *embedding; /* in place of the next frame's digits, or NULL */
 };
 
 struct SpeechcodecCompressor {
@@ -62,6 +67,7 @@ typedef struct Family {
     int properties[PROPERTIES];
     bool has_workers;   /* its products are large enough to share between threads */
     bool has_reference; /* a decoder that is not the natural one */
+    bool long_blocks;   /* every release that has it reads blocks of over 64 frames */
     WeightFile encoder_file;
     const Scheme *scheme;
 

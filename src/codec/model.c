@@ -1,44 +1,28 @@
 /* Opens and describes a model, and loads its parts when they are first used. */
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
+#ifdef _WIN32
+#include <synchapi.h>
+#endif
 
 #include "models/weights/safetensors.h"
 #include "src/codec/internal.h"
+#include "src/codec/model_files.h"
 
 #define BOTH_PRECISIONS (SPEECHCODEC_PRECISION_F32 | SPEECHCODEC_PRECISION_INT8)
 #define KNOWN_FLAGS                                                                                \
     (SPEECHCODEC_CPU_MASK | BOTH_PRECISIONS | SPEECHCODEC_NO_ENCODER | SPEECHCODEC_NO_DECODER |    \
      SPEECHCODEC_NO_HASH | SPEECHCODEC_WITH_NATURAL | SPEECHCODEC_NO_REFERENCE |                   \
-     SPEECHCODEC_DENOISE | SPEECHCODEC_THREADS(0x7FFF))
+     SPEECHCODEC_DENOISE | SPEECHCODEC_THREADS(0x3FF))
 
-/* CMake's build leaves out what reads folders. The compiler must then drop the calls to it. */
-#ifdef BUILTIN_ONLY
-#define OPENS_FOLDERS false
-#else
-#define OPENS_FOLDERS true
-#endif
-
-static const struct {
-    const char *name, *type;
-} file_kinds[WEIGHT_FILES] = {
+const FileKind file_kinds[WEIGHT_FILES] = {
     [FILE_MODEL] = {"model.safetensors", NULL},
     [FILE_ENCODER] = {"encoder.safetensors", TYPE_ENCODER},
     [FILE_NATURAL] = {"natural.safetensors", TYPE_NATURAL},
     [FILE_DENOISER] = {"denoiser.safetensors", TYPE_DENOISER},
 };
-
-/* A folder's files are mapped when it is opened, so that they may then be deleted or replaced. */
-typedef struct ModelFiles {
-    Embedded embedded;
-    Checkpoint checkpoint;
-    char *path; /* NULL for a built-in file */
-    struct stat status;
-    Error error; /* from reading its index, which matters only once a part needs the file */
-} ModelFile;
 
 static void set_id(SpeechcodecModel *model, const char *id, Error *error)
 {
@@ -53,30 +37,12 @@ static void set_id(SpeechcodecModel *model, const char *id, Error *error)
     model->results[PART_ID] = 1;
 }
 
-/* A model that stores no id is known by the SHA-256 of its file. */
-static void hash_file(SpeechcodecModel *model)
-{
-    mapping_hash(&model->files[FILE_MODEL].checkpoint.file, model->hash);
-    for (int i = 0; i < SPEECHCODEC_HASH_SIZE; i++)
-        snprintf(model->id + 2 * i, 3, "%02x", model->hash[i]);
-}
-
 static WeightFile file_of(const Family *family, Part part)
 {
     return part == PART_NATURAL                           ? FILE_NATURAL
            : part == PART_DENOISER                        ? FILE_DENOISER
            : part == PART_PATCHES || part == PART_ENCODER ? family->encoder_file
                                                           : FILE_MODEL;
-}
-
-/* A mapping follows a file that is written in place, and faults past its new end. */
-static bool was_overwritten(const ModelFile *file)
-{
-    struct stat now;
-    return OPENS_FOLDERS && file->path && stat(file->path, &now) == 0 &&
-           now.st_ino == file->status.st_ino && now.st_dev == file->status.st_dev &&
-           (now.st_size != file->status.st_size ||
-            memcmp(&now.st_mtim, &file->status.st_mtim, sizeof now.st_mtim) != 0);
 }
 
 static int prepare_file(ModelFile *file, Error *error)
@@ -87,7 +53,8 @@ static int prepare_file(ModelFile *file, Error *error)
         return FAIL(error, "%s", file->error.message);
     if (!file->checkpoint.size)
         return FAIL(error, "the file is missing");
-    return was_overwritten(file) ? FAIL(error, "its file was overwritten after it was opened") : 0;
+    return folder_file_changed(file) ? FAIL(error, "its file was overwritten after it was opened")
+                                     : 0;
 }
 
 /* The reserve is only address space: unused pages cost nothing. */
@@ -95,7 +62,7 @@ static void start_engine(SpeechcodecModel *model)
 {
     size_t size = 0;
     for (const ModelFile *file = model->files; file < model->files + WEIGHT_FILES; file++)
-        size += file->path ? file->checkpoint.size : embedded_size(file->embedded);
+        size += file->embedded.start ? embedded_size(file->embedded) : file->checkpoint.size;
     kernels_init(&model->engine.kernels, model->options.cpu);
     model->engine.workers = workers_create(model->family->has_workers ? model->options.threads : 1);
     arena_reserve(&model->engine.arena, 4 * size);
@@ -127,8 +94,8 @@ static int load_part(SpeechcodecModel *model, Part part)
     if (prepare_file(&model->files[kind], &cause) == 0) {
         if (part != PART_ID)
             load_networks(model, part, &cause);
-        else if (OPENS_FOLDERS)
-            hash_file(model);
+        else
+            folder_hash(model);
     }
     if (!error_is_set(&cause))
         return 1;
@@ -137,12 +104,21 @@ static int load_part(SpeechcodecModel *model, Part part)
     return model->engine.arena.failed ? SPEECHCODEC_NO_MEMORY : SPEECHCODEC_BAD_MODEL;
 }
 
+static void wait_briefly(void)
+{
+#ifdef _WIN32
+    Sleep(1);
+#else
+    nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+#endif
+}
+
 /* The lock is a flag, since a build without threads of its own may still be called from several. */
 static int load_once(SpeechcodecModel *model, Part part)
 {
     if (!model->results[part]) {
         while (atomic_exchange(&model->loading, true))
-            nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+            wait_briefly();
         if (!model->results[part])
             model->results[part] = load_part(model, part);
         model->loading = false;
@@ -158,15 +134,19 @@ int model_load(const SpeechcodecModel *shared, Part part)
     return result < 0 ? result : load_once(model, part);
 }
 
-static void set_family(SpeechcodecModel *model, const Family *family)
+static bool has_file(const SpeechcodecModel *model, WeightFile kind)
 {
-    const ModelFile *natural = &model->files[FILE_NATURAL],
-                    *denoiser = &model->files[FILE_DENOISER];
+    const ModelFile *file = &model->files[kind];
+    return file->path || file->embedded.start || file->checkpoint.size;
+}
+
+void model_set_family(SpeechcodecModel *model, const Family *family)
+{
     model->family = family;
     memcpy(model->properties, family->properties, sizeof model->properties);
     model->properties[SPEECHCODEC_HAS_NATURAL] =
-        natural->path || natural->embedded.start || !family->has_reference;
-    model->properties[SPEECHCODEC_HAS_DENOISER] = denoiser->path || denoiser->embedded.start;
+        has_file(model, FILE_NATURAL) || !family->has_reference;
+    model->properties[SPEECHCODEC_HAS_DENOISER] = has_file(model, FILE_DENOISER);
     model->properties[SPEECHCODEC_KERNELS] = SPEECHCODEC_CPU_C + (int)model->options.cpu;
 }
 
@@ -176,83 +156,78 @@ static void open_builtin(SpeechcodecModel *model, const Builtin *builtin)
         model->files[i].embedded = builtin->files[i];
     snprintf(model->name, sizeof model->name, "%s", builtin->name);
     set_id(model, builtin->id, &model->error);
-    set_family(model, builtin->family);
+    model_set_family(model, builtin->family);
 }
 
-static int open_file(ModelFile *file, const char *folder, const char *name, Error *error)
+const Family *model_find_family(const Checkpoint *file, Error *error)
 {
-    if (asprintf(&file->path, "%s/%s", folder, name) < 0) {
-        file->path = NULL;
-        return FAIL_NO_MEMORY(error);
-    }
-    stat(file->path, &file->status);
-    return safetensors_open(&file->checkpoint, folder, name, error);
-}
-
-static int open_main_file(ModelFile *file, const char *folder, Error *error)
-{
-    struct stat status;
-    errno = ENOTDIR;
-    if (stat(folder, &status) < 0 || !S_ISDIR(status.st_mode))
-        return FAIL(error, "neither a built-in model nor a model's folder: %s", strerror(errno));
-    if (folder_has(folder, BUNDLE_GRAPH))
-        return FAIL(error, "a Core ML bundle holds one network and not a whole codec; "
-                           "speechd --network runs it");
-    if (checkpoint_read_config(&file->checkpoint, folder, error) < 0)
-        return -1;
-    if (file->checkpoint.options && !checkpoint_is(&file->checkpoint, TYPE_MOSS_CODEC))
-        return 0;
-    const char *name = checkpoint_safetensors_name(folder);
-    return open_file(file, folder, name ? name : file_kinds[FILE_MODEL].name, error);
-}
-
-static const Family *find_family(const Checkpoint *file, Error *error)
-{
-    static const Family *const families[] = {&pulse1_family, &pulse2_family, &moss_family};
-    for (size_t i = 0; i < sizeof families / sizeof(const Family *); i++)
-        if (checkpoint_is(file, families[i]->type) && file->size)
-            return families[i];
+    if (checkpoint_is(file, TYPE_PULSE1) || checkpoint_is(file, TYPE_PULSE2))
+        return checkpoint_is(file, TYPE_PULSE1) ? &pulse1_family : &pulse2_family;
     error_describe(error, "the model's family is %.64s, and a codec's is %s, %s or %s",
                    checkpoint_type(file), TYPE_PULSE1, TYPE_PULSE2, TYPE_MOSS_CODEC);
     return NULL;
 }
 
-static void open_folder(SpeechcodecModel *model, const char *folder, Error *error)
+void model_read_identity(SpeechcodecModel *model, const char *hash, Error *error)
 {
     const Checkpoint *file = &model->files[FILE_MODEL].checkpoint;
-    const Family *family = open_main_file(&model->files[FILE_MODEL], folder, error) < 0
-                               ? NULL
-                               : find_family(file, error);
+    const Loader metadata = {.file = file, .options = file->options, .error = error};
+    load_model_name(model->name, &metadata);
+    const char *id = find_option(&metadata, "id") ? load_text_option(&metadata, "id") : hash;
+    if (id)
+        set_id(model, id, error);
+}
+
+/* What a model is opened from: a name, or else files in memory. */
+typedef struct {
+    const char *name, *id;
+    const SpeechcodecFile *files;
+    size_t count;
+} Origin;
+
+static void read_file(SpeechcodecModel *model, const SpeechcodecFile *given, Error *error)
+{
+    int kind = 0;
+    while (kind < WEIGHT_FILES && !(given->name && strcmp(given->name, file_kinds[kind].name) == 0))
+        kind++;
+    Error cause = {0};
+    if (kind == WEIGHT_FILES || has_file(model, kind) || !given->bytes)
+        error_describe(error, "a file is unknown, empty or given twice");
+    else if (safetensors_read(&model->files[kind].checkpoint, given->bytes, given->size, &cause) <
+             0)
+        error_describe(error, "%s: %s", given->name, cause.message);
+}
+
+static void open_files(SpeechcodecModel *model, Origin origin, Error *error)
+{
+    for (size_t i = 0; i < origin.count; i++)
+        read_file(model, &origin.files[i], error);
+    if (!has_file(model, FILE_MODEL))
+        error_describe(error, "%s is missing", file_kinds[FILE_MODEL].name);
+    const Family *family =
+        error_is_set(error) ? NULL : model_find_family(&model->files[FILE_MODEL].checkpoint, error);
     if (!family)
         return;
-    const Loader metadata = {.file = file, .options = file->options, .error = error};
-    if (family->name) {
-        snprintf(model->name, sizeof model->name, "%s", family->name);
-    } else {
-        load_model_name(model->name, &metadata);
-        if (find_option(&metadata, "id"))
-            set_id(model, load_text_option(&metadata, "id"), error);
-        for (int i = FILE_MODEL + 1; i < WEIGHT_FILES; i++)
-            if (folder_has(folder, file_kinds[i].name))
-                open_file(&model->files[i], folder, file_kinds[i].name, &model->files[i].error);
-    }
-    set_family(model, family);
+    model_read_identity(model, origin.id, error);
+    if (!model->results[PART_ID])
+        error_describe(error, "it stores no id, and none is given");
+    model_set_family(model, family);
 }
 
 /* Returns a SpeechcodecError. */
 static int options_from_flags(EngineOptions *options, unsigned flags, Error *error)
 {
-    const unsigned cpu = flags & SPEECHCODEC_CPU_MASK;
-    if (flags & ~KNOWN_FLAGS || cpu > SPEECHCODEC_CPU_SIMD128 ||
-        (flags & BOTH_PRECISIONS) == BOTH_PRECISIONS) {
-        error_describe(error, "unknown flags 0x%X", flags);
+    const unsigned own = unmarked(flags), cpu = own & SPEECHCODEC_CPU_MASK;
+    if (flags & ~KNOWN_FLAGS || cpu > CPU_LEVELS ||
+        (own & BOTH_PRECISIONS) == unmarked(BOTH_PRECISIONS)) {
+        error_describe(error, "the flags 0x%X are not a model's", flags);
         return SPEECHCODEC_BAD_ARGUMENT;
     }
-    options->precision = flags & SPEECHCODEC_PRECISION_F32    ? PRECISION_F32
-                         : flags & SPEECHCODEC_PRECISION_INT8 ? PRECISION_INT8
-                                                              : PRECISION_AUTO;
-    options->threads = (int)(flags / SPEECHCODEC_THREADS(1));
-    options->cpu = cpu ? (CpuLevel)(cpu - SPEECHCODEC_CPU_C) : cpu_best_level();
+    options->precision = own & SPEECHCODEC_PRECISION_F32    ? PRECISION_F32
+                         : own & SPEECHCODEC_PRECISION_INT8 ? PRECISION_INT8
+                                                            : PRECISION_AUTO;
+    options->threads = (int)(own / SPEECHCODEC_THREADS(1));
+    options->cpu = cpu ? (CpuLevel)(cpu - 1) : cpu_best_level();
     return engine_check_cpu(options->cpu, error) < 0 ? SPEECHCODEC_UNSUPPORTED_CPU : SPEECHCODEC_OK;
 }
 
@@ -269,27 +244,28 @@ static SpeechcodecModel *new_model(SpeechcodecModel *root, unsigned flags, Engin
 }
 
 /* Opening a built-in model reads none of its weights, so each model brings the others along. */
-static int open_with_builtins(SpeechcodecModel *model, const char *name, Error *error)
+static int open_with_builtins(SpeechcodecModel *model, Origin origin, Error *error)
 {
-    const Builtin *own = !name || strcmp(name, "builtin") == 0 ? builtins : builtin_named(name);
-    for (int i = 0; i < BUILTINS; i++) {
-        model->builtins[i] =
-            own == &builtins[i] ? model : new_model(model, model->flags, model->options);
-        if (!model->builtins[i])
+    const Builtin *own = origin.name ? builtin_named(origin.name) : NULL;
+    SpeechcodecModel **next = model->builtins;
+    for (const Builtin *each = builtins; each < builtins + BUILTINS; each++) {
+        if (each != own && !builtin_is_linked(each))
+            continue;
+        if (!(*next = each == own ? model : new_model(model, model->flags, model->options)))
             return SPEECHCODEC_NO_MEMORY;
-        open_builtin(model->builtins[i], &builtins[i]);
+        open_builtin(*next++, each);
     }
-    if (!own && OPENS_FOLDERS)
-        open_folder(model, name, error);
+    if (origin.files)
+        open_files(model, origin, error);
     else if (!own)
-        error_describe(error, "this build of the library has only the built-in models");
+        folder_open(model, origin.name, error);
     if (model->flags & SPEECHCODEC_DENOISE && !model->properties[SPEECHCODEC_HAS_DENOISER])
         error_describe(error, "it has no denoising encoder");
     return error_is_set(error) ? SPEECHCODEC_BAD_MODEL : SPEECHCODEC_OK;
 }
 
-int speechcodec_model_open(SpeechcodecModel **model, const char *name, unsigned flags,
-                           char *message, size_t message_size)
+static int open_model(SpeechcodecModel **model, Origin origin, unsigned flags, char *message,
+                      size_t message_size)
 {
     Error error = {0};
     EngineOptions options;
@@ -297,7 +273,7 @@ int speechcodec_model_open(SpeechcodecModel **model, const char *name, unsigned 
     int result = model ? options_from_flags(&options, flags, &error) : SPEECHCODEC_BAD_ARGUMENT;
     if (result == 0) {
         opened = new_model(NULL, flags, options);
-        result = opened ? open_with_builtins(opened, name, &error) : SPEECHCODEC_NO_MEMORY;
+        result = opened ? open_with_builtins(opened, origin, &error) : SPEECHCODEC_NO_MEMORY;
     }
     if (result < 0 && message)
         snprintf(message, message_size, "%s",
@@ -307,6 +283,35 @@ int speechcodec_model_open(SpeechcodecModel **model, const char *name, unsigned 
     if (model)
         *model = result < 0 ? NULL : opened;
     return result;
+}
+
+int speechcodec_model_open(SpeechcodecModel **model, const char *name, unsigned flags,
+                           char *message, size_t message_size)
+{
+    name = !name || strcmp(name, "builtin") == 0 ? builtins[0].name : name;
+    const Builtin *builtin = builtin_named(name);
+    if (!model || !builtin || builtin_is_linked(builtin))
+        return open_model(model, (Origin){.name = name}, flags, message, message_size);
+    if (message)
+        snprintf(message, message_size, "%s is left out of this build of the library", name);
+    *model = NULL;
+    return SPEECHCODEC_BAD_MODEL;
+}
+
+int speechcodec_model_open_files(SpeechcodecModel **model, const SpeechcodecFile *files,
+                                 size_t count, const char *id, unsigned flags, char *message,
+                                 size_t message_size)
+{
+    return open_model(files ? model : NULL, (Origin){NULL, id, files, count}, flags, message,
+                      message_size);
+}
+
+int model_open_any(SpeechcodecModel **model)
+{
+    const Builtin *first = builtins;
+    while (!builtin_is_linked(first) && first < builtins + BUILTINS - 1)
+        first++;
+    return open_model(model, (Origin){.name = first->name}, 0, NULL, 0);
 }
 
 static void free_model(SpeechcodecModel *model)
@@ -358,7 +363,8 @@ const SpeechcodecModel *speechcodec_model_builtin(const SpeechcodecModel *model,
 
 bool model_has_id(const SpeechcodecModel *model, const uint8_t *id, size_t size)
 {
-    return model && memcmp(speechcodec_model_hash(model), id, size) == 0;
+    return model && has_file(model, FILE_MODEL) &&
+           memcmp(speechcodec_model_hash(model), id, size) == 0;
 }
 
 const SpeechcodecModel *speechcodec_model_find(const SpeechcodecModel *model, const uint8_t *id,

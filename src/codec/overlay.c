@@ -4,15 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "dsp/kernels/pipeline.h"
 #include "dsp/signal/converter.h"
 #include "dsp/signal/ring.h"
+#include "src/codec/internal.h"
 #include "src/container/spch.h"
 
 #define UNENDED INT64_MAX
-
-/* More than a decoder lags by, with SPEECHCODEC_BATCH. */
-enum { HELD_FRAMES = PIPELINE_SLOTS + 8 };
 
 struct Overlay {
     OpusHook hook;
@@ -22,16 +19,14 @@ struct Overlay {
     int64_t start, end; /* of the latest run, in samples of the output */
     int64_t added, decoded;
     bool finished, told_of_damage;
-    int sizes[HELD_FRAMES];
-    uint8_t packets[HELD_FRAMES][SPEECHCODEC_MAX_OPUS_SIZE];
+    int sizes[MOST_DECODER_LAG];
+    uint8_t packets[MOST_DECODER_LAG][SPEECHCODEC_MAX_OPUS_SIZE];
 };
 
 Overlay *overlay_create(OpusHook hook, AudioFormat source, AudioFormat output, int64_t first_frame)
 {
     /* Over four frames, though decoding runs only two ahead. */
-    size_t capacity = 1;
-    while (capacity < (size_t)output.rate * output.channels / 3)
-        capacity *= 2;
+    const size_t capacity = ring_capacity_for((size_t)output.rate * output.channels / 3);
     Overlay *overlay = malloc(sizeof *overlay + ring_bytes(capacity));
     if (overlay)
         *overlay = (Overlay){.hook = hook,
@@ -59,7 +54,7 @@ static int hold(void *context, const float *interleaved, size_t frames)
 
 void overlay_add(Overlay *overlay, Bytes packet)
 {
-    const int64_t slot = overlay->added++ % HELD_FRAMES;
+    const int64_t slot = overlay->added++ % MOST_DECODER_LAG;
     overlay->sizes[slot] = (int)packet.size;
     if (packet.size > 0)
         memcpy(overlay->packets[slot], packet.bytes, packet.size);
@@ -87,11 +82,11 @@ static void end_run(Overlay *overlay, int64_t position)
 
 static bool decode_packet(Overlay *overlay, float *samples, int64_t frame)
 {
-    const int size = overlay->sizes[frame % HELD_FRAMES];
+    const int size = overlay->sizes[frame % MOST_DECODER_LAG];
     if (size == 0)
         return false;
     const OpusHook *hook = &overlay->hook;
-    if (hook->decode(hook->context, overlay->packets[frame % HELD_FRAMES], size, samples,
+    if (hook->decode(hook->context, overlay->packets[frame % MOST_DECODER_LAG], size, samples,
                      overlay->coded.channels, !overlay->converter) == MUSIC_FRAME)
         return true;
     char warning[80];

@@ -57,8 +57,14 @@ int speechcodec_packet_write(uint8_t *packet, size_t capacity, const Speechcodec
 int speechcodec_packet_read(SpeechcodecFrame *frames, size_t capacity, const uint8_t *packet,
                             size_t size)
 {
-    if (!frames || !packet)
+    if (!frames)
         return SPEECHCODEC_BAD_ARGUMENT;
+    if (!packet && capacity == 0)
+        return SPEECHCODEC_BUFFER_TOO_SMALL;
+    if (!packet) {
+        frames[0] = (SpeechcodecFrame){.activity = -1};
+        return 1;
+    }
     if (size == 0 || size != (size_t)speechcodec_packet_size(packet[0]))
         return SPEECHCODEC_BAD_STREAM;
     const int count = frames_in(packet[0]), codebooks = codebooks_in(packet[0]);

@@ -27,6 +27,7 @@ struct SpeechcodecPcmDecoder {
     unsigned flags;
     DecoderStream stream;
     Destination to;
+    const float *embeddings;
     float decoded[]; /* one frame */
 };
 
@@ -79,7 +80,7 @@ int speechcodec_pcm_decoder_create(SpeechcodecPcmDecoder **result, const Speechc
     if (!result || !model || !is_valid_format((AudioFormat){rate, channels}))
         return SPEECHCODEC_BAD_ARGUMENT;
     const int *own = model->properties;
-    if (own[SPEECHCODEC_HAS_NATURAL] && !(flags & SPEECHCODEC_REFERENCE) &&
+    if (own[SPEECHCODEC_HAS_NATURAL] && !(unmarked(flags) & SPEECHCODEC_REFERENCE) &&
         rate > own[SPEECHCODEC_RATE])
         flags |= SPEECHCODEC_FULL_BAND;
     const size_t values =
@@ -111,6 +112,16 @@ int speechcodec_pcm_decoder_set_length(SpeechcodecPcmDecoder *pcm, int64_t lengt
     return SPEECHCODEC_OK;
 }
 
+int speechcodec_pcm_decoder_set_embeddings(SpeechcodecPcmDecoder *pcm, const float *embeddings)
+{
+    if (!pcm)
+        return SPEECHCODEC_BAD_ARGUMENT;
+    if (embeddings && !pcm->model->properties[SPEECHCODEC_EMBEDDING_VALUES])
+        return SPEECHCODEC_NOT_IN_MODEL;
+    pcm->embeddings = embeddings;
+    return SPEECHCODEC_OK;
+}
+
 /* Less than a frame waits in the decoder's holdback and the resampler. */
 size_t speechcodec_pcm_decoder_room(const SpeechcodecPcmDecoder *pcm, size_t count)
 {
@@ -126,7 +137,8 @@ static int begin_call(SpeechcodecPcmDecoder *pcm, const SpeechcodecFrame *frames
 {
     const size_t room = speechcodec_pcm_decoder_room(pcm, count);
     if (!pcm || !(to.floats || to.integers) || room > INT_MAX ||
-        !valid_frames(frames, count, pcm->model->properties[SPEECHCODEC_FEWEST_CODEBOOKS]))
+        !valid_frames(frames, frames ? count : 0,
+                      pcm->model->properties[SPEECHCODEC_FEWEST_CODEBOOKS]))
         return SPEECHCODEC_BAD_ARGUMENT;
     pcm->to = to;
     return pcm->stream.decoder->coder.finished ? SPEECHCODEC_FINISHED
@@ -173,9 +185,16 @@ static int decode(SpeechcodecPcmDecoder *pcm, const SpeechcodecFrame *frames, si
                   Destination to)
 {
     const int result = begin_call(pcm, frames, count, to);
-    for (size_t i = 0; result == 0 && i < count; i++)
-        decode_frame(pcm, &frames[i]);
-    return result < 0 ? result : (int)pcm->to.count;
+    if (result < 0)
+        return result;
+    const size_t values = pcm->model->properties[SPEECHCODEC_EMBEDDING_VALUES];
+    if (pcm->embeddings && !all_finite(pcm->embeddings, count * values))
+        return SPEECHCODEC_NOT_FINITE;
+    for (size_t i = 0; i < count; i++) {
+        pcm->stream.decoder->embedding = pcm->embeddings ? pcm->embeddings + i * values : NULL;
+        decode_frame(pcm, frames ? &frames[i] : &(SpeechcodecFrame){0});
+    }
+    return (int)pcm->to.count;
 }
 
 static int finish(SpeechcodecPcmDecoder *pcm, Destination to)

@@ -167,9 +167,8 @@ int speechcodec_pcm_encode_float(SpeechcodecPcmEncoder *pcm, const float *sample
     if (result < 0)
         return result;
     const size_t channels = pcm->format.channels;
-    for (size_t i = 0; i < count * channels; i++)
-        if (!isfinite(samples[i]))
-            return SPEECHCODEC_NOT_FINITE;
+    if (!all_finite(samples, count * channels))
+        return SPEECHCODEC_NOT_FINITE;
     for (size_t at = 0; at < count; at += PIECE)
         take_piece(&pcm->stream, samples + at * channels, count - at < PIECE ? count - at : PIECE);
     return pcm->result_count;

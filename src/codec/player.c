@@ -1,6 +1,7 @@
 /*
  * The one way from a stream to sound. Frames come from a reader, or are fed in. A PCM decoder turns
- * them into samples, any music is laid over those, and the result is cut to the stream's extent.
+ * them into samples, those get their channels, any music is laid over them, and the result is cut
+ * to the stream's extent.
  */
 #include <limits.h>
 #include <stdlib.h>
@@ -10,12 +11,14 @@
 #include "dsp/signal/resampler.h"
 #include "src/codec/internal.h"
 #include "src/codec/overlay.h"
+#include "src/codec/panner.h"
 
 /* One of the joined streams, from its start or from a seek. */
 typedef struct {
     const SpeechcodecModel *model;
     SpeechcodecStream stream;
     SpeechcodecPcmDecoder *decoder; /* NULL between streams */
+    Panner *panner;                 /* NULL until the stream leaves the centre */
     Overlay *overlay;               /* NULL until the stream has music */
     int64_t frames;
     int64_t position, first; /* in output samples: those decoded, and the first that is played */
@@ -32,7 +35,7 @@ struct SpeechcodecPlayer {
     OpusHook opus;
     Playback now;
     double start, target; /* in seconds: where reading resumed after a seek, and what was sought */
-    bool in_music;
+    bool in_music, told_of_opus;
     int status;
     float *samples;     /* room for three frames */
     size_t next, count; /* the samples there that wait to be read */
@@ -41,6 +44,7 @@ struct SpeechcodecPlayer {
 static void close_stream(Playback *playback)
 {
     speechcodec_pcm_decoder_destroy(playback->decoder);
+    panner_destroy(playback->panner);
     overlay_destroy(playback->overlay);
     *playback = (Playback){.model = playback->model};
 }
@@ -88,6 +92,8 @@ static size_t clamp_count(int64_t count, size_t most)
 static int keep_samples(SpeechcodecPlayer *player, size_t count)
 {
     Playback *now = &player->now;
+    if (now->panner)
+        panner_mix(now->panner, free_room(player), count, now->position);
     const int music =
         now->overlay ? overlay_mix(now->overlay, free_room(player), count, now->position) : 0;
     const int64_t length = now->stream.length;
@@ -124,17 +130,40 @@ static int add_music(SpeechcodecPlayer *player, Bytes packet)
     return 0;
 }
 
-static int feed(SpeechcodecPlayer *player, const SpeechcodecFrame *frame, Bytes opus,
+static int add_layout(SpeechcodecPlayer *player, const SpeechcodecFrame *frame,
+                      const SpeechcodecExtras *extras)
+{
+    Playback *now = &player->now;
+    if (!now->panner && !extras->balance && !extras->right.codebooks)
+        return 0;
+    if (!now->panner)
+        now->panner = panner_create(now->model, player->format, player->flags, now->frames);
+    return now->panner ? panner_add(now->panner, frame, extras) : SPEECHCODEC_NO_MEMORY;
+}
+
+static Bytes playable_opus(SpeechcodecPlayer *player, const SpeechcodecExtras *extras)
+{
+    if (player->opus.decode || extras->opus_size == 0)
+        return (Bytes){extras->opus, extras->opus_size};
+    if (!player->told_of_opus && player->source.warn)
+        player->source.warn(player->source.context, OPUS_WARNING);
+    player->told_of_opus = true;
+    return (Bytes){0};
+}
+
+static int feed(SpeechcodecPlayer *player, SpeechcodecFrame frame, const SpeechcodecExtras *extras,
                 int64_t length)
 {
     Playback *now = &player->now;
+    const Bytes opus = playable_opus(player, extras);
     now->stream.length = length;
+    if (now->stream.version && !frame.bandwidth)
+        frame.bandwidth = now->stream.rate / 2;
     int result = add_music(player, opus);
-    if (result < 0 || (result = play_held(player)) < 0)
+    if (result < 0 || (result = add_layout(player, &frame, extras)) < 0 ||
+        (result = play_held(player)) < 0)
         return result;
-    now->held = *frame;
-    if (now->stream.version && !frame->bandwidth)
-        now->held.bandwidth = now->stream.rate / 2;
+    now->held = frame;
     now->holding = true;
     now->frames++;
     return opus.size > 0 ? 0 : play_held(player);
@@ -144,6 +173,8 @@ static int end(SpeechcodecPlayer *player, int64_t length)
 {
     player->now.stream.length = length;
     player->now.ending = true;
+    if (player->now.panner)
+        panner_finish(player->now.panner);
     if (player->now.overlay)
         overlay_finish(player->now.overlay);
     return play_held(player);
@@ -165,19 +196,18 @@ static int take_event(SpeechcodecPlayer *player)
 {
     SpeechcodecReader *reader = player->reader;
     SpeechcodecFrame frame;
-    Bytes opus = {0};
+    SpeechcodecExtras extras;
     int result = speechcodec_read(reader, &frame);
     if (result <= 0)
         return result;
     const SpeechcodecStream *stream = speechcodec_reader_stream(reader);
-    if (player->opus.decode)
-        opus.size = speechcodec_reader_opus(reader, &opus.bytes);
+    speechcodec_reader_extras(reader, &extras);
     if (result == SPEECHCODEC_BEGIN) {
         const double start = fmax(player->start, speechcodec_reader_stream_start(reader));
         result = begin(player, speechcodec_reader_model(reader), stream,
                        llround(fmin(fmax(0, player->target - start), INT_MAX) * stream->rate));
     } else {
-        result = result == SPEECHCODEC_FRAME ? feed(player, &frame, opus, stream->length)
+        result = result == SPEECHCODEC_FRAME ? feed(player, frame, &extras, stream->length)
                                              : end(player, stream->length);
     }
     return result < 0 ? result : 1;
@@ -269,15 +299,17 @@ int speechcodec_player_begin(SpeechcodecPlayer *player, const SpeechcodecModel *
 }
 
 int speechcodec_player_feed(SpeechcodecPlayer *player, const SpeechcodecFrame *frame,
-                            const uint8_t *opus, size_t opus_size, int64_t length)
+                            const SpeechcodecExtras *extras, int64_t length)
 {
     const int result = check_feeding(player, true);
     if (result < 0)
         return result;
-    if (!valid_frames(frame, 1, player->now.model->properties[SPEECHCODEC_FEWEST_CODEBOOKS]) ||
-        (opus_size && !(opus && player->opus.decode)) || opus_size > SPEECHCODEC_MAX_OPUS_SIZE)
+    const int fewest = player->now.model->properties[SPEECHCODEC_FEWEST_CODEBOOKS];
+    const SpeechcodecExtras given = extras ? *extras : (SpeechcodecExtras){0};
+    const SpeechcodecFrame coded = frame ? *frame : (SpeechcodecFrame){0};
+    if (!valid_frames(&coded, 1, fewest) || !valid_extras(&given, fewest))
         return SPEECHCODEC_BAD_ARGUMENT;
-    return player->status = feed(player, frame, (Bytes){opus, opus_size}, length);
+    return player->status = feed(player, coded, &given, length);
 }
 
 int speechcodec_player_end(SpeechcodecPlayer *player, int64_t length)

@@ -208,20 +208,46 @@ static int open_without_header(SpchParser *parser, const Page *page, const SpchB
         block->codebooks);
 }
 
-static int decode_payload(SpchParser *parser, uint16_t *codes, const SpchBlock *block,
-                          Bytes payload)
+/* Returns the number of frames recovered. */
+static int decode_codes(SpchParser *parser, uint16_t *codes, int count, int codebooks, bool packed,
+                        Bytes payload)
 {
     SpeechcodecCompressor *compressor = parser->context->compressor;
-    if (!block->packed)
-        return compressor ? speechcodec_decompress(compressor, codes, block->frames,
-                                                   block->codebooks, payload.bytes, payload.size)
+    if (!packed)
+        return compressor ? speechcodec_decompress(compressor, codes, count, codebooks,
+                                                   payload.bytes, payload.size)
                           : 0;
-    const size_t size = SPEECHCODEC_PACKET_SIZE(block->codebooks);
+    const size_t size = SPEECHCODEC_PACKET_SIZE(codebooks);
     int frames = 0;
-    for (; frames < block->frames && (frames + 1) * size <= payload.size; frames++)
-        speechcodec_unpack(codes + frames * block->codebooks, payload.bytes + frames * size,
-                           block->codebooks);
+    for (; frames < count && (frames + 1) * size <= payload.size; frames++)
+        speechcodec_unpack(codes + frames * codebooks, payload.bytes + frames * size, codebooks);
     return frames;
+}
+
+static bool decode_right(SpchParser *parser, const SpchBlock *block, Bytes payload)
+{
+    const size_t codebooks = block->codebooks;
+    uint16_t *codes = parser->right_codes;
+    int count = 0;
+    for (int i = 0; i < block->frames; i++)
+        count += block->layouts[i] == SPCH_SPLIT;
+    const bool packed = payload.size == count * SPEECHCODEC_PACKET_SIZE(codebooks);
+    if (decode_codes(parser, codes, count, block->codebooks, packed, payload) < count)
+        return false;
+    for (int i = block->frames - 1; i >= 0; i--)
+        if (block->layouts[i] == SPCH_SPLIT)
+            memmove(codes + i * codebooks, codes + --count * codebooks, codebooks * sizeof *codes);
+    return true;
+}
+
+static int decode_payload(SpchParser *parser, const SpchBlock *block, Bytes payload)
+{
+    const size_t right = block->right_size;
+    if (right > payload.size ||
+        (block->stereo && !decode_right(parser, block, (Bytes){payload.bytes, right})))
+        return 0;
+    return decode_codes(parser, parser->codes, block->frames, block->codebooks, block->packed,
+                        (Bytes){payload.bytes + right, payload.size - right});
 }
 
 static bool may_conceal(SpchParser *parser, int64_t frames)
@@ -279,7 +305,7 @@ static void play_block(SpchParser *parser, const Page *page, const SpchBlock *bl
     const bool skipped = is_skipped(parser, page, block);
     const int decoded = block->foreign ? 0
                         : skipped      ? block->frames
-                                       : decode_payload(parser, parser->codes, block, payload);
+                                       : decode_payload(parser, block, payload);
     /* These two may peek at the input, which invalidates the payload. */
     const int64_t gap = measure_gap(parser, block);
     const int frames =

@@ -44,6 +44,8 @@ typedef struct {
     int event_count;
     SpchBlock block;
     uint16_t codes[SPEECHCODEC_MAX_BLOCK_FRAMES * SPEECHCODEC_MAX_CODEBOOKS];
+    /* Those of the split frames, each at its frame's place. */
+    uint16_t right_codes[SPEECHCODEC_MAX_BLOCK_FRAMES * SPEECHCODEC_MAX_CODEBOOKS];
     SpchOpus opus; /* of `block`, or of the next one */
     bool has_opus; /* `opus` is the block's */
     uint8_t opus_bytes[OGG_MAX_PACKET + 1];

@@ -21,8 +21,8 @@ struct SpeechcodecReader {
     int64_t passed, dropped; /* this stream's frames so far, and those before the last seek */
     bool resuming;           /* a seek has yet to be followed by SPEECHCODEC_BEGIN */
     double seconds, began;
-    Bytes opus; /* of the latest frame */
-    bool told_of_opus;
+    SpeechcodecExtras extras;         /* of the latest frame */
+    bool told_of_opus, told_of_right; /* or the caller has asked for them */
     int64_t position;
     size_t start, end;
     uint8_t buffer[2 * MAX_LOOKAHEAD];
@@ -126,29 +126,49 @@ static void advance(SpeechcodecReader *reader, const SpchEvent *event, int64_t f
     }
 }
 
-static void copy_frame(const SpchParser *parser, SpeechcodecFrame *frame, int64_t index)
+static void copy_frame(SpeechcodecFrame *frame, const SpchBlock *block, const uint16_t *codes,
+                       int64_t index)
 {
-    frame->codebooks = parser->block.codebooks;
-    frame->bandwidth = parser->block.bandwidths[index];
-    memcpy(frame->codes, parser->codes + index * frame->codebooks,
-           frame->codebooks * sizeof *frame->codes);
+    *frame = (SpeechcodecFrame){
+        .codebooks = block->codebooks, .bandwidth = block->bandwidths[index], .activity = -1};
+    memcpy(frame->codes, codes + index * frame->codebooks, frame->codebooks * sizeof *frame->codes);
 }
 
-static void drop_opus(SpeechcodecReader *reader)
+static void copy_extras(const SpchParser *parser, SpeechcodecExtras *extras, int64_t index)
+{
+    const int layout = parser->block.stereo ? parser->block.layouts[index] : SPCH_CENTRE;
+    if (parser->has_opus) {
+        extras->opus = parser->opus.packets[index].bytes;
+        extras->opus_size = parser->opus.packets[index].size;
+    }
+    extras->balance = layout == SPCH_SPLIT ? -SPEECHCODEC_FULL_BALANCE : layout - SPCH_CENTRE;
+    if (layout == SPCH_SPLIT)
+        copy_frame(&extras->right, &parser->block, parser->right_codes, index);
+}
+
+static void warn_once(const SpeechcodecReader *reader, bool *told, const char *message)
 {
     const SpeechcodecSource *source = &reader->context.source;
-    if (reader->opus.size > 0 && !reader->told_of_opus && source->warn)
-        source->warn(source->context, "holds music as Opus, which this program does not decode; "
-                                      "those stretches will sound wrong");
-    reader->told_of_opus |= reader->opus.size > 0;
-    reader->opus = (Bytes){0};
+    if (!*told && source->warn)
+        source->warn(source->context, message);
+    *told = true;
+}
+
+static void drop_extras(SpeechcodecReader *reader)
+{
+    if (reader->extras.opus_size > 0)
+        warn_once(reader, &reader->told_of_opus, OPUS_WARNING);
+    if (reader->extras.right.codebooks)
+        warn_once(reader, &reader->told_of_right,
+                  "holds a second channel, which this program does not decode");
+    reader->extras = (SpeechcodecExtras){0};
 }
 
 int speechcodec_read(SpeechcodecReader *reader, SpeechcodecFrame *frame)
 {
     if (!reader || !frame)
         return SPEECHCODEC_BAD_ARGUMENT;
-    drop_opus(reader);
+    drop_extras(reader);
     if (reader->resuming) {
         reader->resuming = false;
         return SPEECHCODEC_BEGIN;
@@ -157,10 +177,10 @@ int speechcodec_read(SpeechcodecReader *reader, SpeechcodecFrame *frame)
     if (!event)
         return reader->status;
     *frame = (SpeechcodecFrame){.activity = -1};
-    if (event->coded)
-        copy_frame(&reader->parser, frame, reader->used);
-    if (event->coded && reader->parser.has_opus)
-        reader->opus = reader->parser.opus.packets[reader->used];
+    if (event->coded) {
+        copy_frame(frame, &reader->parser.block, reader->parser.codes, reader->used);
+        copy_extras(&reader->parser, &reader->extras, reader->used);
+    }
     advance(reader, event, event->type == SPEECHCODEC_FRAME);
     return (int)event->type;
 }
@@ -205,7 +225,7 @@ double speechcodec_reader_seek(SpeechcodecReader *reader, double seconds)
         if (source->seek(source->context, 0) < 0)
             reader->status = SPEECHCODEC_IO_ERROR;
     }
-    drop_opus(reader);
+    drop_extras(reader);
     skip_frames(reader, seconds);
     return reader->resuming || reader->status == 0 ? reader->seconds : reader->status;
 }
@@ -217,7 +237,7 @@ int speechcodec_reader_create(SpeechcodecReader **result, const SpeechcodecModel
         return SPEECHCODEC_BAD_ARGUMENT;
     SpeechcodecReader *reader = *result = malloc(sizeof *reader);
     SpeechcodecModel *own = NULL;
-    if (!reader || (!model && speechcodec_model_open(&own, NULL, 0, NULL, 0) < 0)) {
+    if (!reader || (!model && model_open_any(&own) < 0)) {
         free(reader);
         *result = NULL;
         return SPEECHCODEC_NO_MEMORY;
@@ -282,8 +302,17 @@ int speechcodec_reader_opus(SpeechcodecReader *reader, const uint8_t **packet)
     if (!reader || !packet)
         return SPEECHCODEC_BAD_ARGUMENT;
     reader->told_of_opus = true;
-    *packet = reader->opus.bytes;
-    return (int)reader->opus.size;
+    *packet = reader->extras.opus;
+    return (int)reader->extras.opus_size;
+}
+
+int speechcodec_reader_extras(SpeechcodecReader *reader, SpeechcodecExtras *extras)
+{
+    if (!reader || !extras)
+        return SPEECHCODEC_BAD_ARGUMENT;
+    reader->told_of_opus = reader->told_of_right = true;
+    *extras = reader->extras;
+    return SPEECHCODEC_OK;
 }
 
 const char *speechcodec_reader_error(const SpeechcodecReader *reader)

@@ -6,10 +6,11 @@
 #include "src/container/spch.h"
 #include "src/container/tags.h"
 
-enum { MAX_PAYLOAD = SPCH_BLOCK_FRAMES * SPEECHCODEC_PACKET_SIZE(SPEECHCODEC_MAX_CODEBOOKS) };
+enum { MAX_PAYLOAD = SPCH_MAX_BLOCK_FRAMES * SPEECHCODEC_PACKET_SIZE(SPEECHCODEC_MAX_CODEBOOKS) };
 
 _Static_assert(SPCH_MAX_CODEBOOKS == SPEECHCODEC_MAX_CODEBOOKS &&
                    SPCH_MAX_BLOCK_FRAMES == SPEECHCODEC_MAX_BLOCK_FRAMES &&
+                   SPCH_CENTRE == SPEECHCODEC_FULL_BALANCE &&
                    SPCH_MAX_OPUS == SPEECHCODEC_MAX_OPUS_SIZE &&
                    MAX_TAG_BYTES == SPEECHCODEC_MAX_TAG_BYTES &&
                    MAX_PICTURE_PIECES * PICTURE_PIECE == SPEECHCODEC_MAX_PICTURE_SIZE,
@@ -25,11 +26,13 @@ struct SpeechcodecWriter {
     uint32_t pages;
     SpchBlock block;
     int64_t frames; /* lost ones included */
-    uint16_t codes[SPCH_BLOCK_FRAMES * SPEECHCODEC_MAX_CODEBOOKS];
-    int64_t granule; /* of the latest block */
-    Tags tags;       /* until they are written */
-    SpchOpus opus;   /* without frames, unless one of the block's has a packet */
-    size_t next_opus_size;
+    uint16_t codes[SPCH_MAX_BLOCK_FRAMES * SPEECHCODEC_MAX_CODEBOOKS];
+    uint16_t right_codes[SPCH_MAX_BLOCK_FRAMES * SPEECHCODEC_MAX_CODEBOOKS];
+    int right_frames;
+    int64_t granule;        /* of the latest block */
+    Tags tags;              /* until they are written */
+    SpchOpus opus;          /* without frames, unless one of the block's has a packet */
+    SpeechcodecExtras next; /* its packet is in `next_opus` */
     uint8_t next_opus[SPCH_MAX_OPUS], opus_bytes[SPCH_BLOCK_FRAMES][SPCH_MAX_OPUS];
     uint8_t packet[OGG_MAX_PACKET];
 };
@@ -61,23 +64,40 @@ int speechcodec_writer_begin(SpeechcodecWriter *writer, const SpeechcodecStream 
     writer->rate = stream->rate;
     writer->block = (SpchBlock){.codebooks = stream->codebooks};
     writer->granule = writer->frames = writer->pages = 0;
-    writer->next_opus_size = 0;
+    writer->next = (SpeechcodecExtras){0};
     uint8_t bytes[SPCH_MAX_HEADER];
     return write_page(writer,
                       (Page){.flags = OGG_FIRST, .body = {bytes, spch_put_header(bytes, &header)}});
 }
 
-static int build_payload(SpeechcodecWriter *writer, uint8_t *payload)
+/* Returns the size. It is packed unless range coding takes `saved` bytes fewer. */
+static int put_codes(SpeechcodecWriter *writer, uint8_t *payload, const uint16_t *codes, int frames,
+                     int saved, bool *packed)
+{
+    const int codebooks = writer->block.codebooks,
+              packed_size = frames * SPEECHCODEC_PACKET_SIZE(codebooks);
+    const int size = speechcodec_compress(writer->compressor, payload, packed_size - saved, codes,
+                                          frames, codebooks);
+    *packed = size < 0;
+    for (int i = 0; *packed && i < frames; i++)
+        payload += speechcodec_pack(payload, codes + i * codebooks, codebooks);
+    return *packed ? packed_size : size;
+}
+
+/* The right channel has no flag: it is packed if it has the size for that. */
+static size_t put_block(SpeechcodecWriter *writer)
 {
     SpchBlock *block = &writer->block;
-    const int codebooks = block->codebooks,
-              packed_size = block->frames * SPEECHCODEC_PACKET_SIZE(codebooks);
-    const int size = speechcodec_compress(writer->compressor, payload, packed_size, writer->codes,
-                                          block->frames, codebooks);
-    block->packed = size < 0;
-    for (int i = 0; block->packed && i < block->frames; i++)
-        payload += speechcodec_pack(payload, writer->codes + i * codebooks, codebooks);
-    return block->packed ? packed_size : size;
+    uint8_t payload[2 * MAX_PAYLOAD];
+    bool packed;
+    block->right_size = writer->right_frames ? put_codes(writer, payload, writer->right_codes,
+                                                         writer->right_frames, 1, &packed)
+                                             : 0;
+    const size_t size =
+        block->right_size + put_codes(writer, payload + block->right_size, writer->codes,
+                                      block->frames, 0, &block->packed);
+    uint8_t *start = writer->packet + spch_put_block_header(writer->packet, block);
+    return put_bytes(start, payload, size) - writer->packet;
 }
 
 int speechcodec_writer_add_tag(SpeechcodecWriter *writer, const char *tag)
@@ -95,12 +115,20 @@ int speechcodec_writer_add_opus(SpeechcodecWriter *writer, const uint8_t *packet
     if (!writer || !writer->open || !packet || size > SPCH_MAX_OPUS)
         return SPEECHCODEC_BAD_ARGUMENT;
     memcpy(writer->next_opus, packet, size);
-    writer->next_opus_size = size;
+    writer->next.opus_size = size;
     return SPEECHCODEC_OK;
 }
 
+int speechcodec_writer_add_extras(SpeechcodecWriter *writer, const SpeechcodecExtras *extras)
+{
+    if (!writer || !writer->open || !extras || !valid_extras(extras, writer->block.codebooks))
+        return SPEECHCODEC_BAD_ARGUMENT;
+    writer->next = *extras;
+    return extras->opus ? speechcodec_writer_add_opus(writer, extras->opus, extras->opus_size) : 0;
+}
+
 /* Writes what goes before a block. A failure shows when the block is written. */
-static void write_extras(SpeechcodecWriter *writer)
+static void write_side_pages(SpeechcodecWriter *writer)
 {
     Page page = {.granule = writer->granule, .body.bytes = writer->packet};
     if (writer->tags.count > 0) {
@@ -122,7 +150,7 @@ int speechcodec_writer_add_picture(SpeechcodecWriter *writer, const uint8_t *blo
     if (!writer || !writer->open || writer->frames > 0 || writer->pages > 1 || !block ||
         size == 0 || size > SPEECHCODEC_MAX_PICTURE_SIZE)
         return SPEECHCODEC_BAD_ARGUMENT;
-    write_extras(writer);
+    write_side_pages(writer);
     const size_t count = (size + PICTURE_PIECE - 1) / PICTURE_PIECE;
     for (size_t i = 0; i < count; i++) {
         const uint8_t header[PICTURE_HEADER] = {SPCH_PICTURE, i, count};
@@ -134,28 +162,46 @@ int speechcodec_writer_add_picture(SpeechcodecWriter *writer, const uint8_t *blo
     return writer->failed ? SPEECHCODEC_IO_ERROR : SPEECHCODEC_OK;
 }
 
+/* A block with Opus is ended once it has SPCH_BLOCK_FRAMES, so it has no more packets. */
 static void note_opus(SpeechcodecWriter *writer, int index)
 {
-    const size_t size = writer->next_opus_size;
-    writer->opus.packets[index] =
-        (Bytes){memcpy(writer->opus_bytes[index], writer->next_opus, size), size};
+    const size_t size = writer->next.opus_size;
+    writer->opus.packets[index] = (Bytes){
+        memcpy(writer->opus_bytes[index % SPCH_BLOCK_FRAMES], writer->next_opus, size), size};
     if (size > 0)
         writer->opus.frames = index + 1;
 }
 
-static int write_block(SpeechcodecWriter *writer, int flags, int64_t end)
+static void note_layout(SpeechcodecWriter *writer)
 {
     SpchBlock *block = &writer->block;
-    uint8_t payload[MAX_PAYLOAD], bytes[SPCH_MAX_BLOCK_HEADER + MAX_PAYLOAD];
-    write_extras(writer);
+    const SpeechcodecFrame *right = &writer->next.right;
+    block->layouts[block->frames] =
+        right->codebooks ? SPCH_SPLIT : SPCH_CENTRE + writer->next.balance;
+    block->stereo |= block->layouts[block->frames] != SPCH_CENTRE;
+    if (right->codebooks)
+        memcpy(writer->right_codes + writer->right_frames++ * block->codebooks, right->codes,
+               block->codebooks * sizeof *right->codes);
+}
+
+static int write_block(SpeechcodecWriter *writer, int flags, int64_t end)
+{
+    write_side_pages(writer);
     writer->granule = end;
-    const int payload_size = build_payload(writer, payload);
-    const size_t header_size = spch_put_block_header(bytes, block);
-    memcpy(bytes + header_size, payload, payload_size);
-    block->frames = 0;
-    return write_page(
-        writer,
-        (Page){.flags = flags, .granule = end, .body = {bytes, header_size + payload_size}});
+    const Bytes body = {writer->packet, put_block(writer)};
+    writer->block.frames = writer->right_frames = 0;
+    writer->block.stereo = false;
+    return write_page(writer, (Page){.flags = flags, .granule = end, .body = body});
+}
+
+/* With few codebooks a block is longer, so that its page's header stays a twentieth of it. */
+static bool is_full(const SpeechcodecWriter *writer)
+{
+    const int codebooks = writer->block.codebooks;
+    const bool usual = !writer->model->family->long_blocks || writer->opus.frames > 0;
+    return writer->block.frames >= SPCH_BLOCK_FRAMES * (usual || codebooks > 9 ? 1
+                                                        : codebooks > 6        ? 2
+                                                                               : 3);
 }
 
 static int64_t samples_covered(const SpeechcodecWriter *writer)
@@ -177,7 +223,7 @@ static void note_bandwidth(SpchBlock *block, int bandwidth)
 static int write_frame(SpeechcodecWriter *writer, const SpeechcodecFrame *frame)
 {
     SpchBlock *block = &writer->block;
-    if ((frame->codebooks ? block->frames == SPCH_BLOCK_FRAMES : block->frames > 0) &&
+    if ((frame->codebooks ? is_full(writer) : block->frames > 0) &&
         write_block(writer, 0, samples_covered(writer)) < 0)
         return SPEECHCODEC_IO_ERROR;
     writer->frames++;
@@ -186,10 +232,11 @@ static int write_frame(SpeechcodecWriter *writer, const SpeechcodecFrame *frame)
             frame->bandwidth < SPCH_MAX_BANDWIDTH ? frame->bandwidth : SPCH_MAX_BANDWIDTH;
         note_bandwidth(block, (hertz + BANDWIDTH_STEP - 1) / BANDWIDTH_STEP * BANDWIDTH_STEP);
         note_opus(writer, block->frames);
+        note_layout(writer);
         memcpy(writer->codes + block->frames++ * block->codebooks, frame->codes,
                block->codebooks * sizeof *frame->codes);
     }
-    writer->next_opus_size = 0;
+    writer->next = (SpeechcodecExtras){0};
     block->first_frame = writer->frames - block->frames;
     return SPEECHCODEC_OK;
 }

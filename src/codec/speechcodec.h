@@ -3,9 +3,9 @@
  *
  * Threads may share a model, which loads each of its parts when that is first used. Every other
  * object belongs to one stream and one thread at a time, and must be destroyed before its model is
- * closed. Nothing allocates after its creation, except a reset, and a reader or a player where a
- * stream or its music begins. A negative result is a SpeechcodecError. Channels are
- * interleaved, and a count of samples is for one channel.
+ * closed. Nothing allocates after its creation, except a reset, and a reader, a player or a
+ * recorder where a stream, its Opus or a second channel begins. A negative result is a
+ * SpeechcodecError. Channels are interleaved, and a count of samples is for one channel.
  */
 #ifndef SPEECHCODEC_H
 #define SPEECHCODEC_H
@@ -16,12 +16,15 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#ifdef SPEECHCODEC_BUILDING
+#pragma GCC visibility push(default)
+#endif
 
 #define SPEECHCODEC_MAX_CODEBOOKS 16
 #define SPEECHCODEC_CODE_BITS 10
 #define SPEECHCODEC_HASH_SIZE 32
 /* The most frames that one call of speechcodec_compress() takes. */
-#define SPEECHCODEC_MAX_BLOCK_FRAMES 64
+#define SPEECHCODEC_MAX_BLOCK_FRAMES 150
 
 typedef struct SpeechcodecModel SpeechcodecModel;
 typedef struct SpeechcodecEncoder SpeechcodecEncoder;
@@ -47,17 +50,25 @@ typedef enum {
 const char *speechcodec_strerror(int error);
 const char *speechcodec_version(void);
 
+/* A flag bears the mark of the calls that it is for, so that the others can refuse it. */
+enum {
+    SPEECHCODEC_FOR_MODEL = 1 << 26,
+    SPEECHCODEC_FOR_ENCODER = 1 << 27,
+    SPEECHCODEC_FOR_DECODER = 1 << 28,
+    SPEECHCODEC_FOR_CODER = 1 << 29
+};
+
 /* Flags for speechcodec_model_open(). 0 means the model's own precision and the best kernels. */
 enum {
-    SPEECHCODEC_CPU_C = 1,
-    SPEECHCODEC_CPU_AVX2 = 2,
-    SPEECHCODEC_CPU_AVX512 = 3,
-    SPEECHCODEC_CPU_NEON = 4,
-    SPEECHCODEC_CPU_SSE4 = 5,
-    SPEECHCODEC_CPU_SIMD128 = 6, /* WebAssembly */
-    SPEECHCODEC_CPU_MASK = 0xFF,
-    SPEECHCODEC_PRECISION_F32 = 0x100,
-    SPEECHCODEC_PRECISION_INT8 = 0x200,
+    SPEECHCODEC_CPU_C = SPEECHCODEC_FOR_MODEL | 1,
+    SPEECHCODEC_CPU_AVX2 = SPEECHCODEC_FOR_MODEL | 2,
+    SPEECHCODEC_CPU_AVX512 = SPEECHCODEC_FOR_MODEL | 3,
+    SPEECHCODEC_CPU_NEON = SPEECHCODEC_FOR_MODEL | 4,
+    SPEECHCODEC_CPU_SSE4 = SPEECHCODEC_FOR_MODEL | 5,
+    SPEECHCODEC_CPU_SIMD128 = SPEECHCODEC_FOR_MODEL | 6, /* WebAssembly */
+    SPEECHCODEC_CPU_MASK = SPEECHCODEC_FOR_MODEL | 0xFF,
+    SPEECHCODEC_PRECISION_F32 = SPEECHCODEC_FOR_MODEL | 0x100,
+    SPEECHCODEC_PRECISION_INT8 = SPEECHCODEC_FOR_MODEL | 0x200,
     /* These have no effect, since only what is used is loaded. */
     SPEECHCODEC_NO_ENCODER = 0x400,
     SPEECHCODEC_NO_DECODER = 0x800,
@@ -75,6 +86,19 @@ enum {
  */
 int speechcodec_model_open(SpeechcodecModel **model, const char *name, unsigned flags,
                            char *message, size_t message_size);
+
+/* One of the files of a model's folder. */
+typedef struct {
+    const char *name;  /* as in "model.safetensors" */
+    const void *bytes; /* which must outlast the model */
+    size_t size;
+} SpeechcodecFile;
+
+/* Opens a model of a built-in family from memory. `id` is the hexadecimal SHA-256 of its
+ * model.safetensors, and may be NULL if that file stores an id. */
+int speechcodec_model_open_files(SpeechcodecModel **model, const SpeechcodecFile *files,
+                                 size_t count, const char *id, unsigned flags, char *message,
+                                 size_t message_size);
 void speechcodec_model_close(SpeechcodecModel *model);
 
 typedef enum {
@@ -102,8 +126,8 @@ const uint8_t *speechcodec_model_hash(const SpeechcodecModel *model);
 const char *speechcodec_model_error(const SpeechcodecModel *model);
 
 /*
- * The built-in models from index 0 on, oldest first, and then NULL. They have the flags of `model`,
- * and are closed with it.
+ * This build's built-in models from index 0 on, oldest first, and then NULL. They have the flags of
+ * `model`, and are closed with it.
  */
 const SpeechcodecModel *speechcodec_model_builtin(const SpeechcodecModel *model, int index);
 /* `model` or one of those, whichever has an id that starts with these bytes; or else NULL. */
@@ -112,7 +136,8 @@ const SpeechcodecModel *speechcodec_model_find(const SpeechcodecModel *model, co
 
 /* Flags for speechcodec_encoder_create(). */
 enum {
-    SPEECHCODEC_DETECT_SPEECH = 1, /* also run the speech detector; the codes are the same */
+    SPEECHCODEC_DETECT_SPEECH =
+        SPEECHCODEC_FOR_ENCODER | 1, /* also run the speech detector; the codes are the same */
     /* Leave the noise out. Given to speechcodec_model_open(), it holds for all its encoders. */
     SPEECHCODEC_DENOISE = 0x8000
 };
@@ -121,7 +146,7 @@ enum {
  * a second thread if the model may use one. The results are the same, but come up to 96 frames
  * late.
  */
-enum { SPEECHCODEC_BATCH = 0x100 };
+enum { SPEECHCODEC_BATCH = SPEECHCODEC_FOR_CODER | 0x100 };
 
 int speechcodec_encoder_create(SpeechcodecEncoder **encoder, const SpeechcodecModel *model,
                                unsigned flags);
@@ -140,10 +165,14 @@ float speechcodec_encoder_activity(const SpeechcodecEncoder *encoder);
 
 /* Flags for speechcodec_decoder_create(). 0 gives the model's best sound. */
 enum {
-    SPEECHCODEC_CONCEAL_REPEAT = 1, /* repeat the last frame instead of predicting a lost one */
-    SPEECHCODEC_NATURAL = 2,        /* fail if the model has no natural decoder */
-    SPEECHCODEC_FULL_BAND = 4,      /* the natural decoder at 48 kHz, with sound above 8 kHz */
-    SPEECHCODEC_REFERENCE = 8       /* the decoder whose sound never changes, if there is one */
+    SPEECHCODEC_CONCEAL_REPEAT =
+        SPEECHCODEC_FOR_DECODER | 1, /* repeat the last frame instead of predicting a lost one */
+    SPEECHCODEC_NATURAL =
+        SPEECHCODEC_FOR_DECODER | 2, /* fail if the model has no natural decoder */
+    SPEECHCODEC_FULL_BAND =
+        SPEECHCODEC_FOR_DECODER | 4, /* the natural decoder at 48 kHz, with sound above 8 kHz */
+    SPEECHCODEC_REFERENCE =
+        SPEECHCODEC_FOR_DECODER | 8 /* the decoder whose sound never changes, if there is one */
 };
 
 int speechcodec_decoder_create(SpeechcodecDecoder **decoder, const SpeechcodecModel *model,
@@ -234,9 +263,12 @@ void speechcodec_pcm_decoder_destroy(SpeechcodecPcmDecoder *decoder);
 int speechcodec_pcm_decoder_reset(SpeechcodecPcmDecoder *decoder);
 /* Cuts the stream's whole output to `length` samples, to drop the padding. -1 cuts nothing. */
 int speechcodec_pcm_decoder_set_length(SpeechcodecPcmDecoder *decoder, int64_t length);
+/* Later calls take the frames' values, unrounded, from `embeddings`,
+ * [count][SPEECHCODEC_EMBEDDING_VALUES]. NULL stops that. */
+int speechcodec_pcm_decoder_set_embeddings(SpeechcodecPcmDecoder *decoder, const float *embeddings);
 /* The capacity in samples that a call with `count` frames needs. Finishing counts as 0. */
 size_t speechcodec_pcm_decoder_room(const SpeechcodecPcmDecoder *decoder, size_t count);
-/* Each returns the number of samples. */
+/* Each returns the number of samples. NULL `frames` are `count` lost ones. */
 int speechcodec_pcm_decode_float(SpeechcodecPcmDecoder *decoder, const SpeechcodecFrame *frames,
                                  size_t count, float *samples, size_t capacity);
 int speechcodec_pcm_decode_int16(SpeechcodecPcmDecoder *decoder, const SpeechcodecFrame *frames,
@@ -254,9 +286,21 @@ int speechcodec_pcm_decode_finish_int16(SpeechcodecPcmDecoder *decoder, int16_t 
 int speechcodec_packet_write(uint8_t *packet, size_t capacity, const SpeechcodecFrame *frames,
                              size_t count);
 int speechcodec_packet_size(uint8_t first_byte);
-/* Returns the number of frames. */
+/* Returns the number of frames. A NULL packet gives one lost frame. */
 int speechcodec_packet_read(SpeechcodecFrame *frames, size_t capacity, const uint8_t *packet,
                             size_t size);
+
+#define SPEECHCODEC_MAX_OPUS_SIZE 1275
+#define SPEECHCODEC_FULL_BALANCE 63
+
+/* What a .spch stream may hold for a frame besides its codes. All zeros is nothing. */
+typedef struct {
+    const uint8_t *opus; /* a packet of 80 ms, which is played in place of the codes */
+    size_t opus_size;
+    int balance; /* from minus SPEECHCODEC_FULL_BALANCE, the left alone, to the right alone */
+    /* If it has codebooks, the frame is the left channel and this the right, each at half level. */
+    SpeechcodecFrame right;
+} SpeechcodecExtras;
 
 /* A .spch stream. A file may hold several, joined end to end. */
 typedef struct {
@@ -276,7 +320,6 @@ int speechcodec_writer_create(SpeechcodecWriter **writer, const SpeechcodecModel
 void speechcodec_writer_destroy(SpeechcodecWriter *writer);
 int speechcodec_writer_begin(SpeechcodecWriter *writer, const SpeechcodecStream *stream);
 #define SPEECHCODEC_MAX_TAG_BYTES 64000 /* of all a stream's tags, and 4 more for each */
-#define SPEECHCODEC_MAX_OPUS_SIZE 1275
 #define SPEECHCODEC_MAX_PICTURE_SIZE 16000000
 /* Adds "KEY=value", before the stream's first frame. */
 int speechcodec_writer_add_tag(SpeechcodecWriter *writer, const char *tag);
@@ -284,6 +327,8 @@ int speechcodec_writer_add_tag(SpeechcodecWriter *writer, const char *tag);
 int speechcodec_writer_add_picture(SpeechcodecWriter *writer, const uint8_t *block, size_t size);
 /* Lays an Opus packet of 80 ms over the next frame that is written. */
 int speechcodec_writer_add_opus(SpeechcodecWriter *writer, const uint8_t *packet, size_t size);
+/* Gives the next frame that is written all of its extras. */
+int speechcodec_writer_add_extras(SpeechcodecWriter *writer, const SpeechcodecExtras *extras);
 /* Codes past the stream's codebooks are dropped. */
 int speechcodec_write(SpeechcodecWriter *writer, const SpeechcodecFrame *frames, size_t count);
 /* `length` is the source's in samples, or -1 for whole frames. Another stream may then begin. */
@@ -331,6 +376,8 @@ int speechcodec_reader_picture(const SpeechcodecReader *reader, const uint8_t **
  * next read. A caller that never asks is warned of the music that it misses.
  */
 int speechcodec_reader_opus(SpeechcodecReader *reader, const uint8_t **packet);
+/* Likewise for all of the frame's extras. */
+int speechcodec_reader_extras(SpeechcodecReader *reader, SpeechcodecExtras *extras);
 /*
  * Moves to the frame that holds a time, and returns the time at which that frame starts. Reading
  * goes on as if a stream began there. Past the end, it returns the whole duration.
@@ -339,7 +386,8 @@ double speechcodec_reader_seek(SpeechcodecReader *reader, double seconds);
 /* The cause of the reader's failure, in more detail than speechcodec_strerror(). */
 const char *speechcodec_reader_error(const SpeechcodecReader *reader);
 
-/* Plays streams, with their bandwidth, exact length, concealment and music, and seeks in them. */
+/* Plays streams, with their bandwidth, length, concealment, channels and music, and seeks in them.
+ */
 typedef struct SpeechcodecPlayer SpeechcodecPlayer;
 
 /* How long before it is heard a decoder starts, so that it has settled. */
@@ -381,14 +429,113 @@ int speechcodec_player_in_music(const SpeechcodecPlayer *player);
  * A player whose source has no `read` is fed frames instead, from any other container. After each
  * call, read until that gives fewer samples than were asked for. `skip` and `length` count source
  * samples: those to drop at the start, and all of the stream's, or -1 until a frame reaches past
- * them. A stream of version 0 is bare codes, whose rate says nothing of their bandwidth.
+ * them. A stream of version 0 is bare codes, whose rate says nothing of their bandwidth. `extras`
+ * may be NULL.
  */
 int speechcodec_player_begin(SpeechcodecPlayer *player, const SpeechcodecModel *model,
                              const SpeechcodecStream *stream, int64_t skip);
 int speechcodec_player_feed(SpeechcodecPlayer *player, const SpeechcodecFrame *frame,
-                            const uint8_t *opus, size_t opus_size, int64_t length);
+                            const SpeechcodecExtras *extras, int64_t length);
 int speechcodec_player_end(SpeechcodecPlayer *player, int64_t length);
 
+/* Codes audio with its extras, so that two talkers' channels and music are not lost. */
+typedef struct SpeechcodecRecorder SpeechcodecRecorder;
+
+/* What a frame holds. The codes carry only the first. */
+typedef enum {
+    SPEECHCODEC_SPEECH = 0, /* of one talker, or noise */
+    SPEECHCODEC_VOICES = 1, /* that overlap */
+    SPEECHCODEC_MUSIC = 2   /* or singing, or tones */
+} SpeechcodecContent;
+
+#define SPEECHCODEC_MAX_OPUS_BITRATE 120000
+
+/* A frame for an encoder of OPUS_APPLICATION_AUDIO at 48 kHz. */
+typedef struct {
+    const float *samples; /* SPEECHCODEC_OPUS_SAMPLES of each channel */
+    int channels, bitrate;
+    SpeechcodecContent content;
+    int restart; /* the encoder must begin afresh */
+} SpeechcodecOpusJob;
+
+/* Only `frame` is required. A negative result stops the recorder. */
+typedef struct {
+    int (*frame)(void *context, const SpeechcodecFrame *frame, const SpeechcodecExtras *extras);
+    /* Is told what each frame holds, up to 5 s after its samples. */
+    void (*content)(void *context, SpeechcodecContent content);
+    /* Returns the size of a packet, in room for SPEECHCODEC_MAX_OPUS_SIZE. Frames then wait for
+     * their content. */
+    int (*opus)(void *context, const SpeechcodecOpusJob *job, uint8_t *packet);
+    void *context;
+    int opus_bitrate; /* 0 for one that fits the content */
+} SpeechcodecSink;
+
+/* A flag for a recorder, besides an encoder's: code stereo as its mean alone. */
+enum { SPEECHCODEC_MIX = SPEECHCODEC_FOR_ENCODER | 2 };
+
+int speechcodec_recorder_create(SpeechcodecRecorder **recorder, const SpeechcodecModel *model,
+                                const SpeechcodecSink *sink, int rate, int channels,
+                                unsigned flags);
+void speechcodec_recorder_destroy(SpeechcodecRecorder *recorder);
+/* Takes any number of samples. */
+int speechcodec_record(SpeechcodecRecorder *recorder, const float *samples, size_t count);
+int speechcodec_record_finish(SpeechcodecRecorder *recorder);
+
+/*
+ * The two ends of a call over a network that loses and delays packets. The packets are those of
+ * speechd's link without a key. `now` is in seconds, on any steady clock.
+ */
+typedef struct SpeechcodecSender SpeechcodecSender;
+typedef struct SpeechcodecReceiver SpeechcodecReceiver;
+
+#define SPEECHCODEC_MAX_CALL_PACKET 202
+#define SPEECHCODEC_MAX_REDUNDANCY 8
+
+/* It may change from frame to frame. */
+typedef struct {
+    int codebooks;
+    int repeats;      /* earlier frames in each packet, against loss */
+    int bundled;      /* frames held back for the next packet. With the repeats, at most 8 */
+    int sends_pauses; /* or else a pause gets one frame a second */
+} SpeechcodecSending;
+
+/* `source` is a random number, new for each call. */
+int speechcodec_sender_create(SpeechcodecSender **sender, const SpeechcodecModel *model,
+                              uint32_t source);
+void speechcodec_sender_destroy(SpeechcodecSender *sender);
+/* Takes an encoder's frame, and the mean square of its samples. Returns the size of a packet to
+ * send, in room for SPEECHCODEC_MAX_CALL_PACKET, or 0. */
+int speechcodec_send(SpeechcodecSender *sender, const SpeechcodecSending *how,
+                     const SpeechcodecFrame *frame, float power, double now, uint8_t *packet);
+
+/* It gives mono at `rate`, of `model` or any built-in one. `flags` are a decoder's. */
+int speechcodec_receiver_create(SpeechcodecReceiver **receiver, const SpeechcodecModel *model,
+                                int rate, unsigned flags);
+void speechcodec_receiver_destroy(SpeechcodecReceiver *receiver);
+/* Forgets the sender. A packet of another one does so too. */
+int speechcodec_receiver_reset(SpeechcodecReceiver *receiver);
+/* How long past its time a frame is awaited, for a caller who has audio queued. At first 0. */
+int speechcodec_receiver_set_grace(SpeechcodecReceiver *receiver, double seconds);
+/* Takes packets in any order. Returns 1, or 0 if it came too late or is NULL. */
+int speechcodec_receive(SpeechcodecReceiver *receiver, const uint8_t *packet, size_t size,
+                        double now);
+/* Returns the number of samples that are due, in room for a frame. Call it until that is 0. */
+int speechcodec_receiver_play(SpeechcodecReceiver *receiver, float *samples, double now);
+/* Plays a frame of `model` that came another way, at once. NULL is a lost one. */
+int speechcodec_receiver_render(SpeechcodecReceiver *receiver, const SpeechcodecModel *model,
+                                const SpeechcodecFrame *frame, float *samples);
+
+typedef struct {
+    int playing, talking;
+    double delay;      /* of the jitter buffer, in seconds */
+    int64_t concealed; /* frames, ever */
+} SpeechcodecReception;
+
+SpeechcodecReception speechcodec_receiver_state(const SpeechcodecReceiver *receiver);
+
+#ifdef SPEECHCODEC_BUILDING
+#pragma GCC visibility pop
+#endif
 #ifdef __cplusplus
 }
 #endif

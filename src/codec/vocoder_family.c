@@ -11,9 +11,6 @@
 
 #define RUMBLE_HZ 50.0
 
-_Static_assert(SPEECHCODEC_MAX_BLOCK_FRAMES <= HEADS_MAX_FRAMES,
-               "a block needs a rotation for each frame");
-
 static void load(void *networks, const SpeechcodecModel *model, Part part, const Loader *loader)
 {
     static void (*const loaders[PARTS])(VocoderModel *, const Loader *) = {
@@ -207,6 +204,9 @@ static int decode(SpeechcodecDecoder *base, const uint16_t *codes, int codebooks
     const Hop hop = {.bandwidth = base->bandwidth ? base->bandwidth : INT_MAX,
                      .amplitude =
                          decoder_take(&decoder->vocoder, &decoder->frames[slot], codes, codebooks)};
+    if (codes && base->embedding)
+        embed_values(decoder->frames[slot].values, base->embedding,
+                     (codebooks - decoder->vocoder.model->scheme->heads.prosody_codes) * DIGITS);
     for (int i = 0; i < FRAME_HOPS; i++)
         decoder->hops[slot * FRAME_HOPS + i] = hop;
     return render(decoder, samples, pipeline_push(&decoder->pipeline));
@@ -264,13 +264,15 @@ static void compress(SpeechcodecCompressor *base, RangeEncoder *out, const uint1
 {
     Compressor *compressor = (Compressor *)base;
     for (int i = 0; i < frames; i++, codes += codebooks) {
-        if (i == 0)
+        const int known = i % HEADS_MAX_FRAMES, room = HEADS_MAX_FRAMES - known,
+                  left = frames - i < room ? frames - i : room;
+        if (known == 0)
             heads_read(&compressor->heads, NULL);
-        else if ((i - 1) % HEADS_BATCH)
+        else if ((known - 1) % HEADS_BATCH)
             compressor->heads.current++;
         else
-            read_frames(compressor, codes - codebooks,
-                        frames - i < HEADS_BATCH ? frames - i : HEADS_BATCH, codebooks);
+            read_frames(compressor, codes - codebooks, left < HEADS_BATCH ? left : HEADS_BATCH,
+                        codebooks);
         heads_follow_codes(&compressor->heads, codes, codebooks, write_field, out);
     }
 }
@@ -281,7 +283,7 @@ static int decompress(SpeechcodecCompressor *base, RangeDecoder *in, uint16_t *c
     Compressor *compressor = (Compressor *)base;
     for (int i = 0; i < frames; i++, codes += codebooks) {
         uint16_t frame[CODEBOOKS] = {0};
-        if (i == 0)
+        if (i % HEADS_MAX_FRAMES == 0)
             heads_read(&compressor->heads, NULL);
         else
             read_frames(compressor, codes - codebooks, 1, codebooks);
@@ -306,7 +308,7 @@ static int decompress(SpeechcodecCompressor *base, RangeDecoder *in, uint16_t *c
                    [SPEECHCODEC_EMBEDDING_VALUES] = (values),                                      \
                    [SPEECHCODEC_SPEECH_ONLY] = true},                                              \
     .networks_size = sizeof(VocoderModel), .load = load,                                           \
-    .encoder = {sizeof(Encoder), init_encoder, release_encoder},                                   \
+    .encoder = {WITH_ENCODER ? sizeof(Encoder) : 0, init_encoder, release_encoder},                \
     .decoder = {sizeof(Decoder), init_decoder, release_decoder},                                   \
     .compressor = {sizeof(Compressor), init_compressor, NULL}, .encode = encode,                   \
     .finish_encoding = finish_encoding, .decode = decode, .finish_decoding = finish_decoding,      \
@@ -316,4 +318,5 @@ const Family pulse1_family = {VOCODER_FAMILY(4, SPEECHCODEC_EMBEDDING_SIZE), .ty
                               .has_reference = true, .encoder_file = FILE_MODEL,
                               .scheme = &pulse1_scheme};
 const Family pulse2_family = {VOCODER_FAMILY(3, MAX_VALUES), .type = TYPE_PULSE2,
-                              .encoder_file = FILE_ENCODER, .scheme = &pulse2_scheme};
+                              .long_blocks = true, .encoder_file = FILE_ENCODER,
+                              .scheme = &pulse2_scheme};

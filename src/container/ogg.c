@@ -54,7 +54,7 @@ bool page_parse(Page *page, Lookahead input)
                    .body = {held.bytes + header, (cut ? held.size : size) - header},
                    .cut = cut};
     /* A corrupt length also looks like truncation, but then the body holds a capture pattern. */
-    return cut ? !memmem(held.bytes + 1, held.size - 1, capture, sizeof capture)
+    return cut ? !find_bytes(held.bytes + 1, held.size - 1, capture, sizeof capture)
                : page->checksum == checksum(held.bytes, header, page->body);
 }
 

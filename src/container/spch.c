@@ -6,6 +6,7 @@ enum { NAME_AT = SPCH_MAX_HEADER - SPCH_MAX_NAME, MORE = 0x80, MAX_NUMBER_SIZE =
 /* The bits of a packet's first byte. The last one also applies to a header field's type. */
 enum { CODEBOOK_BITS = 0x1F, NOT_A_BLOCK = 0x20, FORMAT_2 = 0x40, PACKED = 0x80, IGNORABLE = 0x80 };
 
+enum { STEREO_BLOCK = NOT_A_BLOCK | 4 };
 enum { CODE_BITS = 10 };
 
 int pack_codes(uint8_t *bytes, const uint16_t *codes, int count)
@@ -129,29 +130,29 @@ int spch_get_header(SpchHeader *header, const Page *page, Error *error)
                            : 0;
 }
 
-/* Writes the first frame's bandwidth, and then each change. */
-static uint8_t *put_bandwidths(uint8_t *at, const SpchBlock *block)
+/* Writes the first frame's value in units of `step`, and then each change. */
+static uint8_t *put_runs(uint8_t *at, const int *values, int frames, int step)
 {
-    *at++ = block->frames ? block->bandwidths[0] / BANDWIDTH_STEP : 0;
-    for (int frame = 1; frame < block->frames; frame++) {
-        if (block->bandwidths[frame] == block->bandwidths[frame - 1])
+    *at++ = frames ? values[0] / step : 0;
+    for (int frame = 1; frame < frames; frame++) {
+        if (values[frame] == values[frame - 1])
             continue;
         at[-1] |= MORE;
         *at++ = frame;
-        *at++ = block->bandwidths[frame] / BANDWIDTH_STEP;
+        *at++ = values[frame] / step;
     }
     return at;
 }
 
-static bool take_bandwidths(SpchBlock *block, Bytes *rest)
+static bool take_runs(int *values, int frames, int step, Bytes *rest)
 {
     for (int frame = 0, byte; (byte = take_byte(rest)) >= 0;) {
         const bool last = !(byte & MORE);
-        const int end = last ? block->frames : take_byte(rest);
-        if (!last && (end <= frame || end >= block->frames))
+        const int end = last ? frames : take_byte(rest);
+        if (!last && (end <= frame || end >= frames))
             return false;
         while (frame < end)
-            block->bandwidths[frame++] = (byte & ~MORE) * BANDWIDTH_STEP;
+            values[frame++] = (byte & ~MORE) * step;
         if (last)
             return true;
     }
@@ -160,27 +161,46 @@ static bool take_bandwidths(SpchBlock *block, Bytes *rest)
 
 size_t spch_put_block_header(uint8_t *bytes, const SpchBlock *block)
 {
-    bytes[0] = block->codebooks | FORMAT_2 | (block->packed ? PACKED : 0);
+    const int type = block->codebooks | FORMAT_2 | (block->packed ? PACKED : 0);
+    bytes[0] = block->stereo ? STEREO_BLOCK : type;
     bytes[1] = block->frames;
-    return put_bandwidths(put_number(bytes + 2, block->first_frame), block) - bytes;
+    uint8_t *at = put_number(bytes + 2, block->first_frame);
+    if (block->stereo) {
+        at = put_runs(put_le(at, type, 1), block->layouts, block->frames, 1);
+        at = put_number(at, (int64_t)block->right_size);
+    }
+    return put_runs(at, block->bandwidths, block->frames, BANDWIDTH_STEP) - bytes;
+}
+
+/* Takes what a stereo block has more. Returns the first byte of a plain block, or -1. */
+static int take_stereo(SpchBlock *block, Bytes *rest)
+{
+    const int type = take_byte(rest);
+    const int64_t size = take_runs(block->layouts, block->frames, 1, rest) ? take_number(rest) : -1;
+    block->right_size = (size_t)size;
+    return size < 0 || size > OGG_MAX_PACKET || (type & (NOT_A_BLOCK | FORMAT_2)) != FORMAT_2
+               ? -1
+               : type;
 }
 
 size_t spch_get_block_header(SpchBlock *block, Bytes packet)
 {
     if (packet.size < 2 || spch_is_ignorable(packet))
         return 0;
-    const int type = packet.bytes[0];
     Bytes rest = {packet.bytes + 2, packet.size - 2};
-    const bool foreign = type & NOT_A_BLOCK;
-    *block = (SpchBlock){.version = foreign || type & FORMAT_2 ? 2 : 1,
-                         .codebooks = foreign ? 0 : type & CODEBOOK_BITS,
-                         .foreign = foreign,
-                         .packed = type & PACKED,
+    *block = (SpchBlock){.stereo = packet.bytes[0] == STEREO_BLOCK,
                          .frames = packet.bytes[1],
                          .first_frame = take_number(&rest)};
-    if (block->codebooks > SPCH_MAX_CODEBOOKS || block->frames > SPCH_MAX_BLOCK_FRAMES ||
-        block->first_frame < 0 ||
-        (block->version > 1 && !foreign && !take_bandwidths(block, &rest)))
+    if (block->frames > SPCH_MAX_BLOCK_FRAMES || block->first_frame < 0)
+        return 0;
+    const int type = block->stereo ? take_stereo(block, &rest) : packet.bytes[0];
+    block->foreign = type & NOT_A_BLOCK;
+    block->version = block->foreign || type & FORMAT_2 ? 2 : 1;
+    block->codebooks = block->foreign ? 0 : type & CODEBOOK_BITS;
+    block->packed = type & PACKED;
+    if (type < 0 || block->codebooks > SPCH_MAX_CODEBOOKS ||
+        (block->version > 1 && !block->foreign &&
+         !take_runs(block->bandwidths, block->frames, BANDWIDTH_STEP, &rest)))
         return 0;
     return packet.size - rest.size;
 }

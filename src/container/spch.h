@@ -14,12 +14,12 @@ enum {
     SPCH_HASH_SIZE = 8,
     SPCH_MAX_NAME = 31,
     SPCH_MAX_CODEBOOKS = 16,
-    SPCH_MAX_BLOCK_FRAMES = 64,
+    SPCH_MAX_BLOCK_FRAMES = 150,
     SPCH_MAX_OPUS = 1275,
     SPCH_MAX_BANDWIDTH = 127 * BANDWIDTH_STEP,
     SPCH_MAX_HEADER = 19 + SPCH_MAX_NAME,
-    SPCH_MAX_BLOCK_HEADER = 8 + 2 * SPCH_MAX_BLOCK_FRAMES,
-    /* Four seconds: damage costs a whole block, and each block costs about 45 bytes. */
+    SPCH_MAX_BLOCK_HEADER = 12 + 4 * SPCH_MAX_BLOCK_FRAMES,
+    /* Four seconds: damage costs a whole block, and each block costs about 35 bytes. */
     SPCH_BLOCK_FRAMES = 50,
 };
 
@@ -30,6 +30,9 @@ static inline AudioFormat music_format(AudioFormat source)
 {
     return (AudioFormat){MUSIC_RATE, source.channels == 2 ? 2 : 1};
 }
+
+/* A frame's layout in a stereo block: its balance plus SPCH_CENTRE, or else SPCH_SPLIT. */
+enum { SPCH_CENTRE = 63, SPCH_SPLIT = 127 };
 
 /* The first bytes of the packets that a reader may skip. */
 enum { SPCH_TAGS = 0xA1, SPCH_OPUS = 0xA2, SPCH_PICTURE = 0xA3 };
@@ -50,6 +53,9 @@ typedef struct {
     int frames;
     int64_t first_frame;
     int bandwidths[SPCH_MAX_BLOCK_FRAMES]; /* in Hz, 0 if unknown; format 1 has none */
+    bool stereo;                           /* it has the next two */
+    int layouts[SPCH_MAX_BLOCK_FRAMES];
+    size_t right_size; /* of the split frames' right channel, which comes before the payload */
 } SpchBlock;
 
 /* Opus packets to play instead of a block's codes. A frame without one has a size of 0. */

@@ -6,13 +6,14 @@
 typedef struct {
     AudioWriter base;
     Output *output;
-    SpeechcodecPcmEncoder *encoder;
+    SpeechcodecRecorder *recorder;
     double frame_seconds;
     int64_t frames;
 } ActivityWriter;
 
-static int write_line(void *context, const SpeechcodecFrame *frame)
+static int write_line(void *context, const SpeechcodecFrame *frame, const SpeechcodecExtras *extras)
 {
+    (void)extras;
     ActivityWriter *writer = context;
     return output_print(writer->output, "%.2f\t%.4f\n",
                         (double)writer->frames++ * writer->frame_seconds, frame->activity);
@@ -20,17 +21,17 @@ static int write_line(void *context, const SpeechcodecFrame *frame)
 
 static int write_samples(AudioWriter *base, const float *samples, size_t count)
 {
-    return encode_piece(((ActivityWriter *)base)->encoder, samples, count, write_line, base);
+    return speechcodec_record(((ActivityWriter *)base)->recorder, samples, count) < 0 ? -1 : 0;
 }
 
 static int finish(AudioWriter *base)
 {
-    return write_samples(base, NULL, 0);
+    return speechcodec_record_finish(((ActivityWriter *)base)->recorder) < 0 ? -1 : 0;
 }
 
 static void destroy(AudioWriter *base)
 {
-    speechcodec_pcm_encoder_destroy(((ActivityWriter *)base)->encoder);
+    speechcodec_recorder_destroy(((ActivityWriter *)base)->recorder);
     free(base);
 }
 
@@ -42,8 +43,9 @@ AudioWriter *activity_writer_create(Output *output, const SpeechcodecModel *mode
     if (writer) {
         *writer = (ActivityWriter){
             {format, write_samples, finish, destroy}, output, NULL, frame_seconds(model), 0};
-        result = speechcodec_pcm_encoder_create(&writer->encoder, model, format.rate,
-                                                format.channels, SPEECHCODEC_DETECT_SPEECH);
+        result = speechcodec_recorder_create(
+            &writer->recorder, model, &(SpeechcodecSink){.frame = write_line, .context = writer},
+            format.rate, format.channels, SPEECHCODEC_DETECT_SPEECH);
     }
     if (check_encoder(result, model, output->error) == 0)
         return (AudioWriter *)writer;

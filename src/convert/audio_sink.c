@@ -69,6 +69,8 @@ static int prepare_writer(DecodingSink *sink, AudioFormat source)
     }
     AudioSpec spec = job_audio_spec(sink->job);
     spec.in_music = &sink->in_music;
+    if (sink->job->input.mono)
+        source.channels = 1;
     if (sink->stream->tags) {
         sink->tags = *sink->stream->tags;
         spec.tags = &sink->tags;
@@ -108,8 +110,10 @@ static int feed(FrameSink *base, const SpeechcodecFrame *frame)
     SpeechcodecFrame played = *frame;
     const bool lost = random_fraction(&sink->random) < sink->job->loss || !frame->codebooks;
     played.codebooks = lost ? 0 : stream->codebooks;
-    return write_audio(sink, speechcodec_player_feed(sink->player, &played, stream->opus.bytes,
-                                                     stream->opus.size, stream->length));
+    SpeechcodecExtras extras = stream->extras;
+    extras.right.codebooks = extras.right.codebooks ? stream->codebooks : 0;
+    return write_audio(sink,
+                       speechcodec_player_feed(sink->player, &played, &extras, stream->length));
 }
 
 static int end(FrameSink *base)

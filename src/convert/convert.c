@@ -69,7 +69,7 @@ CodeSource job_source(const Job *job, const Detection *detection, Input *input, 
                         .find = codecs_find,
                         .find_context = codecs,
                         .codebooks = settings->codec.codebooks,
-                        .encoder_flags = encoder_flags(settings, false),
+                        .encoder_flags = job_recorder_flags(job),
                         .radio = &settings->radio};
 }
 
@@ -80,6 +80,8 @@ static int find_recognition_models(Conversion *conversion, Error *error)
     *recognition = job->recognition;
     if (!recognition->options.language)
         recognition->options.language = job->settings->recognizer.language;
+    if (!job->input.mono && recognition->options.channels == CHANNELS_MIXED)
+        recognition->options.channels = CHANNELS_AS_FOUND;
     recognition->options.stopper = job->stopper;
     recognition->options.source = conversion->input->quiet ? NULL : conversion->input->name;
     if (!recognition->detector &&
@@ -127,9 +129,13 @@ static int pump_frames(Conversion *conversion, Progress *progress)
         !conversion->input->quiet)
         log_note("%s: it is already coded, so --keep-music changes nothing",
                  conversion->input->name);
+    /* From a pipe to audio, somebody may be listening, and Opus would come 5 s late. */
+    const bool live = !batch_flag(conversion->input) && !is_coded_format(job->output_format);
+    InputOptions options = job->input;
+    options.keep_music &= job->music_chosen || !live;
     const int result = detection->read_codes
                            ? detection->read_codes(&source)
-                           : code_audio(&source, detection, &job->input, conversion->original);
+                           : code_audio(&source, detection, &options, conversion->original);
     /* To a reader, a read error looks like the end of the input. */
     return editor_conclude(conversion->editor, result) < 0 || error_is_set(conversion->input->error)
                ? -1
@@ -265,7 +271,7 @@ int convert_file(const Job *job, Error *error)
     const bool done = output_open(&output, job->output_path, input, error) == 0 &&
                       write_result(job, input, &output) == 0;
     if (job->warned)
-        *job->warned = input->warnings > 0;
+        *job->warned = input->warnings > 0 || output.lacks_something;
     output_close(&output);
     input_close(input);
     interruption_deliver(error);

@@ -1,6 +1,6 @@
 /* Cuts frames to --start and --duration, and gives each stream its tags. */
 #include "src/convert/stages.h"
-#include "src/formats/music/keeper.h"
+#include "src/formats/coded/opus_report.h"
 #include "src/formats/tags/metadata.h"
 
 struct Editor {
@@ -17,7 +17,7 @@ struct Editor {
     double origin;        /* the time at which `from` begins */
     int64_t taken, first; /* frames of `from`: so far, and before those passed on */
     bool open, done;
-    MusicReport dropped_music;
+    OpusReport dropped_music;
     Tags tags;
 };
 
@@ -124,10 +124,11 @@ static int take_frame(FrameSink *base, const SpeechcodecFrame *frame)
     if (!editor->open)
         return 0;
     set_length(editor);
-    editor->stream.opus = job_holds_music(editor->job) ? editor->from->opus : (Bytes){0};
+    editor->stream.extras = editor->from->extras;
     editor->dropped_music.now = frame_time(editor, editor->taken - 1);
-    music_report_add(&editor->dropped_music, editor->stream.opus.size < editor->from->opus.size,
-                     frame_seconds(editor->from->model));
+    if (!job_holds_extras(editor->job))
+        opus_report_add(&editor->dropped_music, content_of_extras(&editor->from->extras),
+                        frame_seconds(editor->from->model));
     if (progress_advance(editor->progress, frame_seconds(editor->from->model)) < 0 ||
         editor->next->frame(editor->next, frame) < 0)
         return -1;
@@ -204,7 +205,7 @@ int editor_conclude(Editor *editor, int result)
         input_warn(input,
                    "has %s, kept as Opus, which only spch and audio can hold; "
                    "here they will sound wrong",
-                   music_report_times(&editor->dropped_music).text);
+                   opus_report_times(&editor->dropped_music).text);
     if (editor->tags.lost_picture)
         input_warn(input,
                    "a picture is left out: only one is kept, if it is whole and under 16 MB");

@@ -423,6 +423,8 @@ static void add_archive_flags(OptionLine *line, const Job *job)
             add(line, "%s %.10g", numbers[i].name, numbers[i].value);
     if (job->music_chosen)
         add(line, job->input.keep_music ? "--keep-music" : "--no-keep-music");
+    if (job->input.mono)
+        add(line, "--mono");
     if (job->strips_tags)
         add(line, "--strip-tags");
     for (const char *tag = NULL; (tag = tags_next(job->tags, tag));)
@@ -444,7 +446,7 @@ static void add_flags(OptionLine *line, const Job *job)
         add(line, "--translate");
     if (options->word_times)
         add(line, "--word-times");
-    if (options->split_channels)
+    if (options->channels == CHANNELS_SPLIT)
         add(line, "--split-channels");
     if (options->prompt)
         add(line, "--prompt \"%s\"", options->prompt);

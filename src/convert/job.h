@@ -77,9 +77,20 @@ static inline unsigned job_decoder_flags(const Job *job)
            (!heard && job->settings->codec.sound == SOUND_AUTO ? SPEECHCODEC_REFERENCE : 0);
 }
 
-static inline bool job_holds_music(const Job *job)
+/* Opus, and a second channel. */
+static inline bool job_holds_extras(const Job *job)
 {
     return job->output_format == FORMAT_SPCH || !is_coded_format(job->output_format);
+}
+
+static inline bool job_keeps_music_unasked(const Job *job)
+{
+    return job->output_format <= FORMAT_SPCH;
+}
+
+static inline unsigned job_recorder_flags(const Job *job)
+{
+    return encoder_flags(job->settings, false) | (job_holds_extras(job) ? 0 : SPEECHCODEC_MIX);
 }
 
 static inline bool job_holds_tags(const Job *job)

@@ -1,10 +1,11 @@
-/* Drops the codebooks that are not wanted, and transcodes a stream that is of the wrong model. */
+/* Drops the codebooks that are not wanted, and transcodes a stream of the wrong model or channels.
+ */
 #include <stdlib.h>
 
 #include "src/convert/stages.h"
 
-/* More than a decoder and an encoder lag by. */
-enum { WAITING_FRAMES = 8 };
+/* More than a player and a recorder lag by. */
+enum { WAITING_FRAMES = 24 };
 
 /* What a frame keeps when its codes are replaced. Every model's frames are 80 ms. */
 typedef struct {
@@ -23,44 +24,53 @@ typedef struct {
     const CodedStream *from;
     CodedStream stream; /* its model is NULL until the first one begins */
     /* These are NULL unless the stream is transcoded. */
-    SpeechcodecPcmDecoder *decoder;
-    SpeechcodecPcmEncoder *encoder;
-    float *samples;
+    SpeechcodecPlayer *player;
+    SpeechcodecRecorder *recorder;
     int64_t taken, passed;
     SideInfo waiting[WAITING_FRAMES];
 } Recoder;
 
 static void release_coders(Recoder *recoder)
 {
-    speechcodec_pcm_decoder_destroy(recoder->decoder);
-    speechcodec_pcm_encoder_destroy(recoder->encoder);
-    free(recoder->samples);
-    recoder->decoder = NULL;
-    recoder->encoder = NULL;
-    recoder->samples = NULL;
+    speechcodec_player_destroy(recoder->player);
+    speechcodec_recorder_destroy(recoder->recorder);
+    recoder->player = NULL;
+    recoder->recorder = NULL;
+}
+
+static int pass_transcoded(void *context, const SpeechcodecFrame *coded,
+                           const SpeechcodecExtras *extras)
+{
+    Recoder *recoder = context;
+    const SideInfo *side = &recoder->waiting[recoder->passed++ % WAITING_FRAMES];
+    SpeechcodecFrame frame = side->lost ? (SpeechcodecFrame){0} : *coded;
+    frame.bandwidth = side->bandwidth;
+    recoder->stream.extras =
+        (SpeechcodecExtras){side->opus, side->opus_size, extras->balance, extras->right};
+    return recoder->next->frame(recoder->next, &frame);
 }
 
 static int create_coders(Recoder *recoder)
 {
     const SpeechcodecModel *from = recoder->from->model, *to = recoder->stream.model;
-    const Settings *settings = recoder->job->settings;
-    const AudioFormat format = codec_format(to);
+    const int rate = codec_format(to).rate, channels = recoder->stream.format.channels == 2 ? 2 : 1;
+    const SpeechcodecSink sink = {.frame = pass_transcoded, .context = recoder};
+    const SpeechcodecStream whole_frames = {.rate = rate, .channels = channels};
     Error *error = recoder->input->error;
     recoder->taken = recoder->passed = 0;
-    if (check_decoder(speechcodec_pcm_decoder_create(&recoder->decoder, from, format.rate,
-                                                     format.channels, decoder_flags(settings)),
-                      from, error) < 0 ||
-        check_encoder(speechcodec_pcm_encoder_create(&recoder->encoder, to, format.rate,
-                                                     format.channels,
-                                                     encoder_flags(settings, false)),
+    int result = speechcodec_player_create(&recoder->player, NULL, &(SpeechcodecSource){0}, rate,
+                                           channels, decoder_flags(recoder->job->settings));
+    if (result == 0)
+        result = speechcodec_player_begin(recoder->player, from, &whole_frames, 0);
+    if (check_decoder(result, from, error) < 0 ||
+        check_encoder(speechcodec_recorder_create(&recoder->recorder, to, &sink, rate, channels,
+                                                  job_recorder_flags(recoder->job)),
                       to, error) < 0)
         return -1;
     if (!recoder->input->quiet)
         log_note("%s: transcoding from %s to %s", recoder->input->name,
                  speechcodec_model_name(from), speechcodec_model_name(to));
-    recoder->samples =
-        calloc(speechcodec_pcm_decoder_room(recoder->decoder, 1), format.channels * sizeof(float));
-    return recoder->samples ? 0 : FAIL_NO_MEMORY(error);
+    return 0;
 }
 
 /*
@@ -106,8 +116,11 @@ static int begin(FrameSink *base, const CodedStream *stream)
     const SpeechcodecModel *model = choose_model(recoder);
     if (!model)
         return -1;
-    const bool transcodes = !is_same_model(model, stream->model);
+    const bool mixes = recoder->job->input.mono && stream->format.channels > 1 &&
+                       is_coded_format(recoder->job->output_format);
+    const bool transcodes = mixes || !is_same_model(model, stream->model);
     recoder->stream = *stream;
+    recoder->stream.format.channels = mixes ? 1 : stream->format.channels;
     recoder->stream.model = model;
     if ((recoder->stream.codebooks = choose_codebooks(recoder, transcodes)) < 0 ||
         (transcodes && create_coders(recoder) < 0))
@@ -118,58 +131,53 @@ static int begin(FrameSink *base, const CodedStream *stream)
     return recoder->next->begin(recoder->next, &recoder->stream);
 }
 
-static int pass_transcoded(void *context, const SpeechcodecFrame *coded)
+/* Takes the result of a call to the player, and codes what that call made ready. */
+static int transcode(Recoder *recoder, int result)
 {
-    Recoder *recoder = context;
-    const SideInfo *side = &recoder->waiting[recoder->passed++ % WAITING_FRAMES];
-    SpeechcodecFrame frame = side->lost ? (SpeechcodecFrame){0} : *coded;
-    frame.bandwidth = side->bandwidth;
-    recoder->stream.opus = (Bytes){side->opus, side->opus_size};
-    return recoder->next->frame(recoder->next, &frame);
-}
-
-static int encode(Recoder *recoder, int count)
-{
-    const int channels = codec_format(recoder->stream.model).channels;
-    for (int done = 0; done < count; done += AUDIO_PIECE)
-        if (encode_piece(recoder->encoder, recoder->samples + done * channels,
-                         count - done < AUDIO_PIECE ? count - done : AUDIO_PIECE, pass_transcoded,
-                         recoder) < 0)
+    Error *error = recoder->input->error;
+    float samples[2 * AUDIO_PIECE];
+    while (result >= 0 &&
+           (result = speechcodec_player_read_float(recoder->player, samples, AUDIO_PIECE)) > 0)
+        if (check_recorder(speechcodec_record(recoder->recorder, samples, result),
+                           recoder->stream.model, error) < 0)
             return -1;
-    return 0;
+    return check_decoder(result, recoder->from->model, error);
 }
 
 static int take_frame(FrameSink *base, const SpeechcodecFrame *frame)
 {
     Recoder *recoder = (Recoder *)base;
-    const Bytes opus = recoder->stream.opus = recoder->from->opus;
+    SpeechcodecExtras extras = recoder->stream.extras = recoder->from->extras;
     recoder->stream.length = recoder->from->length;
-    if (!recoder->decoder)
+    if (!recoder->player && extras.right.codebooks && !job_holds_extras(recoder->job))
+        return INPUT_FAIL(
+            recoder->input,
+            "has a talker on each channel, and %s holds one channel; --mono mixes them",
+            format_names[recoder->job->output_format]);
+    if (!recoder->player)
         return recoder->next->frame(recoder->next, frame);
     SideInfo *side = &recoder->waiting[recoder->taken++ % WAITING_FRAMES];
     side->lost = !frame->codebooks;
     side->bandwidth = frame->bandwidth;
-    if ((side->opus_size = opus.size) > 0)
-        memcpy(side->opus, opus.bytes, opus.size);
-    return encode(recoder,
-                  speechcodec_pcm_decode_float(recoder->decoder, frame, 1, recoder->samples,
-                                               speechcodec_pcm_decoder_room(recoder->decoder, 1)));
+    if ((side->opus_size = extras.opus_size) > 0)
+        memcpy(side->opus, extras.opus, extras.opus_size);
+    extras.opus_size = 0;
+    return transcode(recoder, speechcodec_player_feed(recoder->player, frame, &extras, -1));
 }
 
 static int flush(Recoder *recoder)
 {
-    const int count = speechcodec_pcm_decode_finish_float(
-        recoder->decoder, recoder->samples, speechcodec_pcm_decoder_room(recoder->decoder, 0));
-    return encode(recoder, count) < 0
+    return transcode(recoder, speechcodec_player_end(recoder->player, -1)) < 0
                ? -1
-               : encode_piece(recoder->encoder, NULL, 0, pass_transcoded, recoder);
+               : check_recorder(speechcodec_record_finish(recoder->recorder), recoder->stream.model,
+                                recoder->input->error);
 }
 
 static int end(FrameSink *base)
 {
     Recoder *recoder = (Recoder *)base;
     recoder->stream.length = recoder->from->length;
-    return recoder->decoder && flush(recoder) < 0 ? -1 : recoder->next->end(recoder->next);
+    return recoder->player && flush(recoder) < 0 ? -1 : recoder->next->end(recoder->next);
 }
 
 static int finish(FrameSink *base)

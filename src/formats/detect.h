@@ -15,6 +15,7 @@ typedef struct {
     AudioFormat raw_format;
     Span span;
     bool may_pass_end; /* a span that starts past the end is empty, and no failure */
+    bool mono;         /* mix the channels */
     bool keep_music;
     int music_bitrate; /* 0 for the default */
 } InputOptions;

@@ -1,19 +1,9 @@
-/* The codec as the audio loop runs it: an encoder with VAD, and a player for frames. */
+/* The codec as the audio loop runs it: an encoder with VAD, and a receiver. */
 #ifndef LIVE_CODEC_LOOP_H
 #define LIVE_CODEC_LOOP_H
 
 #include "src/formats/coded/frame_sink.h"
-#include "src/live/link/jitter.h"
 #include "src/settings/settings.h"
-
-/* Decodes a frame, conceals a lost frame, or makes comfort noise for a pause. */
-
-typedef struct FramePlayer FramePlayer;
-
-/* Returns `*count` samples with room for PACER_MAX_GROWTH more, valid until the next call. */
-float *frame_player_render(FramePlayer *player, Playout playout, int *count);
-/* Drops the comfort noise, so that pauses are silent until new background frames come. */
-void frame_player_forget_noise(FramePlayer *player);
 
 /* Gets all of a frame's codes, with its activity. */
 typedef void (*LiveFrameHandler)(void *context, const SpeechcodecFrame *frame);
@@ -21,7 +11,8 @@ typedef void (*LiveFrameHandler)(void *context, const SpeechcodecFrame *frame);
 typedef struct {
     CodecSettings settings; /* less the model's name and the codebook count */
     SpeechcodecModel *model;
-    FramePlayer *player; /* NULL, like `encoder`, if the model is open only to be named */
+    int played_rate;
+    SpeechcodecReceiver *receiver; /* NULL, like `encoder`, if the model is open only to be named */
     SpeechcodecPcmEncoder *encoder;
     /* For a model without VAD: a built-in model's, and the frame that waits for its result. */
     SpeechcodecModel *detector;
@@ -41,7 +32,6 @@ void codec_loop_destroy(CodecLoop *loop);
 /* Takes mono at the model's rate, in pieces far shorter than a frame. */
 void codec_loop_hear(CodecLoop *loop, const float *samples, size_t count, LiveFrameHandler handler,
                      void *context);
-int codec_loop_played_rate(const CodecLoop *loop);
 /* The seconds that a sample spends in the encoder and the decoder. */
 double codec_loop_delay(const CodecLoop *loop);
 

@@ -9,17 +9,22 @@ const Mode *const modes[] = {FOR_EACH_MODE(MODE_ADDRESS) NULL};
 DeviceUse live_codec_devices(const Live *live)
 {
     const int heard = speechcodec_model_get(live->codec->model, SPEECHCODEC_RATE),
-              played = codec_loop_played_rate(live->codec);
+              played = live->codec->played_rate;
     return (DeviceUse){{heard, played}, {heard, played}, false};
 }
 
-void live_play(Live *live, Playout playout)
+void live_play(Live *live, PlayedFrame samples, int count)
 {
-    int count;
-    float *samples = frame_player_render(live->codec->player, playout, &count);
     level_add(&live->meters->output, samples, count);
-    live->meters->concealed_frames += playout.kind == PLAY_LOST;
     devices_play(live->devices, samples, count);
+}
+
+void live_play_frame(Live *live, const SpeechcodecModel *model, const SpeechcodecFrame *frame)
+{
+    PlayedFrame samples;
+    const int count = speechcodec_receiver_render(live->codec->receiver, model, frame, samples);
+    if (count > 0)
+        live_play(live, samples, count);
 }
 
 /* mode = "loop": the microphone goes through the codec, straight to the speaker. */
@@ -30,7 +35,7 @@ static void play_frame(void *context, const SpeechcodecFrame *frame)
     SpeechcodecFrame kept = *frame;
     kept.codebooks = live->settings.codec.codebooks;
     live->meters->speech = frame->activity;
-    live_play(live, (Playout){PLAY_FRAME, &kept, 1, live->codec->model});
+    live_play_frame(live, live->codec->model, &kept);
 }
 
 static void hear(Live *live, const float *samples, size_t count)

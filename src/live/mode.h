@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 
 #include "src/live/codec_loop.h"
+#include "src/live/devices/pacer.h"
 #include "src/live/meters.h"
 #include "src/live/speech_queue.h"
 #include "src/speech/shared_models.h"
@@ -70,8 +71,15 @@ FOR_EACH_MODE(DECLARE_MODE)
 /* In the order of the table, and ending with NULL. */
 extern const Mode *const modes[];
 
-/* For the modes that code: the devices at the codec's rates, and playing one frame. */
+/* For the modes that code. */
+
+/* Room for a frame at the highest rate that is played, as devices_play() needs it. */
+typedef float PlayedFrame[3840 + PACER_MAX_GROWTH];
+
+/* The devices at the codec's rates. */
 DeviceUse live_codec_devices(const Live *live);
-void live_play(Live *live, Playout playout);
+void live_play(Live *live, PlayedFrame samples, int count);
+/* NULL is a lost frame. */
+void live_play_frame(Live *live, const SpeechcodecModel *model, const SpeechcodecFrame *frame);
 
 #endif

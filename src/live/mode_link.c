@@ -17,6 +17,7 @@ static Link *link_of(const Live *live)
 {
     LinkState *state = live->state;
     state->link.settings = &live->settings;
+    state->link.receiver = live->codec->receiver;
     return &state->link;
 }
 
@@ -50,6 +51,7 @@ static void destroy(void *state)
     Transport *transport = ((LinkState *)state)->link.transport;
     if (transport)
         transport->destroy(transport);
+    link_release(&((LinkState *)state)->link);
     free(state);
 }
 
@@ -80,12 +82,14 @@ static void receive_and_play(Live *live, double now)
 {
     Link *link = link_of(live);
     link_poll(link, now);
-    if (!link->connected)
-        frame_player_forget_noise(live->codec->player);
-    if (!link->jitter.running)
+    const SpeechcodecReception before = speechcodec_receiver_state(link->receiver);
+    if (!before.playing)
         devices_rest(live->devices);
-    for (Playout playout; (playout = jitter_take(&link->jitter, now)).kind != PLAY_NOTHING;)
-        live_play(live, playout);
+    PlayedFrame samples;
+    for (int count; (count = speechcodec_receiver_play(link->receiver, samples, now)) > 0;)
+        live_play(live, samples, count);
+    live->meters->concealed_frames +=
+        speechcodec_receiver_state(link->receiver).concealed - before.concealed;
 }
 
 static int descriptor(const Live *live)
@@ -95,7 +99,7 @@ static int descriptor(const Live *live)
 
 static double delay(const Live *live)
 {
-    return jitter_delay(&link_of(live)->jitter);
+    return speechcodec_receiver_state(live->codec->receiver).delay;
 }
 
 static const char *summary(const Live *live)

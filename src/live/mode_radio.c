@@ -62,12 +62,15 @@ static void exchange_and_play(Live *live, double now)
 {
     Station *station = live->state;
     station_poll(station, now);
-    frame_player_forget_noise(live->codec->player); /* that of a call before a reload */
     if (station->ptt.keyed || !station->receiver.playing)
         devices_rest(live->devices);
-    for (Playout playout; (playout = receiver_take(&station->receiver, now)).kind != PLAY_NOTHING;)
-        if (!station->ptt.keyed)
-            live_play(live, playout);
+    for (Playout playout;
+         (playout = receiver_take(&station->receiver, now)).kind != PLAY_NOTHING;) {
+        if (station->ptt.keyed)
+            continue;
+        live->meters->concealed_frames += playout.kind == PLAY_LOST;
+        live_play_frame(live, playout.model, playout.frame);
+    }
 }
 
 static atomic_bool *mute_switch(const Live *live)

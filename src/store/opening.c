@@ -154,7 +154,7 @@ EngineOptions engine_options(const Settings *settings)
 {
     static const Precision precisions[] = {PRECISION_AUTO, PRECISION_INT8, PRECISION_F32};
     const int cpu = settings->codec.cpu;
-    return (EngineOptions){.cpu = cpu ? (CpuLevel)(cpu - SPEECHCODEC_CPU_C) : cpu_best_level(),
+    return (EngineOptions){.cpu = cpu ? (CpuLevel)(cpu - 1) : cpu_best_level(),
                            .precision = precisions[settings->codec.precision],
                            .threads = settings->codec.threads};
 }

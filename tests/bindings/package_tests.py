@@ -1,9 +1,12 @@
 """The installed Python package, against the program. test_python.py runs this."""
 
+import copy
 import io
 import multiprocessing
 import os
+import pickle
 import resource
+import shutil
 import subprocess
 import threading
 import wave
@@ -53,9 +56,13 @@ def test_it_is_typed_and_needs_only_numpy():
     folder = Path(speechcodec.__file__).parent
     assert not folder.is_relative_to(ROOT) and (folder / "py.typed").exists()
     assert [need[:5] for need in metadata.requires("speechcodec")] == ["numpy"]
+    assert "CC-BY-SA-4.0" in metadata.metadata("speechcodec")["License-Expression"]
+    assert "CARD.md" in {file.name for file in metadata.files("speechcodec")}
     assert speechcodec.__version__ == metadata.version("speechcodec")
 
 
+# Speech that is played at another speed may be taken for music.
+@pytest.mark.filterwarnings("ignore::speechcodec.StreamWarning")
 @pytest.mark.parametrize(("rate", "channels"), [(16000, 1), (8000, 1), (44100, 2)])
 def test_codes_streams_and_audio_are_the_programs(rate, channels, tmp_path):
     audio = SHORT if channels == 1 else np.stack([SHORT, -SHORT // 2], 1)
@@ -66,9 +73,9 @@ def test_codes_streams_and_audio_are_the_programs(rate, channels, tmp_path):
         assert np.array_equal(speechcodec.encode(same, rate, 9), codes)
     speechcodec.write(tmp_path / "a.spch", audio, rate, 9)
     stream = (tmp_path / "a.spch").read_bytes()
-    assert stream == program(wav(audio, rate), "spch", "--codebooks", "9", "--no-keep-music")
-    heard, heard_rate = speechcodec.read(str(tmp_path / "a.spch"))
-    assert heard_rate == rate and np.array_equal(heard, heard_by_program(stream)[::channels])
+    assert stream == program(wav(audio, rate), "spch", "--codebooks", "9")
+    heard, heard_rate = speechcodec.read(str(tmp_path / "a.spch"), mono=False)
+    assert heard_rate == rate and np.array_equal(heard.ravel(), heard_by_program(stream))
 
 
 def test_decoding_is_the_programs_and_codes_are_stored_whole():
@@ -82,13 +89,101 @@ def test_decoding_is_the_programs_and_codes_are_stored_whole():
 @pytest.mark.filterwarnings("ignore::speechcodec.StreamWarning")
 @pytest.mark.parametrize("path", sorted(CONFORMANCE.glob("*.spch")), ids=lambda path: path.stem)
 def test_the_conformance_streams(path):
-    assert np.array_equal(speechcodec.read_codes(path), np.load(path.with_suffix(".npy")))
-    if path.stem == "archive":
-        with pytest.warns(speechcodec.StreamWarning, match="Opus"):
-            speechcodec.read(path)
-    elif path.with_suffix(".flac").exists():
-        heard, expected = speechcodec.read(path)[0], heard_by_program(path.read_bytes())
-        assert np.array_equal(heard, expected[:: len(expected) // len(heard)])
+    model = "builtin-2" if b"builtin-2" in path.read_bytes() else "builtin-1"
+    if path.stem != "stereo":
+        codes = speechcodec.read_codes(path, model=model)
+        assert np.array_equal(codes, np.load(path.with_suffix(".npy")))
+    heard = speechcodec.read(path, mono=False)[0]
+    assert np.array_equal(heard.ravel(), heard_by_program(path.read_bytes()))
+
+
+def test_music_is_kept_as_the_program_keeps_it_or_else_warned_of(monkeypatch):
+    chord = sum(np.sin(np.arange(32000) * hertz * np.pi / 8000) for hertz in (440, 554, 659))
+    show = np.concatenate([SHORT, (3000 * chord).astype(np.int16)])
+    stream = stream_of(show, 16000)
+    assert stream == program(wav(show, 16000), "spch")
+    error = speechcodec.read(io.BytesIO(stream))[0] * 32768 - show
+    assert error[-24000:].std() < 0.2 * show[-24000:].std()
+    with pytest.warns(speechcodec.StreamWarning, match=r"2\.\d s of music"):
+        speechcodec.encode(show, 16000)
+    with pytest.warns(speechcodec.StreamWarning, match="of music"):
+        speechcodec.write(io.BytesIO(), show, 16000, keep_music=False)
+    with pytest.warns(speechcodec.StreamWarning, match="Opus is left out"):
+        speechcodec.read_codes(io.BytesIO(stream), model="builtin-2")
+    monkeypatch.setattr(speechcodec._opus, "is_installed", lambda: False)
+    with pytest.raises(OSError, match="needs libopus"):
+        stream_of(show, 16000)
+    with pytest.warns(speechcodec.StreamWarning, match="Opus"):
+        speechcodec.read(io.BytesIO(stream))
+
+
+def test_two_talkers_keep_their_channels():
+    both = np.stack([SPEECH[:48000], SPEECH[60000:108000]], 1)
+    stream = stream_of(both, 16000)
+    assert stream == program(wav(both, 16000), "spch")
+    sides = speechcodec.read(io.BytesIO(stream), mono=False)[0]
+    assert np.allclose(sides.mean(1), speechcodec.read(io.BytesIO(stream))[0], atol=1e-6)
+    with pytest.warns(speechcodec.StreamWarning):
+        assert speechcodec.read_codes(io.BytesIO(stream), model="builtin-2").shape == (38, 16)
+
+
+@pytest.mark.parametrize(("name", "folder"), [("builtin-1", "builtin"), ("builtin-2", "builtin-2")])
+def test_a_folder_is_a_model(name, folder, tmp_path):
+    own = Path(shutil.copytree(ROOT / "models" / folder, tmp_path / "own"))
+    codes = speechcodec.encode(SHORT, 16000, denoise=True, model=own)
+    assert np.array_equal(codes, speechcodec.encode(SHORT, 16000, denoise=True, model=name))
+    speechcodec.write_codes(tmp_path / "a.spch", codes, model=str(own))
+    assert np.array_equal(speechcodec.read_codes(tmp_path / "a.spch", model=name), codes)
+    os.truncate(own / "natural.safetensors", 500_000)
+    with pytest.raises(ValueError, match=r"natural\.safetensors: tensor .* cut short"):
+        speechcodec.decode(codes, model=own)
+    with pytest.raises(ValueError, match="nor a folder with"):
+        speechcodec.encode(SHORT, 16000, model=tmp_path)
+
+
+def test_a_batch_gives_what_its_clips_give():
+    batch = np.stack([SHORT, SPEECH[60000 : 60000 + len(SHORT)]])[:, None]
+    codes = speechcodec.encode(batch, 16000)
+    assert np.array_equal(codes, [CODES, speechcodec.encode(batch[1], 16000)])
+    assert np.array_equal(speechcodec.decode(codes)[1], speechcodec.decode(codes[1]))
+    assert np.array_equal(speechcodec.embed(batch, 16000)[0], speechcodec.embed(SHORT, 16000))
+    assert speechcodec.speech_probability(batch, 16000).shape == codes.shape[:2]
+
+
+def test_embeddings_are_decoded_in_place_of_the_digits():
+    named = {"model": "builtin-2"}
+    codes, values = (f(SHORT, 16000, **named) for f in (speechcodec.encode, speechcodec.embed))
+    prosody = codes * (np.arange(16) == 0)
+    heard = speechcodec.decode(prosody, embeddings=values, **named)
+    assert np.array_equal(heard, speechcodec.decode(codes, embeddings=values, **named))
+    heard, usual, bare = (
+        np.log(np.abs(np.fft.rfft(x[:25600].reshape(-1, 256) * np.hanning(256))).mean(0))
+        for x in (heard, *(speechcodec.decode(x, **named) for x in (codes, prosody)))
+    )
+    assert np.abs(heard - usual).mean() < np.abs(bare - usual).mean() / 4
+    with pytest.raises(ValueError, match="embeddings must be"):
+        speechcodec.decode(codes, embeddings=values[1:], **named)
+
+
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
+def test_a_copy_goes_on_by_itself_from_the_same_place(clone):
+    encoder, decoder = speechcodec.Encoder(16000, 8), speechcodec.Decoder(8000)
+    decoder.decode(encoder.encode(SHORT[:9000])), decoder.conceal()
+    pairs = (clone(encoder), clone(decoder)), (encoder, decoder)
+    first, second = (back.decode(forth.encode(SHORT[9000:])) for forth, back in pairs)
+    assert len(first) > 8000 and np.array_equal(first, second)
+
+
+def test_a_long_stream_is_not_remembered(monkeypatch):
+    monkeypatch.setattr(speechcodec._stateful, "MOST_BYTES", 10000)
+    encoder = speechcodec.Encoder(16000)
+    encoder.encode(SHORT)
+    with pytest.raises(TypeError, match="too far to be copied"):
+        copy.copy(encoder)
+    encoder.reset()
+    assert np.array_equal(copy.copy(encoder).encode(SHORT), encoder.encode(SHORT))
 
 
 def test_a_stream_gives_the_codes_of_the_model_that_is_asked_for():
@@ -156,6 +251,8 @@ def test_nothing_in_gives_nothing_out():
     [
         ("encode", (np.zeros((2, 99)), 16000), r"samples, 1 to 8 channels\], not \[2, 99"),
         ("encode", (np.zeros(9, np.uint8), 16000), "not uint8"),
+        ("encode", (SHORT.astype(np.int32), 16000), "only 16-bit values"),
+        ("encode", (np.zeros((2, 99, 1)), 16000), "a batch must be"),
         ("encode", ([0, np.nan], 16000), "NaN"),
         ("encode", (SHORT, 2**32 + 16000), "rate must be"),
         ("encode", (SHORT, 16000, 3), "codebooks must be"),

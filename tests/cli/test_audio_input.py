@@ -97,7 +97,7 @@ def test_what_ffmpeg_writes(speechd, short, options, to_file):
 def test_rate_channels_and_length_are_kept(speechd, short, rate, channels):
     audio = np.tile(signal.resample_poly(short, rate, 16000)[:, None], channels)
     stream = speechd.pipe(saved(audio, rate), "spch")
-    assert speechd.said.count("mixed") == (channels > 1)
+    assert speechd.said.count("mixed") == (channels > 2)
     heard, heard_rate = speechd.audio(stream)
     assert (heard.reshape(len(heard), -1).shape, heard_rate) == (audio.shape, rate)
     assert likeness(short, heard, rate) > 0.8

@@ -1,4 +1,6 @@
-"""The warning about music, and --keep-music."""
+"""What the codes cannot carry: it is kept as Opus, or else warned of."""
+
+import re
 
 import numpy as np
 import pytest
@@ -46,6 +48,34 @@ def test_a_tone_gets_it_too(fast, hertz):
     tone = sum(0.2 * np.sin(2 * np.pi * each * np.arange(32000) / 16000) for each in hertz)
     fast.pipe(saved(tone), "spch")
     assert "music or tones, at 0:00-0:02" in fast.said
+
+
+@pytest.mark.parametrize("hertz", [(440,), (1000,), (770, 1336), (4096,), (6000,)])
+def test_a_beep_of_a_quarter_second_keeps_its_waveform(fast, speech, hertz):
+    beep = sum(0.1 * np.sin(2 * np.pi * each * np.arange(4000) / 16000) for each in hertz)
+    stream = fast.pipe(saved(np.concatenate([speech, beep, speech])), "spch")
+    assert decibels(beep, fast.audio(stream)[0][len(speech) :][:4000]) > 10
+
+
+def test_a_sung_melody_is_kept(fast):
+    time = np.arange(64000) / 16000
+    hertz = np.repeat([262, 294, 330, 392, 330], 12800) * (1 + 0.02 * np.sin(35 * time))
+    song = signal.sawtooth(2 * np.pi * hertz.cumsum() / 16000)
+    song = sum(signal.lfilter(*signal.iirpeak(f, 5, 16000), song) for f in (700, 1200, 2600))
+    assert decibels(0.2 * song, fast.audio(fast.pipe(saved(0.2 * song), "spch"))[0]) > 10
+
+
+def test_voices_that_overlap_are_kept_at_a_low_rate(fast, speech):
+    both = (speech[:96000] + signal.resample_poly(np.tile(speech, 2), 4, 5)[40000:136000]) / 2
+    stream = fast.pipe(saved(both), "spch")
+    assert float(re.search(r"([\d.]+) s of overlapping voices", fast.said)[1]) > 4.2
+    assert len(stream) < 6 * 15000 / 8
+    assert likeness(both, fast.audio(stream)[0]) > 0.9
+
+
+def test_a_file_keeps_its_music_on_the_way_to_audio(speechd, show, kept):
+    (speechd.folder / "in.wav").write_bytes(saved(show))
+    assert speechd.run("--file", "in.wav", "--format", "raw") == speechd.pipe(kept, "raw")
 
 
 @pytest.mark.parametrize("noise", [0, 0.5])

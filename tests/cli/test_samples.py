@@ -15,7 +15,7 @@ def test_channels_that_cancel_keep_their_speech(fast, short, gains):
     noise = np.random.default_rng(0).normal(0.02, 0.001, (len(short), len(gains)))
     heard, _ = fast.audio(saved(np.outer(short, gains) + noise))
     assert likeness(short, heard) > 0.85
-    assert heard[:, 0].std() == pytest.approx(np.mean(np.abs(gains)) * short.std(), rel=0.2)
+    assert heard.mean(1).std() == pytest.approx(np.mean(np.abs(gains)) * short.std(), rel=0.2)
 
 
 def test_a_channel_may_be_inverted_midway_and_back(fast, speech):

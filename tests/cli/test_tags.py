@@ -90,6 +90,18 @@ def test_an_export_has_them_for_other_programs(speechd, stream, form):
     assert listed(speechd, (speechd.folder / f"a.{form}").read_bytes()) == TAGS | CHAPTERS
 
 
+def test_an_m4a_keeps_its_narrator_and_its_last_chapter_has_a_length(speechd, speech):
+    source = ffmpeg(speech, "-metadata composer=Roe -f ipod", speechd.folder)
+    assert speechd.facts(source.replace(b"\xa9wrt", b"\xa9nrt"))["tag NARRATOR"] == "Roe"
+    tags = "TITLE=Tides", "CHAPTER001=0", "CHAPTER002=4", "CHAPTER002NAME=a=b;#\\c"
+    speechd.run("--file", "-", "a.m4a", *(f"--tag={x}" for x in tags), given=saved(speech))
+    probe = "ffprobe -v error -select_streams d -show_entries stream=duration -of csv=p=0"
+    length = subprocess.check_output([*probe.split(), speechd.folder / "a.m4a"])
+    assert float(length) == pytest.approx(len(speech) / 16000, abs=0.1)
+    facts = speechd.facts((speechd.folder / "a.m4a").read_bytes())
+    assert (facts["tag TITLE"], facts["chapter 2"]) == ("Tides", "00:00:04.000 a=b;#\\\\c")
+
+
 def test_a_tag_is_replaced_repeated_or_removed(speechd, stream):
     changes = setting("title=", "ARTIST=Bo", "ARTIST=Cy", "CHAPTER002NAME=Two")
     changed = speechd.pipe(stream, "spch", *changes)

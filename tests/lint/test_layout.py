@@ -20,6 +20,7 @@ LAYERS = [
         "models/pulse2/",
         "models/voice/",
         "models/moss/",
+        "models/classifier",
         "models/whisper",
         "models/language_model",
     ],

@@ -128,6 +128,24 @@ def test_split_channels_name_their_talkers_in_order(fast, tiny, speech):
     assert "not split" in fast.said
 
 
+@pytest.mark.parametrize("bleed", [0, 0.125])
+def test_a_talker_on_each_side_is_named_once_without_being_asked(fast, tiny, speech, bleed):
+    question = spoken("What is the largest planet?")
+    left = np.pad(speech, (0, len(question)))
+    right = np.pad(question * speech.std() / question.std(), (len(speech), 0))
+    both = saved(np.stack([left + bleed * right, right + bleed * left], 1))
+    said = [line.split(": ", 1) for line in fast.pipe(both, "txt", *tiny).decode().splitlines()]
+    assert [talker for talker, text in said if "consider" in text] == ["Left"]
+    assert [talker for talker, text in said if "planet" in text] == ["Right"]
+    assert b"Left" not in fast.pipe(both, "txt", *tiny, "--mono")
+
+
+@pytest.mark.parametrize("gains", [(1, 0.5), (1, 0.125), (0, 1)])
+def test_one_voice_off_centre_has_no_name_and_is_heard_once(fast, tiny, speech, gains):
+    text = fast.pipe(saved(np.outer(speech, gains)), "txt", *tiny)
+    assert text.count(b"consider") == 1 and b"Left" not in text and b"Right" not in text
+
+
 def test_a_translation_is_in_english(fast, base):
     audio = saved(spoken("Guten Morgen, ich möchte heute mit dem Zug nach Berlin fahren.", "de"))
     report = json.loads(fast.pipe(audio, "json", *base, "--translate"))

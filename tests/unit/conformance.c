@@ -111,11 +111,11 @@ static void check_call(const char *name, const uint8_t *key)
         Message message;
         assert_int_equal(fread(packet, 1, size, file), size);
         assert_int_equal(wire_read(&message, packet, size, key), WIRE_GOOD);
-        assert_true(speechcodec_model_find(model, message.model_id, MODEL_ID_SIZE) == model);
+        assert_true(speechcodec_model_find(model, message.call.model_id, MODEL_ID_SIZE) == model);
         assert_int_equal(wire_write(again, &message, key), size);
         assert_memory_equal(again, packet, size);
-        frames += message.frame_count;
-        hellos += message.frame_count == 0;
+        frames += message.call.frame_count;
+        hellos += message.call.frame_count == 0;
     }
     assert_true(frames > 20 && hellos > 0);
     fclose(file);

@@ -1,7 +1,6 @@
-/* The gate and the jitter buffer, across a simulated network. A frame's codes hold its number. */
-#include "src/live/link/jitter.h"
+/* The sender and the jitter buffer, across a simulated network. A frame's codes hold its number. */
+#include "src/codec/jitter.h"
 
-#include "src/live/link/link.h"
 #include "tests/unit/unit.h"
 
 #define FRAME 0.08
@@ -30,11 +29,12 @@ typedef struct {
 static struct {
     double arrival; /* 0 if the place is free */
     int64_t newest;
-    Message message;
+    CallPacket packet;
 } flights[IN_FLIGHT];
 
 static int flights_used;
-static int64_t highest_counter;
+static uint16_t highest_sequence;
+static SpeechcodecModel *model;
 
 /* Three seconds of speech, which the detector notices two frames late, and two of pause. */
 static bool is_speech(const Scenario *scenario, int64_t index, int lateness)
@@ -42,20 +42,24 @@ static bool is_speech(const Scenario *scenario, int64_t index, int lateness)
     return scenario->no_pauses || index % 62 >= 25 + lateness;
 }
 
-static void send_frame(const Scenario *scenario, Gate *gate, int64_t index, double now,
-                       Outcome *outcome)
+static void send_frame(const Scenario *scenario, SpeechcodecSender *sender, int64_t index,
+                       double now, Outcome *outcome)
 {
-    Message message = {.redundancy = scenario->redundancy + scenario->bundled,
-                       .bundled = scenario->bundled};
+    const int repeats = scenario->redundancy;
+    const SpeechcodecSending how = {4, repeats, scenario->bundled, scenario->sends_pauses};
     outcome->spoken += is_speech(scenario, index, 0);
     const float power = scenario->faint ? 6e-6f : 1e-2f;
     const SpeechcodecFrame frame = {{index % 1024, index / 1024 % 1024, index >> 20},
+                                    .codebooks = 16,
                                     .activity =
                                         is_speech(scenario, index, scenario->prompt_vad ? 0 : 2)};
-    if (!gate_step(gate, &message, &frame, is_speech(scenario, index, 0) ? power : 1e-6f,
-                   !scenario->sends_pauses))
+    uint8_t bytes[SPEECHCODEC_MAX_CALL_PACKET];
+    const int size = speechcodec_send(sender, &how, &frame,
+                                      is_speech(scenario, index, 0) ? power : 1e-6f, now, bytes);
+    assert_true(size >= 0);
+    if (size == 0)
         return;
-    message.counter = ++outcome->packets;
+    outcome->packets++;
     const bool out = now >= scenario->outage_start && now < scenario->outage_end;
     const bool lossy = scenario->loss_end == 0 || now < scenario->loss_end;
     if ((lossy && between(0, 1) < scenario->loss) || (out && !scenario->stalls))
@@ -66,7 +70,7 @@ static void send_frame(const Scenario *scenario, Gate *gate, int64_t index, doub
         flights[i].arrival =
             (out ? scenario->outage_end : now) + 0.001 + between(0, scenario->jitter);
         flights[i].newest = index;
-        flights[i].message = message;
+        assert_true(call_get(&flights[i].packet, (Bytes){bytes, size}));
         flights_used = i < flights_used ? flights_used : i + 1;
         copies--;
     }
@@ -77,10 +81,10 @@ static void receive(JitterBuffer *jitter, double now)
     for (int i = 0; i < flights_used; i++) {
         if (flights[i].arrival > 0 && flights[i].arrival <= now) {
             flights[i].arrival = 0;
-            const int64_t ahead = (int64_t)flights[i].message.counter - highest_counter;
-            highest_counter += ahead > 0 ? ahead : 0;
-            jitter_put(jitter, &flights[i].message, flights[i].newest, ahead > 0 ? ahead - 1 : 0,
-                       now);
+            const int ahead = (int16_t)(flights[i].packet.sequence - highest_sequence);
+            highest_sequence += ahead > 0 ? ahead : 0;
+            jitter_put(jitter, &flights[i].packet, model, flights[i].newest,
+                       ahead > 0 ? ahead - 1 : 0, now);
         }
     }
 }
@@ -104,13 +108,14 @@ static Outcome simulate(Scenario scenario)
     static JitterBuffer jitter;
     jitter_init(&jitter, FRAME);
     memset(flights, 0, sizeof flights);
-    highest_counter = flights_used = 0;
-    Gate gate = {0};
+    highest_sequence = flights_used = 0;
+    SpeechcodecSender *sender;
+    assert_int_equal(speechcodec_sender_create(&sender, model, 1), 0);
     Outcome outcome = {.least_delay = INFINITY};
     int64_t next = 0, last = -1, ticks = 0;
     for (double now; (now = TICK * (double)ticks) < scenario.seconds; ticks++) {
         if (now >= (double)next * FRAME * (1 + 1e-6 * scenario.drift_ppm))
-            send_frame(&scenario, &gate, next++, now, &outcome);
+            send_frame(&scenario, sender, next++, now, &outcome);
         receive(&jitter, now);
         for (Playout playout; (playout = jitter_take(&jitter, now)).kind != PLAY_NOTHING;) {
             outcome.played += playout.share * FRAME;
@@ -118,6 +123,7 @@ static Outcome simulate(Scenario scenario)
                 note_frame(&scenario, playout.frame, now, &last, &outcome);
         }
     }
+    speechcodec_sender_destroy(sender);
     outcome.played -= scenario.seconds;
     return outcome;
 }
@@ -242,6 +248,27 @@ TEST(drift_is_followed_without_pauses_too)
     }
 }
 
+/* Neither is speech: cries with breaths between, and a steady alarm. */
+TEST(whatever_stands_out_from_the_background_is_sent)
+{
+    for (int steady = 0; steady < 2; steady++) {
+        SpeechcodecSender *sender;
+        uint8_t bytes[SPEECHCODEC_MAX_CALL_PACKET];
+        assert_int_equal(speechcodec_sender_create(&sender, model, 1), 0);
+        for (int i = 0; i < 150; i++) {
+            const bool loud = i >= 30 && (steady || i % 15 < 12);
+            const int size = speechcodec_send(sender, &(SpeechcodecSending){.codebooks = 4},
+                                              &(SpeechcodecFrame){.codebooks = 16},
+                                              loud ? 3e-5f : 2e-7f, i * FRAME, bytes);
+            CallPacket packet;
+            assert_true(!loud || (call_get(&packet, (Bytes){bytes, size}) &&
+                                  !packet.quiet[packet.frame_count - 1]));
+            assert_true(i >= 30 || i % 12 == 0 || size == 0);
+        }
+        speechcodec_sender_destroy(sender);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -255,7 +282,12 @@ int main(void)
         cmocka_unit_test(the_buffer_grows_to_cover_jitter),
         cmocka_unit_test(the_delay_comes_back_after_an_outage_or_a_stall),
         cmocka_unit_test(a_day_of_drift_leaves_the_delay_bounded),
+        cmocka_unit_test(whatever_stands_out_from_the_background_is_sent),
         cmocka_unit_test(drift_is_followed_without_pauses_too),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    if (speechcodec_model_open(&model, NULL, 0, NULL, 0) < 0)
+        return 1;
+    const int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    speechcodec_model_close(model);
+    return failed;
 }

@@ -134,7 +134,8 @@ TEST(batches_and_threads_change_no_bit)
 
 TEST(a_long_loss_fades_to_silence)
 {
-    for (unsigned flags = 0; flags <= SPEECHCODEC_CONCEAL_REPEAT; flags++) {
+    for (unsigned flags = 0; flags <= SPEECHCODEC_CONCEAL_REPEAT;
+         flags += SPEECHCODEC_CONCEAL_REPEAT) {
         SpeechcodecDecoder *decoder;
         assert_int_equal(speechcodec_decoder_create(&decoder, model, flags), 0);
         for (int i = 0; i < FRAMES; i++) {
@@ -254,6 +255,28 @@ static int try_decoder(const SpeechcodecModel *with, unsigned flags)
     return result;
 }
 
+TEST(a_flag_for_another_call_is_refused)
+{
+    static const unsigned of_models[] = {SPEECHCODEC_CPU_C, SPEECHCODEC_CPU_AVX2,
+                                         SPEECHCODEC_PRECISION_F32, SPEECHCODEC_THREADS(1)},
+                          of_encoders[] = {SPEECHCODEC_DETECT_SPEECH, SPEECHCODEC_MIX},
+                          of_decoders[] = {SPEECHCODEC_CONCEAL_REPEAT, SPEECHCODEC_NATURAL,
+                                           SPEECHCODEC_FULL_BAND, SPEECHCODEC_REFERENCE};
+    SpeechcodecModel *opened;
+    SpeechcodecEncoder *encoder;
+    for (int i = 0; i < 4; i++) {
+        const int results[] = {speechcodec_model_open(&opened, NULL, of_encoders[i % 2], NULL, 0),
+                               speechcodec_model_open(&opened, NULL, of_decoders[i], NULL, 0),
+                               speechcodec_model_open(&opened, NULL, SPEECHCODEC_BATCH, NULL, 0),
+                               speechcodec_encoder_create(&encoder, model, of_models[i]),
+                               speechcodec_encoder_create(&encoder, model, of_decoders[i]),
+                               try_decoder(model, of_models[i]),
+                               try_decoder(model, of_encoders[i % 2])};
+        for (size_t j = 0; j < sizeof results / sizeof *results; j++)
+            assert_int_equal(results[j], SPEECHCODEC_BAD_ARGUMENT);
+    }
+}
+
 TEST(any_part_loads_when_it_is_asked_for)
 {
     SpeechcodecModel *fresh = open_with(SPEECHCODEC_NO_DECODER | SPEECHCODEC_NO_REFERENCE);
@@ -358,6 +381,7 @@ int main(void)
         cmocka_unit_test(blocks_cross_between_kernels_and_precisions),
         cmocka_unit_test(packets_are_ten_bits_a_code_high_bit_first),
         cmocka_unit_test(wrong_calls_are_refused_and_do_no_harm),
+        cmocka_unit_test(a_flag_for_another_call_is_refused),
         cmocka_unit_test(any_part_loads_when_it_is_asked_for),
         cmocka_unit_test(threads_load_the_parts_of_one_model_at_once),
         cmocka_unit_test(

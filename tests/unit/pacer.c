@@ -1,6 +1,7 @@
 /* The playback queue, over simulated time. */
 #include "src/live/devices/pacer.h"
 
+#include "dsp/signal/splice.h"
 #include "tests/unit/unit.h"
 
 enum {
@@ -81,7 +82,7 @@ TEST(a_splice_leaves_no_click)
         float samples[FRAME + PACER_MAX_GROWTH];
         for (int j = 0; j < FRAME; j++)
             samples[j] = sinf(0.05f * (float)j);
-        const int count = pacer_splice(samples, FRAME, changes[i]);
+        const int count = splice_samples(samples, FRAME, changes[i]);
         assert_int_equal(count, FRAME + changes[i]);
         assert_true(samples[0] == 0 && samples[count - 1] == sinf(0.05f * (FRAME - 1)));
         for (int j = 1; j < count; j++)

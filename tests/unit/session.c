@@ -11,11 +11,11 @@ static int64_t missing;
 static Message stamped(LinkSession *from, int frames)
 {
     Message message = {
-        .codebooks = 16, .redundancy = 2, .frame_count = frames, .timestamp = 0xFEDCBA98};
+        .call = {.codebooks = 16, .redundancy = 2, .frame_count = frames, .timestamp = 0xFEDCBA98}};
     for (int i = 0; i < frames; i++) {
-        message.frames[i] = (SpeechcodecFrame){.codebooks = 16, .activity = (float)below(2)};
+        message.call.quiet[i] = below(2);
         for (int j = 0; j < 16; j++)
-            message.frames[i].codes[j] = below(1024);
+            message.call.codes[i][j] = below(1024);
     }
     session_stamp(from, &message);
     return message;
@@ -24,7 +24,7 @@ static Message stamped(LinkSession *from, int frames)
 static Message prove(LinkSession *from, LinkSession *to)
 {
     Message hello = stamped(from, 0);
-    hello.echo = to->challenge;
+    hello.call.echo = to->challenge;
     assert_int_equal(session_admit(to, &hello, &missing), ADMIT_NEW_PEER);
     return hello;
 }
@@ -42,12 +42,9 @@ TEST(packets_come_back_as_they_were_sent)
             assert_int_equal(size, 22 + 28 * sealed + (frames ? 20 * frames : 24));
             assert_int_equal(wire_read(&got, packet, size, sealed ? key : NULL), WIRE_GOOD);
             assert_true(got.counter == (sealed ? sent.counter : sent.counter % 65536) &&
-                        got.timestamp == sent.timestamp);
-            for (int i = 0; i < frames; i++) {
-                assert_memory_equal(got.frames[i].codes, sent.frames[i].codes,
-                                    sizeof got.frames[i].codes);
-                assert_int_equal(is_quiet(&got.frames[i]), is_quiet(&sent.frames[i]));
-            }
+                        got.call.timestamp == sent.call.timestamp);
+            assert_memory_equal(got.call.codes, sent.call.codes, sizeof got.call.codes);
+            assert_memory_equal(got.call.quiet, sent.call.quiet, sizeof got.call.quiet);
         }
     }
 }

@@ -336,14 +336,61 @@ TEST(a_fed_player_must_be_read_between_calls)
     const SpeechcodecStream stream = {.rate = RATE, .channels = 1, .length = -1};
     SpeechcodecPlayer *player;
     assert_int_equal(speechcodec_player_create(&player, NULL, &(SpeechcodecSource){0}, 0, 0, 0), 0);
-    assert_int_equal(speechcodec_player_feed(player, coded, NULL, 0, -1), SPEECHCODEC_FINISHED);
+    assert_int_equal(speechcodec_player_feed(player, coded, NULL, -1), SPEECHCODEC_FINISHED);
     assert_int_equal(speechcodec_player_begin(player, model, &stream, 100), 0);
-    assert_int_equal(speechcodec_player_feed(player, coded, NULL, 0, FRAME - 50), 0);
+    assert_int_equal(speechcodec_player_feed(player, coded, NULL, FRAME - 50), 0);
     assert_int_equal(speechcodec_player_end(player, FRAME - 50), SPEECHCODEC_BUFFER_TOO_SMALL);
     const int count = speechcodec_player_read_float(player, heard, FRAME);
     assert_int_equal(speechcodec_player_end(player, FRAME - 50), 0);
     assert_int_equal(count + speechcodec_player_read_float(player, heard, FRAME), FRAME - 150);
     speechcodec_player_destroy(player);
+}
+
+TEST(null_is_a_lost_frame_in_every_decoding_call)
+{
+    static float heard[2][4 * FRAME];
+    SpeechcodecFrame lost;
+    assert_int_equal(speechcodec_packet_read(&lost, 1, NULL, 0), 1);
+    assert_int_equal(lost.codebooks, 0);
+    for (int i = 0; i < 2; i++) {
+        SpeechcodecPcmDecoder *decoder;
+        assert_int_equal(speechcodec_pcm_decoder_create(&decoder, model, RATE, 1, 0), 0);
+        assert_true(
+            speechcodec_pcm_decode_float(decoder, coded + 1, 2, heard[i], (size_t)4 * FRAME) > 0);
+        assert_int_equal(
+            speechcodec_pcm_decode_float(decoder, i ? NULL : &lost, 1, heard[i], (size_t)4 * FRAME),
+            FRAME);
+        speechcodec_pcm_decoder_destroy(decoder);
+    }
+    assert_memory_equal(heard[0], heard[1], sizeof heard[0]);
+}
+
+/* Every fourth packet is lost, and the others come twice. */
+TEST(a_receiver_makes_up_for_loss_from_the_senders_repeats)
+{
+    SpeechcodecSender *sender;
+    SpeechcodecReceiver *receiver;
+    assert_int_equal(speechcodec_sender_create(&sender, model, 7), 0);
+    assert_int_equal(speechcodec_receiver_create(&receiver, model, RATE, 0), 0);
+    int played = 0;
+    for (int i = 0; i < 100; i++) {
+        uint8_t packet[SPEECHCODEC_MAX_CALL_PACKET];
+        float samples[FRAME];
+        const int size = speechcodec_send(sender, &(SpeechcodecSending){8, 2, 0, true},
+                                          &coded[i % 4], 0.01f, 0.08 * i, packet);
+        for (int copy = 0; copy < 2; copy++)
+            assert_true(speechcodec_receive(receiver, i % 4 == 3 ? NULL : packet, size, 0.08 * i) >=
+                        0);
+        assert_int_equal(speechcodec_receive(receiver, packet, size - 1, 0.08 * i),
+                         SPEECHCODEC_BAD_STREAM);
+        for (int count;
+             (count = speechcodec_receiver_play(receiver, samples, 0.08 * i + 0.02)) > 0;)
+            played += count;
+    }
+    assert_in_range(played, 98 * FRAME, 100 * FRAME);
+    assert_in_range(speechcodec_receiver_state(receiver).concealed, 1, 5);
+    speechcodec_sender_destroy(sender);
+    speechcodec_receiver_destroy(receiver);
 }
 
 int main(void)
@@ -357,6 +404,8 @@ int main(void)
         cmocka_unit_test(a_player_gives_the_exact_length_in_any_pieces),
         cmocka_unit_test(a_player_seeks_to_the_sample_across_joins),
         cmocka_unit_test(a_fed_player_must_be_read_between_calls),
+        cmocka_unit_test(null_is_a_lost_frame_in_every_decoding_call),
+        cmocka_unit_test(a_receiver_makes_up_for_loss_from_the_senders_repeats),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

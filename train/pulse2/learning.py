@@ -33,7 +33,7 @@ ENVELOPE_WEIGHT, PITCH_WEIGHT, CRITICS_WEIGHT, LISTENER_WEIGHT = 14.0, 15.0, 6.0
 DITHER_CHANCE = 0.2
 # The bits that each code after the first should cost on the training audio. In a stream, these give
 # read speech just under 450, 850 and 1550 bit/s at 5, 9 and 16 codebooks.
-TARGET_BITS = [6.95] * 4 + [8.3] * 4 + [8.5] * 7
+TARGET_BITS = [7.15] * 4 + [8.15] * 4 + [8.2] * 7
 
 
 class BatchSize(NamedTuple):

@@ -141,7 +141,7 @@ _maker: Segments  # of a worker process
 
 
 def _start_worker(speech: Recordings, noise: Recordings) -> None:
-    global _maker  # noqa: PLW0603
+    global _maker
     _maker = Segments(speech, noise, np.random.default_rng())
 
 

@@ -6,8 +6,8 @@
 
 from ._decoding import Decoder, decode
 from ._encoding import Encoder, embed, encode, speech_probability
-from ._files import StreamWarning, read, read_codes, write, write_codes
-from ._library import CODEBOOK_SIZE, FRAME_SECONDS, RATE, StreamError
+from ._files import read, read_codes, write, write_codes
+from ._library import CODEBOOK_SIZE, FRAME_SECONDS, RATE, StreamError, StreamWarning
 from ._library import VERSION as __version__
 
 __all__ = [

@@ -1,12 +1,13 @@
 """Reads and writes .spch streams. Ten hours are 8 MB, so a file is held in memory whole."""
 
+import contextlib
 import ctypes
 import io
 import math
 import os
 import shutil
 import warnings
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Literal
 
@@ -14,44 +15,29 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _library as library
+from . import _opus
 from ._decoding import Sound, as_frames
-from ._encoding import analyse, as_columns, codes_of, denoise_flags, encode
-from ._library import FIRST_MODEL, STREAM_MODEL, Codes, Floats, Frames, Stream, StreamError
+from ._encoding import RuinedFrames, codes_of, denoise_flags, encode, record, whole_recording
+from ._library import (
+    FIRST_MODEL,
+    STREAM_MODEL,
+    Codes,
+    Floats,
+    Model,
+    Stream,
+    StreamError,
+    StreamWarning,
+)
 
 File = str | os.PathLike[str] | IO[bytes]
 # Samples in one call, so that Ctrl-C is prompt.
 PIECE = 1 << 18
 
 
-class StreamWarning(UserWarning):
-    """A stream could not be read as it was stored: it is damaged, or was transcoded."""
-
-
-class _Callbacks:
-    """ctypes drops an exception in a callback, Ctrl-C included, so it is kept and raised later."""
-
-    def __init__(self) -> None:
-        self.failure: BaseException | None = None
-
-    def guard(self, function: Callable[..., int | None]) -> Callable[..., int | None]:
-        def guarded(_context: object, *arguments: object) -> int | None:
-            try:
-                return function(*arguments)
-            except BaseException as failure:
-                self.failure = failure
-                return -1
-
-        return guarded
-
-    def check(self) -> None:
-        if self.failure:
-            raise self.failure
-
-
 class _Reading:
     """A reader or a player of a file."""
 
-    def __init__(self, kind: str, file: File, *arguments: int) -> None:
+    def __init__(self, kind: str, file: File, model: Model, *arguments: int) -> None:
         data = Path(file).read_bytes() if isinstance(file, str | os.PathLike) else file.read()
         if b"OggS" not in data:
             raise StreamError("not a .spch stream")
@@ -63,7 +49,7 @@ class _Reading:
             return len(piece)
 
         self.messages: list[bytes] = []
-        self.callbacks = _Callbacks()
+        self.callbacks = library.Callbacks()
         guard = self.callbacks.guard
         self.source = library.Source(
             read=library.Transfer(guard(read)),
@@ -72,7 +58,7 @@ class _Reading:
             size=len(data),
         )
         self.kind = kind
-        self.handle = library.Handle(kind, library.model(FIRST_MODEL), self.source, *arguments)
+        self.handle = library.Handle(kind, library.model(model), self.source, *arguments)
 
     def call(self, function: str, *arguments: object) -> int:
         result: int = self.handle.unchecked(function, *arguments)
@@ -93,22 +79,29 @@ def read(
     start: float = 0,
     duration: float | None = None,
     sound: Sound | Literal["auto"] = "auto",
+    mono: bool = True,
+    model: Model = FIRST_MODEL,
 ) -> tuple[Floats, int]:
     """Returns a stream's mono audio and its rate, which is the source's unless `rate` is given.
 
-    `start` and `duration` are in seconds. Damage is concealed, with a StreamWarning.
+    `start` and `duration` are in seconds. Damage is concealed, with a StreamWarning. Without `mono`
+    the audio is [samples, the source's channels]. `model` is needed only if it is not built in.
     """
     if not 0 <= start < math.inf or not (duration is None or 0 <= duration < math.inf):
         raise ValueError("start and duration must be finite, and not negative")
-    form = (0, 1) if rate is None else library.checked_format(rate, 1)
-    player = _Reading("player", file, *form, library.BATCH | library.sound_flags(sound))
+    form = 0 if rate is None else library.checked_format(rate, 1)[0], int(bool(mono))
+    player = _Reading("player", file, model, *form, library.BATCH | library.sound_flags(sound))
+    decode_opus = library.DecodeOpus(player.callbacks.guard(_opus.Decoder()))
+    if _opus.is_installed():
+        player.call("player_set_opus", decode_opus, None)
     reached = player.call("player_seek", start)
     if reached < start:
         raise ValueError(f"the stream ends at {reached:.2f} s, before the start that was asked for")
     rate = player.call("player_get", library.RATE_PROPERTY)
     left = math.inf if duration is None else round(duration * rate)
-    pieces = [np.empty(0, np.float32)]
-    while len(piece := np.empty(int(min(left, PIECE)), np.float32)) and (
+    row = () if mono else (player.call("player_get", library.CHANNELS_PROPERTY),)
+    pieces = [np.empty((0, *row), np.float32)]
+    while len(piece := np.empty((int(min(left, PIECE)), *row), np.float32)) and (
         count := player.call("player_read_float", piece, len(piece))
     ):
         pieces.append(piece[:count])
@@ -117,29 +110,35 @@ def read(
     return np.concatenate(pieces), rate
 
 
-def read_codes(file: File, codebooks: int | None = None, *, model: str = FIRST_MODEL) -> Codes:
+def read_codes(file: File, codebooks: int | None = None, *, model: Model = FIRST_MODEL) -> Codes:
     """Returns a stream's int16 [frames, codebooks]. A lost frame is zeros, which are silence.
 
-    Codes do not say whose they are, so a stream of any model but `model` is transcoded, with a
-    StreamWarning.
+    Codes do not say whose they are, and hold one channel. So a stream of any model but `model`, or
+    with a talker on each side, is transcoded, with a StreamWarning.
     """
-    reader, stored, owners = _Reading("reader", file), set(), set()
+    reader, own = _Reading("reader", file, model), library.model_id(library.model(model))
     reader.call("reader_follow_models", None, None)
     frame, frames = ctypes.create_string_buffer(library.FRAME_TYPE.itemsize), bytearray()
-    name_of = library.FUNCTIONS["model_name"]
+    extras, stored, advice, has_opus = library.Extras(), set(), "", False
     while event := reader.call("read", frame):
         if event == library.FRAME:
             frames += frame.raw
+            reader.call("reader_extras", extras)
+            has_opus |= extras.opus_size > 0
+            advice = advice or (", since it has two channels" if extras.right_codebooks else "")
             continue
         stored.add(reader.handle.unchecked("reader_stream").contents.codebooks)
-        owners.add(name_of(reader.handle.unchecked("reader_model")).decode())
+        if library.model_id(owner := reader.handle.unchecked("reader_model")) != own:
+            name = library.FUNCTIONS["model_name"](owner).decode()
+            advice = f"; for the stored codes, pass model={name!r}"
     if codebooks is None and len(stored) > 1:
         raise ValueError(f"the joined streams differ in codebooks; pass codebooks={min(stored)}")
-    if others := owners - {name_of(library.model(model)).decode()}:
-        note = f"transcoding to {model}; for the stored codes, pass model={min(others)!r}"
-        warnings.warn(note, StreamWarning, stacklevel=2)
+    if has_opus:
+        warnings.warn("the stream's Opus is left out of its codes", StreamWarning, stacklevel=2)
+    if advice:
+        warnings.warn(f"transcoding to {model}{advice}", StreamWarning, stacklevel=2)
         usual = max(*stored, library.model_get(model, library.FEWEST_CODEBOOKS))
-        audio = read(io.BytesIO(reader.data), library.RATE)
+        audio = read(io.BytesIO(reader.data), library.RATE, model=model)
         return encode(*audio, usual if codebooks is None else codebooks, model=model)
     reader.warn()
     most = min(stored)
@@ -170,8 +169,12 @@ def _replace(path: Path, data: bytes) -> None:
         temporary.unlink(missing_ok=True)
 
 
-def _write_frames(file: File, model: str, stream: Stream, frames: Frames) -> None:
-    data, callbacks = bytearray(), _Callbacks()
+@contextlib.contextmanager
+def _writing(
+    file: File, model: Model, stream: Stream
+) -> Iterator[tuple[library.Handle, library.Callbacks]]:
+    """Gives a writer, and stores its stream if all goes well."""
+    data, callbacks = bytearray(), library.Callbacks()
 
     def keep(address: int, size: int) -> int:
         data.extend(ctypes.string_at(address, size))
@@ -179,12 +182,10 @@ def _write_frames(file: File, model: str, stream: Stream, frames: Frames) -> Non
 
     sink = library.Write(callbacks.guard(keep))
     writer = library.Handle("writer", library.model(model), sink, None)
-    try:
+    with callbacks:
         writer.call("writer_begin", stream)
-        writer.call("write", frames, len(frames))
+        yield writer, callbacks
         writer.call("writer_end", stream.length)
-    finally:
-        callbacks.check()
     if isinstance(file, str | os.PathLike):
         _replace(Path(file), bytes(data))
     else:
@@ -198,19 +199,39 @@ def write(
     codebooks: int = 16,
     *,
     denoise: bool = False,
-    model: str = STREAM_MODEL,
+    keep_music: bool = True,
+    model: Model = STREAM_MODEL,
 ) -> None:
-    """Encodes audio as encode() does, and stores it with its rate, channels and exact length."""
-    columns = as_columns(audio)
+    """Stores audio with its rate, its exact length, and two channels if they differ.
+
+    Music, tones and overlapping voices are kept as Opus, unless `keep_music` is false.
+    """
+    columns, found = whole_recording(audio), RuinedFrames()
     form = library.checked_format(rate, columns.shape[1])
     stream = Stream(0, *form, library.checked_codebooks(codebooks, model), len(columns))
-    _write_frames(file, model, stream, analyse(columns, rate, model, denoise_flags(denoise)).frames)
+    with _writing(file, model, stream) as (writer, callbacks):
+
+        def take_frame(frame: int, extras: int) -> int:
+            writer.call("writer_add_extras", extras)
+            return writer.call("write", frame, 1)
+
+        sink, encoder = (
+            library.Sink(library.TakeFrame(callbacks.guard(take_frame))),
+            _opus.Encoder(),
+        )
+        if keep_music:
+            sink.opus = library.EncodeOpus(callbacks.guard(lambda job, to: encoder(job[0], to)))
+        else:
+            sink.content = found.callback
+        record(columns, rate, model, sink, denoise_flags(denoise))
+    found.warn()
 
 
 def write_codes(
-    file: File, codes: ArrayLike, rate: int = library.RATE, *, model: str = FIRST_MODEL
+    file: File, codes: ArrayLike, rate: int = library.RATE, *, model: Model = FIRST_MODEL
 ) -> None:
     """Stores [frames, codebooks] without loss, as a stream that plays at `rate`."""
     frames = as_frames(codes, model)
     stream = Stream(0, *library.checked_format(rate, 1), np.shape(codes)[1], -1)
-    _write_frames(file, model, stream, frames)
+    with _writing(file, model, stream) as (writer, _):
+        writer.call("write", frames, len(frames))

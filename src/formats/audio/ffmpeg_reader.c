@@ -190,13 +190,16 @@ static void read_picture(Input *input, const char *protocols, const char *addres
  * Tags need a separate run, because ffmpeg lists chapters only on exit. For a pipe, that run gets
  * the bytes already buffered. Errors are ignored, since decoding will meet and report them too.
  */
-static void read_tags(Input *input, bool in_track, const char *protocols, const char *address,
+static void read_tags(Input *input, const char *kind, const char *protocols, const char *address,
                       int file)
 {
+    const bool in_track = strcmp(kind, "ogg") == 0;
     /* clang-format off */
     const char *const arguments[] = {
         FFMPEG_COMMAND, "-threads", "1", "-probesize", "32",
-        "-protocol_whitelist", protocols, "-format_whitelist", demuxers, "-i", address,
+        "-protocol_whitelist", protocols, "-format_whitelist", demuxers,
+        /* MP4's less usual tags, such as the narrator, come only on request. */
+        strcmp(kind, "mp4") == 0 ? "-export_all" : "-threads", "1", "-i", address,
         "-map_metadata", in_track ? "0:s:a:0" : "0", "-bitexact", "-f", "ffmetadata", "pipe:1", NULL};
     /* clang-format on */
     Ffmetadata list = {.tags = input->tags};
@@ -229,7 +232,7 @@ static int start_decoder(FfmpegDecoder *decoder, const char *protocols, const ch
         return FAIL_FOR(FAULT_SIZE, input->error, "%s: joins more than %d very short files",
                         input->name, BASE_RUN_LIMIT);
     if (input->tags && decoder->reader->ffmpeg_runs == 1 && strcmp(decoder->kind, "wav") != 0)
-        read_tags(input, strcmp(decoder->kind, "ogg") == 0, protocols, address, file);
+        read_tags(input, decoder->kind, protocols, address, file);
     decoder->ffmpeg = (Ffmpeg){.take = ffmpeg_decoder_take,
                                .context = decoder,
                                .stopper = input->stopper,

@@ -69,6 +69,11 @@ int check_encoder(int result, const SpeechcodecModel *model, Error *error)
     return FAIL(error, "model %s: it has no denoising encoder", speechcodec_model_name(model));
 }
 
+int check_recorder(int result, const SpeechcodecModel *model, Error *error)
+{
+    return result == SPEECHCODEC_IO_ERROR ? -1 : check_encoder(result, model, error);
+}
+
 int check_decoder(int result, const SpeechcodecModel *model, Error *error)
 {
     if (result != SPEECHCODEC_NOT_IN_MODEL)

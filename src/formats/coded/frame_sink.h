@@ -16,10 +16,10 @@ typedef struct {
     int codebooks;      /* a frame may have more, which are then dropped */
     /* In source samples; -1 at first. It is set before any frame that reaches past the end. */
     int64_t length;
-    int version;             /* of the .spch format that it is read from, or 0 */
-    Bytes opus;              /* the packet that lies over the frame being passed, if it is music */
-    const struct Tags *tags; /* valid during begin(), or NULL */
-    int64_t pre_skip;        /* source samples at the start that a decoder drops */
+    int version;              /* of the .spch format that it is read from, or 0 */
+    SpeechcodecExtras extras; /* of the frame being passed */
+    const struct Tags *tags;  /* valid during begin(), or NULL */
+    int64_t pre_skip;         /* source samples at the start that a decoder drops */
     /* After a seek: the time in the input at which it begins, and how much of it went before. */
     double origin, skipped;
 } CodedStream;
@@ -28,7 +28,7 @@ typedef struct FrameSink FrameSink;
 
 /* Concatenated files give several rounds of begin, frames and end. Errors go to the output's. */
 struct FrameSink {
-    /* `stream` stays valid, and may change its length and its Opus packet, until end(). */
+    /* `stream` stays valid, and may change its length and its extras, until end(). */
     int (*begin)(FrameSink *sink, const CodedStream *stream);
     int (*frame)(FrameSink *sink, const SpeechcodecFrame *frame);
     int (*end)(FrameSink *sink);
@@ -44,7 +44,7 @@ typedef struct {
     SpeechcodecFind find; /* further models for .spch; may be NULL */
     void *find_context;
     int codebooks;          /* for audio and for the format packets */
-    unsigned encoder_flags; /* for audio */
+    unsigned encoder_flags; /* a recorder's, for audio */
     FrameSink *sink;
     double unwanted;            /* seconds at the start that a reader may skip */
     double *skipped;            /* gets the seconds that it did skip, unless it is NULL */
@@ -95,6 +95,8 @@ int encode_piece(SpeechcodecPcmEncoder *encoder, const float *interleaved, size_
                  FrameHandler handler, void *context);
 /* Takes the result of creating an encoder, a decoder or the like, and describes any failure. */
 int check_encoder(int result, const SpeechcodecModel *model, Error *error);
+/* A sink that stopped the recorder has given its own reason, or has had all that it wanted. */
+int check_recorder(int result, const SpeechcodecModel *model, Error *error);
 int check_decoder(int result, const SpeechcodecModel *model, Error *error);
 
 /* The flag for batches if the input is a file, whose frames nobody waits for one by one. Else 0. */

@@ -43,7 +43,7 @@ static int pass_event(const CodeSource *source, CodedStream *stream, Speechcodec
 {
     FrameSink *sink = source->sink;
     stream->length = speechcodec_reader_stream(reader)->length;
-    stream->opus.size = speechcodec_reader_opus(reader, &stream->opus.bytes);
+    speechcodec_reader_extras(reader, &stream->extras);
     return event == SPEECHCODEC_END ? sink->end(sink) : sink->frame(sink, frame);
 }
 
@@ -136,9 +136,7 @@ static int begin(FrameSink *base, const CodedStream *stream)
 static int write_frame(FrameSink *base, const SpeechcodecFrame *frame)
 {
     const SpchSink *sink = (SpchSink *)base;
-    const Bytes opus = sink->stream->opus;
-    if (opus.size > 0 &&
-        check(sink, speechcodec_writer_add_opus(sink->writer, opus.bytes, opus.size)) < 0)
+    if (check(sink, speechcodec_writer_add_extras(sink->writer, &sink->stream->extras)) < 0)
         return -1;
     return check(sink, speechcodec_write(sink->writer, frame, 1));
 }

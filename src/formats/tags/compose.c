@@ -20,6 +20,7 @@ static const char *const names[][NAMINGS] = {
     {"TRACKNUMBER", NULL, NULL, "IPRT"},
     {"DISCNUMBER", "TPOS", "TPA", NULL, "disc"},
     {"COMPOSER", "TCOM", "TCM"},
+    {"NARRATOR", NULL, NULL, NULL, "[169]nrt"},
     {"CONDUCTOR", "TPE3", "TP3"},
     {"COPYRIGHT", "TCOP", "TCR", "ICOP"},
     {"PUBLISHER", "TPUB", "TPB"},

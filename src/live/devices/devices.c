@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dsp/signal/splice.h"
 #include "src/base/child.h"
 #include "src/base/log.h"
 #include "src/live/devices/echo.h"
@@ -360,7 +361,7 @@ void devices_play(Devices *devices, float *samples, int count)
     const Pacing pacing = pacer_next(&devices->pacer, queued, ran_dry || !devices->playing, count);
     ring_write(ring, NULL, (size_t)pacing.silence * end->rate / devices->played_rate);
     resampler_push(devices->resamplers[PLAYBACK], samples,
-                   pacer_splice(samples, count, pacing.change));
+                   splice_samples(samples, count, pacing.change));
     count_dropouts(devices, ran_dry && devices->playing, "a frame came after the queue ran dry");
     devices->queued = queued + pacing.silence;
     devices->misses_seen = end->misses;

@@ -1,8 +1,5 @@
 #include "src/live/devices/pacer.h"
 
-#include <math.h>
-#include <string.h>
-
 enum {
     WINDOW_FRAMES = 12,
     /* Callbacks take 10 ms at a time, so the queue's length always varies by that much. */
@@ -55,34 +52,4 @@ Pacing pacer_next(Pacer *pacer, int queued, bool starved, int count)
     if (++pacer->frames == WINDOW_FRAMES)
         close_window(pacer);
     return (Pacing){0, pacer->slip};
-}
-
-/* Finds the splice point: where value and slope best match those `distance` samples later. */
-static int best_joint(const float *samples, int count, int distance)
-{
-    int best = 0;
-    float least = INFINITY;
-    for (int i = 0; i + distance + 1 < count; i++) {
-        const float mismatch = fabsf(samples[i] - samples[i + distance]) +
-                               fabsf(samples[i + 1] - samples[i + distance + 1]);
-        if (mismatch < least) {
-            least = mismatch;
-            best = i + 1;
-        }
-    }
-    return best;
-}
-
-int pacer_splice(float *samples, int count, int change)
-{
-    const int distance = change < 0 ? -change : change;
-    if (change == 0 || distance >= count)
-        return change < 0 ? 0 : count;
-    const int joint = best_joint(samples, count, distance);
-    if (change < 0)
-        memmove(samples + joint, samples + joint + distance,
-                (count - joint - distance) * sizeof *samples);
-    else
-        memmove(samples + joint + distance, samples + joint, (count - joint) * sizeof *samples);
-    return count + change;
 }

@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-/* The most that pacer_splice() lengthens a piece by. */
+/* The most that splice_samples() lengthens a piece by. */
 enum { PACER_MAX_GROWTH = 6 };
 
 typedef struct {
@@ -26,8 +26,5 @@ void pacer_init(Pacer *pacer, int rate, int margin_ms);
 
 /* Plans a frame of `count` samples. `queued` is the queue's length, and `starved` an underrun. */
 Pacing pacer_next(Pacer *pacer, int queued, bool starved, int count);
-
-/* Cuts or repeats samples where the ends match best. Returns the new count. */
-int pacer_splice(float *samples, int count, int change);
 
 #endif

@@ -8,103 +8,11 @@
 #include "src/base/log.h"
 #include "src/formats/coded/frame_sink.h"
 
-/* Low, because a lost syllable costs far more than a needless packet. */
-#define SPEECH_THRESHOLD 0.2f
-#define BACKGROUND_RISE 1.05f /* for each frame, which is 2.6 dB a second */
-#define SILENCE 1e-9f
-#define ABOVE_BACKGROUND 4.0f
-#define BELOW_ONSET 0.1f
-#define ONSET_RISE 8.0f
-#define FAINTEST_ONSET 1e-5f
-
-enum {
-    LEAD_IN_FRAMES = 2, /* pre-roll, since the VAD can fire late */
-    HANGOVER_FRAMES = 6,
-    QUIET_FRAMES = 3, /* the end of the hangover, which tells the receiver that a pause follows */
-    UPDATE_FRAMES = 12,
-    NEWEST = MAX_PACKET_FRAMES - 1,
-};
-
-static void remember(Gate *gate, const SpeechcodecFrame *frame, float power, bool quiet)
-{
-    memmove(gate->recent, gate->recent + 1, NEWEST * sizeof *gate->recent);
-    memmove(gate->powers, gate->powers + 1, NEWEST * sizeof *gate->powers);
-    gate->recent[NEWEST] = *frame;
-    gate->recent[NEWEST].activity = quiet ? 0 : 1;
-    gate->powers[NEWEST] = power;
-    const float risen = gate->remembered ? gate->background * BACKGROUND_RISE : INFINITY;
-    gate->background = fmaxf(fminf(risen, power), SILENCE);
-    gate->remembered += gate->remembered < MAX_PACKET_FRAMES;
-}
-
-/*
- * Marks pre-roll frames as speech. The receiver adds delay to play those, so a frame must be well
- * above the noise floor, and nearly as loud as the frame that the VAD fired on.
- */
-static void mark_lead_in(Gate *gate)
-{
-    const float least =
-        fmaxf(ABOVE_BACKGROUND * gate->background, BELOW_ONSET * gate->powers[NEWEST]);
-    for (int i = NEWEST - 1; i >= NEWEST - LEAD_IN_FRAMES && gate->powers[i] > least; i--)
-        gate->recent[i].activity = 1;
-}
-
-/* An energy onset opens the gate before the VAD fires, so a word's start needs no added delay. */
-static bool is_onset(const Gate *gate, float power)
-{
-    const float before = fmaxf(gate->powers[NEWEST], gate->powers[NEWEST - 1]);
-    return gate->remembered && power > fmaxf(ONSET_RISE * before, FAINTEST_ONSET);
-}
-
-static int next_hangover(const Gate *gate, const SpeechcodecFrame *frame, float power)
-{
-    if (frame->activity >= SPEECH_THRESHOLD)
-        return HANGOVER_FRAMES + 1;
-    if (gate->hangover <= QUIET_FRAMES && is_onset(gate, power))
-        return LEAD_IN_FRAMES + QUIET_FRAMES;
-    return gate->hangover - (gate->hangover > 0);
-}
-
-static bool is_packet_due(Gate *gate, const Message *message, bool skip_pauses)
-{
-    if (!gate->open)
-        return gate->until_update-- <= 0;
-    const bool closing = skip_pauses && gate->hangover == 1;
-    return ++gate->unsent > message->bundled || message->marker || closing;
-}
-
-bool gate_step(Gate *gate, Message *message, const SpeechcodecFrame *frame, float power,
-               bool skip_pauses)
-{
-    const bool was_open = gate->open;
-    gate->hangover = next_hangover(gate, frame, power);
-    gate->open = gate->hangover > 0 || !skip_pauses;
-    remember(gate, frame, power, gate->hangover <= QUIET_FRAMES);
-    message->marker = gate->open && !was_open;
-    if (!is_packet_due(gate, message, skip_pauses))
-        return false;
-
-    const int repeats = message->redundancy - message->bundled;
-    int earlier = gate->open ? gate->unsent - 1 + repeats : 0;
-    if (message->marker) {
-        mark_lead_in(gate);
-        earlier = earlier < LEAD_IN_FRAMES ? LEAD_IN_FRAMES : earlier;
-    }
-    earlier = earlier < NEWEST ? earlier : NEWEST;
-    gate->until_update = UPDATE_FRAMES - 1;
-    gate->unsent = 0;
-    message->frame_count = earlier < gate->remembered ? earlier + 1 : gate->remembered;
-    memcpy(message->frames, gate->recent + MAX_PACKET_FRAMES - message->frame_count,
-           message->frame_count * sizeof *message->frames);
-    return true;
-}
-
 #define KEEP_ALIVE_SECONDS 1.5
 #define CALLING_SECONDS 0.5 /* between hellos while no peer is known */
 #define ANSWER_SECONDS 0.05 /* rate-limits challenges, which anyone can trigger */
 #define SILENT_SECONDS 5.0
 #define PROBE_SECONDS 2.0 /* for the peer to answer, before another caller may take its place */
-#define CAPTURE_GAP_SECONDS 0.4
 
 enum { PACKETS_PER_POLL = 64 };
 
@@ -118,9 +26,14 @@ int link_init(Link *link, const uint8_t *key, const SpeechcodecModel *model,
     if (key)
         memcpy(link->key, key, KEY_SIZE);
     session_init(&link->session, key != NULL);
-    jitter_init(&link->jitter, frame_seconds(model));
-    link->timestamp = randombytes_random();
-    return 0;
+    return speechcodec_sender_create(&link->sender, model, randombytes_random()) < 0
+               ? FAIL_NO_MEMORY(error)
+               : 0;
+}
+
+void link_release(Link *link)
+{
+    speechcodec_sender_destroy(link->sender);
 }
 
 static const uint8_t *key_of(const Link *link)
@@ -133,17 +46,14 @@ static AddressText sender_name(const Link *link)
     return link->transport->name(link->transport, PARTY_SENDER);
 }
 
-static Message new_message(const Link *link)
+static SpeechcodecSending sending(const Link *link)
 {
     const LinkSettings *settings = &link->settings->link;
     const int bundled = (int)lround(fmin(
         fmax(settings->packet_ms / (1000 * frame_seconds(link->model)) - 1, 0), MAX_REDUNDANCY));
-    Message message = {.timestamp = link->timestamp,
-                       .codebooks = link->settings->codec.codebooks,
-                       .redundancy = MIN(bundled + settings->redundancy, MAX_REDUNDANCY),
-                       .bundled = bundled};
-    memcpy(message.model_id, speechcodec_model_hash(link->model), MODEL_ID_SIZE);
-    return message;
+    return (SpeechcodecSending){link->settings->codec.codebooks,
+                                MIN(settings->redundancy, MAX_REDUNDANCY - bundled), bundled,
+                                !settings->skip_pauses};
 }
 
 static void transmit(Link *link, Message *message, Party to, double now)
@@ -165,10 +75,12 @@ static void transmit(Link *link, Message *message, Party to, double now)
 
 static void send_hello(Link *link, const Message *prompt, bool wants_answer, Party to, double now)
 {
-    Message hello = new_message(link);
-    hello.wants_answer = wants_answer;
+    Message hello = {.call = {.timestamp = link->timestamp,
+                              .codebooks = link->settings->codec.codebooks,
+                              .wants_answer = wants_answer}};
+    memcpy(hello.call.model_id, speechcodec_model_hash(link->model), MODEL_ID_SIZE);
     if (prompt)
-        hello.echo = prompt->challenge;
+        hello.call.echo = prompt->call.challenge;
     transmit(link, &hello, to, now);
 }
 
@@ -182,18 +94,14 @@ static void send_challenge(Link *link, const Message *prompt, Party to, double n
 
 void link_send_frame(Link *link, const SpeechcodecFrame *frame, float power, double now)
 {
-    /* Timestamps advance across a gap in capture, so that the peer's playout stays in step. */
-    uint32_t frames = 1;
-    if (now - link->last_frame > CAPTURE_GAP_SECONDS) {
-        frames = (uint32_t)lround((now - link->last_frame) / frame_seconds(link->model));
-        link->gate = (Gate){0};
-    }
-    link->last_frame = now;
-    link->timestamp +=
-        frames * (uint32_t)speechcodec_model_get(link->model, SPEECHCODEC_FRAME_SAMPLES);
-    Message message = new_message(link);
-    if (gate_step(&link->gate, &message, frame, power, link->settings->link.skip_pauses))
-        transmit(link, &message, PARTY_PEER, now);
+    const SpeechcodecSending how = sending(link);
+    uint8_t packet[SPEECHCODEC_MAX_CALL_PACKET];
+    const int size = speechcodec_send(link->sender, &how, frame, power, now, packet);
+    Message message;
+    if (size <= 0 || !call_get(&message.call, (Bytes){packet, size}))
+        return;
+    link->timestamp = message.call.timestamp;
+    transmit(link, &message, PARTY_PEER, now);
 }
 
 static const char *const refusals[] = {
@@ -207,10 +115,10 @@ static const char *const refusals[] = {
 /* A different codebook count still decodes, so it is reported but accepted. */
 static bool can_decode(Link *link, Message *message, double now)
 {
-    const uint8_t *ours = speechcodec_model_hash(link->model), *theirs = message->model_id;
-    message->model = speechcodec_model_find(link->model, theirs, MODEL_ID_SIZE);
-    if (!message->model ||
-        message->codebooks < speechcodec_model_get(message->model, SPEECHCODEC_FEWEST_CODEBOOKS)) {
+    const uint8_t *ours = speechcodec_model_hash(link->model), *theirs = message->call.model_id;
+    const SpeechcodecModel *model = speechcodec_model_find(link->model, theirs, MODEL_ID_SIZE);
+    if (!model ||
+        message->call.codebooks < speechcodec_model_get(model, SPEECHCODEC_FEWEST_CODEBOOKS)) {
         problem_report(
             &link->problem, now,
             "model mismatch: the peer uses %02x%02x%02x%02x, and this end %s (%02x%02x%02x%02x)",
@@ -218,34 +126,32 @@ static bool can_decode(Link *link, Message *message, double now)
             ours[0], ours[1], ours[2], ours[3]);
         return false;
     }
-    if (message->codebooks != link->peer_codebooks &&
-        message->codebooks != link->settings->codec.codebooks)
+    if (message->call.codebooks != link->peer_codebooks &&
+        message->call.codebooks != link->settings->codec.codebooks)
         problem_report(&link->problem, now,
                        "codebook mismatch, which does no harm: the peer sends %d, and this end %d",
-                       message->codebooks, link->settings->codec.codebooks);
-    link->peer_codebooks = message->codebooks;
-    link->peer_model = message->model;
+                       message->call.codebooks, link->settings->codec.codebooks);
+    link->peer_codebooks = message->call.codebooks;
+    link->peer_model = model;
     return true;
 }
 
-static void take_frames(Link *link, const Message *message, int64_t lost, double now)
+static void pass_on(Link *link, const CallPacket *call, double now)
 {
-    const int step = speechcodec_model_get(message->model, SPEECHCODEC_FRAME_SAMPLES);
-    link->peer_frame += (int32_t)(message->timestamp - link->peer_timestamp) / step;
-    link->peer_timestamp = message->timestamp;
+    uint8_t packet[CALL_MAX_SIZE];
     /* A slightly late frame may use up half of the playback buffer's margin. */
-    link->jitter.grace = fmin(link->settings->audio.margin_ms / 2000.0, frame_seconds(link->model));
-    link->counts->late += !jitter_put(&link->jitter, message, link->peer_frame, lost, now);
+    speechcodec_receiver_set_grace(link->receiver, link->settings->audio.margin_ms / 2000.0);
+    link->counts->late += !speechcodec_receive(link->receiver, packet, call_put(packet, call), now);
 }
 
-static void take_message(Link *link, Message *message, int64_t lost, double now)
+static void take_message(Link *link, Message *message, double now)
 {
     /* Only the newest packet may move the peer's address: a delayed one would move it back. */
     if ((uint16_t)message->counter == (uint16_t)link->session.newest) {
         link->transport->follow_sender(link->transport, now);
         link->heard_from = sender_name(link);
     }
-    if (message->wants_answer)
+    if (message->call.wants_answer)
         send_hello(link, message, false, PARTY_PEER, now);
     if (!can_decode(link, message, now)) {
         link->counts->rejected++;
@@ -257,8 +163,7 @@ static void take_message(Link *link, Message *message, int64_t lost, double now)
     link->connected = true;
     link->last_heard = now;
     link->counts->received++;
-    if (message->frame_count > 0)
-        take_frames(link, message, lost, now);
+    pass_on(link, &message->call, now);
 }
 
 /*
@@ -298,20 +203,19 @@ void link_receive(Link *link, const uint8_t *packet, size_t size, double now)
         link->counts->rejected++;
         return;
     }
-    const int64_t lost = link->counts->lost;
     const Admission admission = session_admit(&link->session, &message, &link->counts->lost);
     if (admission == ADMIT_NEW_PEER) {
-        jitter_init(&link->jitter, frame_seconds(link->model));
+        speechcodec_receiver_reset(link->receiver);
         link->peer_codebooks = 0;
     }
     if (admission == ADMIT_REPLAYED) {
         link->counts->replayed++;
     } else if (admission == ADMIT_UNPROVEN) {
         /* Only an answer to a challenge tells a restarted peer from a replayed recording. */
-        link->counts->replayed += message.frame_count > 0;
+        link->counts->replayed += message.call.frame_count > 0;
         send_challenge(link, &message, PARTY_SENDER, now);
     } else {
-        take_message(link, &message, MAX(link->counts->lost - lost, 0), now);
+        take_message(link, &message, now);
     }
 }
 

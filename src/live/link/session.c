@@ -15,7 +15,7 @@ void session_init(LinkSession *session, bool keyed)
 void session_stamp(LinkSession *session, Message *message)
 {
     message->session = session->own;
-    message->challenge = session->challenge;
+    message->call.challenge = session->challenge;
     message->counter = session->sent++;
 }
 
@@ -72,7 +72,8 @@ Admission session_admit(LinkSession *session, const Message *message, int64_t *m
         return adopt(session, message);
     if (same_session(&message->session, &session->own))
         return ADMIT_REPLAYED;
-    const bool proven = message->frame_count == 0 &&
-                        sodium_memcmp(&message->echo, &session->challenge, CHALLENGE_SIZE) == 0;
+    const bool proven =
+        message->call.frame_count == 0 &&
+        sodium_memcmp(&message->call.echo, &session->challenge, CHALLENGE_SIZE) == 0;
     return proven ? adopt(session, message) : ADMIT_UNPROVEN;
 }

@@ -87,12 +87,11 @@ Playout receiver_take(Receiver *receiver, double now)
     receiver->next_due += receiver->frame_seconds;
     if (receiver->waiting == 0) {
         receiver->playing = ++receiver->starved < patience(receiver);
-        return (Playout){receiver->sequence.ended ? PLAY_PAUSE : PLAY_LOST, .share = 1};
+        return (Playout){.kind = receiver->sequence.ended ? PLAY_PAUSE : PLAY_LOST};
     }
     const SpeechcodecFrame *frame = &receiver->queue[receiver->oldest];
     const SpeechcodecModel *model = receiver->models[receiver->oldest];
     receiver->oldest = (receiver->oldest + 1) % RECEIVER_FRAMES;
     receiver->waiting--;
-    return frame->codebooks ? (Playout){PLAY_FRAME, frame, 1, model}
-                            : (Playout){PLAY_LOST, .share = 1};
+    return frame->codebooks ? (Playout){PLAY_FRAME, frame, model} : (Playout){.kind = PLAY_LOST};
 }

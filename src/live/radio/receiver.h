@@ -7,7 +7,6 @@
 #define LIVE_RADIO_RECEIVER_H
 
 #include "src/formats/radio/packet.h"
-#include "src/live/link/jitter.h"
 
 /* The queue is long, because a recorded message may arrive much faster than real time. */
 enum { RECEIVER_FRAMES = 1024 };
@@ -32,6 +31,12 @@ typedef enum {
     RECEIVED_DOUBLE,  /* dropped, since another station is being heard */
     RECEIVED_OVERRUN, /* dropped, since the queue is full */
 } Reception;
+
+typedef struct {
+    enum { PLAY_NOTHING, PLAY_FRAME, PLAY_LOST, PLAY_PAUSE } kind;
+    const SpeechcodecFrame *frame; /* for PLAY_FRAME, like the model; valid until the next call */
+    const SpeechcodecModel *model;
+} Playout;
 
 Reception receiver_put(Receiver *receiver, const RadioPacket *packet, double now);
 /* Call until it gives PLAY_NOTHING. */

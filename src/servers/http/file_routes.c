@@ -50,22 +50,6 @@ static int read_time(Exchange *exchange, const char *name, double *seconds)
                : REFUSE(exchange, name, "%s must be a time, as in 90.5 or 1:30", name);
 }
 
-static int begin_upload(Exchange *exchange, Upload *upload)
-{
-    const SharedModels *models = exchange->models;
-    *upload = (Upload){models->settings,
-                       {.sample_format = PCM_S16,
-                        .codec = models->codec,
-                        .recognition.detector = models->detector,
-                        .most_seconds = MOST_SECONDS}};
-    if (read_time(exchange, "start", &upload->job.input.span.start) < 0 ||
-        read_time(exchange, "duration", &upload->job.input.span.duration) < 0)
-        return -1;
-    if (exchange->fields && !exchange->has_file)
-        return REFUSE(exchange, "file", "the form has no field named file");
-    return exchange->body.written > 0 ? 0 : REFUSE(exchange, "file", "the file is empty");
-}
-
 static int choose(Exchange *exchange, const char *name, const char *const *words, int usual)
 {
     const char *value = request_field(exchange, name);
@@ -75,8 +59,27 @@ static int choose(Exchange *exchange, const char *name, const char *const *words
                                 word_list(words).text, value);
 }
 
-static int read_recognition_options(Exchange *exchange, RecognitionModels *recognition)
+static int begin_upload(Exchange *exchange, Upload *upload)
 {
+    const SharedModels *models = exchange->models;
+    *upload = (Upload){models->settings,
+                       {.sample_format = PCM_S16,
+                        .codec = models->codec,
+                        .recognition.detector = models->detector,
+                        .most_seconds = MOST_SECONDS}};
+    const int mono = choose(exchange, "mono", booleans, false);
+    upload->job.input.mono = mono > 0;
+    if (mono < 0 || read_time(exchange, "start", &upload->job.input.span.start) < 0 ||
+        read_time(exchange, "duration", &upload->job.input.span.duration) < 0)
+        return -1;
+    if (exchange->fields && !exchange->has_file)
+        return REFUSE(exchange, "file", "the form has no field named file");
+    return exchange->body.written > 0 ? 0 : REFUSE(exchange, "file", "the file is empty");
+}
+
+static int read_recognition_options(Exchange *exchange, Job *job)
+{
+    RecognitionModels *recognition = &job->recognition;
     const char *temperature = request_field(exchange, "temperature"),
                *language = request_field(exchange, "language");
     RecognitionOptions *options = &recognition->options;
@@ -89,7 +92,8 @@ static int read_recognition_options(Exchange *exchange, RecognitionModels *recog
     if (*end || !(options->temperature >= 0 && options->temperature <= 1))
         return REFUSE(exchange, "temperature", "temperature must be a number from 0 to 1");
     const int split = choose(exchange, "split_channels", booleans, false);
-    options->split_channels = split > 0;
+    options->channels = split > 0 ? CHANNELS_SPLIT : CHANNELS_MIXED;
+    job->input.mono |= split == 0 && request_field(exchange, "split_channels");
     return split < 0 ? -1 : recognizer_check(recognition->recognizer, options, &exchange->error);
 }
 
@@ -118,7 +122,7 @@ enum MHD_Result serve_recognition(Exchange *exchange)
                                         "text/event-stream"};
     Upload upload;
     const bool good = begin_upload(exchange, &upload) == 0 &&
-                      read_recognition_options(exchange, &upload.job.recognition) == 0;
+                      read_recognition_options(exchange, &upload.job) == 0;
     const int wanted =
         good ? choose(exchange, "response_format", forms, TRANSCRIPT_BRIEF_JSON) : -1;
     const int events = wanted < 0 ? -1 : choose(exchange, "stream", booleans, false);
@@ -189,7 +193,8 @@ enum MHD_Result serve_codec(Exchange *exchange)
                       exchange->route->encodes ? FORMAT_SPCH : AUDIO_WAV)
              : -1;
     const int music =
-        format < 0 ? -1 : choose(exchange, "keep_music", booleans, format == FORMAT_SPCH);
+        format < 0 ? -1
+                   : choose(exchange, "keep_music", booleans, job_keeps_music_unasked(&upload.job));
     upload.job.input.keep_music = music > 0;
     return music < 0 ? reply_failure(exchange, 0)
                      : reply_by_task(exchange, &(TaskPlan){JOB_CODEC, DELIVER_WHOLE, types[format],

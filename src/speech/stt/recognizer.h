@@ -11,14 +11,17 @@
 typedef struct Recognizer Recognizer;
 
 /* Recognition options and state for one recording. Starts as all zeros. */
+/* Whether left and right are transcribed apart: never, where each has a talker, or always. */
+typedef enum { CHANNELS_MIXED, CHANNELS_AS_FOUND, CHANNELS_SPLIT } ChannelUse;
+
 typedef struct {
     const char *language; /* as language_code() takes it; NULL or empty detects it */
     const char *prompt;   /* precedes each utterance, to guide spelling; may be NULL */
     float temperature;
-    bool translate;      /* into English */
-    bool split_channels; /* left and right each hold a talker */
-    bool word_times;     /* write word times out; phrases always have them */
-    const char *source;  /* the recording's name in warnings; NULL gives none */
+    bool translate; /* into English */
+    ChannelUse channels;
+    bool word_times;    /* write word times out; phrases always have them */
+    const char *source; /* the recording's name in warnings; NULL gives none */
     Stopper stopper;
     float evidence[MAX_LANGUAGES]; /* seconds of speech in each language so far */
 } RecognitionOptions;

@@ -25,7 +25,7 @@ struct Segmenter {
     SegmentHandler handler;
     void *context;
     int pause_frames;
-    int64_t first_frame;
+    int64_t first_frame, skipped;
     int frames; /* that the detector has judged */
     size_t held;
     int spoken, run, pause; /* speech frames in all; and the current run of speech, or of pause */
@@ -153,6 +153,12 @@ int segmenter_push(Segmenter *segmenter, const float *samples, size_t count)
             return -1;
     }
     return 0;
+}
+
+void segmenter_skip(Segmenter *segmenter, size_t count)
+{
+    segmenter->skipped += (int64_t)count;
+    segmenter->first_frame = segmenter->skipped / FRAME;
 }
 
 int segmenter_finish(Segmenter *segmenter)

@@ -35,6 +35,8 @@ Segmenter *segmenter_create(const SpeechcodecModel *detector, int pause_frames,
 void segmenter_destroy(Segmenter *segmenter);
 
 int segmenter_push(Segmenter *segmenter, const float *samples, size_t count);
+/* Counts silence before the first push, without listening to it. It must come to whole frames. */
+void segmenter_skip(Segmenter *segmenter, size_t count);
 int segmenter_finish(Segmenter *segmenter);
 
 /* No segment that is still to come starts before this frame. */

@@ -1,14 +1,20 @@
 /*
  * Each split channel is segmented at its own pauses. To keep phrases in time order, a phrase is
  * queued until the other channel can no longer produce an earlier one: at most one segment later.
+ * One talker is not named, so the first phrases also wait to see whether there is a second.
  */
 #include "src/speech/stt/transcriber.h"
 
 #include <math.h>
 #include <stdlib.h>
 
+#include "dsp/signal/talkers.h"
+
 /* Whisper does better with whole sentences, so short pauses do not cut. */
-enum { PAUSE_FRAMES = 12, SIDES = 2 };
+enum { PAUSE_FRAMES = 12 };
+
+/* How long the phrases of a talker on one side wait for one on the other. */
+#define WAITING_SECONDS 60
 
 typedef struct Transcriber Transcriber;
 
@@ -16,11 +22,12 @@ typedef struct {
     Transcriber *transcriber;
     Segmenter *segmenter;
     RecognitionOptions options;
-    double said_until;
+    double said_until; /* 0 until it has spoken */
 } Side;
 
 typedef struct Queued {
     struct Queued *next;
+    int side;
     Phrase phrase;
 } Queued;
 
@@ -31,7 +38,8 @@ struct Transcriber {
     Error *error;
     int64_t samples;
     Side sides[SIDES];
-    bool sides_differ; /* so far; mono comes here as two equal channels */
+    StereoDelay *delay; /* NULL if the channels are mixed */
+    Talkers talkers;
     Queued *queue;
 };
 
@@ -40,14 +48,14 @@ static double seconds_so_far(const Transcriber *transcriber)
     return (double)transcriber->samples / SPEECH_RATE;
 }
 
-static int enqueue(Transcriber *transcriber, const Phrase *phrase)
+static int enqueue(Transcriber *transcriber, const Phrase *phrase, int side)
 {
     Queued **place = &transcriber->queue, *queued = malloc(sizeof *queued);
     if (!queued)
         return FAIL_NO_MEMORY(transcriber->error);
     while (*place && phrase_start(&(*place)->phrase) <= phrase_start(phrase))
         place = &(*place)->next;
-    *queued = (Queued){*place, *phrase};
+    *queued = (Queued){*place, side, *phrase};
     *place = queued;
     return 0;
 }
@@ -59,10 +67,22 @@ static void drop_first(Transcriber *transcriber)
     free(first);
 }
 
+static bool names_talkers(const Transcriber *transcriber)
+{
+    return transcriber->talkers.forced
+               ? transcriber->talkers.were_apart
+               : transcriber->sides[0].said_until > 0 && transcriber->sides[1].said_until > 0;
+}
+
 static int release_until(Transcriber *transcriber, double seconds)
 {
     while (transcriber->queue && phrase_start(&transcriber->queue->phrase) <= seconds) {
-        if (transcriber->sink.phrase(transcriber->sink.context, &transcriber->queue->phrase) < 0)
+        Phrase *phrase = &transcriber->queue->phrase;
+        if (names_talkers(transcriber)) {
+            phrase->talker = transcriber->queue->side ? "Right" : "Left";
+            phrase->ends_line = true;
+        }
+        if (transcriber->sink.phrase(transcriber->sink.context, phrase) < 0)
             return -1;
         drop_first(transcriber);
     }
@@ -87,19 +107,15 @@ static int take_phrase(void *context, Phrase *phrase)
     Side *side = context;
     Transcriber *transcriber = side->transcriber;
     order_words(side, phrase);
-    if (!transcriber->sides_differ)
-        return transcriber->sink.phrase(transcriber->sink.context, phrase);
-    phrase->talker = side == transcriber->sides ? "Left" : "Right";
-    phrase->ends_line = true;
-    return enqueue(transcriber, phrase);
+    return transcriber->talkers.were_apart
+               ? enqueue(transcriber, phrase, side != transcriber->sides)
+               : transcriber->sink.phrase(transcriber->sink.context, phrase);
 }
 
 static int take_segment(void *context, const Segment *segment)
 {
     Side *side = context;
     const Transcriber *transcriber = side->transcriber;
-    if (side != transcriber->sides && !transcriber->sides_differ)
-        return 0;
     return recognize(transcriber->recognizer, &side->options, segment,
                      (PhraseHandler){take_phrase, side}, transcriber->error);
 }
@@ -111,37 +127,51 @@ static int take_mono(AudioWriter *base, const float *samples, size_t count)
     return segmenter_push(transcriber->sides[0].segmenter, samples, count);
 }
 
+static int begin_frame(void *context, const StereoWindow *window, size_t length)
+{
+    (void)length;
+    talkers_begin_frame(&((Transcriber *)context)->talkers, window);
+    return 0;
+}
+
+static int take_delayed(void *context, const float *interleaved, size_t count)
+{
+    Transcriber *transcriber = context;
+    const Side *sides = transcriber->sides;
+    float parted[SIDES][STEREO_PIECE];
+    talkers_route(&transcriber->talkers, parted, interleaved, count);
+    if (take_mono(&transcriber->base, parted[0], count) < 0)
+        return -1;
+    if (!transcriber->talkers.were_apart) {
+        segmenter_skip(sides[1].segmenter, count);
+        return 0;
+    }
+    if (segmenter_push(sides[1].segmenter, parted[1], count) < 0)
+        return -1;
+    if (!names_talkers(transcriber) && seconds_so_far(transcriber) < WAITING_SECONDS)
+        return 0;
+    return release_until(transcriber, fmin((double)segmenter_horizon(sides[0].segmenter),
+                                           (double)segmenter_horizon(sides[1].segmenter)) *
+                                          FRAME_SECONDS);
+}
+
 static int take_stereo(AudioWriter *base, const float *interleaved, size_t count)
 {
-    Transcriber *transcriber = (Transcriber *)base;
-    for (size_t size; count > 0; count -= size, interleaved += SIDES * size) {
-        float left[FRAME], right[FRAME];
-        size = count < FRAME ? count : FRAME;
-        for (size_t i = 0; i < size; i++) {
-            left[i] = interleaved[SIDES * i];
-            right[i] = interleaved[SIDES * i + 1];
-            transcriber->sides_differ |= left[i] != right[i];
-        }
-        if (take_mono(base, left, size) < 0 ||
-            segmenter_push(transcriber->sides[1].segmenter, right, size) < 0)
-            return -1;
-    }
-    return release_until(transcriber,
-                         fmin((double)segmenter_horizon(transcriber->sides[0].segmenter),
-                              (double)segmenter_horizon(transcriber->sides[1].segmenter)) *
-                             FRAME_SECONDS);
+    return stereo_delay_push(((Transcriber *)base)->delay, interleaved, count);
 }
 
 static int finish(AudioWriter *base)
 {
     Transcriber *transcriber = (Transcriber *)base;
+    if (transcriber->delay && stereo_delay_finish(transcriber->delay) < 0)
+        return -1;
     for (int i = 0; i < base->format.channels; i++)
         if (segmenter_finish(transcriber->sides[i].segmenter) < 0)
             return -1;
     RecognitionOptions both = transcriber->sides[0].options;
     for (int i = 0; i < MAX_LANGUAGES; i++)
         both.evidence[i] += transcriber->sides[1].options.evidence[i];
-    if (base->format.channels == SIDES && !transcriber->sides_differ && both.source)
+    if (transcriber->talkers.forced && !transcriber->talkers.were_apart && both.source)
         log_warning("%s: its channels were not split, which takes exactly two that differ",
                     both.source);
     return release_until(transcriber, INFINITY) < 0
@@ -165,12 +195,13 @@ static void destroy(AudioWriter *base)
         segmenter_destroy(transcriber->sides[i].segmenter);
     while (transcriber->queue)
         drop_first(transcriber);
+    free(transcriber->delay);
     free(transcriber);
 }
 
 AudioWriter *transcriber_create(const RecognitionModels *recognition, TextSink sink, Error *error)
 {
-    const int channels = recognition->options.split_channels ? SIDES : 1;
+    const int channels = recognition->options.channels == CHANNELS_MIXED ? 1 : SIDES;
     Transcriber *transcriber =
         recognizer_check(recognition->recognizer, &recognition->options, error) < 0
             ? NULL
@@ -184,11 +215,16 @@ AudioWriter *transcriber_create(const RecognitionModels *recognition, TextSink s
         .recognizer = recognition->recognizer,
         .sink = sink,
         .error = error};
+    talkers_init(&transcriber->talkers, SPEECH_RATE,
+                 recognition->options.channels == CHANNELS_SPLIT);
+    if (channels == SIDES)
+        transcriber->delay = stereo_delay_create(
+            SPEECH_RATE, TALKERS_AHEAD, (StereoHandler){begin_frame, take_delayed, transcriber});
     for (Side *side = transcriber->sides; side < transcriber->sides + channels; side++) {
         *side = (Side){transcriber,
                        segmenter_create(recognition->detector, PAUSE_FRAMES, take_segment, side),
                        recognition->options, 0};
-        if (!side->segmenter) {
+        if (!side->segmenter || (channels == SIDES && !transcriber->delay)) {
             error_describe(error, "out of memory");
             destroy(&transcriber->base);
             return NULL;

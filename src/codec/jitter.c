@@ -1,4 +1,4 @@
-#include "src/live/link/jitter.h"
+#include "src/codec/jitter.h"
 
 #include <math.h>
 
@@ -95,35 +95,35 @@ static bool timing_is_lost(JitterBuffer *jitter, int64_t newest, double transit)
 }
 
 /* If comfort noise was played in place of a talkspurt's start, adds delay to play it after all. */
-static void rewind_pause(JitterBuffer *jitter, const Message *message, int64_t oldest)
+static void rewind_pause(JitterBuffer *jitter, const CallPacket *packet, int64_t oldest)
 {
     int64_t first = oldest;
-    while (first < jitter->next && first - oldest < message->frame_count &&
-           (first <= jitter->last_played || is_quiet(&message->frames[first - oldest])))
+    while (first < jitter->next && first - oldest < packet->frame_count &&
+           (first <= jitter->last_played || packet->quiet[first - oldest]))
         first++;
     const double behind = (double)(jitter->next - first) * jitter->frame_seconds;
     if (jitter->in_pause && behind > 0 && behind <= MAX_JITTER &&
-        first - oldest < message->frame_count) {
+        first - oldest < packet->frame_count) {
         jitter->offset += behind;
         jitter->next = first;
     }
 }
 
 /* The wait is the packetisation delay, plus one packet interval for each level of FEC depth. */
-static int frames_to_wait(const JitterBuffer *jitter, const Message *message)
+static int frames_to_wait(const JitterBuffer *jitter, const CallPacket *packet)
 {
-    const int wanted = message->bundled + jitter->loss.depth * (message->bundled + 1);
-    return wanted < message->redundancy ? wanted : message->redundancy;
+    const int wanted = packet->bundled + jitter->loss.depth * (packet->bundled + 1);
+    return wanted < packet->redundancy ? wanted : packet->redundancy;
 }
 
-bool jitter_put(JitterBuffer *jitter, const Message *message, int64_t newest, int64_t lost,
-                double now)
+bool jitter_put(JitterBuffer *jitter, const CallPacket *packet, const SpeechcodecModel *model,
+                int64_t newest, int64_t lost, double now)
 {
-    const int64_t oldest = newest - message->frame_count + 1;
+    const int64_t oldest = newest - packet->frame_count + 1;
     const double transit = now - (double)newest * jitter->frame_seconds;
     const bool concealed = jitter->running && newest > jitter->newest && newest < jitter->next;
     loss_note(&jitter->loss, lost + (concealed && !jitter->in_pause), now);
-    const int wait = frames_to_wait(jitter, message);
+    const int wait = frames_to_wait(jitter, packet);
     jitter->repeat_wait = wait * jitter->frame_seconds + SLACK;
     if (timing_is_lost(jitter, newest, transit))
         restart(jitter, oldest, newest - wait, transit);
@@ -132,13 +132,16 @@ bool jitter_put(JitterBuffer *jitter, const Message *message, int64_t newest, in
     jitter->history[entry].transit = transit;
     if (newest > jitter->newest) {
         jitter->newest = newest;
-        if (message->marker || lost > 0)
-            rewind_pause(jitter, message, oldest);
+        if (packet->marker || lost > 0)
+            rewind_pause(jitter, packet, oldest);
     }
     for (int64_t index = oldest > jitter->next ? oldest : jitter->next; index <= newest; index++) {
         jitter->slots[(uint64_t)index % JITTER_SLOTS].index = index;
-        jitter->slots[(uint64_t)index % JITTER_SLOTS].frame = message->frames[index - oldest];
-        jitter->slots[(uint64_t)index % JITTER_SLOTS].model = message->model;
+        SpeechcodecFrame *frame = &jitter->slots[(uint64_t)index % JITTER_SLOTS].frame;
+        *frame = (SpeechcodecFrame){.codebooks = packet->codebooks,
+                                    .activity = packet->quiet[index - oldest] ? 0 : 1};
+        memcpy(frame->codes, packet->codes[index - oldest], sizeof frame->codes);
+        jitter->slots[(uint64_t)index % JITTER_SLOTS].model = model;
     }
     return newest >= jitter->next;
 }

@@ -5,13 +5,19 @@
  * transit times, plus a wait for FEC that depends on recent loss. It adapts in pauses, where that
  * is inaudible, or by whole frames if it is far off.
  */
-#ifndef LIVE_LINK_JITTER_H
-#define LIVE_LINK_JITTER_H
+#ifndef CODEC_JITTER_H
+#define CODEC_JITTER_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "src/live/link/wire.h"
+#include "src/codec/speechcodec.h"
+#include "src/container/call.h"
+
+static inline bool is_quiet(const SpeechcodecFrame *frame)
+{
+    return frame->activity == 0;
+}
 
 /*
  * Estimates the FEC depth: how many later packets to wait for, whose redundancy can replace a lost
@@ -54,11 +60,11 @@ typedef struct {
 void jitter_init(JitterBuffer *jitter, double frame_seconds);
 
 /*
- * `newest` is the index of the message's last frame, and `lost` the number of packets missing just
+ * `newest` is the index of the packet's last frame, and `lost` the number of packets missing just
  * before it. Returns false if that frame came too late.
  */
-bool jitter_put(JitterBuffer *jitter, const Message *message, int64_t newest, int64_t lost,
-                double now);
+bool jitter_put(JitterBuffer *jitter, const CallPacket *packet, const SpeechcodecModel *model,
+                int64_t newest, int64_t lost, double now);
 /* Call until it gives PLAY_NOTHING. */
 Playout jitter_take(JitterBuffer *jitter, double now);
 
