@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "src/base/words.h"
+#include "src/speech/text/cleaning.h"
 #include "src/speech/text/normalising.h"
 #include "tests/unit/unit.h"
 

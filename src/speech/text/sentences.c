@@ -1,11 +1,7 @@
 #include "src/speech/text/sentences.h"
 
 #include <ctype.h>
-#include <locale.h>
-#include <pthread.h>
 #include <string.h>
-#include <uchar.h>
-#include <wctype.h>
 
 /* Language tags, and how each language uses the full stop other than to end a sentence. */
 
@@ -82,55 +78,6 @@ const StopRules *stop_rules(const char *language)
     while (rules->codes && !language_is(language, rules->codes))
         rules++;
     return rules;
-}
-
-static locale_t unicode_locale;
-
-static void open_unicode_locale(void)
-{
-    unicode_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-}
-
-/* ASCII skips the locale, which is slow to load. */
-static bool needs_unicode(uint32_t character)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    return character > 0x7F && pthread_once(&once, open_unicode_locale) == 0 && unicode_locale;
-}
-
-/* In any script, whatever the locale. */
-static bool is_letter(uint32_t character)
-{
-    return needs_unicode(character) ? iswalpha_l(character, unicode_locale) : iswalpha(character);
-}
-
-static bool is_lower_case(uint32_t character)
-{
-    return needs_unicode(character) ? iswlower_l(character, unicode_locale) : iswlower(character);
-}
-
-static uint32_t lower_case(uint32_t character)
-{
-    return needs_unicode(character) ? towlower_l(character, unicode_locale) : towlower(character);
-}
-
-static bool is_upper_case(uint32_t character)
-{
-    return lower_case(character) != character;
-}
-
-bool is_listed(const char *list, Text word)
-{
-    char lower[32];
-    size_t size = 0;
-    uint32_t character;
-    for (int step; size + 4 <= sizeof lower && (step = utf8_decode(word, &character)) > 0;
-         word = text_from(word, step))
-        size += utf8_encode(lower + size, lower_case(character));
-    for (size_t length; list && *list && word.size == 0; list += length + (list[length] == ' '))
-        if ((length = strcspn(list, " ")) == size && memcmp(list, lower, size) == 0)
-            return true;
-    return false;
 }
 
 /* Whether a full stop ends its sentence, or belongs to an abbreviation or a number. */
@@ -263,13 +210,6 @@ static StopVerdict classify_stop(const StopRules *rules, Text before, Text after
 
 /* Sentence and clause boundaries. */
 
-static bool is_among(uint32_t character, const char32_t *set)
-{
-    while (*set && *set != character)
-        set++;
-    return *set;
-}
-
 bool is_sentence_mark(uint32_t character)
 {
     return is_among(character, U".!?;…。！？；।॥؟۔։።။។");
@@ -278,13 +218,6 @@ bool is_sentence_mark(uint32_t character)
 static bool is_closer(uint32_t character)
 {
     return is_among(character, U"\"')]}*_”’“‘»«）】》」』");
-}
-
-bool is_cjk(uint32_t character)
-{
-    return (character >= 0x3040 && character <= 0x30FF) ||
-           (character >= 0x3400 && character <= 0x9FFF) ||
-           (character >= 0xAC00 && character <= 0xD7AF);
 }
 
 /* Full-width marks end a sentence or clause with no space after them. */
@@ -353,18 +286,6 @@ size_t sentence_size(const StopRules *rules, Text text, bool complete)
             mark = 0;
     }
     return text.size > MAX_SENTENCE ? best_cut(text, MAX_SENTENCE) : complete ? text.size : 0;
-}
-
-/* Drops the last character, and returns it, or 0. */
-static uint32_t take_last(Text *text)
-{
-    uint32_t character;
-    for (const size_t end = text->size; text->size > 0;) {
-        text->size--;
-        if (utf8_decode((Text){text->start + text->size, end - text->size}, &character) > 0)
-            return character;
-    }
-    return 0;
 }
 
 static uint32_t take_last_mark(Text *text)

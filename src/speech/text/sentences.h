@@ -2,7 +2,7 @@
 #ifndef SPEECH_TEXT_SENTENCES_H
 #define SPEECH_TEXT_SENTENCES_H
 
-#include "models/base/utf8.h"
+#include "src/speech/text/characters.h"
 
 typedef struct {
     char text[64];
@@ -24,9 +24,6 @@ typedef struct {
 
 /* Never NULL: other languages get general rules. */
 const StopRules *stop_rules(const char *language);
-
-/* Ignores the case of `word`. `list` may be NULL. */
-bool is_listed(const char *list, Text word);
 
 enum { MAX_SENTENCE = 1000 }; /* in bytes; a longer one is cut */
 
@@ -55,7 +52,5 @@ size_t clause_size(Text text);
 size_t best_cut(Text text, size_t limit);
 
 bool is_sentence_mark(uint32_t character);
-/* Chinese, Japanese or Korean. */
-bool is_cjk(uint32_t character);
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/speech/text/cleaning.h"
 #include "src/speech/text/normalising.h"
 
 #define PAUSE_SECONDS 0.5
