@@ -256,11 +256,11 @@ static void plan_durations(CodeGenerator *generator, const PhonemeString *phonem
 }
 
 void generator_begin(CodeGenerator *generator, const PhonemeString *phonemes, float speed,
-                     uint64_t *random)
+                     float pitch, uint64_t *random)
 {
     generator->count = phonemes->count;
     generator->speed = speed;
-    generator->pitch_offset = vary(random, PITCH_OFFSET_SPREAD);
+    generator->pitch_offset = log2f(pitch) + vary(random, PITCH_OFFSET_SPREAD);
     generator->hop = generator->token = 0;
     generator->token_start = generator->rise_base = 0;
     read_backwards(generator, phonemes);

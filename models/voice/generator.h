@@ -59,9 +59,9 @@ typedef struct {
 /* Check arena->failed afterwards. */
 void generator_init(CodeGenerator *generator, const VoiceModel *model, Arena *arena);
 
-/* A `speed` of 1 is the usual. `random` varies the reading a little, unless it is 0. */
+/* `speed` and `pitch` are factors. `random` varies the reading a little, unless it is 0. */
 void generator_begin(CodeGenerator *generator, const PhonemeString *phonemes, float speed,
-                     uint64_t *random);
+                     float pitch, uint64_t *random);
 /* Returns false after the last frame. */
 bool generator_next(CodeGenerator *generator, uint16_t codes[CODEBOOKS]);
 

@@ -17,6 +17,8 @@ int chat(const Job *job, const char *text, Error *error);
 
 /* A `text` of "-" is read from standard input. */
 int say(const Job *job, const char *text, Error *error);
+/* Prints the words and the sounds that say() would use. */
+int print_phonemes(const Job *job, const char *text, Error *error);
 
 /* speechd --ask --file: one turn, from a recorded question. */
 int answer_file(const Job *job, Error *error);

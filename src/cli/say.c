@@ -1,4 +1,4 @@
-/* The commands that speak into a file: speechd --say, and --ask. */
+/* The commands that read a text: speechd --say, --phonemes and --ask. */
 #include "src/cli/commands.h"
 
 #include <errno.h>
@@ -55,6 +55,8 @@ static int record_codes(Voice *voice, Recording *recording)
             named);
     if (check_codebooks(job->settings, voice->codec, output->error) < 0)
         return -1;
+    if (job->settings->voice.volume != 100)
+        log_warning("voice.volume applies to audio, and codes keep the codec's own level");
     const CodedStream stream = {voice->codec, voice->format, job->settings->codec.codebooks,
                                 .length = -1, .tags = job->tags};
     FrameSink *sink = job_coded_sink(job, output);
@@ -113,6 +115,18 @@ int say(const Job *job, const char *text, Error *error)
     if (strcmp(text, "-") == 0)
         fstat(STDIN_FILENO, &origin);
     return record_to_file(job, &origin, add_text, (void *)text, error);
+}
+
+int print_phonemes(const Job *job, const char *text, Error *error)
+{
+    Voice *voice = voice_open(job->settings, error);
+    TextReader *reader =
+        voice ? text_reader_create(voice, &(SpeechRequest){.listing = stdout}, error) : NULL;
+    const int result =
+        reader && add_text((void *)text, reader, error) == 0 ? text_reader_finish(reader) : -1;
+    text_reader_destroy(reader);
+    voice_close(voice);
+    return result;
 }
 
 /* speechd --ask --file: answers a recorded question. */

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "src/base/log.h"
@@ -32,6 +33,9 @@ static int make_plan(ServicePlan *plan, const Settings *settings, bool assists, 
     memset(&kept->log, 0, sizeof kept->log);
     memset(kept->codebooks_place, 0, sizeof kept->codebooks_place);
     plan->assists = assists;
+    struct stat dictionary = {0};
+    stat(settings->voice.dictionary, &dictionary);
+    plan->dictionary_changed = dictionary.st_ctim;
     for (int i = 0; catalogue[i].name; i++)
         plan->installed |= (unsigned)find_installed(&(Path){""}, settings, &catalogue[i]) << i;
     if ((*settings->http.listen && http_resolve(&plan->http, settings, error) < 0) ||
@@ -48,6 +52,7 @@ static bool plans_equal(const ServicePlan *a, const ServicePlan *b)
 {
     return memcmp(&a->settings, &b->settings, sizeof a->settings) == 0 &&
            a->assists == b->assists && a->installed == b->installed &&
+           memcmp(&a->dictionary_changed, &b->dictionary_changed, sizeof(struct timespec)) == 0 &&
            strcmp(a->http.key, b->http.key) == 0 &&
            address_equal(&a->http.address, &b->http.address) &&
            address_equal(&a->wyoming, &b->wyoming);

@@ -20,6 +20,7 @@ typedef struct {
     bool assists;
     HttpAccess http;
     Address wyoming;
+    struct timespec dictionary_changed;
     unsigned installed; /* a bit for each model in the catalogue */
 } ServicePlan;
 

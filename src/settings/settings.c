@@ -69,6 +69,8 @@ static const Setting table[] = {
     {KEY(voice.timeout_s), KIND_INTEGER, .initial = 30, .least = 1, .most = 3600},
     {KEY(voice.language), KIND_TEXT, .initial_text = "en"},
     {KEY(voice.rate), KIND_INTEGER, .initial = 100, .least = 25, .most = 400},
+    {KEY(voice.volume), KIND_INTEGER, .initial = 100, .least = 0, .most = 200},
+    {KEY(voice.dictionary), KIND_TEXT, .initial_text = "", .is_path = true},
     {KEY(recognizer.model), KIND_TEXT, .initial_text = "", .is_path = true},
     {KEY(recognizer.language), KIND_TEXT, .initial_text = ""},
     {KEY(assistant.model), KIND_TEXT, .initial_text = "", .is_path = true},

@@ -58,8 +58,8 @@ typedef struct {
 } RadioSettings;
 
 typedef struct {
-    SettingText model, name, command, language, url, key_file;
-    int rate; /* in percent */
+    SettingText model, name, command, language, url, key_file, dictionary;
+    int rate, volume; /* in percent */
     int timeout_s;
 } VoiceSettings;
 

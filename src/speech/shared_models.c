@@ -18,8 +18,10 @@ static int load_codec(SharedModels *models, Error *error)
 static int load(SharedModels *models, bool assists, Error *error)
 {
     const Settings *settings = &models->settings;
-    if (!assists && !*settings->http.listen && !*settings->wyoming.listen)
-        return 0;
+    if (*settings->voice.dictionary)
+        dictionary_destroy(dictionary_load(settings->voice.dictionary, error));
+    if (error_is_set(error) || (!assists && !*settings->http.listen && !*settings->wyoming.listen))
+        return error_is_set(error) ? -1 : 0;
     if ((*settings->http.listen && load_codec(models, error) < 0) ||
         open_detector(&models->detector, settings, error) < 0)
         return -1;

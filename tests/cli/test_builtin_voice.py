@@ -37,7 +37,7 @@ def test_it_is_the_default_and_needs_no_other_program(speechd):
     wav = speechd.run("--say", SENTENCE, env=NO_PROGRAMS)
     audio, rate = soundfile.read(io.BytesIO(wav))
     assert speechd.said == "" and 1.7 < len(audio) / rate < 3.3
-    assert 0.03 < audio.std() < 0.2 and np.abs(audio).max() < 0.99
+    assert 0.13 < audio.std() < 0.2 and np.abs(audio).max() < 0.9
     for choice in ("--model", "builtin"), ("--voice", "Kathleen"), ("--model", VOICE.parent):
         assert speechd.run("--say", SENTENCE, *choice) == wav
     assert b"kathleen\tvoice" in speechd.run("--list-models")
@@ -58,16 +58,21 @@ def test_it_is_the_default_and_needs_no_other_program(speechd):
         ("on YouTube", "on youtube"),
         (
             "see https://x.org/a_b-2",
-            "see H T T P S colon slash slash X dot org slash a underscore b dash two",
+            "see H T T P S colon slash slash X dot org slash A underscore B dash two",
         ),
         ("ann@example.com", "ann at example dot com"),
         ("Zoë’s naïve cafe\u0301 in Łódź", "Zoe's naive cafe in Lodz"),
         ("ＦＩＮＥ ﬁsh", "fine fish"),
-        ("π × ½ ≈ x²", "pi times one half about x squared"),
+        ("π × ½ ≈ x²", "pi times one half approximately x squared"),
         ("Well — (yes) “no” - so", "Well, yes, no, so"),
         ("a well-known snake_case", "a well known snake case"),
         ("I have read it", "I have red it"),
         ("Plan A works", "Plan ay works"),
+        ("The count != 5", "The count is not equal to five"),
+        ("At –5 °C, $-1", "At minus five degrees Celsius, minus one dollar"),
+        ("Henry VIII in Dec", "Henry the eighth in December"),
+        ("They risked their lives", "They risked their lyves"),
+        ("a nega-\ntive, well-\nknown LED", "a negative, well known L E D"),
     ],
 )
 def test_text_is_read_as(speechd, written, said):
@@ -132,10 +137,27 @@ def test_any_text_ends_in_good_time(speechd):
 @pytest.mark.parametrize("name", ["out.spch", "out.npy"])
 def test_its_codes_play_as_it_speaks(speechd, name, sound):
     speechd.run("--say", SENTENCE, name, "--sound", sound)
-    wav = speechd.run("--say", SENTENCE, "--sound", sound)
+    # At this volume the gain is 1.
+    wav = speechd.run("--say", SENTENCE, "--sound", sound, "--set", "voice.volume=40")
     spoken, rate = soundfile.read(io.BytesIO(wav))
     played = speechd.run("--file", name, "--sound", sound, "--output-rate", rate)
     assert np.array_equal(soundfile.read(io.BytesIO(played))[0], spoken)
+
+
+def test_the_volume_scales_the_sound_and_never_clips(speechd):
+    def audio(volume):
+        options = "--format", "raw", "--sample-format", "f32", "--set", f"voice.volume={volume}"
+        return np.frombuffer(speechd.run("--say", "Stop! " + SENTENCE, *options), "f")
+
+    plain, usual, loud = audio(40), audio(100), audio(200)
+    assert np.array_equal(audio(20), plain / 2) and not audio(0).any()
+    assert len(plain) == len(usual) == len(loud) and np.abs(loud).max() <= 0.8901
+    assert np.corrcoef(plain, usual)[0, 1] > 0.995 and loud.std() > 1.25 * usual.std()
+
+
+def test_a_region_puts_the_day_first(fast):
+    british = codes(fast, "On 3/4/2025", "--language", "en_GB")
+    assert np.array_equal(british, codes(fast, "On the third of April, twenty twenty five"))
 
 
 def test_codes_follow_the_options(speechd):

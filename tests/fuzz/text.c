@@ -5,8 +5,10 @@
 #include <sys/mman.h>
 
 #include "src/base/words.h"
-#include "src/speech/tts/pronouncing.h"
+#include "src/speech/text/naming.h"
+#include "src/speech/text/normalising.h"
 #include "src/speech/tts/text_reader.h"
+#include "src/speech/tts/wording.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -19,14 +21,19 @@ static void require(bool condition)
 static int speak(Voice *voice, Delivery *delivery, Text sentence, const AudioSink *sink,
                  Error *error)
 {
-    (void)voice, (void)delivery, (void)sink, (void)error;
+    (void)delivery, (void)sink, (void)error;
     require(sentence.size > 0 && utf8_valid_size(sentence) == sentence.size);
     for (size_t i = 0; i < sentence.size; i++)
         require((uint8_t)sentence.start[i] >= ' ');
-    const Wording wording = word_sentence(sentence);
+    char *spelled = spell_out(sentence, voice->settings->voice.language);
+    require(spelled && utf8_valid_size(text_of(spelled)) == strlen(spelled));
+    const Wording wording = word_sentence(text_of(spelled));
     for (const char *at = wording.words; at && *at; at++)
-        require(isalpha((uint8_t)*at) || strchr(" ,'", *at));
+        require(isalpha((uint8_t)*at) || strchr(" ,'.", *at));
     free(wording.words);
+    free(spelled);
+    for (Spelling spelling = SPELL_NOTHING; spelling <= SPELL_KEYS; spelling++)
+        free(name_characters(sentence, (Naming){spelling, PUNCTUATION_ALL, true}, true));
     return 0;
 }
 
@@ -38,7 +45,7 @@ static AudioWriter *open_writer(void *output, AudioFormat format)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const char *const languages[] = {"en", "de", "ru", "hu", "el"};
+    static const char *const languages[] = {"en", "de", "ru", "hu", "el", "en-GB"};
     static Settings settings;
     if (size < 2)
         return 0;

@@ -3,7 +3,9 @@
 
 #include "src/base/words.h"
 #include "src/speech/text/cleaning.h"
+#include "src/speech/text/naming.h"
 #include "src/speech/text/normalising.h"
+#include "src/speech/text/sounds.h"
 #include "tests/unit/unit.h"
 
 static void assert_text(Text text, const char *expected)
@@ -34,23 +36,57 @@ TEST(numbers_and_abbreviations_are_spelled_out)
         {"2026-12-25", "December twenty fifth, twenty twenty six"},
         {"pages 5-10, 1/2, 2/3", "pages five to ten, one half, two thirds"},
         {"007 or 555-010-0199",
-         "zero zero seven or five five five zero one zero zero one nine nine"},
+         "zero zero seven or five five five, zero one zero, zero one nine nine"},
         {"1000000000000", "one trillion"},
         {"Dr. Lee & Mrs. Ng, of Oak St., e.g. in No. 5",
          "Doctor Lee and Missus Ng, of Oak Street, for example in number five"},
-        {"MP3s", "MP three s"},
-        {"see https://a.example/1908?b=2&c or x9@y.example",
-         "see https://a.example/1908?b=2&c or x9@y.example"},
-        {"他有3个", "他有3个"},
-        {"Это 1908 год", "Это 1908 год"},
+        {"MP3s", "M P three s"},
+        {"see https://x.example/1908?b=2&c",
+         "see H T T P S colon slash slash X dot example slash one nine zero eight question mark B "
+         "equals two and C"},
     };
-    Speller *speller = speller_create();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        char *spelled = spell_out(speller, text_of(cases[i][0]));
+        char *spelled = spell_out(text_of(cases[i][0]), "en");
         assert_string_equal(spelled, cases[i][1]);
         free(spelled);
     }
-    speller_destroy(speller);
+    assert_false(may_be_english(text_of("他有3个")) || may_be_english(text_of("Это 1908 год")));
+}
+
+TEST(characters_are_named_on_request)
+{
+    static const struct {
+        Naming naming;
+        const char *text, *named;
+    } cases[] = {
+        {{0}, "Hi, (you)!", "Hi, (you)!"},
+        {{.punctuation = PUNCTUATION_SOME}, "a_b, (c)", "a underscore b, (c)"},
+        {{.punctuation = PUNCTUATION_MOST}, "a: (c).", "a colon:  left paren c right paren ."},
+        {{.punctuation = PUNCTUATION_ALL}, "it's 3.5, so", "it's 3 dot 5 comma, so"},
+        {{.capitals = true}, "The BBC", " capital The  capital BBC"},
+        {{SPELL_CHARACTERS, .capitals = true},
+         "aB é.🎉",
+         "A, capital B, space, é acute, dot, character 1 F 3 8 9"},
+        {{.spelling = SPELL_KEYS}, "control_kp--", "control keypad dash"},
+        {{.spelling = SPELL_KEYS}, "shift_prior", "shift page up"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *named = name_characters(text_of(cases[i].text), cases[i].naming, true);
+        assert_string_equal(named, cases[i].named);
+        free(named);
+    }
+}
+
+TEST(phonemes_are_read_in_either_alphabet)
+{
+    Sounds arpabet, ipa;
+    assert_int_equal(parse_arpabet(&arpabet, text_of("CH ER1 ch AH0 z aw2")).size, 0);
+    assert_int_equal(parse_ipa(&ipa, text_of("ˈtʃɜːr.tʃəˌzaʊ")).size, 0);
+    const uint8_t expected[] = {PH_CH, PH_ER | STRESSED, PH_CH, PH_AX, PH_Z, PH_AW | STRESSED};
+    assert_true(arpabet.count == sizeof expected && ipa.count == sizeof expected);
+    assert_memory_equal(arpabet.at, expected, sizeof expected);
+    assert_memory_equal(ipa.at, expected, sizeof expected);
+    assert_text(parse_arpabet(&arpabet, text_of("k qq t")), "qq");
 }
 
 TEST(markdown_and_emoji_are_dropped)
@@ -58,7 +94,7 @@ TEST(markdown_and_emoji_are_dropped)
     static const char *const cases[][2] = {
         {"## A **bold** and _slanted_ `word`", "A bold and slanted word"},
         {"> - [x] see [the page](https://a.example/b_(c)), ![a cat](cat.png)",
-         "see the page, a cat"},
+         "✓ see the page, a cat"},
         {"```python\nx = 2 * 3 + snake_case\n```", "x = 2 * 3 + snake_case"},
         {"| a | b |\n|---|:---:|", "a b"},
         {"Done 👍🏽 👩‍👩‍👧 🇫🇷 ❤️! Step 1️⃣", "Done! Step 1"},
@@ -69,15 +105,19 @@ TEST(markdown_and_emoji_are_dropped)
          "2 * 3 is $6, in C:\\Users or \\\\host"},
         {"Tom &amp; Jerry&#39;s&nbsp;&quot;show&quot;", "Tom & Jerry's \"show\""},
         {"┌──┬──┐\n│ a │ b │\n╚══╝", "a b"},
-        {"⠋ ▶ Copying ████░░ 60% ✓ \xEE\x82\xB0", "Copying 60%"},
+        {"⠋ ▶ Copying ████░░ 60% ✓ \xEE\x82\xB0", "Copying 60% ✓"},
         {"+----+---+\n| a | C++ |\n[====>  ] 1 == 1", "a C++ 1 == 1"},
         {"|-- src\n`-- docs", "src docs"},
         {"N\bNO\bO _\bm_\be \xC2\x9B"
          "1mnow",
          "NO me now"},
+        {"nega-\r\n tive, well-\nknown, pre-\nand post-\nWar",
+         "negative, well-known, pre- and post- War"},
+        {"> 5 mg &deg; a || b ▲ 2%", "> 5 mg ° a || b ▲ 2%"},
+        {"≠", "≠"},
         {"*** 🎉 ... --- ?!", ""},
     };
-    Cleaner *cleaner = cleaner_create();
+    Cleaner *cleaner = cleaner_create((KnownWords){0});
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_text(clean_sentence(cleaner, text_of(cases[i][0])), cases[i][1]);
     cleaner_destroy(cleaner);
@@ -190,6 +230,9 @@ TEST(sentences_end_in_the_right_place)
         "At 5 p.m. today, in No. 5.| Then",
         "Tom &amp; Jerry;| then",
         "1\\. An item.| Then",
+        "It draws 450 W.| The fan",
+        "It is 21 °C.| Good",
+        "On Mon. Mar. 3 and in Dec.| Then",
         "│ a │|\n│ b │",
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
@@ -217,6 +260,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_and_abbreviations_are_spelled_out),
+        cmocka_unit_test(characters_are_named_on_request),
+        cmocka_unit_test(phonemes_are_read_in_either_alphabet),
         cmocka_unit_test(markdown_and_emoji_are_dropped),
         cmocka_unit_test(escape_sequences_are_dropped_wherever_the_text_is_cut),
         cmocka_unit_test(each_language_has_its_own_stops),

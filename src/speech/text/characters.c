@@ -38,6 +38,14 @@ bool is_upper_case(uint32_t character)
     return lower_case(character) != character;
 }
 
+bool has_word(const char *list, Text word)
+{
+    for (size_t length; list && *list; list += length + (list[length] == ' '))
+        if ((length = strcspn(list, " ")) == word.size && memcmp(list, word.start, length) == 0)
+            return true;
+    return false;
+}
+
 bool is_listed(const char *list, Text word)
 {
     char lower[32];
@@ -46,10 +54,7 @@ bool is_listed(const char *list, Text word)
     for (int step; size + 4 <= sizeof lower && (step = utf8_decode(word, &character)) > 0;
          word = text_from(word, step))
         size += utf8_encode(lower + size, lower_case(character));
-    for (size_t length; list && *list && word.size == 0; list += length + (list[length] == ' '))
-        if ((length = strcspn(list, " ")) == size && memcmp(list, lower, size) == 0)
-            return true;
-    return false;
+    return word.size == 0 && has_word(list, (Text){lower, size});
 }
 
 bool is_among(uint32_t character, const char32_t *set)
@@ -75,4 +80,13 @@ uint32_t take_last(Text *text)
             return character;
     }
     return 0;
+}
+
+Text take_run(Text *text, bool (*test)(uint32_t character))
+{
+    const char *start = text->start;
+    uint32_t character;
+    for (int size; (size = utf8_decode(*text, &character)) > 0 && test(character);)
+        *text = text_from(*text, size);
+    return (Text){start, text->start - start};
 }

@@ -16,8 +16,12 @@ bool is_among(uint32_t character, const char32_t *set);
 
 /* Drops the last character, and returns it, or 0. */
 uint32_t take_last(Text *text);
+/* Drops the characters at the start for which `test` holds, and returns them. */
+Text take_run(Text *text, bool (*test)(uint32_t character));
 
-/* `list` is words in lower case with spaces between, or NULL. Ignores the case of `word`. */
+/* `list` is words with spaces between, or NULL. */
+bool has_word(const char *list, Text word);
+/* The same for a list in lower case, and a word in any. */
 bool is_listed(const char *list, Text word);
 
 #endif

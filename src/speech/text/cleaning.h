@@ -6,13 +6,19 @@
 
 typedef struct Cleaner Cleaner;
 
+/* A lexicon, which tells a broken word from a compound. All zeros if there is none. */
+typedef struct {
+    bool (*has)(const void *context, Text word);
+    const void *context;
+} KnownWords;
+
 /* Returns NULL when memory runs out. */
-Cleaner *cleaner_create(void);
+Cleaner *cleaner_create(KnownWords known);
 void cleaner_destroy(Cleaner *cleaner);
 
 /*
  * Takes up to 2 * MAX_SENTENCE bytes of UTF-8. The result is one line, valid until the next call,
- * and empty if it would have no letter or digit.
+ * and empty if it would have nothing to say.
  */
 Text clean_sentence(Cleaner *cleaner, Text sentence);
 

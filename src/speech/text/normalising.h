@@ -1,25 +1,16 @@
-/*
- * Text normalisation for speech. The Cleaner removes what cannot be spoken: Markdown, emoji, box
- * drawing and control codes. The Speller writes out English numbers, money, dates and
- * abbreviations, which moss-tts reads unreliably.
- */
+/* Writes out English numbers, symbols and abbreviations, by the kinds of token in kinds.c. */
 #ifndef SPEECH_TEXT_NORMALISING_H
 #define SPEECH_TEXT_NORMALISING_H
 
-#include "models/base/error.h"
 #include "models/base/utf8.h"
-#include "src/speech/text/sentences.h"
 
-typedef struct Speller Speller;
-
-/* Returns NULL when memory runs out. */
-Speller *speller_create(void);
-void speller_destroy(Speller *speller);
+/* False for a text that is mostly in a script other than Latin. */
+bool may_be_english(Text text);
 
 /*
- * URLs and e-mail addresses are left unchanged, and so is a sentence that is mostly in a non-Latin
- * script. Release the result with free(). It is NULL when memory runs out.
+ * Takes a clean sentence. The region of `language` says whether 3/4/2025 is in March. Release the
+ * result with free(). It is NULL when memory runs out.
  */
-char *spell_out(Speller *speller, Text sentence);
+char *spell_out(Text sentence, const char *language);
 
 #endif

@@ -11,9 +11,12 @@
  */
 static const StopRules languages[] = {
     {"en",
-     "mr mrs ms dr prof st mt jr sr vs e.g i.e u.s u.k cf fig approx capt lt sgt gen rev jan feb "
-     "aug sept oct nov dec",
-     "etc inc ltd co corp dept", false, NULL},
+     "mr mrs ms dr drs prof st mt jr sr vs e.g i.e u.s u.k cf fig figs approx capt lt sgt cpl pvt "
+     "gen rev gov sen pres col maj adm cmdr supt hon fr v mon tue tues thu thur thurs fri",
+     "etc inc ltd co corp dept bros jan feb mar apr jun jul aug sep sept oct nov dec wed sat sun "
+     "ave blvd rd ln hwy rte apt ste bldg ext tel ref vol ch p pp pg c ca est max min sec hr hrs "
+     "ft in yd mi oz lb lbs sq cu fl gal tsp tbsp avg incl excl misc esp govt appt acct",
+     false, NULL},
     {"de",
      "dr prof hr fr frl st ca bzw z.b d.h u.a v.a z.t vgl ggf ggfs evtl inkl exkl zzgl bspw sog nr "
      "abs abb bd kap tel geb dipl ing med rer nat mio mrd tsd feb apr aug sep sept okt nov dez "
@@ -177,6 +180,13 @@ static StopVerdict classify_letter(Text after)
                : classify_by_next(after, GOES_ON_IN_DIGITS | GOES_ON_IN_LOWER_CASE);
 }
 
+/* A letter after such a text is a unit, as in "450 W" and "21 °C". */
+static bool ends_with_quantity(Text text)
+{
+    const uint32_t last = take_last(&text);
+    return last == U'°' || (last == ' ' && is_among(take_last(&text), U"0123456789°"));
+}
+
 /* `before` is the sentence up to the full stop, and `after` is the text received after it. */
 static StopVerdict classify_stop(const StopRules *rules, Text before, Text after)
 {
@@ -189,7 +199,8 @@ static StopVerdict classify_stop(const StopRules *rules, Text before, Text after
     const bool number = consists_of(word, "0123456789.");
     const bool list_item = isdigit((uint8_t)*word.start) && length <= 2 &&
                            text_trimmed((Text){before.start, word.start - before.start}).size == 0;
-    const bool initial = length == 1 && is_upper_case(first) && !(english && first == 'I');
+    const bool initial = length == 1 && is_upper_case(first) && !(english && first == 'I') &&
+                         !ends_with_quantity((Text){before.start, word.start - before.start});
     if (list_item || initial || is_listed(rules->leading, word))
         return STOP_GOES_ON;
     if (number && word.start[word.size - 1] == '.')
@@ -203,9 +214,8 @@ static StopVerdict classify_stop(const StopRules *rules, Text before, Text after
     const bool abbreviation =
         memchr(word.start, '.', word.size) ||
         (rules->trailing ? is_listed(rules->trailing, word) : length <= SHORT_WORD);
-    return abbreviation
-               ? classify_by_next(after, GOES_ON_IN_LOWER_CASE | (english ? 0 : GOES_ON_IN_DIGITS))
-               : STOP_ENDS;
+    return abbreviation ? classify_by_next(after, GOES_ON_IN_LOWER_CASE | GOES_ON_IN_DIGITS)
+                        : STOP_ENDS;
 }
 
 /* Sentence and clause boundaries. */

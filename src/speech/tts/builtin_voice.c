@@ -3,6 +3,7 @@
 
 #include "models/base/embedded.h"
 #include "models/weights/safetensors.h"
+#include "src/speech/text/sounds.h"
 #include "src/speech/tts/pronouncing.h"
 #include "src/speech/tts/voice.h"
 #include "src/store/opening.h"
@@ -14,7 +15,7 @@ EMBED_FILE(voice_bytes, "models/builtin/" VOICE_FILE);
 enum {
     FULL_BAND_RATE = 3 * SPEECH_RATE,
     GAP_FRAMES = 3, /* between sentences */
-    ESPEAK_WORDS_PER_MINUTE = 175,
+    BOOST = 150,    /* from the codes' level to about -16 LUFS */
 };
 
 typedef struct {
@@ -63,7 +64,7 @@ static int synthesise(SentenceJob *job, const Wording *wording)
             return -1;
     while (pronouncer_next(&job->pronouncer, &job->phonemes)) {
         generator_begin(&job->generator, &job->phonemes, (float)delivery->pace / USUAL_PACE,
-                        &delivery->random);
+                        (float)delivery->pitch / USUAL_PITCH, &delivery->random);
         while (generator_next(&job->generator, frame.codes))
             if (deliver(job, &frame) < 0)
                 return -1;
@@ -72,64 +73,56 @@ static int synthesise(SentenceJob *job, const Wording *wording)
     return job->decoder ? play(job, speechcodec_decode_finish(job->decoder, job->samples)) : 0;
 }
 
+/* Prints a line of words, and a line of their phonemes with a bar between words. */
+static int list_phonemes(SentenceJob *job, FILE *out)
+{
+    const PhonemeString *phonemes = &job->phonemes;
+    for (job->pronouncer.said = out; pronouncer_next(&job->pronouncer, &job->phonemes);
+         fputc('\n', out)) {
+        const char *joint = "\n";
+        for (const Phoneme *token = phonemes->tokens; token < phonemes->tokens + phonemes->count;
+             token++) {
+            if (symbol_of(*token) <= SYMBOL_END)
+                continue;
+            fputs(joint, out);
+            print_phoneme(out, *token);
+            joint = *token & WORD_END ? " | " : " ";
+        }
+    }
+    return 0;
+}
+
 static int speak_words(const BuiltinVoice *voice, Delivery *delivery, const Wording *wording,
                        const AudioSink *sink, Error *error)
 {
     SentenceJob job = {.delivery = delivery, .sink = sink, .error = error};
-    pronouncer_init(&job.pronouncer, &voice->model, wording, &job.arena);
+    pronouncer_init(&job.pronouncer, &voice->model, voice->base.dictionary, wording, &job.arena);
     generator_init(&job.generator, &voice->model, &job.arena);
     if (!delivery->codes)
         speechcodec_decoder_create(&job.decoder, voice->codec, voice->decoder_flags);
-    const int result = job.arena.failed || !(delivery->codes || job.decoder)
-                           ? FAIL_NO_MEMORY(error)
-                           : synthesise(&job, wording);
+    const int result = job.arena.failed || !(delivery->codes || job.decoder) ? FAIL_NO_MEMORY(error)
+                       : delivery->listing ? list_phonemes(&job, delivery->listing)
+                                           : synthesise(&job, wording);
     speechcodec_decoder_destroy(job.decoder);
     arena_release(&job.arena);
-    return result;
-}
-
-/* Returns NULL if the sentence is ours to speak, or espeak-ng cannot take it over. */
-static Voice *open_stand_in(const Voice *voice, const Delivery *delivery, Text sentence)
-{
-    const char *language = foreign_language(sentence);
-    if (!language || delivery->codes)
-        return NULL;
-    char command[64];
-    snprintf(command, sizeof command, ESPEAK_COMMAND " -v %s -s %d", language,
-             ESPEAK_WORDS_PER_MINUTE * delivery->pace / USUAL_PACE);
-    Voice *espeak = command_voice_open(voice->settings, command, &(Error){0});
-    if (espeak)
-        log_warning("the built-in voice reads only Latin letters, so espeak-ng's \"%s\" speaks "
-                    "(voice.language can choose another): %.*s",
-                    language, (int)sentence.size, sentence.start);
-    return espeak;
-}
-
-static int speak_english(const BuiltinVoice *voice, Delivery *delivery, Text sentence,
-                         const AudioSink *sink, Error *error)
-{
-    const Wording wording = word_sentence(sentence);
-    if (!wording.words)
-        return FAIL_NO_MEMORY(error);
-    if (wording.unreadable)
-        log_warning("the built-in voice cannot read U+%04X, and says \"unreadable\" for it, "
-                    "in: %.*s",
-                    wording.unreadable, (int)sentence.size, sentence.start);
-    const int result = speak_words(voice, delivery, &wording, sink, error);
-    free(wording.words);
     return result;
 }
 
 static int speak(Voice *base, Delivery *delivery, Text sentence, const AudioSink *sink,
                  Error *error)
 {
-    if (!delivery->codes && sink->begin(sink->context, base->format) < 0)
+    if (!delivery->codes && !delivery->listing && sink->begin(sink->context, base->format) < 0)
         return -1;
-    Voice *stand_in = open_stand_in(base, delivery, sentence);
-    const int result = stand_in
-                           ? stand_in->speak(stand_in, delivery, sentence, sink, error)
-                           : speak_english((BuiltinVoice *)base, delivery, sentence, sink, error);
-    voice_close(stand_in);
+    const Wording wording = word_sentence(sentence);
+    if (!wording.words)
+        return FAIL_NO_MEMORY(error);
+    if (wording.unreadable) {
+        log_warning("the built-in voice cannot read U+%04X, and says \"unreadable\" for it",
+                    wording.unreadable);
+        log_debug("that was in: %.*s", (int)sentence.size, sentence.start);
+    }
+    const int result = speak_words((BuiltinVoice *)base, delivery, &wording, sink, error);
+    free(wording.words);
     return result;
 }
 
@@ -170,8 +163,15 @@ Voice *builtin_voice_open(const Settings *settings, const char *name, Error *err
         return NULL;
     const bool full_band = settings->codec.sound != SOUND_REFERENCE;
     const int rate = full_band ? FULL_BAND_RATE : SPEECH_RATE;
-    voice->base =
-        (Voice){"builtin", settings, {rate, 1}, true, speak, destroy, .talker = voice->model.name};
+    voice->base = (Voice){"builtin",
+                          settings,
+                          {rate, 1},
+                          true,
+                          speak,
+                          destroy,
+                          .talker = voice->model.name,
+                          .words = {lexicon_has, &voice->model.lexicon},
+                          .boost = BOOST};
     if (open_codec(&voice->codec, settings, SPOKEN_MODEL, error) < 0 ||
         load(voice, name, error) < 0) {
         destroy(&voice->base);

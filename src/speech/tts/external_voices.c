@@ -227,13 +227,14 @@ static void destroy(Voice *base)
     free(base);
 }
 
-Voice *command_voice_open(const Settings *settings, const char *command, Error *error)
+Voice *command_voice_open(const Settings *settings, const char *command, const char *language,
+                          Error *error)
 {
     CommandVoice *voice = allocate(sizeof *voice, error);
     if (!voice)
         return NULL;
     if (split_words(voice, command, error) == 0 && can_run(voice->words)) {
-        tell_espeak_the_language(voice, settings->voice.language);
+        tell_espeak_the_language(voice, language);
         voice->base = (Voice){basename(voice->words), settings,          {COMMAND_RATE, 1}, false,
                               speak_by_command,       .destroy = destroy};
         return &voice->base;
@@ -242,6 +243,14 @@ Voice *command_voice_open(const Settings *settings, const char *command, Error *
                    voice->words);
     free(voice);
     return NULL;
+}
+
+Voice *espeak_voice_open(const Settings *settings, const char *language, int pace, Error *error)
+{
+    enum { WORDS_PER_MINUTE = 175 };
+    const Path command =
+        path_format("espeak-ng --stdout -s %d", WORDS_PER_MINUTE * pace / USUAL_PACE);
+    return command_voice_open(settings, command.text, language, error);
 }
 
 /* A server with OpenAI's speech route as a voice. It gets a request for each sentence. */

@@ -212,8 +212,10 @@ static void report(Verdict verdict, Text piece)
         [SPEECH_STALLED] = "fell silent and was stopped, so words may be missing",
         [SPEECH_TOO_SHORT] = "ended early, so words may be missing",
     };
-    if (verdict != SPEECH_FINE)
-        log_warning("the voice %s, in: %.*s", troubles[verdict], (int)piece.size, piece.start);
+    if (verdict == SPEECH_FINE)
+        return;
+    log_warning("the voice %s", troubles[verdict]);
+    log_debug("that was in: %.*s", (int)piece.size, piece.start);
 }
 
 static int count_words(Text text)

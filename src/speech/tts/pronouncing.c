@@ -3,9 +3,10 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <uchar.h>
 
 #include "src/base/words.h"
+#include "src/speech/text/characters.h"
+#include "src/speech/tts/exceptions.h"
 
 enum {
     /* A longer string is cut at the next pause, since its length delays the first audio. */
@@ -24,11 +25,6 @@ static Lower lower(Text word)
     for (size_t i = 0; i < word.size && i < MAX_LETTERS; i++)
         result.text[i] = (char)tolower((uint8_t)word.start[i]);
     return result;
-}
-
-static bool is_one_of(Text word, const char *const *words)
-{
-    return word_find(words, lower(word).text) >= 0;
 }
 
 static size_t count_capitals(Text text)
@@ -61,19 +57,26 @@ static bool is_all_capitals(const char *words)
     return upper > 2 * other + 2;
 }
 
-void pronouncer_init(Pronouncer *pronouncer, const VoiceModel *model, const Wording *wording,
-                     Arena *arena)
+void pronouncer_init(Pronouncer *pronouncer, const VoiceModel *model, const Dictionary *dictionary,
+                     const Wording *wording, Arena *arena)
 {
     *pronouncer = (Pronouncer){.lexicon = &model->lexicon,
+                               .dictionary = dictionary,
                                .wording = wording,
+                               .earlier = text_of(""),
+                               .previous = text_of(""),
                                .next = wording->words,
                                .all_capitals = is_all_capitals(wording->words)};
     stage_state_init(&pronouncer->letters, &model->letters, MAX_LETTERS, arena);
 }
 
 /* Skips invalid symbols, which a damaged lexicon may hold. Leaves room for the end symbol. */
-static void add_word(PhonemeString *phonemes, const Sounds *sounds)
+static void add_word(const Pronouncer *pronouncer, PhonemeString *phonemes, const Sounds *sounds,
+                     Text word, const char *ending)
 {
+    if (pronouncer->said && sounds->count > 0)
+        fprintf(pronouncer->said, "%s%.*s%s", phonemes->count > 1 ? " " : "", (int)word.size,
+                word.start, ending);
     for (int i = 0; i < sounds->count && phonemes->count < MAX_PHONEMES - 1; i++)
         if (symbol_of(sounds->at[i]) < SYMBOLS)
             phonemes->tokens[phonemes->count++] =
@@ -81,8 +84,10 @@ static void add_word(PhonemeString *phonemes, const Sounds *sounds)
                           (i == sounds->count - 1 ? WORD_END : 0));
 }
 
-static void add_pause(PhonemeString *phonemes, int symbol)
+static void add_pause(const Pronouncer *pronouncer, PhonemeString *phonemes, int symbol)
 {
+    if (pronouncer->said)
+        fputc(phonemes->rises ? '?' : symbol == SYMBOL_END ? '.' : ',', pronouncer->said);
     for (int i = phonemes->count - 1; symbol_of(phonemes->tokens[i]) > SYMBOL_END; i--) {
         phonemes->tokens[i] |= BEFORE_PAUSE;
         if (phonemes->tokens[i] & WORD_START)
@@ -127,32 +132,9 @@ static void spell(const Pronouncer *pronouncer, PhonemeString *phonemes, const c
         if (*word != 'a')
             lexicon_find(pronouncer->lexicon, &name, (char[]){*word, 0}, false);
         add_clitic(&name, word[1] ? -1 : clitic);
-        add_word(phonemes, &name);
+        add_word(pronouncer, phonemes, &name, (Text){&(char){(char)toupper((uint8_t)*word)}, 1},
+                 word[1] || clitic < 0 ? "" : clitics[clitic]);
     }
-}
-
-static bool is_vowel_letter(char letter)
-{
-    return letter && strchr("aeiouy", letter);
-}
-
-/* Whether an acronym is said as a word (NASA, RAM), or letter by letter (IT, FBI). */
-static bool is_acronym_said(const char *word, bool known)
-{
-    static const char *const stressed[] = {"the", "and", "all", "you", "are", "off", "out", "any",
-                                           "yes", "end", "one", "two", "why", "how", "no",  "on",
-                                           "go",  "do",  "is",  "be",  "of",  "to",  "my",  NULL};
-    const size_t size = strlen(word);
-    int run = 0, longest = 0;
-    for (size_t i = 0; i < size; i++) {
-        run = is_vowel_letter(word[i]) ? 0 : run + 1;
-        longest = run > longest ? run : longest;
-    }
-    if (size > 3)
-        return known || longest < (size > 4 ? 3 : 2);
-    return word_find(stressed, word) >= 0 ||
-           (known && size == 3 && longest == 1 && !is_vowel_letter(word[0]) &&
-            !is_vowel_letter(word[2]));
 }
 
 /* "A" is the article only in front of a word, and as a capital only where a phrase starts. */
@@ -167,30 +149,39 @@ static bool is_spelled(const Pronouncer *pronouncer, Text word, const char *plai
 {
     if (strcmp(plain, "a") == 0)
         return word.size > 1 || !is_article(pronouncer, word, word_at(word.start + 1));
-    if (count_capitals(word) >= strlen(plain) && !(pronouncer->all_capitals && known))
-        return !is_acronym_said(plain, known);
+    if (count_capitals(word) >= strlen(plain))
+        return is_initialism(plain, known, pronouncer->all_capitals);
     return !known && (!strpbrk(plain, "aeiouy") || strlen(plain) <= (count_capitals(word) ? 2 : 3));
-}
-
-static bool is_verb(Text before, Text after)
-{
-    static const char *const leads[] = {"to",    "i",      "you",   "we",    "they",  "who",
-                                        "will",  "would",  "can",   "could", "shall", "should",
-                                        "may",   "might",  "must",  "don't", "can't", "won't",
-                                        "let's", "please", "never", NULL};
-    static const char *const objects[] = {"the", "a",   "an",   "my",   "your", "his",
-                                          "her", "our", "this", "them", "it",   NULL};
-    return is_one_of(before, leads) || (before.size == 0 && is_one_of(after, objects));
 }
 
 static bool look_up(const Pronouncer *pronouncer, Sounds *sounds, Text word, const char *plain)
 {
-    static const char *const perfect[] = {"have", "has",  "had",     "i've", "was",
-                                          "were", "been", "already", "be",   NULL};
-    if (strcmp(plain, "read") == 0 && is_one_of(pronouncer->previous, perfect))
-        plain = "red";
-    return lexicon_find(pronouncer->lexicon, sounds, plain,
-                        is_verb(pronouncer->previous, word_at(word.start + word.size)));
+    const Text after = word_at(word.start + word.size);
+    const Neighbours neighbours = {pronouncer->earlier, pronouncer->previous, word,
+                                   is_pause(after) ? text_of("") : after,
+                                   pronouncer->wording->words};
+    return find_exception(sounds, plain, &neighbours) ||
+           lexicon_find(pronouncer->lexicon, sounds, plain, is_verb(&neighbours));
+}
+
+/* Finds "sooo" as "so", and "hmmmm" as "hmm". */
+static bool look_up_drawn_out(const Pronouncer *pronouncer, Sounds *sounds, Text word, Lower *plain)
+{
+    for (size_t most = 1; most <= 2; most++) {
+        Lower brief = {""};
+        char *out = brief.text;
+        for (const char *at = plain->text; *at;) {
+            const size_t run = strspn(at, (char[]){*at, 0});
+            out = mempcpy(out, at, run > 2 ? most : run);
+            at += run;
+        }
+        if (out - brief.text > 1 && strcmp(brief.text, plain->text) != 0 &&
+            look_up(pronouncer, sounds, word, brief.text)) {
+            *plain = brief;
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Removes an ending such as 's, or an acronym's s. Returns its index in `clitics`, or -1. */
@@ -206,10 +197,37 @@ static int strip_clitic(Lower *plain, Text word)
     if (clitic >= 0)
         *mark = '\0';
     for (const char *at = plain->text; *at; at++)
-        if (*at != '\'')
+        if (isalpha((uint8_t)*at))
             *out++ = *at;
     *out = '\0';
     return clitic;
+}
+
+/* Each syllable of "shih-VAWN" is read as a word, and only those in capitals keep their stress. */
+static void join_syllables(Pronouncer *pronouncer, Sounds *sounds, Text rest)
+{
+    for (Text syllable; rest.size > 0; rest = text_from(rest, rest.size > 0)) {
+        syllable = take_run(&rest, is_letter);
+        Sounds part = {0};
+        if (!find_syllable(&part, lower(syllable).text) &&
+            !lexicon_find(pronouncer->lexicon, &part, lower(syllable).text, false))
+            sound_out(&pronouncer->letters, &part, lower(syllable).text);
+        const bool stressed = count_capitals(syllable) == syllable.size;
+        for (int i = 0; i < part.count; i++)
+            sounds_add(sounds,
+                       symbol_of(part.at[i]) | (stressed && is_vowel(part.at[i]) ? STRESSED : 0));
+    }
+}
+
+static void pronounce_entry(Pronouncer *pronouncer, PhonemeString *phonemes, const Entry *entry,
+                            Text ending)
+{
+    Sounds sounds = entry->sounds;
+    if (sounds.count == 0)
+        join_syllables(pronouncer, &sounds, entry->respelling);
+    const int clitic = word_find(clitics, lower(ending).text);
+    add_clitic(&sounds, clitic);
+    add_word(pronouncer, phonemes, &sounds, entry->word, clitic < 0 ? "" : clitics[clitic]);
 }
 
 static void pronounce(Pronouncer *pronouncer, PhonemeString *phonemes, Text word)
@@ -217,19 +235,21 @@ static void pronounce(Pronouncer *pronouncer, PhonemeString *phonemes, Text word
     Sounds sounds = {0};
     Lower plain = lower(word);
     if (strchr(plain.text, '\'') && look_up(pronouncer, &sounds, word, plain.text)) {
-        add_word(phonemes, &sounds);
+        add_word(pronouncer, phonemes, &sounds, word, "");
         return;
     }
     const int clitic = strip_clitic(&plain, word);
     const bool known = look_up(pronouncer, &sounds, word, plain.text);
-    if (is_spelled(pronouncer, word, plain.text, known))
+    if (!known && look_up_drawn_out(pronouncer, &sounds, word, &plain))
+        word = text_of(plain.text);
+    else if (is_spelled(pronouncer, word, plain.text, known))
         sounds.count = 0;
     else if (!known)
         sound_out(&pronouncer->letters, &sounds, plain.text);
     if (sounds.count == 0)
         spell(pronouncer, phonemes, plain.text, clitic);
     add_clitic(&sounds, clitic);
-    add_word(phonemes, &sounds);
+    add_word(pronouncer, phonemes, &sounds, word, "");
 }
 
 /* The first part of a camel-case word that the lexicon lacks, such as getHTTPStatus. */
@@ -238,7 +258,7 @@ static Text first_part(const Pronouncer *pronouncer, Text word)
     word.size = word.size < MAX_LETTERS ? word.size : MAX_LETTERS;
     Lower plain = lower(word);
     strip_clitic(&plain, word);
-    if (lexicon_find(pronouncer->lexicon, &(Sounds){0}, plain.text, false))
+    if (look_up(pronouncer, &(Sounds){0}, word, plain.text))
         return word;
     for (size_t i = 1; i < word.size; i++) {
         const uint8_t *at = (const uint8_t *)word.start + i;
@@ -246,6 +266,19 @@ static Text first_part(const Pronouncer *pronouncer, Text word)
             (islower(at[-1]) || (isupper(at[-1]) && islower(at[1]) && islower(at[2]))))
             return (Text){word.start, i};
     }
+    return word;
+}
+
+/* Returns the part of `word` that it has taken. */
+static Text pronounce_next(Pronouncer *pronouncer, PhonemeString *phonemes, Text word)
+{
+    uint32_t first;
+    const int size = utf8_decode(word, &first);
+    const Entry *entry = dictionary_entry(pronouncer->dictionary, first);
+    if (entry)
+        pronounce_entry(pronouncer, phonemes, entry, text_from(word, size));
+    else if (!stands_for_entry(first))
+        pronounce(pronouncer, phonemes, word = first_part(pronouncer, word));
     return word;
 }
 
@@ -264,16 +297,22 @@ bool pronouncer_next(Pronouncer *pronouncer, PhonemeString *phonemes)
         Text word = word_at(pronouncer->next);
         const bool pause = is_pause(word);
         if (!pause)
-            pronounce(pronouncer, phonemes, word = first_part(pronouncer, word));
+            word = pronounce_next(pronouncer, phonemes, word);
         pronouncer->next = word.start + word.size;
+        pronouncer->earlier = pause ? text_of("") : pronouncer->previous;
         pronouncer->previous = pause ? text_of("") : word;
         if (pause && phonemes->count >= ENOUGH_PHONEMES)
             break;
         if (pause)
-            add_pause(phonemes, SYMBOL_PAUSE);
+            add_pause(pronouncer, phonemes, SYMBOL_PAUSE);
     }
     const bool ends = is_done(pronouncer) && !pronouncer->wording->is_unfinished;
     phonemes->rises = is_done(pronouncer) && pronouncer->wording->is_question;
-    add_pause(phonemes, ends ? SYMBOL_END : SYMBOL_PAUSE);
+    add_pause(pronouncer, phonemes, ends ? SYMBOL_END : SYMBOL_PAUSE);
     return true;
+}
+
+bool lexicon_has(const void *lexicon, Text word)
+{
+    return word.size <= MAX_LETTERS && lexicon_find(lexicon, &(Sounds){0}, lower(word).text, false);
 }

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/speech/text/cleaning.h"
+#include "src/speech/stt/languages.h"
 #include "src/speech/text/normalising.h"
+#include "src/speech/tts/loudness.h"
+#include "src/speech/tts/wording.h"
 
 #define PAUSE_SECONDS 0.5
 #define DOUBTFUL_PAUSE_SECONDS 1.5
@@ -15,13 +17,15 @@ enum { SHORT_SENTENCE = 12 };
 
 struct TextReader {
     Voice *voice;
+    Voice *stand_in; /* is `voice`, if the request's language called for another */
+    LanguageTag language;
     SpeechRequest request;
     Delivery delivery;
     Error *error;
     const StopRules *rules;
     EscapeState escape;
     Cleaner *cleaner;
-    Speller *speller; /* NULL if the voice reads digits itself */
+    Amplifier amplifier;
     Adapter adapter;
     int64_t spoken; /* bytes that are no longer in `text` */
     size_t held;
@@ -43,17 +47,54 @@ static int choose_talker(TextReader *reader, Error *error)
     return saved_voice_load(&reader->delivery.saved_voice, voice->settings, saved_voice, error);
 }
 
-static int prepare(TextReader *reader, Error *error)
+static int refuse_language(const TextReader *reader, const char *reason)
+{
+    *reader->error = (Error){0};
+    return FAIL_FOR(FAULT_INPUT, reader->error, "no voice speaks the language %s: %s",
+                    reader->language.text, reason);
+}
+
+/* Also takes a name or a code of three letters. Returns false for what is no language tag. */
+static bool parse_language(LanguageTag *tag, const char *typed)
+{
+    const char *code = language_code(typed);
+    *tag = language_tag(typed);
+    if (code && strcspn(tag->text, "-") > 2 && !language_is(typed, "yue cmn"))
+        *tag = language_tag(code);
+    const size_t letters = strspn(tag->text, "abcdefghijklmnopqrstuvwxyz");
+    return letters >= 2 && letters <= 3 &&
+           !tag->text[strspn(tag->text, "abcdefghijklmnopqrstuvwxyz0123456789-")];
+}
+
+/* A client that names a server's talker or a saved voice knows what that speaks. */
+static int choose_language(TextReader *reader)
 {
     const Voice *voice = reader->voice;
-    if (choose_talker(reader, error) < 0)
+    const char *wanted = reader->request.language, *talker = reader->request.saved_voice;
+    reader->language = language_tag(voice->settings->voice.language);
+    if (!wanted || !*wanted)
+        return 0;
+    if (!parse_language(&reader->language, wanted))
+        return FAIL_FOR(FAULT_INPUT, reader->error,
+                        "the language must be a code such as de or pt-BR, not %.32s",
+                        reader->language.text);
+    if (voice_speaks(voice, reader->language.text) || (talker && !voice->talker))
+        return 0;
+    if (talker)
+        return FAIL_FOR(FAULT_INPUT, reader->error, "the voice %s speaks only English, not %s",
+                        voice->talker, reader->language.text);
+    reader->voice = reader->stand_in =
+        espeak_voice_open(voice->settings, reader->language.text, USUAL_PACE, &(Error){0});
+    return reader->voice ? 0 : refuse_language(reader, "install espeak-ng");
+}
+
+static int prepare(TextReader *reader, Error *error)
+{
+    if (choose_language(reader) < 0 || (!reader->stand_in && choose_talker(reader, error) < 0))
         return -1;
-    reader->cleaner = cleaner_create();
-    reader->rules = stop_rules(voice->settings->voice.language);
-    const bool spells =
-        voice->talker || (voice->is_model && language_is(voice->settings->voice.language, "en"));
-    reader->speller = spells ? speller_create() : NULL;
-    return reader->cleaner && (reader->speller || !spells) ? 0 : FAIL_NO_MEMORY(error);
+    reader->cleaner = cleaner_create(reader->voice->words);
+    reader->rules = stop_rules(reader->language.text);
+    return reader->cleaner ? 0 : FAIL_NO_MEMORY(error);
 }
 
 TextReader *text_reader_create(Voice *voice, const SpeechRequest *request, Error *error)
@@ -67,7 +108,9 @@ TextReader *text_reader_create(Voice *voice, const SpeechRequest *request, Error
         .delivery = {.random = request->seed,
                      .stopper = request->stopper,
                      .pace = request->pace ? request->pace : voice->settings->voice.rate,
-                     .codes = request->codes},
+                     .pitch = request->pitch ? request->pitch : USUAL_PITCH,
+                     .codes = request->codes,
+                     .listing = request->listing},
         .error = error,
         .adapter.error = error};
     if (prepare(reader, error) == 0)
@@ -84,27 +127,39 @@ void text_reader_destroy(TextReader *reader)
     if (reader->adapter.writer)
         reader->adapter.writer->destroy(reader->adapter.writer);
     cleaner_destroy(reader->cleaner);
-    speller_destroy(reader->speller);
+    voice_close(reader->stand_in);
     free(reader);
+}
+
+/* A voice without a codec gets its pitch by being played faster, and then stretched back. */
+static int resampled_pitch(const TextReader *reader)
+{
+    return reader->voice->codec ? USUAL_PITCH : reader->delivery.pitch;
 }
 
 static int open_writer(TextReader *reader, AudioFormat format)
 {
     const SpeechRequest *request = &reader->request;
-    const int pace = reader->voice->codec ? USUAL_PACE : reader->delivery.pace;
+    const int pace = reader->voice->codec ? USUAL_PACE : reader->delivery.pace,
+              pitch = resampled_pitch(reader);
     if (reader->adapter.writer)
         return 0;
     AudioWriter *writer = request->open(request->context, format);
-    reader->adapter.writer = writer && pace != USUAL_PACE
-                                 ? stretcher_create(writer, (float)pace / USUAL_PACE, reader->error)
-                                 : writer;
+    reader->adapter.writer =
+        writer && pace != pitch
+            ? stretcher_create(writer, (float)pace / (float)pitch, reader->error)
+            : writer;
     return reader->adapter.writer ? 0 : -1;
 }
 
 static int begin_audio(void *context, AudioFormat format)
 {
     TextReader *reader = context;
-    return open_writer(reader, format) < 0 ? -1 : adapter_begin(&reader->adapter, format);
+    const AudioFormat played = {format.rate * resampled_pitch(reader) / USUAL_PITCH,
+                                format.channels};
+    return open_writer(reader, format) < 0
+               ? -1
+               : adapter_begin(&reader->adapter, is_valid_format(played) ? played : format);
 }
 
 static int take_audio(void *context, const float *interleaved, size_t frames)
@@ -112,20 +167,68 @@ static int take_audio(void *context, const float *interleaved, size_t frames)
     return adapter_push(&((TextReader *)context)->adapter, interleaved, frames);
 }
 
+static int synthesise(TextReader *reader, Voice *voice, Text sentence)
+{
+    Amplifier *amplifier = &reader->amplifier;
+    const AudioSink sink = {amplifier_begin, amplifier_push, amplifier};
+    const int percents =
+        voice->settings->voice.volume * (100 - reader->request.softening) * (100 + voice->boost);
+    amplifier->next = (AudioSink){begin_audio, take_audio, reader};
+    amplifier->gain = (float)percents / 1e6f;
+    if (reader->request.listing && !voice->talker) {
+        fprintf(reader->request.listing, "%.*s\n(%s chooses its own sounds)\n", (int)sentence.size,
+                sentence.start, voice->name);
+        return 0;
+    }
+    if (voice->speak(voice, &reader->delivery, sentence, &sink, reader->error) == 0)
+        return amplifier_flush(amplifier) < 0 ? -1 : adapter_flush(&reader->adapter);
+    const bool never_spoke =
+        reader->stand_in && !amplifier->channels && reader->error->fault == FAULT_OURS;
+    return never_spoke ? refuse_language(reader, "espeak-ng does not know it") : -1;
+}
+
+/* Applies the dictionary, and writes out what a model cannot read. */
+static int speak_clean(TextReader *reader, Voice *voice, Text sentence)
+{
+    const bool spells =
+        voice->talker ||
+        (voice->is_model && language_is(reader->language.text, "en") && may_be_english(sentence));
+    char *respelled =
+        voice->dictionary ? dictionary_apply(voice->dictionary, sentence, voice->talker) : NULL;
+    sentence = respelled ? text_of(respelled) : sentence;
+    char *spelled = spells ? spell_out(sentence, reader->language.text) : NULL;
+    const int result = (voice->dictionary && !respelled) || (spells && !spelled)
+                           ? FAIL_NO_MEMORY(reader->error)
+                           : synthesise(reader, voice, spelled ? text_of(spelled) : sentence);
+    free(respelled);
+    free(spelled);
+    return result;
+}
+
+/* Returns NULL unless the built-in voice cannot read the sentence's script, and espeak-ng can. */
+static Voice *open_for_script(const TextReader *reader, Text sentence)
+{
+    const char *language =
+        reader->voice->talker && !reader->request.codes ? foreign_language(sentence) : NULL;
+    Voice *espeak = language ? espeak_voice_open(reader->voice->settings, language,
+                                                 reader->delivery.pace, &(Error){0})
+                             : NULL;
+    if (espeak)
+        log_warning("the built-in voice reads only Latin letters, so espeak-ng's \"%s\" speaks a "
+                    "sentence (voice.language can choose another)",
+                    language);
+    return espeak;
+}
+
 static int speak(TextReader *reader, Text sentence)
 {
-    const AudioSink sink = {begin_audio, take_audio, reader};
     sentence = clean_sentence(reader->cleaner, sentence);
     if (sentence.size == 0)
         return 0;
-    char *spelled = reader->speller ? spell_out(reader->speller, sentence) : NULL;
-    if (reader->speller && !spelled)
-        return FAIL_NO_MEMORY(reader->error);
-    const int result =
-        reader->voice->speak(reader->voice, &reader->delivery,
-                             spelled ? text_of(spelled) : sentence, &sink, reader->error);
-    free(spelled);
-    return result < 0 ? -1 : adapter_flush(&reader->adapter);
+    Voice *espeak = open_for_script(reader, sentence);
+    const int result = speak_clean(reader, espeak ? espeak : reader->voice, sentence);
+    voice_close(espeak);
+    return result;
 }
 
 /* Returns 0 if more text is needed. */
@@ -222,7 +325,7 @@ int text_reader_finish(TextReader *reader)
 {
     if (speak_sentences(reader, true) < 0)
         return -1;
-    if (reader->request.codes)
+    if (reader->request.codes || reader->request.listing)
         return 0;
     return open_writer(reader, reader->voice->format) < 0 ? -1 : adapter_finish(&reader->adapter);
 }

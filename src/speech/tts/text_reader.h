@@ -7,7 +7,10 @@
 
 typedef struct {
     const char *saved_voice; /* a saved voice or a clip; NULL for voice.name */
+    const char *language;    /* NULL for voice.language. If the voice lacks it, espeak-ng speaks */
     int pace;                /* in percent; 0 for voice.rate */
+    int pitch;               /* in percent; 0 for the voice's own */
+    int softening;           /* the percent by which it is softer than voice.volume */
     uint64_t seed;
     bool eager; /* start speaking after the first clause, to cut latency */
     Stopper stopper;
@@ -16,6 +19,8 @@ typedef struct {
     void *context;
     /* Or, for a voice with a codec: gets the frames. The caller begins and ends it. */
     FrameSink *codes;
+    /* Or gets what would be said, as text. */
+    FILE *listing;
 } SpeechRequest;
 
 typedef struct TextReader TextReader;

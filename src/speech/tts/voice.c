@@ -40,7 +40,7 @@ bool voice_is_builtin(const Settings *settings)
 
 static Voice *open_espeak(const Settings *settings, Error *error)
 {
-    Voice *voice = command_voice_open(settings, ESPEAK_COMMAND, &(Error){0});
+    Voice *voice = espeak_voice_open(settings, settings->voice.language, USUAL_PACE, &(Error){0});
     if (voice) {
         log_note("speaking with espeak-ng, since the built-in voice knows only English");
     } else {
@@ -53,12 +53,13 @@ static Voice *open_espeak(const Settings *settings, Error *error)
     return voice;
 }
 
-Voice *voice_open(const Settings *settings, Error *error)
+static Voice *open_kind(const Settings *settings, Error *error)
 {
     const char *model = settings->voice.model;
     const VoiceKind kind = choose_kind(settings);
     if (kind == VOICE_COMMAND)
-        return command_voice_open(settings, settings->voice.command, error);
+        return command_voice_open(settings, settings->voice.command, settings->voice.language,
+                                  error);
     if (kind == VOICE_SERVER)
         return remote_voice_open(settings, error);
     if (kind == VOICE_BUILTIN)
@@ -71,6 +72,33 @@ Voice *voice_open(const Settings *settings, Error *error)
     return voice;
 }
 
+Voice *voice_open(const Settings *settings, Error *error)
+{
+    const char *path = settings->voice.dictionary;
+    Dictionary *dictionary = *path ? dictionary_load(path, error) : NULL;
+    Voice *voice = dictionary || !*path ? open_kind(settings, error) : NULL;
+    if (!voice) {
+        dictionary_destroy(dictionary);
+        return NULL;
+    }
+    voice->dictionary = dictionary;
+    if (dictionary && !voice->talker && dictionary_count_phonemes(dictionary) > 0)
+        log_warning("voice.dictionary: only the built-in voice takes phonemes, so %s gets those "
+                    "words as they are written",
+                    voice->name);
+    if (voice->talker && !language_is(settings->voice.language, "en"))
+        log_warning("the built-in voice reads all text as English, though voice.language is %.32s",
+                    settings->voice.language);
+    return voice;
+}
+
+bool voice_speaks(const Voice *voice, const char *language)
+{
+    LanguageTag own = language_tag(voice->talker ? "en" : voice->settings->voice.language);
+    own.text[strcspn(own.text, "-+")] = '\0';
+    return language_is(language, own.text);
+}
+
 bool voice_is_named(const Voice *voice, const char *name)
 {
     return voice->talker && strcasecmp(voice->talker, name) == 0;
@@ -78,6 +106,8 @@ bool voice_is_named(const Voice *voice, const char *name)
 
 void voice_close(Voice *voice)
 {
-    if (voice)
-        voice->destroy(voice);
+    if (!voice)
+        return;
+    dictionary_destroy(voice->dictionary);
+    voice->destroy(voice);
 }

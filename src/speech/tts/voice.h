@@ -4,12 +4,14 @@
 
 #include "models/base/utf8.h"
 #include "src/formats/coded/frame_sink.h"
+#include "src/speech/text/cleaning.h"
+#include "src/speech/text/dictionary.h"
 #include "src/speech/tts/saved_voices.h"
 
 #define BUILTIN_TALKER "kathleen"
-#define ESPEAK_COMMAND "espeak-ng --stdout"
 
 enum { LEAST_PACE = 25, USUAL_PACE = 100, MOST_PACE = 400 };
+enum { LEAST_PITCH = 50, USUAL_PITCH = 100, MOST_PITCH = 200 };
 
 /* What carries over from one sentence of a text to the next. */
 typedef struct {
@@ -18,9 +20,10 @@ typedef struct {
     uint64_t random;
     int gap_frames; /* of silence, due before the next piece */
     Stopper stopper;
-    /* Only for a voice with a codec, which keeps its own pace, and can give codes for audio. */
-    int pace;
-    FrameSink *codes;
+    /* Only for a voice with a codec, which sets its own pace and pitch. */
+    int pace, pitch;
+    FrameSink *codes;   /* gets these instead of audio */
+    FILE *listing;      /* or this gets the words and the phonemes */
     const char *talker; /* a server's name for the voice, or empty */
 } Delivery;
 
@@ -35,10 +38,14 @@ struct Voice {
     int (*speak)(Voice *voice, Delivery *delivery, Text sentence, const AudioSink *sink,
                  Error *error);
     void (*destroy)(Voice *voice);
-    /* Only the built-in voice has these: its one talker's name, and whose codes it speaks. */
+    /* Only the built-in voice has these: its one talker's name, whose codes it speaks, and its
+     * words. */
     const char *talker;
     const SpeechcodecModel *codec;
-    bool is_remote; /* so it knows its own talkers */
+    KnownWords words;
+    int boost;              /* the percent by which its audio must be raised to a usual loudness */
+    Dictionary *dictionary; /* or NULL */
+    bool is_remote;         /* so it knows its own talkers */
 };
 
 /* moss-tts takes saved voices, and tends to run on after a word or two. */
@@ -55,6 +62,8 @@ Voice *voice_open(const Settings *settings, Error *error);
 void voice_close(Voice *voice);
 /* Whether voice_open() would give the built-in voice, or one that was trained from it. */
 bool voice_is_builtin(const Settings *settings);
+/* Whether it is known to speak `language`, of any region. */
+bool voice_speaks(const Voice *voice, const char *language);
 /* Whether `name` is that of the voice's own talker. */
 bool voice_is_named(const Voice *voice, const char *name);
 
@@ -62,6 +71,9 @@ bool voice_is_named(const Voice *voice, const char *name);
 Voice *builtin_voice_open(const Settings *settings, const char *name, Error *error);
 Voice *remote_voice_open(const Settings *settings, Error *error);
 Voice *moss_voice_open(const Settings *settings, Error *error);
-Voice *command_voice_open(const Settings *settings, const char *command, Error *error);
+Voice *command_voice_open(const Settings *settings, const char *command, const char *language,
+                          Error *error);
+/* `pace` is in percent. */
+Voice *espeak_voice_open(const Settings *settings, const char *language, int pace, Error *error);
 
 #endif

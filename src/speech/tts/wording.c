@@ -3,9 +3,11 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <uchar.h>
 
 #include "src/base/words.h"
+#include "src/speech/text/characters.h"
+#include "src/speech/text/dictionary.h"
+#include "src/speech/text/vocabulary.h"
 
 /* The base letter of each accented one, from U+00C0 and from U+1E00. "_" means none. */
 enum { FIRST_ACCENTED = 0xC0, FIRST_ADDITIONAL = 0x1E00 };
@@ -20,36 +22,16 @@ static const char additional[] = "AaBbBbBbCcDdDdDdDdDdEeEeEeEeEeFfGgHhHhHhHhHhIi
                                  "WwWwWwWwWwXxXxYyZzZzZzhtwyasss__AaAaAaAaAaAaAaAaAaAaAaAaEeEeEeEe"
                                  "EeEeEeEeIiIiOoOoOoOoOoOoOoOoOoOoOoOoUuUuUuUuUuUuUuYyYyYyYy____Yy";
 
-/* Characters of a set, and the ASCII that stands for any one of them. */
-typedef struct {
-    const char32_t *characters;
-    const char *text;
-} Substitute;
-
 /* clang-format off */
-static const Substitute plain_forms[] = {
-    {U"’‘ʼʻ´′", "'"}, {U"“”„‚«»‹›″「」『』¿¡™®ªº", " "}, {U"—―…•·、（）【】", ", "}, {U"。", ". "},
-    {U"‐‑‒–", "-"}, {U"⁄", "/"}, {U"ß", "ss"}, {U"Þ", "Th"}, {U"þ", "th"},
+static const struct {
+    const char32_t *characters;
+    const char *text; /* stands for any one of them */
+} plain_forms[] = {
+    {U"’‘ʼʻ´", "'"}, {U"“”„‚«»‹›「」『』¿¡™®ªº", " "}, {U"—―…•·、（）【】|", ","}, {U"。", "."},
+    {U"‐‑‒–", "-"}, {U"ß", "ss"}, {U"Þ", "Th"}, {U"þ", "th"},
     {U"ﬀ", "ff"}, {U"ﬁ", "fi"}, {U"ﬂ", "fl"}, {U"ﬃ", "ffi"}, {U"ﬄ", "ffl"},
-    {U"@", " at "}, {U"#", " hash "}, {U"%", " percent "}, {U"&", " and "}, {U"*", " star "},
-    {U"+", " plus "}, {U"=", " equals "}, {U"^", " caret "}, {U"~", " tilde "},
-    {U"<", " less than "}, {U">", " greater than "}, {U"≤", " at most "}, {U"≥", " at least "},
-    {U"≠", " is not "}, {U"≈", " about "}, {U"×", " times "}, {U"÷", " divided by "},
-    {U"−", " minus "}, {U"±", " plus or minus "}, {U"√", " root "}, {U"∞", " infinity "},
-    {U"→⇒", " to "}, {U"²", " squared "}, {U"³", " cubed "}, {U"°", " degrees "},
-    {U"½", " one half "}, {U"⅓", " one third "}, {U"⅔", " two thirds "},
-    {U"¼", " one quarter "}, {U"¾", " three quarters "},
-    {U"$", " dollar "}, {U"£", " pound "}, {U"€", " euro "}, {U"¥", " yen "}, {U"₹", " rupee "},
-    {U"¢", " cents "}, {U"§", " section "}, {U"¶", " paragraph "}, {U"№", " number "},
-    {U"α", " alpha "}, {U"β", " beta "}, {U"γ", " gamma "}, {U"δΔ", " delta "},
-    {U"θ", " theta "}, {U"λ", " lambda "}, {U"µμ", " micro "}, {U"π", " pi "},
-    {U"σΣ", " sigma "}, {U"ωΩ", " omega "}, {U"\\", " backslash "},
 };
 /* clang-format on */
-
-/* Punctuation that is read out in a URL or an e-mail address. */
-static const Substitute address_marks[] = {
-    {U":", " colon "}, {U"-", " dash "}, {U"_", " underscore "}, {U"?", " question mark "}};
 
 static const struct {
     uint32_t first, last;
@@ -68,21 +50,17 @@ typedef struct {
     bool after_pause, after_unreadable;
 } Writer;
 
-static const char *substitute(const Substitute *table, size_t count, uint32_t character)
+static const char *plain_form(uint32_t character)
 {
-    for (size_t i = 0; i < count; i++)
-        for (const char32_t *member = table[i].characters; *member; member++)
-            if (*member == character)
-                return table[i].text;
+    for (size_t i = 0; i < COUNT_OF(plain_forms); i++)
+        if (is_among(character, plain_forms[i].characters))
+            return plain_forms[i].text;
     return NULL;
 }
 
-/* The ASCII letter, digit or mark that a character is a form of, or else the character. */
+/* The ASCII letter that a character is a form of, or else the character. */
 static uint32_t base_of(uint32_t character)
 {
-    enum { FIRST_WIDE = 0xFF01, LAST_WIDE = 0xFF5E };
-    if (character >= FIRST_WIDE && character <= LAST_WIDE)
-        return character - FIRST_WIDE + '!';
     const uint32_t letter = character - FIRST_ACCENTED < sizeof accented - 1
                                 ? (uint8_t)accented[character - FIRST_ACCENTED]
                             : character - FIRST_ADDITIONAL < sizeof additional - 1
@@ -133,11 +111,13 @@ static void put_words(Writer *writer, const char *words)
         put(writer, *words++);
 }
 
-static void put_digit(Writer *writer, char digit)
+/* A dictionary's entry stays the character that it is. */
+static void put_entry(Writer *writer, Text entry)
 {
-    static const char *const names[] = {" zero ", " one ", " two ",   " three ", " four ",
-                                        " five ", " six ", " seven ", " eight ", " nine "};
-    put_words(writer, names[digit - '0']);
+    put(writer, ' ');
+    fwrite(entry.start, 1, entry.size, writer->out);
+    writer->last = *entry.start;
+    writer->after_pause = writer->after_unreadable = false;
 }
 
 static void put_unreadable(Writer *writer, uint32_t character)
@@ -149,63 +129,38 @@ static void put_unreadable(Writer *writer, uint32_t character)
     writer->after_unreadable = true;
 }
 
-/* A stop after a single letter marks an initial, unless a word follows at once, as in x.com. */
-static void put_stop(Writer *writer, Text chunk, size_t at)
-{
-    const bool after_initial =
-        at > 0 && alphanumeric_at(chunk, at - 1) && (at == 1 || !alphanumeric_at(chunk, at - 2));
-    const bool joined = alphanumeric_at(chunk, at + 1) && (at == 0 || chunk.start[at - 1] != '.');
-    if (after_initial && !(joined && alphanumeric_at(chunk, at + 2)))
-        put(writer, ' ');
-    else if (joined)
-        put_words(writer, " dot ");
-    else
-        put_pause(writer);
-}
-
 /* `character` is ASCII, and stands for what is in the chunk from `at` until `next`. */
 static void put_ascii(Writer *writer, char character, Text chunk, size_t at, size_t next)
 {
     const bool dash =
         character == '-' && (chunk.size == next - at || memmem(chunk.start, chunk.size, "--", 2));
-    if (isalpha((uint8_t)character) ||
+    const bool marks_letter = character == '.' && at == 1 && *chunk.start == 'A';
+    if (isalpha((uint8_t)character) && (uint8_t)writer->last >= 0x80)
+        put(writer, ' ');
+    if (isalpha((uint8_t)character) || marks_letter ||
         (character == '\'' && writer->last != ' ' && isalpha(alphanumeric_at(chunk, next))))
         put(writer, character);
-    else if (character >= '0' && character <= '9')
-        put_digit(writer, character);
-    else if (character == '.')
-        put_stop(writer, chunk, at);
-    else if (character == '/')
-        put_words(writer, " slash ");
-    else if (dash || strchr(",;:!?(){}", character))
+    else if (dash || strchr(".,;:!?(){}", character))
         put_pause(writer);
     else
         put(writer, ' ');
 }
 
-static bool is_address(Text chunk)
-{
-    const char *at_sign = memchr(chunk.start, '@', chunk.size);
-    return memmem(chunk.start, chunk.size, "://", 3) ||
-           memmem(chunk.start, chunk.size, "www.", 4) || (at_sign && at_sign > chunk.start);
-}
-
 /* A chunk is a run of text between spaces. */
 static void put_chunk(Writer *writer, Text chunk)
 {
-    const bool address = is_address(chunk);
     for (size_t at = 0, next; at < chunk.size; at = next) {
         uint32_t character;
         next = at + utf8_decode(text_from(chunk, at), &character);
         character = base_of(character);
-        const char *text = address && next < chunk.size
-                               ? substitute(address_marks, COUNT_OF(address_marks), character)
-                               : NULL;
-        if (text || (text = substitute(plain_forms, COUNT_OF(plain_forms), character)))
+        const char *text = plain_form(character);
+        if (text)
             for (; *text; text++)
                 put_ascii(writer, *text, chunk, at, next);
         else if (character < 0x80)
             put_ascii(writer, (char)character, chunk, at, next);
+        else if (stands_for_entry(character))
+            put_entry(writer, (Text){chunk.start + at, next - at});
         else if (!is_soundless(character))
             put_unreadable(writer, character);
     }
@@ -252,7 +207,7 @@ const char *foreign_language(Text sentence)
     for (uint32_t character; sentence.size > 0;) {
         lead -= isalpha(alphanumeric_at(sentence, 0)) != 0;
         sentence = text_from(sentence, utf8_decode(sentence, &character));
-        if (substitute(plain_forms, COUNT_OF(plain_forms), character))
+        if (symbol_for(character))
             continue;
         for (size_t i = 0; i < COUNT_OF(scripts); i++) {
             if (character >= scripts[i].first && character <= scripts[i].last) {

@@ -9,7 +9,8 @@ enum { WORD_PAUSE = ',' };
 typedef struct {
     /*
      * Words of ASCII letters and inner apostrophes, in their own case, and each WORD_PAUSE, with a
-     * space after each. Release it with free(). It is NULL when memory runs out.
+     * space after each. "A." is the letter, and a word may start with a character that stands for a
+     * dictionary's entry. Release it with free(). It is NULL when memory runs out.
      */
     char *words;
     bool is_question, is_unfinished;
@@ -17,7 +18,7 @@ typedef struct {
     uint32_t unreadable;
 } Wording;
 
-/* Drops accents, and replaces symbols and digits by their names. Spell numbers out first. */
+/* Drops accents, and turns punctuation into pauses. It takes the result of spell_out(). */
 Wording word_sentence(Text sentence);
 
 /* The likeliest language of a sentence that is mostly in another script, or NULL. */
