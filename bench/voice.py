@@ -1,8 +1,10 @@
 """The built-in voice beside Piper, flite and espeak-ng, on sentences that none was trained on."""
 
+import contextlib
 import json
 import os
 import subprocess
+import threading
 import time
 import urllib.request
 import wave
@@ -14,6 +16,8 @@ import soundfile
 
 from tests.harness import BUILD, hub, piper
 from tests.harness.audio import RATE, Audio, read_audio
+from tests.harness.dispatcher import running_dispatcher
+from tests.harness.rig import Daemon, Rig, running_rig
 from tests.harness.server import Server, running_server
 from tests.harness.transcripts import word_errors, words
 
@@ -112,6 +116,60 @@ def _first_audio_from_daemon(server: Server, sentence: str) -> float:
     return seconds
 
 
+@contextlib.contextmanager
+def _sound_times(rig: Rig) -> Iterator[list[float]]:
+    """Gets the time at which each 2 ms of sound comes back from the speaker."""
+    times: list[float] = []
+    command = [
+        "parec",
+        "-d",
+        "spk.monitor",
+        "--raw",
+        "--format=s16le",
+        "--channels=1",
+        "--latency-msec=5",
+    ]
+
+    def listen() -> None:
+        while recorder.stdout and (block := recorder.stdout.read(RATE // 250)):
+            if np.abs(np.frombuffer(block, "<i2")).max() > 8:
+                times.append(time.monotonic())
+
+    recorder = subprocess.Popen(
+        [*command, f"--rate={RATE}"], stdout=subprocess.PIPE, env=rig.environment
+    )
+    threading.Thread(target=listen).start()
+    try:
+        yield times
+    finally:
+        recorder.terminate()
+        recorder.wait()
+
+
+def _screen_reader_waits() -> tuple[list[float], list[float]]:
+    """From a message to its sound, and from cancelling it to silence."""
+    starts, stops = [], []
+    with (
+        running_rig() as rig,
+        contextlib.closing(Daemon(rig, *BUILTIN, "--set", "mode=serve")) as daemon,
+    ):
+        daemon.status()
+        with running_dispatcher(rig) as client, _sound_times(rig) as times:
+            client.say("Ready")
+            for trial in range(TIMED_SENTENCES):
+                time.sleep(0.5)
+                times.clear()
+                began = time.monotonic()
+                client.begin("we all know how many more are on the way " * (1 + trial % 2 * 20))
+                time.sleep(0.6 + trial / 50)
+                cancelled = time.monotonic()
+                client.send("CANCEL self")
+                time.sleep(0.5)
+                starts.append(times[0] - began)
+                stops.append(times[-1] - cancelled)
+    return starts, stops
+
+
 def _cost_rows(work: Path) -> Iterator[list[str]]:
     def spread(seconds: list[float]) -> str:
         return "{:.0f} ms ({:.0f} to {:.0f})".format(*1000 * np.percentile(seconds, [50, 0, 100]))
@@ -121,6 +179,9 @@ def _cost_rows(work: Path) -> Iterator[list[str]]:
         waits = [_first_audio_from_daemon(server, sentence) for sentence in timed]
     yield ["First audio, from a request to the daemon", spread(waits)]
     yield ["First audio, from starting the program", spread([*map(_first_audio_from_start, timed)])]
+    starts, stops = _screen_reader_waits()
+    yield ["Sound at the speaker, from a message to Speech Dispatcher", spread(starts)]
+    yield ["Silence, from cancelling that message", spread(stops)]
     run(["time", "-f", "%M", "-o", work / "peak", *_say(" ".join(SENTENCES), work / "all.wav")])
     yield ["Peak memory", f"{int((work / 'peak').read_text()) / 1000:.0f} MB"]
 

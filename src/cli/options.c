@@ -226,6 +226,8 @@ static int take_shard(Parser *parser, const Option *option, const char *value)
     return 0;
 }
 
+static int take_phonemes(Parser *parser, const Option *option, const char *value);
+
 /* clang-format off */
 static const Option table[] = {
     {"--file", "[IN [OUT]]", "convert; if IN and OUT are folders, convert the whole\n"
@@ -270,6 +272,8 @@ static const Option table[] = {
      .only_with = BIT(COMMAND_FILE), FIELD(ask)},
     {"--voice", "NAME|CLIP", "the voice to speak in", SETTING("voice.name")},
     {"--rate", "PERCENT", "of speaking, 25 to 400", SETTING("voice.rate")},
+    {"--phonemes", NULL, "print the words and sounds of TEXT; implies --say", take_phonemes,
+     .only_with = BIT(COMMAND_SAY), FIELD(phonemes)},
     {"--start", "TIME", NULL, take_time, .only_with = READERS, FIELD(job.input.span.start)},
     {"--duration", "TIME", "the part of IN to take, as in 90.5 or 1:30", take_time,
      .only_with = READERS, FIELD(job.input.span.duration), .least = 1},
@@ -320,6 +324,14 @@ static const Option table[] = {
 /* clang-format on */
 
 _Static_assert(COUNT_OF(table) <= MAX_OPTIONS, "Parser.given and Arguments need more room");
+
+static int take_phonemes(Parser *parser, const Option *option, const char *value)
+{
+    for (const Option *row = table; !parser->command; row++)
+        parser->command = row->command == COMMAND_SAY ? row : NULL;
+    parser->options->command = parser->command->command;
+    return take_flag(parser, option, value);
+}
 
 void options_print_help(void)
 {
@@ -430,6 +442,8 @@ static int check_combination(Parser *parser)
     if (options->command == COMMAND_NETWORK &&
         (options->network = choose(parser, parser->command, network_names, options->subject)) < 0)
         return -1;
+    if (options->phonemes && parser->word_count > 1)
+        return FAIL(parser->error, "--phonemes takes one text, in quotes, and writes no file");
     if (options->first_layer >= 0 && options->network != NETWORK_LM_TAIL)
         return FAIL(parser->error, "--from-layer needs --network lm-tail");
     return plan_job(options, parser->error);

@@ -27,7 +27,7 @@ typedef struct {
     SettingsOrigin origin;
     Job job;             /* without its settings */
     const char *subject; /* the text or name that comes before any file names */
-    bool ask, format_given;
+    bool ask, phonemes, format_given;
     const char *transcript_option; /* the last option given that needs a transcript */
     int network, first_layer;
     Tags tags; /* those of --tag */

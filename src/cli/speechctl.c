@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "src/base/json.h"
 #include "src/base/key.h"
 #include "src/base/log.h"
 #include "src/base/words.h"
@@ -16,7 +17,9 @@ static const char help[] =
     "  reload            read the settings again; bad ones are refused\n"
     "  mute, unmute      silence the microphone, and undo that; a radio's push-to-talk\n"
     "  say TEXT          speak, and wait until it is said; - reads standard input\n"
-    "      [--rate PERCENT] [--voice NAME] [--wav]   --wav prints the audio instead\n"
+    "      [--voice NAME] [--language CODE] [--wav]   --wav prints the audio instead\n"
+    "      [--rate PERCENT] [--pitch PERCENT] [--volume PERCENT] [--capitals]\n"
+    "      [--spell characters|keys] [--punctuation some|most|all]\n"
     "  stop              stop speaking\n"
     "  keygen            print a new key for a key_file setting\n"
     "\n"
@@ -31,9 +34,10 @@ enum { MAX_TEXT = 16 << 10 };
 typedef struct {
     SettingsOrigin origin;
     int command;
-    bool json, wav, only_text;
-    const char *text, *voice;
-    long long rate;
+    bool json, only_text;
+    const char *text;
+    json_t *request;        /* has say's options under their names */
+    const char *say_option; /* the last of them */
 } Call;
 
 static const struct {
@@ -41,35 +45,45 @@ static const struct {
     char code; /* for the switch in take_option() */
     bool takes_value;
 } table[] = {
-    {"-c", 'c', true},     {"--config", 'c', true},   {"--set", 's', true},  {"--voice", 'v', true},
-    {"--rate", 'r', true}, {"--json", 'j', false},    {"--wav", 'w', false}, {"--help", 'h', false},
-    {"-h", 'h', false},    {"--version", 'V', false},
+    {"-c", 'c', true},         {"--config", 'c', true},      {"--set", 's', true},
+    {"--json", 'j', false},    {"--voice", 't', true},       {"--language", 't', true},
+    {"--spell", 't', true},    {"--punctuation", 't', true}, {"--rate", '%', true},
+    {"--pitch", '%', true},    {"--volume", '%', true},      {"--capitals", 'b', false},
+    {"--wav", 'b', false},     {"--help", 'h', false},       {"-h", 'h', false},
+    {"--version", 'V', false},
 };
+
+/* The daemon checks the value. */
+static int add_say_option(Call *call, const char *name, json_t *value)
+{
+    call->say_option = name;
+    return json_object_set_new(call->request, name + strlen("--"), value);
+}
 
 static int take_option(Call *call, Arguments *arguments, Error *error)
 {
     const char *value;
+    long long percent;
     const int index = arguments_take_option(arguments, &value, error);
     if (index < 0)
         return -1;
+    const char *name = table[index].name;
     switch (table[index].code) {
     case 'c':
         call->origin.path = value;
         break;
     case 's':
         return settings_add_override(&call->origin, "--set", NULL, value, error);
-    case 'v':
-        call->voice = value;
-        break;
-    case 'r':
-        return parse_integer(value, 1, INT32_MAX, &call->rate)
-                   ? 0
-                   : FAIL(error, "--rate must be a percentage, not %s", value);
+    case 't':
+        return add_say_option(call, name, json_text(value));
+    case 'b':
+        return add_say_option(call, name, json_true());
+    case '%':
+        return parse_integer(value, 0, INT32_MAX, &percent)
+                   ? add_say_option(call, name, json_integer(percent))
+                   : FAIL(error, "%s must be a percentage, not %s", name, value);
     case 'j':
         call->json = true;
-        break;
-    case 'w':
-        call->wav = true;
         break;
     case 'h':
         call->command = HELP;
@@ -118,8 +132,8 @@ static int parse(Call *call, int count, char **words, Error *error)
         return FAIL(error, "name a command: status, reload, mute, unmute, say, stop or keygen");
     if (call->command == SAY && !call->text)
         return FAIL(error, "say needs a text, or - for standard input");
-    if (call->command != SAY && call->command < HELP && (call->wav || call->voice || call->rate))
-        return FAIL(error, "--rate, --voice and --wav go with say");
+    if (call->command != SAY && call->command < HELP && call->say_option)
+        return FAIL(error, "%s goes with say", call->say_option);
     return call->json && call->command != STATUS && call->command < HELP
                ? FAIL(error, "--json goes with status")
                : 0;
@@ -155,6 +169,11 @@ static void print_object(json_t *object, int indent)
     }
 }
 
+static bool wants_wav(const Call *call)
+{
+    return json_object_get(call->request, "wav");
+}
+
 /* Returns NULL on failure. */
 static json_t *make_request(const Call *call, Error *error)
 {
@@ -165,14 +184,12 @@ static json_t *make_request(const Call *call, Error *error)
         typed[i] = (char)(typed[i] ? typed[i] : ' ');
     if (text && strlen(text) > MAX_TEXT)
         error_describe(error, "the text is longer than the limit of 4096 characters");
-    if (call->wav && isatty(STDOUT_FILENO))
+    if (wants_wav(call) && isatty(STDOUT_FILENO))
         error_describe(error, "standard output is a terminal, and --wav is binary");
-    json_t *request =
-        error_is_set(error)
-            ? NULL
-            : json_pack("{ss ss* ss* so* so*}", "command", commands[call->command], "text", text,
-                        "voice", call->voice, "rate", call->rate ? json_integer(call->rate) : NULL,
-                        "wav", call->wav ? json_true() : NULL);
+    json_t *request = error_is_set(error)
+                          ? NULL
+                          : json_pack("{ss ss*}", "command", commands[call->command], "text", text);
+    json_object_update(request, call->request);
     if (!request)
         error_describe(error, "the text is not UTF-8");
     return request;
@@ -192,7 +209,7 @@ static int ask_daemon(const Call *call, Error *error)
     json_t *request = make_request(call, error);
     json_t *reply = request ? control_request(settings.control.socket, request,
                                               call->command == SAY || call->command == RELOAD,
-                                              call->wav ? stdout : NULL, error)
+                                              wants_wav(call) ? stdout : NULL, error)
                             : NULL;
     json_decref(request);
     if (!reply)
@@ -225,6 +242,7 @@ int main(int count, char **arguments)
 {
     static Call call;
     Error error = {0};
+    call.request = json_object();
     if (parse(&call, count, arguments, &error) < 0)
         return exit_after_wrong_call(&error);
     return exit_after(run(&call, &error), &error);

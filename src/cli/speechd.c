@@ -43,7 +43,7 @@ static int run(Options *options, Error *error)
     case COMMAND_NETWORK:
         return run_network(&options->job, options->network, options->first_layer, error);
     case COMMAND_SAY:
-        return say(&options->job, options->subject, error);
+        return (options->phonemes ? print_phonemes : say)(&options->job, options->subject, error);
     case COMMAND_SAVE_VOICE:
         return saved_voice_save(&settings, options->subject, options->job.input_path, error);
     case COMMAND_CHAT:

@@ -1,123 +1,17 @@
 #include "src/daemon/daemon.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "src/base/clock.h"
-#include "src/base/descriptor.h"
 #include "src/base/json.h"
 #include "src/base/words.h"
 #include "src/daemon/process.h"
 #include "src/daemon/reload.h"
+#include "src/daemon/say_job.h"
 #include "src/formats/coded/frame_sink.h"
 #include "src/live/mode.h"
-
-/* speechctl say: speaks a client's text on the speaker, or back to the client as WAV. */
-
-typedef struct {
-    SharedModels *models;
-    json_t *request;
-    SpeechRequest speech;
-    Cue cue;
-    Output client;
-    Error error;
-} SayJob;
-
-static bool is_disconnected(void *context)
-{
-    const SayJob *job = context;
-    return job->models->closing || is_ready_now(job->client.descriptor, 0);
-}
-
-/* The client gets the JSON reply first, and the WAV after it. */
-static AudioWriter *open_wav(void *context, AudioFormat format)
-{
-    Output *client = context;
-    const AudioSpec spec = {.container = AUDIO_WAV, .encoding = PCM_S16};
-    return output_print(client, "{}\n") < 0 ? NULL
-                                            : audio_writer_create_quietly(client, &spec, format);
-}
-
-static void release_say_job(SayJob *job)
-{
-    output_close(&job->client);
-    json_decref(job->request);
-    free(job);
-}
-
-/* Reads a saved voice from disk, so it must not run on the audio loop. */
-static int read_request(SpeechRequest *speech, const SharedModels *models, const json_t *request,
-                        Error *error)
-{
-    const json_t *rate = json_object_get(request, "rate");
-    const Text text = json_member_text(request, "text");
-    if (!text.start)
-        return FAIL(error, "say needs a text");
-    if (rate && !(json_number_value(rate) >= LEAST_PACE && json_number_value(rate) <= MOST_PACE))
-        return FAIL(error, "the rate must be from %d to %d percent", LEAST_PACE, MOST_PACE);
-    speech->pace = (int)json_number_value(rate);
-    return check_spoken_length(text, error) < 0
-               ? -1
-               : shared_models_choose_voice(models, json_member_text(request, "voice").start,
-                                            &speech->saved_voice, error);
-}
-
-/* Replies to the client. Being stopped by speechctl stop counts as success. */
-static void run_say_job(void *context)
-{
-    SayJob *job = context;
-    Error *error = &job->error;
-    lower_priority();
-    SharedModels *models = job->models;
-    Voice *voice = read_request(&job->speech, models, job->request, error) < 0
-                       ? NULL
-                       : shared_models_voice(models, error);
-    if (voice)
-        speak_text(voice, &job->speech, json_member_text(job->request, "text"), error);
-    const bool failed = error_is_set(error) && error->fault != FAULT_STOPPED;
-    if (job->client.written == 0)
-        control_reply(job->client.descriptor, failed ? control_refusal(error) : json_object());
-    else if (failed)
-        log_warning("%s", error->message);
-    release_say_job(job);
-}
-
-/* Speaks on a thread of its own, which replies to the client, and stops if that disconnects. */
-static int start_say_job(const Parts *parts, const ControlCommand *command, Error *error)
-{
-    Services *services = parts->services;
-    const bool wav = json_is_true(json_object_get(command->request, "wav"));
-    const DeviceStatus devices = devices_status(parts->live.devices);
-    if (!devices.ends && !wav)
-        return FAIL(error, "there is no speaker, since %s%s; say --wav gives the audio",
-                    *devices.problem ? "" : "the mode is ",
-                    *devices.problem ? devices.problem : parts->live.mode->name);
-    SayJob *job = calloc(1, sizeof *job);
-    if (!job)
-        return FAIL_NO_MEMORY(error);
-    const Stopper left = {is_disconnected, job};
-    job->models = services->models;
-    job->request = json_deep_copy(command->request);
-    job->cue = speech_queue_cue(services->speech, left, &job->error);
-    job->client = (Output){.name = "the client",
-                           .error = &job->error,
-                           .descriptor = fcntl(command->client, F_DUPFD_CLOEXEC, 0),
-                           .patience = 10 * IDLE_SECONDS,
-                           .stopper = left};
-    job->speech = wav ? (SpeechRequest){.stopper = left, .open = open_wav, .context = &job->client}
-                      : (SpeechRequest){.stopper = {cue_is_cancelled, &job->cue},
-                                        .open = cue_open_writer,
-                                        .context = &job->cue};
-    if (job->client.descriptor < 0)
-        error_describe(error, "cannot speak: %s", strerror(errno));
-    else if (thread_group_start(&services->say_threads, MAX_JOBS, run_say_job, job))
-        return 0;
-    release_say_job(job);
-    return FAIL(error, "busy with %d texts; try again shortly", MAX_JOBS);
-}
 
 /* The reply to speechctl status. speechctl(1) describes its keys. */
 

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "src/base/key.h"
 #include "src/base/path.h"
 #include "src/base/words.h"
 
@@ -15,7 +16,7 @@ typedef struct {
     size_t offset;
     Kind kind;
     int initial, least, most;
-    bool zero_is_automatic, takes_words, is_path;
+    bool zero_is_automatic, takes_words, is_path, may_hold_secrets;
     const char *initial_text;
     const char *const *choices; /* `initial` is the default's index */
 } Setting;
@@ -63,8 +64,9 @@ static const Setting table[] = {
     {KEY(radio.key_file), KIND_TEXT, .initial_text = "", .is_path = true},
     {KEY(voice.model), KIND_TEXT, .initial_text = "", .is_path = true},
     {KEY(voice.name), KIND_TEXT, .initial_text = "", .is_path = true},
-    {KEY(voice.command), KIND_TEXT, .initial_text = "", .takes_words = true},
-    {KEY(voice.url), KIND_TEXT, .initial_text = ""},
+    {KEY(voice.command), KIND_TEXT, .initial_text = "", .takes_words = true,
+     .may_hold_secrets = true},
+    {KEY(voice.url), KIND_TEXT, .initial_text = "", .may_hold_secrets = true},
     {KEY(voice.key_file), KIND_TEXT, .initial_text = "", .is_path = true},
     {KEY(voice.timeout_s), KIND_INTEGER, .initial = 30, .least = 1, .most = 3600},
     {KEY(voice.language), KIND_TEXT, .initial_text = "en"},
@@ -76,7 +78,7 @@ static const Setting table[] = {
     {KEY(assistant.model), KIND_TEXT, .initial_text = "", .is_path = true},
     {KEY(assistant.prompt), KIND_TEXT, .initial_text = ""},
     {KEY(assistant.pause_ms), KIND_INTEGER, .initial = 480, .least = 240, .most = 5000},
-    {KEY(assistant.url), KIND_TEXT, .initial_text = ""},
+    {KEY(assistant.url), KIND_TEXT, .initial_text = "", .may_hold_secrets = true},
     {KEY(assistant.key_file), KIND_TEXT, .initial_text = "", .is_path = true},
     {KEY(assistant.timeout_s), KIND_INTEGER, .initial = 60, .least = 1, .most = 3600},
     {KEY(http.listen), KIND_TEXT, .initial_text = ""},
@@ -256,6 +258,17 @@ static void print_quoted(const char *text, FILE *out)
     fputc('"', out);
 }
 
+static void print_text(const Settings *settings, const Setting *setting, FILE *out)
+{
+    SettingText text;
+    memcpy(text, field(settings, setting), sizeof text);
+    if (setting->may_hold_secrets && settings->log.level < LEVEL_DEBUG)
+        hide_credentials(text);
+    if (strcmp(text, field(settings, setting)) != 0)
+        log_note("a * stands for a secret in %s; log.level = \"debug\" shows it", setting->key);
+    print_quoted(text, out);
+}
+
 static void print_value(const Settings *settings, const Setting *setting, FILE *out)
 {
     const int *number = field(settings, setting);
@@ -263,10 +276,10 @@ static void print_value(const Settings *settings, const Setting *setting, FILE *
         fprintf(out, "%d", *number);
     else if (setting->kind == KIND_BOOLEAN)
         fputs(*number == SETTING_AUTO ? "\"auto\"" : *number ? "true" : "false", out);
+    else if (setting->kind == KIND_CHOICE)
+        print_quoted(setting->choices[*number], out);
     else
-        print_quoted(setting->kind == KIND_CHOICE ? setting->choices[*number]
-                                                  : field(settings, setting),
-                     out);
+        print_text(settings, setting, out);
 }
 
 void settings_print(const Settings *settings, FILE *out)

@@ -115,7 +115,7 @@ bool setting_takes_words(const char *key);
 /* Whether some key starts with `name` and a dot. */
 bool is_setting_group(const char *name);
 
-/* Prints every setting, in a form that loads as a settings file. */
+/* Prints every setting in the form of a settings file. Below LEVEL_DEBUG, it hides secrets. */
 void settings_print(const Settings *settings, FILE *out);
 
 /* codec.cpu, codec.precision and codec.threads as model flags. They apply to every model. */

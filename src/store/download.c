@@ -1,7 +1,6 @@
 /* speechd-fetch: the helper program that downloads a published model. */
 #include "src/store/download.h"
 
-#include <curl/curl.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -16,7 +15,9 @@
 #include "src/base/child.h"
 #include "src/base/clock.h"
 #include "src/base/descriptor.h"
+#include "src/base/key.h"
 #include "src/base/words.h"
+#include "src/store/transfer.h"
 
 /* Requests to the Hugging Face hub, or to what HF_ENDPOINT names. */
 
@@ -53,20 +54,6 @@ typedef struct {
     char cause[CURL_ERROR_SIZE];
 } Request;
 
-static void set_certificates(const Request *request)
-{
-    /* The last that is set wins. */
-    static const char *const bundles[] = {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"};
-    for (size_t i = 0; i < COUNT_OF(bundles); i++) {
-        const char *path = environment(bundles[i]);
-        if (path)
-            curl_easy_setopt(request->handle, is_folder(path) ? CURLOPT_CAPATH : CURLOPT_CAINFO,
-                             path);
-    }
-    if (environment("SSL_CERT_DIR"))
-        curl_easy_setopt(request->handle, CURLOPT_CAPATH, environment("SSL_CERT_DIR"));
-}
-
 static bool is_switched_on(const char *variable)
 {
     static const char *const yes[] = {"1", "on", "yes", "true", NULL};
@@ -95,10 +82,13 @@ static bool find_token(char token[1024])
     const char *given = environment("HF_TOKEN"), *path = environment("HF_TOKEN_PATH");
     if (given || (given = environment("HUGGING_FACE_HUB_TOKEN")))
         return sscanf(given, "%1023s", token) == 1;
-    FILE *file = is_switched_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")
-                     ? NULL
-                     : fopen(path ? path : path_format("%s/token", hub_home().text).text, "re");
+    static bool checked;
+    const Path place = path ? path_format("%s", path) : path_format("%s/token", hub_home().text);
+    FILE *file = is_switched_on("HF_HUB_DISABLE_IMPLICIT_TOKEN") ? NULL : fopen(place.text, "re");
     const bool found = file && fscanf(file, "%1023s", token) == 1;
+    if (found && !checked)
+        warn_if_exposed(place.text);
+    checked = true;
     if (file)
         fclose(file);
     return found;
@@ -143,16 +133,9 @@ static int request_begin(Request *request, const HubFile *file, Error *error)
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, (long)STALL_SECONDS);
-    set_certificates(request);
+    trust_certificates(handle);
     set_token(request);
     return 0;
-}
-
-static long status_of(const Request *request)
-{
-    long status = 0;
-    curl_easy_getinfo(request->handle, CURLINFO_RESPONSE_CODE, &status);
-    return status;
 }
 
 static bool is_transient(long status)
@@ -160,28 +143,15 @@ static bool is_transient(long status)
     return status == 408 || status == 429 || status == 500 || (status >= 502 && status <= 504);
 }
 
-/* What Retry-After or the hub's own RateLimit asks for, or else 1, 2, 4 and 8 s. */
-static long seconds_before_retry(const Request *request, int retries)
-{
-    curl_off_t asked = 0;
-    struct curl_header *limit;
-    curl_easy_getinfo(request->handle, CURLINFO_RETRY_AFTER, &asked);
-    if (asked <= 0 && status_of(request) == 429 &&
-        curl_easy_header(request->handle, "RateLimit", 0, CURLH_HEADER, -1, &limit) == CURLHE_OK &&
-        strstr(limit->value, ";t="))
-        asked = strtol(strstr(limit->value, ";t=") + strlen(";t="), NULL, 10);
-    return asked > 0 ? (long)asked : 1L << retries;
-}
-
 /* An error response's body is never written to the file, so the request can be repeated. */
 static CURLcode perform_with_retries(const Request *request)
 {
     for (int retries = 0;; retries++) {
         const CURLcode code = curl_easy_perform(request->handle);
-        const long status = status_of(request);
+        const long status = status_of(request->handle);
         if (code != CURLE_HTTP_RETURNED_ERROR || !is_transient(status) || retries == MAX_RETRIES)
             return code;
-        const long seconds = seconds_before_retry(request, retries);
+        const long seconds = seconds_before_retry(request->handle, retries);
         if (seconds > MAX_WAIT_SECONDS) {
             log_note("the hub asks for a wait of %ld s", seconds);
             return code;
@@ -194,8 +164,9 @@ static CURLcode perform_with_retries(const Request *request)
 static int request_run(Request *request)
 {
     const CURLcode code = perform_with_retries(request);
-    const long status = status_of(request);
-    const Path address = address_of(request->file);
+    const long status = status_of(request->handle);
+    Path address = address_of(request->file);
+    hide_credentials(address.text);
     curl_easy_cleanup(request->handle);
     if (code == CURLE_OK)
         return 0;
@@ -233,7 +204,7 @@ static size_t take_header(const char *bytes, size_t size, size_t count, void *co
 {
     const Description *description = context;
     HubFile *file = description->file;
-    if (status_of(&description->request) >= HTTP_FIRST_FAILURE)
+    if (status_of(description->request.handle) >= HTTP_FIRST_FAILURE)
         return size * count;
     char line[256];
     snprintf(line, sizeof line, "%.*s", (int)(size * count), bytes);
@@ -290,7 +261,8 @@ static int store_bytes(Download *download, const char *bytes, size_t size)
 {
     const HubFile *file = download->request.file;
     /* A server that ignores the range sends everything. */
-    const bool restarted = download->received == 0 && status_of(&download->request) == HTTP_OK;
+    const bool restarted =
+        download->received == 0 && status_of(download->request.handle) == HTTP_OK;
     download->held = (restarted ? 0 : download->held) + (int64_t)size;
     download->received += (int64_t)size;
     if (download->held > file->size)

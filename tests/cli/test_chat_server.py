@@ -9,7 +9,7 @@ import pytest
 from ..harness.assistant import wait_for_state
 from ..harness.remote import running_remote
 from ..harness.rig import Daemon, wait_for
-from ..support import PATIENT, installed, listening_voice
+from ..support import PATIENT, check, installed, listening_voice
 
 
 def event(text, reason=None):
@@ -89,16 +89,98 @@ def test_a_whole_reply_is_read_and_an_endless_one_is_cut(speechd):
         (200, [event("Half"), None], "cut short"),
         (200, [event("Half")], "cut short"),
         (200, [event("Half"), b'data: {"error": "out of memory"}\n'], "out of memory"),
+        (200, [event("Half", "error")], "cut short, for the reason error"),
         (200, [b"<html>"], "no chat completion"),
         (200, None, "1 s"),
     ],
-    ids=["refusal", "text", "broken", "unfinished", "event", "page", "slow"],
+    ids=["refusal", "text", "broken", "unfinished", "event", "aborted", "page", "slow"],
 )
 def test_a_failing_server_is_named_with_the_cause(speechd, status, chunks, cause):
     with running_remote(lambda _: (status, chunks or slowly(b": ping\n"))) as remote:
         patience = [] if chunks else ["--set", "assistant.timeout_s=1"]
         chat(speechd, remote.url, *patience, status=1)
     assert "the server of assistant.url" in speechd.said and cause in speechd.said
+
+
+@pytest.mark.parametrize(
+    ("pieces", "shown"),
+    [
+        ([*"<think>\nSo, 1 < 2 </th.</think>\n\nIt is <b> noon <"], "It is <b> noon <"),
+        (["Well. <thinking>" + "Hm. " * 9000, "</thinking>Noon."], "Well. Noon."),
+        (["They want the time.</think> Noon."], "Noon."),
+        (
+            [
+                [{"type": "thinking", "text": "Hm."}, {"type": "text", "text": "It "}, "is "],
+                "noon.",
+            ],
+            "It is noon.",
+        ),
+    ],
+    ids=["split", "long", "unopened", "parts"],
+)
+def test_thoughts_are_neither_shown_nor_kept(speechd, pieces, shown):
+    with running_remote(lambda _: (200, [*map(event, pieces), event("", "stop")])) as remote:
+        assert chat(speechd, remote.url, given=b"Hi\nHi\n") == 2 * f"{shown}\n"
+    assert remote.requests[1]["messages"][1]["content"] == shown and speechd.said == ""
+
+
+@pytest.mark.parametrize(
+    ("chunks", "shown", "warning"),
+    [
+        ([b'{"choices": [{"message": {"content": null, "refusal": "No."}}]}'], "No.", "refused"),
+        ([event([{"type": "refusal", "refusal": "No."}], "stop")], "No.", "refused"),
+        ([event("It is", "content_filter")], "It is", "content filter"),
+        ([event("It is", "length")], "It is", "cut off"),
+        ([event("<think>Hm", "length")], "", "inside the model's thoughts"),
+        ([event("Hm. "), event("</think>Yes.", "stop")], "Hm. Yes.", "no opening tag"),
+    ],
+    ids=["refusal", "part", "filter", "length", "thinking", "aloud"],
+)
+def test_a_reply_that_is_not_whole_is_reported(speechd, chunks, shown, warning):
+    with running_remote(lambda _: (200, chunks)) as remote:
+        assert chat(speechd, remote.url) == shown + "\n" and warning in speechd.said
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_busy_server_is_asked_again_when_it_says(fast, status):
+    times = []
+
+    def answer(_):
+        times.append(time.monotonic())
+        return (200, [event("Yes.", "stop")]) if len(times) == 2 else (status, [b"busy"])
+
+    with running_remote(answer) as remote:
+        remote.headers["Retry-After"] = "2"
+        assert chat(fast, remote.url) == "Yes.\n" and times[1] - times[0] >= 2
+        remote.headers["Retry-After"] = "Fri, 31 Dec 2094 23:59:59 GMT"
+        chat(fast, remote.url, status=1)
+    assert len(times) == 3 and "would pass timeout_s): busy" in fast.said
+
+
+def test_the_certificate_variables_are_followed(fast, monkeypatch):
+    pem = fast.folder / "both.pem"
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test"
+    name = "subjectAltName=IP:127.0.0.1"
+    check("openssl", *request.split(), "-addext", name, "-keyout", pem, "-out", pem)
+    variables = "SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"
+    for variable in variables:
+        monkeypatch.delenv(variable, raising=False)
+    with running_remote(echo, pem) as remote:
+        chat(fast, remote.url, status=1)
+        assert "certificate" in fast.said
+        for variable in variables:
+            monkeypatch.setenv(variable, str(pem))
+            assert chat(fast, remote.url) == "Süß: Hi\n"
+
+
+@pytest.mark.parametrize("status", [200, 401])
+def test_an_error_repeats_neither_the_question_nor_the_key(speechd, status):
+    (speechd.folder / "key").write_text("sk-Zq81xw")
+    refusal = b'{"error": {"message": "Refused: sk-Zq81xw, hunter2, for My PIN is 42"}}'
+    with running_remote(lambda _: (status, [refusal])) as remote:
+        url, key = remote.url + "?auth=hunter2", ("--set", "assistant.key_file=key")
+        chat(speechd, url, *key, given=b"my pin is 42\n", status=1)
+    assert speechd.said.endswith("Refused: *-*, *, for * * * *\n")
 
 
 def test_the_assistant_outlives_a_failure_and_hangs_up_when_stopped(rig, speech):

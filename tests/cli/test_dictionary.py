@@ -13,7 +13,9 @@ SAID = "her left big apple, the the states and us for see at hers, not New Yorke
 
 
 def given(program, content):
-    (program.folder / "words").write_bytes(content.encode() if isinstance(content, str) else content)
+    (program.folder / "words").write_bytes(
+        content.encode() if isinstance(content, str) else content
+    )
     return "--set", "voice.dictionary=words"
 
 
@@ -44,7 +46,14 @@ def test_words_are_respelled(speechd, form):
 
 @pytest.mark.parametrize(
     "line",
-    ["= /b ax l uw1 n/", "= [B AH0 L UW1 N]", " B AH0 L UW1 N", "= /bəˈluːn/", "/bəlun/", "= bəˈlun"],
+    [
+        "= /b ax l uw1 n/",
+        "= [B AH0 L UW1 N]",
+        " B AH0 L UW1 N",
+        "= /bəˈluːn/",
+        "/bəlun/",
+        "= bəˈlun",
+    ],
 )
 def test_phonemes_are_spoken_with_any_ending(speechd, line):
     said = codes(speechd, "The Xq's end", *given(speechd, f"xq {line}"))

@@ -4,6 +4,8 @@ import os
 import re
 import textwrap
 
+import pytest
+
 from ..support import ROOT, saved
 
 SAMPLE = (ROOT / "etc/speechd.conf").read_text()
@@ -82,6 +84,33 @@ def test_quiet_drops_notes_but_not_warnings_or_errors(speechd):
     assert "every user can read" in speechd.said
     checked(speechd, link + 'log.level = "error";')
     assert speechd.said == ""
+
+
+@pytest.mark.parametrize("group", ["http", "voice"])
+def test_any_key_that_others_can_read_is_warned_of(speechd, group):
+    (speechd.folder / "key").write_text("some-key")
+    text = f'http.listen = "127.0.0.1:8000"; voice.url = "localhost"; {group}.key_file = "key";'
+    for mode, warned in (0o644, True), (0o640, False):
+        (speechd.folder / "key").chmod(mode)
+        checked(speechd, text)
+        assert ("every user can read" in speechd.said) == warned
+
+
+@pytest.mark.parametrize(
+    ("key", "form"),
+    [
+        ("voice.url", "https://{}@host/v1"),
+        ("assistant.url", "{}@host:80"),
+        ("assistant.url", "http://host/v1?b={0}&api_key={0}"),
+        ("voice.command", "tts --api-key {} -v anna"),
+        ("voice.command", "env TTS_TOKEN={} tts"),
+        ("voice.command", "curl -H 'Authorization: Bearer {0}' -u {0} http://host/"),
+    ],
+)
+def test_secrets_are_printed_only_for_debugging(speechd, key, form):
+    secret = form.format("w0rd" if "?" in form else "me:p@ss/w0rd")
+    assert f'{key} = "{form.format("*")}";' in checked(speechd, f'{key} = "{secret}";')
+    assert secret in checked(speechd, f'{key} = "{secret}"; log.level = "debug";')
 
 
 def test_the_system_service_is_told_to_fetch_as_root(speechd, monkeypatch):

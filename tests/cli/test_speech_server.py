@@ -54,10 +54,12 @@ def test_each_sentence_is_a_request_and_the_audio_is_kept(speechd, reply):
         (400, [b'{"detail": "no such voice"}'], "HTTP 400: no such voice"),
         (200, [STREAMED, None], "cut short"),
         (200, [], "no audio"),
-        (200, [b'{"error": "it is broken"}'], "its reply"),
+        (200, [b'{"error": "it is broken"}'], "its reply: it is broken"),
+        (200, [WAV[:5000]], "cut short"),
+        (422, [b'{"detail": [{"msg": "bad: Guten Tag."}]}'], "HTTP 422: bad: * *."),
         (200, None, "nothing came for 1 s"),
     ],
-    ids=["refusal", "broken", "empty", "json", "slow"],
+    ids=["refusal", "broken", "empty", "json", "early", "echo", "slow"],
 )
 def test_a_failing_server_is_named_with_the_cause(speechd, status, chunks, cause):
     with running_remote(lambda _: (status, stalling() if chunks is None else chunks)) as remote:
@@ -65,6 +67,13 @@ def test_a_failing_server_is_named_with_the_cause(speechd, status, chunks, cause
         say(speechd, remote.url, "out.wav", *patience, status=1)
     assert "the server of voice.url" in speechd.said and cause in speechd.said
     assert not (speechd.folder / "out.wav").exists()
+
+
+def test_a_rate_limit_loses_no_sentence(fast):
+    answers = iter([(200, [WAV]), (429, [b"Slow down"]), (200, [WAV])])
+    with running_remote(lambda _: next(answers)) as remote:
+        wav = say(fast, remote.url, text="One. Two.")
+    assert np.array_equal(soundfile.read(io.BytesIO(wav))[0], np.tile(TONE, 2))
 
 
 def test_a_later_command_replaces_the_server(fast):

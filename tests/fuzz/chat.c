@@ -22,7 +22,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             abort();
     if ((state == REPLY_FAILED) != error_is_set(&error) || strpbrk(error.message, "\n\033"))
         abort();
-    json_decref(stream.event);
     input_close(stream.input);
     return 0;
 }

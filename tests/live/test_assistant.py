@@ -1,10 +1,9 @@
-"""The daemon's own voice: the assistant, speechctl say, and Speech Dispatcher."""
+"""The daemon's own voice: the assistant and speechctl say."""
 
 import contextlib
 import io
 import os
 import re
-import shutil
 import subprocess
 import time
 
@@ -14,7 +13,7 @@ import soundfile
 
 from ..harness.assistant import AUDIBLE, LONG_TEXT, running_assistant, spoken, wait_for_state
 from ..harness.rig import Daemon, end_process, wait_for
-from ..support import PATIENT, ROOT, installed, listening_voice, saved, serving
+from ..support import PATIENT, ROOT, installed, saved, serving
 
 STRICT = ROOT / "build/strict"
 QUESTION = "What is the largest planet?"
@@ -91,35 +90,3 @@ def test_without_a_device_say_gives_audio_or_the_reason():
         command = server.build / "speechctl", "-c", os.devnull, "say", "--wav", "-"
         wav = subprocess.check_output(command, input=b"Hello.", env=server.rig.environment)
         assert 0.3 < len(soundfile.read(io.BytesIO(wav))[0]) / 22050 < 2
-
-
-@pytest.mark.parametrize("mode", ["loop", "serve"])
-def test_spd_say_speaks_through_the_module(rig, mode):
-    settings = rig.folder / ".config/speech-dispatcher"
-    (settings / "modules").mkdir(parents=True)
-    shutil.copy(ROOT / "etc/speechd-generic.conf", settings / "modules")
-    (settings / "speechd.conf").write_text('AudioOutputMethod "pulse"\n')
-    address = rig.folder / "dispatcher.sock"
-    rig.environment |= {
-        "PATH": f"{STRICT}:{os.environ['PATH']}",
-        "SPEECHD_ADDRESS": f"unix_socket:{address}",
-        "XDG_CONFIG_HOME": str(settings.parent),
-    }
-    text = "-It's $(touch made) \"Größe\" in Dr. Lee's 0.12.1"
-    foreign = {"ru": "Да", "de-AT": "Süß", "cmn": "好"}
-    options = "--set", f"mode={mode}", *listening_voice(rig.folder)
-    with contextlib.closing(Daemon(rig, *PATIENT, *options, build=STRICT)) as daemon:
-        daemon.wait_for_audio() if mode == "loop" else daemon.status()
-        dispatcher = rig.spawn("speech-dispatcher", "--run-single", "--socket-path", address)
-        try:
-            wait_for(address.exists)
-            with rig.recording() as tracks:
-                assert rig.spawn("spd-say", "-w", "-o", "speechd-generic", "--", text).wait(30) == 0
-                for language, word in foreign.items():
-                    say = "spd-say", "-w", "-o", "speechd-generic", "-l", language, word
-                    assert rig.spawn(*say).wait(30) == 0
-        finally:
-            dispatcher.terminate()
-            dispatcher.wait(10)
-    assert (rig.folder / "heard").read_text().splitlines() == [text, *foreign.values()]
-    assert heard_seconds(tracks[1]) > 0.5

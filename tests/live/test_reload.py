@@ -12,7 +12,7 @@ import pytest
 
 from ..harness.call import free_port, write_key
 from ..harness.rig import Daemon, Rig, wait_for
-from ..support import ROOT
+from ..support import ROOT, serving
 
 pytestmark = pytest.mark.real_time
 
@@ -196,3 +196,16 @@ def test_the_link_keeps_a_socket_whether_a_rebind_works_or_fails(start, tmp_path
         assert "in use" in daemon.reload(linking(f"127.0.0.1:{other.getsockname()[1]}"))
         expect_it_to_listen()
     assert daemon.stop(signal.SIGINT) == 0
+
+
+def test_a_reload_reads_the_dictionary_again(tmp_path):
+    def speech(text):
+        return server.request("/v1/audio/speech", b'{"input": "%s"}' % text)
+
+    words = tmp_path / "words"
+    words.write_text("xq = one")
+    with serving("--set", f"voice.dictionary={words}", build="strict") as server:
+        words.write_text("xq")
+        assert "words:1" in server.control("reload").stderr and speech(b"xq") == speech(b"one")
+        words.write_text("xq = two")
+        assert server.control("reload").returncode == 0 and speech(b"xq") == speech(b"two")

@@ -1,4 +1,5 @@
 import json
+import re
 import time
 
 import pytest
@@ -7,9 +8,16 @@ from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.event import Event, read_event, write_event
 from wyoming.info import Describe, Info
 from wyoming.ping import Ping
-from wyoming.tts import Synthesize, SynthesizeChunk, SynthesizeStart, SynthesizeStop
+from wyoming.tts import (
+    Synthesize,
+    SynthesizeChunk,
+    SynthesizeStart,
+    SynthesizeStop,
+    SynthesizeVoice,
+)
 
-from ..support import ffmpeg, listening_voice, serving
+from ..harness.rig import wait_for
+from ..support import ffmpeg, installed, listening_voice, serving
 
 
 class Client:
@@ -98,9 +106,56 @@ def test_one_connection_transcribes_audio_of_any_form(whisper_server, speech):
         start, *pieces, transcript, _ = client.until("transcript-stop")
         text = Transcript.from_event(transcript).text
         assert start.type == "transcript-start" and "consider" in text
-        assert "".join(piece.data["text"] for piece in pieces) == text
+        assert pieces[-1].data["text"] == text
     client.send(AudioStart(16000, 2, 1), AudioStop())
     assert client.until("transcript")[-1].data["text"] == ""
+
+
+def test_chunks_hold_the_text_so_far_and_names_guide_it(fast):
+    def say(text):
+        return fast.run("--say", text, "--format", "raw", "--output-rate", 16000) + bytes(64000)
+
+    pcm = say("Good morning to you.") + say("Turn on the Zigbee lamp in Shivawn's room.")
+    names = ["Zigbee", "Kyiv Lamp", "Siobhan"]
+    with serving("--model", installed("whisper-base"), build="strict") as server:
+        client = Client(server).send(Transcribe(language="en", transcript_names=names))
+        events = client.send(AudioChunk(16000, 2, 1, pcm), AudioStop()).until("transcript")
+    first, *_, last, whole = (event.data["text"] for event in events[1:])
+    assert last == whole != first and whole.startswith(first) and "Siobhan" in whole
+
+
+def test_a_language_picks_a_voice_that_speaks_it(fast):
+    def wyoming(**voice):
+        request = Synthesize("Guten Morgen.", SynthesizeVoice(**voice))
+        return audio_in(Client(server).send(request).until("audio-stop"))
+
+    def http(**fields):
+        request = {"input": "Guten Morgen.", "response_format": "wav"} | fields
+        status, reply = server.request("/v1/audio/speech", json.dumps(request).encode())
+        return reply[44:] if status == 200 else (status, json.loads(reply)["error"]["message"])
+
+    german = fast.run("--say", "Guten Morgen.", "--language", "de", "--format", "raw")
+    with serving(build="strict") as server:
+        assert wyoming(language="de_DE") == wyoming(name="default", language="de") == german
+        assert http(language="de") == http(language="German", voice="alloy") == german
+        assert wyoming(language="en-US") == http() == http(language="") != german
+        for fields, cause in [
+            ({"language": "xx"}, "no voice speaks the language xx"),
+            ({"language": "de/../en"}, "must be a code"),
+            ({"language": "de", "voice": "kathleen"}, "speaks only English"),
+        ]:
+            status, message = http(**fields)
+            assert status == 400 and cause in message
+
+
+def test_a_clients_words_stay_out_of_the_log():
+    failing = "--set", "voice.command=sh -c 'cat >&2; exit 3'"
+    for options, note in ((), "U+222E"), (failing, "status 3"):
+        with serving(*options, build="strict") as server:
+            for text in "It is swordfish ∮ 4711.", "Пароль такой: 4711.":
+                server.request("/v1/audio/speech", json.dumps({"input": text}).encode())
+            wait_for(lambda: note in server.log())  # noqa: B023
+            assert not re.search("swordfish|4711|Пароль", server.log())
 
 
 def line(kind, **rest):
@@ -127,3 +182,10 @@ def test_a_bad_event_gets_an_error_and_a_close(server, sent, cause):
     client.stream.flush()
     assert cause in client.until("error")[-1].data["text"]
     assert read_event(client.stream) is None
+
+
+def test_too_much_audio_is_refused_from_its_header(whisper_server):
+    client, form = Client(whisper_server), {"rate": 8000, "width": 1, "channels": 1}
+    client.stream.write(line("audio-chunk", data=form, payload_length=601 * 8000))
+    client.stream.flush()
+    assert "limit of 600 s" in client.until("error")[-1].data["text"]

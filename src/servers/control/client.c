@@ -128,9 +128,9 @@ static void copy_rest(int descriptor, FILE *out)
             return;
 }
 
-static json_t *exchange(int descriptor, const json_t *request, Error *error)
+static json_t *take_reply(int descriptor, Error *error)
 {
-    json_t *reply = send_json_line(descriptor, request) ? read_reply(descriptor) : NULL;
+    json_t *reply = read_reply(descriptor);
     const char *refusal = json_is_object(reply) ? json_string_value(json_object_get(reply, "error"))
                                                 : "the daemon did not answer";
     if (!refusal)
@@ -140,15 +140,24 @@ static json_t *exchange(int descriptor, const json_t *request, Error *error)
     return NULL;
 }
 
+/* If the request cannot be sent, no reply comes, and that is reported. */
+int control_send(const char *path, const json_t *request, Error *error)
+{
+    const int descriptor = *path ? connect_to(path, error) : connect_to_usual_place(error);
+    if (descriptor >= 0 && !send_json_line(descriptor, request))
+        shutdown(descriptor, SHUT_RDWR);
+    return descriptor;
+}
+
 json_t *control_request(const char *path, const json_t *request, bool slow, FILE *rest,
                         Error *error)
 {
-    const int descriptor = *path ? connect_to(path, error) : connect_to_usual_place(error);
+    const int descriptor = control_send(path, request, error);
     if (descriptor < 0)
         return NULL;
     if (slow)
         wait_for_ever(descriptor);
-    json_t *reply = exchange(descriptor, request, error);
+    json_t *reply = take_reply(descriptor, error);
     if (reply && rest)
         copy_rest(descriptor, rest);
     close(descriptor);

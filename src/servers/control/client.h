@@ -22,8 +22,10 @@ int socket_connect(const struct sockaddr_un *address, int timeout_seconds);
 
 bool send_json_line(int descriptor, const json_t *message);
 
+/* An empty `path` tries the usual places. Returns the descriptor that the reply comes on, or -1. */
+int control_send(const char *path, const json_t *request, Error *error);
 /*
- * An empty `path` tries the usual places. A `slow` request has no time limit. What follows the
+ * The same, and reads the reply. A `slow` request has no time limit. What follows the
  * reply goes to `rest`, unless that is NULL. Returns the reply, or NULL if there is none or it is
  * an error.
  */

@@ -6,6 +6,7 @@
 #include "src/base/words.h"
 #include "src/convert/job.h"
 #include "src/servers/http/routes.h"
+#include "src/servers/http/stated_length.h"
 #include "src/speech/stt/transcript.h"
 #include "src/store/opening.h"
 
@@ -26,6 +27,8 @@ static int convert(Exchange *exchange, void *context, Output *output, Stopper st
     Upload *upload = context;
     upload->job.settings = &upload->settings;
     upload->job.stopper = stopper;
+    if (check_stated_length(&upload->job, exchange->body.descriptor, output->error) < 0)
+        return -1;
     lseek(exchange->body.descriptor, 0, SEEK_SET);
     Input *input =
         input_adopt(fcntl(exchange->body.descriptor, F_DUPFD_CLOEXEC, 0), "file", output->error);

@@ -72,7 +72,7 @@ static int choose(Exchange *exchange, const char *name, const char *const *words
 static int read_request(Exchange *exchange, Speech *speech)
 {
     const json_t *input = member(exchange, "input"), *speed = member(exchange, "speed"),
-                 *voice = member(exchange, "voice");
+                 *voice = member(exchange, "voice"), *language = member(exchange, "language");
     voice = json_is_object(voice) ? json_object_get(voice, "id") : voice;
     if (!json_is_string(input))
         return REFUSE(exchange, "input", "input must be the text to speak");
@@ -81,6 +81,9 @@ static int read_request(Exchange *exchange, Speech *speech)
         return REFUSE(exchange, "speed", "speed must be a number from 0.25 to 4");
     if (voice && !json_is_string(voice))
         return REFUSE(exchange, "voice", "voice must be a name");
+    if (language && !json_is_string(language))
+        return REFUSE(exchange, "language", "language must be a code such as de or pt-BR");
+    speech->request.language = json_string_value(language);
     speech->text = (Text){json_string_value(input), json_string_length(input)};
     speech->request.pace = (int)lround(pace);
     if (check_spoken_length(speech->text, &exchange->error) < 0)

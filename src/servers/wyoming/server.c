@@ -67,7 +67,7 @@ static json_t *wyoming_info(const SharedModels *models)
 
 /* The session. */
 
-enum { MAX_AUDIO_SECONDS = 600, MAX_STREAMED_BYTES = 64 << 10 };
+enum { MAX_AUDIO_SECONDS = 600, MAX_STREAMED_BYTES = 64 << 10, MAX_PROMPT_BYTES = 400 };
 
 /* Home Assistant sends no text while its language model calls a tool. */
 enum { SPEECH_IDLE_SECONDS = 900 };
@@ -88,7 +88,7 @@ typedef struct {
     double text_time; /* when the last chunk came */
     int64_t audio_bytes;
 
-    char language[4 * LANGUAGE_CODE_SIZE];
+    char language[4 * LANGUAGE_CODE_SIZE], prompt[MAX_PROMPT_BYTES + 1];
     Adapter recognition_input; /* has a writer while audio streams in */
     AudioReader reader;
     json_t *transcript;
@@ -199,10 +199,15 @@ static void end_speaking(WyomingSession *session)
 static int start_speaking(WyomingSession *session, const Event *event)
 {
     Error *error = session->input->error;
-    const char *wanted =
-        json_string_value(json_object_get(json_object_get(event->data, "voice"), "name"));
+    const json_t *choice = json_object_get(event->data, "voice");
+    const char *wanted = json_member_text(choice, "name").start,
+               *language = json_member_text(choice, "language").start;
     const char *form = json_string_value(json_object_get(event->data, "text_format"));
-    SpeechRequest request = {.stopper = session->stopper, .open = begin_audio, .context = session};
+    SpeechRequest request = {.language = language ? language
+                                                  : json_member_text(event->data, "language").start,
+                             .stopper = session->stopper,
+                             .open = begin_audio,
+                             .context = session};
     end_speaking(session);
     if (form && strcmp(form, "text") != 0)
         return INPUT_FAIL(session->input, "text_format must be text, not %.32s", form);
@@ -269,7 +274,7 @@ static int send_phrase(void *context, const Phrase *phrase)
         return FAIL_NO_MEMORY(session->input->error);
     json_decref(session->transcript);
     session->transcript = whole;
-    return send_event(session, "transcript-chunk", json_pack("{ss+}", "text", space, phrase->text));
+    return send_event(session, "transcript-chunk", json_pack("{sO}", "text", whole));
 }
 
 static int send_transcript(void *context, const char *language, double seconds)
@@ -292,11 +297,29 @@ static void release_recognition(WyomingSession *session)
     session->transcript = NULL;
 }
 
-static int choose_language(WyomingSession *session, const Event *event)
+/* Puts what fits of a list in front, since Whisper keeps the end of a prompt and heeds that most.
+ */
+static void add_to_prompt(char prompt[MAX_PROMPT_BYTES + 1], const json_t *words)
+{
+    char longer[MAX_PROMPT_BYTES + 1], *end = longer;
+    for (size_t i = 0; i < json_array_size(words); i++) {
+        const char *word = json_string_value(json_array_get(words, i));
+        if (word && *word &&
+            end - longer + strlen(word) + strlen(", ") + strlen(prompt) < sizeof longer)
+            end = stpcpy(stpcpy(end, word), ", ");
+    }
+    stpcpy(end > longer && !*prompt ? end - strlen(", ") : end, prompt);
+    memcpy(prompt, longer, sizeof longer);
+}
+
+static int prepare_recognition(WyomingSession *session, const Event *event)
 {
     const char *language = json_string_value(json_object_get(event->data, "language"));
     release_recognition(session);
     snprintf(session->language, sizeof session->language, "%s", language ? language : "");
+    session->prompt[0] = '\0';
+    add_to_prompt(session->prompt, json_object_get(event->data, "transcript_names"));
+    add_to_prompt(session->prompt, json_object_get(event->data, "transcript_terms"));
     return 0;
 }
 
@@ -313,6 +336,7 @@ static int start_recognition(WyomingSession *session, const Event *event)
         return -1;
     recognition.options.language =
         *session->language ? session->language : recognition.options.language;
+    recognition.options.prompt = session->prompt;
     recognition.options.stopper = session->stopper;
     session->transcript = json_string("");
     session->reader =
@@ -339,7 +363,10 @@ static int take_audio(WyomingSession *session, const Event *event)
     const int64_t frame_size = width * session->reader.format.channels;
     if (event->payload_size % frame_size)
         return INPUT_FAIL(input, "an audio-chunk ends inside a sample");
-    for (int64_t left = event->payload_size / frame_size, frames; left > 0; left -= frames) {
+    int64_t left = event->payload_size / frame_size;
+    if (session->reader.seconds + (double)left / session->reader.format.rate > MAX_AUDIO_SECONDS)
+        return INPUT_FAIL(input, "the audio is longer than the limit of %d s", MAX_AUDIO_SECONDS);
+    for (int64_t frames; left > 0; left -= frames) {
         frames = left < AUDIO_PIECE ? left : AUDIO_PIECE;
         end_work(session);
         const Bytes held = input_peek(input, frames * frame_size);
@@ -351,9 +378,6 @@ static int take_audio(WyomingSession *session, const Event *event)
                                (PcmEncoding)(PCM_U8 + width - 1)) < 0)
             return -1;
         input_skip(input, frames * frame_size);
-        if (session->reader.seconds > MAX_AUDIO_SECONDS)
-            return INPUT_FAIL(input, "the audio is longer than the limit of %d s",
-                              MAX_AUDIO_SECONDS);
     }
     return 0;
 }
@@ -365,7 +389,7 @@ static int finish_recognition(WyomingSession *session, const Event *event)
             ? -1
             : adapter_finish(&session->recognition_input);
     release_recognition(session);
-    session->language[0] = '\0';
+    session->language[0] = session->prompt[0] = '\0';
     return result;
 }
 
@@ -388,11 +412,16 @@ static int handle_event(WyomingSession *session, const Event *event)
         const char *type;
         int (*handle)(WyomingSession *session, const Event *event);
     } handlers[] = {
-        {"describe", describe},          {"ping", answer_ping},
-        {"synthesize", synthesize},      {"synthesize-start", start_speaking},
-        {"synthesize-chunk", add_text},  {"synthesize-stop", stop_speaking},
-        {"transcribe", choose_language}, {"audio-start", start_recognition},
-        {"audio-chunk", take_audio},     {"audio-stop", finish_recognition},
+        {"describe", describe},
+        {"ping", answer_ping},
+        {"synthesize", synthesize},
+        {"synthesize-start", start_speaking},
+        {"synthesize-chunk", add_text},
+        {"synthesize-stop", stop_speaking},
+        {"transcribe", prepare_recognition},
+        {"audio-start", start_recognition},
+        {"audio-chunk", take_audio},
+        {"audio-stop", finish_recognition},
     };
     const int64_t end = session->input->position + event->payload_size;
     for (size_t i = 0; i < COUNT_OF(handlers); i++)

@@ -5,12 +5,13 @@
 #include <unistd.h>
 
 #include "src/base/descriptor.h"
+#include "src/base/json.h"
 #include "src/base/path.h"
 
 #define EXIT_SECONDS 5.0
 
 int endpoint_init(ApiEndpoint *endpoint, const char *group, const char *url, const char *route,
-                  const char *key_file, Error *error)
+                  const char *key_file, int patience, Error *error)
 {
     const char *mark = strstr(url, "://"), *host = mark ? mark + strlen("://") : url;
     const char *query = host + strcspn(host, "?"), *end = query;
@@ -21,7 +22,7 @@ int endpoint_init(ApiEndpoint *endpoint, const char *group, const char *url, con
         return FAIL(error, "%s.url must be an address such as http://127.0.0.1:8080/v1", group);
     const size_t size = strlen(route);
     const bool whole = (size_t)(end - host) > size && memcmp(end - size, route, size) == 0;
-    *endpoint = (ApiEndpoint){0};
+    *endpoint = (ApiEndpoint){.patience = patience};
     snprintf(endpoint->url, sizeof endpoint->url, "%s%.*s%s%s%s", mark ? "" : "http://",
              (int)(end - url), url, memchr(host, '/', end - host) ? "" : "/v1", whole ? "" : route,
              query);
@@ -47,6 +48,8 @@ static int start(RemoteCall *call, const ApiEndpoint *endpoint, const json_t *re
     call->reply = input_adopt(ends[0], "its reply", problem);
     const int result = call->reply ? helper_start(&call->helper, POST_HELPER, problem) : -1;
     close(ends[1]);
+    if (call->reply)
+        call->reply->patience = endpoint->patience;
     return result;
 }
 
@@ -81,4 +84,42 @@ void call_end(RemoteCall *call, Error *problem)
     input_close(call->reply);
     helper_release(&call->helper);
     *call = (RemoteCall){0};
+}
+
+/* Finds the message in an error body of OpenAI, Ollama, llama.cpp, FastAPI or Google. */
+static const char *message_in(const json_t *body)
+{
+    static const char *const keys[] = {"error", "detail", "message", "msg"};
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
+        body = json_is_array(body) ? json_array_get(body, 0) : body;
+        body = json_object_get(body, keys[i]) ? json_object_get(body, keys[i]) : body;
+    }
+    return json_string_value(body);
+}
+
+static void hide_request(char *message, const SharedPost *sent)
+{
+    json_t *request = json_loads(sent->json, JSON_ALLOW_NUL, NULL);
+    const json_t *messages = json_object_get(request, "messages");
+    hide_echo(message, json_member_text(request, "input"));
+    for (size_t i = 0; i < json_array_size(messages); i++)
+        hide_echo(message, json_member_text(json_array_get(messages, i), "content"));
+    json_decref(request);
+    const char *url = strstr(sent->endpoint.url, "://") + strlen("://"), *at = strrchr(url, '@');
+    hide_echo(message, text_of(sent->endpoint.key));
+    hide_echo(message, (Text){url, at ? (size_t)(at - url) : 0});
+    hide_echo(message, text_of(url + strcspn(url, "?")));
+}
+
+ServerMessage server_message(const SharedPost *sent, const json_t *body, const char *raw)
+{
+    ServerMessage message = {""};
+    Text text = text_trimmed(text_of(message_in(body) ? message_in(body) : raw));
+    text.size = text.size < sizeof message.text ? text.size : sizeof message.text - 1;
+    text.size = utf8_valid_size(text);
+    for (size_t i = 0; i < text.size; i++)
+        message.text[i] = (char)((uint8_t)text.start[i] < ' ' ? ' ' : text.start[i]);
+    if (sent)
+        hide_request(message.text, sent);
+    return message;
 }

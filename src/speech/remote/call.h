@@ -17,6 +17,7 @@ enum { MAX_POST_BYTES = 256 << 10 };
 typedef struct {
     char url[SETTING_TEXT_SIZE + 32];
     char key[MAX_API_KEY + 1]; /* or empty */
+    int patience;              /* the seconds for which the server may be silent */
 } ApiEndpoint;
 
 /* The memory shared with speechd-post, which writes a successful reply to standard output. */
@@ -31,7 +32,7 @@ typedef struct {
  * be empty. `group` names the settings group in error messages.
  */
 int endpoint_init(ApiEndpoint *endpoint, const char *group, const char *url, const char *route,
-                  const char *key_file, Error *error);
+                  const char *key_file, int patience, Error *error);
 
 /* call_end() is safe on an all-zero call. */
 typedef struct {
@@ -51,26 +52,10 @@ typedef struct {
     char text[300]; /* UTF-8 on one line, without control characters */
 } ServerMessage;
 
-/* Finds the message in an error body of OpenAI, Ollama, llama.cpp or FastAPI. */
-static inline const char *message_in(const json_t *body)
-{
-    static const char *const keys[] = {"error", "detail", "message"};
-    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
-        if (json_object_get(body, keys[i]))
-            body = json_object_get(body, keys[i]);
-    return json_string_value(body);
-}
-
-/* A server's error message, fit for the log: from `body`, which may be NULL, or else from `raw`. */
-static inline ServerMessage server_message(const json_t *body, const char *raw)
-{
-    ServerMessage message = {""};
-    Text text = text_trimmed(text_of(message_in(body) ? message_in(body) : raw));
-    text.size = text.size < sizeof message.text ? text.size : sizeof message.text - 1;
-    text.size = utf8_valid_size(text);
-    for (size_t i = 0; i < text.size; i++)
-        message.text[i] = (char)((uint8_t)text.start[i] < ' ' ? ' ' : text.start[i]);
-    return message;
-}
+/*
+ * A server's error message, fit for the log: from `body`, which may be NULL, or else from `raw`.
+ * Whatever it repeats of the text and the credentials that were `sent` is hidden. That may be NULL.
+ */
+ServerMessage server_message(const SharedPost *sent, const json_t *body, const char *raw);
 
 #endif

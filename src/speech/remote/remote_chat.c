@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #include "src/base/clock.h"
-#include "src/speech/remote/call.h"
+#include "src/base/json.h"
+#include "src/speech/text/characters.h"
 
 /* Reads a chat server's reply: OpenAI's server-sent events, or one whole completion. */
 
@@ -54,19 +55,60 @@ static int take_data(Input *input, Text *data)
     return INPUT_FAIL(input, "is cut short, or is no chat completion");
 }
 
-static ReplyState read_choice(ChatStream *stream, const json_t *choice, Text *piece)
+static void add_text(ChatStream *stream, const json_t *text)
 {
-    const json_t *message = json_object_get(choice, "message");
-    const json_t *content = json_object_get(
-        json_is_object(message) ? message : json_object_get(choice, "delta"), "content");
-    const char *reason = json_string_value(json_object_get(choice, "finish_reason"));
-    if (json_is_string(content))
-        *piece = (Text){json_string_value(content), json_string_length(content)};
-    if (reason && strcmp(reason, "length") == 0)
+    if (stream->ending == REPLY_GOES_ON && json_is_string(text) &&
+        !reply_add(&stream->reply, (Text){json_string_value(text), json_string_length(text)}))
         stream->ending = REPLY_TOO_LONG;
-    else if ((reason && *reason) || json_is_object(message))
+}
+
+/* A refusal's words are the answer that the user gets. */
+static void add_refusal(ChatStream *stream, const json_t *holder)
+{
+    const json_t *refusal = json_object_get(holder, "refusal");
+    stream->refused |= json_string_length(refusal) > 0;
+    add_text(stream, refusal);
+}
+
+/* Content is a string or a list of parts, of which those with reasoning or media are left out. */
+static void add_content(ChatStream *stream, const json_t *content)
+{
+    const bool is_list = json_is_array(content);
+    for (size_t i = 0; i < (is_list ? json_array_size(content) : 1); i++) {
+        const json_t *part = is_list ? json_array_get(content, i) : content;
+        const Text type = json_member_text(part, "type");
+        if (!type.start || has_word("text output_text", type))
+            add_text(stream, json_is_object(part) ? json_object_get(part, "text") : part);
+        add_refusal(stream, part);
+    }
+}
+
+static void read_choice(ChatStream *stream, const json_t *choice)
+{
+    const json_t *whole = json_object_get(choice, "message"),
+                 *message = json_is_object(whole) ? whole : json_object_get(choice, "delta");
+    const Text reason = json_member_text(choice, "finish_reason");
+    add_content(stream, json_object_get(message, "content"));
+    add_refusal(stream, message);
+    stream->filtered = is_listed("content_filter safety recitation", reason);
+    if (is_listed("error abort aborted cancelled insufficient_system_resource", reason))
+        input_describe_failure(stream->input, "is cut short, for the reason %s", reason.start);
+    else if (is_listed("length max_tokens model_length", reason))
+        stream->ending = REPLY_TOO_LONG;
+    else if (stream->ending == REPLY_GOES_ON && (reason.size > 0 || json_is_object(whole)))
         stream->ending = REPLY_ENDED;
-    return REPLY_GOES_ON;
+}
+
+static void read_event(ChatStream *stream, Text data)
+{
+    json_t *event = json_loadb(data.start, data.size, JSON_ALLOW_NUL, NULL);
+    const json_t *choices = json_object_get(event, "choices");
+    if (json_is_array(choices) && !json_is_object(json_object_get(event, "error")))
+        read_choice(stream, json_array_get(choices, 0));
+    else
+        input_describe_failure(stream->input, "%s",
+                               server_message(stream->sent, event, "is no chat completion").text);
+    json_decref(event);
 }
 
 ReplyState chat_stream_next(ChatStream *stream, Text *piece)
@@ -78,21 +120,19 @@ ReplyState chat_stream_next(ChatStream *stream, Text *piece)
     if (take_data(stream->input, &data) < 0)
         return REPLY_FAILED;
     if (take_prefix(&data, "[DONE]"))
-        return stream->ending = REPLY_ENDED;
-    json_decref(stream->event);
-    stream->event = json_loadb(data.start, data.size, JSON_ALLOW_NUL, NULL);
-    const json_t *choices = json_object_get(stream->event, "choices");
-    if (json_is_array(choices) && !json_is_object(json_object_get(stream->event, "error")))
-        return read_choice(stream, json_array_get(choices, 0), piece);
-    input_describe_failure(stream->input, "%s",
-                           server_message(stream->event, "is no chat completion").text);
-    return REPLY_FAILED;
+        stream->ending = REPLY_ENDED;
+    else
+        read_event(stream, data);
+    if (error_is_set(stream->input->error))
+        return REPLY_FAILED;
+    *piece = reply_take(&stream->reply, stream->ending != REPLY_GOES_ON);
+    return REPLY_GOES_ON;
 }
 
 /* The conversation: its history, and one request for each turn. */
 
 /* The history fits a context of 4096 tokens, which is many servers' default. */
-enum { MAX_HISTORY_BYTES = 8 << 10, MAX_REPLY_BYTES = 16 << 10 };
+enum { MAX_HISTORY_BYTES = 8 << 10 };
 
 struct RemoteChat {
     const Settings *settings;
@@ -103,8 +143,6 @@ struct RemoteChat {
     RemoteCall call;
     ChatStream stream;
     Error problem;
-    size_t reply_size;
-    char reply[MAX_REPLY_BYTES];
 };
 
 static int add_message(RemoteChat *chat, const char *role, Text text)
@@ -136,7 +174,7 @@ RemoteChat *remote_chat_open(const Settings *settings, const char *prompt, uint6
     RemoteChat *chat = calloc(1, sizeof *chat);
     if (chat && (chat->messages = json_array()) &&
         endpoint_init(&chat->endpoint, "assistant", settings->assistant.url, "/chat/completions",
-                      settings->assistant.key_file, error) == 0) {
+                      settings->assistant.key_file, settings->assistant.timeout_s, error) == 0) {
         chat->settings = settings;
         chat->seed = seed;
         chat->opening = *prompt != '\0';
@@ -162,10 +200,9 @@ void remote_chat_close(RemoteChat *chat)
 static void end_turn(RemoteChat *chat)
 {
     call_end(&chat->call, &chat->problem);
-    json_decref(chat->stream.event);
-    chat->stream = (ChatStream){0};
-    if (chat->reply_size == 0 ||
-        add_message(chat, "assistant", (Text){chat->reply, chat->reply_size}) < 0)
+    chat->stream.input = NULL;
+    const Text reply = {chat->stream.reply.text, chat->stream.reply.taken};
+    if (reply.size == 0 || add_message(chat, "assistant", reply) < 0)
         json_array_remove(chat->messages, json_array_size(chat->messages) - 1);
 }
 
@@ -189,16 +226,30 @@ int remote_chat_ask(RemoteChat *chat, Text text, Error *error)
         return FAIL_FOR(FAULT_INPUT, error, "the text is not UTF-8");
     forget_oldest(chat);
     chat->problem = (Error){0};
-    chat->reply_size = 0;
+    chat->stream = (ChatStream){0};
     json_t *request =
         json_pack("{ss sO sb so*}", "model", *model ? model : "default", "messages", chat->messages,
                   "stream", true, "seed", chat->seed ? json_integer((json_int_t)chat->seed) : NULL);
     if (call_begin(&chat->call, &chat->endpoint, request, &chat->problem) < 0)
         return fail(chat, error);
     chat->stream.input = chat->call.reply;
-    chat->stream.input->patience = chat->settings->assistant.timeout_s;
+    chat->stream.sent = chat->call.helper.shared;
     chat->stream.input->least_rate = 1;
     return 0;
+}
+
+static void report_ending(const ChatStream *stream)
+{
+    const char *trouble =
+        stream->refused          ? "refused to answer"
+        : stream->filtered       ? "cut the reply off with its content filter"
+        : stream->reply.thinking ? "ended the reply inside the model's thoughts"
+        : stream->reply.thought_aloud
+            ? "sent the model's thoughts with no opening tag; turn on its parsing of reasoning"
+        : stream->reply.size == 0 ? "gave an empty reply"
+                                  : NULL;
+    if (trouble)
+        log_warning("the server of assistant.url %s", trouble);
 }
 
 ReplyState remote_chat_next(RemoteChat *chat, Text *piece, Stopper stopper, Error *error)
@@ -210,16 +261,9 @@ ReplyState remote_chat_next(RemoteChat *chat, Text *piece, Stopper stopper, Erro
         (void)fail(chat, error);
         return state;
     }
-    if (chat->reply_size + piece->size > MAX_REPLY_BYTES) {
-        /* Returns what fits. The next call reports the truncation. */
-        piece->size = utf8_valid_size((Text){piece->start, MAX_REPLY_BYTES - chat->reply_size});
-        chat->stream.ending = REPLY_TOO_LONG;
-    }
-    memcpy(chat->reply + chat->reply_size, piece->start, piece->size);
-    chat->reply_size += piece->size;
-    if (state == REPLY_ENDED && chat->reply_size == 0)
-        log_warning("the server of assistant.url gave an empty reply");
-    if (state != REPLY_GOES_ON)
+    if (state != REPLY_GOES_ON) {
+        report_ending(&chat->stream);
         end_turn(chat);
+    }
     return state;
 }

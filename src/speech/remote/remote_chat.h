@@ -6,15 +6,19 @@
 
 #include "src/base/input.h"
 #include "src/speech/dialogue.h"
+#include "src/speech/remote/call.h"
+#include "src/speech/remote/reply.h"
 
 /*
- * Reads a chat server's reply: server-sent events, or one whole completion. Set `input` and zero
- * the rest. Release `event` at the end.
+ * Reads a chat server's reply: server-sent events, or one whole completion. Set the first two
+ * fields, and zero the rest.
  */
 typedef struct {
     Input *input;
-    json_t *event;     /* the latest event, which owns the returned text */
-    ReplyState ending; /* set by the event that ends the reply */
+    const SharedPost *sent; /* may be NULL */
+    ReplyState ending;      /* set by the event that ends the reply */
+    bool refused, filtered;
+    Reply reply;
 } ChatStream;
 
 /* Reads one event. `piece` gets its text, perhaps none. Failures go to the input's error. */

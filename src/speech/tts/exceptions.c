@@ -75,64 +75,74 @@ typedef struct {
 /* clang-format off */
 static const Exception exceptions[] = {
     {IS("aged", "ey1 jh d")},
-    {IS("bass", "b ae1 s"), .nearby = "fish fishing caught catch lake river sea striped grilled largemouth bait"},
+    {IS( "bass", "b ae1 s" ), .nearby =
+        "fish fishing caught catch lake river sea striped grilled largemouth bait"},
     {IS("bass", "b ey1 s")},
     {IS("blessed", "b l eh1 s t")},
     {IS("bow", "b aw1"), .after = "down out to before"},
-    {IS("bow", "b aw1"), .nearby = "ship ship's boat stern port starboard took take takes deep head heads"},
+    {IS( "bow", "b aw1" ), .nearby =
+        "ship ship's boat stern port starboard took take takes deep head heads"},
     {IS("bow", "b aw1"), .verb = true},
     {IS("bow", "b ow1")},
     {IS("bows", "b ow1 z"), .nearby = "arrows ribbon ribbons hair violin tied"},
     {IS("close", "k l ow1 z"), .before = SUBJECTS HELPERS},
     {IS("close", "k l ow1 z"), .before = "a the market", .after = "$ of"},
-    {IS("close", "k l ow1 s"), .after = "to by enough together behind range call calls friend friends race "
-        "attention contact look second relative family proximity quarters"},
-    {IS("close", "k l ow1 s"), .before = DETERMINERS BE PREPOSITIONS "so too very pretty quite how as that this "
-        "get gets got getting come comes came stay stayed keep up really fairly"},
+    {IS( "close", "k l ow1 s" ), .after = "to by enough together behind range call calls friend "
+        "friends race attention contact look second relative family proximity quarters"},
+    {IS( "close", "k l ow1 s" ), .before = DETERMINERS BE PREPOSITIONS "so too very pretty quite "
+        "how as that this get gets got getting come comes came stay stayed keep up really fairly"},
     {IS("close", "k l ow1 z")},
     {IS("console", "k aa1 n s ow l"), .before = "to", .after = "$"},
-    {IS("content", "k ax n t eh1 n t"), .before = BE "seem seems seemed feel feels felt look looks looked quite very "
-        "perfectly", .after = "$ with to and"},
+    {IS( "content", "k ax n t eh1 n t" ), .before = BE
+        "seem seems seemed feel feels felt look looks looked quite very perfectly", .after =
+        "$ with to and"},
     {IS("contents", "k aa1 n t eh n t s")},
     {IS("certificate", "s er t ih1 f ih k ax t")},
     {IS("concert", "k aa1 n s er t")},
     {IS("dove", "d ow1 v"), .after = "into in off under down for headfirst through deep straight"},
     {IS("dove", "d ow1 v"), .before = SUBJECTS "he she it"},
     {IS("entrance", "eh1 n t r ax n s")},
-    {IS("house", "hh aw1 z"), .before = SUBJECTS HELPERS, .after = OBJECTS NUMBERS "up more people"},
+    {IS( "house", "hh aw1 z" ), .before = SUBJECTS HELPERS, .after = OBJECTS NUMBERS
+        "up more people"},
     {IS("house", "hh aw1 s"), .before = "to"},
     {IS("houses", "hh aw1 z ih z")},
     {IS("lead", "l iy1 d"), .before = SUBJECTS HELPERS, .after = OBJECTS "to"},
-    {IS("lead", "l eh1 d"), .after = "paint pipe pipes poisoning acid pencil pencils weight weights levels level "
-        "exposure free based shot solder dust contamination crystal balloon content"},
+    {IS( "lead", "l eh1 d" ), .after = "paint pipe pipes poisoning acid pencil pencils weight "
+        "weights levels level exposure free based shot solder dust contamination crystal balloon "
+        "content"},
     {IS("lead", "l eh1 d"), .before = "of contain contains containing pencil molten like"},
     {IS("lead", "l eh1 d"), .nearby = "mercury zinc copper metal metals toxic arsenic cadmium tin"},
     {IS("lead", "l eh1 d"), .before = "^", .after = "is was"},
     {IS("live", "l ih1 v"), .before = SUBJECTS HELPERS},
-    {IS("live", "l ay1 v"), .before = DETERMINERS BE PREPOSITIONS "go goes going went gone broadcast streamed "
-        "streaming perform performed performing play played playing watch recorded aired airs it"},
-    {IS("live", "l ay1 v"), .after = "music stream streams feed video view show shows coverage broadcast tv "
-        "wire performance concert event events updates data chat audience demo from"},
+    {IS( "live", "l ay1 v" ), .before = DETERMINERS BE PREPOSITIONS "go goes going went gone "
+        "broadcast streamed streaming perform performed performing play played playing watch "
+        "recorded aired airs it"},
+    {IS( "live", "l ay1 v" ), .after = "music stream streams feed video view show shows coverage "
+        "broadcast tv wire performance concert event events updates data chat audience demo from"},
     {IS("live", "l ih1 v")},
     {IS("lives", "l ih1 v z"), .before = "he she it who that which one everyone nobody someone"},
-    {IS("lives", "l ay1 v z"), .before = DETERMINERS PREPOSITIONS NUMBERS "^ save saves saved saving lost lose cost costs "
-        "claimed risk risked change changes changed changing improve improves daily own human people's private "
-        "innocent more whose those these countless young past everyday real entire"},
+    {IS( "lives", "l ay1 v z" ), .before = DETERMINERS PREPOSITIONS NUMBERS "^ save saves saved "
+        "saving lost lose cost costs claimed risk risked change changes changed changing improve "
+        "improves daily own human people's private innocent more whose those these countless young "
+        "past everyday real entire"},
     {IS("lives", "l ay1 v z"), .after = "of were are have matter lost depend"},
     {IS("lives", "l ih1 v z"), .nearby = "where still"},
     {IS("lives", "l ay1 v z"), .after = "$"},
-    {IS("minute", "m ay n uw1 t"), .after = "amount amounts detail details quantity quantities particles particle "
-        "traces trace differences difference fraction", .before = DETERMINERS PREPOSITIONS "^ contains only most"},
+    {IS( "minute", "m ay n uw1 t" ), .after = "amount amounts detail details quantity quantities "
+        "particles particle traces trace differences difference fraction", .before = DETERMINERS
+        PREPOSITIONS "^ contains only most"},
     {IS("mouth", "m aw1 th")},
-    {IS("polish", "p ow1 l ih sh"), .after = "people language government city border food army citizen citizens "
-        "president friend and"},
+    {IS( "polish", "p ow1 l ih sh" ), .after =
+        "people language government city border food army citizen citizens president friend and"},
     {IS("polish", "p ow1 l ih sh"), .before = BE "in speak speaks into from"},
-    {IS("produce", "p r ow1 d uw s"), .before = DETERMINERS PREPOSITIONS "fresh local organic farm"},
+    {IS( "produce", "p r ow1 d uw s" ), .before = DETERMINERS PREPOSITIONS
+        "fresh local organic farm"},
     {IS("produce", "p r ax d uw1 s")},
     {IS("read", "r iy1 d"), .after = "only receipts access"},
     {IS("read", "r iy1 d"), .before = HELPERS "^ a good quick"},
     {IS("read", "r eh1 d"), .before = HAVE BE "he she it as widely well get gets got"},
-    {IS("read", "r iy1 d"), .nearby = "did didn't do does don't can could will would should please"},
+    {IS( "read", "r iy1 d" ), .nearby =
+        "did didn't do does don't can could will would should please"},
     {IS("read", "r eh1 d"), .nearby = PAST " already just have has haven't hasn't"},
     {IS("read", "r eh1 d"), .before = "sign note message letter headline label"},
     {IS("reading", "r iy1 d ih ng")},
@@ -144,15 +154,19 @@ static const Exception exceptions[] = {
     {IS("sow", "s aw1"), .before = DETERMINERS},
     {IS("sow", "s ow1")},
     {IS("tear", "t eh1 r"), .verb = true},
-    {IS("tear", "t ih1 r"), .nearby = "eye eyes cheek cheeks face shed wiped cry cried gas duct drop"},
+    {IS( "tear", "t ih1 r" ), .nearby =
+        "eye eyes cheek cheeks face shed wiped cry cried gas duct drop"},
     {IS("tear", "t eh1 r")},
     {IS("tears", "t eh1 r z"), .after = "up apart down off open through"},
     {IS("use", "y uw1 z"), .before = SUBJECTS HELPERS "^ and or"},
-    {IS("use", "y uw1 s"), .before = DETERMINERS PREPOSITIONS "make makes made good personal daily"},
+    {IS( "use", "y uw1 s" ), .before = DETERMINERS PREPOSITIONS
+        "make makes made good personal daily"},
     {IS("use", "y uw1 z"), .verb = true},
     {IS("use", "y uw1 s")},
-    {IS("used", "y uw1 s t"), .before = SUBJECTS "he she it there get got getting i'm", .after = "to"},
-    {IS("uses", "y uw1 s ih z"), .before = DETERMINERS PREPOSITIONS NUMBERS "other several common practical"},
+    {IS( "used", "y uw1 s t" ), .before = SUBJECTS "he she it there get got getting i'm", .after =
+        "to"},
+    {IS( "uses", "y uw1 s ih z" ), .before = DETERMINERS PREPOSITIONS NUMBERS
+        "other several common practical"},
     {IS("uses", "y uw1 z ih z")},
     {IS("wind", "w ay1 n d"), .after = "up down back"},
     {IS("wind", "w ih1 n d"), .after = "speed speeds chill gusts direction power and"},
@@ -164,6 +178,9 @@ static const Exception exceptions[] = {
     {IS("wound", "w uw1 n d")},
     {IS("wounds", "w uw1 n d z")},
 
+    /* With its d, "and a half" is heard as "in the half". */
+    {IS("and", "ae1 n"), .after = "a", .nearby = "half quarter third"},
+
     /* Interjections, in their shortest spelling. */
     {IS("ahh", "aa1")}, {IS("argh", "aa1 r g")}, {IS("aww", "ao1")}, {IS("brr", "b er1")},
     {IS("eek", "iy1 k")}, {IS("erm", "er1 m")}, {IS("ew", "iy1 uw")}, {IS("eww", "iy1 uw")},
@@ -172,8 +189,9 @@ static const Exception exceptions[] = {
     {IS("hmph", "hh ah1 m f")}, {IS("meh", "m eh1")}, {IS("mhm", "ax m hh ah1 m")},
     {IS("mm", "ax m m"), .before = "^"}, {IS("nah", "n aa1")}, {IS("ohh", "ow1")},
     {IS("oof", "uw1 f")}, {IS("ooh", "uw1")}, {IS("oops", "uh1 p s")}, {IS("pfft", "p f t")},
-    {IS("phew", "f y uw1")}, {IS("psst", "p s s t")}, {IS("shh", "sh sh")}, {IS("tsk", "t ih1 s k")},
-    {IS("ugh", "ah1 g")}, {IS("uhh", "ah1")}, {IS("uhm", "ah1 m")}, {IS("umm", "ah1 m")},
+    {IS("phew", "f y uw1")}, {IS("psst", "p s s t")}, {IS("shh", "sh sh")},
+    {IS("tsk", "t ih1 s k")}, {IS("ugh", "ah1 g")}, {IS("uhh", "ah1")}, {IS("uhm", "ah1 m")},
+    {IS("umm", "ah1 m")},
     {IS("whew", "hh y uw1")}, {IS("woah", "w ow1")}, {IS("woohoo", "w uw1 hh uw1")},
     {IS("yay", "y ey1")}, {IS("yikes", "y ay1 k s")}, {IS("yuck", "y ah1 k")}, {IS("zz", "z z")},
 

@@ -19,8 +19,9 @@
 
 /* Both kinds give one sentence's audio through a pipe, in any format. */
 
-/* Set `sink` and `stopper`, and zero the rest. */
+/* Set the first three fields, and zero the rest. */
 typedef struct {
+    Text sentence;
     const AudioSink *sink;
     Stopper stopper;
     AudioReader reader; /* its `kind` stays NULL if no audio came */
@@ -155,13 +156,15 @@ static int reap(pid_t child, int patience, Stopper stopper)
 }
 
 /* The error quotes the last line of the program's standard error. */
-static int report_failure(const char *program, const char *cause, int messages, Error *error)
+static int report_failure(const char *program, const char *cause, int messages, Text sentence,
+                          Error *error)
 {
     char tail[300] = "";
     const off_t size = lseek(messages, 0, SEEK_END), room = sizeof tail - 1;
-    const Text said = pread(messages, tail, room, size > room ? size - room : 0) > 0
-                          ? text_trimmed(text_of(tail))
-                          : text_of("");
+    if (pread(messages, tail, room, size > room ? size - room : 0) > 0)
+        hide_echo(tail, sentence);
+    hide_credentials(tail);
+    const Text said = text_trimmed(text_of(tail));
     const char *line = memrchr(said.start, '\n', said.size);
     const Text last = text_from(said, line ? line + 1 - said.start : 0);
     return FAIL(error, "the voice %s: %s%s%.*s", program, cause, last.size ? "; it said: " : "",
@@ -197,9 +200,9 @@ static int run(const CommandVoice *voice, const GroupGuard *guard, PipedSpeech *
         error_describe(&problem, "it failed with status %d", status);
     if (!reading->reader.kind)
         error_describe(&problem, "it wrote no audio to standard output");
-    return error_is_set(&problem)
-               ? report_failure(voice->arguments[0], problem.message, messages, error)
-               : 0;
+    return error_is_set(&problem) ? report_failure(voice->arguments[0], problem.message, messages,
+                                                   reading->sentence, error)
+                                  : 0;
 }
 
 static int speak_by_command(Voice *base, Delivery *delivery, Text sentence, const AudioSink *sink,
@@ -209,7 +212,7 @@ static int speak_by_command(Voice *base, Delivery *delivery, Text sentence, cons
     if (group_guard_open(&guard, error) < 0)
         return -1;
     Output text, messages = {.descriptor = -1};
-    PipedSpeech reading = {.sink = sink, .stopper = delivery->stopper};
+    PipedSpeech reading = {.sentence = sentence, .sink = sink, .stopper = delivery->stopper};
     const bool spoken =
         output_open_spool(&text, error) == 0 && output_open_spool(&messages, error) == 0 &&
         output_print(&text, "%.*s\n", (int)sentence.size, sentence.start) == 0 &&
@@ -239,6 +242,7 @@ Voice *command_voice_open(const Settings *settings, const char *command, const c
                               speak_by_command,       .destroy = destroy};
         return &voice->base;
     }
+    hide_credentials(voice->words);
     error_describe(error, "voice.command: there is no program \"%.200s\" that can be run",
                    voice->words);
     free(voice);
@@ -262,20 +266,34 @@ typedef struct {
     ApiEndpoint endpoint;
 } RemoteVoice;
 
+/* Some servers send an error as JSON with the status 200. */
+static void read_reply(PipedSpeech *speech, const RemoteCall *call)
+{
+    Input *reply = call->reply;
+    reply->stopper = speech->stopper;
+    reply->least_rate = LEAST_BYTES_PER_SECOND;
+    if (input_starts_with(reply, "{") || input_starts_with(reply, "[")) {
+        const Bytes held = input_peek(reply, INPUT_MAX_PEEK);
+        json_t *body = json_loadb((const char *)held.bytes, held.size, 0, NULL);
+        input_describe_failure(reply, "%s",
+                               server_message(call->helper.shared, body, "is not audio").text);
+        json_decref(body);
+    } else if (read_piped_speech(speech, reply) && speech->reader.lost_any) {
+        input_describe_failure(reply, "is cut short or damaged: %s", reply->first_warning);
+    }
+}
+
 static int speak_by_server(Voice *base, Delivery *delivery, Text sentence, const AudioSink *sink,
                            Error *error)
 {
-    const VoiceSettings *settings = &base->settings->voice;
     json_t *request = json_pack("{ss ss ss% ss}", "model", base->name, "voice",
                                 *delivery->talker ? delivery->talker : "alloy", "input",
                                 sentence.start, sentence.size, "response_format", "wav");
-    PipedSpeech speech = {.sink = sink, .stopper = delivery->stopper};
+    PipedSpeech speech = {.sentence = sentence, .sink = sink, .stopper = delivery->stopper};
     Error problem = {0};
     RemoteCall call;
     if (call_begin(&call, &((RemoteVoice *)base)->endpoint, request, &problem) == 0) {
-        call.reply->patience = settings->timeout_s;
-        call.reply->least_rate = LEAST_BYTES_PER_SECOND;
-        read_piped_speech(&speech, call.reply);
+        read_reply(&speech, &call);
         call_end(&call, &problem);
     }
     if (speech.sink_failed || check_stopper(delivery->stopper, error) < 0)
@@ -289,7 +307,7 @@ Voice *remote_voice_open(const Settings *settings, Error *error)
 {
     RemoteVoice *voice = allocate(sizeof *voice, error);
     if (voice && endpoint_init(&voice->endpoint, "voice", settings->voice.url, "/audio/speech",
-                               settings->voice.key_file, error) == 0) {
+                               settings->voice.key_file, settings->voice.timeout_s, error) == 0) {
         voice->base = (Voice){.name = *settings->voice.model ? settings->voice.model : "tts-1",
                               .settings = settings,
                               .format = {SERVER_RATE, 1},
