@@ -3,270 +3,10 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <uchar.h>
 
 #include "src/base/words.h"
-
-/* From a sentence to words of ASCII letters. */
-
-/* The base letter of each accented one, from U+00C0 and from U+1E00. "_" means none. */
-enum { FIRST_ACCENTED = 0xC0, FIRST_ADDITIONAL = 0x1E00 };
-static const char accented[] = "AAAAAAECEEEEIIIIDNOOOOO_OUUUUY__aaaaaaeceeeeiiiidnooooo_ouuuuy_y"
-                               "AaAaAaCcCcCcCcDdDdEeEeEeEeEeGgGgGgGgHhHhIiIiIiIiIiIiJjKkkLlLlLlL"
-                               "lLlNnNnNnnNnOoOoOoEeRrRrRrSsSsSsSsTtTtTtUuUuUuUuUuUuWwYyYZzZzZzs"
-                               "bBBb___Cc_DDd____FfG___IKkl__NnOOo__Pp_____tTtTUu_VYyZz_________"
-                               "____DDdLLlNNnAaIiOoUuUuUuUuUu_AaAa__GgGgKkOoOo__jDDdGg__NnAa__Oo"
-                               "AaAaEeEeIiIiOoOoRrRrUuUuSsTt__Hh";
-static const char additional[] = "AaBbBbBbCcDdDdDdDdDdEeEeEeEeEeFfGgHhHhHhHhHhIiIiKkKkKkLlLlLlLlMm"
-                                 "MmMmNnNnNnNnOoOoOoOoPpPpRrRrRrRrSsSsSsSsSsTtTtTtTtUuUuUuUuUuVvVv"
-                                 "WwWwWwWwWwXxXxYyZzZzZzhtwyasss__AaAaAaAaAaAaAaAaAaAaAaAaEeEeEeEe"
-                                 "EeEeEeEeIiIiOoOoOoOoOoOoOoOoOoOoOoOoUuUuUuUuUuUuUuYyYyYyYy____Yy";
-
-/* Characters of a set, and the ASCII that stands for any one of them. */
-typedef struct {
-    const char32_t *characters;
-    const char *text;
-} Substitute;
-
-/* clang-format off */
-static const Substitute plain_forms[] = {
-    {U"’‘ʼʻ´′", "'"}, {U"“”„‚«»‹›″「」『』¿¡™®ªº", " "}, {U"—―…•·、（）【】", ", "}, {U"。", ". "},
-    {U"‐‑‒–", "-"}, {U"⁄", "/"}, {U"ß", "ss"}, {U"Þ", "Th"}, {U"þ", "th"},
-    {U"ﬀ", "ff"}, {U"ﬁ", "fi"}, {U"ﬂ", "fl"}, {U"ﬃ", "ffi"}, {U"ﬄ", "ffl"},
-    {U"@", " at "}, {U"#", " hash "}, {U"%", " percent "}, {U"&", " and "}, {U"*", " star "},
-    {U"+", " plus "}, {U"=", " equals "}, {U"^", " caret "}, {U"~", " tilde "},
-    {U"<", " less than "}, {U">", " greater than "}, {U"≤", " at most "}, {U"≥", " at least "},
-    {U"≠", " is not "}, {U"≈", " about "}, {U"×", " times "}, {U"÷", " divided by "},
-    {U"−", " minus "}, {U"±", " plus or minus "}, {U"√", " root "}, {U"∞", " infinity "},
-    {U"→⇒", " to "}, {U"²", " squared "}, {U"³", " cubed "}, {U"°", " degrees "},
-    {U"½", " one half "}, {U"⅓", " one third "}, {U"⅔", " two thirds "},
-    {U"¼", " one quarter "}, {U"¾", " three quarters "},
-    {U"$", " dollar "}, {U"£", " pound "}, {U"€", " euro "}, {U"¥", " yen "}, {U"₹", " rupee "},
-    {U"¢", " cents "}, {U"§", " section "}, {U"¶", " paragraph "}, {U"№", " number "},
-    {U"α", " alpha "}, {U"β", " beta "}, {U"γ", " gamma "}, {U"δΔ", " delta "},
-    {U"θ", " theta "}, {U"λ", " lambda "}, {U"µμ", " micro "}, {U"π", " pi "},
-    {U"σΣ", " sigma "}, {U"ωΩ", " omega "}, {U"\\", " backslash "},
-};
-/* clang-format on */
-
-/* Punctuation that is read out in a URL or an e-mail address. */
-static const Substitute address_marks[] = {
-    {U":", " colon "}, {U"-", " dash "}, {U"_", " underscore "}, {U"?", " question mark "}};
-
-static const struct {
-    uint32_t first, last;
-    const char *language;
-} scripts[] = {
-    {0x0370, 0x03FF, "el"}, {0x0400, 0x052F, "ru"},  {0x0530, 0x058F, "hy"}, {0x0590, 0x05FF, "he"},
-    {0x0600, 0x06FF, "ar"}, {0x0900, 0x097F, "hi"},  {0x0980, 0x09FF, "bn"}, {0x0B80, 0x0BFF, "ta"},
-    {0x0C00, 0x0C7F, "te"}, {0x0E00, 0x0E7F, "th"},  {0x10A0, 0x10FF, "ka"}, {0x3040, 0x30FF, "ja"},
-    {0xAC00, 0xD7AF, "ko"}, {0x3400, 0x9FFF, "cmn"},
-};
-
-typedef struct {
-    FILE *out;
-    Wording wording;
-    char last; /* the last character written */
-    bool after_pause, after_unreadable;
-} Writer;
-
-static const char *substitute(const Substitute *table, size_t count, uint32_t character)
-{
-    for (size_t i = 0; i < count; i++)
-        for (const char32_t *member = table[i].characters; *member; member++)
-            if (*member == character)
-                return table[i].text;
-    return NULL;
-}
-
-/* The ASCII letter, digit or mark that a character is a form of, or else the character. */
-static uint32_t base_of(uint32_t character)
-{
-    enum { FIRST_WIDE = 0xFF01, LAST_WIDE = 0xFF5E };
-    if (character >= FIRST_WIDE && character <= LAST_WIDE)
-        return character - FIRST_WIDE + '!';
-    const uint32_t letter = character - FIRST_ACCENTED < sizeof accented - 1
-                                ? (uint8_t)accented[character - FIRST_ACCENTED]
-                            : character - FIRST_ADDITIONAL < sizeof additional - 1
-                                ? (uint8_t)additional[character - FIRST_ADDITIONAL]
-                                : '_';
-    return letter == '_' ? character : letter;
-}
-
-/* Combining accents, joiners and marks of direction. */
-static bool is_soundless(uint32_t character)
-{
-    return (character >= 0x300 && character < 0x370) ||
-           (character >= 0x200B && character <= 0x200F) ||
-           (character >= 0x202A && character <= 0x202E) ||
-           (character >= 0x2060 && character <= 0x206F);
-}
-
-/* The ASCII form of the letter or digit at `at`, or 0 if there is none. */
-static int alphanumeric_at(Text text, size_t at)
-{
-    uint32_t character = 0;
-    if (at < text.size)
-        utf8_decode(text_from(text, at), &character);
-    character = base_of(character);
-    return character < 0x80 && isalnum((int)character) ? (int)character : 0;
-}
-
-static void put(Writer *writer, char character)
-{
-    if (character != ' ' || writer->last != ' ')
-        fputc(writer->last = character, writer->out);
-    if (isalpha((uint8_t)character))
-        writer->after_pause = writer->after_unreadable = false;
-}
-
-static void put_pause(Writer *writer)
-{
-    put(writer, ' ');
-    if (!writer->after_pause)
-        put(writer, WORD_PAUSE);
-    put(writer, ' ');
-    writer->after_pause = true;
-}
-
-static void put_words(Writer *writer, const char *words)
-{
-    while (*words)
-        put(writer, *words++);
-}
-
-static void put_digit(Writer *writer, char digit)
-{
-    static const char *const names[] = {" zero ", " one ", " two ",   " three ", " four ",
-                                        " five ", " six ", " seven ", " eight ", " nine "};
-    put_words(writer, names[digit - '0']);
-}
-
-static void put_unreadable(Writer *writer, uint32_t character)
-{
-    if (!writer->wording.unreadable)
-        writer->wording.unreadable = character;
-    if (!writer->after_unreadable)
-        put_words(writer, " unreadable ");
-    writer->after_unreadable = true;
-}
-
-/* A stop after a single letter marks an initial, unless a word follows at once, as in x.com. */
-static void put_stop(Writer *writer, Text chunk, size_t at)
-{
-    const bool after_initial =
-        at > 0 && alphanumeric_at(chunk, at - 1) && (at == 1 || !alphanumeric_at(chunk, at - 2));
-    const bool joined = alphanumeric_at(chunk, at + 1) && (at == 0 || chunk.start[at - 1] != '.');
-    if (after_initial && !(joined && alphanumeric_at(chunk, at + 2)))
-        put(writer, ' ');
-    else if (joined)
-        put_words(writer, " dot ");
-    else
-        put_pause(writer);
-}
-
-/* `character` is ASCII, and stands for what is in the chunk from `at` until `next`. */
-static void put_ascii(Writer *writer, char character, Text chunk, size_t at, size_t next)
-{
-    const bool dash =
-        character == '-' && (chunk.size == next - at || memmem(chunk.start, chunk.size, "--", 2));
-    if (isalpha((uint8_t)character) ||
-        (character == '\'' && writer->last != ' ' && isalpha(alphanumeric_at(chunk, next))))
-        put(writer, character);
-    else if (character >= '0' && character <= '9')
-        put_digit(writer, character);
-    else if (character == '.')
-        put_stop(writer, chunk, at);
-    else if (character == '/')
-        put_words(writer, " slash ");
-    else if (dash || strchr(",;:!?(){}", character))
-        put_pause(writer);
-    else
-        put(writer, ' ');
-}
-
-static bool is_address(Text chunk)
-{
-    const char *at_sign = memchr(chunk.start, '@', chunk.size);
-    return memmem(chunk.start, chunk.size, "://", 3) ||
-           memmem(chunk.start, chunk.size, "www.", 4) || (at_sign && at_sign > chunk.start);
-}
-
-/* A chunk is a run of text between spaces. */
-static void put_chunk(Writer *writer, Text chunk)
-{
-    const bool address = is_address(chunk);
-    for (size_t at = 0, next; at < chunk.size; at = next) {
-        uint32_t character;
-        next = at + utf8_decode(text_from(chunk, at), &character);
-        character = base_of(character);
-        const char *text = address && next < chunk.size
-                               ? substitute(address_marks, COUNT_OF(address_marks), character)
-                               : NULL;
-        if (text || (text = substitute(plain_forms, COUNT_OF(plain_forms), character)))
-            for (; *text; text++)
-                put_ascii(writer, *text, chunk, at, next);
-        else if (character < 0x80)
-            put_ascii(writer, (char)character, chunk, at, next);
-        else if (!is_soundless(character))
-            put_unreadable(writer, character);
-    }
-    put(writer, ' ');
-}
-
-/* Sets `is_question` and `is_unfinished` from the sentence's final punctuation. */
-static void note_ending(Wording *wording, Text sentence)
-{
-    for (uint32_t character; sentence.size > 0;) {
-        const bool in_word = alphanumeric_at(sentence, 0);
-        sentence = text_from(sentence, utf8_decode(sentence, &character));
-        character = base_of(character);
-        wording->is_question = !in_word && (wording->is_question || character == '?');
-        wording->is_unfinished = character == ',' || character == U'—';
-    }
-}
-
-Wording word_sentence(Text sentence)
-{
-    Writer writer = {.last = ' ', .after_pause = true};
-    size_t size;
-    if (!(writer.out = open_memstream(&writer.wording.words, &size)))
-        return (Wording){0};
-    note_ending(&writer.wording, sentence);
-    while (sentence.size > 0) {
-        const char *space = memchr(sentence.start, ' ', sentence.size);
-        const Text chunk = {sentence.start,
-                            space ? (size_t)(space - sentence.start) : sentence.size};
-        put_chunk(&writer, chunk);
-        sentence = text_from(sentence, chunk.size + (space != NULL));
-    }
-    if (fclose(writer.out) == 0)
-        return writer.wording;
-    free(writer.wording.words);
-    return (Wording){0};
-}
-
-/* Japanese has Chinese characters too, so the earliest script in the table wins. */
-const char *foreign_language(Text sentence)
-{
-    size_t earliest = COUNT_OF(scripts);
-    int lead = 0;
-    for (uint32_t character; sentence.size > 0;) {
-        lead -= isalpha(alphanumeric_at(sentence, 0)) != 0;
-        sentence = text_from(sentence, utf8_decode(sentence, &character));
-        if (substitute(plain_forms, COUNT_OF(plain_forms), character))
-            continue;
-        for (size_t i = 0; i < COUNT_OF(scripts); i++) {
-            if (character >= scripts[i].first && character <= scripts[i].last) {
-                lead++;
-                earliest = i < earliest ? i : earliest;
-            }
-        }
-    }
-    return lead > 0 ? scripts[earliest].language : NULL;
-}
-
-/* From words to phonemes. */
+#include "src/speech/text/characters.h"
+#include "src/speech/tts/exceptions.h"
 
 enum {
     /* A longer string is cut at the next pause, since its length delays the first audio. */
@@ -285,11 +25,6 @@ static Lower lower(Text word)
     for (size_t i = 0; i < word.size && i < MAX_LETTERS; i++)
         result.text[i] = (char)tolower((uint8_t)word.start[i]);
     return result;
-}
-
-static bool is_one_of(Text word, const char *const *words)
-{
-    return word_find(words, lower(word).text) >= 0;
 }
 
 static size_t count_capitals(Text text)
@@ -322,19 +57,26 @@ static bool is_all_capitals(const char *words)
     return upper > 2 * other + 2;
 }
 
-void pronouncer_init(Pronouncer *pronouncer, const VoiceModel *model, const Wording *wording,
-                     Arena *arena)
+void pronouncer_init(Pronouncer *pronouncer, const VoiceModel *model, const Dictionary *dictionary,
+                     const Wording *wording, Arena *arena)
 {
     *pronouncer = (Pronouncer){.lexicon = &model->lexicon,
+                               .dictionary = dictionary,
                                .wording = wording,
+                               .earlier = text_of(""),
+                               .previous = text_of(""),
                                .next = wording->words,
                                .all_capitals = is_all_capitals(wording->words)};
     stage_state_init(&pronouncer->letters, &model->letters, MAX_LETTERS, arena);
 }
 
 /* Skips invalid symbols, which a damaged lexicon may hold. Leaves room for the end symbol. */
-static void add_word(PhonemeString *phonemes, const Sounds *sounds)
+static void add_word(const Pronouncer *pronouncer, PhonemeString *phonemes, const Sounds *sounds,
+                     Text word, const char *ending)
 {
+    if (pronouncer->said && sounds->count > 0)
+        fprintf(pronouncer->said, "%s%.*s%s", phonemes->count > 1 ? " " : "", (int)word.size,
+                word.start, ending);
     for (int i = 0; i < sounds->count && phonemes->count < MAX_PHONEMES - 1; i++)
         if (symbol_of(sounds->at[i]) < SYMBOLS)
             phonemes->tokens[phonemes->count++] =
@@ -342,8 +84,10 @@ static void add_word(PhonemeString *phonemes, const Sounds *sounds)
                           (i == sounds->count - 1 ? WORD_END : 0));
 }
 
-static void add_pause(PhonemeString *phonemes, int symbol)
+static void add_pause(const Pronouncer *pronouncer, PhonemeString *phonemes, int symbol)
 {
+    if (pronouncer->said)
+        fputc(phonemes->rises ? '?' : symbol == SYMBOL_END ? '.' : ',', pronouncer->said);
     for (int i = phonemes->count - 1; symbol_of(phonemes->tokens[i]) > SYMBOL_END; i--) {
         phonemes->tokens[i] |= BEFORE_PAUSE;
         if (phonemes->tokens[i] & WORD_START)
@@ -388,32 +132,9 @@ static void spell(const Pronouncer *pronouncer, PhonemeString *phonemes, const c
         if (*word != 'a')
             lexicon_find(pronouncer->lexicon, &name, (char[]){*word, 0}, false);
         add_clitic(&name, word[1] ? -1 : clitic);
-        add_word(phonemes, &name);
+        add_word(pronouncer, phonemes, &name, (Text){&(char){(char)toupper((uint8_t)*word)}, 1},
+                 word[1] || clitic < 0 ? "" : clitics[clitic]);
     }
-}
-
-static bool is_vowel_letter(char letter)
-{
-    return letter && strchr("aeiouy", letter);
-}
-
-/* Whether an acronym is said as a word (NASA, RAM), or letter by letter (IT, FBI). */
-static bool is_acronym_said(const char *word, bool known)
-{
-    static const char *const stressed[] = {"the", "and", "all", "you", "are", "off", "out", "any",
-                                           "yes", "end", "one", "two", "why", "how", "no",  "on",
-                                           "go",  "do",  "is",  "be",  "of",  "to",  "my",  NULL};
-    const size_t size = strlen(word);
-    int run = 0, longest = 0;
-    for (size_t i = 0; i < size; i++) {
-        run = is_vowel_letter(word[i]) ? 0 : run + 1;
-        longest = run > longest ? run : longest;
-    }
-    if (size > 3)
-        return known || longest < (size > 4 ? 3 : 2);
-    return word_find(stressed, word) >= 0 ||
-           (known && size == 3 && longest == 1 && !is_vowel_letter(word[0]) &&
-            !is_vowel_letter(word[2]));
 }
 
 /* "A" is the article only in front of a word, and as a capital only where a phrase starts. */
@@ -428,30 +149,39 @@ static bool is_spelled(const Pronouncer *pronouncer, Text word, const char *plai
 {
     if (strcmp(plain, "a") == 0)
         return word.size > 1 || !is_article(pronouncer, word, word_at(word.start + 1));
-    if (count_capitals(word) >= strlen(plain) && !(pronouncer->all_capitals && known))
-        return !is_acronym_said(plain, known);
+    if (count_capitals(word) >= strlen(plain))
+        return is_initialism(plain, known, pronouncer->all_capitals);
     return !known && (!strpbrk(plain, "aeiouy") || strlen(plain) <= (count_capitals(word) ? 2 : 3));
-}
-
-static bool is_verb(Text before, Text after)
-{
-    static const char *const leads[] = {"to",    "i",      "you",   "we",    "they",  "who",
-                                        "will",  "would",  "can",   "could", "shall", "should",
-                                        "may",   "might",  "must",  "don't", "can't", "won't",
-                                        "let's", "please", "never", NULL};
-    static const char *const objects[] = {"the", "a",   "an",   "my",   "your", "his",
-                                          "her", "our", "this", "them", "it",   NULL};
-    return is_one_of(before, leads) || (before.size == 0 && is_one_of(after, objects));
 }
 
 static bool look_up(const Pronouncer *pronouncer, Sounds *sounds, Text word, const char *plain)
 {
-    static const char *const perfect[] = {"have", "has",  "had",     "i've", "was",
-                                          "were", "been", "already", "be",   NULL};
-    if (strcmp(plain, "read") == 0 && is_one_of(pronouncer->previous, perfect))
-        plain = "red";
-    return lexicon_find(pronouncer->lexicon, sounds, plain,
-                        is_verb(pronouncer->previous, word_at(word.start + word.size)));
+    const Text after = word_at(word.start + word.size);
+    const Neighbours neighbours = {pronouncer->earlier, pronouncer->previous, word,
+                                   is_pause(after) ? text_of("") : after,
+                                   pronouncer->wording->words};
+    return find_exception(sounds, plain, &neighbours) ||
+           lexicon_find(pronouncer->lexicon, sounds, plain, is_verb(&neighbours));
+}
+
+/* Finds "sooo" as "so", and "hmmmm" as "hmm". */
+static bool look_up_drawn_out(const Pronouncer *pronouncer, Sounds *sounds, Text word, Lower *plain)
+{
+    for (size_t most = 1; most <= 2; most++) {
+        Lower brief = {""};
+        char *out = brief.text;
+        for (const char *at = plain->text; *at;) {
+            const size_t run = strspn(at, (char[]){*at, 0});
+            out = mempcpy(out, at, run > 2 ? most : run);
+            at += run;
+        }
+        if (out - brief.text > 1 && strcmp(brief.text, plain->text) != 0 &&
+            look_up(pronouncer, sounds, word, brief.text)) {
+            *plain = brief;
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Removes an ending such as 's, or an acronym's s. Returns its index in `clitics`, or -1. */
@@ -467,10 +197,37 @@ static int strip_clitic(Lower *plain, Text word)
     if (clitic >= 0)
         *mark = '\0';
     for (const char *at = plain->text; *at; at++)
-        if (*at != '\'')
+        if (isalpha((uint8_t)*at))
             *out++ = *at;
     *out = '\0';
     return clitic;
+}
+
+/* Each syllable of "shih-VAWN" is read as a word, and only those in capitals keep their stress. */
+static void join_syllables(Pronouncer *pronouncer, Sounds *sounds, Text rest)
+{
+    for (Text syllable; rest.size > 0; rest = text_from(rest, rest.size > 0)) {
+        syllable = take_run(&rest, is_letter);
+        Sounds part = {0};
+        if (!find_syllable(&part, lower(syllable).text) &&
+            !lexicon_find(pronouncer->lexicon, &part, lower(syllable).text, false))
+            sound_out(&pronouncer->letters, &part, lower(syllable).text);
+        const bool stressed = count_capitals(syllable) == syllable.size;
+        for (int i = 0; i < part.count; i++)
+            sounds_add(sounds,
+                       symbol_of(part.at[i]) | (stressed && is_vowel(part.at[i]) ? STRESSED : 0));
+    }
+}
+
+static void pronounce_entry(Pronouncer *pronouncer, PhonemeString *phonemes, const Entry *entry,
+                            Text ending)
+{
+    Sounds sounds = entry->sounds;
+    if (sounds.count == 0)
+        join_syllables(pronouncer, &sounds, entry->respelling);
+    const int clitic = word_find(clitics, lower(ending).text);
+    add_clitic(&sounds, clitic);
+    add_word(pronouncer, phonemes, &sounds, entry->word, clitic < 0 ? "" : clitics[clitic]);
 }
 
 static void pronounce(Pronouncer *pronouncer, PhonemeString *phonemes, Text word)
@@ -478,19 +235,21 @@ static void pronounce(Pronouncer *pronouncer, PhonemeString *phonemes, Text word
     Sounds sounds = {0};
     Lower plain = lower(word);
     if (strchr(plain.text, '\'') && look_up(pronouncer, &sounds, word, plain.text)) {
-        add_word(phonemes, &sounds);
+        add_word(pronouncer, phonemes, &sounds, word, "");
         return;
     }
     const int clitic = strip_clitic(&plain, word);
     const bool known = look_up(pronouncer, &sounds, word, plain.text);
-    if (is_spelled(pronouncer, word, plain.text, known))
+    if (!known && look_up_drawn_out(pronouncer, &sounds, word, &plain))
+        word = text_of(plain.text);
+    else if (is_spelled(pronouncer, word, plain.text, known))
         sounds.count = 0;
     else if (!known)
         sound_out(&pronouncer->letters, &sounds, plain.text);
     if (sounds.count == 0)
         spell(pronouncer, phonemes, plain.text, clitic);
     add_clitic(&sounds, clitic);
-    add_word(phonemes, &sounds);
+    add_word(pronouncer, phonemes, &sounds, word, "");
 }
 
 /* The first part of a camel-case word that the lexicon lacks, such as getHTTPStatus. */
@@ -499,7 +258,7 @@ static Text first_part(const Pronouncer *pronouncer, Text word)
     word.size = word.size < MAX_LETTERS ? word.size : MAX_LETTERS;
     Lower plain = lower(word);
     strip_clitic(&plain, word);
-    if (lexicon_find(pronouncer->lexicon, &(Sounds){0}, plain.text, false))
+    if (look_up(pronouncer, &(Sounds){0}, word, plain.text))
         return word;
     for (size_t i = 1; i < word.size; i++) {
         const uint8_t *at = (const uint8_t *)word.start + i;
@@ -507,6 +266,19 @@ static Text first_part(const Pronouncer *pronouncer, Text word)
             (islower(at[-1]) || (isupper(at[-1]) && islower(at[1]) && islower(at[2]))))
             return (Text){word.start, i};
     }
+    return word;
+}
+
+/* Returns the part of `word` that it has taken. */
+static Text pronounce_next(Pronouncer *pronouncer, PhonemeString *phonemes, Text word)
+{
+    uint32_t first;
+    const int size = utf8_decode(word, &first);
+    const Entry *entry = dictionary_entry(pronouncer->dictionary, first);
+    if (entry)
+        pronounce_entry(pronouncer, phonemes, entry, text_from(word, size));
+    else if (!stands_for_entry(first))
+        pronounce(pronouncer, phonemes, word = first_part(pronouncer, word));
     return word;
 }
 
@@ -525,16 +297,22 @@ bool pronouncer_next(Pronouncer *pronouncer, PhonemeString *phonemes)
         Text word = word_at(pronouncer->next);
         const bool pause = is_pause(word);
         if (!pause)
-            pronounce(pronouncer, phonemes, word = first_part(pronouncer, word));
+            word = pronounce_next(pronouncer, phonemes, word);
         pronouncer->next = word.start + word.size;
+        pronouncer->earlier = pause ? text_of("") : pronouncer->previous;
         pronouncer->previous = pause ? text_of("") : word;
         if (pause && phonemes->count >= ENOUGH_PHONEMES)
             break;
         if (pause)
-            add_pause(phonemes, SYMBOL_PAUSE);
+            add_pause(pronouncer, phonemes, SYMBOL_PAUSE);
     }
     const bool ends = is_done(pronouncer) && !pronouncer->wording->is_unfinished;
     phonemes->rises = is_done(pronouncer) && pronouncer->wording->is_question;
-    add_pause(phonemes, ends ? SYMBOL_END : SYMBOL_PAUSE);
+    add_pause(pronouncer, phonemes, ends ? SYMBOL_END : SYMBOL_PAUSE);
     return true;
+}
+
+bool lexicon_has(const void *lexicon, Text word)
+{
+    return word.size <= MAX_LETTERS && lexicon_find(lexicon, &(Sounds){0}, lower(word).text, false);
 }
