@@ -429,8 +429,8 @@ int speechcodec_player_in_music(const SpeechcodecPlayer *player);
  * A player whose source has no `read` is fed frames instead, from any other container. After each
  * call, read until that gives fewer samples than were asked for. `skip` and `length` count source
  * samples: those to drop at the start, and all of the stream's, or -1 until a frame reaches past
- * them. A stream of version 0 is bare codes, whose rate says nothing of their bandwidth. `extras`
- * may be NULL.
+ * them. A stream of version 0 is bare codes, whose rate says nothing of their bandwidth. A NULL `frame`
+ * is a lost one, and `extras` may be NULL.
  */
 int speechcodec_player_begin(SpeechcodecPlayer *player, const SpeechcodecModel *model,
                              const SpeechcodecStream *stream, int64_t skip);

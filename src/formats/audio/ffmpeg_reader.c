@@ -30,7 +30,8 @@ static void take_chapter_line(Ffmetadata *list, const char *line)
 
 static void take_line(Ffmetadata *list, const char *line)
 {
-    if (line[0] == '[') {
+    /* The key of an MP4 tag that ffmpeg has no name for may start with a bracket too. */
+    if (line[0] == '[' && !strchr(line, '=')) {
         list->in_section = true;
         list->chapters += strcmp(line, "[CHAPTER]") == 0;
     }
