@@ -79,6 +79,9 @@ include dsp/sources.am
 include models/sources.am
 include src/container/sources.am
 include src/codec/sources.am
+if GSTREAMER
+include bindings/gstreamer/sources.am
+endif
 if PROGRAMS
 include src/base/sources.am
 include src/settings/sources.am
@@ -91,10 +94,22 @@ include src/servers/sources.am
 include src/daemon/sources.am
 include src/cli/sources.am
 
-$(addprefix src/servers/http/,libprogram_a-server.o): $(addprefix $(srcdir)/, \
-	src/servers/http/page.html src/servers/http/page.js bindings/web/clips.js bindings/web/page.css \
-	examples/speech.flac)
+$(addprefix src/servers/http/,libprogram_a-site.o): $(wildcard $(srcdir)/bindings/web/site/*) \
+	$(addprefix $(srcdir)/,bindings/web/speechcodec.js examples/speech.flac LICENSE) $(builtin)/CARD.md
 $(addprefix src/speech/tts/,libprogram_a-builtin_voice.o): $(builtin)/voice.safetensors
+
+if WEB
+enginedir = $(pkglibexecdir)
+engine_DATA = engine.wasm
+CLEANFILES += engine.wasm
+# The host's flags do not suit WebAssembly.
+engine.wasm: libengine.la $(srcdir)/bindings/web/glue.c
+	$(AM_V_GEN)env -u CFLAGS -u LDFLAGS cmake -S $(srcdir) -B wasm --log-level=ERROR \
+		--toolchain $(abs_srcdir)/cmake/wasm.cmake >/dev/null
+	+$(AM_V_at)cmake --build wasm --target engine >/dev/null && cp wasm/web/engine.wasm $@
+clean-local:
+	rm -rf wasm
+endif
 
 bin_PROGRAMS = speechd speechctl
 speechd_SOURCES = src/cli/speechd.c
@@ -117,9 +132,9 @@ dist_doc_DATA = NEWS README.md LICENSE models/builtin/CARD.md models/builtin/LIC
 	 etc/speechd.conf etc/speechd-generic.conf \
 	docs/benchmarks.md docs/formats.md docs/link.md docs/models.md docs/servers.md docs/service.md docs/speech.md \
 	docs/architecture.md docs/home-assistant.md docs/training.md docs/decoding.md docs/quality.svg \
-	docs/browser.md docs/library.md docs/python.md docs/voice.md docs/archives.md docs/radio.md \
+	docs/browser.md docs/gstreamer.md docs/library.md docs/python.md docs/voice.md docs/archives.md docs/radio.md \
 	examples/roundtrip.c examples/spch.c
-EXTRA_DIST = src/servers/http/page.html src/servers/http/page.js README CONTRIBUTING.md $(weights) \
+EXTRA_DIST = README CONTRIBUTING.md $(weights) \
 	.ci .clang-format .clang-tidy CMakeLists.txt bench bindings debian etc \
 	dsp/kernels/no_workers.c dsp/signal/bare_fft.c models/nn/builtin_only.c src/codec/no_folders.c cmake \
 	examples scripts train $(builtin)/voice.safetensors $(builtin)-2/critics.safetensors

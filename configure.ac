@@ -22,13 +22,19 @@ AC_ARG_ENABLE([programs], [AS_HELP_STRING([--disable-programs], [build only libs
 AM_CONDITIONAL([PROGRAMS], [test "$enable_programs" != no])
 AS_IF([test "$enable_programs" != no], [
     PKG_CHECK_MODULES([PROGRAM], [sndfile >= 1.1 flac >= 1.4 libmpg123 opus vorbisenc vorbis ogg
-                                  speexdsp libconfig libpng libpcre2-8 zlib libmicrohttpd >= 0.9.74])
+                                  speexdsp libconfig libpng libpcre2-8 zlib libisal libmd
+                                  libmicrohttpd >= 0.9.74])
     AC_CHECK_LIB([sonic], [sonicCreateStream], [PROGRAM_LIBS="$PROGRAM_LIBS -lsonic"],
                  [AC_MSG_ERROR([libsonic is missing])])
+    AC_CHECK_LIB([wslay], [wslay_event_recv], [PROGRAM_LIBS="$PROGRAM_LIBS -lwslay"],
+                 [AC_MSG_ERROR([libwslay is missing])])
     dnl Only the helper programs link these two, which would slow every start.
     PKG_CHECK_MODULES([PORTAUDIO], [portaudio-2.0])
-    PKG_CHECK_MODULES([CURL], [libcurl >= 7.61])
+    PKG_CHECK_MODULES([CURL], [libcurl >= 7.85])
 ])
+PKG_CHECK_MODULES([GSTREAMER], [gstreamer-audio-1.0 >= 1.20 gstreamer-tag-1.0 opus],
+                  [have_gstreamer=$enable_shared], [have_gstreamer=no])
+AM_CONDITIONAL([GSTREAMER], [test "$have_gstreamer" = yes])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 PKG_INSTALLDIR
@@ -44,6 +50,17 @@ saved_CFLAGS=$CFLAGS
 CFLAGS="$CFLAGS -Werror -mstringop-strategy=libcall"
 AC_COMPILE_IFELSE([AC_LANG_PROGRAM()], [AC_SUBST([COPY_CFLAGS], [-mstringop-strategy=libcall])])
 CFLAGS=$saved_CFLAGS
+
+dnl The daemon's page runs the codec in WebAssembly.
+AC_ARG_ENABLE([web], [AS_HELP_STRING([--disable-web], [build no WebAssembly for the daemon's page])])
+AS_IF([test "$enable_web" != no], [
+    AC_MSG_CHECKING([for CMake, and a Clang that links WebAssembly])
+    echo 'int main(void) { return 0; }' >conftest.c
+    AS_IF([{ cmake --version && clang --target=wasm32-wasi conftest.c -o conftest.wasm; } >&AS_MESSAGE_LOG_FD 2>&1],
+          [enable_web=yes], [enable_web=no])
+    AC_MSG_RESULT([$enable_web])
+])
+AM_CONDITIONAL([WEB], [test "$enable_web" = yes])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])

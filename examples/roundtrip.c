@@ -7,6 +7,10 @@
 #include <speechcodec.h>
 #include <stdio.h>
 #include <stdlib.h>
+#ifdef _WIN32
+#include <fcntl.h>
+#include <io.h>
+#endif
 
 enum { CODEBOOKS = 16, FRAME = 1280 };
 
@@ -38,6 +42,10 @@ static void transmit(SpeechcodecDecoder *decoder, const uint16_t *codes)
 
 int main(void)
 {
+#ifdef _WIN32
+    _setmode(_fileno(stdin), _O_BINARY);
+    _setmode(_fileno(stdout), _O_BINARY);
+#endif
     SpeechcodecModel *model;
     SpeechcodecEncoder *encoder;
     SpeechcodecDecoder *decoder;

@@ -9,6 +9,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef _WIN32
+#include <fcntl.h>
+#include <io.h>
+#endif
 
 /* Enough for any rate: see speechcodec_pcm_encoder_room(). */
 enum { PIECE = 4096, FRAME_ROOM = 16 };
@@ -81,6 +85,10 @@ static void decode(int rate)
 
 int main(int count, char **arguments)
 {
+#ifdef _WIN32
+    _setmode(_fileno(stdin), _O_BINARY);
+    _setmode(_fileno(stdout), _O_BINARY);
+#endif
     const int encoding = count == 3 && strcmp(arguments[1], "encode") == 0;
     if (!encoding && (count != 3 || strcmp(arguments[1], "decode") != 0)) {
         say(NULL, "usage: spch encode|decode RATE");

@@ -6,7 +6,10 @@ BUILD_TOOLS="gcc libc6-dev make autoconf automake libtool pkgconf"
 # shellcheck disable=SC2034 # for those scripts
 LIBRARIES="portaudio19-dev libsndfile1-dev libflac-dev libmpg123-dev libopus-dev libvorbis-dev libogg-dev
     libkissfft-dev libconfig-dev libspeexdsp-dev libjansson-dev libpng-dev libsodium-dev
-    libcurl4-openssl-dev libmicrohttpd-dev libpcre2-dev libsonic-dev zlib1g-dev libcmocka-dev"
+    libcurl4-openssl-dev libmicrohttpd-dev libpcre2-dev libsonic-dev zlib1g-dev libisal-dev
+    libwslay-dev libmd-dev libcmocka-dev"
+# shellcheck disable=SC2034 # for those scripts
+WEB_TOOLS="clang lld wasi-libc libclang-rt-dev-wasm32 cmake"
 
 # Shows a step's output only if it fails.
 quietly() {

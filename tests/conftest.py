@@ -1,3 +1,4 @@
+import fcntl
 import os
 
 import numpy as np
@@ -65,6 +66,17 @@ def server():
 def whisper_server():
     with serving("--model", installed("whisper-tiny")) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def engine():
+    """Builds the site, and gives its WebAssembly to the builds that the tests run."""
+    with (ROOT / "build/wasm.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        support.check("scripts/build-web")
+        for link in (ROOT / "build" / name / "engine.wasm" for name in ("strict", "sanitized")):
+            if not link.is_symlink():
+                link.symlink_to("../wasm/web/engine.wasm")
 
 
 @pytest.fixture

@@ -149,7 +149,7 @@ int helper_prepare(Helper *helper, size_t size, Error *error)
 }
 
 /* HELPER_FOLDER is relative to the program's, so that an installed tree can be moved. */
-static Path find_helper(const char *name)
+Path find_helper(const char *name)
 {
     Path program = {"."};
     (void)!readlink("/proc/self/exe", program.text, sizeof program.text - 1);

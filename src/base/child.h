@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include "models/base/error.h"
+#include "src/base/path.h"
 
 /*
  * A shielded child has stop_signals() blocked, which suits a filter that exits when its input ends.
@@ -59,7 +60,8 @@ typedef struct {
 
 /* Creates the shared memory, for the caller to fill before helper_start(). */
 int helper_prepare(Helper *helper, size_t size, Error *error);
-/* `name` is a program beside speechd, as in the build folder, or else in libexec/speechd. */
+/* A file beside speechd, as in the build folder, or else in libexec/speechd. */
+Path find_helper(const char *name);
 int helper_start(Helper *helper, const char *name, Error *error);
 /* Sets `error` if the helper exited for a wrong version or a missing library. Does not reap it. */
 void helper_explain_end(const Helper *helper, const char *name, Error *error);

@@ -1,9 +1,9 @@
 /* Feeds frames to the library's player, and passes its samples to an audio writer. */
-#include <opus.h>
 #include <stdlib.h>
 
 #include "dsp/random.h"
 #include "src/convert/stages.h"
+#include "src/formats/coded/opus_hooks.h"
 #include "src/formats/picture/picture.h"
 
 typedef struct {
@@ -19,18 +19,6 @@ typedef struct {
     bool in_music;
     Tags tags; /* the first stream's */
 } DecodingSink;
-
-static int decode_opus(void *context, const uint8_t *packet, size_t size, float *samples,
-                       int channels, int restart)
-{
-    DecodingSink *sink = context;
-    if (restart) {
-        opus_decoder_destroy(sink->opus);
-        sink->opus = opus_decoder_create(MUSIC_RATE, channels, NULL);
-    }
-    return sink->opus ? opus_decode_float(sink->opus, packet, (int)size, samples, MUSIC_FRAME, 0)
-                      : FAIL_NO_MEMORY(sink->output->error);
-}
 
 /* Takes the result of a call to the player, and writes what that call made ready. */
 static int write_audio(DecodingSink *sink, int result)
@@ -86,7 +74,8 @@ static int create_player(DecodingSink *sink)
     const int result =
         speechcodec_player_create(&sink->player, NULL, &fed, format.rate, format.channels,
                                   job_decoder_flags(sink->job) | batch_flag(sink->input));
-    return result < 0 ? result : speechcodec_player_set_opus(sink->player, decode_opus, sink);
+    return result < 0 ? result
+                      : speechcodec_player_set_opus(sink->player, decode_kept_opus, &sink->opus);
 }
 
 static int begin(FrameSink *base, const CodedStream *stream)

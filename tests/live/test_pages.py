@@ -1,77 +1,36 @@
-"""The daemon's page, and the static page with its WebAssembly module, in Chromium."""
+"""The page, from the daemon and as a static site, and the WebAssembly module, in Chromium."""
 
 import base64
 import shutil
 import time
+import urllib.request
 
 import numpy as np
 import pytest
 import soundfile
 
-from ..harness.browser import WEB, in_module, serving_folder
-from ..harness.rig import wait_for
-from ..support import ROOT, SPEECH, check, decibels, saved, spoiled
+from ..harness.browser import PHONE, WEB, Page, in_module, serving_folder, until
+from ..support import ROOT, SPEECH, check, decibels, ffmpeg, saved, spoiled
 
 CONFORMANCE = ROOT / "tests/conformance"
 SECONDS = soundfile.info(SPEECH).duration
 HOME_KEY = "\ue011"
-PHONE = {"width": 360, "height": 900, "deviceScaleFactor": 1, "mobile": True}
-
-
-def until(condition, seconds=120):
-    """Each question costs the browser milliseconds, so they are spaced out."""
-    wait_for(lambda: time.sleep(0.2) or condition(), seconds)
-
-
-class Page:
-    def __init__(self, browser, url, folder):
-        self.browser, self.folder = browser, folder
-        browser.execute_cdp_cmd(
-            "Page.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(folder)}
-        )
-        browser.get(url)
-
-    def __getitem__(self, name):
-        return self.browser.find_element("id", name)
-
-    def wait_for_message(self, words, unlike=None):
-        until(lambda: words in (text := self["message"].text) and text != unlike)
-        return self["message"].text
-
-    def duration(self, name):
-        until(lambda: self[name].get_property("duration"))
-        return self[name].get_property("duration")
-
-    def save_stream(self):
-        self["stream"].click()
-        until((self.folder / "clip.spch").exists)
-        return self.folder / "clip.spch"
-
-    def check_layouts(self, name):
-        """Leaves screenshots in build/."""
-        self.browser.save_screenshot(ROOT / f"build/{name}.png")
-        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", PHONE)
-        self.browser.save_screenshot(ROOT / f"build/{name}-phone.png")
-        width = self.browser.execute_script("return document.documentElement.scrollWidth")
-        assert width == PHONE["width"]
-        self.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
 
 
 @pytest.fixture(scope="module")
-def static_url():
-    check("scripts/build-web")
+def static_url(engine):
     with serving_folder(WEB) as url:
         yield url
 
 
 def code_a_sample_and_a_recording(page):
-    """Returns the sample's stream, at 4 codebooks."""
+    """Returns the sample's stream, at 3 codebooks."""
     page["sample"].click()
     full = page.wait_for_message("as stored")
     assert page.duration("after") == pytest.approx(SECONDS, abs=0.01)
     page["codebooks"].send_keys(HOME_KEY)
     page.wait_for_message("as stored", unlike=full)
-    assert page["rate"].text == "500 bit/s"
+    assert page["rate"].text == "375 bit/s"
     stream = page.save_stream()
     page["file"].send_keys(__file__)
     page.wait_for_message("cannot read that")
@@ -83,23 +42,32 @@ def code_a_sample_and_a_recording(page):
     return stream
 
 
-def test_the_daemons_page_codes_speaks_and_opens_what_it_saves(server, browser, tmp_path):
+def test_the_daemons_page_codes_speaks_and_opens_what_it_saves(engine, server, browser, tmp_path):
     page = Page(browser, server.url, tmp_path)
     stream = code_a_sample_and_a_recording(page)
     page["file"].send_keys(str(shutil.copy(stream, tmp_path / "misnamed.bin")))
-    page.wait_for_message(f"A stream of {stream.stat().st_size} bytes")
-    assert page.duration("after") == pytest.approx(SECONDS, abs=0.01)
-    until(lambda: page["picture"].get_property("naturalWidth") > 500)
+    page.wait_for_message(f"{SECONDS:.1f} s in {stream.stat().st_size} bytes")
+    page.play_until(1)
     page["say"].click()
     assert page.duration("spoken") > 1
     assert "serve" in page["status"].text
     page.check_layouts("page")
     assert browser.get_log("browser") == []
+    page["sample"].click()
+    until(page["transcribe"].is_displayed)
     page["transcribe"].click()
     page.wait_for_message("--fetch")
 
 
-def test_the_daemons_page_transcribes(whisper_server, browser, tmp_path):
+def test_the_daemon_serves_every_file_of_the_site(engine, server):
+    files = [path for path in WEB.rglob("*") if path.is_file()]
+    own = "index.html", "site.json", "speechcodec.wasm"
+    for path in (path for path in files if path.name not in own):
+        with urllib.request.urlopen(f"{server.url}/{path.relative_to(WEB)}") as reply:
+            assert reply.read() == path.read_bytes(), path.name
+
+
+def test_the_daemons_page_transcribes(engine, whisper_server, browser, tmp_path):
     page = Page(browser, whisper_server.url, tmp_path)
     page["file"].send_keys(str(SPEECH))
     page.wait_for_message("as stored")
@@ -111,7 +79,7 @@ def test_the_static_page_codes_and_saves(static_url, browser, fast):
     page = Page(browser, static_url, fast.folder)
     stream = code_a_sample_and_a_recording(page).read_bytes()
     facts = fast.facts(stream)
-    assert (facts["codebooks"], facts["rate"], facts["frames"]) == ("4", "48000 Hz", "89")
+    assert (facts["codebooks"], facts["rate"], facts["frames"]) == ("3", "48000 Hz", "89")
     page["codebooks"].send_keys("\ue010")  # the End key
     page["file"].send_keys(str(SPEECH))
     page.wait_for_message(f"{SECONDS:.1f} s in 1")
@@ -119,20 +87,109 @@ def test_the_static_page_codes_and_saves(static_url, browser, fast):
     assert browser.get_log("browser") == []
 
 
-def test_the_static_page_plays_and_seeks_a_long_stream(static_url, browser, fast):
+def test_ten_hours_play_and_seek_in_a_small_window(static_url, browser, fast):
     page = Page(browser, static_url, fast.folder)
     stream = fast.pipe(SPEECH.read_bytes(), "spch", "--codebooks", 4)
-    (fast.folder / "long.spch").write_bytes(stream * 600 + spoiled(stream, 150))
+    (fast.folder / "long.spch").write_bytes(stream * 5100 + spoiled(stream, 150))
     page["file"].send_keys(str(fast.folder / "long.spch"))
-    assert "damaged" in page.wait_for_message(f"{601 * SECONDS:.1f} s in")
-    page["play"].click()
-    until(lambda: page["position"].get_property("valueAsNumber") > 1)
-    assert page["play"].text == "Pause" and page["time"].text.endswith(" / 1:11:07")
-    seek = "arguments[0].value = arguments[0].max - 2; arguments[0].oninput()"
-    browser.execute_script(seek, page["position"])
-    until(lambda: page["play"].text == "Play")
-    heard, whole = page["time"].text.split(" / ")
+    assert "damaged" in page.wait_for_message(f"{5101 * SECONDS:.1f} s in")
+    page.play_until(1)
+    assert page.part("play").text == "Pause" and page.part("time").text.endswith(" / 10:03:37")
+    page.in_player("audio.currentTime = 18000; audio.playbackRate = 12")
+    until(lambda: page.in_player("return audio.currentTime") > 18070)
+    start, end = page.in_player("return [audio.buffered.start(0), audio.buffered.end(0)]")
+    assert start > 18010 and end - start < 70
+    page.in_player("audio.currentTime = audio.duration - 2")
+    until(lambda: page.part("play").text == "Play")
+    heard, whole = page.part("time").text.split(" / ")
     assert heard == whole and browser.get_log("browser") == []
+
+
+def audiobook(fast, speech):
+    cover = (
+        "-f lavfi -i testsrc=s=300x300:d=0.04 -map 0 -map 1 -c:v png -disposition:v attached_pic"
+    )
+    tags = "TITLE=<b>Sense</b> and Sensibility", "ARTIST=Jane Austen", "CHAPTER1=0", "CHAPTER2=9"
+    options = [word for tag in (*tags, "CHAPTER2NAME=Norland") for word in ("--tag", tag)]
+    source = ffmpeg(np.tile(speech, 3), f"{cover} -f flac", fast.folder)
+    (path := fast.folder / "book.spch").write_bytes(fast.pipe(source, "spch", *options))
+    return path
+
+
+def test_a_phone_installs_it_and_resumes_offline(engine, browser, fast, speech):
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", PHONE)
+    with serving_folder(WEB) as url:
+        page = Page(browser, url, fast.folder)
+        page["file"].send_keys(str(audiobook(fast, speech)))
+        page.wait_for_message("as stored")
+        assert browser.execute_cdp_cmd("Page.getInstallabilityErrors", {}) == {
+            "installabilityErrors": []
+        }
+        page.part("chapters").find_elements("css selector", "button")[1].click()
+        page.part("speed").send_keys("2")
+        page.play_until(10)
+        page.part("play").click()
+    browser.execute_cdp_cmd("Network.clearBrowserCache", {})
+    browser.refresh()
+    until(lambda: page["player"].is_displayed() and page.in_player("return audio.currentTime") > 10)
+    page.play_until(page.in_player("return audio.currentTime") + 1)
+    assert page.part("title").text == "<b>Sense</b> and Sensibility" in page["streams"].text
+    assert page.part("cover").get_property("naturalWidth") == 300
+    assert page.in_player("return [audio.playbackRate, audio.preservesPitch]") == [2, True]
+    locked = "const {artist, artwork} = navigator.mediaSession.metadata; return [artist, artwork]"
+    artist, artwork = page.in_player(locked)
+    assert artist == "Jane Austen" and len(artwork) == 1
+    kept = page.in_player(
+        "return caches.open('speechcodec').then(c => c.keys()).then(k => k.map(r => r.url))"
+    )
+    weights = sorted(name.split("models/")[1] for name in kept if "models/" in name)
+    assert weights == ["builtin-2/model.safetensors", "builtin-2/natural.safetensors"]
+    page.check_layouts("player")
+
+
+def test_a_site_embeds_the_player_with_one_tag(engine, browser, fast):
+    (fast.folder / "player").symlink_to(WEB)
+    shutil.copy(CONFORMANCE / "full.spch", fast.folder)
+    tag = '<script type="module" src="player/player.js" data-stream="full.spch"></script>'
+    (fast.folder / "index.html").write_text(f'<link rel="icon" href="data:,"><p>A talk</p>{tag}')
+    with serving_folder(fast.folder) as url:
+        page = Page(browser, url, fast.folder)
+        until(lambda: page.in_player("return audio?.readyState"))
+        page.play_until(1)
+    assert browser.get_log("browser") == []
+
+
+WORKER_AUDIO = """
+return import("/background.js").then(async ({Background}) => {
+  const worker = new Background("decoding-worker.js");
+  const {header} = await worker.call("open", new Blob([bytes])), parts = [header];
+  await worker.call("seek", START);
+  for (let piece; (piece = (await worker.call("read", 1)).bytes);) parts.push(piece);
+  return base64(new Uint8Array(await new Blob(parts).arrayBuffer()));
+})"""
+
+
+@pytest.mark.parametrize("start", [0, 3.5])
+def test_the_player_gives_the_programs_music_and_channels(static_url, browser, fast, speech, start):
+    """Two talkers and a chord in builtin-1, whose phase is exact, and then a stream with Opus."""
+    chord = sum(0.1 * np.sin(np.arange(48000) * step) for step in (0.17, 0.22, 0.26))
+    audio = np.column_stack([np.r_[speech[:48000], chord], np.r_[speech[-48000:], -chord / 2]])
+    stream = fast.pipe(saved(audio), "spch", "--model", "builtin-1")
+    stream += (CONFORMANCE / "archive.spch").read_bytes()
+    browser.get(static_url)
+    movie = in_module(browser, WORKER_AUDIO.replace("START", str(start)), stream)
+    (fast.folder / "heard.mp4").write_bytes(base64.b64decode(movie))
+    check(
+        "ffmpeg",
+        "-err_detect",
+        "crccheck+explode",
+        "-xerror",
+        "-i",
+        fast.folder / "heard.mp4",
+        fast.folder / "heard.wav",
+    )
+    expected = fast.audio(stream, "--output-rate", 48000, "--start", start)[0]
+    assert decibels(expected, soundfile.read(fast.folder / "heard.wav")[0]) > 30
 
 
 def floats(text):

@@ -1,8 +1,8 @@
 /* Encodes an audio input as a stream of frames, by the library's recorder. */
-#include <opus.h>
 #include <stdatomic.h>
 
 #include "dsp/signal/mixer.h"
+#include "src/formats/coded/opus_hooks.h"
 #include "src/formats/coded/opus_report.h"
 #include "src/formats/detect.h"
 
@@ -36,18 +36,7 @@ static int encode_opus(void *context, const SpeechcodecOpusJob *job, uint8_t *pa
 {
     AudioSource *audio = context;
     Error *error = audio->source->input->error;
-    if (job->restart) {
-        opus_encoder_destroy(audio->opus);
-        audio->opus = opus_encoder_create(MUSIC_RATE, job->channels, OPUS_APPLICATION_AUDIO, NULL);
-    }
-    if (!audio->opus)
-        return FAIL_NO_MEMORY(error);
-    opus_encoder_ctl(audio->opus, OPUS_SET_BITRATE(job->bitrate));
-    opus_encoder_ctl(
-        audio->opus,
-        OPUS_SET_SIGNAL(job->content == SPEECHCODEC_MUSIC ? OPUS_SIGNAL_MUSIC : OPUS_SIGNAL_VOICE));
-    const int size = opus_encode_float(audio->opus, job->samples, MUSIC_FRAME, packet,
-                                       SPEECHCODEC_MAX_OPUS_SIZE);
+    const int size = encode_kept_opus(&audio->opus, job, packet);
     return size < 0 ? FAIL(error, "cannot encode the music: %s", opus_strerror(size)) : size;
 }
 

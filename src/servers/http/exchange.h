@@ -26,6 +26,7 @@ struct Exchange {
     SharedModels *models;
     struct HttpServer *server;
     const struct HttpRoute *route;
+    const char *path;
     Error error;
     const char *parameter; /* the request parameter at fault, or NULL */
     char warning[256];     /* about the upload; sent only if the reply is not streamed */

@@ -2,7 +2,6 @@
 #ifndef SERVERS_HTTP_ROUTES_H
 #define SERVERS_HTTP_ROUTES_H
 
-#include "models/base/embedded.h"
 #include "src/servers/http/exchange.h"
 
 typedef struct HttpRoute {
@@ -12,9 +11,10 @@ typedef struct HttpRoute {
     bool open;          /* needs no API key */
     bool translates;    /* for serve_recognition() */
     bool encodes;       /* for serve_codec(): the default format is spch, not wav */
-    const char *type;   /* these two are for serve_file() */
-    Embedded file;
 } HttpRoute;
+
+bool site_has(const char *path);
+enum MHD_Result serve_site(Exchange *exchange);
 
 enum MHD_Result serve_speech(Exchange *exchange);
 

@@ -98,35 +98,9 @@ enum {
     STATUSES = 400
 };
 
-#define SCRIPT "text/javascript; charset=utf-8"
-
-EMBED_FILE(page, "src/servers/http/page.html");
-EMBED_FILE(page_script, "src/servers/http/page.js");
-EMBED_FILE(clips_script, "bindings/web/clips.js");
-EMBED_FILE(page_style, "bindings/web/page.css");
-EMBED_FILE(page_sample, "examples/speech.flac");
-
-/* The daemon's page, and the files that it loads. */
-static enum MHD_Result serve_file(Exchange *exchange)
-{
-    const HttpRoute *route = exchange->route;
-    struct MHD_Response *response = MHD_create_response_from_buffer(
-        embedded_size(route->file), (void *)route->file.start, MHD_RESPMEM_PERSISTENT);
-    if (response)
-        MHD_add_response_header(
-            response, "Content-Security-Policy",
-            "default-src 'none'; script-src 'self'; style-src 'self'; "
-            "img-src blob: data:; media-src blob:; connect-src 'self'; frame-ancestors 'none'");
-    return reply_with(exchange, MHD_HTTP_OK, route->type, response);
-}
-
+/* The first stands for every file of the site. */
 static const HttpRoute routes[] = {
-    {"/", serve_file, .open = true, .type = "text/html; charset=utf-8", EMBEDDED(page)},
-    {"/page.js", serve_file, .open = true, .type = SCRIPT, EMBEDDED(page_script)},
-    {"/clips.js", serve_file, .open = true, .type = SCRIPT, EMBEDDED(clips_script)},
-    {"/page.css", serve_file, .open = true, .type = "text/css; charset=utf-8",
-     EMBEDDED(page_style)},
-    {"/sample.flac", serve_file, .open = true, .type = "audio/flac", EMBEDDED(page_sample)},
+    {"/", serve_site, .open = true},
     {"/health", serve_health, .open = true},
     {"/status", .handler = serve_status},
     {"/metrics", .handler = serve_metrics},
@@ -282,13 +256,14 @@ static enum MHD_Result begin_exchange(HttpServer *server, struct MHD_Connection 
         strncmp(path, OPEN_WEBUI_PREFIX "/v1/", strlen(OPEN_WEBUI_PREFIX "/v1/")) == 0;
     path += for_open_webui ? strlen(OPEN_WEBUI_PREFIX) : 0;
     const HttpRoute *route = routes;
-    while (route->handler && strcmp(route->path, path) != 0)
+    while (route->handler && (route == routes ? !site_has(path) : strcmp(route->path, path) != 0))
         route++;
     *exchange = (Exchange){.connection = connection,
                            .client = socket_of(connection),
                            .models = server->models,
                            .server = server,
                            .route = route,
+                           .path = path,
                            .for_open_webui = for_open_webui,
                            .deadline = clock_now() + server->models->settings.http.deadline_s,
                            .body.descriptor = -1};
