@@ -37,7 +37,7 @@ libprogram_a_CFLAGS += -fsanitize=fuzzer-no-link
 src/container/%.lo: AM_CFLAGS += -fsanitize=fuzzer-no-link
 src/codec/spch_%.lo src/codec/overlay.lo: AM_CFLAGS += -fsanitize=fuzzer-no-link
 fuzzers = tests/fuzz/chat tests/fuzz/control tests/fuzz/form tests/fuzz/input tests/fuzz/model tests/fuzz/packet \
-	tests/fuzz/music tests/fuzz/radio tests/fuzz/text tests/fuzz/wyoming tests/fuzz/ffmpeg
+	tests/fuzz/music tests/fuzz/radio tests/fuzz/text tests/fuzz/wyoming tests/fuzz/ffmpeg tests/fuzz/room
 check_PROGRAMS += $(fuzzers)
 tests_fuzz_chat_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_control_LDFLAGS = -fsanitize=fuzzer
@@ -45,6 +45,7 @@ tests_fuzz_ffmpeg_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_form_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_music_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_radio_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_room_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_text_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_input_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_model_SOURCES = tests/fuzz/model.c models/weights/safetensors.c models/weights/tensor.c

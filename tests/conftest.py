@@ -18,6 +18,8 @@ def store(tmp_path, monkeypatch):
     """No test sees the user's models, or adds to them."""
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("XDG_DATA_DIRS", str(tmp_path / "system"))
+    for name in "XDG_STATE_HOME", "STATE_DIRECTORY":
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
     hub_variables = "HF_HUB_", "HF_TOKEN", "HUGGINGFACE_", "HUGGING_FACE_", "TRANSFORMERS_OFFLINE"
     for name in [name for name in os.environ if name.startswith(hub_variables)]:

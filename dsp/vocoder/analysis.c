@@ -17,7 +17,7 @@ enum { MEL_PANELS = MEL_BANDS / LANES };
  * cover. */
 typedef struct {
     int first_bin, bins;
-    float weights[PADDED_BINS * LANES];
+    const float *weights;
 } MelPanel;
 
 _Static_assert(+PERIODICITY_BANDS == +LANES, "the wide bands are one panel");
@@ -28,6 +28,8 @@ struct Analyser {
     const Kernels *kernels;
     Fourier *fft;
     MelPanel narrow[MEL_PANELS], wide;
+    /* Each kind covers the bins once, but for the narrow panels' overlap and padding. */
+    float weights[(2 * PADDED_BINS + 2 * LANES * MEL_PANELS) * LANES];
     double centre[MEL_BANDS]; /* in bins, counted from the lower edge of the first */
     float window[FFT_SIZE], pair_window[PAIR_WINDOW];
     int faint_frames_left;
@@ -40,8 +42,10 @@ static double mel_corner(int index, int bands)
     return 700 * expm1(low + (high - low) * index / (bands + 1)) * BINS_PER_HZ;
 }
 
-static void mel_panel_init(MelPanel *panel, int first_band, int bands)
+/* Returns the end of its weights in `room`. */
+static float *mel_panel_init(MelPanel *panel, float *room, int first_band, int bands)
 {
+    panel->weights = room;
     panel->first_bin = (int)mel_corner(first_band, bands) / LANES * LANES;
     panel->bins = PADDED((int)mel_corner(first_band + LANES + 1, bands) + 1) - panel->first_bin;
     for (int row = 0, band = first_band; row < LANES; row++, band++) {
@@ -55,9 +59,9 @@ static void mel_panel_init(MelPanel *panel, int first_band, int bands)
             sum += weights[i];
         }
         for (int i = 0; i < width; i++)
-            panel->weights[packed_f32_index(row, first + i - panel->first_bin, 0)] =
-                weights[i] / sum;
+            room[packed_f32_index(row, first + i - panel->first_bin, 0)] = weights[i] / sum;
     }
+    return room + panel->bins * LANES;
 }
 
 /* For each hop. The results are `stride` apart. */
@@ -83,9 +87,9 @@ Analyser *analyser_create(const Kernels *kernels)
         return NULL;
     }
     analyser->kernels = kernels;
+    float *room = mel_panel_init(&analyser->wide, analyser->weights, 0, PERIODICITY_BANDS);
     for (int i = 0; i < MEL_PANELS; i++)
-        mel_panel_init(&analyser->narrow[i], i * LANES, MEL_BANDS);
-    mel_panel_init(&analyser->wide, 0, PERIODICITY_BANDS);
+        room = mel_panel_init(&analyser->narrow[i], room, i * LANES, MEL_BANDS);
     for (int band = 0; band < MEL_BANDS; band++)
         analyser->centre[band] = mel_corner(band + 1, MEL_BANDS) + 0.5;
     hann_window(analyser->window, FFT_SIZE, hann_unit_gain(FFT_SIZE));

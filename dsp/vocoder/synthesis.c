@@ -122,7 +122,7 @@ static WIDE_LOOPS void gaussian_noise_advance(GaussianNoise *noise, const Kernel
 #define PHASE_LIMIT 8.0f
 #define ENVELOPE_LIMIT 2.0f
 
-enum { ENVELOPE_AT = HOP_GAINS + PHASE_POINTS, MOST_PHASE_TERMS = PULSE_POINTS + PHASE_POINTS };
+enum { ENVELOPE_AT = HOP_GAINS + PHASE_POINTS };
 
 enum { RUN = 4 }; /* bins that are interpolated at once */
 
@@ -155,9 +155,7 @@ struct Synthesiser {
     int factor;      /* the output rate over SPEECH_RATE */
     Interpolation pulse_points, noise_points;
     float window[2 * HOP];
-    /* A packed matrix, from the log gains and any phase points to the pulses' phase. */
-    int phase_terms;
-    float phase_map[PADDED_BINS * MOST_PHASE_TERMS];
+    const PhaseMap *phases;
 
     bool started;
     int to_skip; /* the first window begins before the stream does */
@@ -197,15 +195,17 @@ static void interpolate(const Interpolation *map, float *restrict bins, const fl
     memset(bins + FFT_BINS, 0, (PADDED_BINS - FFT_BINS) * sizeof *bins);
 }
 
-static void set_phase_term(Synthesiser *s, int term, const float *bins)
+static void set_phase_term(PhaseMap *map, int term, const float *bins)
 {
     for (int bin = 0; bin < FFT_BINS; bin++)
-        s->phase_map[packed_f32_index(bin, term, s->phase_terms)] = bins[bin];
+        map->matrix[packed_f32_index(bin, term, map->terms)] = bins[bin];
 }
 
 /* Minimum phase: a control point's phase response is the FFT of the causal half of its cepstrum. */
-static void minimum_phase_init(Synthesiser *s)
+static void minimum_phase_init(PhaseMap *map, Fourier *fft)
 {
+    Interpolation places;
+    interpolation_init(&places, PULSE_POINTS);
     float fold[FFT_SIZE / 2];
     for (int i = 0; i < FFT_SIZE / 2; i++)
         fold[i] = 2.0f / FFT_SIZE;
@@ -213,27 +213,40 @@ static void minimum_phase_init(Synthesiser *s)
         float points[PULSE_POINTS] = {0}, cepstrum[FFT_SIZE];
         Spectrum spectrum = {0};
         points[point] = 1;
-        interpolate(&s->pulse_points, spectrum.real, points);
-        fft_inverse(s->fft, cepstrum, &spectrum);
-        fft_forward(s->fft, &spectrum, cepstrum, fold, FFT_SIZE / 2);
-        set_phase_term(s, point, spectrum.imaginary);
+        interpolate(&places, spectrum.real, points);
+        fft_inverse(fft, cepstrum, &spectrum);
+        fft_forward(fft, &spectrum, cepstrum, fold, FFT_SIZE / 2);
+        set_phase_term(map, point, spectrum.imaginary);
     }
 }
 
 /* One unit of a phase point is two radians. */
-static void added_phase_init(Synthesiser *s)
+static void added_phase_init(PhaseMap *map)
 {
-    Interpolation map;
-    interpolation_init(&map, PHASE_POINTS);
+    Interpolation places;
+    interpolation_init(&places, PHASE_POINTS);
     for (int point = 0; point < PHASE_POINTS; point++) {
         float points[PHASE_POINTS] = {0}, bins[PADDED_BINS];
         points[point] = 2;
-        interpolate(&map, bins, points);
-        set_phase_term(s, PULSE_POINTS + point, bins);
+        interpolate(&places, bins, points);
+        set_phase_term(map, PULSE_POINTS + point, bins);
     }
 }
 
-static Synthesiser *create(const Kernels *kernels, int phase_terms, int factor)
+bool phase_map_init(PhaseMap *map, const Kernels *kernels, bool natural)
+{
+    Fourier *fft = fourier_create(kernels);
+    if (!fft)
+        return false;
+    map->terms = natural ? MOST_PHASE_TERMS : PULSE_POINTS;
+    minimum_phase_init(map, fft);
+    if (natural)
+        added_phase_init(map);
+    fourier_destroy(fft);
+    return true;
+}
+
+static Synthesiser *create(const Kernels *kernels, const PhaseMap *phases, int factor)
 {
     Synthesiser *s = calloc(1, sizeof *s);
     if (!s)
@@ -244,19 +257,19 @@ static Synthesiser *create(const Kernels *kernels, int phase_terms, int factor)
         return NULL;
     }
     s->kernels = kernels;
-    s->phase_terms = phase_terms;
+    s->phases = phases;
     s->factor = factor;
     s->to_skip = factor * HOP / 2;
     interpolation_init(&s->pulse_points, PULSE_POINTS);
     interpolation_init(&s->noise_points, NOISE_POINTS);
     hann_window(s->window, 2 * HOP, 1);
-    minimum_phase_init(s);
     return s;
 }
 
-Synthesiser *reference_synthesiser_create(const Kernels *kernels, const float *noise)
+Synthesiser *reference_synthesiser_create(const Kernels *kernels, const PhaseMap *phases,
+                                          const float *noise)
 {
-    Synthesiser *s = create(kernels, PULSE_POINTS, 1);
+    Synthesiser *s = create(kernels, phases, 1);
     if (!s || !(s->loop = calloc(1, sizeof *s->loop))) {
         synthesiser_destroy(s);
         return NULL;
@@ -265,14 +278,14 @@ Synthesiser *reference_synthesiser_create(const Kernels *kernels, const float *n
     return s;
 }
 
-Synthesiser *natural_synthesiser_create(const Kernels *kernels, bool full_band)
+Synthesiser *natural_synthesiser_create(const Kernels *kernels, const PhaseMap *phases,
+                                        bool full_band)
 {
-    Synthesiser *s = create(kernels, MOST_PHASE_TERMS, full_band ? FULL_BAND_FACTOR : 1);
+    Synthesiser *s = create(kernels, phases, full_band ? FULL_BAND_FACTOR : 1);
     if (!s || (full_band && !(s->treble = treble_create(kernels)))) {
         synthesiser_destroy(s);
         return NULL;
     }
-    added_phase_init(s);
     return s;
 }
 
@@ -430,14 +443,14 @@ static void find_phases(const Synthesiser *s, HeldHop hops[FRAME_HOPS])
 {
     float terms[FRAME_HOPS * MOST_PHASE_TERMS];
     for (int i = 0; i < FRAME_HOPS; i++) {
-        float *own = terms + i * s->phase_terms;
+        float *own = terms + i * s->phases->terms;
         memcpy(own, hops[i].hop.controls, PULSE_POINTS * sizeof *own);
         memcpy(own + PULSE_POINTS, hops[i].hop.controls + HOP_GAINS,
-               (s->phase_terms - PULSE_POINTS) * sizeof *own);
+               (s->phases->terms - PULSE_POINTS) * sizeof *own);
     }
     s->kernels->matmul_f32(
-        hops->phase, terms, s->phase_map,
-        (ProductShape){FRAME_HOPS, PADDED_BINS, s->phase_terms, sizeof *hops / sizeof(float)});
+        hops->phase, terms, s->phases->matrix,
+        (ProductShape){FRAME_HOPS, PADDED_BINS, s->phases->terms, sizeof *hops / sizeof(float)});
 }
 
 WIDE_LOOPS int synthesise_frame(Synthesiser *s, float *out, const Hop hops[FRAME_HOPS])

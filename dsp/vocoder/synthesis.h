@@ -26,12 +26,26 @@ typedef struct {
     float pitch, amplitude;
 } Hop;
 
+enum { MOST_PHASE_TERMS = PULSE_POINTS + PHASE_POINTS };
+
+/* A packed matrix, from the log gains and any phase points to the pulses' phase. It is most of a
+ * synthesiser's memory, so they share one. */
+typedef struct {
+    float matrix[PADDED_BINS * MOST_PHASE_TERMS];
+    int terms;
+} PhaseMap;
+
+/* It starts as zeros. Returns false when memory runs out. */
+bool phase_map_init(PhaseMap *map, const Kernels *kernels, bool natural);
+
 typedef struct Synthesiser Synthesiser;
 
 /* Both return NULL when memory runs out. `noise` has NOISE_LENGTH samples, and is not copied. */
-Synthesiser *reference_synthesiser_create(const Kernels *kernels, const float *noise);
+Synthesiser *reference_synthesiser_create(const Kernels *kernels, const PhaseMap *phases,
+                                          const float *noise);
 /* In full band, every count of samples is FULL_BAND_FACTOR times as large. */
-Synthesiser *natural_synthesiser_create(const Kernels *kernels, bool full_band);
+Synthesiser *natural_synthesiser_create(const Kernels *kernels, const PhaseMap *phases,
+                                        bool full_band);
 void synthesiser_destroy(Synthesiser *synthesiser);
 
 /* Returns the number of samples in `out`: FRAME, less SYNTHESIS_DELAY the first time. */

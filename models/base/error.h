@@ -5,6 +5,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* To MinGW's GCC, "printf" means Microsoft's, which the library does not use. */
+#if defined(__MINGW32__) && !defined(__clang__)
+#define PRINTF_LIKE(place) __attribute__((format(gnu_printf, place, (place) + 1)))
+#else
+#define PRINTF_LIKE(place) __attribute__((format(printf, place, (place) + 1)))
+#endif
+
 /* The kind of failure, which decides the exit status or the HTTP status. */
 typedef enum {
     FAULT_OURS,
@@ -28,7 +35,7 @@ static inline bool error_is_set(const Error *error)
 }
 
 /* Keeps an earlier message, because the first failure is the cause of the rest. */
-void error_describe(Error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void error_describe(Error *error, const char *format, ...) PRINTF_LIKE(2);
 
 /* Sets the kind of failure. Call it before error_describe(). */
 static inline void error_blame(Error *error, Fault fault)

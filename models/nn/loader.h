@@ -79,7 +79,7 @@ typedef struct {
 } Name;
 
 /* The result lasts until the end of the statement, unless it is assigned to a Name. */
-Name name_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+Name name_format(const char *format, ...) PRINTF_LIKE(1);
 
 /* Starts `engine`, which is all zeros. `automatic` is the precision that PRECISION_AUTO means. */
 Loader loader_begin(Engine *engine, const Checkpoint *file, EngineOptions options,

@@ -33,15 +33,25 @@ static void load_cascade(Cascade *cascade, const Scheme *scheme, const Loader *l
                FRAME_HOPS, inputs + 2 * PITCH_OCTAVES, controls);
 }
 
+static const PhaseMap *load_phases(const Loader *loader, bool natural)
+{
+    PhaseMap *map = loader_alloc(loader, 1, sizeof *map);
+    if (map && !phase_map_init(map, &loader->engine->kernels, natural))
+        error_describe(loader->error, "out of memory");
+    return map;
+}
+
 void decoder_load_reference(VocoderModel *model, const Loader *loader)
 {
     load_cascade(&model->reference, model->scheme, loader, HOP_GAINS);
+    model->reference_phases = load_phases(loader, false);
     model->noise = load_floats(loader, "noise", NOISE_LENGTH, 1);
 }
 
 void decoder_load_natural(VocoderModel *model, const Loader *loader)
 {
     load_cascade(&model->natural, model->scheme, loader, NATURAL_CONTROLS);
+    model->natural_phases = load_phases(loader, true);
     stage_load(&model->treble, loader, "treble", FRAME_HOPS, HOP_GAINS, TREBLE_POINTS);
 }
 

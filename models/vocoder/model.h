@@ -3,6 +3,7 @@
 #define MODELS_VOCODER_MODEL_H
 
 #include "dsp/vocoder/analysis.h"
+#include "dsp/vocoder/synthesis.h"
 #include "models/nn/cascade.h"
 #include "models/vocoder/heads.h"
 
@@ -51,6 +52,7 @@ typedef struct {
     const float *feedback; /* for quantize_values() */
     Stage frame, denoising_frame, guide;
     Cascade reference, natural;
+    const PhaseMap *reference_phases, *natural_phases;
     const float *noise; /* the reference decoder's */
     Stage treble;
 } VocoderModel;

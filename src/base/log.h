@@ -6,7 +6,7 @@
 
 #include "models/base/error.h"
 
-#define PRINTF_LIKE(place) __attribute__((format(printf, place, (place) + 1)))
+#include "models/base/error.h"
 
 typedef enum { LEVEL_ERROR, LEVEL_WARNING, LEVEL_INFO, LEVEL_DEBUG } LogLevel;
 #define LEVEL_NAMES "error", "warning", "info", "debug"

@@ -16,8 +16,11 @@ static const char help[] =
     "  status [--json]   show the devices, levels, bit rate, delay, load, dropouts and losses\n"
     "  reload            read the settings again; bad ones are refused\n"
     "  mute, unmute      silence the microphone, and undo that; a radio's push-to-talk\n"
+    "  volume PERCENT    set the speaker's volume, from 0 to 400\n"
+    "  ring              ring at the far end, or at everyone else in the room\n"
     "  say TEXT          speak, and wait until it is said; - reads standard input\n"
     "      [--voice NAME] [--language CODE] [--wav]   --wav prints the audio instead\n"
+    "      [--far]   to the far end or on the air, even while muted\n"
     "      [--rate PERCENT] [--pitch PERCENT] [--volume PERCENT] [--capitals]\n"
     "      [--spell characters|keys] [--punctuation some|most|all]\n"
     "  stop              stop speaking\n"
@@ -25,10 +28,10 @@ static const char help[] =
     "\n"
     "The settings say where the daemon's socket is (control.socket).\n";
 
-static const char *const commands[] = {"status", "reload", "mute",   "unmute",
-                                       "say",    "stop",   "keygen", NULL};
+static const char *const commands[] = {"status", "reload", "mute", "unmute", "say",
+                                       "stop",   "volume", "ring", "keygen", NULL};
 
-enum { STATUS, RELOAD, SAY = 4, KEYGEN = 6, HELP, SHOW_VERSION };
+enum { STATUS, RELOAD, SAY = 4, VOLUME = 6, KEYGEN = 8, HELP, SHOW_VERSION };
 enum { MAX_TEXT = 16 << 10 };
 
 typedef struct {
@@ -50,7 +53,7 @@ static const struct {
     {"--spell", 't', true},    {"--punctuation", 't', true}, {"--rate", '%', true},
     {"--pitch", '%', true},    {"--volume", '%', true},      {"--capitals", 'b', false},
     {"--wav", 'b', false},     {"--help", 'h', false},       {"-h", 'h', false},
-    {"--version", 'V', false},
+    {"--version", 'V', false}, {"--far", 'b', false},
 };
 
 /* The daemon checks the value. */
@@ -102,8 +105,14 @@ static bool is_text(const Call *call, const char *argument)
     return call->command == SAY && !call->text && (call->only_text || !is_option);
 }
 
+static bool has_percent(const Call *call)
+{
+    return json_object_get(call->request, "percent");
+}
+
 static int take_argument(Call *call, Arguments *arguments, Error *error)
 {
+    long long percent;
     const char *next = arguments_peek(arguments);
     const bool text = is_text(call, next), dashes = strcmp(next, "--") == 0;
     if (!text && !dashes && next[0] == '-' && next[1])
@@ -113,6 +122,9 @@ static int take_argument(Call *call, Arguments *arguments, Error *error)
         call->text = next;
     else if (dashes)
         call->only_text = true;
+    else if (call->command == VOLUME && !has_percent(call) &&
+             parse_integer(next, 0, INT32_MAX, &percent))
+        json_object_set_new(call->request, "percent", json_integer(percent));
     else if (call->command >= 0 || (call->command = word_find(commands, next)) < 0)
         return FAIL(error, "unexpected argument %s%s", next,
                     call->text ? "; put the text in quotes" : "");
@@ -129,7 +141,9 @@ static int parse(Call *call, int count, char **words, Error *error)
         if (take_argument(call, &arguments, error) < 0)
             return -1;
     if (call->command < 0)
-        return FAIL(error, "name a command: status, reload, mute, unmute, say, stop or keygen");
+        return FAIL(error, "name a command: %s", word_list(commands).text);
+    if (call->command == VOLUME && !has_percent(call))
+        return FAIL(error, "volume needs a percentage");
     if (call->command == SAY && !call->text)
         return FAIL(error, "say needs a text, or - for standard input");
     if (call->command != SAY && call->command < HELP && call->say_option)
@@ -160,7 +174,11 @@ static void print_object(json_t *object, int indent)
         json_t *value = json_object_iter_value(entry);
         char text[1024];
         format_value(text, sizeof text, value);
-        if (json_is_object(value)) {
+        if (json_is_array(value)) {
+            printf("%*s%s:\n", indent, "", json_object_iter_key(entry));
+            for (size_t i = 0; i < json_array_size(value); i++)
+                print_object(json_array_get(value, i), indent + 2);
+        } else if (json_is_object(value)) {
             printf("%*s%s:\n", indent, "", json_object_iter_key(entry));
             print_object(value, indent + 2);
         } else if (!json_is_null(value)) {

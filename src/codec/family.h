@@ -68,6 +68,7 @@ typedef struct Family {
     bool has_workers;   /* its products are large enough to share between threads */
     bool has_reference; /* a decoder that is not the natural one */
     bool long_blocks;   /* every release that has it reads blocks of over 64 frames */
+    int level_code;     /* its low bits are the level, if the family has a scheme */
     WeightFile encoder_file;
     const Scheme *scheme;
 

@@ -78,3 +78,10 @@ int speechcodec_packet_read(SpeechcodecFrame *frames, size_t capacity, const uin
     }
     return count;
 }
+
+int speechcodec_frame_level(const SpeechcodecModel *model, const SpeechcodecFrame *frame)
+{
+    return !model || !frame         ? SPEECHCODEC_BAD_ARGUMENT
+           : !model->family->scheme ? SPEECHCODEC_NOT_IN_MODEL
+                                    : frame->codes[model->family->level_code] % LEVELS;
+}

@@ -8,8 +8,7 @@
 #define REFUSE(parser, ...)                                                                        \
     (error_describe(&(parser)->context->error, __VA_ARGS__), SPEECHCODEC_BAD_STREAM)
 
-__attribute__((format(printf, 2, 3))) static void warn(const SpchParser *parser, const char *format,
-                                                       ...)
+PRINTF_LIKE(2) static void warn(const SpchParser *parser, const char *format, ...)
 {
     char text[256];
     va_list arguments;

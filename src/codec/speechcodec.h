@@ -223,6 +223,9 @@ typedef struct {
     float activity; /* the probability of speech; negative if it is not known */
 } SpeechcodecFrame;
 
+/* How loud it is, from 0 for silence to 15, in steps of 6 dB, without decoding it. */
+int speechcodec_frame_level(const SpeechcodecModel *model, const SpeechcodecFrame *frame);
+
 /* The whole samples at `rate` that a number of frames cover. */
 int64_t speechcodec_frames_to_samples(const SpeechcodecModel *model, int64_t frames, int rate);
 
@@ -429,8 +432,8 @@ int speechcodec_player_in_music(const SpeechcodecPlayer *player);
  * A player whose source has no `read` is fed frames instead, from any other container. After each
  * call, read until that gives fewer samples than were asked for. `skip` and `length` count source
  * samples: those to drop at the start, and all of the stream's, or -1 until a frame reaches past
- * them. A stream of version 0 is bare codes, whose rate says nothing of their bandwidth. A NULL `frame`
- * is a lost one, and `extras` may be NULL.
+ * them. A stream of version 0 is bare codes, whose rate says nothing of their bandwidth. A NULL
+ * `frame` is a lost one, and `extras` may be NULL.
  */
 int speechcodec_player_begin(SpeechcodecPlayer *player, const SpeechcodecModel *model,
                              const SpeechcodecStream *stream, int64_t skip);

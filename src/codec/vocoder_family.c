@@ -177,9 +177,11 @@ static int init_decoder(void *self)
     decoder->frames = arena_alloc(&coder->arena, decoder->pipeline.slots, sizeof(FrameParams));
     decoder->hops = arena_alloc(&coder->arena, decoder->pipeline.slots, sizeof(Hop[FRAME_HOPS]));
     decoder_init(vocoder, decoder->pipeline.batch, &coder->arena);
-    decoder->synthesiser = vocoder->natural
-                               ? natural_synthesiser_create(kernels, vocoder->full_band)
-                               : reference_synthesiser_create(kernels, vocoder->model->noise);
+    decoder->synthesiser =
+        vocoder->natural ? natural_synthesiser_create(kernels, vocoder->model->natural_phases,
+                                                      vocoder->full_band)
+                         : reference_synthesiser_create(kernels, vocoder->model->reference_phases,
+                                                        vocoder->model->noise);
     return decoder->synthesiser ? SPEECHCODEC_OK : SPEECHCODEC_NO_MEMORY;
 }
 
@@ -314,8 +316,11 @@ static int decompress(SpeechcodecCompressor *base, RangeDecoder *in, uint16_t *c
     .finish_encoding = finish_encoding, .decode = decode, .finish_decoding = finish_decoding,      \
     .compress = compress, .decompress = decompress
 
-const Family pulse1_family = {VOCODER_FAMILY(4, SPEECHCODEC_EMBEDDING_SIZE), .type = TYPE_PULSE1,
-                              .has_reference = true, .encoder_file = FILE_MODEL,
+const Family pulse1_family = {VOCODER_FAMILY(4, SPEECHCODEC_EMBEDDING_SIZE),
+                              .type = TYPE_PULSE1,
+                              .has_reference = true,
+                              .level_code = 1,
+                              .encoder_file = FILE_MODEL,
                               .scheme = &pulse1_scheme};
 const Family pulse2_family = {VOCODER_FAMILY(3, MAX_VALUES), .type = TYPE_PULSE2,
                               .long_blocks = true, .encoder_file = FILE_ENCODER,

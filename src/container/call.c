@@ -11,7 +11,9 @@ bool is_call_packet(Bytes packet)
 
 size_t call_put(uint8_t bytes[CALL_MAX_SIZE], const CallPacket *packet)
 {
-    unsigned flags = packet->frame_count ? 0 : packet->wants_answer;
+    unsigned flags = packet->frame_count
+                         ? 0
+                         : packet->wants_answer | packet->hosts_room << 1 | packet->refusal << 2;
     for (int i = 0; i < packet->frame_count; i++)
         flags |= (unsigned)packet->quiet[i] << i;
     uint8_t *at =
@@ -61,6 +63,8 @@ bool call_get(CallPacket *packet, Bytes bytes)
     }
     if (packet->frame_count == 0) {
         packet->wants_answer = flags & 1;
+        packet->hosts_room = flags & 2;
+        packet->refusal = (flags >> 2) % REFUSALS;
         memcpy(&packet->challenge, at, CHALLENGE_SIZE);
         memcpy(&packet->echo, at + CHALLENGE_SIZE, CHALLENGE_SIZE);
     }

@@ -20,6 +20,16 @@ typedef struct {
     uint8_t bytes[CHALLENGE_SIZE];
 } Challenge;
 
+/* Why a caller is turned away. */
+typedef enum {
+    REFUSAL_NONE,
+    REFUSAL_BUSY,
+    REFUSAL_FULL,
+    REFUSAL_KEY,
+    REFUSAL_MODEL,
+    REFUSALS = 8
+} Refusal;
+
 typedef struct {
     uint32_t source; /* RTP's SSRC */
     uint16_t sequence;
@@ -35,7 +45,8 @@ typedef struct {
     bool quiet[MAX_PACKET_FRAMES]; /* a gap after such a frame is a pause, and no loss */
 
     /* Only in a hello, the packet without frames that carries the handshake and keep-alives. */
-    bool wants_answer;
+    bool wants_answer, hosts_room;
+    Refusal refusal;
     Challenge challenge, echo;
 } CallPacket;
 

@@ -95,20 +95,28 @@ static int find_recognition_models(Conversion *conversion, Error *error)
     return error_is_set(error) ? -1 : 0;
 }
 
-FrameSink *job_coded_sink(const Job *job, Output *output)
+static FrameSink *create_coded_sink(const Job *job, Output *output, bool exact, bool piped)
 {
     const int format = job->output_format;
     return is_bare_format(format)  ? bare_writer_create(output, format == FORMAT_NPY)
-           : format == FORMAT_KISS ? kiss_writer_create(output, &job->settings->radio)
+           : format == FORMAT_KISS ? kiss_writer_create(output, &job->settings->radio, exact, piped)
                                    : spch_writer_create(output);
 }
 
+FrameSink *job_coded_sink(const Job *job, Output *output)
+{
+    return create_coded_sink(job, output, job->codebooks_chosen, false);
+}
+
+/* Stored codes keep their codebooks in every format. */
 static FrameSink *create_sink(Conversion *conversion)
 {
     const Job *job = conversion->job;
     FrameSink *sink =
         is_coded_format(job->output_format)
-            ? job_coded_sink(job, conversion->output)
+            ? create_coded_sink(job, conversion->output,
+                                job->codebooks_chosen || conversion->detection.read_codes,
+                                !batch_flag(conversion->input))
             : audio_sink_create(conversion->output, job, conversion->input, conversion->writer);
     conversion->writer = NULL;
     return sink && conversion->detection.read_codes

@@ -68,8 +68,9 @@ static int create_coders(Recoder *recoder)
                       to, error) < 0)
         return -1;
     if (!recoder->input->quiet)
-        log_note("%s: transcoding from %s to %s", recoder->input->name,
-                 speechcodec_model_name(from), speechcodec_model_name(to));
+        log_note("%s: transcoding from %s to %s%s", recoder->input->name,
+                 speechcodec_model_name(from), speechcodec_model_name(to),
+                 recoder->from->varies ? ", since its packets differ in their codebooks" : "");
     return 0;
 }
 
@@ -118,10 +119,12 @@ static int begin(FrameSink *base, const CodedStream *stream)
         return -1;
     const bool mixes = recoder->job->input.mono && stream->format.channels > 1 &&
                        is_coded_format(recoder->job->output_format);
-    const bool transcodes = mixes || !is_same_model(model, stream->model);
+    const bool evens = stream->varies && is_coded_format(recoder->job->output_format);
+    const bool transcodes = mixes || evens || !is_same_model(model, stream->model);
     recoder->stream = *stream;
     recoder->stream.format.channels = mixes ? 1 : stream->format.channels;
     recoder->stream.model = model;
+    recoder->stream.varies &= !evens;
     if ((recoder->stream.codebooks = choose_codebooks(recoder, transcodes)) < 0 ||
         (transcodes && create_coders(recoder) < 0))
         return -1;

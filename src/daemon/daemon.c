@@ -7,11 +7,12 @@
 #include "src/base/clock.h"
 #include "src/base/json.h"
 #include "src/base/words.h"
+#include "src/daemon/mute_file.h"
 #include "src/daemon/process.h"
 #include "src/daemon/reload.h"
 #include "src/daemon/say_job.h"
 #include "src/formats/coded/frame_sink.h"
-#include "src/live/mode.h"
+#include "src/live/microphone.h"
 
 /* The reply to speechctl status. speechctl(1) describes its keys. */
 
@@ -86,7 +87,10 @@ typedef struct {
     Parts parts;
     Reloader reloader;
     Meters meters;
+    Alerts alerts;
+    Microphone microphone;
     atomic_bool muted;
+    int volume, set_volume; /* now, and as the settings last had it */
     double started, status_posted;
     Error notified; /* the last status line that systemd was given */
 } Daemon;
@@ -99,20 +103,42 @@ static atomic_bool *mute_switch(Daemon *daemon)
 
 static int hear(void *context, const float *samples, size_t count)
 {
-    static const float silence[128];
     Daemon *daemon = context;
     Live *live = &daemon->parts.live;
     const bool silenced = daemon->muted && !live->mode->mute_switch;
     level_add(&daemon->meters.input, samples, count);
-    for (size_t start = 0, piece = COUNT_OF(silence); start < count; start += piece)
-        live->mode->hear(live, silenced ? silence : samples + start,
-                         count - start < piece ? count - start : piece);
+    float piece[128];
+    for (size_t start = 0, size; start < count; start += size) {
+        size = count - start < COUNT_OF(piece) ? count - start : COUNT_OF(piece);
+        memcpy(piece, samples + start, size * sizeof *piece);
+        microphone_process(&daemon->microphone, live, piece, size, silenced);
+        live->mode->hear(live, piece, size);
+    }
     return 0;
+}
+
+/* A reload keeps the muting whatever the new mode, and the volume unless audio.volume changed. */
+static void apply_controls(Daemon *daemon)
+{
+    const Live *live = &daemon->parts.live;
+    if (daemon->muted)
+        *mute_switch(daemon) = true;
+    if (live->settings.audio.volume != daemon->set_volume)
+        daemon->volume = daemon->set_volume = live->settings.audio.volume;
+    devices_set_volume(live->devices, daemon->volume);
+}
+
+static void stop_speaking(const Live *live)
+{
+    speech_queue_stop(live->speech);
+    speech_queue_stop(live->announcements);
+    live->alerts->chime = (Chime){0};
 }
 
 static void poll_audio(Daemon *daemon, double now)
 {
     Live *live = &daemon->parts.live;
+    apply_controls(daemon);
     meters_update(live->meters, now);
     if (daemon->reloader.phase != RELOAD_CLOSING_DEVICES)
         devices_poll(live->devices, now);
@@ -120,14 +146,43 @@ static void poll_audio(Daemon *daemon, double now)
         live->mode->poll(live, now);
     /* Without a speaker, queued speech is dropped rather than played late. */
     if (!devices_status(live->devices).ends)
-        speech_queue_stop(live->speech);
-    speech_queue_feed(live->speech, live->devices, &live->meters->output);
+        stop_speaking(live);
+    speech_queue_settle(live->announcements);
+    speech_queue_feed(live->speech, &live->alerts->chime, live->devices, &live->meters->output);
 }
 
 static json_t *report(Daemon *daemon, bool with_words)
 {
-    return status_report(&daemon->parts.live, *mute_switch(daemon), clock_now() - daemon->started,
-                         with_words);
+    json_t *status = status_report(&daemon->parts.live, *mute_switch(daemon),
+                                   clock_now() - daemon->started, with_words);
+    json_object_set_new(json_object_get(status, "audio"), "volume", json_integer(daemon->volume));
+    return status;
+}
+
+static void set_muted(Daemon *daemon, bool muted)
+{
+    Error error = {0};
+    daemon->muted = *mute_switch(daemon) = muted;
+    if (mute_file_set(&daemon->parts.live.settings, muted, &error) < 0)
+        log_warning("a restart will not keep this %s: %s", muted ? "mute" : "unmute",
+                    error.message);
+}
+
+static void set_volume(Daemon *daemon, const json_t *percent, Error *error)
+{
+    const double wanted = json_is_number(percent) ? json_number_value(percent) : -1;
+    if (wanted >= 0 && wanted <= MOST_VOLUME)
+        daemon->volume = (int)wanted;
+    else
+        error_describe(error, "the volume must be from 0 to %d percent", MOST_VOLUME);
+}
+
+static void ring(Live *live, Error *error)
+{
+    if (live->mode->ring)
+        live->mode->ring(live, clock_now(), error);
+    else
+        error_describe(error, "only the mode link can ring, and the mode is %s", live->mode->name);
 }
 
 static json_t *handle_command(void *context, const ControlCommand *command, Error *error)
@@ -142,9 +197,13 @@ static json_t *handle_command(void *context, const ControlCommand *command, Erro
     if (strcmp(name, "reload") == 0)
         return reloader_request(&daemon->reloader, command->client, error) < 0 ? NULL : json_null();
     if (strcmp(name, "mute") == 0 || strcmp(name, "unmute") == 0)
-        daemon->muted = *mute_switch(daemon) = strcmp(name, "mute") == 0;
+        set_muted(daemon, strcmp(name, "mute") == 0);
+    else if (strcmp(name, "volume") == 0)
+        set_volume(daemon, json_object_get(command->request, "percent"), error);
+    else if (strcmp(name, "ring") == 0)
+        ring(&daemon->parts.live, error);
     else if (strcmp(name, "stop") == 0)
-        speech_queue_stop(daemon->parts.live.speech);
+        stop_speaking(&daemon->parts.live);
     else
         error_describe(error, "unknown command %.64s", name);
     return error_is_set(error) ? NULL : json_object();
@@ -213,6 +272,7 @@ static void shut_down(Daemon *daemon)
         control_unlink(daemon->parts.control);
         devices_destroy(daemon->parts.live.devices);
     }
+    hooks_stop(&daemon->alerts.hooks);
     log_note("stopped");
     log_queue_stop();
     /* Exit handlers must not run while another thread is still loading. */
@@ -235,10 +295,12 @@ int daemon_check(const Settings *settings, Error *error)
 
 int daemon_run(const Settings *settings, const SettingsOrigin *origin, Error *error)
 {
-    Daemon daemon = {.started = clock_now(),
+    Daemon daemon = {.muted = settings->audio.start_muted || mute_file_exists(settings),
+                     .started = clock_now(),
                      .reloader = {.origin = origin,
                                   .running = &daemon.parts,
                                   .meters = &daemon.meters,
+                                  .alerts = &daemon.alerts,
                                   .hear = hear,
                                   .context = &daemon}};
     signals_install();
@@ -248,6 +310,8 @@ int daemon_run(const Settings *settings, const SettingsOrigin *origin, Error *er
         log_queue_stop();
         return -1;
     }
+    if (daemon.muted)
+        log_note("the microphone is muted, until speechctl unmute");
     if (!signals_want_stop())
         serve(&daemon);
     shut_down(&daemon);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "src/base/command.h"
 #include "src/base/log.h"
 #include "src/base/socket.h"
 #include "src/store/opening.h"
@@ -26,9 +27,18 @@ static int make_plan(ServicePlan *plan, const Settings *settings, bool assists, 
     kept->mode = 0;
     memset(&kept->audio, 0, sizeof kept->audio);
     memset(&kept->link, 0, sizeof kept->link);
+    if (settings->link.room) { /* which the page joins */
+        memcpy(kept->link.listen, settings->link.listen, SETTING_TEXT_SIZE);
+        memcpy(kept->link.key_file, settings->link.key_file, SETTING_TEXT_SIZE);
+        kept->link.insecure = settings->link.insecure;
+        kept->link.room = true;
+    }
+    memset(&kept->hooks, 0, sizeof kept->hooks);
     /* Clients that ask for the format kiss get neither the station's call sign nor its key. */
     memset(&kept->radio, 0, sizeof kept->radio);
     kept->radio.packet_ms = RADIO_PACKET_MS;
+    kept->radio.packet_bytes = RADIO_MAX_SIZE;
+    kept->radio.parity = SETTING_AUTO;
     memset(&kept->control, 0, sizeof kept->control);
     memset(&kept->log, 0, sizeof kept->log);
     memset(kept->codebooks_place, 0, sizeof kept->codebooks_place);
@@ -86,6 +96,7 @@ static void services_destroy(Services *services)
             close(services->listeners[i]);
     shared_models_destroy(services->models);
     free(services->speech);
+    free(services->announcements);
     free(services);
 }
 
@@ -103,10 +114,13 @@ static Services *services_open(const Settings *settings, bool assists, Services 
         return running;
     Services *services = malloc(sizeof *services);
     if (services)
-        *services =
-            (Services){.plan = plan, .speech = speech_queue_create(), .listeners = {-1, -1}};
+        *services = (Services){.plan = plan,
+                               .speech = speech_queue_create(),
+                               .announcements = speech_queue_create(),
+                               .listeners = {-1, -1}};
     /* The models' helper threads inherit the low priority. */
-    if (services && services->speech && run_at_low_priority(load_models, services, error) == 0)
+    if (services && services->speech && services->announcements &&
+        run_at_low_priority(load_models, services, error) == 0)
         return services;
     error_describe(error, "out of memory");
     services_destroy(services);
@@ -165,6 +179,11 @@ int parts_load(Parts *parts, const Parts *running, Error *error)
 {
     Live *live = &parts->live;
     const Mode *mode = live->mode = modes[live->settings.mode];
+    Command hook;
+    if (*live->settings.hooks.command &&
+        command_parse(&hook, live->settings.hooks.command, "hooks.command", error) < 0)
+        return -1;
+    live->settings.link.room = mode->relays || (mode == &mode_link && live->settings.link.room);
     if (mode->denoises)
         live->settings.codec.denoise = encoder_flags(&live->settings, true) != 0;
     if (!(live->codec =
@@ -174,6 +193,7 @@ int parts_load(Parts *parts, const Parts *running, Error *error)
         return -1;
     live->models = parts->services->models;
     live->speech = parts->services->speech;
+    live->announcements = parts->services->announcements;
     return mode->create ? mode->create(live, same_mode(live, running), error) : 0;
 }
 
@@ -187,7 +207,8 @@ static bool can_keep_devices(const Live *live, const Live *running)
     if (!running->devices)
         return false;
     const DeviceUse wanted = device_use(live), used = device_use(running);
-    return memcmp(&live->settings.audio, &running->settings.audio, sizeof(AudioSettings)) == 0 &&
+    return memcmp(&live->settings.audio, &running->settings.audio,
+                  offsetof(AudioSettings, volume)) == 0 &&
            memcmp(&wanted, &used, sizeof wanted) == 0;
 }
 

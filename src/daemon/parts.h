@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     ServicePlan plan;
     SharedModels *models;
-    SpeechQueue *speech;
+    SpeechQueue *speech, *announcements;
     ThreadGroup say_threads;
     int listeners[SERVERS]; /* or -1 */
     HttpServer *http;

@@ -17,6 +17,7 @@ static int build(Reloader *reloader)
     Parts *parts = &reloader->spare;
     Error *error = &reloader->error;
     parts->live.meters = reloader->meters;
+    parts->live.alerts = reloader->alerts;
     if ((!is_first(reloader) &&
          settings_load(&parts->live.settings, reloader->origin, error) < 0) ||
         parts_load(parts, reloader->running, error) < 0)

@@ -26,6 +26,7 @@ typedef struct {
     const SettingsOrigin *origin;
     Parts *running;
     Meters *meters;
+    Alerts *alerts;
     SampleHandler hear;
     void *context;
 

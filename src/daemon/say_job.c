@@ -119,7 +119,12 @@ int start_say_job(const Parts *parts, const ControlCommand *command, Error *erro
 {
     Services *services = parts->services;
     const bool wav = json_is_true(json_object_get(command->request, "wav"));
+    const bool far = json_is_true(json_object_get(command->request, "far"));
     const DeviceStatus devices = devices_status(parts->live.devices);
+    if (far && wav)
+        return FAIL(error, "--far and --wav cannot be combined");
+    if (far && !parts->live.mode->sends)
+        return FAIL(error, "there is no far end, since the mode is %s", parts->live.mode->name);
     if (!devices.ends && !wav)
         return FAIL(error, "there is no speaker, since %s%s; say --wav gives the audio",
                     *devices.problem ? "" : "the mode is ",
@@ -130,7 +135,10 @@ int start_say_job(const Parts *parts, const ControlCommand *command, Error *erro
     const Stopper left = {is_disconnected, job};
     job->models = services->models;
     job->request = json_deep_copy(command->request);
-    job->cue = speech_queue_cue(services->speech, left, &job->error);
+    job->cue =
+        speech_queue_cue(far ? services->announcements : services->speech, left, &job->error);
+    if (far)
+        job->cue.rate = speechcodec_model_get(parts->live.codec->model, SPEECHCODEC_RATE);
     job->client = (Output){.name = "the client",
                            .error = &job->error,
                            .descriptor = fcntl(command->client, F_DUPFD_CLOEXEC, 0),

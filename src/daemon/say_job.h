@@ -1,4 +1,5 @@
-/* speechctl say: speaks a client's text on the speaker, or back to the client as WAV. */
+/* speechctl say: speaks a client's text on the speaker, to the far end, or back to the client as
+ * WAV. */
 #ifndef DAEMON_SAY_JOB_H
 #define DAEMON_SAY_JOB_H
 

@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     LevelMeter input, output;
     float speech;
+    bool announcing; /* the daemon's voice stands in for the microphone */
     int64_t concealed_frames;
     LinkCounts link;
     double load, send_rate, receive_rate; /* a share of one core; bit/s on the wire */

@@ -23,9 +23,10 @@ typedef struct {
     void *state; /* the mode's own */
     CodecLoop *codec;
     SharedModels *models;
-    SpeechQueue *speech;
+    SpeechQueue *speech, *announcements; /* for the speaker, and for the far end */
     Devices *devices;
     Meters *meters;
+    Alerts *alerts;
 } Live;
 
 /* Any function may be NULL. */
@@ -34,6 +35,8 @@ struct Mode {
     bool codes;    /* it encodes and decodes on the audio loop */
     bool denoises; /* unless codec.denoise says otherwise */
     bool assists;  /* it needs the recognizer and the voice */
+    bool sends;    /* what it hears goes to a far end */
+    bool relays;   /* it hosts a room, whatever link.room says */
 
     /*
      * These run on the reload thread, and may block. `running` is NULL unless the same mode is
@@ -53,6 +56,7 @@ struct Mode {
     /* Takes the microphone's audio, in pieces far shorter than a frame. */
     void (*hear)(Live *live, const float *samples, size_t count);
     void (*poll)(Live *live, double now);
+    int (*ring)(Live *live, double now, Error *error);
     /* For a mode that acts on speechctl mute itself, and so hears the microphone while muted. */
     atomic_bool *(*mute_switch)(const Live *live);
     /* Input on this descriptor wakes the loop. */

@@ -26,6 +26,7 @@ static int create(Live *live, const Live *running, Error *error)
         return -1;
     const Station *old = running ? running->state : NULL;
     if (old && can_carry_on(station, live, running)) {
+        station_release(station);
         free(station);
         live->state = running->state;
         return 0;
@@ -42,6 +43,7 @@ static int create(Live *live, const Live *running, Error *error)
 static void destroy(void *state)
 {
     tnc_close(&((Station *)state)->tnc);
+    station_release(state);
     free(state);
 }
 
@@ -49,7 +51,11 @@ static void send_frame(void *context, const SpeechcodecFrame *frame)
 {
     Live *live = context;
     live->meters->speech = frame->activity;
-    station_hear(live->state, frame, speech_queue_is_sounding(live->speech), clock_now());
+    station_hear(live->state, frame,
+                 live->meters->announcing                 ? VOICE_ON_AIR
+                 : speech_queue_is_sounding(live->speech) ? VOICE_ON_SPEAKER
+                                                          : VOICE_SILENT,
+                 clock_now());
 }
 
 static void hear(Live *live, const float *samples, size_t count)
@@ -57,20 +63,30 @@ static void hear(Live *live, const float *samples, size_t count)
     codec_loop_hear(live->codec, samples, count, send_frame, live);
 }
 
-/* The speaker is silent while we send, or the microphone would put it back on the air. */
+static void notice_talker(Live *live, bool was_playing)
+{
+    const Receiver *receiver = &((Station *)live->state)->receiver;
+    if (receiver->playing != was_playing)
+        hooks_add(&live->alerts->hooks, live->settings.hooks.command,
+                  was_playing ? EVENT_QUIET : EVENT_TALK, receiver->sequence.source.text);
+}
+
+/* What is heard while we talk waits until we stop, or the microphone would put it back on the air.
+ */
 static void exchange_and_play(Live *live, double now)
 {
     Station *station = live->state;
+    const bool was_playing = station->receiver.playing;
     station_poll(station, now);
     if (station->ptt.keyed || !station->receiver.playing)
         devices_rest(live->devices);
     for (Playout playout;
+         !station->ptt.keyed &&
          (playout = receiver_take(&station->receiver, now)).kind != PLAY_NOTHING;) {
-        if (station->ptt.keyed)
-            continue;
         live->meters->concealed_frames += playout.kind == PLAY_LOST;
         live_play_frame(live, playout.model, playout.frame);
     }
+    notice_talker(live, was_playing);
 }
 
 static atomic_bool *mute_switch(const Live *live)
@@ -87,8 +103,9 @@ static int descriptor(const Live *live)
 static double delay(const Live *live)
 {
     const Station *station = live->state;
-    const double frame = station->channel.frame_seconds, packet = station->shape.frames * frame;
-    return packet - frame + packet * channel_load(&station->channel, station->shape) +
+    const PacketPlan *plan = &station->transmitter.packer.plan;
+    const double frame = station->channel.frame_seconds, packet = plan->shape.frames * frame;
+    return packet - frame + packet * plan->load / (1 + plan->parity / 100.0) +
            station->receiver.delay;
 }
 
@@ -97,6 +114,8 @@ static const char *summary(const Live *live)
     const Station *station = live->state;
     if (!station->tnc.connected)
         return "waiting for the TNC";
+    if (station->deferring)
+        return "waiting for the channel";
     return station->ptt.keyed ? "sending" : station->receiver.playing ? "receiving" : "listening";
 }
 
@@ -109,6 +128,7 @@ static json_t *status(const Live *live, bool with_words)
 const Mode mode_radio = {.name = "radio",
                          .codes = true,
                          .denoises = true,
+                         .sends = true,
                          .create = create,
                          .destroy = destroy,
                          .device_use = live_codec_devices,

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "src/base/threads.h"
 
@@ -61,7 +62,7 @@ SpeechQueue *speech_queue_create(void)
     return queue;
 }
 
-void speech_queue_feed(SpeechQueue *queue, Devices *devices, LevelMeter *meter)
+size_t speech_queue_settle(SpeechQueue *queue)
 {
     /* Count before testing for a stop, so that a newer cue's audio is not dropped with the old. */
     const size_t queued = ring_count(queue->ring);
@@ -70,11 +71,23 @@ void speech_queue_feed(SpeechQueue *queue, Devices *devices, LevelMeter *meter)
         ring_read(queue->ring, NULL, abandoned ? CAPACITY : queued);
     if (abandoned)
         queue->abandoned = false;
-    queue->sounding = ring_count(queue->ring) > 0 || devices_are_speaking(devices);
+    return ring_count(queue->ring);
+}
+
+size_t speech_queue_take(SpeechQueue *queue, float *samples, size_t count)
+{
+    return ring_read(queue->ring, samples, count);
+}
+
+void speech_queue_feed(SpeechQueue *queue, Chime *chime, Devices *devices, LevelMeter *meter)
+{
+    queue->sounding = speech_queue_settle(queue) > 0 || devices_are_speaking(devices);
     for (size_t wanted = queue->held ? 0 : devices_speech_wanted(devices), count = 1;
          wanted > 0 && count > 0; wanted -= count) {
-        float samples[PIECE];
-        count = ring_read(queue->ring, samples, wanted < PIECE ? wanted : PIECE);
+        float samples[PIECE] = {0};
+        const size_t piece = MIN(wanted, PIECE), spoken = speech_queue_take(queue, samples, piece),
+                     chimed = chime_mix(chime, samples, piece);
+        count = MAX(spoken, chimed);
         level_add(meter, samples, count);
         devices_speak(devices, samples, count);
     }
@@ -101,7 +114,7 @@ bool speech_queue_is_sounding(const SpeechQueue *queue)
 
 Cue speech_queue_cue(SpeechQueue *queue, Stopper also, Error *error)
 {
-    return (Cue){queue, queue->stops, also, error};
+    return (Cue){queue, queue->stops, also, error, SPOKEN_RATE};
 }
 
 bool cue_is_cancelled(void *context)
@@ -124,6 +137,7 @@ AudioWriter *cue_open_writer(void *context, AudioFormat format)
         }
     }
     queue->cue = cue;
+    queue->writer.format.rate = cue->rate;
     queue->playing_stops = cue->stops;
     return &queue->writer;
 }

@@ -3,6 +3,7 @@
 #define LIVE_SPEECH_QUEUE_H
 
 #include "src/formats/audio/writer.h"
+#include "src/live/alerts.h"
 #include "src/live/devices/devices.h"
 #include "src/live/meters.h"
 
@@ -12,7 +13,10 @@ typedef struct SpeechQueue SpeechQueue;
 SpeechQueue *speech_queue_create(void);
 
 /* These are for the audio loop, and never wait for a voice. */
-void speech_queue_feed(SpeechQueue *queue, Devices *devices, LevelMeter *meter);
+void speech_queue_feed(SpeechQueue *queue, Chime *chime, Devices *devices, LevelMeter *meter);
+/* For a queue that feeds no speaker. The first drops what was stopped, and counts what is left. */
+size_t speech_queue_settle(SpeechQueue *queue);
+size_t speech_queue_take(SpeechQueue *queue, float *samples, size_t count);
 /* Drops the queued speech, and cancels every cue taken so far. */
 void speech_queue_stop(SpeechQueue *queue);
 /* Pauses or resumes playing, for barge-in. */
@@ -25,6 +29,7 @@ typedef struct {
     unsigned stops;
     Stopper also;
     Error *error;
+    int rate; /* of its audio; at first SPOKEN_RATE */
 } Cue;
 
 Cue speech_queue_cue(SpeechQueue *queue, Stopper also, Error *error);

@@ -6,10 +6,11 @@
 
 #include "src/base/socket.h"
 
-/* On a medium without addresses, such as a serial line, the two are the same. */
+/* On a medium without addresses, such as a serial line, all are the same. */
 typedef enum {
     PARTY_PEER,
-    PARTY_SENDER, /* of the latest packet received */
+    PARTY_SENDER, /* of the latest packet received, unless the settings name a peer */
+    PARTY_CALLER, /* that sender in any case, since it has shown the key */
 } Party;
 
 /* An implementation has this as its first member. */

@@ -37,6 +37,9 @@ static const Setting table[] = {
     {KEY(audio.channels), KIND_INTEGER, .least = 1, .most = 64, .zero_is_automatic = true},
     {KEY(audio.latency_ms), KIND_INTEGER, .initial = 30, .least = 5, .most = 500},
     {KEY(audio.margin_ms), KIND_INTEGER, .initial = 40, .least = 10, .most = 500},
+    {KEY(audio.volume), KIND_INTEGER, .initial = 100, .least = 0, .most = MOST_VOLUME},
+    {KEY(audio.levelling), KIND_BOOLEAN, .initial = false},
+    {KEY(audio.start_muted), KIND_BOOLEAN, .initial = false},
     {KEY(codec.model), KIND_TEXT, .initial_text = NEWEST_MODEL, .is_path = true},
     {KEY(codec.codebooks), KIND_INTEGER, .initial = 16, .least = 1, .most = 16},
     {KEY(codec.cpu), CHOICES("auto", "c", "avx2", "avx512", "neon", "sse4")},
@@ -53,12 +56,20 @@ static const Setting table[] = {
     {KEY(link.packet_ms), KIND_INTEGER, .initial = 80, .least = 80, .most = 720},
     {KEY(link.skip_pauses), KIND_BOOLEAN, .initial = true},
     {KEY(link.cancel_echo), KIND_BOOLEAN, .initial = true},
+    {KEY(link.room), KIND_BOOLEAN, .initial = false},
+    {KEY(link.name), KIND_TEXT, .initial_text = ""},
+    {KEY(link.tones), KIND_BOOLEAN, .initial = true},
     {KEY(radio.tnc), KIND_TEXT, .initial_text = "", .is_path = true},
     {KEY(radio.serial_rate), KIND_INTEGER, .initial = 115200, .least = 1200, .most = 4000000},
+    {KEY(radio.port), KIND_INTEGER, .least = 0, .most = 15},
     {KEY(radio.callsign), KIND_TEXT, .initial_text = ""},
     {KEY(radio.ptt), CHOICES("manual", "vox")},
     {KEY(radio.limit_s), KIND_INTEGER, .initial = 180, .least = 1, .most = 3600},
     {KEY(radio.packet_ms), KIND_INTEGER, .initial = RADIO_PACKET_MS, .least = 80, .most = 4000},
+    {KEY(radio.packet_bytes), KIND_INTEGER, .initial = RADIO_MAX_SIZE, .least = 80,
+     .most = RADIO_MAX_SIZE},
+    {KEY(radio.parity), KIND_INTEGER, .initial = SETTING_AUTO, .least = 0, .most = 200},
+    {KEY(radio.plain_codes), KIND_BOOLEAN, .initial = false},
     {KEY(radio.air_rate), KIND_INTEGER, .least = 100, .most = 10000000, .zero_is_automatic = true},
     {KEY(radio.keyup_ms), KIND_INTEGER, .least = 1, .most = 5000, .zero_is_automatic = true},
     {KEY(radio.key_file), KIND_TEXT, .initial_text = "", .is_path = true},
@@ -86,6 +97,8 @@ static const Setting table[] = {
     {KEY(http.deadline_s), KIND_INTEGER, .initial = 7200, .least = 1, .most = 604800},
     {KEY(wyoming.listen), KIND_TEXT, .initial_text = ""},
     {KEY(wyoming.deadline_s), KIND_INTEGER, .initial = 7200, .least = 1, .most = 604800},
+    {KEY(hooks.command), KIND_TEXT, .initial_text = "", .takes_words = true,
+     .may_hold_secrets = true},
     {KEY(store.folder), KIND_TEXT, .initial_text = "", .is_path = true},
     {KEY(control.socket), KIND_TEXT, .initial_text = "", .is_path = true},
     {KEY(log.level), CHOICES(LEVEL_NAMES), .initial = LEVEL_INFO},
@@ -157,21 +170,30 @@ static const char *nearest_key(const char *typed)
     return nearest;
 }
 
+static bool is_auto(const Setting *setting, SettingValue value)
+{
+    return setting->initial == SETTING_AUTO && value.type == VALUE_TEXT &&
+           strcmp(value.text, "auto") == 0;
+}
+
 static int assign_integer(int *target, const Setting *setting, SettingValue value,
                           const char *place, Error *error)
 {
     const double x = value.number;
     const bool in_range =
         (x >= setting->least && x <= setting->most) || (x == 0 && setting->zero_is_automatic);
-    if (value.type == VALUE_NUMBER && in_range && x == floor(x)) {
-        *target = (int)x;
+    if (is_auto(setting, value) || (value.type == VALUE_NUMBER && in_range && x == floor(x))) {
+        *target = is_auto(setting, value) ? SETTING_AUTO : (int)x;
         return 0;
     }
     char given[64] = "text";
     if (value.type == VALUE_NUMBER)
         snprintf(given, sizeof given, "%.15g", x);
     return FAIL(error, "%s: %s must be %sa whole number from %d to %d, not %s", place, setting->key,
-                setting->zero_is_automatic ? "0 or " : "", setting->least, setting->most,
+                setting->zero_is_automatic         ? "0 or "
+                : setting->initial == SETTING_AUTO ? "\"auto\" or "
+                                                   : "",
+                setting->least, setting->most,
                 value.type == VALUE_BOOLEAN ? "true or false"
                 : value.type >= VALUE_WORDS ? "a list or group"
                                             : given);
@@ -183,7 +205,7 @@ static int assign_boolean(int *target, const Setting *setting, SettingValue valu
     const bool has_auto = setting->initial == SETTING_AUTO;
     if (value.type == VALUE_BOOLEAN)
         *target = value.number != 0;
-    else if (has_auto && value.type == VALUE_TEXT && strcmp(value.text, "auto") == 0)
+    else if (is_auto(setting, value))
         *target = SETTING_AUTO;
     else
         return FAIL(error, "%s: %s must be %s", place, setting->key,
@@ -272,10 +294,12 @@ static void print_text(const Settings *settings, const Setting *setting, FILE *o
 static void print_value(const Settings *settings, const Setting *setting, FILE *out)
 {
     const int *number = field(settings, setting);
-    if (setting->kind == KIND_INTEGER)
+    if (setting->initial == SETTING_AUTO && *number == SETTING_AUTO)
+        print_quoted("auto", out);
+    else if (setting->kind == KIND_INTEGER)
         fprintf(out, "%d", *number);
     else if (setting->kind == KIND_BOOLEAN)
-        fputs(*number == SETTING_AUTO ? "\"auto\"" : *number ? "true" : "false", out);
+        fputs(*number ? "true" : "false", out);
     else if (setting->kind == KIND_CHOICE)
         print_quoted(setting->choices[*number], out);
     else

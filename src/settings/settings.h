@@ -13,13 +13,13 @@
 #define NEWEST_MODEL "builtin"
 
 enum { SETTING_TEXT_SIZE = 1024 };
-/* The third value of a boolean setting whose default is "auto". */
+/* The further value of a boolean or a number whose default is "auto". */
 enum { SETTING_AUTO = -1 };
 
 typedef char SettingText[SETTING_TEXT_SIZE];
 
 /* The table of modes; the first is the default. src/live/mode_NAME.c defines each as mode_NAME. */
-#define FOR_EACH_MODE(ROW) ROW(loop) ROW(link) ROW(radio) ROW(assistant) ROW(serve)
+#define FOR_EACH_MODE(ROW) ROW(loop) ROW(link) ROW(relay) ROW(radio) ROW(assistant) ROW(serve)
 #define MODE_NAME(name) #name,
 
 /* The choices of codec.precision, after "auto". */
@@ -32,6 +32,7 @@ typedef struct {
     SettingText input, output;
     int rate, channels; /* 0 lets the device choose */
     int latency_ms, margin_ms;
+    int volume, levelling, start_muted; /* these need no new devices */
 } AudioSettings;
 
 /* A setting with a list of choices holds the index of its choice. */
@@ -42,18 +43,22 @@ typedef struct {
 } CodecSettings;
 
 typedef struct {
-    SettingText listen, peer, key_file;
-    int insecure, redundancy, packet_ms, skip_pauses, cancel_echo;
+    SettingText listen, peer, key_file, name;
+    int insecure, redundancy, packet_ms, skip_pauses, cancel_echo, room, tones;
 } LinkSettings;
 
 typedef enum { PTT_MANUAL, PTT_VOX } PttKind;
 
-/* The shortest packets that carry 6 codebooks at 1200 baud. */
+/* At 1200 baud, shorter packets spend too much time on keying up. */
 enum { RADIO_PACKET_MS = 1040 };
+enum { RADIO_MAX_SIZE = 255 }; /* LoRa's largest payload */
+enum { MOST_VOLUME = 400 };
 
 typedef struct {
     SettingText tnc, callsign, key_file;
     int serial_rate, packet_ms, ptt, limit_s;
+    int port, packet_bytes, plain_codes;
+    int parity;             /* in percent, or SETTING_AUTO */
     int air_rate, keyup_ms; /* 0 goes by whether there is a call sign */
 } RadioSettings;
 
@@ -85,6 +90,9 @@ typedef struct {
         SettingText listen;
         int deadline_s;
     } wyoming;
+    struct {
+        SettingText command;
+    } hooks;
     struct {
         SettingText folder;
     } store;

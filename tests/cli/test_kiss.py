@@ -12,11 +12,12 @@ import numpy as np
 import pytest
 
 from ..harness.radio import framed, unframed
-from ..support import WEIGHTS, npy, saved, spoiled
+from ..support import ROOT, SPEECH, WEIGHTS, npy, saved, spoiled
 
 CODES = np.random.default_rng(0).integers(1, 1024, (60, 6)).astype("<i2")
 CALL = "--set", "radio.callsign=n0call-7"
-HEADER = bytes.fromhex("a6a08690404060 9c6086829898 6f 03f0")
+HEADER = bytes.fromhex("a6a086904040e0 9c6086829898 6f 0353")
+NO_PARITY = "--set", "radio.parity=0"
 
 
 def checksum(payload, callsign=b""):
@@ -25,7 +26,7 @@ def checksum(payload, callsign=b""):
 
 
 def packets_of(speechd, codes=CODES, *options):
-    return unframed(speechd.pipe(npy(codes), "kiss", *options))
+    return unframed(speechd.pipe(npy(codes), "kiss", *NO_PARITY, *options))
 
 
 def with_gap(first, last):
@@ -46,9 +47,10 @@ def test_packets_are_as_documented(speechd, options, header, call):
         assert packet.startswith(header)
         payload = packet[len(header) :]
         word = int.from_bytes(payload[1:3], "little")
-        assert (payload[0], word & 2047, word >> 14) == (0xD5, 13 * index, 2 * (index == 4))
+        assert (payload[0], word & 2047, word >> 14) == (0xE5, 13 * index, 2 * (index == 4))
         bits = CODES[13 * index :][:13].reshape(-1, 1) >> np.arange(9, -1, -1) & 1
-        assert payload[3:] == np.packbits(bits).tobytes() + checksum(payload[:-3], call)
+        assert payload[3] == len(bits) // 6
+        assert payload[4:] == np.packbits(bits).tobytes() + checksum(payload[:-3], call)
 
 
 @pytest.mark.parametrize(("codebooks", "packet_ms"), [(4, 80), (7, 960), (16, 4000)])
@@ -150,7 +152,7 @@ def test_a_key_seals_the_codes_and_the_call_sign(speechd, tmp_path):
 
 def test_what_cannot_be_played_is_named(speechd):
     packet = packets_of(speechd)[0]
-    speechd.refuses(framed(b"\xe5" + packet[1:]), "version 1")
+    speechd.refuses(framed(b"\xc5" + packet[1:]), "later version")
     speechd.refuses(framed(packet[:-3] + bytes(3)), "another model")
     speechd.refuses(framed(b"a beacon"), "no voice packets")
     for callsign in "TOOLONG", "N0CALL-16", "N0/P", "-1", "É":
@@ -163,9 +165,84 @@ def test_a_serial_line_gets_packets_at_the_channels_pace(fast, tmp_path):
     tty.setraw(line)
     (tmp_path / "in.npy").write_bytes(npy(CODES))
     command = fast.command("--file", tmp_path / "in.npy", os.ttyname(line), "--format", "kiss")
+    command += NO_PARITY
     began, received = time.monotonic(), b""
     subprocess.run(command, check=True)
     assert time.monotonic() - began > 4 * 104 * 8 / 5470
     while select.select([tnc], [], [], 0.1)[0]:
         received += os.read(tnc, 4096)
     assert unframed(received) == packets_of(fast)
+
+
+@pytest.mark.parametrize("name", ["radio-1", "radio-1-ax25"])
+def test_stored_packets_of_version_1_play(speechd, name):
+    stream = (ROOT / f"tests/conformance/{name}.kiss").read_bytes()
+    assert np.array_equal(speechd.codes(stream), np.load(ROOT / "tests/conformance/radio-1.npy"))
+
+
+def test_a_copy_after_the_end_is_not_played_again(speechd):
+    for options in NO_PARITY, ():
+        packets = unframed(speechd.pipe(npy(CODES), "kiss", *CALL, *options))
+        copies = [p[:13] + b"\x6e" + bytes.fromhex("ae92888a6240e1") + p[14:] for p in packets]
+        assert np.array_equal(speechd.codes(framed(*packets, *copies)), CODES)
+        assert len(speechd.codes(framed(*packets, *packets))) == 2 * len(CODES)
+
+
+@pytest.mark.parametrize("port", [1, 12, 15])
+def test_packets_go_to_the_port_that_is_set(speechd, port):
+    stream = speechd.pipe(npy(CODES), "kiss", "--set", f"radio.port={port}")
+    assert stream == framed(*unframed(stream), kind=bytes([port << 4]))
+    assert np.array_equal(speechd.codes(stream), CODES)
+
+
+def test_any_two_thirds_of_a_message_give_all_of_it(speechd):
+    codes, rng = np.tile(CODES, (6, 1)), np.random.default_rng(0)
+    packets = unframed(speechd.pipe(npy(codes), "kiss", "--set", "radio.packet_bytes=233"))
+    assert len(packets) == 28 + 14
+    for _ in range(10):
+        kept = np.sort(rng.permutation(len(packets))[:28])
+        assert np.array_equal(speechd.codes(framed(*(packets[i] for i in kept))), codes)
+        assert not speechd.said
+    heard = speechd.codes(framed(*packets[:2], *packets[4:29]))
+    assert np.array_equal(heard[52:], codes[52:]) and not heard[26:52].any()
+
+
+@pytest.mark.parametrize("limit", [80, 233])
+def test_no_packet_passes_the_limit(speechd, tmp_path, limit):
+    (tmp_path / "key").touch(0o600)
+    (tmp_path / "key").write_text(64 * "a")
+    codes, key = np.tile(CODES[:, :4], 4), ("--set", "radio.key_file=key")
+    stream = speechd.pipe(npy(codes), "kiss", *CALL, *key, "--set", f"radio.packet_bytes={limit}")
+    assert limit - 20 < max(map(len, unframed(stream))) <= limit
+    assert np.array_equal(speechd.codes(framed(*unframed(stream)[1:]), *key), codes)
+
+
+def test_at_1200_baud_each_packet_is_filled(fast, speech):
+    stream = fast.pipe(SPEECH.read_bytes(), "kiss", *CALL, *NO_PARITY)
+    packets = unframed(stream)[:-1]
+    assert all(108 < len(packet) <= 123 for packet in packets)
+    assert np.mean([packet[16] % 16 + 1 for packet in packets]) > 6.5
+    assert len(fast.audio(stream)[0]) // 1280 == len(speech) // 1280 + 1
+    assert fast.facts(fast.pipe(stream, "spch"))["frames"] == "89"
+
+
+def test_plain_codes_bear_wrong_bits_and_never_burst(fast, speech):
+    options = "--model", "builtin-2", "--codebooks", 8
+    packets = unframed(
+        fast.pipe(saved(speech), "kiss", *options, "--set", "radio.plain_codes=true")
+    )
+    codes, rng = fast.codes(saved(speech), *options), np.random.default_rng(0)
+    for bit in range(32):
+        first = int.from_bytes(packets[0][:4], "big") ^ 1 << bit
+        stream = framed(first.to_bytes(4, "big") + packets[0][4:], *packets[1:])
+        assert np.array_equal(fast.codes(stream, *options), codes)
+    kept = []
+    for _ in range(20):
+        flips = [np.packbits(rng.random(8 * len(packet)) < 0.003) for packet in packets]
+        damaged = [
+            (np.frombuffer(p, "B") ^ f).tobytes() for p, f in zip(packets, flips, strict=True)
+        ]
+        heard = fast.codes(framed(packets[0], *damaged[1:-1], packets[-1]), *options)
+        kept.append(heard.any(1))
+        assert np.array_equal(heard[kept[-1], 0] % 16, codes[kept[-1], 0] % 16)
+    assert np.mean(kept) > 0.93

@@ -37,7 +37,8 @@ static int begin(FrameSink *sink, const CodedStream *begun)
 static int take_frame(FrameSink *sink, const SpeechcodecFrame *frame)
 {
     require(sink && stream);
-    check_codes(stream->model, frame->codes, stream->codebooks);
+    check_codes(stream->model, frame->codes,
+                frame->codebooks ? frame->codebooks : stream->codebooks);
     return 0;
 }
 
@@ -52,7 +53,7 @@ static int end(FrameSink *sink)
 static Bytes mended(uint8_t *copy, Bytes data, const RadioChannel *channel)
 {
     Callsign source = {""};
-    const size_t start = ax25_read_header(&source, data);
+    const size_t start = ax25_read_header(&source, &(int){0}, data);
     if (data.size < start + RADIO_CHECKSUM_SIZE || data.bytes[data.size - 1] == 0xFF)
         return data;
     const size_t size = data.size - RADIO_CHECKSUM_SIZE;
@@ -107,11 +108,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             continue;
         packet = mended(copy, packet, &station.channel);
         hear(&station, packet);
-        require(write_all(file, wrapped, kiss_wrap(wrapped, packet)) == 0);
+        require(write_all(file, wrapped, kiss_wrap(wrapped, packet, 0)) == 0);
     }
     json_t *status = station_status(&station);
     require(status && write_all(file, data, size) == 0);
     json_decref(status);
+    station_release(&station);
     read_file(file, model, &settings.radio);
     return 0;
 }

@@ -82,6 +82,8 @@ def test_fuzz_spch(fast, short, tmp_path):
         fast.pipe(npy(np.arange(240).reshape(60, 4) * 37 % 1024), "spch"),
     ]
     seeds += [(ROOT / f"tests/conformance/{name}.spch").read_bytes() for name in ("four", "later")]
+    two = np.column_stack([short[:8000], np.roll(short, 9000)[:8000] * (np.arange(8000) > 4000)])
+    seeds += [fast.pipe(saved(two), "spch", "--codebooks", 3)]
     fuzz("input", [*seeds, seeds[0] * 2], tmp_path, 6000)
 
 
@@ -125,12 +127,23 @@ def test_fuzz_link_packets(tmp_path):
     )
 
 
+def test_fuzz_room_briefs(tmp_path):
+    briefs = b"\1\5" + bytes(range(5)), b"\x18Shed", b"\x19\0\0\1A\x10\2Bc", b"\x1a\0", b"\x1b"
+    whole = (
+        b"\x21\x85" + hashlib.sha256(WEIGHTS.read_bytes()).digest()[:4] + b"\4\x22\0\0" + bytes(10)
+    )
+    fuzz("room", [b"".join(bytes([len(b)]) + b for b in (*briefs, whole))], tmp_path, 20000)
+
+
 def test_fuzz_radio_packets(fast, tmp_path):
     codes = npy(np.arange(32).reshape(8, 4) * 37 % 1024)
     seeds = [
         fast.pipe(codes, "kiss", "--set", "radio.packet_ms=160", "--set", f"radio.callsign={call}")
         for call in ("", "N0CALL-7")
     ]
+    seeds += [fast.pipe(codes, "kiss", "--set", "radio.plain_codes=true")]
+    seeds += [fast.pipe(npy(np.zeros((20, 4), int)), "kiss")]
+    seeds += [(ROOT / "tests/conformance/radio-1.kiss").read_bytes()]
     fuzz("radio", [*seeds, b"".join(seeds)], tmp_path, 10000)
 
 

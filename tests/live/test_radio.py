@@ -13,6 +13,7 @@ from ..harness.rig import aligned, settings, wait_for, with_room_noise
 from ..support import PATIENT, saved
 
 PLAIN = *PATIENT, "--no-denoise"
+PARITY = 0xBF
 SIX = "--codebooks", 6
 
 
@@ -28,7 +29,8 @@ def radio(daemon):
 
 def has_ended(packets):
     """For bare packets."""
-    return packets and packets[-1][2] & 0x80
+    data = [packet for packet in packets if packet[3] != PARITY]
+    return data and data[-1][2] & 0x80
 
 
 def likeness_of(fast, said, packets):
@@ -56,6 +58,7 @@ def test_it_sends_only_while_unmuted_and_within_the_limit(rig, tnc, fast, speech
         transmit(daemon, words(speech))
         wait_for(lambda: has_ended(tnc.packets))
         assert likeness_of(fast, words(speech), tnc.packets) > 0.88
+        time.sleep(0.5)
         first = len(tnc.packets)
         daemon.control("unmute")
         assert daemon.control("reload").returncode == 0
@@ -79,8 +82,8 @@ def test_speech_keys_the_transmitter_and_the_speaker_does_not(rig, tnc, fast, sp
 
 
 def test_a_listener_joins_late_and_keeps_time_over_losses(rig, tnc, fast, speech):
-    call = settings(radio={"callsign": "N0CALL-7", "packet_ms": 480})
-    packets = unframed(fast.pipe(saved(speech[: 6 * RATE]), "kiss", *call))[2:]
+    call = settings(radio={"callsign": "N0CALL-7", "packet_ms": 480, "parity": 0})
+    packets = unframed(fast.pipe(saved(speech[: 6 * RATE]), "kiss", *call, "--codebooks", 16))[2:]
     packets[3], packets[5] = b"lost", packets[5][:7] + b"\x36\xb6\x64\x94\x14\x4a" + packets[5][13:]
     with station(rig, tnc.port, *PLAIN) as daemon, rig.recording() as tracks:
         began = time.monotonic()
@@ -97,16 +100,41 @@ def test_a_listener_joins_late_and_keeps_time_over_losses(rig, tnc, fast, speech
     assert intelligibility(*aligned(expected, without_lag(expected, tracks[1])[0])) > 0.9
 
 
-def test_too_high_a_rate_is_reported_and_lowered(rig, tnc):
+def test_packets_are_filled_with_what_the_channel_carries(rig, tnc, speech):
     with station(rig, tnc.port, *settings(radio={"callsign": "N0CALL"})) as daemon:
-        daemon.control("unmute")
-        wait_for(lambda: tnc.packets)
-        assert "cannot carry 16 codebooks" in daemon.log()
-        assert "sending 6 in 1040 ms" in radio(daemon)["problem"] and len(tnc.packets[0]) == 120
+        transmit(daemon, words(speech))
+        assert 108 < len(tnc.packets[1]) <= 123 and tnc.packets[1][16] % 16 + 1 > 6
+        assert radio(daemon)["problem"] is None and radio(daemon)["parity"] == 0
+
+
+def test_spare_air_time_carries_parity_that_mends_losses(rig, tnc, fast, speech):
+    with station(rig, tnc.port, *PLAIN) as daemon:
+        transmit(daemon, words(speech))
+        wait_for(lambda: has_ended(tnc.packets))
+        assert radio(daemon)["parity"] == 100
+    assert [packet[3] == PARITY for packet in tnc.packets[:4]] == [False, False, True, True]
+    with contextlib.closing(StandInTnc()) as other, station(rig, other.port) as daemon:
+        other.deliver(*tnc.packets[2:4], *tnc.packets[5:])
+        wait_for(lambda: radio(daemon)["packets"]["recovered"] == 3)
+        assert radio(daemon)["packets"]["lost"] == 0
+
+
+def test_it_waits_for_another_station_and_then_identifies_itself(rig, tnc, fast, speech):
+    other = unframed(fast.pipe(saved(speech), "kiss", "--set", "radio.parity=0"))
+    with station(rig, tnc.port, *PLAIN) as daemon:
+        tnc.deliver(other[0])
+        daemon.control("say", "--far", "N zero call.")
+        for packet in other[1:]:
+            assert not tnc.packets
+            tnc.deliver(packet)
+            time.sleep(0.7 * (packet != other[-1]))
+        wait_for(lambda: has_ended(tnc.packets))
+        assert daemon.status()["muted"] and radio(daemon)["packets"]["dropped"] == 0
+        assert fast.audio(framed(*tnc.packets))[0].std() > 0.02 and not fast.said
 
 
 def test_a_restarted_or_unplugged_tnc_is_reopened(rig, fast, short):
-    message = fast.pipe(saved(short), "kiss")
+    message = fast.pipe(saved(short), "kiss", "--set", "radio.parity=0")
     with contextlib.closing(StandInTnc()) as gone:
         port = gone.port
     with station(rig, port) as daemon:

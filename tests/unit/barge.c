@@ -70,7 +70,7 @@ TEST(a_paused_voice_is_silent_as_soon_as_it_is_stopped)
     AudioWriter *writer = cue_open_writer(&cue, (AudioFormat){SPOKEN_RATE, 1});
     assert_int_equal(writer->write(writer, samples, 100), 0);
     speech_queue_hold(queue, true);
-    speech_queue_feed(queue, NULL, NULL);
+    speech_queue_feed(queue, NULL, NULL, NULL);
     assert_true(speech_queue_is_sounding(queue));
     speech_queue_stop(queue);
     assert_false(speech_queue_is_sounding(queue));

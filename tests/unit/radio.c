@@ -18,30 +18,35 @@ static void set_up(const char *callsign, int codebooks, RadioSettings radio)
     snprintf(settings.radio.callsign, SETTING_TEXT_SIZE, "%s", callsign);
     snprintf(settings.radio.tnc, SETTING_TEXT_SIZE, "./never-opened");
     assert_true(model || speechcodec_model_open(&model, NULL, 0, NULL, 0) == 0);
+    station_release(&station);
     assert_int_equal(station_init(&station, &settings, model, &(Error){0}), 0);
 }
 
-static void assert_fit(int codebooks, int frames, bool reported)
+static void assert_fit(int frames, bool varies, int parity, bool reported)
 {
-    assert_int_equal(station.shape.codebooks, codebooks);
-    assert_int_equal(station.shape.frames, frames);
+    const PacketPlan *plan = &station.transmitter.packer.plan;
+    assert_int_equal(plan->shape.frames, frames);
+    assert_int_equal(plan->varies, varies);
+    assert_int_equal(plan->parity, parity);
     assert_int_equal(error_is_set(&station.misfit), reported);
 }
 
 TEST(packets_grow_and_then_thin_to_fit_the_channel)
 {
     set_up("N0CALL", 6, (RadioSettings){0});
-    assert_fit(6, 13, false);
+    assert_fit(13, false, 0, false);
     set_up("N0CALL", 8, (RadioSettings){0});
-    assert_fit(6, 13, true);
+    assert_fit(13, true, 0, false);
     set_up("N0CALL", 4, (RadioSettings){.packet_ms = 160});
-    assert_fit(4, 8, true);
+    assert_fit(9, false, 0, true);
     set_up("N0CALL", 16, (RadioSettings){.air_rate = 9600});
-    assert_fit(16, 11, false);
+    assert_fit(11, false, 100, false);
     set_up("", 16, (RadioSettings){0});
-    assert_fit(16, 12, false);
+    assert_fit(11, false, 100, false);
+    set_up("", 16, (RadioSettings){.packet_ms = 80});
+    assert_fit(2, false, 0, true);
     set_up("N0CALL", 16, (RadioSettings){.air_rate = 300});
-    assert_fit(4, 46, true);
+    assert_fit(46, true, 0, true);
 }
 
 TEST(a_slow_channel_is_never_overfilled_and_the_backlog_stays_short)
@@ -52,7 +57,10 @@ TEST(a_slow_channel_is_never_overfilled_and_the_backlog_stays_short)
     station.muted = false;
     for (int frame = 0; frame < 2000; frame++) {
         const double now = frame * FRAME_SECONDS;
-        station_hear(&station, &(SpeechcodecFrame){.activity = 1}, false, now);
+        SpeechcodecFrame noise = {.codebooks = 16, .activity = 1};
+        for (int i = 0; i < 4; i++)
+            noise.codes[i] = (frame * 4 + i) * 2654435761u >> 22;
+        station_hear(&station, &noise, VOICE_SILENT, now);
         const KissPacket *packet = transmitter_take(transmitter, true, now);
         assert_true(!packet || air <= now);
         air += packet ? packet->air_seconds : 0;
@@ -102,7 +110,7 @@ static void play(int played[100], const Arrival *arrivals, int count)
             packet.first_frame = arrivals->first_frame;
             packet.transmission = arrivals->transmission;
             for (int i = 0; i < packet.shape.frames; i++)
-                packet.codes[i * packet.shape.codebooks] = (uint16_t)(packet.first_frame + i + 1);
+                packet.frames[i] = (SpeechcodecFrame){{packet.first_frame + i + 1}, .codebooks = 4};
             receiver_put(&receiver, &packet, now);
         }
         for (Playout playout; (playout = receiver_take(&receiver, now)).kind != PLAY_NOTHING;)

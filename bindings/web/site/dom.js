@@ -22,7 +22,8 @@ export function show(id, attribute, blob) {
   $(id)[attribute] = URL.createObjectURL(blob);
 }
 
-export function clock(seconds) {
+export function clock(exact) {
+  const seconds = exact + 1e-3;
   const [hours, minutes, rest] = [seconds / 3600, seconds / 60 % 60, seconds % 60].map(Math.floor);
   const two = number => String(number).padStart(2, "0");
   return `${hours ? `${hours}:${two(minutes)}` : minutes}:${two(rest)}`;

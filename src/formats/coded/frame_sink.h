@@ -14,6 +14,7 @@ typedef struct {
     const SpeechcodecModel *model;
     AudioFormat format; /* of the source audio */
     int codebooks;      /* a frame may have more, which are then dropped */
+    bool varies;        /* a frame may also have fewer */
     /* In source samples; -1 at first. It is set before any frame that reaches past the end. */
     int64_t length;
     int version;              /* of the .spch format that it is read from, or 0 */
@@ -62,7 +63,9 @@ int read_packets(const CodeSource *source);
 /* The format kiss: radio packets as a TNC takes and gives them. Each stream is a transmission. */
 
 /* Returns NULL on failure. On a serial line it sends no faster than the channel carries. */
-FrameSink *kiss_writer_create(Output *output, const RadioSettings *settings);
+/* Unless `exact`, codebooks are dropped to fit the channel. `piped` may be a live talker. */
+FrameSink *kiss_writer_create(Output *output, const RadioSettings *settings, bool exact,
+                              bool piped);
 
 int read_kiss(const CodeSource *source);
 bool starts_with_kiss(Bytes start);

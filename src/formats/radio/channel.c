@@ -18,7 +18,11 @@ enum {
     RESERVED_BITS = 0x60,
     LAST_ADDRESS = 1,
     UI_CONTROL = 0x03,
-    NO_LAYER_3 = 0xF0,
+    COMMAND = 0x80,  /* in the destination's last byte */
+    REPEATED = 0x80, /* in a digipeater's */
+    /* One of those for a layer 3 of one's own. Programs take "no layer 3" for APRS. */
+    OWN_PROTOCOL = 0x53,
+    NO_LAYER_3 = 0xF0, /* which version 1 has */
 };
 
 static bool is_call_character(int character)
@@ -48,9 +52,10 @@ bool ax25_write_header(uint8_t header[AX25_HEADER_SIZE], const char *callsign)
     uint8_t *source = header + ADDRESS_SIZE;
     if (!write_address(header, DESTINATION) || !write_address(source, callsign))
         return false;
+    header[CALL_SIZE] |= COMMAND;
     source[CALL_SIZE] |= LAST_ADDRESS;
     source[ADDRESS_SIZE] = UI_CONTROL;
-    source[ADDRESS_SIZE + 1] = NO_LAYER_3;
+    source[ADDRESS_SIZE + 1] = OWN_PROTOCOL;
     return true;
 }
 
@@ -69,21 +74,25 @@ static Callsign read_address(const uint8_t *address)
     return call;
 }
 
-size_t ax25_read_header(Callsign *source, Bytes frame)
+size_t ax25_read_header(Callsign *source, int *hops, Bytes frame)
 {
     size_t end = 2 * (size_t)ADDRESS_SIZE;
     while (end < frame.size && !(frame.bytes[end - 1] & LAST_ADDRESS))
         end += ADDRESS_SIZE;
     if (end + 2 > frame.size || frame.bytes[end] != UI_CONTROL ||
-        frame.bytes[end + 1] != NO_LAYER_3 ||
+        (frame.bytes[end + 1] != OWN_PROTOCOL && frame.bytes[end + 1] != NO_LAYER_3) ||
         strcmp(read_address(frame.bytes).text, DESTINATION) != 0)
         return 0;
     *source = read_address(frame.bytes + ADDRESS_SIZE);
+    for (size_t at = 3 * (size_t)ADDRESS_SIZE; at <= end; at += ADDRESS_SIZE)
+        *hops += frame.bytes[at - 1] >= REPEATED;
     return end + 2;
 }
 
 /* Unless the settings say otherwise, AX.25 is Bell 202 and bare packets are LoRa at SF7. */
-enum { AX25_RATE = 1200, AX25_KEYUP_MS = 180, LORA_RATE = 5470, LORA_KEYUP_MS = 30 };
+enum { AX25_RATE = 1200, AX25_KEYUP_MS = 180, LORA_RATE = 5470, LORA_KEYUP_MS = 40 };
+/* An RNode also waits before each burst, and the longer the fuller the channel is. */
+#define LORA_USABLE_SHARE 0.8
 /* HDLC adds a checksum and two flags, and stuffs one bit in 62. */
 enum { HDLC_BYTES = 4 };
 #define STUFFING (63.0 / 62)
@@ -99,13 +108,23 @@ int channel_init(RadioChannel *channel, const RadioSettings *settings,
                     "from -0 to -15, not %.32s",
                     settings->callsign);
     if (ax25)
-        ax25_read_header(&channel->callsign, (Bytes){channel->ax25, AX25_HEADER_SIZE});
+        ax25_read_header(&channel->callsign, &(int){0}, (Bytes){channel->ax25, AX25_HEADER_SIZE});
     if (sodium_init() < 0)
         return FAIL(error, "the system has no source of random numbers");
     channel->keyed = *settings->key_file != '\0';
     if (channel->keyed && key_read(channel->key, settings->key_file, "radio.key_file", error) < 0)
         return -1;
+    if (settings->plain_codes && (channel->keyed || settings->parity > 0))
+        return FAIL(error, "radio.plain_codes cannot go with radio.key_file or radio.parity, which "
+                           "need whole packets");
+    if (settings->plain_codes && speechcodec_frame_level(model, &(SpeechcodecFrame){0}) < 0)
+        return FAIL(error, "radio.plain_codes needs a model of a built-in family");
     channel->model = model;
+    channel->port = settings->port;
+    channel->packet_bytes = settings->packet_bytes;
+    channel->plain = settings->plain_codes;
+    channel->parity = channel->plain ? 0 : settings->parity;
+    channel->usable_share = ax25 || settings->keyup_ms ? 1 : LORA_USABLE_SHARE;
     channel->frame_seconds = frame_seconds(model);
     channel->packet_frames = (int)lround(settings->packet_ms / (1000 * channel->frame_seconds));
     const int usual_rate = ax25 ? AX25_RATE : LORA_RATE,
@@ -115,54 +134,7 @@ int channel_init(RadioChannel *channel, const RadioSettings *settings,
     return 0;
 }
 
-size_t shape_code_bytes(PacketShape shape)
-{
-    return SPEECHCODEC_PACKET_SIZE((size_t)shape.frames * shape.codebooks);
-}
-
-static size_t packet_size(const RadioChannel *channel, PacketShape shape)
-{
-    return (*channel->callsign.text ? AX25_HEADER_SIZE : 0) + RADIO_HEADER_SIZE +
-           shape_code_bytes(shape) +
-           (channel->keyed ? RADIO_NONCE_SIZE + RADIO_TAG_SIZE : RADIO_CHECKSUM_SIZE);
-}
-
-static PacketShape limit_size(const RadioChannel *channel, int codebooks, int frames)
-{
-    PacketShape shape = {codebooks, frames < RADIO_MAX_FRAMES ? frames : RADIO_MAX_FRAMES};
-    while (packet_size(channel, shape) > RADIO_MAX_SIZE)
-        shape.frames--;
-    return shape;
-}
-
-PacketShape channel_shape(const RadioChannel *channel, int codebooks)
-{
-    return limit_size(channel, codebooks, channel->packet_frames);
-}
-
-/* Longer packets amortise the key-up time, but past the usual length their delay costs more. */
-PacketShape channel_fit(const RadioChannel *channel, int codebooks)
-{
-    const int usual = (int)lround(RADIO_PACKET_MS / (1000 * channel->frame_seconds));
-    const int fewest = speechcodec_model_get(channel->model, SPEECHCODEC_FEWEST_CODEBOOKS);
-    for (int frames = channel->packet_frames;; frames++) {
-        const PacketShape shape = limit_size(channel, codebooks, frames);
-        if (channel_load(channel, shape) <= 1 || (codebooks <= fewest && shape.frames < frames))
-            return shape;
-        if (codebooks > fewest && frames >= usual) {
-            codebooks--;
-            frames = channel->packet_frames - 1;
-        }
-    }
-}
-
 double channel_air_seconds(const RadioChannel *channel, size_t size)
 {
     return channel->keyup_seconds + 8 * STUFFING * (double)(size + HDLC_BYTES) / channel->air_rate;
-}
-
-double channel_load(const RadioChannel *channel, PacketShape shape)
-{
-    return channel_air_seconds(channel, packet_size(channel, shape)) /
-           (shape.frames * channel->frame_seconds);
 }

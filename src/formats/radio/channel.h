@@ -1,4 +1,4 @@
-/* A radio channel's parameters: the AX.25 header, the key, packet sizes and air time. */
+/* A radio channel's parameters: the AX.25 header, the key and air time. */
 #ifndef FORMATS_RADIO_CHANNEL_H
 #define FORMATS_RADIO_CHANNEL_H
 
@@ -17,11 +17,11 @@ typedef struct {
 
 /* Takes any letter case. Returns false if `callsign` is not one. */
 bool ax25_write_header(uint8_t header[AX25_HEADER_SIZE], const char *callsign);
-/* Returns the header's size with any digipeaters, or 0 unless this is a UI frame to SPCH. */
-size_t ax25_read_header(Callsign *source, Bytes frame);
+/* Returns the header's size with any digipeaters, or 0 unless this is a UI frame to SPCH. It adds
+ * those that have repeated it to `hops`. */
+size_t ax25_read_header(Callsign *source, int *hops, Bytes frame);
 
 enum {
-    RADIO_MAX_SIZE = 255, /* LoRa's largest payload */
     RADIO_MAX_FRAMES = 50,
     RADIO_HEADER_SIZE = 3,
     RADIO_CHECKSUM_SIZE = 3,
@@ -36,26 +36,16 @@ typedef struct {
     uint8_t key[KEY_SIZE];
     const SpeechcodecModel *model; /* for sending; packets of built-in models are received too */
     int packet_frames;             /* from radio.packet_ms */
-    int air_rate;
+    int packet_bytes, port, parity, air_rate;
+    bool plain;
     double frame_seconds, keyup_seconds;
+    double usable_share; /* of the air time */
 } RadioChannel;
 
 int channel_init(RadioChannel *channel, const RadioSettings *settings,
                  const SpeechcodecModel *model, Error *error);
 
-typedef struct {
-    int codebooks, frames;
-} PacketShape;
-
-size_t shape_code_bytes(PacketShape shape);
-/* The shape for radio.packet_ms, shortened if it would exceed RADIO_MAX_SIZE. */
-PacketShape channel_shape(const RadioChannel *channel, int codebooks);
-/* The nearest shape that the channel carries in real time, or else the one with the least load. */
-PacketShape channel_fit(const RadioChannel *channel, int codebooks);
-
 /* How long a packet of `size` bytes keeps the transmitter on. */
 double channel_air_seconds(const RadioChannel *channel, size_t size);
-/* The duty cycle of continuous speech. Above 1, the channel is slower than real time. */
-double channel_load(const RadioChannel *channel, PacketShape shape);
 
 #endif

@@ -1,17 +1,16 @@
 #include "src/formats/radio/kiss.h"
 
-enum { FESC = 0xDB, TFEND = 0xDC, TFESC = 0xDD, DATA_COMMAND = 0 };
+enum { TFEND = 0xDC, TFESC = 0xDD, DATA_COMMAND = 0 };
 
-size_t kiss_wrap(uint8_t frame[KISS_MAX_FRAME], Bytes data)
+size_t kiss_wrap(uint8_t frame[KISS_MAX_FRAME], Bytes data, int port)
 {
     size_t size = 0;
     frame[size++] = KISS_FEND;
-    frame[size++] = DATA_COMMAND;
-    for (size_t i = 0; i < data.size; i++) {
-        const uint8_t byte = data.bytes[i];
-        if (byte == KISS_FEND || byte == FESC)
-            frame[size++] = FESC;
-        frame[size++] = byte == KISS_FEND ? TFEND : byte == FESC ? TFESC : byte;
+    for (size_t i = 0; i <= data.size; i++) {
+        const uint8_t byte = i == 0 ? port << 4 | DATA_COMMAND : data.bytes[i - 1];
+        if (byte == KISS_FEND || byte == KISS_FESC)
+            frame[size++] = KISS_FESC;
+        frame[size++] = byte == KISS_FEND ? TFEND : byte == KISS_FESC ? TFESC : byte;
     }
     frame[size++] = KISS_FEND;
     return size;
@@ -31,13 +30,13 @@ static bool end_frame(KissReader *reader, Bytes *data)
 bool kiss_take(KissReader *reader, uint8_t byte, Bytes *data)
 {
     const bool escaped = reader->escaped;
-    reader->escaped = byte == FESC;
+    reader->escaped = byte == KISS_FESC;
     if (byte == KISS_FEND)
         return end_frame(reader, data);
-    if (byte == FESC)
+    if (byte == KISS_FESC)
         return false;
     if (escaped)
-        byte = byte == TFEND ? KISS_FEND : byte == TFESC ? FESC : byte;
+        byte = byte == TFEND ? KISS_FEND : byte == TFESC ? KISS_FESC : byte;
     if (reader->size < sizeof reader->bytes)
         reader->bytes[reader->size] = byte;
     reader->size += reader->size <= sizeof reader->bytes;

@@ -6,12 +6,13 @@
 
 enum {
     KISS_FEND = 0xC0,
+    KISS_FESC = 0xDB,
     KISS_MAX_DATA = 320, /* our largest packet, with a full path of digipeaters */
-    KISS_MAX_FRAME = 2 * KISS_MAX_DATA + 3,
+    KISS_MAX_FRAME = 2 * KISS_MAX_DATA + 4,
 };
 
-/* Frames `data` for the TNC's first port. Returns the frame's size. */
-size_t kiss_wrap(uint8_t frame[KISS_MAX_FRAME], Bytes data);
+/* Returns the frame's size. */
+size_t kiss_wrap(uint8_t frame[KISS_MAX_FRAME], Bytes data, int port);
 
 /* Starts as zeros. */
 typedef struct {

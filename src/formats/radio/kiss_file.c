@@ -1,16 +1,16 @@
 #include "src/formats/coded/frame_sink.h"
 
-#include <zlib.h>
-
 #include "src/base/clock.h"
 #include "src/base/descriptor.h"
 #include "src/base/input.h"
 #include "src/container/gaps.h"
-#include "src/formats/radio/packet.h"
+#include "src/formats/radio/packer.h"
+#include "src/formats/radio/unpacker.h"
 
 typedef struct {
     const CodeSource *source;
     RadioChannel channel;
+    Unpacker unpacker;
     RadioSequence sequence;
     CodedStream stream;
     GapBudget gaps;
@@ -54,7 +54,9 @@ static int open_stream(KissFile *file, const RadioPacket *packet)
 {
     if (close_stream(file) < 0)
         return -1;
-    file->stream = stream_of_codes(packet->model, packet->shape.codebooks);
+    file->stream = stream_of_codes(packet->model, packet->varies ? SPEECHCODEC_MAX_CODEBOOKS
+                                                                 : packet->shape.codebooks);
+    file->stream.varies = packet->varies;
     file->open = file->heard_any = true;
     return file->source->sink->begin(file->source->sink, &file->stream);
 }
@@ -80,60 +82,80 @@ static void warn_of_refusals(KissFile *file)
                    packet_refusal(file->refusal));
 }
 
-static int take_packet(KissFile *file, Bytes data)
+static void note_refusal(KissFile *file, RadioStatus status)
 {
-    RadioPacket packet;
-    const RadioStatus status = packet_read(&packet, data, &file->channel);
-    if (status != RADIO_GOOD) {
-        if (status != RADIO_FOREIGN && file->refused++ == 0)
-            file->refusal = status;
+    if (status != RADIO_FOREIGN && file->refused++ == 0)
+        file->refusal = status;
+}
+
+static int take_packet(void *context, const RadioPacket *packet)
+{
+    KissFile *file = context;
+    if (!packet) {
+        note_refusal(file, RADIO_DAMAGED);
         return 0;
     }
-    const Placement placement = sequence_place(&file->sequence, &packet);
+    const Placement placement = sequence_place(&file->sequence, packet);
     if (placement.kind == PACKET_REPEATS)
         return 0;
-    warn_of_refusals(file);
-    if ((placement.kind == PACKET_STARTS && open_stream(file, &packet) < 0) ||
-        account_for_missing(file, &packet, placement) < 0)
+    /* What parity has made good is no loss. */
+    if (placement.missing > 0 || file->unpacker.recovered == 0)
+        warn_of_refusals(file);
+    if ((placement.kind == PACKET_STARTS && open_stream(file, packet) < 0) ||
+        account_for_missing(file, packet, placement) < 0)
         return -1;
     file->refused = 0;
-    sequence_advance(&file->sequence, &packet, placement);
-    for (int i = 0; i < packet.shape.frames; i++, file->frames++) {
-        const SpeechcodecFrame frame = packet_frame(&packet, i);
-        if (file->source->sink->frame(file->source->sink, &frame) < 0)
+    sequence_advance(&file->sequence, packet, placement);
+    for (int i = 0; i < packet->shape.frames; i++, file->frames++)
+        if (file->source->sink->frame(file->source->sink, &packet->frames[i]) < 0)
+            return -1;
+    return packet->last ? close_stream(file) : 0;
+}
+
+/* The end of the input closes a frame too. */
+static int read_frames(KissFile *file)
+{
+    KissReader kiss = {0};
+    for (bool more = true; more;) {
+        uint8_t byte = KISS_FEND;
+        Bytes data;
+        Payload payload;
+        more = input_read(file->source->input, &byte, 1) == 1;
+        if (!kiss_take(&kiss, byte, &data))
+            continue;
+        const RadioStatus status = payload_open(&payload, data, &file->channel);
+        if (status != RADIO_GOOD)
+            note_refusal(file, status);
+        else if (unpacker_put(&file->unpacker, &payload) < 0)
             return -1;
     }
-    return packet.last ? close_stream(file) : 0;
+    return unpacker_flush(&file->unpacker);
 }
 
 int read_kiss(const CodeSource *source)
 {
     Input *input = source->input;
-    KissFile file = {.source = source};
+    KissFile file = {.source = source, .unpacker = {take_packet, &file}};
     if (channel_init(&file.channel, source->radio, source->model, input->error) < 0)
         return -1;
-    KissReader kiss = {0};
-    /* The end of the input closes a frame too. */
-    for (bool more = true; more;) {
-        uint8_t byte = KISS_FEND;
-        Bytes data;
-        more = input_read(input, &byte, 1) == 1;
-        if (kiss_take(&kiss, byte, &data) && take_packet(&file, data) < 0)
-            return -1;
-    }
+    const int result = read_frames(&file);
+    unpacker_release(&file.unpacker);
+    if (result < 0)
+        return -1;
     if (!file.heard_any && file.refused > 0)
         return INPUT_FAIL(input, "has no packet that can be played; as for the first, %s",
                           packet_refusal(file.refusal));
     if (!file.heard_any)
         return INPUT_FAIL(input, "holds no voice packets in KISS frames");
-    warn_of_refusals(&file);
+    if (!file.sequence.ended || !file.unpacker.first.model)
+        warn_of_refusals(&file);
     return close_stream(&file);
 }
 
 bool starts_with_kiss(Bytes start)
 {
     return start.size >= 2 && start.bytes[0] == KISS_FEND &&
-           (start.bytes[1] == 0 || start.bytes[1] == KISS_FEND);
+           (start.bytes[1] % 16 == 0 || start.bytes[1] == KISS_FESC);
 }
 
 /* Looks for two places where one frame ends and a data frame begins. */
@@ -142,7 +164,7 @@ bool holds_kiss(Bytes start)
     int joints = 0;
     for (size_t i = 0; i + 3 <= start.size && i < 3 * (size_t)KISS_MAX_DATA; i++)
         joints += start.bytes[i] == KISS_FEND && start.bytes[i + 1] == KISS_FEND &&
-                  start.bytes[i + 2] == 0;
+                  start.bytes[i + 2] % 16 == 0 && start.bytes[i + 2] != KISS_FEND;
     return joints >= 2;
 }
 
@@ -151,82 +173,68 @@ typedef struct {
     Output *output;
     const RadioSettings *settings;
     RadioChannel channel;
-    RadioPacket packet;
-    int packet_frames;
-    bool numbered, paced;
+    Purpose purpose;
+    Packer packer;
+    bool paced;
     double channel_free;
 } KissWriter;
 
 /* Paces the output, because a TNC buffers only a few packets and KISS has no flow control. */
-static void wait_for_channel(KissWriter *writer, double air_seconds)
+static int send_packet(void *context, const KissPacket *packet)
 {
+    KissWriter *writer = context;
     const double wait = writer->channel_free - clock_now();
-    if (wait > 0)
+    if (writer->paced && wait > 0)
         poll(NULL, 0, (int)(1000 * wait));
-    writer->channel_free = clock_now() + air_seconds;
-}
-
-static int flush(KissWriter *writer)
-{
-    RadioPacket *packet = &writer->packet;
-    /* The transmission's number is a hash, so it varies by message but is reproducible. */
-    if (!writer->numbered)
-        packet->transmission =
-            (int)(crc32_z(0, (uint8_t *)packet->codes, sizeof packet->codes) % RADIO_TRANSMISSIONS);
-    writer->numbered = true;
-    KissPacket framed;
-    packet_flush(packet, &framed, &writer->channel);
-    if (writer->paced)
-        wait_for_channel(writer, framed.air_seconds);
-    return output_write(writer->output, framed.bytes, framed.size);
+    writer->channel_free = clock_now() + packet->air_seconds;
+    return output_write(writer->output, packet->bytes, packet->size);
 }
 
 static int begin(FrameSink *base, const CodedStream *stream)
 {
     KissWriter *writer = (KissWriter *)base;
-    if (channel_init(&writer->channel, writer->settings, stream->model, writer->output->error) < 0)
+    RadioChannel *channel = &writer->channel;
+    if (channel_init(channel, writer->settings, stream->model, writer->output->error) < 0)
         return -1;
-    const PacketShape shape = channel_shape(&writer->channel, stream->codebooks);
-    const double load = channel_load(&writer->channel, shape);
-    if (writer->paced && load > 1)
+    const PacketPlan plan = plan_packets(channel, stream->codebooks, writer->purpose);
+    if (plan.load > 1 + 1e-9)
         log_warning("%d codebooks need %.0f%% of the air time at %d bit/s, so listeners will hear "
                     "gaps; lower --codebooks, or correct radio.air_rate",
-                    shape.codebooks, 100 * load, writer->channel.air_rate);
-    writer->packet = (RadioPacket){.shape = {shape.codebooks, 0}};
-    writer->packet_frames = shape.frames;
-    writer->numbered = false;
+                    plan.shape.codebooks, 100 * plan.load, channel->air_rate);
+    else if (plan.varies || plan.shape.codebooks < stream->codebooks)
+        log_note("sending as many codebooks as %d bit/s carry; --codebooks sets a number",
+                 channel->air_rate);
+    packer_release(&writer->packer);
+    writer->packer = (Packer){channel, plan, send_packet, writer, .transmission = -1};
     return 0;
 }
 
-/* A lost frame leaves a gap in the frame numbers, so that receivers conceal it. */
 static int write_frame(FrameSink *base, const SpeechcodecFrame *frame)
 {
-    KissWriter *writer = (KissWriter *)base;
-    RadioPacket *packet = &writer->packet;
-    if (frame->codebooks)
-        return packet_add_frame(packet, frame->codes) == writer->packet_frames ? flush(writer) : 0;
-    if (packet->shape.frames > 0 && flush(writer) < 0)
-        return -1;
-    packet->first_frame = (packet->first_frame + 1) % RADIO_FRAME_NUMBERS;
-    return 0;
+    return packer_add(&((KissWriter *)base)->packer, frame);
 }
 
 static int end(FrameSink *base)
 {
-    KissWriter *writer = (KissWriter *)base;
-    writer->packet.last = true;
-    return flush(writer);
+    return packer_end(&((KissWriter *)base)->packer);
 }
 
-FrameSink *kiss_writer_create(Output *output, const RadioSettings *settings)
+static void destroy(FrameSink *base)
 {
-    KissWriter *writer = sink_create(
-        sizeof *writer, (FrameSink){begin, write_frame, end, sink_do_nothing, sink_free},
-        output->error);
+    packer_release(&((KissWriter *)base)->packer);
+    sink_free(base);
+}
+
+FrameSink *kiss_writer_create(Output *output, const RadioSettings *settings, bool exact, bool piped)
+{
+    KissWriter *writer =
+        sink_create(sizeof *writer, (FrameSink){begin, write_frame, end, sink_do_nothing, destroy},
+                    output->error);
     if (writer) {
         writer->output = output;
         writer->settings = settings;
         writer->paced = is_raw_line(output->descriptor);
+        writer->purpose = (Purpose){.live = piped && writer->paced, .exact = exact};
     }
     return (FrameSink *)writer;
 }

@@ -72,6 +72,7 @@ static int start_helper(Supervisor *supervisor, Error *error)
         return -1;
     SharedAudio *shared = supervisor->shared = supervisor->helper.shared;
     shared->settings = supervisor->settings;
+    shared->volume = supervisor->settings.volume;
     shared->copy_playback = supervisor->copy_playback;
     memcpy(shared->preferred_rates, supervisor->preferred_rates, sizeof shared->preferred_rates);
     for (int i = 0; i < RINGS; i++)
@@ -366,6 +367,13 @@ void devices_play(Devices *devices, float *samples, int count)
     devices->queued = queued + pacing.silence;
     devices->misses_seen = end->misses;
     devices->playing = true;
+}
+
+void devices_set_volume(Devices *devices, int percent)
+{
+    devices->supervisor.settings.volume = percent;
+    if (devices->supervisor.shared)
+        devices->supervisor.shared->volume = percent;
 }
 
 void devices_rest(Devices *devices)

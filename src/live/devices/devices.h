@@ -25,6 +25,7 @@ void devices_poll(Devices *devices, double now);
 
 /* Queues up to a frame. `samples` has room for PACER_MAX_GROWTH more, and may be changed. */
 void devices_play(Devices *devices, float *samples, int count);
+void devices_set_volume(Devices *devices, int percent);
 /* Marks a deliberate gap in playback, so that it does not count as a dropout. */
 void devices_rest(Devices *devices);
 

@@ -1,5 +1,6 @@
 /* speechd-audio: the helper program that runs PortAudio. */
 #include <fcntl.h>
+#include <math.h>
 #include <portaudio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,6 +57,9 @@ static int on_playback(const void *input, void *output, unsigned long frames,
         const size_t spoken = ring_read(shared_ring(shared, SPEECH_RING), speech, count);
         for (size_t i = 0; i < spoken; i++)
             mono[i] += speech[i];
+        const float gain = (float)shared->volume / 100;
+        for (size_t i = 0; gain != 1 && i < count; i++)
+            mono[i] = fminf(fmaxf(gain * mono[i], -1), 1);
         if (shared->copy_playback)
             ring_write(shared_ring(shared, COPY_RING), mono, count);
         copy_to_channels((float *)output + start * end->channels, mono, count, end->channels);

@@ -46,6 +46,7 @@ typedef struct {
 
     atomic_int state;
     atomic_bool stop;
+    atomic_int volume;         /* in percent; at first that of the settings */
     atomic_bool paused, flush; /* for the playback ring; the driver clears `flush` when done */
     Error failure;
     Endpoint ends[DIRECTIONS];

@@ -24,7 +24,7 @@ static bool same_session(const SessionId *a, const SessionId *b)
     return memcmp(a, b, sizeof *a) == 0;
 }
 
-static Admission admit_counter(LinkSession *session, uint64_t counter, int64_t *missing)
+Admission session_admit_counter(LinkSession *session, uint64_t counter, int64_t *missing)
 {
     const int64_t ahead = session->keyed ? (int64_t)counter - session->newest
                                          : (int16_t)(counter - (uint64_t)session->newest);
@@ -55,6 +55,11 @@ static Admission adopt(LinkSession *session, const Message *message)
     return ADMIT_NEW_PEER;
 }
 
+bool session_is_own(const LinkSession *session, const Message *message)
+{
+    return same_session(&message->session, &session->own);
+}
+
 bool session_is_peer(const LinkSession *session, const Message *message)
 {
     return session->has_peer && same_session(&message->session, &session->peer);
@@ -63,14 +68,14 @@ bool session_is_peer(const LinkSession *session, const Message *message)
 Admission session_admit(LinkSession *session, const Message *message, int64_t *missing)
 {
     if (session_is_peer(session, message))
-        return admit_counter(session, message->counter, missing);
+        return session_admit_counter(session, message->counter, missing);
     /* Late packets from before the peer's restart must not revive its old session. */
     if (session->has_peer && same_session(&message->session, &session->former_peer) &&
         session->stragglers++ < MAX_STRAGGLERS)
         return ADMIT_REPLAYED;
     if (!session->keyed)
         return adopt(session, message);
-    if (same_session(&message->session, &session->own))
+    if (session_is_own(session, message))
         return ADMIT_REPLAYED;
     const bool proven =
         message->call.frame_count == 0 &&

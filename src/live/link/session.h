@@ -34,8 +34,11 @@ void session_init(LinkSession *session, bool keyed);
 /* Gives an outgoing message our identity, challenge and next counter. */
 void session_stamp(LinkSession *session, Message *message);
 
+bool session_is_own(const LinkSession *session, const Message *message);
 bool session_is_peer(const LinkSession *session, const Message *message);
 /* Updates `missing`, the count of lost packets: a gap adds to it, and a late packet subtracts. */
 Admission session_admit(LinkSession *session, const Message *message, int64_t *missing);
+/* The same, for a packet that is known to be the peer's. */
+Admission session_admit_counter(LinkSession *session, uint64_t counter, int64_t *missing);
 
 #endif

@@ -23,6 +23,9 @@ static Address local_address_for(const Address *peer)
 static int resolve_addresses(LinkRoute *route, const LinkSettings *settings, Error *error)
 {
     Address *local = &route->local, *peer = &route->peer;
+    if (settings->room && (!*settings->listen || *settings->peer))
+        return FAIL(error, "the host of a room needs link.listen, and no link.peer; a caller needs "
+                           "only link.peer");
     if (!*settings->listen && !*settings->peer)
         return FAIL(error, "mode \"link\" needs link.listen, link.peer or both");
     if (*settings->listen &&
@@ -71,6 +74,17 @@ int route_resolve(LinkRoute *route, const LinkSettings *settings, Error *error)
     return check_reach(route, error);
 }
 
+void route_call_itself(LinkRoute *route)
+{
+    Address *peer = &route->peer;
+    *peer = route->local;
+    if (address_is_wildcard(peer) && peer->any.sa_family == AF_INET)
+        peer->v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    else if (address_is_wildcard(peer))
+        peer->v6.sin6_addr = in6addr_loopback;
+    route->local = local_address_for(peer);
+}
+
 /* Whether link.peer is a host's name, whose address may change. */
 static bool route_has_named_peer(const LinkRoute *route)
 {
@@ -100,8 +114,8 @@ bool route_equal(const LinkRoute *a, const LinkRoute *b)
     const bool same_peer = route_has_named_peer(a) ? strcmp(a->settings.peer, b->settings.peer) == 0
                                                    : address_equal(&a->peer, &b->peer);
     return address_equal(&a->local, &b->local) && same_peer &&
-           a->settings.insecure == b->settings.insecure && a->keyed == b->keyed &&
-           memcmp(a->key, b->key, KEY_SIZE) == 0;
+           a->settings.insecure == b->settings.insecure && a->settings.room == b->settings.room &&
+           a->keyed == b->keyed && memcmp(a->key, b->key, KEY_SIZE) == 0;
 }
 
 #define LOOKUP_SECONDS 5.0
@@ -142,11 +156,13 @@ static ssize_t receive(Transport *base, void *packet, size_t capacity)
     return size;
 }
 
-static int send_to(Transport *base, Party party, const void *packet, size_t size, Error *error)
+Address udp_sender(const Transport *transport)
 {
-    const Udp *udp = (Udp *)base;
-    /* With link.peer set, nothing is ever sent elsewhere. */
-    const Address *to = party == PARTY_PEER || udp->route.peer.size ? &udp->peer : &udp->sender;
+    return ((const Udp *)transport)->sender;
+}
+
+int udp_send(Transport *base, const Address *to, const void *packet, size_t size, Error *error)
+{
     if (!to->size)
         return 0;
     base->overhead = header_size(to);
@@ -154,6 +170,14 @@ static int send_to(Transport *base, Party party, const void *packet, size_t size
         return 1;
     const char *cause = strerror(errno);
     return FAIL(error, "cannot send to %s: %s", address_text(to).text, cause);
+}
+
+/* With link.peer set, a packet from anyone cannot make this end send elsewhere. */
+static int send_to(Transport *base, Party party, const void *packet, size_t size, Error *error)
+{
+    const Udp *udp = (Udp *)base;
+    const bool to_peer = party == PARTY_PEER || (party == PARTY_SENDER && udp->route.peer.size);
+    return udp_send(base, to_peer ? &udp->peer : &udp->sender, packet, size, error);
 }
 
 static void leave_lookup(Lookup *lookup)

@@ -19,10 +19,10 @@ typedef struct {
 } Nonce;
 
 /* The nonce is the random session id and the counter, so it is unique without stored state. */
-static Nonce nonce_of(const Message *message)
+static Nonce nonce_of(const SessionId *session, uint64_t counter)
 {
     Nonce nonce = {0};
-    put_be(mempcpy(nonce.bytes, message->session.bytes, SESSION_SIZE), message->counter, 6);
+    put_be(mempcpy(nonce.bytes, session->bytes, SESSION_SIZE), counter, 6);
     return nonce;
 }
 
@@ -39,7 +39,8 @@ size_t wire_write(uint8_t packet[WIRE_MAX_SIZE], const Message *message, const u
     memcpy(packet + CALL_HEADER, message->session.bytes + SSRC_SIZE, SESSION_SIZE - SSRC_SIZE);
     put_be(packet + COUNTER_AT, message->counter >> 16, 4);
     crypto_aead_xchacha20poly1305_ietf_encrypt(body, NULL, body, size, packet, SEALED_HEADER, NULL,
-                                               nonce_of(message).bytes, key);
+                                               nonce_of(&message->session, message->counter).bytes,
+                                               key);
     return SEALED_HEADER + size + TAG_SIZE;
 }
 
@@ -54,7 +55,7 @@ static WireStatus read_sealed(Message *message, const uint8_t *packet, size_t si
     memcpy(plain, packet, CALL_SEALED_AT);
     if (crypto_aead_xchacha20poly1305_ietf_decrypt(
             plain + CALL_HEADER, NULL, NULL, packet + SEALED_HEADER, size - SEALED_HEADER, packet,
-            SEALED_HEADER, nonce_of(message).bytes, key) != 0)
+            SEALED_HEADER, nonce_of(&message->session, message->counter).bytes, key) != 0)
         return WIRE_FORGED;
     return call_get(&message->call, (Bytes){plain, CALL_HEADER + size - SEALED_HEADER - TAG_SIZE})
                ? WIRE_GOOD
@@ -76,4 +77,40 @@ WireStatus wire_read(Message *message, const uint8_t *packet, size_t size, const
     if (key)
         return read_sealed(message, packet, size, key);
     return call_get(&message->call, (Bytes){packet, size}) ? WIRE_GOOD : WIRE_MALFORMED;
+}
+
+enum { BRIEF_MARK = 0xC0, BRIEF_HEADER = 3 };
+
+_Static_assert(BRIEF_HEADER + BRIEF_MAX_BODY + TAG_SIZE == WIRE_MAX_SIZE, "a brief must fit");
+
+bool is_brief(Bytes packet)
+{
+    return packet.size >= BRIEF_HEADER && packet.bytes[0] >= BRIEF_MARK;
+}
+
+size_t wire_write_brief(uint8_t packet[WIRE_MAX_SIZE], const Brief *brief, const SessionId *session,
+                        const uint8_t *key)
+{
+    uint8_t *body = put_be(put_be(packet, BRIEF_MARK | brief->topic, 1), brief->counter, 2);
+    memcpy(body, brief->body, brief->size);
+    if (key)
+        crypto_aead_xchacha20poly1305_ietf_encrypt(body, NULL, body, brief->size, packet,
+                                                   BRIEF_HEADER, NULL,
+                                                   nonce_of(session, brief->counter).bytes, key);
+    return BRIEF_HEADER + brief->size + (key ? TAG_SIZE : 0);
+}
+
+bool wire_read_brief(Brief *brief, Bytes packet, const SessionId *session, int64_t newest,
+                     const uint8_t *key)
+{
+    brief->size = packet.size - BRIEF_HEADER - (key ? TAG_SIZE : 0);
+    if (!is_brief(packet) || brief->size > BRIEF_MAX_BODY)
+        return false;
+    brief->topic = packet.bytes[0] % BRIEF_TOPICS;
+    brief->counter = newest + (int16_t)(get_be(packet.bytes + 1, 2) - newest);
+    memcpy(brief->body, packet.bytes + BRIEF_HEADER, brief->size);
+    return !key ||
+           crypto_aead_xchacha20poly1305_ietf_decrypt(
+               brief->body, NULL, NULL, packet.bytes + BRIEF_HEADER, brief->size + TAG_SIZE,
+               packet.bytes, BRIEF_HEADER, nonce_of(session, brief->counter).bytes, key) == 0;
 }

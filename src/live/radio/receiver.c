@@ -74,7 +74,7 @@ Reception receiver_put(Receiver *receiver, const RadioPacket *packet, double now
         push(receiver, (SpeechcodecFrame){0});
     receiver->delay = receiver->next_due - now + receiver->waiting * receiver->frame_seconds;
     for (int i = 0; i < packet->shape.frames; i++)
-        push(receiver, packet_frame(packet, i));
+        push(receiver, packet->frames[i]);
     return starts ? RECEIVED_START : RECEIVED_MORE;
 }
 

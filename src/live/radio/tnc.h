@@ -3,7 +3,7 @@
 #define LIVE_RADIO_TNC_H
 
 #include "src/base/socket.h"
-#include "src/formats/radio/packet.h"
+#include "src/formats/radio/payload.h"
 
 typedef struct {
     SettingText name;

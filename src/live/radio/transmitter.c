@@ -59,15 +59,6 @@ PttStep ptt_step(Ptt *ptt, PttInput input)
 /* The TNC gets a packet a little early, so that our polling leaves no gap on the air. */
 #define EARLY_SECONDS 0.02
 
-void transmitter_init(Transmitter *transmitter, const RadioChannel *channel, PacketShape shape)
-{
-    memset(transmitter, 0, sizeof *transmitter);
-    transmitter->channel = channel;
-    transmitter->packet_frames = shape.frames;
-    transmitter->packet.shape.codebooks = shape.codebooks;
-    transmitter->packet.transmission = (int)randombytes_uniform(RADIO_TRANSMISSIONS);
-}
-
 static const KissPacket *pop(Transmitter *transmitter)
 {
     const KissPacket *packet = &transmitter->backlog[transmitter->oldest].packet;
@@ -82,43 +73,51 @@ static void drop_oldest(Transmitter *transmitter)
     transmitter->dropped++;
 }
 
-static void queue_packet(Transmitter *transmitter, double now)
+static int queue_packet(void *context, const KissPacket *packet)
 {
+    Transmitter *transmitter = context;
     if (transmitter->waiting == BACKLOG_PACKETS)
         drop_oldest(transmitter);
+    if (transmitter->waiting == 0)
+        transmitter->excused = 0;
     const int place = (transmitter->oldest + transmitter->waiting++) % BACKLOG_PACKETS;
-    packet_flush(&transmitter->packet, &transmitter->backlog[place].packet, transmitter->channel);
-    transmitter->backlog[place].made = now;
+    transmitter->backlog[place].packet = *packet;
+    transmitter->backlog[place].made = transmitter->now;
+    return 0;
+}
+
+void transmitter_init(Transmitter *transmitter, const RadioChannel *channel, PacketPlan plan)
+{
+    memset(transmitter, 0, sizeof *transmitter);
+    transmitter->packer = (Packer){channel, plan, queue_packet, transmitter,
+                                   .transmission = (int)randombytes_uniform(RADIO_TRANSMISSIONS)};
+    packet_coder_use(&transmitter->packer.coder, channel->model);
 }
 
 void transmitter_end(Transmitter *transmitter, double now)
 {
-    RadioPacket *packet = &transmitter->packet;
-    packet->last = true;
-    queue_packet(transmitter, now);
-    packet->last = false;
-    packet->first_frame = 0;
-    packet->transmission = (packet->transmission + 1) % RADIO_TRANSMISSIONS;
+    transmitter->now = now;
+    packer_end(&transmitter->packer);
 }
 
-static void add_frame(Transmitter *transmitter, const uint16_t *codes, bool last, double now)
+void transmitter_hear(Transmitter *transmitter, const SpeechcodecFrame *frame, PttStep step,
+                      double now)
 {
-    const int count = packet_add_frame(&transmitter->packet, codes);
-    if (last)
-        transmitter_end(transmitter, now);
-    else if (count == transmitter->packet_frames)
-        queue_packet(transmitter, now);
-}
-
-void transmitter_hear(Transmitter *transmitter, const uint16_t *codes, PttStep step, double now)
-{
-    uint16_t(*lead_in)[SPEECHCODEC_MAX_CODEBOOKS] = transmitter->lead_in;
+    SpeechcodecFrame *lead_in = transmitter->lead_in;
+    transmitter->now = now;
     for (int i = PTT_MAX_LEAD_IN - step.lead_in; i < PTT_MAX_LEAD_IN; i++)
-        add_frame(transmitter, lead_in[i], false, now);
+        packer_add(&transmitter->packer, &lead_in[i]);
     if (step.send)
-        add_frame(transmitter, codes, step.last, now);
+        packer_add(&transmitter->packer, frame);
+    if (step.last)
+        packer_end(&transmitter->packer);
     memmove(lead_in, lead_in + 1, (PTT_MAX_LEAD_IN - 1) * sizeof *lead_in);
-    memcpy(lead_in[PTT_MAX_LEAD_IN - 1], codes, sizeof *lead_in);
+    lead_in[PTT_MAX_LEAD_IN - 1] = *frame;
+}
+
+void transmitter_defer(Transmitter *transmitter, double now)
+{
+    transmitter->excused = transmitter_backlog(transmitter, now);
 }
 
 double transmitter_backlog(const Transmitter *transmitter, double now)
@@ -129,7 +128,7 @@ double transmitter_backlog(const Transmitter *transmitter, double now)
 /* While sending, the only queued packet is never stale: it may be waiting behind a long one. */
 static bool is_stale(const Transmitter *transmitter, bool may_send, double now)
 {
-    return transmitter_backlog(transmitter, now) > BACKLOG_SECONDS &&
+    return transmitter_backlog(transmitter, now) > BACKLOG_SECONDS + transmitter->excused &&
            (!may_send || transmitter->waiting > 1);
 }
 
@@ -137,7 +136,9 @@ const KissPacket *transmitter_take(Transmitter *transmitter, bool may_send, doub
 {
     while (is_stale(transmitter, may_send, now))
         drop_oldest(transmitter);
-    if (!may_send || !transmitter->waiting || now < transmitter->channel_free - EARLY_SECONDS)
+    const bool due = now >= transmitter->channel_free - EARLY_SECONDS ||
+                     transmitter->backlog[transmitter->oldest].packet.follows;
+    if (!may_send || !transmitter->waiting || !due)
         return NULL;
     const KissPacket *packet = pop(transmitter);
     transmitter->channel_free = fmax(transmitter->channel_free, now) + packet->air_seconds;
@@ -147,11 +148,10 @@ const KissPacket *transmitter_take(Transmitter *transmitter, bool may_send, doub
     return packet;
 }
 
-bool transmitter_is_echo(const Transmitter *transmitter, const RadioPacket *packet, double now)
+bool transmitter_is_echo(const Transmitter *transmitter, uint32_t fingerprint, double now)
 {
     for (int i = 0; i < ECHO_PACKETS; i++)
-        if (transmitter->echoes[i].fingerprint == packet->fingerprint &&
-            now < transmitter->echoes[i].until)
+        if (transmitter->echoes[i].fingerprint == fingerprint && now < transmitter->echoes[i].until)
             return true;
     return false;
 }

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "src/formats/radio/packet.h"
+#include "src/formats/radio/packer.h"
 
 /* Push-to-talk: decides, frame by frame, when a transmission starts and ends. */
 
@@ -40,19 +40,19 @@ void ptt_release(Ptt *ptt);
 
 /* The packet queue. */
 
-enum { BACKLOG_PACKETS = 32, ECHO_PACKETS = 64 };
+enum { BACKLOG_PACKETS = 256, ECHO_PACKETS = 128 };
 
 typedef struct {
-    const RadioChannel *channel;
-    int packet_frames;
-    uint16_t lead_in[PTT_MAX_LEAD_IN][SPEECHCODEC_MAX_CODEBOOKS]; /* newest last */
-    RadioPacket packet;
+    Packer packer;
+    double now;                                /* of the latest frame */
+    SpeechcodecFrame lead_in[PTT_MAX_LEAD_IN]; /* newest last */
     struct {
         KissPacket packet;
         double made;
     } backlog[BACKLOG_PACKETS];
     int oldest, waiting;
     double channel_free;
+    double excused; /* how long this transmission waited for another station */
     struct {
         uint32_t fingerprint;
         double until;
@@ -60,17 +60,20 @@ typedef struct {
     int64_t sent, dropped;
 } Transmitter;
 
-void transmitter_init(Transmitter *transmitter, const RadioChannel *channel, PacketShape shape);
+void transmitter_init(Transmitter *transmitter, const RadioChannel *channel, PacketPlan plan);
 
 /* Takes every frame from the microphone, with its result from ptt_step(). */
-void transmitter_hear(Transmitter *transmitter, const uint16_t *codes, PttStep step, double now);
+void transmitter_hear(Transmitter *transmitter, const SpeechcodecFrame *frame, PttStep step,
+                      double now);
 void transmitter_end(Transmitter *transmitter, double now);
 
 /* Drops what has waited too long. Then, if `may_send`, returns the packet that is due, or NULL. */
 const KissPacket *transmitter_take(Transmitter *transmitter, bool may_send, double now);
+/* Call it instead while another station has the channel. That wait makes no packet stale. */
+void transmitter_defer(Transmitter *transmitter, double now);
 /* How long the oldest packet has waited. */
 double transmitter_backlog(const Transmitter *transmitter, double now);
 /* Whether a packet is one of our own, back from a digipeater or a modem that hears itself. */
-bool transmitter_is_echo(const Transmitter *transmitter, const RadioPacket *packet, double now);
+bool transmitter_is_echo(const Transmitter *transmitter, uint32_t fingerprint, double now);
 
 #endif

@@ -11,6 +11,7 @@ typedef struct HttpRoute {
     bool open;          /* needs no API key */
     bool translates;    /* for serve_recognition() */
     bool encodes;       /* for serve_codec(): the default format is spch, not wav */
+    bool is_socket;     /* a WebSocket, which has no deadline */
 } HttpRoute;
 
 bool site_has(const char *path);
@@ -20,6 +21,8 @@ enum MHD_Result serve_speech(Exchange *exchange);
 
 enum MHD_Result serve_recognition(Exchange *exchange);
 enum MHD_Result serve_codec(Exchange *exchange);
+
+enum MHD_Result serve_room(Exchange *exchange);
 
 enum MHD_Result serve_health(Exchange *exchange);
 enum MHD_Result serve_status(Exchange *exchange);

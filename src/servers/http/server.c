@@ -112,6 +112,7 @@ static const HttpRoute routes[] = {
     {"/v1/audio/translations", serve_recognition, MAX_UPLOAD_BYTES, .translates = true},
     {"/v1/audio/encode", serve_codec, MAX_UPLOAD_BYTES, .encodes = true},
     {"/v1/audio/decode", serve_codec, .most_bytes = MAX_UPLOAD_BYTES},
+    {"/v1/room", serve_room, .is_socket = true},
     {"other", NULL, .open = true},
 };
 
@@ -139,13 +140,26 @@ int http_resolve(HttpAccess *access, const Settings *settings, Error *error)
                              "http.key_file to a file from speechctl keygen");
 }
 
+/* A page cannot set a WebSocket's headers, so it offers "key." and the key in hex as a protocol. */
+static Text key_as_protocol(const Exchange *exchange, char room[MAX_API_KEY])
+{
+    const char *protocols = request_header(exchange, "Sec-WebSocket-Protocol"),
+               *hex = protocols && exchange->route->is_socket ? strstr(protocols, "key.") : NULL;
+    size_t size = 0;
+    if (hex)
+        sodium_hex2bin((uint8_t *)room, MAX_API_KEY, hex + 4, strcspn(hex + 4, ", "), NULL, &size,
+                       NULL);
+    return (Text){room, size};
+}
+
 static bool has_key(const Exchange *exchange)
 {
     const char *key = exchange->server->access.key,
                *given = request_header(exchange, MHD_HTTP_HEADER_AUTHORIZATION);
+    char decoded[MAX_API_KEY];
     const Text token = given && strncasecmp(given, "Bearer ", 7) == 0
                            ? text_trimmed(text_of(given + 7))
-                           : text_of("");
+                           : key_as_protocol(exchange, decoded);
     return !*key || (token.size == strlen(key) && sodium_memcmp(token.start, key, token.size) == 0);
 }
 
@@ -323,7 +337,7 @@ static enum MHD_Result handle(void *server, struct MHD_Connection *connection, c
         *size = 0;
         return result;
     }
-    cut_after(connection, exchange->deadline);
+    cut_after(connection, exchange->route->is_socket ? INFINITY : exchange->deadline);
     if (is_preflight(exchange, method))
         return serve_preflight(exchange);
     end_body(exchange);
@@ -387,7 +401,7 @@ HttpServer *http_start(SharedModels *models, const HttpAccess *access, int liste
     if (watchdog->started)
         server->daemon =
             MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD |
-                                 MHD_USE_ITC | MHD_USE_NO_LISTEN_SOCKET,
+                                 MHD_USE_ITC | MHD_ALLOW_UPGRADE | MHD_USE_NO_LISTEN_SOCKET,
                              0, NULL, NULL, handle, server, MHD_OPTION_NOTIFY_COMPLETED,
                              end_exchange, server, MHD_OPTION_NOTIFY_CONNECTION, note_connection,
                              server, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,

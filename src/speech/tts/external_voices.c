@@ -1,5 +1,4 @@
 /* Voices outside the process: a program (voice.command) or a server (voice.url). */
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -10,6 +9,7 @@
 
 #include "src/base/child.h"
 #include "src/base/clock.h"
+#include "src/base/command.h"
 #include "src/base/path.h"
 #include "src/formats/audio/reader.h"
 #include "src/formats/detect.h"
@@ -67,67 +67,24 @@ static bool read_piped_speech(PipedSpeech *speech, Input *input)
 
 /* A program as a voice. It is started for each sentence, without a shell, and reads it as input. */
 
-enum { MAX_ARGUMENTS = 64, COMMAND_RATE = 22050 };
+enum { COMMAND_RATE = 22050 };
 
 typedef struct {
     Voice base;
-    char *arguments[MAX_ARGUMENTS + 3]; /* with room for a language */
+    Command command;
     LanguageTag language;
-    char words[16 * SETTING_TEXT_SIZE]; /* with room for home folders */
 } CommandVoice;
-
-/* Returns the end of `word` after expanding ~ in it, or NULL if later words might not fit. */
-static char *expand_word(const CommandVoice *voice, char *word)
-{
-    const Path expanded = expand_home(word);
-    const size_t size = strlen(expanded.text) + 1;
-    return word - voice->words + size + SETTING_TEXT_SIZE > sizeof voice->words
-               ? NULL
-               : mempcpy(word, expanded.text, size);
-}
-
-/* Quotes, backslashes and a leading ~ work as in a shell. Nothing else is special. */
-static int split_words(CommandVoice *voice, const char *at, Error *error)
-{
-    char *out = voice->words, quote = 0;
-    for (int count = 0; *(at += strspn(at, " \t\r\n")); count++) {
-        if (count == MAX_ARGUMENTS)
-            return FAIL(error, "voice.command has more than %d words", MAX_ARGUMENTS);
-        for (voice->arguments[count] = out; *at && (quote || !isspace((uint8_t)*at)); at++) {
-            if (quote ? *at == quote : *at == '\'' || *at == '"')
-                quote = (char)(quote ? 0 : *at);
-            else if (*at == '\\' && at[1] && (!quote || (quote == '"' && strchr("\"\\", at[1]))))
-                *out++ = *++at;
-            else
-                *out++ = *at;
-        }
-        *out = '\0';
-        if (!(out = expand_word(voice, voice->arguments[count])))
-            return FAIL(error, "voice.command is too long once ~ is expanded");
-    }
-    return quote ? FAIL(error, "voice.command has a quote that is never closed") : 0;
-}
 
 /* Inserts -v LANGUAGE as the first option, so that the user's own -v overrides it. */
 static void tell_espeak_the_language(CommandVoice *voice, const char *language)
 {
-    if (!is_listed("espeak-ng espeak", text_of(basename(voice->words))))
+    if (!is_listed("espeak-ng espeak", text_of(basename(voice->command.words))))
         return;
-    memmove(voice->arguments + 3, voice->arguments + 1, MAX_ARGUMENTS * sizeof(char *));
+    memmove(voice->command.arguments + 3, voice->command.arguments + 1,
+            MAX_ARGUMENTS * sizeof(char *));
     voice->language = language_tag(language);
-    voice->arguments[1] = "-v";
-    voice->arguments[2] = voice->language.text;
-}
-
-static bool can_run(const char *program)
-{
-    const char *list = strchr(program, '/')  ? NULL
-                       : environment("PATH") ? environment("PATH")
-                                             : "/bin:/usr/bin";
-    for (; list; list = folder_list_rest(list))
-        if (*program && access(folder_list_path(list, program).text, X_OK) == 0)
-            return true;
-    return strchr(program, '/') && access(program, X_OK) == 0;
+    voice->command.arguments[1] = "-v";
+    voice->command.arguments[2] = voice->language.text;
 }
 
 /* Returns whether the program's output was read to its end. */
@@ -178,9 +135,9 @@ static int run(const CommandVoice *voice, const GroupGuard *guard, PipedSpeech *
     if (pipe2(ends, O_CLOEXEC) < 0)
         return FAIL(error, "cannot make a pipe: %s", strerror(errno));
     const pid_t child =
-        child_spawn(voice->arguments, (int[]){text, ends[1], messages}, CHILD_EXPOSED);
+        child_spawn(voice->command.arguments, (int[]){text, ends[1], messages}, CHILD_EXPOSED);
     if (child < 0)
-        error_describe(error, "cannot start %s: %s", voice->arguments[0], strerror(errno));
+        error_describe(error, "cannot start %s: %s", voice->command.arguments[0], strerror(errno));
     close(ends[1]);
     if (child < 0) {
         close(ends[0]);
@@ -200,8 +157,8 @@ static int run(const CommandVoice *voice, const GroupGuard *guard, PipedSpeech *
         error_describe(&problem, "it failed with status %d", status);
     if (!reading->reader.kind)
         error_describe(&problem, "it wrote no audio to standard output");
-    return error_is_set(&problem) ? report_failure(voice->arguments[0], problem.message, messages,
-                                                   reading->sentence, error)
+    return error_is_set(&problem) ? report_failure(voice->command.arguments[0], problem.message,
+                                                   messages, reading->sentence, error)
                                   : 0;
 }
 
@@ -236,15 +193,16 @@ Voice *command_voice_open(const Settings *settings, const char *command, const c
     CommandVoice *voice = allocate(sizeof *voice, error);
     if (!voice)
         return NULL;
-    if (split_words(voice, command, error) == 0 && can_run(voice->words)) {
+    if (command_parse(&voice->command, command, "voice.command", error) == 0) {
         tell_espeak_the_language(voice, language);
-        voice->base = (Voice){basename(voice->words), settings,          {COMMAND_RATE, 1}, false,
-                              speak_by_command,       .destroy = destroy};
+        voice->base = (Voice){basename(voice->command.words),
+                              settings,
+                              {COMMAND_RATE, 1},
+                              false,
+                              speak_by_command,
+                              .destroy = destroy};
         return &voice->base;
     }
-    hide_credentials(voice->words);
-    error_describe(error, "voice.command: there is no program \"%.200s\" that can be run",
-                   voice->words);
     free(voice);
     return NULL;
 }
