@@ -25,7 +25,7 @@ endfunction()
 add_module(module speechcodec)
 # The engine alone: a table of models without weights takes the place of the library's.
 add_module(engine engine src/codec/builtins.c)
-target_compile_definitions(engine PRIVATE NO_THREADS SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
+target_compile_definitions(engine PRIVATE _GNU_SOURCE NO_THREADS SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
   WITH_BUILTIN_1=0 WITH_BUILTIN_2=0 WITH_DENOISERS=0)
 
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/web")

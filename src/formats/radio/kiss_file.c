@@ -135,7 +135,7 @@ static int read_frames(KissFile *file)
 int read_kiss(const CodeSource *source)
 {
     Input *input = source->input;
-    KissFile file = {.source = source, .unpacker = {take_packet, &file}};
+    KissFile file = {.source = source, .unpacker = {.take = take_packet, .context = &file}};
     if (channel_init(&file.channel, source->radio, source->model, input->error) < 0)
         return -1;
     const int result = read_frames(&file);
