@@ -12,7 +12,7 @@ from .framing import FFT, HOP
 
 # Window, hop, mel bands (0 keeps all bins) and weight.
 RESOLUTIONS = ((FFT, HOP, 64, 0.6), (256, 128, 24, 0.36), (1024, 512, 0, 0.21))
-DISTURBANCE_WEIGHT = 1.0
+DISTURBANCE_WEIGHT, LOUDNESS_WEIGHT = 1.0, 8.0
 FLOOR = 1e-7
 
 
@@ -48,6 +48,12 @@ def _spectral_distance(ours: Tensor, theirs: Tensor, bands: int, scale: Tensor) 
     return 4 * error.abs().mean() + 20 * error.square().mean() + 0.12 * (ours - theirs).abs().mean()
 
 
+def _loudness_error(decoded: Tensor, original: Tensor) -> Tensor:
+    """Spectral losses alone would rather fade a tone than play it a little off its pitch."""
+    ours, theirs = (torch.log(x.square().mean(1) + 1e-5) for x in (decoded, original))
+    return torch.nn.functional.smooth_l1_loss(ours, theirs, beta=0.6)
+
+
 def audio_loss(decoded: Tensor, original: Tensor, envelopes: float) -> Tensor:
     # A random offset keeps the decoder from fitting one alignment of the loss's windows.
     kept = HOP // 2 + torch.randint(HOP, (1,)) + torch.arange(original.shape[1] - 2 * HOP)
@@ -60,6 +66,7 @@ def audio_loss(decoded: Tensor, original: Tensor, envelopes: float) -> Tensor:
 
     scale = (0.06 / (original.std(1) + 0.01))[:, None, None] ** 2
     total = DISTURBANCE_WEIGHT * hearing.disturbance(*powers(FFT, HOP))
+    total += LOUDNESS_WEIGHT * _loudness_error(*pair)
     total += envelopes * hearing.envelope_mismatch(*powers(*hearing.ENVELOPE_GRID))
     for window, hop, bands, weight in RESOLUTIONS:
         total += weight * _spectral_distance(*powers(window, hop), bands, scale)

@@ -118,6 +118,9 @@ class Segments:
         chance = self.rng.random
         if chance() < 0.02:
             return self._background()
+        if chance() < 0.04:
+            room = self._decibels(-55, -15) * self._background()
+            return SPEECH_RMS * sounds.alarm(SEGMENT, self.rng) + room
         audio = self._talker()
         if chance() < 0.03:
             audio = audio + self._decibels(-15, 0) * self._talker()
