@@ -22,6 +22,7 @@ from . import (
     quality,
     radio,
     recognition,
+    room,
     server,
     treble,
     voice,
@@ -66,7 +67,11 @@ PARTS = {
         link.link,
         link.echo,
         link.long_call,
+        room.room,
+        room.long_room,
         radio.radio,
+        radio.radio_words,
+        radio.messages,
     )
 }
 

@@ -2,36 +2,35 @@
 
 #include <math.h>
 
-#define HOLD_SECONDS 10.0
 #define TOLERATED 0.005 /* the share of frames that may be left to concealment */
 
-enum { WINDOW = 48 };
+/* In packets, not seconds: a pause sends few, and so says little about the line. */
+enum { WINDOW = 48, SHORT_WINDOW = 16, HOLD = 100 };
 
 /* An isolated loss is left to concealment, which is better than delaying the whole call. */
-static int depth_needed(uint64_t history, int run)
+static int depth_needed(uint64_t history, int window, int run)
 {
-    const int losses = __builtin_popcountll(history & ((UINT64_C(1) << WINDOW) - 1));
+    const int losses = __builtin_popcountll(history & ((UINT64_C(1) << window) - 1));
     int depth = losses > 1 ? run : 0;
     while (losses > 1 && depth < MAX_REDUNDANCY &&
-           pow((double)losses / WINDOW, depth + 1) > TOLERATED)
+           pow((double)losses / window, depth + 1) > TOLERATED)
         depth++;
     return depth;
 }
 
 /* For each packet that arrives. `lost` packets before it are missing, or came too late to play. */
-static void loss_note(LossMeter *meter, int64_t lost, double now)
+static void loss_note(LossMeter *meter, int64_t lost)
 {
     /* A burst too long for any FEC depth counts as a single loss. */
     const int run = lost > MAX_REDUNDANCY ? 1 : (int)lost;
-    if (now - meter->last_loss > HOLD_SECONDS)
-        meter->history = 0;
     meter->history = (meter->history << run | ((UINT64_C(1) << run) - 1)) << 1;
-    if (run > 0)
-        meter->last_loss = now;
-    const int needed = depth_needed(meter->history, run);
-    if (needed >= meter->depth || now > meter->held_until) {
+    /* Each rise interrupts speech, so the short window makes a sudden loss raise it only once. */
+    const int lately = depth_needed(meter->history, SHORT_WINDOW, run),
+              usually = depth_needed(meter->history, WINDOW, run),
+              needed = lately > usually ? lately : usually;
+    if (needed >= meter->depth || --meter->hold == 0) {
         meter->depth = needed;
-        meter->held_until = now + HOLD_SECONDS;
+        meter->hold = HOLD;
     }
 }
 
@@ -122,7 +121,7 @@ bool jitter_put(JitterBuffer *jitter, const CallPacket *packet, const Speechcode
     const int64_t oldest = newest - packet->frame_count + 1;
     const double transit = now - (double)newest * jitter->frame_seconds;
     const bool concealed = jitter->running && newest > jitter->newest && newest < jitter->next;
-    loss_note(&jitter->loss, lost + (concealed && !jitter->in_pause), now);
+    loss_note(&jitter->loss, lost + (concealed && !jitter->in_pause));
     const int wait = frames_to_wait(jitter, packet);
     jitter->repeat_wait = wait * jitter->frame_seconds + SLACK;
     if (timing_is_lost(jitter, newest, transit))

@@ -25,8 +25,8 @@ static inline bool is_quiet(const SpeechcodecFrame *frame)
  */
 typedef struct {
     uint64_t history; /* bit n: the nth packet back was lost */
-    double last_loss, held_until;
-    int depth; /* the result, in packets */
+    int hold;         /* packets until the depth may fall */
+    int depth;        /* the result, in packets */
 } LossMeter;
 
 enum { JITTER_SLOTS = 64, JITTER_HISTORY = 64 };

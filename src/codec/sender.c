@@ -57,7 +57,9 @@ static void remember(Gate *gate, const SpeechcodecFrame *frame, float power, boo
     gate->recent[NEWEST] = *frame;
     gate->recent[NEWEST].activity = quiet ? 0 : 1;
     gate->powers[NEWEST] = power;
-    const float risen = gate->remembered ? gate->background * BACKGROUND_RISE : INFINITY;
+    /* A device often starts with digital silence, which is not the room's. */
+    const bool known = gate->remembered == MAX_PACKET_FRAMES || gate->background > SILENCE;
+    const float risen = known ? gate->background * BACKGROUND_RISE : INFINITY;
     gate->background = fmaxf(fminf(risen, power), SILENCE);
     gate->remembered += gate->remembered < MAX_PACKET_FRAMES;
 }

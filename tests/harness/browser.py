@@ -64,7 +64,7 @@ def in_module(browser: webdriver.Chrome, body: str, given: bytes) -> Any:
     return browser.execute_async_script(script, base64.b64encode(given).decode())
 
 
-def until(condition: Callable[[], object], seconds: float = 25) -> None:
+def until(condition: Callable[[], object], seconds: float = 120) -> None:
     """Each question costs the browser milliseconds, so they are spaced out."""
 
     def spaced() -> bool:

@@ -89,6 +89,7 @@ class Rig:
         shutil.rmtree(self.folder)
 
     def say(self, audio: Audio) -> subprocess.Popen[bytes]:
+        (self.folder / "said.wav").unlink(missing_ok=True)  # it may still be playing
         soundfile.write(self.folder / "said.wav", audio, RATE, "FLOAT")
         return self.spawn("paplay", "-d", "feed", "--latency-msec=500", self.folder / "said.wav")
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ..harness import networks
-from ..harness.audio import intelligibility
+from ..harness.audio import intelligibility, shifted
 from ..harness.call import echo_decibels, free_port, running_call, write_key
 from ..harness.rig import (
     Daemon,
@@ -63,10 +63,17 @@ def test_speech_gets_through_loss_jitter_and_duplicates(speech):
 
 def test_pauses_send_little_yet_sound_alive_and_clip_no_word(short):
     noise = np.random.default_rng(0).normal(0, 0.003, 16000 * 8 + len(short))
-    with running_call(*PATIENT) as call:
+    with running_call(*PATIENT) as call, call.rigs[0].say(np.tile(noise, 3)) as room:
+        # Noise that starts in a call stands out, and is sent. This is there from the start.
+        call.restart(0)
+        call.wait_until_connected()
+        time.sleep(3)
         before = len(call.relay.seen[0])
-        said, heard = aligned(*call.rigs[0].round_trip(noise + np.pad(short, 16000 * 4)))
+        said, heard = aligned(*call.rigs[0].round_trip(np.pad(short, 16000 * 4)))
         assert len(call.relay.seen[0]) - before < len(short) / FRAME + 35
+        room.kill()
+    start = np.correlate(said, short[:4000]).argmax() - 64000
+    said, heard = (shifted(track, start, len(noise)) for track in (said, heard))
     for part in (slice(52000, 62000), slice(-30000, -2000)):
         assert 0.4 < heard[part].std() / said[part].std() < 2
     for word in (slice(64000, 64000 + 3200), slice(-64000 - 3200, -64000)):

@@ -15,13 +15,14 @@ typedef struct {
     bool stalls, no_pauses;
     bool prompt_vad, sends_pauses;
     bool faint; /* speech is too little above the background for its onset to stand out */
-    int bundled;
-    double loss_end; /* 0 if the loss goes on */
-    double settled;  /* delays are noted from then on */
+    int bundled, silent_frames; /* a long pause, from 20 s on */
+    double loss_end;            /* 0 if the loss goes on */
+    double settled;             /* delays are noted from then on */
 } Scenario;
 
 typedef struct {
     int64_t spoken, heard, packets;
+    int64_t interruptions; /* of speech, to wait longer, once it has settled */
     double least_delay, most_delay, last_delay;
     double played; /* seconds of audio, less the time that has passed */
 } Outcome;
@@ -39,7 +40,8 @@ static SpeechcodecModel *model;
 /* Three seconds of speech, which the detector notices two frames late, and two of pause. */
 static bool is_speech(const Scenario *scenario, int64_t index, int lateness)
 {
-    return scenario->no_pauses || index % 62 >= 25 + lateness;
+    return (scenario->no_pauses || index % 62 >= 25 + lateness) &&
+           !(index >= 250 && index < 250 + scenario->silent_frames);
 }
 
 static void send_frame(const Scenario *scenario, SpeechcodecSender *sender, int64_t index,
@@ -117,8 +119,12 @@ static Outcome simulate(Scenario scenario)
         if (now >= (double)next * FRAME * (1 + 1e-6 * scenario.drift_ppm))
             send_frame(&scenario, sender, next++, now, &outcome);
         receive(&jitter, now);
+        int64_t due = jitter.next;
         for (Playout playout; (playout = jitter_take(&jitter, now)).kind != PLAY_NOTHING;) {
             outcome.played += playout.share * FRAME;
+            outcome.interruptions +=
+                playout.kind == PLAY_LOST && jitter.next == due && now >= scenario.settled;
+            due = jitter.next;
             if (playout.frame)
                 note_frame(&scenario, playout.frame, now, &last, &outcome);
         }
@@ -149,6 +155,16 @@ TEST(repeats_cover_random_loss_at_a_steady_delay)
     const Outcome outcome = simulate((Scenario){2, .seconds = 600, .loss = 0.2, .settled = 5});
     assert_true(share_heard(outcome) > 0.97);
     assert_true(outcome.most_delay - outcome.least_delay < 0.01);
+}
+
+TEST(a_long_pause_does_not_make_it_forget_the_loss)
+{
+    int64_t interruptions = 0;
+    for (int run = 0; run < 50; run++)
+        interruptions += simulate((Scenario){2, .seconds = 100, .loss = 0.2, .settled = 20,
+                                             .no_pauses = true, .silent_frames = 750})
+                             .interruptions;
+    assert_true(interruptions <= 2);
 }
 
 TEST(a_clean_network_waits_for_no_repeat)
@@ -274,6 +290,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_word_is_clipped_and_pauses_send_little),
         cmocka_unit_test(repeats_cover_random_loss_at_a_steady_delay),
+        cmocka_unit_test(a_long_pause_does_not_make_it_forget_the_loss),
         cmocka_unit_test(a_clean_network_waits_for_no_repeat),
         cmocka_unit_test(a_late_vad_clips_no_word_and_delays_only_faint_ones),
         cmocka_unit_test(the_wait_follows_loss_up_within_seconds_and_down_again),

@@ -38,7 +38,7 @@ TEST(packets_grow_and_then_thin_to_fit_the_channel)
     set_up("N0CALL", 8, (RadioSettings){0});
     assert_fit(13, true, 0, false);
     set_up("N0CALL", 4, (RadioSettings){.packet_ms = 160});
-    assert_fit(9, false, 0, true);
+    assert_fit(8, false, 0, true);
     set_up("N0CALL", 16, (RadioSettings){.air_rate = 9600});
     assert_fit(11, false, 100, false);
     set_up("", 16, (RadioSettings){0});

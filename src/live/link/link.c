@@ -14,6 +14,10 @@
 #define SILENT_SECONDS 5.0
 #define PROBE_SECONDS 2.0 /* for the peer to answer, before another caller may take its place */
 
+/* A call's first frames are sent even in a pause, so that the peer learns how lossy the line is
+ * before anyone speaks. */
+enum { SOUNDING_FRAMES = 32 };
+
 int link_init(Link *link, const uint8_t *key, const SpeechcodecModel *model,
               const Settings *settings, LinkCounts *counts, Error *error)
 {
@@ -51,7 +55,7 @@ static SpeechcodecSending sending(const Link *link)
         fmax(settings->packet_ms / (1000 * frame_seconds(link->model)) - 1, 0), MAX_REDUNDANCY));
     return (SpeechcodecSending){link->settings->codec.codebooks,
                                 MIN(settings->redundancy, MAX_REDUNDANCY - bundled), bundled,
-                                !settings->skip_pauses};
+                                !settings->skip_pauses || (link->sounding > 0 && bundled == 0)};
 }
 
 static void send_bytes(Link *link, const uint8_t *packet, size_t size, Party to, double now)
@@ -134,6 +138,7 @@ bool link_pack_frame(Link *link, CallPacket *call, const SpeechcodecFrame *frame
 {
     const SpeechcodecSending how = sending(link);
     uint8_t packet[SPEECHCODEC_MAX_CALL_PACKET];
+    link->sounding -= link->sounding > 0;
     const int size = speechcodec_send(link->sender, &how, frame, power, now, packet);
     return size > 0 && call_get(call, (Bytes){packet, size});
 }
@@ -294,6 +299,7 @@ void link_take(Link *link, Message *message, double now)
     if (admission == ADMIT_NEW_PEER) {
         speechcodec_receiver_reset(link->receiver);
         link->peer_codebooks = 0;
+        link->sounding = SOUNDING_FRAMES;
     }
     if (admission == ADMIT_REPLAYED) {
         link->counts->replayed++;

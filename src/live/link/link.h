@@ -35,6 +35,7 @@ typedef struct {
     SpeechcodecReceiver *receiver; /* the owner's, which it sets like `transport`; or NULL */
 
     uint32_t timestamp; /* of the latest frame that was sent */
+    int sounding;       /* frames that are still sent even in a pause */
     int peer_codebooks;
     bool connected, hosts_room, peer_hosts_room;
     bool quiet;      /* its owner logs who comes and goes */
