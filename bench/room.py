@@ -29,7 +29,7 @@ def _four_ends(room: Meeting) -> list[Daemon]:
     ends += [room.guest(f"Guest {number}", *far, rig=rigs[number]) for number in (1, 2, 3)]
     for end in ends:
         end.wait_for_audio()
-    wait_for(lambda: all(len(members(end)) == 3 for end in ends))
+    wait_for(lambda: all(len(members(end)) >= 3 for end in ends))
     return ends
 
 
@@ -141,7 +141,7 @@ def long_room(setup: Setup, build: Path = BUILD, *more: object) -> None:
         return [
             f"{(time.monotonic() - began) / 60:.0f}",
             f"{intelligibility(*realigned(said, heard)):.3f}",
-            len(members(host)),
+            len(members(host)) - 1,
             f"{host.megabytes()[0]:.1f}",
         ]
 
