@@ -71,6 +71,11 @@ def speechd(
     return Codec(name, source, convert(source, stream, *options), stream, decode, result)
 
 
+def matched_codebooks(model: str) -> tuple[int, ...]:
+    """Those that give about 1550, 850, 640 and 440 bit/s."""
+    return (16, 8, 6, 4) if model == "builtin-1" else (16, 9, 7, 5)
+
+
 def ours(
     setup: Setup, model: str, codebooks: int, *decoding: object, stored: str = "spch"
 ) -> Codec:

@@ -9,7 +9,7 @@ from scipy import signal
 from tests.harness.audio import RATE, Audio
 
 from . import judges
-from .codecs import ours
+from .codecs import matched_codebooks, ours
 from .judges import Trial
 from .measure import Setup, print_table, read_folder
 from .opus_library import opus
@@ -37,7 +37,11 @@ def _conditions(setup: Setup) -> Iterator[tuple[str, list[Audio]]]:
 
 
 def _systems(setup: Setup, floats: bool) -> list[System]:
-    codecs = [ours(setup, model, count) for count in (16, 8, 4) for model in setup.models]
+    codecs = [
+        ours(setup, model, matched_codebooks(model)[rate])
+        for rate in (0, 1, 3)
+        for model in setup.models
+    ]
     return [*(codec.with_floats() if floats else codec for codec in codecs), opus(setup.opus, 6)]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from tests.harness.audio import Audio
 
 from . import judges, suppressors
-from .codecs import ours
+from .codecs import matched_codebooks, ours
 from .judges import Trial
 from .measure import Setup, print_table, read_folder
 from .surroundings import mixed, room_echo
@@ -36,7 +36,8 @@ def _all_systems(setup: Setup) -> Iterator[System]:
     yield from (UNCODED, plain, _behind("SpeexDSP", suppressors.speexdsp, plain))
     if setup.rnnoise:
         yield _behind("RNNoise", functools.partial(suppressors.rnnoise, setup.rnnoise), plain)
-    yield from (denoising, *_encoders(setup, 8), *_encoders(setup, 4))
+    _, half, _, least = matched_codebooks(setup.models[0])
+    yield from (denoising, *_encoders(setup, half), *_encoders(setup, least))
 
 
 def _rows(

@@ -8,15 +8,13 @@ import numpy as np
 from tests.harness.audio import RATE
 
 from . import judges, listeners, plot
-from .codecs import codec2, ours
+from .codecs import codec2, matched_codebooks, ours
 from .judges import Judge, Trial
 from .lyra import lyra
 from .measure import Setup, print_table
 from .mimi import mimi
 from .opus_library import opus
 from .systems import UNCODED, System
-
-CODEBOOKS = 16, 8, 6, 4
 
 
 def _downloads(name: str, use: Callable[[], object]) -> bool:
@@ -31,7 +29,7 @@ def _downloads(name: str, use: Callable[[], object]) -> bool:
 def _families(setup: Setup) -> Iterator[tuple[str, Sequence[System]]]:
     yield UNCODED.name, [UNCODED]
     for model in setup.models:
-        yield f"speechd {model}", [ours(setup, model, count) for count in CODEBOOKS]
+        yield f"speechd {model}", [ours(setup, model, count) for count in matched_codebooks(model)]
     if _downloads("Mimi", lambda: mimi(12).code(setup.clips[0])):
         yield "Mimi", [mimi(count) for count in (12, 8)]
     if setup.lyra:

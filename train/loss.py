@@ -48,10 +48,10 @@ def _spectral_distance(ours: Tensor, theirs: Tensor, bands: int, scale: Tensor) 
     return 4 * error.abs().mean() + 20 * error.square().mean() + 0.12 * (ours - theirs).abs().mean()
 
 
-def _loudness_error(decoded: Tensor, original: Tensor) -> Tensor:
+def loudness_loss(decoded: Tensor, original: Tensor) -> Tensor:
     """Spectral losses alone would rather fade a tone than play it a little off its pitch."""
     ours, theirs = (torch.log(x.square().mean(1) + 1e-5) for x in (decoded, original))
-    return torch.nn.functional.smooth_l1_loss(ours, theirs, beta=0.6)
+    return LOUDNESS_WEIGHT * torch.nn.functional.smooth_l1_loss(ours, theirs, beta=0.6)
 
 
 def audio_loss(decoded: Tensor, original: Tensor, envelopes: float) -> Tensor:
@@ -66,7 +66,7 @@ def audio_loss(decoded: Tensor, original: Tensor, envelopes: float) -> Tensor:
 
     scale = (0.06 / (original.std(1) + 0.01))[:, None, None] ** 2
     total = DISTURBANCE_WEIGHT * hearing.disturbance(*powers(FFT, HOP))
-    total += LOUDNESS_WEIGHT * _loudness_error(*pair)
+    total += loudness_loss(*pair)
     total += envelopes * hearing.envelope_mismatch(*powers(*hearing.ENVELOPE_GRID))
     for window, hop, bands, weight in RESOLUTIONS:
         total += weight * _spectral_distance(*powers(window, hop), bands, scale)

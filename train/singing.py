@@ -32,7 +32,8 @@ def _pace(loudness: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
     for peak in peaks:
         dwell[max(0, peak - 2) : peak + 2] += beat * rng.choice([0.5, 1, 1, 2, 5]) / 4
     place = np.interp(np.arange(len(dwell)), dwell.cumsum(), np.arange(len(dwell)))
-    return place, np.searchsorted((peaks[1:] + peaks[:-1]) / 2, place)
+    syllable = np.searchsorted((peaks[1:] + peaks[:-1]) / 2, place)
+    return place.astype(np.float32), syllable.astype(np.float32)
 
 
 def _melody(syllable: Floats, size: int, rng: np.random.Generator) -> Floats:

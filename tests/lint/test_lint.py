@@ -21,7 +21,8 @@ def test_clang_format():
 
 
 def test_clang_tidy():
-    packages = check("pkg-config", "--cflags", "kissfft-float", "opus", "libpng").split()
+    libraries = "kissfft-float", "opus", "libpng", "gstreamer-audio-1.0"
+    packages = check("pkg-config", "--cflags", *libraries).replace("-I", "-isystem").split()
     flags = [
         "-std=c11",
         "-D_GNU_SOURCE",
@@ -29,6 +30,7 @@ def test_clang_tidy():
         '-DSYSCONFDIR="/etc"',
         '-DPACKAGE_VERSION="0"',
         '-DPACKAGE_NAME="speechd"',
+        '-DPACKAGE="speechd"',
         '-DSOURCE_FOLDER="."',
         '-DHELPER_FOLDER="."',
         "-I.",

@@ -11,7 +11,7 @@ from ..corpus import Batch
 from ..critics import Critics
 from ..framing import CODEBOOKS, HOP, HOPS, MARGIN
 from ..listener import Listener
-from ..loss import audio_loss
+from ..loss import audio_loss, loudness_loss
 from ..networks import Encoder, previous
 from ..pitch import Floats, track
 from ..synthesis import synthesise
@@ -31,6 +31,8 @@ from .segments import Pool
 
 ENVELOPE_WEIGHT, PITCH_WEIGHT, CRITICS_WEIGHT, LISTENER_WEIGHT = 14.0, 15.0, 6.0, 10.0
 DITHER_CHANCE = 0.2
+# Of the spectral losses in a lost frame, where they would teach the blur of all that might follow.
+LOST_WEIGHT = 0.15
 # The bits that each code after the first should cost on the training audio. In a stream, these give
 # read speech just under 450, 850 and 1550 bit/s at 5, 9 and 16 codebooks.
 TARGET_BITS = [7.15] * 4 + [8.15] * 4 + [8.2] * 7
@@ -70,7 +72,7 @@ def draw_present(clips: int, frames: int) -> Tensor:
 
 def draw_arrived(clips: int, frames: int) -> Tensor:
     """Some clips lose frames, which may take the next one along. The first two arrive."""
-    lossy = (torch.rand(clips, 1) < 0.2) & (torch.arange(frames) > 1)
+    lossy = (torch.rand(clips, 1) < 0.3) & (torch.arange(frames) > 1)
     lost = lossy & (torch.rand(clips, frames) < 0.12)
     return ~(lost | (previous(lost) & (torch.rand(clips, frames) < 0.3)))
 
@@ -138,6 +140,7 @@ class Loss:
         # Critics would know a clip by its ends, where the synthesiser starts and stops.
         inner = slice(self.size.judged), slice(2 * HOP, -2 * HOP)
         total: Tensor = self.networks.critics(decoded[inner], wanted[inner], CRITICS_WEIGHT)
+        total = total + loudness_loss(decoded, wanted)
         if self.listener:
             total = total + LISTENER_WEIGHT * self.listener.distance(
                 in_fours(decoded), in_fours(wanted)
@@ -154,12 +157,15 @@ class Loss:
             features.patches, features.context, torch.rand(clips, 1) < DITHER_CHANCE
         )
         frames = Frames(features.note, features.level, values, draw_present(clips, length))
-        heard = lose(frames, draw_arrived(clips, length))
+        arrived = draw_arrived(clips, length)
+        heard = lose(frames, arrived)
         controls, pitch = self.networks.decoder(heard)
 
         # Spectra are compared at the true pitch, so that a slip of pitch does not teach hoarseness.
         noise = torch.randn(clips, (length * HOPS + 1) * HOP)
-        taught = synthesise(controls, true_pitch, heard.level, noise) / gains
+        weight = torch.where(arrived, 1, LOST_WEIGHT).repeat_interleave(HOPS, 1)[..., None]
+        weighed = torch.lerp(controls.detach(), controls, weight.to(controls.dtype))
+        taught = synthesise(weighed, true_pitch, heard.level, noise) / gains
         own = synthesise(*(x[judged] for x in (controls, in_range(pitch), heard.level, noise)))
         return (
             audio_loss(taught, wanted, ENVELOPE_WEIGHT)

@@ -118,7 +118,7 @@ class Segments:
         chance = self.rng.random
         if chance() < 0.02:
             return self._background()
-        if chance() < 0.04:
+        if chance() < 0.06:
             room = self._decibels(-55, -15) * self._background()
             return SPEECH_RMS * sounds.alarm(SEGMENT, self.rng) + room
         audio = self._talker()

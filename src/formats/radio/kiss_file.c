@@ -177,6 +177,7 @@ typedef struct {
     Packer packer;
     bool paced;
     double channel_free;
+    double air_seconds, speech_seconds; /* of this transmission */
 } KissWriter;
 
 /* Paces the output, because a TNC buffers only a few packets and KISS has no flow control. */
@@ -187,6 +188,7 @@ static int send_packet(void *context, const KissPacket *packet)
     if (writer->paced && wait > 0)
         poll(NULL, 0, (int)(1000 * wait));
     writer->channel_free = clock_now() + packet->air_seconds;
+    writer->air_seconds += packet->air_seconds;
     return output_write(writer->output, packet->bytes, packet->size);
 }
 
@@ -204,6 +206,7 @@ static int begin(FrameSink *base, const CodedStream *stream)
     else if (plan.varies || plan.shape.codebooks < stream->codebooks)
         log_note("sending as many codebooks as %d bit/s carry; --codebooks sets a number",
                  channel->air_rate);
+    writer->air_seconds = writer->speech_seconds = 0;
     packer_release(&writer->packer);
     writer->packer = (Packer){channel, plan, send_packet, writer, .transmission = -1};
     return 0;
@@ -211,12 +214,22 @@ static int begin(FrameSink *base, const CodedStream *stream)
 
 static int write_frame(FrameSink *base, const SpeechcodecFrame *frame)
 {
-    return packer_add(&((KissWriter *)base)->packer, frame);
+    KissWriter *writer = (KissWriter *)base;
+    writer->speech_seconds += writer->channel.frame_seconds;
+    return packer_add(&writer->packer, frame);
 }
 
 static int end(FrameSink *base)
 {
-    return packer_end(&((KissWriter *)base)->packer);
+    enum { NOTICED_SECONDS = 3 };
+    KissWriter *writer = (KissWriter *)base;
+    const int result = packer_end(&writer->packer);
+    if (writer->packer.plan.parity > 0 &&
+        writer->air_seconds > writer->speech_seconds + NOTICED_SECONDS)
+        log_warning("with its parity, this %.0f s message keeps the transmitter on for %.0f s; "
+                    "radio.parity sets how much",
+                    writer->speech_seconds, writer->air_seconds);
+    return result;
 }
 
 static void destroy(FrameSink *base)

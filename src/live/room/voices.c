@@ -38,7 +38,8 @@ static void add(Voices *voices, Talker *talker, const float *samples, int count,
             voices->position + llround(fmax(0, now + LEAD_SECONDS - voices->due) * voices->rate);
     if (speechcodec_receiver_state(talker->receiver).talking)
         talker->talked = now;
-    const float target = now - talker->talked < SOUNDING_SECONDS, from = target ? 1 : talker->gain;
+    const float target = now - talker->talked < SOUNDING_SECONDS ? 1 : 0,
+                from = fmaxf(target, talker->gain);
     for (int i = 0; from > 0 && i < count; i++)
         voices->mix[(talker->next + i) % MIX_ROOM] +=
             samples[i] * (from + (target - from) * (float)i / (float)count);

@@ -188,10 +188,8 @@ static void serve_client(ControlClient *client, double now, CommandHandler handl
         drop_client(client);
 }
 
-void control_serve(ControlServer *server, double now, CommandHandler handler, void *context)
+static void accept_client(ControlServer *server, double now)
 {
-    if (!server)
-        return;
     const int accepted = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     const bool accept_failed = accepted < 0 && errno != EAGAIN && errno != ECONNABORTED;
     if (accept_failed && now > server->warned + WARNING_SECONDS) {
@@ -208,6 +206,15 @@ void control_serve(ControlServer *server, double now, CommandHandler handler, vo
         oldest->descriptor = accepted;
         oldest->since = now;
     }
+}
+
+void control_serve(ControlServer *server, double now, CommandHandler handler, void *context)
+{
+    if (!server)
+        return;
+    /* accept() makes a socket even when nobody waits, which costs many times as much as asking. */
+    if (server->accept_failed || poll(&(struct pollfd){server->listener, POLLIN, 0}, 1, 0) != 0)
+        accept_client(server, now);
     for (int i = 0; i < MAX_CLIENTS; i++)
         if (server->clients[i].descriptor >= 0)
             serve_client(&server->clients[i], now, handler, context);
