@@ -70,6 +70,8 @@ endif()
 if(MINGW AND CMAKE_C_COMPILER_ID STREQUAL GNU)
   # GCC does not align Windows' stack for AVX.
   target_compile_options(speechcodec PRIVATE -Wa,-muse-unaligned-vector-move)
+  # Or the DLL would need one of GCC's beside it.
+  target_link_options(speechcodec PRIVATE -static-libgcc)
 endif()
 
 include(cmake/names.cmake)
