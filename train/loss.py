@@ -12,7 +12,7 @@ from .framing import FFT, HOP
 
 # Window, hop, mel bands (0 keeps all bins) and weight.
 RESOLUTIONS = ((FFT, HOP, 64, 0.6), (256, 128, 24, 0.36), (1024, 512, 0, 0.21))
-DISTURBANCE_WEIGHT, LOUDNESS_WEIGHT = 1.0, 8.0
+DISTURBANCE_WEIGHT, LOUDNESS_WEIGHT = 1.0, 32.0
 FLOOR = 1e-7
 
 
@@ -51,7 +51,7 @@ def _spectral_distance(ours: Tensor, theirs: Tensor, bands: int, scale: Tensor) 
 def loudness_loss(decoded: Tensor, original: Tensor) -> Tensor:
     """Spectral losses alone would rather fade a tone than play it a little off its pitch."""
     ours, theirs = (torch.log(x.square().mean(1) + 1e-5) for x in (decoded, original))
-    return LOUDNESS_WEIGHT * torch.nn.functional.smooth_l1_loss(ours, theirs, beta=0.6)
+    return LOUDNESS_WEIGHT * torch.nn.functional.smooth_l1_loss(ours, theirs, beta=2.0)
 
 
 def audio_loss(decoded: Tensor, original: Tensor, envelopes: float) -> Tensor:

@@ -68,7 +68,7 @@ def alarm(size: int, rng: np.random.Generator) -> Floats:
     """Beeps or a siren, from 250 to 4500 Hz, as a sine or with a buzzer's overtones."""
     time = np.arange(size) / RATE
     sweep = rng.choice([0, 0, 0, 0.4]) * rng.random() * np.sin(rng.uniform(2, 30) * time)
-    hertz = 250 * 18 ** rng.random() * 2**sweep
+    hertz = (250 + 4250 * rng.random() ** 1.3) * 2**sweep
     phase, overtones = 2 * np.pi * (hertz / RATE).cumsum(), rng.choice([0, 0, 1]) * rng.random()
     orders = range(1, int(0.49 * RATE / hertz.max()) + 1, rng.integers(1, 3))
     wave = sum((overtones / k if k > 1 else 1) * np.sin(k * phase) for k in orders)
