@@ -25,9 +25,9 @@ PersonName person_name(Text given)
     snprintf(name.text, sizeof name.text, "%s", valid ? json_string_value(valid) : "");
     json_decref(valid);
     make_printable(name.text);
-    if (*name.text == '-' || !*name.text)
+    if (*name.text == '-')
         *name.text = '?';
-    return name;
+    return *name.text ? name : (PersonName){"?"};
 }
 
 enum { MOST_NOTES = 4, NOTE_SAMPLES = SPOKEN_RATE / 5 };
