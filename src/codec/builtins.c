@@ -51,7 +51,7 @@ const Builtin builtins[BUILTINS] = {
     },
     {
         "builtin-2",
-        "8503cfa2e635e3ae7a3640fe08f30ebccc66d5acd8fcc80bbd1d946be80b5572",
+        "eb4d42bef5676a5aa2f9184b9be652de3555c620f137f26005233ac8ecd76ab0",
         .family = &pulse2_family,
 #if WITH_BUILTIN_2
         .files[FILE_MODEL] = EMBEDDED(speechcodec__builtin2_model),

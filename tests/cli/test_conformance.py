@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from ..reference_reader import Weights, read_codes
+from ..harness.radio import framed, unframed
+from ..reference_reader import Weights, read_codes, read_stream
 from ..support import BUILTIN_2, ROOT, SECOND, SPEECH, WEIGHTS, decibels
 
 FOLDER = ROOT / "tests/conformance"
@@ -47,12 +48,27 @@ def test_the_documents_suffice_to_read_the_codes(name):
     assert np.array_equal(read_codes(Weights(WEIGHTS), stream), codes)
 
 
-@pytest.mark.parametrize("codebooks", [3, 16])
-def test_the_documents_suffice_for_builtin_2(fast, codebooks):
-    options = *SECOND, "--codebooks", codebooks
-    stream = fast.pipe(SPEECH.read_bytes(), "spch", *options)
-    codes = fast.codes(SPEECH.read_bytes(), *options)
-    assert np.array_equal(read_codes(Weights(BUILTIN_2 / WEIGHTS.name), stream), codes)
+@pytest.mark.parametrize("name", ["second", "second-three", "balance", "stereo"])
+def test_the_documents_suffice_for_builtin_2(fast, name):
+    stream, codes = stored(name)
+    left, _, right = read_stream(Weights(BUILTIN_2 / WEIGHTS.name), stream)
+    assert np.array_equal(left, codes) and fast.pipe(stream, "spch") == stream
+    assert np.array_equal(
+        right, np.load(FOLDER / "stereo-right.npy") if name == "stereo" else 0 * left
+    )
+
+
+def test_stored_channels_come_out_on_their_sides(fast):
+    levels = fast.audio(stored("balance")[0])[0].std(0)
+    assert levels[0] / levels[1] == pytest.approx(0.4, abs=0.03)
+    assert abs(np.corrcoef(fast.audio(stored("stereo")[0])[0].T)[0, 1]) < 0.1
+
+
+@pytest.mark.parametrize("name, lost", [("radio-2", {0, 2}), ("radio-2-plain", set())])
+def test_stored_radio_packets_give_their_codes(fast, name, lost):
+    packets = unframed((FOLDER / f"{name}.kiss").read_bytes())
+    stream = framed(*(packet for index, packet in enumerate(packets) if index not in lost))
+    assert np.array_equal(fast.codes(stream, *SECOND), np.load(FOLDER / "radio-2.npy"))
 
 
 @pytest.mark.parametrize("name", VERSION_2)

@@ -1,5 +1,7 @@
 """The denoising encoder, as a user meets it."""
 
+import itertools
+
 import numpy as np
 import pytest
 from scipy import signal
@@ -26,6 +28,32 @@ def test_noise_is_left_out_and_words_are_clearer(fast, speech, sound):
 def test_clean_speech_loses_little(fast, speech):
     plain, denoised = (fast.audio(saved(speech), *o)[0] for o in ([], ["--denoise"]))
     assert likeness(speech, denoised) > likeness(speech, plain) - 0.02
+
+
+def sung(hertz, formants, vibrato):
+    time = np.arange(3 * 16000) / 16000
+    phase = 2 * np.pi * hertz * (time + vibrato / 35 * np.sin(35 * time))
+    voice = sum(np.sin(k * phase) / k for k in range(1, 7500 // hertz))
+    for formant in formants:
+        pole = np.exp((-300 + 2j * np.pi * formant) / 16000)
+        voice = signal.lfilter([1], np.poly([pole, pole.conjugate()]).real, voice)
+    return np.pad(voice * 0.05 / voice.std() * signal.windows.tukey(len(voice), 0.05), 4000)
+
+
+@pytest.mark.parametrize("model", ["builtin-1", "builtin-2"])
+def test_high_and_sung_voices_keep_their_level(fast, speech, model):
+    voices = {
+        f"{up} times as high": signal.resample_poly(speech, 10, int(10 * up)) for up in (2, 3, 4)
+    }
+    for name, formants in {"ah": (800, 1150, 2900), "ee": (330, 2300, 3000)}.items():
+        for hertz, vibrato in itertools.product((150, 260, 440, 590), (0, 0.02)):
+            voices[f"{name} at {hertz} Hz, {vibrato}"] = sung(hertz, formants, vibrato)
+    options = "--model", model, "--no-keep-music"
+    lost = {}
+    for name, voice in voices.items():
+        plain, denoised = (fast.audio(saved(voice), *options, *o)[0] for o in ([], ["--denoise"]))
+        lost[name] = round(20 * np.log10(plain.std() / denoised.std()), 1)
+    assert max(lost.values()) < 3, lost
 
 
 def test_it_looks_no_further_ahead_than_the_plain_encoder(speechd, short):

@@ -62,8 +62,9 @@ static void check_codes(const char *name)
 
 TEST(every_stored_stream_gives_its_codes)
 {
-    static const char *const names[] = {"full", "four",  "packed",  "gap",  "empty",
-                                        "wide", "later", "archive", "cover"};
+    static const char *const names[] = {"full",         "four",    "packed",  "gap",   "empty",
+                                        "wide",         "later",   "archive", "cover", "second",
+                                        "second-three", "balance", "stereo"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         check_codes(names[i]);
 }
