@@ -11,8 +11,9 @@ from tests.harness import BUILD, networks
 from tests.harness.audio import RATE, Audio, intelligibility, shifted
 from tests.harness.call import Relay
 from tests.harness.caller import LEAVE, Caller, Meeting, meeting, members
-from tests.harness.rig import Daemon, aligned, delays_ms, realigned, settings, wait_for
+from tests.harness.rig import Daemon, delays_ms, realigned, settings, wait_for
 
+from .codecs import ours
 from .measure import Setup, print_table
 
 NO_TONES = settings(link={"tones": "false"})
@@ -35,7 +36,7 @@ def _four_ends(room: Meeting) -> list[Daemon]:
 
 def _likeness(said: Audio, heard: Audio) -> float:
     """For tracks on different clocks, whose starts may be a second apart."""
-    return intelligibility(*aligned(said, np.pad(heard, (RATE // 2, 0))))
+    return intelligibility(*realigned(said, np.pad(heard, (RATE // 2, 0))))
 
 
 def _talk(ends: list[Daemon], speeches: dict[int, Audio]) -> tuple[list[list[Audio]], float]:
@@ -51,7 +52,7 @@ def _talk(ends: list[Daemon], speeches: dict[int, Audio]) -> tuple[list[list[Aud
     return tracks, float(np.median(rates[1:]))
 
 
-def _talker_row(ends: list[Daemon], talker: int, speech: Audio) -> list[str]:
+def _talker_row(setup: Setup, ends: list[Daemon], talker: int, speech: Audio) -> list[str]:
     tracks, rate = _talk(ends, {talker: speech})
     said, heard = tracks[talker]
     others = [pair[1] for rig, pair in enumerate(tracks) if rig != (talker + 1) % 4]
@@ -59,6 +60,7 @@ def _talker_row(ends: list[Daemon], talker: int, speech: Audio) -> list[str]:
     return [
         f"Guest {talker}" if talker else "The host",
         ", ".join(f"{mark:.3f}" for mark in marks),
+        f"{intelligibility(speech, ours(setup, setup.models[0], 16).code(speech).heard):.3f}",
         f"{np.median(delays_ms(said, heard)):.0f}",
         f"{rate:.0f}",
     ]
@@ -68,7 +70,7 @@ def _overlap_row(ends: list[Daemon], first: Audio, second: Audio) -> list[str]:
     tracks, rate = _talk(ends, {1: first, 2: second})
     heard = ", ".join(f"{_likeness(tracks[rig][0], tracks[0][1]):.3f}" for rig in (1, 2))
     mixed = ", ".join(f"{intelligibility(one, first + second):.3f}" for one in (first, second))
-    return ["Two guests at once", f"{heard}; mixed uncoded {mixed}", "", f"{rate:.0f}"]
+    return ["Two guests at once", f"{heard}; mixed uncoded {mixed}", "", "", f"{rate:.0f}"]
 
 
 def _chatter(callers: list[Caller], seconds: float) -> None:
@@ -103,9 +105,11 @@ def room(setup: Setup) -> None:
     voices = _voices(setup, 12)
     with meeting(*setup.options, *NO_TONES) as place:
         ends = _four_ends(place)
-        rows = [_talker_row(ends, talker, speech) for talker, speech in enumerate(voices)]
+        rows = [_talker_row(setup, ends, talker, speech) for talker, speech in enumerate(voices)]
         rows.append(_overlap_row(ends, voices[1], voices[2]))
-    print_table(["Talker", "STOI at the others", "Mouth to ear, ms", "Received, bit/s"], rows)
+    print_table(
+        ["Talker", "STOI at the others", "From a file", "Mouth to ear, ms", "Received, bit/s"], rows
+    )
     print_table(["Callers, all talking", "The relay's share of a core", "MB"], [_relay_load(setup)])
 
 
