@@ -100,7 +100,7 @@ def test_settings_as_people_save_them(speechd, text):
         (b"codec.codebooks = 1e999;", "not inf"),
         (b'codec.codebooks = "8";', "not text"),
         (b"audio.input = 3;", "double quotes"),
-        (b'mode = "lop";', "must be loop, link, radio, assistant or serve"),
+        (b'mode = "lop";', "must be loop, link, relay, radio, assistant or serve"),
         (b"\n\nmode = loop;\n", "a.conf:3: syntax error"),
         (b"codec = 3;", "is a group"),
         (b"/* open\ncodec.codebooks = 8;", "a.conf:1: this comment is never closed"),
