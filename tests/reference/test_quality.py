@@ -79,7 +79,7 @@ def test_loss_is_seeded(speechd, short, model):
 @pytest.mark.parametrize("hertz", [50, 220, 1000, 3000, 7000, (770, 1336), (262, 330, 392)])
 def test_tones_come_out_bounded_and_steady(fast, model, hertz):
     tone = 0.5 * np.sin(np.outer(hertz, np.arange(48000)) * 2 * np.pi / 16000).mean(0)
-    heard = fast.audio(saved(tone), *model)[0]
+    heard = fast.audio(saved(tone), *model, "--no-keep-music")[0]
     assert heard.std() < 2 * tone.std() and np.abs(heard).max() < 1
     levels = 10 * np.log10(np.square(heard[FRAME * 6 : FRAME * 36]).reshape(-1, FRAME).mean(1))
     assert levels.std() < 3
