@@ -65,13 +65,13 @@ static void remember(Gate *gate, const SpeechcodecFrame *frame, float power, boo
 }
 
 /*
- * Marks pre-roll frames as speech. The receiver adds delay to play those, so a frame must be well
- * above the noise floor, and nearly as loud as the frame that the VAD fired on.
+ * Marks pre-roll frames as speech. The receiver adds delay to play those, so a frame must be
+ * audible, well above the noise floor, and nearly as loud as the frame that the VAD fired on.
  */
 static void mark_lead_in(Gate *gate)
 {
-    const float least =
-        fmaxf(ABOVE_BACKGROUND * gate->background, BELOW_ONSET * gate->powers[NEWEST]);
+    const float least = fmaxf(fmaxf(ABOVE_BACKGROUND * gate->background, FAINTEST_SOUND),
+                              BELOW_ONSET * gate->powers[NEWEST]);
     for (int i = NEWEST - 1; i >= NEWEST - LEAD_IN_FRAMES && gate->powers[i] > least; i--)
         gate->recent[i].activity = 1;
 }
