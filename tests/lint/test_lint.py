@@ -65,6 +65,7 @@ def test_shellcheck():
         "shellcheck",
         "-x",
         ".ci/run",
+        "tests/systemd/check",
         *(path for path in (ROOT / "scripts").iterdir() if path.suffix != ".txt"),
     )
 
