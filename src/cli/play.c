@@ -151,11 +151,9 @@ static int speaker_open(Speaker *speaker, const AudioSettings *settings, Error *
     if (helper_prepare(&speaker->helper, shared_audio_size(), error) < 0)
         return -1;
     SharedAudio *shared = speaker->shared = speaker->helper.shared;
-    shared->settings = *settings;
+    shared_audio_init(shared, settings);
     shared->preferred_rates[PLAYBACK] = PREFERRED_RATE;
     shared->output_only = true;
-    for (int i = 0; i < RINGS; i++)
-        ring_init(shared_ring(shared, i), RING_CAPACITY);
     if (helper_start(&speaker->helper, AUDIO_HELPER, error) < 0)
         return -1;
     while (shared->state != DRIVER_RUNNING)

@@ -71,12 +71,9 @@ static int start_helper(Supervisor *supervisor, Error *error)
     if (helper_prepare(&supervisor->helper, shared_audio_size(), error) < 0)
         return -1;
     SharedAudio *shared = supervisor->shared = supervisor->helper.shared;
-    shared->settings = supervisor->settings;
-    shared->volume = supervisor->settings.volume;
+    shared_audio_init(shared, &supervisor->settings);
     shared->copy_playback = supervisor->copy_playback;
     memcpy(shared->preferred_rates, supervisor->preferred_rates, sizeof shared->preferred_rates);
-    for (int i = 0; i < RINGS; i++)
-        ring_init(shared_ring(shared, i), RING_CAPACITY);
     return helper_start(&supervisor->helper, AUDIO_HELPER, error);
 }
 

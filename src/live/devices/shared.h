@@ -62,4 +62,13 @@ static inline Ring *shared_ring(SharedAudio *shared, int index)
     return (Ring *)((char *)(shared + 1) + index * ring_bytes(RING_CAPACITY));
 }
 
+/* `shared` starts as zeros. */
+static inline void shared_audio_init(SharedAudio *shared, const AudioSettings *settings)
+{
+    shared->settings = *settings;
+    shared->volume = settings->volume;
+    for (int i = 0; i < RINGS; i++)
+        ring_init(shared_ring(shared, i), RING_CAPACITY);
+}
+
 #endif
