@@ -109,14 +109,23 @@ static GstFlowReturn fail(SpeechcodecDec *self)
     return GST_FLOW_CUSTOM_ERROR;
 }
 
+/* decodebin holds this lock until it has linked our source. Audio pushed earlier would stop us. */
+static void wait_for_links(SpeechcodecDec *self)
+{
+    GST_PAD_STREAM_LOCK(self->inlet.pad);
+    GST_PAD_STREAM_UNLOCK(self->inlet.pad);
+}
+
 static GstFlowReturn begin_segment(SpeechcodecDec *self)
 {
     GST_OBJECT_LOCK(self);
     self->segment = self->wanted;
     self->number = self->wanted_number;
     GST_OBJECT_UNLOCK(self);
-    if (self->inlet.pulls && !self->described)
+    if (self->inlet.pulls && !self->described) {
+        wait_for_links(self);
         measure(self);
+    }
     const SpeechcodecSource source = source_of(&self->inlet);
     const int rate = self->described ? self->format.rate : 0;
     if (speechcodec_player_create(&self->player, self->model, &source, rate,

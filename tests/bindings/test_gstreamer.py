@@ -1,5 +1,6 @@
 """The GStreamer plugin, under GStreamer's own tools."""
 
+import os
 import shutil
 import subprocess
 
@@ -62,6 +63,16 @@ def test_damage_is_concealed_and_reported(fast):
     for damaged in spoiled(stream, 200), stream[:-300], headless, stream + stream[:900] + stream:
         audio, said = played(fast.folder, damaged)
         assert np.array_equal(audio, program_floats(fast, damaged)) and "WARNING" in said
+
+
+def test_playing_starts_however_the_threads_take_turns(fast, short):
+    stream = fast.pipe(saved(short), "spch")
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])  # one core interleaves them the most
+    try:
+        assert all(played(fast.folder, stream)[0].any() for _ in range(30))
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def test_a_stream_that_cannot_be_played_names_the_cause(fast):
