@@ -40,6 +40,11 @@ void log_status(const char *text)
     status_shown = text != NULL;
 }
 
+bool log_shows(LogLevel level)
+{
+    return level <= shown_level;
+}
+
 void log_share_status(void)
 {
     status_shared = true;

@@ -2,9 +2,8 @@
 #ifndef BASE_LOG_H
 #define BASE_LOG_H
 
+#include <stdbool.h>
 #include <stddef.h>
-
-#include "models/base/error.h"
 
 #include "models/base/error.h"
 
@@ -13,6 +12,7 @@ typedef enum { LEVEL_ERROR, LEVEL_WARNING, LEVEL_INFO, LEVEL_DEBUG } LogLevel;
 
 /* Drops messages above `level`. Notes and progress lines are LEVEL_INFO, the default. */
 void log_set_level(LogLevel level);
+bool log_shows(LogLevel level);
 /* Sends each line to `sink`. NULL restores standard error. */
 void log_set_sink(void (*sink)(const char *line, size_t size));
 

@@ -41,7 +41,8 @@ Progress progress_begin(const Job *job, Input *input, bool may_show)
 {
     return (Progress){.job = job,
                       .input = input,
-                      .shown = may_show && !input->quiet && isatty(STDERR_FILENO),
+                      .shown = may_show && !input->quiet && log_shows(LEVEL_INFO) &&
+                               isatty(STDERR_FILENO),
                       .started = clock_now()};
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from ..harness.rig import children_of, wait_for
-from ..support import ffmpeg, saved
+from ..support import SPEECH, ffmpeg, saved
 
 
 def plant(folder, files):
@@ -195,3 +195,12 @@ def test_a_dead_worker_is_replaced_and_a_stop_leaves_no_half_file(fast, speech):
     shown = os.read(screen, 1 << 16).decode()
     assert "0 of 2 files" in shown and "in/a.wav: its worker ended: Terminated" in shown
     assert "real time" not in shown
+
+
+@pytest.mark.parametrize("quiet", [False, True])
+def test_a_terminal_shows_progress_unless_quiet(fast, quiet):
+    screen, terminal = pty.openpty()
+    command = fast.command("--file", SPEECH, "a.spch", *["-q"] * quiet)
+    subprocess.run(command, cwd=fast.folder, stderr=terminal, check=True)
+    os.write(terminal, b"\n")
+    assert (b"real time" in os.read(screen, 1 << 16)) != quiet
