@@ -30,7 +30,7 @@ def vary_speech(audio: Floats, rate: int, rng: np.random.Generator) -> Floats:
     if rng.random() < 0.08:
         spectrum *= band_limit(len(spectrum), rng)
     audio = fft.irfft(spectrum)[:length]
-    return with_rms(remove_rumble(sing(audio, rng) if rng.random() < 0.05 else audio), SPEECH_RMS)
+    return with_rms(remove_rumble(sing(audio, rng) if rng.random() < 0.12 else audio), SPEECH_RMS)
 
 
 def vary_noise(audio: Floats, rate: int, rng: np.random.Generator) -> Floats:

@@ -14,7 +14,7 @@ from ..analysis import Planes, measure
 from ..fitting import fit
 from ..framing import HOP, HOPS, MARGIN, PITCH_MIN, RATE
 from ..listener import Listener
-from ..loss import audio_loss
+from ..loss import audio_loss, loudness_loss
 from ..mixtures import Mixtures
 from ..synthesis import synthesise
 from .learning import ENVELOPE_WEIGHT, LISTENER_WEIGHT, Networks, charge_for_bits, draw_present
@@ -90,7 +90,8 @@ def denoising_loss(
         return total
     loss, decoded = _coding_loss(networks, denoiser["frame"], planes, track, batch)
     pair = decoded / gain, batch.wanted[:, MARGIN:-MARGIN]
-    total += loss + audio_loss(*pair, ENVELOPE_WEIGHT)
+    # Loudness counts more here, or the frame stage learns to fade voices above the pitch range.
+    total += loss + audio_loss(*pair, ENVELOPE_WEIGHT) + 2 * loudness_loss(*pair)
     return total + LISTENER_WEIGHT * listener.distance(*pair) if listener else total
 
 
