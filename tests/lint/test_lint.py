@@ -44,10 +44,10 @@ def test_clang_tidy():
         "web": ["--target=wasm32-wasi"],
     }
     if os.uname().machine == "x86_64":
-        own["arm"] = ["--target=aarch64-linux-gnu", "-I/usr/aarch64-linux-gnu/include"]
+        own["arm"] = ["--target=aarch64-linux-gnu", "-isystem/usr/aarch64-linux-gnu/include"]
 
     def findings(path, *more):
-        options = *flags, *own.get(path.parent.name, []), *more
+        options = *own.get(path.parent.name, []), *flags, *more
         command = ["clang-tidy", "--quiet", path, "--", *options]
         done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
         return done.stdout + done.stderr if done.returncode else ""

@@ -18,6 +18,8 @@ from ..support import SPEECH, decibels, npy, ogg_pages, saved
 FRAME = 3840
 WEIGHTS = "model-00001-of-00001.safetensors"
 
+DEBUG = "--set", "log.level=debug"
+
 
 @pytest.fixture
 def models(store, tiny_codec, tiny_voice):
@@ -34,7 +36,7 @@ def noise(samples, channels=2):
 def test_a_stream_keeps_the_format_and_finds_its_model(speechd, models, rate, channels):
     wav = saved(noise(rate // 3, channels), rate)
     stream = speechd.pipe(wav, "spch", "--model", "moss-nano")
-    assert ("codes two channels" in speechd.said) == (channels > 2)
+    assert ("at most two are kept" in speechd.said) == (channels > 2)
     heard, heard_rate = speechd.audio(stream)
     assert heard_rate == rate and heard.size == rate // 3 * channels
     assert np.array_equal(heard, speechd.audio(wav, "--model", "moss-nano")[0])
@@ -140,13 +142,15 @@ def test_a_runaway_is_stopped_with_a_warning(speechd, models):
     set_stop_logit(models, -30)
     assert len(say(speechd, "hello")) == 25 + 7 * count_tokens(speechd, models, "Hello.")
     speechd.run("--say", "hello")
-    assert "ran on" in speechd.said and "in: hello" in speechd.said
+    assert "ran on" in speechd.said and "hello" not in speechd.said
+    speechd.run("--say", "hello", *DEBUG)
+    assert "in: hello" in speechd.said
 
 
 def test_an_early_stop_is_put_off_and_reported_and_no_text_is_dropped(fast, models):
     set_stop_logit(models, 30)
     words = ["word" + "".join("abcdefghij"[int(digit)] for digit in str(n)) for n in range(400)]
-    frames = say(fast, " ".join(words))
+    frames = say(fast, " ".join(words), *DEBUG)
     pieces = re.findall("in: (.*)", fast.said)
     assert "ended early" in fast.said and " ".join(pieces).split() == words
     tokens = [count_tokens(fast, models, f"W{piece[1:]}.") for piece in pieces]
@@ -164,7 +168,7 @@ def test_a_long_silence_is_cut_short_and_reported(speechd, models):
 def test_sentences_are_cut_where_a_reader_would(fast, models):
     set_stop_logit(models, 30)
     sentences = ['Dr. J. Lee said "go on."', "It is at a.b/c?d!", "你好，世界。", "Oh! So be it"]  # noqa: RUF001
-    say(fast, "-", given=" ".join(sentences).encode())
+    say(fast, "-", *DEBUG, given=" ".join(sentences).encode())
     spelled = [sentence.replace("Dr.", "Doctor") for sentence in sentences]
     assert re.findall("in: (.*)", fast.said) == spelled
 
