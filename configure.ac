@@ -1,4 +1,4 @@
-AC_INIT([speechd], [1.1.0])
+AC_INIT([speechd], [2.0.0])
 AC_CONFIG_SRCDIR([src/cli/speechd.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([build-aux/m4])
