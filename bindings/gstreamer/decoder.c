@@ -6,12 +6,13 @@
 #include "bindings/gstreamer/tags.h"
 #include "src/formats/coded/opus_hooks.h"
 
-enum { BUFFERS_PER_SECOND = 10 };
+enum { BUFFERS_PER_SECOND = 10, LONGEST_PLUGGING_MS = 2000 };
 
 typedef struct {
     GstElement element;
     Inlet inlet;
-    GstPad *source;
+    GstPad
+        *source; /* added once the format is known, as in a demuxer, so that it is linked in time */
     SpeechcodecModel *model;
     SpeechcodecPlayer *player; /* NULL until the segment has begun */
     OpusDecoder *opus;
@@ -86,6 +87,8 @@ static void announce_format(SpeechcodecDec *self)
         gst_caps_set_simple(caps, "channel-mask", GST_TYPE_BITMASK,
                             gst_audio_channel_get_fallback_mask(self->format.channels), NULL);
     gst_pad_set_caps(self->source, caps);
+    if (!GST_PAD_PARENT(self->source) && gst_element_add_pad(&self->element, self->source))
+        gst_element_no_more_pads(&self->element);
 }
 
 static void announce_tags(SpeechcodecDec *self)
@@ -109,11 +112,11 @@ static GstFlowReturn fail(SpeechcodecDec *self)
     return GST_FLOW_CUSTOM_ERROR;
 }
 
-/* decodebin holds this lock until it has linked our source. Audio pushed earlier would stop us. */
-static void wait_for_links(SpeechcodecDec *self)
+/* decodebin locks our state while it plugs us in, and until then discards our errors. */
+static void wait_until_plugged(SpeechcodecDec *self)
 {
-    GST_PAD_STREAM_LOCK(self->inlet.pad);
-    GST_PAD_STREAM_UNLOCK(self->inlet.pad);
+    for (int ms = 0; ms < LONGEST_PLUGGING_MS && gst_element_is_locked_state(&self->element); ms++)
+        g_usleep(G_TIME_SPAN_MILLISECOND);
 }
 
 static GstFlowReturn begin_segment(SpeechcodecDec *self)
@@ -123,7 +126,7 @@ static GstFlowReturn begin_segment(SpeechcodecDec *self)
     self->number = self->wanted_number;
     GST_OBJECT_UNLOCK(self);
     if (self->inlet.pulls && !self->described) {
-        wait_for_links(self);
+        wait_until_plugged(self);
         measure(self);
     }
     const SpeechcodecSource source = source_of(&self->inlet);
@@ -329,15 +332,21 @@ static gboolean switch_mode(GstPad *pad, GstObject *parent, GstPadMode mode, gbo
     self->duration = GST_CLOCK_TIME_NONE;
     self->wanted_number = gst_util_seqnum_next();
     gst_segment_init(&self->wanted, GST_FORMAT_TIME);
-    return self->model && start_playing(self);
+    return self->model && gst_pad_set_active(self->source, true) && start_playing(self);
 }
 
 /* Both threads may be waiting at the inlet, with the locks that stopping the pads needs. */
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange change)
 {
-    if (change == GST_STATE_CHANGE_PAUSED_TO_READY)
-        inlet_set_flow(&((SpeechcodecDec *)element)->inlet, GST_FLOW_FLUSHING);
-    return GST_ELEMENT_CLASS(speechcodec_dec_parent_class)->change_state(element, change);
+    SpeechcodecDec *self = (SpeechcodecDec *)element;
+    const bool stops = change == GST_STATE_CHANGE_PAUSED_TO_READY;
+    if (stops)
+        inlet_set_flow(&self->inlet, GST_FLOW_FLUSHING);
+    const GstStateChangeReturn result =
+        GST_ELEMENT_CLASS(speechcodec_dec_parent_class)->change_state(element, change);
+    if (stops && gst_pad_set_active(self->source, false) && GST_PAD_PARENT(self->source))
+        gst_element_remove_pad(element, self->source);
+    return result;
 }
 
 static void finalize(GObject *object)
@@ -346,6 +355,7 @@ static void finalize(GObject *object)
     speechcodec_player_destroy(self->player);
     speechcodec_model_close(self->model);
     opus_decoder_destroy(self->opus);
+    gst_object_unref(self->source);
     g_mutex_clear(&self->inlet.lock);
     g_cond_clear(&self->inlet.changed);
     G_OBJECT_CLASS(speechcodec_dec_parent_class)->finalize(object);
@@ -360,7 +370,8 @@ static void speechcodec_dec_init(SpeechcodecDec *self)
     gst_pad_set_activatemode_function(sink, switch_mode);
     gst_pad_set_chain_function(sink, take_buffer);
     gst_pad_set_event_function(sink, take_sink_event);
-    self->source = add_pad(&self->element, "src");
+    self->source = gst_object_ref_sink(
+        gst_pad_new_from_template(gst_element_get_pad_template(&self->element, "src"), "src"));
     gst_pad_use_fixed_caps(self->source);
     gst_pad_set_event_function(self->source, take_source_event);
     gst_pad_set_query_function(self->source, answer);
@@ -371,7 +382,7 @@ static void speechcodec_dec_class_init(SpeechcodecDecClass *element)
 {
     G_OBJECT_CLASS(element)->finalize = finalize;
     element->change_state = change_state;
-    add_pad_templates(element, MEDIA_TYPE, RAW_CAPS);
+    add_pad_templates(element, MEDIA_TYPE, RAW_CAPS, GST_PAD_SOMETIMES);
     gst_element_class_set_static_metadata(element, "speechcodec decoder", "Codec/Decoder/Audio",
                                           "Plays .spch streams", "The speechd authors");
 }

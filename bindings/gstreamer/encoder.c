@@ -245,7 +245,7 @@ static void speechcodec_enc_class_init(SpeechcodecEncClass *element)
     object->finalize = finalize;
     g_object_class_install_properties(object, PROPERTIES, specs);
     element->change_state = change_state;
-    add_pad_templates(element, RAW_CAPS, MEDIA_TYPE);
+    add_pad_templates(element, RAW_CAPS, MEDIA_TYPE, GST_PAD_ALWAYS);
     gst_element_class_set_static_metadata(element, "speechcodec encoder", "Codec/Encoder/Audio",
                                           "Writes .spch streams", "The speechd authors");
 }

@@ -25,17 +25,18 @@ static void find_type(GstTypeFind *find, void *unused)
 }
 
 static void add_pad_template(GstElementClass *element, const char *name, GstPadDirection direction,
-                             const char *description)
+                             const char *description, GstPadPresence presence)
 {
     g_autoptr(GstCaps) caps = gst_caps_from_string(description);
     gst_element_class_add_pad_template(element,
-                                       gst_pad_template_new(name, direction, GST_PAD_ALWAYS, caps));
+                                       gst_pad_template_new(name, direction, presence, caps));
 }
 
-void add_pad_templates(GstElementClass *element, const char *sink_caps, const char *source_caps)
+void add_pad_templates(GstElementClass *element, const char *sink_caps, const char *source_caps,
+                       GstPadPresence source_presence)
 {
-    add_pad_template(element, "sink", GST_PAD_SINK, sink_caps);
-    add_pad_template(element, "src", GST_PAD_SRC, source_caps);
+    add_pad_template(element, "sink", GST_PAD_SINK, sink_caps, GST_PAD_ALWAYS);
+    add_pad_template(element, "src", GST_PAD_SRC, source_caps, source_presence);
 }
 
 GstPad *add_pad(GstElement *element, const char *name)

@@ -15,8 +15,9 @@
 GType speechcodec_dec_get_type(void);
 GType speechcodec_enc_get_type(void);
 
-/* Adds an always-present "sink" and "src" template. */
-void add_pad_templates(GstElementClass *element, const char *sink_caps, const char *source_caps);
+/* Adds the templates "sink", which is always present, and "src". */
+void add_pad_templates(GstElementClass *element, const char *sink_caps, const char *source_caps,
+                       GstPadPresence source_presence);
 GstPad *add_pad(GstElement *element, const char *name);
 
 #endif
