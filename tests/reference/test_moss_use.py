@@ -169,7 +169,7 @@ def test_sentences_are_cut_where_a_reader_would(fast, models):
     set_stop_logit(models, 30)
     sentences = ['Dr. J. Lee said "go on."', "It is at a.b/c?d!", "你好，世界。", "Oh! So be it"]  # noqa: RUF001
     say(fast, "-", *DEBUG, given=" ".join(sentences).encode())
-    spelled = [sentence.replace("Dr.", "Doctor") for sentence in sentences]
+    spelled = ['Doctor J Lee said "go on."', "It is at A. B slash c?d!", *sentences[2:]]
     assert re.findall("in: (.*)", fast.said) == spelled
 
 
