@@ -29,7 +29,7 @@ from .network import (
 )
 from .segments import Pool
 
-ENVELOPE_WEIGHT, PITCH_WEIGHT, CRITICS_WEIGHT, LISTENER_WEIGHT = 14.0, 15.0, 6.0, 10.0
+ENVELOPE_WEIGHT, PITCH_WEIGHT, CRITICS_WEIGHT, LISTENER_WEIGHT = 14.0, 15.0, 9.0, 18.0
 DITHER_CHANCE = 0.2
 # Of the spectral losses in a lost frame, where they would teach the blur of all that might follow.
 LOST_WEIGHT = 0.15
