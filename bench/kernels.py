@@ -12,8 +12,8 @@ from .measure import Setup, print_table, run
 
 # Operations a cycle on 32-bit lanes, for a core with two multiply-add units.
 PEAKS = {"avx2": 32, "avx512": 64, "neon": 16, "sse4": 16}
-# These multiply pairs of 16-bit numbers, so their peak is twice as high.
-NARROW = ("matmul_i8", "attend_narrow")
+# These multiply several narrow numbers in each lane, which raises their peak.
+PER_LANE = {"matmul_i8": 2, "attend_narrow": 2, "matmul_coarse": 4}
 PARTS = {
     "multiply_bytes": "matmul_i8",
     "multiply_floats": "matmul_f32",
@@ -45,7 +45,7 @@ def _timings() -> dict[str, dict[str, list[str]]]:
         for level, ratio in zip(levels[::2], levels[1::2], strict=True):
             speed = float(ratio.rstrip("x"))
             per_cycle = int(operations) * speed / float(plain) / float(clock[0])
-            peak = PEAKS[level] * (2 if name in NARROW else 1)
+            peak = PEAKS[level] * PER_LANE.get(name, 1)
             timings[level][name] = [f"{speed:.1f}", f"{per_cycle / peak:.0%}"]
     return timings
 

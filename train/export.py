@@ -8,15 +8,29 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
-from .layers import HEAD_SIZE, ROPE_BASE, Stage
+from .layers import COARSE_BITS, HEAD_SIZE, ROPE_BASE, Stage
+
+# COARSE_WEIGHT_TOTAL in dsp/kernels/kernels.h, less what rounding four weights can add.
+COARSE_TOTAL = 256
 
 
-def store(stored: dict[str, Tensor], name: str, tensor: Tensor, matrix: bool) -> Tensor:
+def _coarse_scale(matrix: Tensor) -> Tensor:
+    """Each row's least scale at which products with coarse inputs cannot overflow 16 bits."""
+    parts = torch.stack([matrix, -matrix], 1).clamp_min(0)
+    fours = torch.unflatten(parts, -1, (-1, 2, 2, 2)).sum((-3, -1))
+    return fours.flatten(1).amax(1) / COARSE_TOTAL
+
+
+def store(
+    stored: dict[str, Tensor], name: str, tensor: Tensor, matrix: bool, coarse: bool = False
+) -> Tensor:
     """Adds a matrix as int8 with a scale per row, anything else as fp16. Returns what was kept."""
     if not matrix:
         stored[name] = tensor.half().contiguous()
         return stored[name].float()
     scale = tensor.abs().amax(1).clamp_min(1e-8) / 127
+    if coarse:
+        scale = torch.maximum(scale, _coarse_scale(tensor))
     stored[name] = (tensor / scale[:, None]).round().to(torch.int8).contiguous()
     stored[name + "_scale"] = scale
     return stored[name] * scale[:, None]
@@ -26,7 +40,8 @@ def _store_stage(
     stored: dict[str, Tensor], options: dict[str, str], name: str, stage: Stage
 ) -> None:
     for key, parameter in stage.named_parameters():
-        parameter.copy_(store(stored, f"{name}.{key}", parameter, parameter.dim() == 2))
+        coarse = stage.shape.input_bits == COARSE_BITS and key.startswith("layers.")
+        parameter.copy_(store(stored, f"{name}.{key}", parameter, parameter.dim() == 2, coarse))
     settings = {**vars(stage.shape), "head_size": HEAD_SIZE, "rope_base": ROPE_BASE}
     del settings["width"], settings["expansion"]  # the tensors' shapes give these
     options.update({f"{name}.{key}": str(value) for key, value in settings.items()})

@@ -10,6 +10,7 @@ from torch.nn import functional
 HEAD_SIZE = 32
 ROPE_BASE = 100
 UNSEEN = -1e9
+COARSE_BITS = 7
 # Where the processor multiplies in bf16, a training step takes two thirds of the time.
 FAST_TYPE = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
 
@@ -22,6 +23,7 @@ class Shape:
     block: int = 1  # tokens of one block see each other
     activation: str = "gelu"
     expansion: int = 3  # of the feed-forward branch, in widths
+    input_bits: int = 16  # that the program keeps of its layers' inputs; or COARSE_BITS
 
 
 @functools.cache
@@ -51,11 +53,12 @@ def orthogonal(inputs: int, outputs: int, gain: float = 1.0) -> nn.Linear:
     return linear
 
 
-def _apply(linear: nn.Linear, x: Tensor) -> Tensor:
-    """Exact, except while learning."""
-    learning = torch.is_grad_enabled() and (linear.weight.requires_grad or x.requires_grad)
-    kind = FAST_TYPE if learning else torch.float32
-    return functional.linear(x.to(kind), linear.weight.to(kind), linear.bias.to(kind))
+def _coarse(x: Tensor) -> Tensor:
+    """Rounds each token as quantize_coarse() does. Gradients pass straight through."""
+    exact = x.detach()
+    least, most = exact.aminmax(dim=-1, keepdim=True)
+    step = (most - least).clamp_min(1e-12) / (2**COARSE_BITS - 1)
+    return x + ((exact - least) / step).round_().mul_(step).add_(least).sub_(exact)
 
 
 def _mix(q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
@@ -88,9 +91,17 @@ class Layer(nn.Module):
         self.feed_in = orthogonal(width, shape.expansion * width)
         self.feed_out = orthogonal(shape.expansion * width, width, 0.1)
 
+    def _map(self, linear: nn.Linear, x: Tensor) -> Tensor:
+        """Exact, except while learning."""
+        learning = torch.is_grad_enabled() and (linear.weight.requires_grad or x.requires_grad)
+        if learning and self.shape.input_bits == COARSE_BITS:
+            x = _coarse(x.float())
+        kind = FAST_TYPE if learning else torch.float32
+        return functional.linear(x.to(kind), linear.weight.to(kind), linear.bias.to(kind))
+
     def attend(self, x: Tensor) -> Tensor:
         tokens = x.shape[1]
-        q, k, v = _apply(self.qkv, x).float().unflatten(-1, (3, -1, HEAD_SIZE)).unbind(2)
+        q, k, v = self._map(self.qkv, x).float().unflatten(-1, (3, -1, HEAD_SIZE)).unbind(2)
         turn = rotations(tokens)[:, None]
         q, k = (
             torch.view_as_real(torch.view_as_complex(t.unflatten(-1, (-1, 2))) * turn).flatten(-2)
@@ -104,9 +115,9 @@ class Layer(nn.Module):
         return mixed.transpose(1, 2).flatten(2)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x + _apply(self.attention_out, self.attend(self.attention_norm(x)))
+        x = x + self._map(self.attention_out, self.attend(self.attention_norm(x)))
         activation = getattr(functional, self.shape.activation)
-        return x + _apply(self.feed_out, activation(_apply(self.feed_in, self.feed_norm(x))))
+        return x + self._map(self.feed_out, activation(self._map(self.feed_in, self.feed_norm(x))))
 
 
 class Stage(nn.Module):

@@ -31,13 +31,17 @@ def prosody(track: Tensor, level: Tensor) -> Tensor:
 class Encoder(nn.Module):
     """A stage over patches, and one over frames that also takes `context` further inputs."""
 
-    def __init__(self, context: int, layers: int, values: int) -> None:
+    def __init__(self, context: int, layers: int, values: int, bits: int = 16) -> None:
         super().__init__()
         self.patches = Stage(
-            PATCH_SIZE + PATCHES, Shape(160, 1, 3 * PATCHES, PATCHES), PATCH_OUTPUTS
+            PATCH_SIZE + PATCHES,
+            Shape(160, 1, 3 * PATCHES, PATCHES, input_bits=bits),
+            PATCH_OUTPUTS,
         )
         self.frame = Stage(
-            6 * PATCH_OUTPUTS + context, Shape(256, layers, 6), OUTPUTS_PER_VALUE * values
+            6 * PATCH_OUTPUTS + context,
+            Shape(256, layers, 6, input_bits=bits),
+            OUTPUTS_PER_VALUE * values,
         )
         self.rounder = Rounder(values)
 

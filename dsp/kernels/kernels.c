@@ -52,6 +52,44 @@ static void dequantize_c(float *out, const int32_t *sums, float step, const floa
         out[i] = (float)sums[i] * step * scale[i] + bias[i];
 }
 
+static void matmul_coarse_c(int32_t *out, const uint8_t *in, const int8_t *weights,
+                            ProductShape shape)
+{
+    for (int row = 0; row < shape.rows; row += LANES) {
+        for (int token = 0; token < shape.tokens; token++) {
+            const uint8_t *x = in + (size_t)token * shape.columns;
+            const int8_t *quads = weights + (size_t)row * shape.columns;
+            int32_t sums[LANES] = {0};
+            for (int column = 0; column < shape.columns; column += 4, x += 4)
+                for (int i = 0; i < LANES; i++, quads += 4)
+                    sums[i] +=
+                        quads[0] * x[0] + quads[1] * x[1] + quads[2] * x[2] + quads[3] * x[3];
+            memcpy(out + (size_t)token * shape.out_stride + row, sums, sizeof sums);
+        }
+    }
+}
+
+static CoarseRange quantize_coarse_c(uint8_t *out, const float *in, int count)
+{
+    float least = 0, most = 1e-20f;
+    for (int i = 0; i < count; i++) {
+        least = in[i] < least ? in[i] : least;
+        most = in[i] > most ? in[i] : most;
+    }
+    const float scale = COARSE_MAX / (most - least);
+    for (int i = 0; i < count; i++)
+        out[i] = (uint8_t)lrintf((in[i] - least) * scale);
+    return (CoarseRange){least, (most - least) * (1.0f / COARSE_MAX)};
+}
+
+static void dequantize_coarse_c(float *out, const int32_t *sums, CoarseRange range,
+                                const float *totals, const float *scale, const float *bias,
+                                int count)
+{
+    for (int i = 0; i < count; i++)
+        out[i] = ((float)sums[i] * range.step + totals[i] * range.least) * scale[i] + bias[i];
+}
+
 static void layer_norm_c(float *out, const float *in, const float *gain, const float *bias,
                          float epsilon, int count)
 {
@@ -233,6 +271,9 @@ void kernels_init(Kernels *kernels, CpuLevel level)
         .matmul_i8 = matmul_i8_c,
         .quantize = quantize_c,
         .dequantize = dequantize_c,
+        .matmul_coarse = matmul_coarse_c,
+        .quantize_coarse = quantize_coarse_c,
+        .dequantize_coarse = dequantize_coarse_c,
         .layer_norm = layer_norm_c,
         .rms_norm = rms_norm_c,
         .gelu = gelu_c,

@@ -37,6 +37,26 @@ static inline int32_t matmul_i8_limit(int columns)
     return limit < INT16_MAX ? limit : INT16_MAX;
 }
 
+/*
+ * Coarse inputs have 7 bits and no sign, so that one instruction multiplies twice as many. Their
+ * products are first summed in 16 bits, by fours: columns 0, 1, 4 and 5 of every eight, and the
+ * other four. The positive weights of such a four must total at most COARSE_WEIGHT_TOTAL, and so
+ * must the negative ones.
+ */
+enum { COARSE_BITS = 7, COARSE_MAX = (1 << COARSE_BITS) - 1 };
+enum { COARSE_WEIGHT_TOTAL = INT16_MAX / COARSE_MAX };
+
+/* For coarse inputs, four neighbouring columns stay together. */
+static inline size_t packed_coarse_index(size_t row, size_t column, size_t columns)
+{
+    return (row / LANES * columns + column / 4 * 4) * LANES + row % LANES * 4 + column % 4;
+}
+
+/* A coarse input q stands for least + q * step. */
+typedef struct {
+    float least, step;
+} CoarseRange;
+
 typedef struct {
     int tokens, rows, columns; /* any number of tokens */
     int out_stride;            /* the distance between two tokens' results */
@@ -98,6 +118,15 @@ typedef struct {
     /* out = sums * step * scale + bias */
     void (*dequantize)(float *out, const int32_t *sums, float step, const float *scale,
                        const float *bias, int count);
+
+    /* The same three for coarse inputs. `totals` holds the sum of each row's weights. */
+    void (*matmul_coarse)(int32_t *out, const uint8_t *in, const int8_t *weights,
+                          ProductShape shape);
+    CoarseRange (*quantize_coarse)(uint8_t *out, const float *in, int count);
+    /* out = (sums * step + totals * least) * scale + bias */
+    void (*dequantize_coarse)(float *out, const int32_t *sums, CoarseRange range,
+                              const float *totals, const float *scale, const float *bias,
+                              int count);
 
     void (*layer_norm)(float *out, const float *in, const float *gain, const float *bias,
                        float epsilon, int count);

@@ -16,14 +16,22 @@ INLINE Floats softmax_weight(Floats x, float scale)
                     ((Bits)shifted << 23));
 }
 
+/* Writes whole vectors, since loading one stalls after a store to a part of it. */
+INLINE void mask_scores(float *scores, int first, int end)
+{
+    for (int i = first / WIDTH * WIDTH; first < end && i < end; i += WIDTH) {
+        const Ints slots = (Ints){EACH_LANE(FLIPPED, 0)} + i;
+        store(scores + i,
+              choose((slots >= first) & (slots < end), splat(-INFINITY), load(scores + i)));
+    }
+}
+
 /* Masks the scores that the query may not see, and returns the largest of the rest. */
 INLINE float best_visible(float *scores, SlotRun visible, const HeadCache *cache)
 {
     const int end = visible.first + visible.count, slots = PADDED(cache->filled);
-    for (int slot = end > cache->ring ? end - cache->ring : 0; slot < visible.first; slot++)
-        scores[slot] = -INFINITY;
-    for (int slot = end > cache->ring ? cache->ring : end; slot < slots; slot++)
-        scores[slot] = -INFINITY;
+    mask_scores(scores, end > cache->ring ? end - cache->ring : 0, visible.first);
+    mask_scores(scores, end > cache->ring ? cache->ring : end, slots);
     return largest_of(scores, slots, false, -INFINITY);
 }
 

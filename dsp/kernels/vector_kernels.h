@@ -2,10 +2,13 @@
  * The body of the vector kernels, built once per instruction set. The including file supplies
  * vector.h, the TILE_PANELS and TILE_TOKENS (2 or 6) that its registers hold, and these:
  *
- *   multiply_add, larger, nearest, sum_lanes
+ *   multiply_add, larger, smaller, nearest, sum_lanes
  *   store_shorts         for lanes that fit 16 bits
+ *   store_bytes          for LANES lanes from 0 to 127
  *   load_weight_pairs    2 * WIDTH int8 weights, widened to 16 bits
  *   multiply_add_pairs   adds to each lane the two products of its 16-bit halves
+ *   multiply_add_eights  adds to each lane the eight products of its bytes in two vectors of coarse
+ *                        inputs and two of weights
  */
 #ifndef DSP_KERNELS_VECTOR_KERNELS_H
 #define DSP_KERNELS_VECTOR_KERNELS_H
@@ -51,6 +54,43 @@ static void dequantize_vector(float *out, const int32_t *sums, float step, const
                                     load(bias + i)));
 }
 
+static CoarseRange quantize_coarse_vector(uint8_t *out, const float *in, int count)
+{
+    Floats least = {0}, most = splat(1e-20f);
+    for (int i = 0; i < count; i += LANES) {
+        Floats low = load(in + i), high = low;
+        UNROLL
+        for (int v = 1; v < PANEL_VECTORS; v++) {
+            low = smaller(low, load(in + i + v * WIDTH));
+            high = larger(high, load(in + i + v * WIDTH));
+        }
+        least = smaller(low, least);
+        most = larger(high, most);
+    }
+    FOLD(least, smaller);
+    FOLD(most, larger);
+    const float span = most[0] - least[0], scale = COARSE_MAX / span;
+    for (int i = 0; i < count; i += LANES) {
+        Ints steps[PANEL_VECTORS];
+        UNROLL
+        for (int v = 0; v < PANEL_VECTORS; v++)
+            steps[v] = nearest((load(in + i + v * WIDTH) - least) * scale);
+        store_bytes(out + i, steps);
+    }
+    return (CoarseRange){least[0], span * (1.0f / COARSE_MAX)};
+}
+
+static void dequantize_coarse_vector(float *out, const int32_t *sums, CoarseRange range,
+                                     const float *totals, const float *scale, const float *bias,
+                                     int count)
+{
+    for (int i = 0; i < count; i += WIDTH) {
+        const Floats sum = multiply_add(to_floats((Ints)load(sums + i)), splat(range.step),
+                                        load(totals + i) * range.least);
+        store(out + i, multiply_add(sum, load(scale + i), load(bias + i)));
+    }
+}
+
 static void layer_norm_vector(float *out, const float *in, const float *gain, const float *bias,
                               float epsilon, int count)
 {
@@ -90,7 +130,7 @@ INLINE Floats polynomial(Floats x, const float *terms, int count)
 INLINE Floats exp_lanes(Floats x)
 {
     static const float taylor[] = {1 / 720.0f, 1 / 120.0f, 1 / 24.0f, 1 / 6.0f, 0.5f, 1, 1};
-    x = -larger(-larger(x, splat(-60)), splat(-88));
+    x = smaller(larger(x, splat(-60)), splat(88));
     const Ints twos = nearest(x * (float)M_LOG2E);
     /* ln 2 in two parts, the first of which multiplies exactly. */
     x = multiply_add(to_floats(twos), splat(-0.693359375f), x);
@@ -147,7 +187,7 @@ static void gelu_vector(float *x, int count)
                                   1};
     for (int i = 0; i < count; i += WIDTH) {
         /* Clamps at 10, where the tail is negligible, so that its denominator cannot overflow. */
-        const Floats v = load(x + i), size = -larger(-magnitude(v), splat(-10));
+        const Floats v = load(x + i), size = smaller(magnitude(v), splat(10));
         Floats power = polynomial(size * (float)M_SQRT1_2, terms, 7);
         UNROLL
         for (int squared = 0; squared < 4; squared++)
@@ -185,6 +225,9 @@ static void use_vector_kernels(Kernels *kernels)
     kernels->matmul_i8 = matmul_i8_vector;
     kernels->quantize = quantize_vector;
     kernels->dequantize = dequantize_vector;
+    kernels->matmul_coarse = matmul_coarse_vector;
+    kernels->quantize_coarse = quantize_coarse_vector;
+    kernels->dequantize_coarse = dequantize_coarse_vector;
     kernels->layer_norm = layer_norm_vector;
     kernels->rms_norm = rms_norm_vector;
     kernels->gelu = gelu_vector;

@@ -13,20 +13,44 @@ enum {
 };
 
 /*
- * One step takes a float column or a pair of integer columns. Either way a token's input is four
- * bytes, a lane's sum is four bytes, and only the weights' load and the multiply differ.
+ * One step takes a float column, two 16-bit columns or eight coarse ones. Either way a lane's sum
+ * is four bytes, and only the loads and the multiply differ.
  */
 typedef struct {
     void *out;
     const void *in, *weights;
     size_t steps, out_stride;
     size_t panel_steps; /* the distance between two panels */
-    enum { FLOAT_WEIGHTS, SHORT_WEIGHTS, BYTE_WEIGHTS } kind;
+    enum { FLOAT_WEIGHTS, SHORT_WEIGHTS, BYTE_WEIGHTS, COARSE_INPUTS } kind;
 } Product;
 
 INLINE size_t step_bytes(Product p)
 {
-    return LANES * (p.kind == BYTE_WEIGHTS ? 2 : 4);
+    return LANES * (p.kind == COARSE_INPUTS ? 8 : p.kind == BYTE_WEIGHTS ? 2 : 4);
+}
+
+INLINE size_t input_bytes(Product p)
+{
+    return p.kind == COARSE_INPUTS ? 8 : 4;
+}
+
+INLINE Ints splat_word(const char *from)
+{
+    int32_t word;
+    memcpy(&word, from, sizeof word);
+    return word + (Ints){0};
+}
+
+/* Adds one step of a token's inputs, times one vector's weights. */
+INLINE Ints multiply_add_step(Product p, const char *in, const int8_t *weights, Ints sums)
+{
+    if (p.kind == COARSE_INPUTS)
+        return multiply_add_eights((Ints[]){splat_word(in), splat_word(in + 4)},
+                                   (Ints[]){(Ints)load(weights), (Ints)load(weights + 4 * LANES)},
+                                   sums);
+    return multiply_add_pairs(p.kind == BYTE_WEIGHTS ? load_weight_pairs(weights)
+                                                     : (Ints)load(weights),
+                              splat_word(in), sums);
 }
 
 /* Also prefetches `pace` bytes a step, starting `ahead` bytes past each panel's start. */
@@ -34,7 +58,7 @@ INLINE void multiply_tile(Product p, size_t token, size_t row, int tokens, int p
                           size_t pace)
 {
     const size_t panel_bytes = p.panel_steps * step_bytes(p);
-    const char *in = (const char *)p.in + token * p.steps * 4;
+    const char *in = (const char *)p.in + token * p.steps * input_bytes(p);
     const int8_t *weights = (const int8_t *)p.weights + row / LANES * panel_bytes;
     /* Not a pointer, because the prefetch address runs past the matrix. */
     uintptr_t wanted = (uintptr_t)weights + ahead;
@@ -48,19 +72,15 @@ INLINE void multiply_tile(Product p, size_t token, size_t row, int tokens, int p
             __builtin_prefetch((const void *)(wanted + panel * panel_bytes), 0, 3);
         UNROLL
         for (int t = 0; t < tokens; t++) {
-            int32_t word;
-            memcpy(&word, in + (t * p.steps + step) * 4, sizeof word);
-            const Ints x = word + (Ints){0};
+            const char *x = in + (t * p.steps + step) * input_bytes(p);
             UNROLL
             for (int v = 0; v < vectors; v++) {
                 const int8_t *from = weights + v / PANEL_VECTORS * panel_bytes +
-                                     v % PANEL_VECTORS * step_bytes(p) / PANEL_VECTORS;
-                if (p.kind == SHORT_WEIGHTS)
-                    whole[t][v] = multiply_add_pairs((Ints)load(from), x, whole[t][v]);
-                else if (p.kind == BYTE_WEIGHTS)
-                    whole[t][v] = multiply_add_pairs(load_weight_pairs(from), x, whole[t][v]);
+                                     v % PANEL_VECTORS * WIDTH * (p.kind == BYTE_WEIGHTS ? 2 : 4);
+                if (p.kind == FLOAT_WEIGHTS)
+                    real[t][v] = multiply_add(load(from), (Floats)splat_word(x), real[t][v]);
                 else
-                    real[t][v] = multiply_add(load(from), (Floats)x, real[t][v]);
+                    whole[t][v] = multiply_add_step(p, x, from, whole[t][v]);
             }
         }
     }
@@ -89,20 +109,21 @@ INLINE void multiply_few(Product p, size_t rows, int tokens, int panels)
 /* For three tokens or more, in equal tiles. Each tile prefetches a share of the next panels. */
 INLINE void multiply_panels(Product p, size_t row, int tokens, int panels)
 {
-    const int tiles = (tokens + TILE_TOKENS - 1) / TILE_TOKENS;
+    /* A coarse step holds twice as many weights in registers, which leaves fewer for sums. */
+    const int most = p.kind == COARSE_INPUTS && TILE_TOKENS > 4 ? 4 : TILE_TOKENS;
+    const int tiles = (tokens + most - 1) / most;
     const size_t pace = (step_bytes(p) + tiles - 1) / tiles;
     size_t ahead = panels * p.panel_steps * step_bytes(p);
     for (int left = tiles, token = 0, size; left > 0; left--, token += size) {
         size = (tokens - token) / left;
-        const int least = TILE_TOKENS / 2;
-        if (size == TILE_TOKENS)
-            multiply_tile(p, token, row, TILE_TOKENS, panels, ahead, pace);
-        else if (size == least)
-            multiply_tile(p, token, row, least, panels, ahead, pace);
-        else if (TILE_TOKENS > 4 && size == 4)
-            multiply_tile(p, token, row, 4, panels, ahead, pace);
-        else if (TILE_TOKENS > 5)
-            multiply_tile(p, token, row, 5, panels, ahead, pace);
+        if (size == most)
+            multiply_tile(p, token, row, most, panels, ahead, pace);
+        else if (size == most - 1)
+            multiply_tile(p, token, row, most - 1, panels, ahead, pace);
+        else if (most > 2 && size == most - 2)
+            multiply_tile(p, token, row, most - 2, panels, ahead, pace);
+        else if (most > 4)
+            multiply_tile(p, token, row, most - 3, panels, ahead, pace);
         ahead += pace * p.steps;
     }
 }
@@ -156,6 +177,14 @@ static void matmul_i8_vector(int32_t *out, const int16_t *in, const int8_t *weig
                              ProductShape shape)
 {
     multiply_bytes(out, in, weights, shape, shape.columns);
+}
+
+static void matmul_coarse_vector(int32_t *out, const uint8_t *in, const int8_t *weights,
+                                 ProductShape shape)
+{
+    const size_t steps = shape.columns / 8;
+    multiply((Product){out, in, weights, steps, shape.out_stride, steps, COARSE_INPUTS},
+             shape.tokens, shape.rows);
 }
 
 #endif

@@ -3,150 +3,7 @@
 #include <string.h>
 
 #include "dsp/kernels/fixed.h"
-#include "models/nn/loader.h"
-#include <math.h>
-#include <stdatomic.h>
-#include <stdlib.h>
-
-typedef struct {
-    Tensor matrix;
-    bool unit_rows;     /* divide each row by its length */
-    const float *gains; /* then multiply it by this. May be NULL unless the matrix is int8. */
-    void *packed;       /* zeros, with room for both dimensions padded */
-    float *scales;      /* receives each int8 row's scale; NULL packs floats */
-} Packing;
-
-typedef int16_t Pairs __attribute__((vector_size(16)));
-
-enum { TILE = sizeof(Pairs) / 2 };
-
-/* Transposes TILE rows of TILE pairs of weights, by interleaving three times. */
-static void pack_tile(int8_t *to, const uint8_t *from, size_t columns)
-{
-    Pairs rows[TILE], mixed[TILE];
-    for (int i = 0; i < TILE; i++)
-        memcpy(&rows[i], from + i * columns, sizeof *rows);
-    for (int round = 0; round < 3; round++) {
-        for (int i = 0; i < TILE / 2; i++) {
-            const Pairs a = rows[i], b = rows[i + TILE / 2];
-            mixed[2 * i] = __builtin_shufflevector(a, b, 0, 8, 1, 9, 2, 10, 3, 11);
-            mixed[2 * i + 1] = __builtin_shufflevector(a, b, 4, 12, 5, 13, 6, 14, 7, 15);
-        }
-        memcpy(rows, mixed, sizeof rows);
-    }
-    for (int i = 0; i < TILE; i++)
-        memcpy(to + i * 2 * LANES, &rows[i], sizeof *rows);
-}
-
-static void pack_int8_panel(int8_t *panel, const uint8_t *values, size_t rows, size_t columns)
-{
-    const size_t tiled_rows = rows / TILE * TILE, tiled_columns = columns / LANES * LANES;
-    for (size_t row = 0; row < tiled_rows; row += TILE)
-        for (size_t column = 0; column < tiled_columns; column += sizeof(Pairs))
-            pack_tile(panel + packed_i8_index(row, column, 0), values + row * columns + column,
-                      columns);
-    for (size_t row = 0; row < rows; row++)
-        for (size_t column = row < tiled_rows ? tiled_columns : 0; column < columns; column++)
-            panel[packed_i8_index(row, column, 0)] = (int8_t)values[row * columns + column];
-}
-
-/* One thread's scratch memory: a row as floats and as 16 bits, and a panel's rows as 8 bits. */
-typedef struct {
-    float *row;
-    int16_t *steps;
-    uint8_t *panel;
-} Scratch;
-
-enum { SCRATCH_PER_COLUMN = sizeof(float) + sizeof(int16_t) + LANES };
-
-typedef struct {
-    const Packing *packing;
-    const Kernels *kernels;
-    char *scratch;
-    size_t panels_per_part;
-    atomic_bool finite;
-} PackingJob;
-
-/* Returns the row's gain. */
-static float read_row(PackingJob *job, float *values, size_t row)
-{
-    const Packing *packing = job->packing;
-    const size_t columns = packing->matrix.columns;
-    if (!tensor_read(&packing->matrix, row * columns, columns, values)) {
-        job->finite = false;
-        memset(values, 0, columns * sizeof *values);
-    }
-    const float gain = packing->gains ? packing->gains[row] : 1;
-    if (!packing->unit_rows)
-        return gain;
-    double squares = 0;
-    for (size_t column = 0; column < columns; column++)
-        squares += (double)values[column] * values[column];
-    return gain / fmaxf((float)sqrt(squares), 1e-12f);
-}
-
-static void convert_panel(PackingJob *job, Scratch scratch, size_t first, size_t rows)
-{
-    const Packing *packing = job->packing;
-    const size_t columns = packing->matrix.columns, padded = PADDED(columns);
-    for (size_t row = first; row < first + rows; row++) {
-        const float gain = read_row(job, scratch.row, row);
-        if (!packing->scales) {
-            float *lane = (float *)packing->packed + packed_f32_index(row, 0, padded);
-            for (size_t column = 0; column < columns; column++)
-                lane[column * LANES] = scratch.row[column] * gain;
-            continue;
-        }
-        packing->scales[row] =
-            gain * job->kernels->quantize(scratch.steps, scratch.row, INT8_MAX, (int)padded);
-        uint8_t *restrict bytes = scratch.panel + (row - first) * columns;
-        for (size_t column = 0; column < columns; column++)
-            bytes[column] = (uint8_t)scratch.steps[column];
-    }
-    if (packing->scales)
-        pack_int8_panel((int8_t *)packing->packed + first * padded, scratch.panel, rows, columns);
-}
-
-static void pack_panels(void *context, int part, int thread)
-{
-    PackingJob *job = context;
-    const Packing *packing = job->packing;
-    const Tensor *matrix = &packing->matrix;
-    const size_t padded = PADDED(matrix->columns), start = part * job->panels_per_part * LANES;
-    float *row = (float *)(job->scratch + thread * padded * SCRATCH_PER_COLUMN);
-    const Scratch scratch = {row, (int16_t *)(row + padded),
-                             (uint8_t *)(row + padded) + 2 * padded};
-    for (size_t first = start; first < matrix->rows && first < start + job->panels_per_part * LANES;
-         first += LANES) {
-        const size_t rows = matrix->rows - first < LANES ? matrix->rows - first : LANES;
-        if (matrix->type == TENSOR_I8 && packing->scales) {
-            pack_int8_panel((int8_t *)packing->packed + first * padded,
-                            matrix->data + first * matrix->columns, rows, matrix->columns);
-            memcpy(packing->scales + first, packing->gains + first, rows * sizeof(float));
-        } else {
-            convert_panel(job, scratch, first, rows);
-        }
-    }
-}
-
-/* `name` is for messages. */
-static void pack_matrix(const Packing *packing, const Loader *loader, const char *name)
-{
-    Engine *engine = loader->engine;
-    const size_t threads = workers_count(engine->workers);
-    const size_t panels = PADDED(packing->matrix.rows) / LANES;
-    PackingJob job = {packing, &engine->kernels,
-                      calloc(threads * PADDED(packing->matrix.columns), SCRATCH_PER_COLUMN),
-                      (panels + threads - 1) / threads, true};
-    if (job.scratch)
-        workers_run(engine->workers, pack_panels, &job, (int)threads);
-    else
-        error_describe(loader->error, "out of memory");
-    if (!job.finite)
-        error_describe(loader->error, "tensor %s holds a NaN or an infinity", name);
-    free(job.scratch);
-    mapping_evict(&loader->file->file);
-}
+#include "models/nn/packing.h"
 
 #define DIRECTION "parametrizations.weight.original1"
 #define MAGNITUDE "parametrizations.weight.original0"
@@ -205,12 +62,14 @@ static float *load_gains(Cell *bias, const Loader *loader, const LinearPart *par
 static int find_matrices(Tensor *matrices, const Loader *loader, const LinearPart *parts, int count,
                          int inputs)
 {
+    const bool as_stored =
+        loader->precision == PRECISION_FIXED || loader->precision == PRECISION_COARSE;
     int rows = 0;
     for (int i = 0; i < count; i++) {
         const Name name = matrix_name(loader, &parts[i]);
         if (!load_tensor(loader, &matrices[i], name.text, parts[i].outputs, inputs))
             return 0;
-        if (loader->precision == PRECISION_FIXED && matrices[i].type != TENSOR_I8)
+        if (as_stored && matrices[i].type != TENSOR_I8)
             error_describe(loader->error, "tensor %s should be int8", name.text);
         if (count > 1 && matrices[i].rows % LANES)
             error_describe(loader->error, "tensor %s has %zu rows, which is no multiple of %d",
@@ -218,6 +77,21 @@ static int find_matrices(Tensor *matrices, const Loader *loader, const LinearPar
         rows += (int)matrices[i].rows;
     }
     return rows;
+}
+
+/* Multiplies the packed weights by a vector of ones. */
+static const float *sum_rows(const Linear *linear, const Loader *loader)
+{
+    const int rows = PADDED(linear->outputs), columns = PADDED(linear->inputs);
+    Cell *totals = loader_alloc(loader, rows, sizeof *totals);
+    uint8_t *ones = loader_alloc(loader, columns, 1);
+    if (loader_failed(loader))
+        return NULL;
+    loader->engine->kernels.matmul_coarse(&totals->fixed, memset(ones, 1, columns), linear->weights,
+                                          (ProductShape){1, rows, columns, rows});
+    for (int row = 0; row < rows; row++)
+        totals[row].real = (float)totals[row].fixed;
+    return &totals->real;
 }
 
 void linear_load_parts(Linear *linear, const Loader *loader, const LinearPart *parts, int count,
@@ -230,7 +104,8 @@ void linear_load_parts(Linear *linear, const Loader *loader, const LinearPart *p
     char *weights = loader_alloc(loader, PADDED(outputs), row_bytes);
     Cell *scale = real ? NULL : loader_alloc(loader, PADDED(outputs), sizeof *scale);
     Cell *bias = loader_alloc(loader, PADDED(outputs), sizeof *bias);
-    *linear = (Linear){loader->engine, loader->precision, inputs, outputs, weights, scale, bias};
+    *linear =
+        (Linear){loader->engine, loader->precision, inputs, outputs, weights, scale, bias, NULL};
     for (int i = 0, row = 0; i < count && !loader_failed(loader); row += (int)matrices[i++].rows) {
         const LinearPart *part = &parts[i];
         load_bias(bias + row, loader, part, (int)matrices[i].rows);
@@ -243,6 +118,8 @@ void linear_load_parts(Linear *linear, const Loader *loader, const LinearPart *p
     for (int row = 0; scale && loader->precision == PRECISION_FIXED && row < outputs; row++)
         scale[row].fixed =
             fixed_from_float(scale[row].real, FIXED_SCALE_BITS, 1 << (FIXED_SCALE_BITS - 1));
+    if (loader->precision == PRECISION_COARSE)
+        linear->totals = sum_rows(linear, loader);
 }
 
 void linear_load(Linear *linear, const Loader *loader, const char *name, int inputs, int outputs)
@@ -258,13 +135,20 @@ void linear_load_table(Linear *linear, const Loader *loader, const char *name, i
     linear_load_parts(linear, loader, &part, 1, inputs);
 }
 
+/* How a token's inputs were narrowed. */
+typedef union {
+    float step;
+    CoarseRange range;
+    int dropped; /* bits, in fixed point */
+} Narrowing;
+
 typedef struct {
     const Linear *linear;
     Cell *out;
     const Cell *in;
-    int16_t *narrow;
+    void *narrow;
     int tokens, part_rows;
-    Cell *steps; /* each token's quantisation step, or in fixed point the bits dropped */
+    Narrowing *narrowings;
 } RowBatch;
 
 static void narrow_inputs(RowBatch *batch)
@@ -272,24 +156,32 @@ static void narrow_inputs(RowBatch *batch)
     const Kernels *kernels = &batch->linear->engine->kernels;
     const int columns = PADDED(batch->linear->inputs), limit = matmul_i8_limit(columns);
     for (int token = 0; token < batch->tokens; token++) {
-        int16_t *to = batch->narrow + token * columns;
+        Narrowing *how = &batch->narrowings[token];
+        int16_t *to = (int16_t *)batch->narrow + token * columns;
         const Cell *from = batch->in + token * columns;
         if (batch->linear->precision == PRECISION_FIXED)
-            batch->steps[token].fixed = kernels->fixed.narrow(to, &from->fixed, limit, columns);
+            how->dropped = kernels->fixed.narrow(to, &from->fixed, limit, columns);
+        else if (batch->linear->precision == PRECISION_COARSE)
+            how->range = kernels->quantize_coarse((uint8_t *)batch->narrow + token * columns,
+                                                  &from->real, columns);
         else
-            batch->steps[token].real = kernels->quantize(to, &from->real, limit, columns);
+            how->step = kernels->quantize(to, &from->real, limit, columns);
     }
 }
 
-static void finish_token(const Linear *linear, Cell *restrict out, Cell step, int first, int rows)
+static void finish_token(const Linear *linear, Cell *restrict out, const Narrowing *how, int first,
+                         int rows)
 {
     const Kernels *kernels = &linear->engine->kernels;
     const Cell *bias = linear->bias + first;
     if (linear->precision == PRECISION_INT8)
-        kernels->dequantize(&out->real, &out->fixed, step.real, &linear->scale[first].real,
+        kernels->dequantize(&out->real, &out->fixed, how->step, &linear->scale[first].real,
                             &bias->real, rows);
+    else if (linear->precision == PRECISION_COARSE)
+        kernels->dequantize_coarse(&out->real, &out->fixed, how->range, linear->totals + first,
+                                   &linear->scale[first].real, &bias->real, rows);
     else if (linear->precision == PRECISION_FIXED)
-        kernels->fixed.widen(&out->fixed, &out->fixed, step.fixed, &linear->scale[first].fixed,
+        kernels->fixed.widen(&out->fixed, &out->fixed, how->dropped, &linear->scale[first].fixed,
                              &bias->fixed, rows);
     else
         add_floats(&out->real, &bias->real, rows);
@@ -300,19 +192,23 @@ static void apply_rows(void *context, int part, int thread)
     (void)thread;
     const RowBatch *batch = context;
     const Linear *linear = batch->linear;
+    const Kernels *kernels = &linear->engine->kernels;
     const int first = part * batch->part_rows, stride = PADDED(linear->outputs);
     const int rows = stride - first < batch->part_rows ? stride - first : batch->part_rows;
     const ProductShape shape = {batch->tokens, rows, PADDED(linear->inputs), stride};
     const size_t skipped = (size_t)first * shape.columns;
     Cell *out = batch->out + first;
     if (linear->precision == PRECISION_F32)
-        linear->engine->kernels.matmul_f32(&out->real, &batch->in->real,
-                                           (const float *)linear->weights + skipped, shape);
+        kernels->matmul_f32(&out->real, &batch->in->real, (const float *)linear->weights + skipped,
+                            shape);
+    else if (linear->precision == PRECISION_COARSE)
+        kernels->matmul_coarse(&out->fixed, batch->narrow,
+                               (const int8_t *)linear->weights + skipped, shape);
     else
-        linear->engine->kernels.matmul_i8(&out->fixed, batch->narrow,
-                                          (const int8_t *)linear->weights + skipped, shape);
+        kernels->matmul_i8(&out->fixed, batch->narrow, (const int8_t *)linear->weights + skipped,
+                           shape);
     for (int token = 0; token < batch->tokens; token++, out += stride)
-        finish_token(linear, out, batch->steps[token], first, rows);
+        finish_token(linear, out, &batch->narrowings[token], first, rows);
 }
 
 static int rows_per_part(const Linear *linear, int tokens)
@@ -329,8 +225,9 @@ void linear_apply(const Linear *linear, Cell *out, const Cell *in, int tokens, i
     const int rows = PADDED(linear->outputs);
     for (; tokens > 0; tokens -= TOKEN_BATCH) {
         const int count = tokens < TOKEN_BATCH ? tokens : TOKEN_BATCH;
-        Cell steps[TOKEN_BATCH];
-        RowBatch batch = {linear, out, in, scratch, count, rows_per_part(linear, count), steps};
+        Narrowing narrowings[TOKEN_BATCH];
+        RowBatch batch = {linear,    out, in, scratch, count, rows_per_part(linear, count),
+                          narrowings};
         if (linear->precision != PRECISION_F32)
             narrow_inputs(&batch);
         workers_run(linear->engine->workers, apply_rows, &batch,

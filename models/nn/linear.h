@@ -10,6 +10,7 @@ typedef struct {
     int inputs, outputs;
     const void *weights;
     const Cell *scale, *bias;
+    const float *totals; /* of each row's weights, in PRECISION_COARSE */
 } Linear;
 
 /*

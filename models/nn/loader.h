@@ -16,6 +16,7 @@ typedef enum {
     PRECISION_INT8, /* int8 weights, with float activations that enter products as 16 bits */
     PRECISION_F32,
     PRECISION_FIXED,
+    PRECISION_COARSE, /* PRECISION_INT8 with 7 bits in place of 16 */
 } Precision;
 
 typedef struct {

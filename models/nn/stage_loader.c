@@ -100,10 +100,14 @@ static void load_feed(Layer *layer, const Scope *scope, int width)
 static void load_layers(Stage *stage, const Scope *whole)
 {
     const StagePlan *plan = whole->plan;
+    Loader loader = *whole->loader;
+    if (plan->coarse_layers && loader.precision == PRECISION_INT8)
+        loader.precision = PRECISION_COARSE;
     stage->layers = loader_alloc(whole->loader, stage->layer_count, sizeof *stage->layers);
     for (int i = 0; stage->layers && i < stage->layer_count; i++) {
         Layer *layer = &stage->layers[i];
         Scope scope = *whole;
+        scope.loader = &loader;
         scope.name =
             name_format("%s.%d", name_in(whole, whole->names->layers).text, plan->first_layer + i);
         layer->mix_norm = load_norm(&scope, scope.names->mix_norm, stage->width);
@@ -196,6 +200,8 @@ void stage_load(Stage *stage, const Loader *loader, const char *name, int tokens
     const char *activation = load_text_option(loader, name_format("%s.activation", name).text);
     if (strcmp(activation, fixed ? "relu" : "gelu") != 0)
         error_describe(loader->error, "stage %s cannot use the activation %s", name, activation);
+    plan.coarse_layers = find_option(loader, name_format("%s.input_bits", name).text) &&
+                         load_option(loader, name, "input_bits", COARSE_BITS, 16) == COARSE_BITS;
     stage_load_planned(stage, loader, name, &names, &plan);
 }
 

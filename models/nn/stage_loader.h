@@ -27,6 +27,7 @@ typedef struct {
     Window window;
     int source_length;
     bool narrow_caches; /* in int8, quantise the KV cache too, which pays for long windows */
+    bool coarse_layers; /* in int8, the layers were trained to bear PRECISION_COARSE */
     RopeStyle rope;
     double rope_base;
     float epsilon;

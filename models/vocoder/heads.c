@@ -135,8 +135,9 @@ static int choose_fields(HeadsState *state, int token, int code, int known, Fiel
         const int choice = choose(context, cumulative, size, known / unit % size);
         const int row = (first + choice) * fields->symbols;
         first += size;
-        if (head->pairs)
-            kernels->add(logits + first, head->pairs + row + first, fields->symbols - first);
+        /* Only the later fields need this, but whole vectors are faster. */
+        if (first < fields->symbols)
+            kernels->add(logits, head->pairs + row, PADDED(fields->symbols));
         chosen += choice * unit;
         unit *= size;
     }

@@ -17,7 +17,8 @@ static struct {
     float a[SIZE], b[SIZE], c[SIZE], positive[MAX_COUNT];
     int32_t p[SIZE], q[SIZE], r[SIZE], scales[MAX_COUNT], turns[MAX_COUNT];
     int16_t shorts[SIZE];
-    int8_t bytes[SIZE];
+    int8_t bytes[SIZE], bounded[SIZE];
+    uint8_t coarse[SIZE];
     Spectrum spectrum;
 } in;
 
@@ -25,6 +26,8 @@ typedef union {
     float real[MAX_TOKENS * MAX_COUNT];
     int32_t whole[MAX_TOKENS * MAX_COUNT];
     int16_t narrow[MAX_TOKENS * MAX_COUNT];
+    uint8_t coarse[MAX_COUNT];
+    CoarseRange ranges[MAX_COUNT + 1];
     Spectrum spectrum;
 } Result;
 
@@ -50,6 +53,10 @@ static void draw_inputs(int round, int tokens, int rows, int count)
         in.r[i] = draw_integer(range, extreme);
         in.shorts[i] = (int16_t)draw_integer(matmul_i8_limit(count), extreme);
         in.bytes[i] = (int8_t)(extreme ? -128 : below(256) - 128);
+        in.coarse[i] = extreme ? COARSE_MAX : below(COARSE_MAX + 1);
+        /* In the extreme, each four comes to exactly COARSE_WEIGHT_TOTAL. */
+        in.bounded[i] =
+            (int8_t)(extreme ? -(COARSE_WEIGHT_TOTAL + 2 * (i % 2)) / 4 : in.bytes[i] / 2);
     }
     for (int i = 0; i < MAX_COUNT; i++) {
         in.positive[i] = expf(between(-40, 40));
@@ -120,6 +127,10 @@ CALL(matmul_f32, k->matmul_f32(out->real, in.a, in.b, shape()))
 CALL(matmul_i8, k->matmul_i8(out->whole, in.shorts, in.bytes, shape()))
 CALL(quantize, out->real[MAX_COUNT] = k->quantize(out->narrow, in.a, 32767, in.count))
 CALL(dequantize, k->dequantize(out->real, in.p, 1e-4f, in.b, in.c, in.count))
+CALL(matmul_coarse, k->matmul_coarse(out->whole, in.coarse, in.bounded, shape()))
+CALL(quantize_coarse, out->ranges[MAX_COUNT] = k->quantize_coarse(out->coarse, in.a, in.count))
+CALL(dequantize_coarse,
+     k->dequantize_coarse(out->real, in.p, (CoarseRange){-2, 1e-4f}, in.a, in.b, in.c, in.count))
 CALL(layer_norm, k->layer_norm(out->real, in.a, in.b, in.c, 1e-5f, in.count))
 CALL(rms_norm, k->rms_norm(out->real, in.a, in.b, 0.5f, in.count))
 CALL(gelu, k->gelu(copied(out, in.a), in.count))
@@ -166,6 +177,9 @@ static const struct {
     CASE(matmul_i8, 0, PRODUCT),
     CASE(quantize, 0, 5 * ROW),
     CASE(dequantize, 1e-6f, 4 * ROW),
+    CASE(matmul_coarse, 0, PRODUCT),
+    CASE(quantize_coarse, 0, 6 * ROW),
+    CASE(dequantize_coarse, 1e-6f, 6 * ROW),
     CASE(layer_norm, 2e-6f, 8 * ROW),
     CASE(rms_norm, 2e-6f, 4 * ROW),
     CASE(gelu, 1e-6f, 25 * ROW),

@@ -24,6 +24,11 @@ INLINE Floats larger(Floats a, Floats b)
     return (Floats)wasm_f32x4_pmax((v128_t)b, (v128_t)a);
 }
 
+INLINE Floats smaller(Floats a, Floats b)
+{
+    return (Floats)wasm_f32x4_pmin((v128_t)b, (v128_t)a);
+}
+
 INLINE Ints nearest(Floats x)
 {
     return nearest_by_addition(x);
@@ -40,6 +45,13 @@ INLINE void store_shorts(int16_t *to, Ints x)
     memcpy(to, &shorts, sizeof(Shorts));
 }
 
+INLINE void store_bytes(uint8_t *to, const Ints *x)
+{
+    wasm_v128_store(to,
+                    wasm_i8x16_narrow_i16x8(wasm_i16x8_narrow_i32x4((v128_t)x[0], (v128_t)x[1]),
+                                            wasm_i16x8_narrow_i32x4((v128_t)x[2], (v128_t)x[3])));
+}
+
 INLINE Ints load_weight_pairs(const int8_t *pairs)
 {
     return (Ints)wasm_i16x8_load8x8(pairs);
@@ -48,6 +60,19 @@ INLINE Ints load_weight_pairs(const int8_t *pairs)
 INLINE Ints multiply_add_pairs(Ints a, Ints b, Ints sums)
 {
     return sums + (Ints)wasm_i32x4_dot_i16x8((v128_t)a, (v128_t)b);
+}
+
+INLINE Ints multiply_add_eights(const Ints in[2], const Ints weights[2], Ints sums)
+{
+    /* No instruction multiplies bytes, so the even and the odd ones are widened in place. */
+    for (int i = 0; i < 2; i++) {
+        const v128_t w = (v128_t)weights[i];
+        sums = multiply_add_pairs(in[i] & 0x00FF00FF, (Ints)wasm_i16x8_shr(wasm_i16x8_shl(w, 8), 8),
+                                  sums);
+        sums = multiply_add_pairs((Ints)wasm_u16x8_shr((v128_t)in[i], 8),
+                                  (Ints)wasm_i16x8_shr(w, 8), sums);
+    }
+    return sums;
 }
 
 INLINE Longs multiply_even(Ints a, Ints b)

@@ -24,6 +24,11 @@ INLINE Floats larger(Floats a, Floats b)
     return _mm512_max_ps(a, b);
 }
 
+INLINE Floats smaller(Floats a, Floats b)
+{
+    return _mm512_min_ps(a, b);
+}
+
 INLINE Ints nearest(Floats x)
 {
     return nearest_by_addition(x);
@@ -42,6 +47,11 @@ INLINE void store_shorts(int16_t *to, Ints x)
     memcpy(to, &shorts, sizeof shorts);
 }
 
+INLINE void store_bytes(uint8_t *to, const Ints *x)
+{
+    _mm_storeu_si128((__m128i *)to, _mm512_cvtsepi32_epi8((__m512i)*x));
+}
+
 INLINE Ints load_weight_pairs(const int8_t *pairs)
 {
     return (Ints)_mm512_cvtepi8_epi16(_mm256_loadu_si256((const __m256i *)pairs));
@@ -56,6 +66,19 @@ INLINE Ints multiply_add_pairs(Ints a, Ints b, Ints sums)
     /* As for AVX2, this keeps the sums in registers. */
     __asm__ volatile("" : "+v"(sums));
     return sums;
+#endif
+}
+
+INLINE Ints multiply_add_eights(const Ints in[2], const Ints weights[2], Ints sums)
+{
+#ifdef WITH_VNNI
+    const __m512i half = _mm512_dpbusd_epi32((__m512i)sums, (__m512i)in[0], (__m512i)weights[0]);
+    return (Ints)_mm512_dpbusd_epi32(half, (__m512i)in[1], (__m512i)weights[1]);
+#else
+    const __m512i fours =
+        _mm512_add_epi16(_mm512_maddubs_epi16((__m512i)in[0], (__m512i)weights[0]),
+                         _mm512_maddubs_epi16((__m512i)in[1], (__m512i)weights[1]));
+    return multiply_add_pairs((Ints)fours, (Ints)_mm512_set1_epi16(1), sums);
 #endif
 }
 

@@ -20,6 +20,11 @@ INLINE Floats larger(Floats a, Floats b)
     return _mm_max_ps(a, b);
 }
 
+INLINE Floats smaller(Floats a, Floats b)
+{
+    return _mm_min_ps(a, b);
+}
+
 INLINE Ints nearest(Floats x)
 {
     return (Ints)_mm_cvtps_epi32(x);
@@ -36,6 +41,12 @@ INLINE void store_shorts(int16_t *to, Ints x)
     _mm_storel_epi64((__m128i *)to, _mm_packs_epi32((__m128i)x, (__m128i)x));
 }
 
+INLINE void store_bytes(uint8_t *to, const Ints *x)
+{
+    _mm_storeu_si128((__m128i *)to, _mm_packs_epi16(_mm_packs_epi32((__m128i)x[0], (__m128i)x[1]),
+                                                    _mm_packs_epi32((__m128i)x[2], (__m128i)x[3])));
+}
+
 INLINE Ints load_weight_pairs(const int8_t *pairs)
 {
     return (Ints)_mm_cvtepi8_epi16(_mm_loadl_epi64((const __m128i *)pairs));
@@ -47,6 +58,13 @@ INLINE Ints multiply_add_pairs(Ints a, Ints b, Ints sums)
     /* As for AVX2, this keeps the sums in registers. */
     __asm__ volatile("" : "+x"(sums));
     return sums;
+}
+
+INLINE Ints multiply_add_eights(const Ints in[2], const Ints weights[2], Ints sums)
+{
+    const __m128i fours = _mm_add_epi16(_mm_maddubs_epi16((__m128i)in[0], (__m128i)weights[0]),
+                                        _mm_maddubs_epi16((__m128i)in[1], (__m128i)weights[1]));
+    return multiply_add_pairs((Ints)fours, (Ints)_mm_set1_epi16(1), sums);
 }
 
 INLINE Longs multiply_even(Ints a, Ints b)
