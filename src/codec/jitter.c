@@ -184,7 +184,10 @@ Playout jitter_take(JitterBuffer *jitter, double now)
     if (!jitter->running || overdue < 0)
         return (Playout){.kind = PLAY_NOTHING};
     const SpeechcodecFrame *frame = held(jitter, jitter->next);
-    if (!frame && !jitter->in_pause && overdue < jitter->grace)
+    /* On a lossy line a missing frame is lost, not late, and waiting would only drain the speaker.
+     */
+    const double grace = jitter->loss.depth ? 0 : jitter->grace;
+    if (!frame && !jitter->in_pause && overdue < grace)
         return (Playout){.kind = PLAY_NOTHING};
     const double error = wanted_offset(jitter) - jitter->offset;
     const bool unheard = jitter->in_pause && (!frame || is_quiet(frame));

@@ -18,13 +18,15 @@ typedef struct {
     int bundled, silent_frames; /* a long pause, from 20 s on */
     double loss_end;            /* 0 if the loss goes on */
     double settled;             /* delays are noted from then on */
+    double grace;
 } Scenario;
 
 typedef struct {
     int64_t spoken, heard, packets;
     int64_t interruptions; /* of speech, to wait longer, once it has settled */
     double least_delay, most_delay, last_delay;
-    double played; /* seconds of audio, less the time that has passed */
+    double most_starved; /* how far playing fell behind the clock, once it has settled */
+    double played;       /* seconds of audio, less the time that has passed */
 } Outcome;
 
 static struct {
@@ -109,6 +111,7 @@ static Outcome simulate(Scenario scenario)
 {
     static JitterBuffer jitter;
     jitter_init(&jitter, FRAME);
+    jitter.grace = scenario.grace;
     memset(flights, 0, sizeof flights);
     highest_sequence = flights_used = 0;
     SpeechcodecSender *sender;
@@ -128,6 +131,9 @@ static Outcome simulate(Scenario scenario)
             if (playout.frame)
                 note_frame(&scenario, playout.frame, now, &last, &outcome);
         }
+        if (now >= scenario.settled)
+            outcome.most_starved =
+                fmax(outcome.most_starved, now - ((double)jitter.next * FRAME + jitter.offset));
     }
     speechcodec_sender_destroy(sender);
     outcome.played -= scenario.seconds;
@@ -202,6 +208,18 @@ TEST(the_wait_follows_loss_up_within_seconds_and_down_again)
                                 .prompt_vad = true, .sends_pauses = sends_pauses});
         assert_true(outcome.most_delay < 0.04);
     }
+}
+
+TEST(only_a_line_that_loses_little_may_drain_the_speaker)
+{
+    const Scenario line = {
+        .redundancy = 1, .seconds = 120, .no_pauses = true, .settled = 10, .grace = 0.02};
+    Scenario lossy = line, late = line;
+    lossy.loss = 0.2;
+    late.outage_start = 60;
+    late.outage_end = 60.1;
+    assert_true(simulate(lossy).most_starved == 0);
+    assert_true(simulate(late).most_starved > 0.01);
 }
 
 TEST(one_stray_loss_adds_no_delay)
