@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from .analysis import BANDS, PERIODICITY_BANDS, Planes, hop_spectra, mel_filters, power_of
 from .framing import BINS, HOP, HOPS, MARGIN, PITCH_MAX, PITCH_MIN, RATE
-from .layers import Shape, Stage
+from .layers import COARSE_BITS, Shape, Stage
 
 # As in the pitch tracker (dsp/vocoder/pitch.c), in samples at half of RATE.
 MIN_LAG, MAX_LAG, LAG_WINDOW = 16, 140, 200
@@ -24,7 +24,8 @@ TINY = 1e-12
 
 
 def new_guide() -> Stage:
-    return Stage(FEATURES, Shape(192, 3, 6 * HOPS, HOPS), sum(OUTPUTS), output_gain=0.2)
+    shape = Shape(192, 3, 6 * HOPS, HOPS, input_bits=COARSE_BITS)
+    return Stage(FEATURES, shape, sum(OUTPUTS), output_gain=0.2)
 
 
 @functools.cache

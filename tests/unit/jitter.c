@@ -312,6 +312,7 @@ int main(void)
         cmocka_unit_test(a_clean_network_waits_for_no_repeat),
         cmocka_unit_test(a_late_vad_clips_no_word_and_delays_only_faint_ones),
         cmocka_unit_test(the_wait_follows_loss_up_within_seconds_and_down_again),
+        cmocka_unit_test(only_a_line_that_loses_little_may_drain_the_speaker),
         cmocka_unit_test(one_stray_loss_adds_no_delay),
         cmocka_unit_test(bundles_lose_nothing_and_wait_only_for_their_own_length),
         cmocka_unit_test(the_buffer_grows_to_cover_jitter),

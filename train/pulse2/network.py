@@ -4,7 +4,6 @@ Code 0 is 16 x note + level. Each later code is five base-4 digits, whose meanin
 note and the level stay explicit because the networks are slow to learn pitch from nothing.
 """
 
-import functools
 from dataclasses import dataclass
 
 import torch
@@ -112,13 +111,12 @@ class Decoder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         inputs = 2 * VALUES + VALUE_CODES + 5
-        shape = functools.partial(Shape, expansion=2, input_bits=COARSE_BITS)
         self.stages = nn.ModuleList(
             [
-                Stage(inputs, shape(256, 4, 8), 2 * 128 + HOPS),
-                Stage(128, shape(128, 1, 8), 2 * 96),
-                Stage(96, shape(96, 1, 12), 2 * 88),
-                Stage(88 + PITCH_WAVES, shape(96, 1, 9), NATURAL_CONTROLS, 0.2),
+                Stage(inputs, Shape(256, 4, 8, expansion=2), 2 * 128 + HOPS),
+                Stage(128, Shape(128, 1, 8, expansion=2), 2 * 96),
+                Stage(96, Shape(96, 1, 12, expansion=2), 2 * 88),
+                Stage(88 + PITCH_WAVES, Shape(96, 1, 9, expansion=2), NATURAL_CONTROLS, 0.2),
             ]
         )
 
