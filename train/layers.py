@@ -58,7 +58,8 @@ def _coarse(x: Tensor) -> Tensor:
     exact = x.detach()
     least, most = exact.aminmax(dim=-1, keepdim=True)
     step = (most - least).clamp_min(1e-12) / (2**COARSE_BITS - 1)
-    return x + ((exact - least) / step).round_().mul_(step).add_(least).sub_(exact)
+    error: Tensor = ((exact - least) / step).round_().mul_(step).add_(least).sub_(exact)
+    return x + error
 
 
 def _mix(q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """The page, from the daemon and as a static site, and the WebAssembly module, in Chromium."""
 
 import base64
+import platform
 import shutil
 import time
 import urllib.request
@@ -218,7 +219,16 @@ def test_the_module_encodes_seeks_and_refuses(static_url, browser, fast, speech)
                 stream.seek(4.03);
                 return [codes, base64(whole), base64(stream.read(0.5)), stream.read().length]"""
     codes, whole, part, rest = in_module(browser, script, speech.astype(np.float32).tobytes())
-    assert np.mean(fast.codes(saved(speech), "--model", "builtin-2") == codes) > 0.95
+    assert (
+        np.mean(fast.codes(saved(speech), "--model", "builtin-2")[:, :3] == np.array(codes)[:, :3])
+        > 0.95
+    )
+    if platform.machine() == "x86_64":
+        # The later codes follow the rounding, and only these kernels round as WebAssembly does.
+        assert (
+            np.mean(fast.codes(saved(speech), "--model", "builtin-2", "--cpu", "sse4") == codes)
+            > 0.99
+        )
     assert (len(floats(whole)), rest) == (len(speech), len(speech) - 72480)
     # The synthesiser's phase and noise start anew, so only the loudness can agree.
     levels = [x.reshape(-1, 400).std(1) for x in (floats(whole)[64480:72480], floats(part))]

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from safetensors import safe_open
 
 from train import guide, pitch
 from train.analysis import measure
@@ -101,3 +102,20 @@ def test_the_detector_matches(fast, networks, speech):
     assert (
         np.abs(activity(fast, saved(speech), *EXACT)[:, 1] - expected.numpy().ravel()).max() < 0.02
     )
+
+
+@pytest.mark.parametrize("options", [[], ["--denoise"], ["--cpu", "c"]])
+def test_coarse_inputs_change_few_of_the_first_codes(fast, speech, options):
+    exact, coarse = (fast.codes(saved(speech), *o, *options) for o in (EXACT, SECOND))
+    assert 0.85 < np.mean(exact[:, :5] == coarse[:, :5]) < 1
+
+
+@pytest.mark.parametrize("kind", ["encoder", "denoiser"])
+def test_products_with_coarse_inputs_cannot_overflow(kind):
+    with safe_open(BUILTIN_2 / f"{kind}.safetensors", "np") as file:
+        stages = [key for key, value in file.metadata().items() if value == "7"]
+        layers = tuple(key.replace("input_bits", "layers") for key in stages)
+        stored = [file.get_tensor(key) for key in file.keys() if key.startswith(layers)]  # noqa: SIM118
+    eights = np.concatenate([t.reshape(-1, 8) for t in stored if t.dtype == np.int8]).astype(int)
+    fours = np.concatenate([eights[:, [0, 1, 4, 5]], eights[:, [2, 3, 6, 7]]])
+    assert 127 * np.concatenate([fours, -fours]).clip(0).sum(1).max() <= 32767

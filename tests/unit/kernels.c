@@ -53,7 +53,7 @@ static void draw_inputs(int round, int tokens, int rows, int count)
         in.r[i] = draw_integer(range, extreme);
         in.shorts[i] = (int16_t)draw_integer(matmul_i8_limit(count), extreme);
         in.bytes[i] = (int8_t)(extreme ? -128 : below(256) - 128);
-        in.coarse[i] = extreme ? COARSE_MAX : below(COARSE_MAX + 1);
+        in.coarse[i] = extreme ? COARSE_MAX : in.shorts[i] & COARSE_MAX;
         /* In the extreme, each four comes to exactly COARSE_WEIGHT_TOTAL. */
         in.bounded[i] =
             (int8_t)(extreme ? -(COARSE_WEIGHT_TOTAL + 2 * (i % 2)) / 4 : in.bytes[i] / 2);
