@@ -51,7 +51,7 @@ const Builtin builtins[BUILTINS] = {
     },
     {
         "builtin-2",
-        "eb4d42bef5676a5aa2f9184b9be652de3555c620f137f26005233ac8ecd76ab0",
+        "5e43b6116485a51e410ec00e5e725dc19dbacd2df833a42b28f8be5437ce661a",
         .family = &pulse2_family,
 #if WITH_BUILTIN_2
         .files[FILE_MODEL] = EMBEDDED(speechcodec__builtin2_model),
