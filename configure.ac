@@ -54,9 +54,10 @@ CFLAGS=$saved_CFLAGS
 dnl The daemon's page runs the codec in WebAssembly.
 AC_ARG_ENABLE([web], [AS_HELP_STRING([--disable-web], [build no WebAssembly for the daemon's page])])
 AS_IF([test "$enable_web" != no], [
-    AC_MSG_CHECKING([for CMake, and a Clang that links WebAssembly])
+    AC_MSG_CHECKING([for CMake, llvm-ar, and a Clang that links WebAssembly])
     echo 'int main(void) { return 0; }' >conftest.c
-    AS_IF([{ cmake --version && clang --target=wasm32-wasi conftest.c -o conftest.wasm; } >&AS_MESSAGE_LOG_FD 2>&1],
+    AS_IF([{ cmake --version && "$(clang -print-prog-name=llvm-ar)" --version &&
+             clang --target=wasm32-wasi conftest.c -o conftest.wasm; } >&AS_MESSAGE_LOG_FD 2>&1],
           [enable_web=yes], [enable_web=no])
     AC_MSG_RESULT([$enable_web])
 ])

@@ -9,7 +9,7 @@ LIBRARIES="portaudio19-dev libsndfile1-dev libflac-dev libmpg123-dev libopus-dev
     libcurl4-openssl-dev libmicrohttpd-dev libpcre2-dev libsonic-dev zlib1g-dev libisal-dev
     libwslay-dev libmd-dev libcmocka-dev"
 # shellcheck disable=SC2034 # for those scripts
-WEB_TOOLS="clang lld wasi-libc libclang-rt-dev-wasm32 cmake"
+WEB_TOOLS="clang lld llvm wasi-libc libclang-rt-dev-wasm32 cmake"
 
 # Shows a step's output only if it fails.
 quietly() {

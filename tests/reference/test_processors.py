@@ -32,7 +32,11 @@ def arm(tmp_path):
 def check_crossing(host, guest, audio):
     for model in FIRST, SECOND:
         codes = [program.codes(saved(audio), *model) for program in (host, guest)]
-        assert np.mean(codes[0] == codes[1]) > 0.9
+        # builtin-2's later codes follow the rounding of its 7-bit inputs.
+        settled = slice(3 if model is SECOND else None)
+        assert np.mean((codes[0] == codes[1])[:, settled]) > 0.9
+        exact = [each.codes(saved(audio), *model, "--precision", "f32") for each in (host, guest)]
+        assert np.mean(exact[0] == exact[1]) > 0.97
         for writer, reader, written in (host, guest, codes[0]), (guest, host, codes[1]):
             stream = writer.pipe(saved(audio), "spch", *model)
             assert np.array_equal(reader.codes(stream, *model), written)
