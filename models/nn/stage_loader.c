@@ -100,9 +100,8 @@ static void load_feed(Layer *layer, const Scope *scope, int width)
 static void load_layers(Stage *stage, const Scope *whole)
 {
     const StagePlan *plan = whole->plan;
-    Loader loader = *whole->loader;
-    if (plan->coarse_layers && loader.precision == PRECISION_INT8)
-        loader.precision = PRECISION_COARSE;
+    const bool coarse = plan->coarse_layers && whole->loader->precision == PRECISION_INT8;
+    const Loader loader = coarse ? loader_at(whole->loader, PRECISION_COARSE) : *whole->loader;
     stage->layers = loader_alloc(whole->loader, stage->layer_count, sizeof *stage->layers);
     for (int i = 0; stage->layers && i < stage->layer_count; i++) {
         Layer *layer = &stage->layers[i];

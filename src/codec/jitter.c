@@ -184,8 +184,7 @@ Playout jitter_take(JitterBuffer *jitter, double now)
     if (!jitter->running || overdue < 0)
         return (Playout){.kind = PLAY_NOTHING};
     const SpeechcodecFrame *frame = held(jitter, jitter->next);
-    /* On a lossy line a missing frame is lost, not late, and waiting would only drain the speaker.
-     */
+    /* On a lossy line a missing frame is lost, not late, and waiting only drains the speaker. */
     const double grace = jitter->loss.depth ? 0 : jitter->grace;
     if (!frame && !jitter->in_pause && overdue < grace)
         return (Playout){.kind = PLAY_NOTHING};
